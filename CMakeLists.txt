@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS include/berth/berth.h version_line REGEX "define BERTH_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(berth VERSION ${version} LANGUAGES C)
+
+option(BERTH_TESTS "Build the tests" OFF)
+option(BERTH_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${BERTH_WERROR}>:-Werror>)
+include_directories(include src)
+
+include(GNUInstallDirs)
+include(cmake/Embed.cmake)
+add_subdirectory(src)
+
+foreach(folder examples bench)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+if(BERTH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

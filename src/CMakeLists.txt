@@ -1,0 +1,43 @@
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
+
+# berth_objects(NAME FOLDER...) compiles every source under the folders.
+function(berth_objects name)
+  list(TRANSFORM ARGN APPEND /*.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${name} OBJECT ${sources})
+endfunction()
+
+# berth_library(NAME OBJECTS...) makes libNAME.so as NAME and libNAME.a as NAME-static.
+function(berth_library name)
+  add_library(${name} SHARED)
+  add_library(${name}-static STATIC)
+  set_target_properties(${name} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+  set_target_properties(${name}-static PROPERTIES OUTPUT_NAME ${name})
+  target_link_options(${name} PRIVATE -Wl,--no-undefined)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  target_link_libraries(${name}-static PUBLIC ${ARGN})
+endfunction()
+
+# The helpers hold no state, so each shared library takes a hidden copy.
+file(GLOB base_sources CONFIGURE_DEPENDS base/*.c)
+list(FILTER base_sources EXCLUDE REGEX "/process\\.c$")
+add_library(berth-base OBJECT ${base_sources})
+target_link_libraries(berth-base PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
+
+berth_objects(berth-core observe assess fit)
+target_sources(berth-core PRIVATE base/process.c)
+target_link_libraries(berth-core PUBLIC PkgConfig::JANSSON)
+berth_library(berth berth-core berth-base)
+
+include(kernels/Compile.cmake)
+add_subdirectory(probe)
+add_subdirectory(sparse)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(berth-command ${cli_sources})
+set_target_properties(berth-command PROPERTIES OUTPUT_NAME berth)
+target_link_libraries(berth-command PRIVATE berth-sparse-static)

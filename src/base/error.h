@@ -1,0 +1,19 @@
+#ifndef BERTH_BASE_ERROR_H
+#define BERTH_BASE_ERROR_H
+
+#include <berth/berth.h>
+
+#define BRT_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+void brt_describe(berth_error *error, berth_status status, const char *format, ...) BRT_PRINTF(3);
+
+/* Fills `error`, which may be NULL, and yields `status`. A macro, so that compilers and analysers
+ * see which status comes back. */
+#define brt_fail(error, status, ...) (brt_describe(error, status, __VA_ARGS__), (status))
+
+#define brt_no_memory(error, what) \
+    brt_fail(error, BERTH_OUT_OF_MEMORY, "the host has too little memory for %s", what)
+
+void brt_log(berth_log_level level, const char *format, ...) BRT_PRINTF(2);
+
+#endif

@@ -1,0 +1,16 @@
+/* Writing a file whole or not at all. */
+#ifndef BERTH_BASE_FILE_H
+#define BERTH_BASE_FILE_H
+
+#include <berth/berth.h>
+
+#include <stdio.h>
+
+typedef void brt_file_writer(FILE *stream, const void *content);
+
+/* Lets `write` fill a temporary file beside `path`, which then takes its place. After a failure
+ * an existing file is as it was. A pipe or a device is written directly. */
+berth_status brt_write_file(const char *path, brt_file_writer *write, const void *content,
+                            berth_error *error);
+
+#endif

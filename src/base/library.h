@@ -1,0 +1,26 @@
+/* Loading a library at run time into a struct of function pointers.
+ *
+ * An API is one list of X(result, name, parameters), which yields both the struct and its symbols:
+ *
+ *     typedef struct { CUDA_FUNCTIONS(BRT_FUNCTION_FIELD) } cuda_api;
+ *     static const char *const names[] = {CUDA_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
+ */
+#ifndef BERTH_BASE_LIBRARY_H
+#define BERTH_BASE_LIBRARY_H
+
+#include <berth/berth.h>
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator, not an expression */
+#define BRT_FUNCTION_FIELD(result, name, parameters) result(*name) parameters;
+#define BRT_FUNCTION_NAME(result, name, parameters) #name,
+
+/* Opens the first of the NULL-terminated `sonames` that loads. It is never closed: vendor runtimes
+ * leave threads and exit handlers behind. */
+berth_status brt_library_open(const char *const *sonames, void **library, berth_error *error);
+
+/* Fills `functions`, one pointer for each of the NULL-terminated `names`. Absent ones are NULL and
+ * the first is named in the error, so a list of optional functions can ignore the status. */
+berth_status brt_library_bind(void *library, const char *const *names, void *functions,
+                              berth_error *error);
+
+#endif

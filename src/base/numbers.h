@@ -1,0 +1,26 @@
+#ifndef BERTH_BASE_NUMBERS_H
+#define BERTH_BASE_NUMBERS_H
+
+#include <stdint.h>
+
+#define BRT_KIB (INT64_C(1) << 10)
+#define BRT_MIB (INT64_C(1) << 20)
+#define BRT_GIB (INT64_C(1) << 30)
+
+static inline int64_t brt_min(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t brt_max(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static inline int64_t brt_divide_up(int64_t count, int64_t step) {
+    return (count + step - 1) / step;
+}
+
+static inline int64_t brt_round_up(int64_t count, int64_t step) {
+    return brt_divide_up(count, step) * step;
+}
+
+#endif

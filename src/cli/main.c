@@ -1,0 +1,70 @@
+#include "base/memory.h"
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} commands[] = {
+    {"devices", devices_command, "list the GPUs, whether they work, and their memory (default)"},
+    {"doctor", doctor_command, "explain each problem and give its remedy"},
+    {"pick", pick_command, "print shell assignments that select the best GPUs"},
+    {"capture", capture_command, "save this machine's raw facts, for --replay"},
+    {"fit", fit_command, "print llama.cpp arguments that fit a model into memory"},
+    {"solve", solve_command, "solve a sparse system from Matrix Market files"},
+    {"bench", bench_command, "time each phase of the solver on a matrix"},
+};
+
+static int print_help(void) {
+    puts("usage: berth [COMMAND] [OPTIONS]\n");
+    for (size_t i = 0; i < BRT_LENGTH(commands); i++) {
+        printf("  %-9s%s\n", commands[i].name, commands[i].summary);
+    }
+    puts(
+        "\n'berth COMMAND --help' lists a command's options; 'berth --version' gives the version.\n"
+        "BERTH_VERBOSE=1 prints the library's details on standard error.");
+    return EXIT_DONE;
+}
+
+static void print_log(berth_log_level level, const char *line, void *verbose) {
+    if (level == BERTH_LOG_WARNING || verbose) {
+        fprintf(stderr, "berth: %s%s\n", level == BERTH_LOG_WARNING ? "warning: " : "", line);
+    }
+}
+
+static int dispatch(int argc, char **argv) {
+    const char *first = argc > 1 ? argv[1] : "-";
+    if (!strcmp(first, "--help") || !strcmp(first, "-h") || !strcmp(first, "help")) {
+        return print_help();
+    }
+    if (!strcmp(first, "--version")) {
+        printf("berth %s\n", berth_version());
+        return EXIT_DONE;
+    }
+    if (first[0] == '-') {
+        argv[0] = "devices";
+        return devices_command(argc, argv);
+    }
+    for (size_t i = 0; i < BRT_LENGTH(commands); i++) {
+        if (!strcmp(first, commands[i].name)) {
+            return commands[i].run(argc - 1, argv + 1);
+        }
+    }
+    fprintf(stderr, "berth: unknown command '%s'\nTry 'berth --help'.\n", first);
+    return EXIT_BAD_INPUT;
+}
+
+int main(int argc, char **argv) {
+    berth_set_log(&(berth_log){print_log, getenv("BERTH_VERBOSE")});
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fprintf(stderr, "berth: cannot write to standard output: %s\n", strerror(errno));
+        return EXIT_CANNOT;
+    }
+    return status;
+}

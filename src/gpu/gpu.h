@@ -1,0 +1,63 @@
+/* One GPU behind any API: its memory and its queue of work.
+ *
+ * A device array is what callers of the solver pass: a CUDA address, or a tagged cl_mem. Work runs
+ * in the order that it is queued. Every call leaves the caller's current context as it was. */
+#ifndef BERTH_GPU_GPU_H
+#define BERTH_GPU_GPU_H
+
+#include <berth/berth.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { BRT_CUDA, BRT_OPENCL } brt_gpu_api;
+
+typedef struct {
+    brt_gpu_api api;
+    /* Among the API's devices, in its own order: for OpenCL, all types on all platforms. With -1,
+     * the stream's or the array's device, else the first GPU that will do, else a CPU device. */
+    int index;
+    void *stream;      /* the caller's, or NULL */
+    const void *array; /* one of the caller's device arrays, or NULL */
+} brt_gpu_request;
+
+typedef struct {
+    brt_gpu_api api;
+    char spelling[16]; /* as --device takes it */
+    char name[128];
+    int compute_units;
+    int tier; /* CUDA's compute capability, such as 90; otherwise 0 */
+    bool has_fp64;
+    bool is_cpu;
+    int64_t largest_array_bytes;
+} brt_gpu_traits;
+
+typedef struct brt_gpu brt_gpu;
+
+/* Whether `array` is a device array, and whose. It starts no driver. */
+bool brt_is_device_array(const void *array, brt_gpu_api *api);
+void *brt_opencl_array(void *memory_object);
+
+berth_status brt_gpu_open(const brt_gpu_request *request, brt_gpu **gpu, berth_error *error);
+void brt_gpu_close(brt_gpu *gpu);
+const brt_gpu_traits *brt_gpu_traits_of(const brt_gpu *gpu);
+
+/* The CUstream or cl_command_queue that work goes to. */
+void *brt_gpu_stream(const brt_gpu *gpu);
+
+/* Fails unless the device array is this GPU's and holds at least `bytes`. */
+berth_status brt_gpu_check_array(brt_gpu *gpu, const void *array, int64_t bytes, const char *name,
+                                 berth_error *error);
+
+berth_status brt_gpu_allocate(brt_gpu *gpu, int64_t bytes, void **array, berth_error *error);
+void brt_gpu_release(brt_gpu *gpu, void *array);
+
+/* Offsets are in bytes. Both are finished with the host's memory when they return. */
+berth_status brt_gpu_upload(brt_gpu *gpu, void *array, int64_t offset, const void *host,
+                            int64_t bytes, berth_error *error);
+berth_status brt_gpu_download(brt_gpu *gpu, const void *array, int64_t offset, void *host,
+                              int64_t bytes, berth_error *error);
+
+berth_status brt_gpu_wait(brt_gpu *gpu, berth_error *error);
+
+#endif

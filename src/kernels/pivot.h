@@ -1,0 +1,36 @@
+/* The rule for pivots, which the CPU and every GPU compile from this one text.
+ * The includer defines the type `real` and the function qualifier DEVICE. */
+#ifndef BERTH_KERNELS_PIVOT_H
+#define BERTH_KERNELS_PIVOT_H
+
+enum { PIVOT_KEPT, PIVOT_REGULARISED, PIVOT_PERTURBED, PIVOT_NOT_FINITE, PIVOT_WRONG_SIGN };
+
+/* The diagonal entry that is factored in place of `entry`. */
+DEVICE real regularised_diagonal(real entry, int sign, real shift) {
+    return (sign ? sign < 0 : entry < 0) ? entry - shift : entry + shift;
+}
+
+/* Replaces *pivot where it cannot stand, and says why. `scale` is the sum of the magnitudes in
+ * the pivot's row of the matrix, and `sign` is the expected one or 0. */
+DEVICE int settle_pivot(real *pivot, real scale, int sign, real threshold, real replacement) {
+    const real tiny = sizeof(real) == 8 ? (real)1e-14F : (real)1e-7F;
+    const real floor = sizeof(real) == 8 ? (real)1e-8F : (real)3e-4F;
+    real value = *pivot;
+    real direction = (sign ? sign < 0 : value < 0) ? -1 : 1;
+    real size = value < 0 ? -value : value;
+    if (!(value * 0 == 0)) {
+        *pivot = 1;
+        return PIVOT_NOT_FINITE;
+    }
+    if (replacement > 0 && value * direction <= threshold) {
+        *pivot = direction * replacement;
+        return PIVOT_REGULARISED;
+    }
+    if (size <= tiny * scale) {
+        *pivot = direction * (scale > 0 ? floor * scale : 1);
+        return PIVOT_PERTURBED;
+    }
+    return value * direction < 0 ? PIVOT_WRONG_SIGN : PIVOT_KEPT;
+}
+
+#endif

@@ -1,0 +1,12 @@
+berth_objects(berth-solver . ../gpu)
+target_link_libraries(berth-solver PUBLIC OpenMP::OpenMP_C ZLIB::ZLIB)
+
+# A part that needs a library or a compiler flag says so in its own Part.cmake.
+file(GLOB parts CONFIGURE_DEPENDS */Part.cmake)
+foreach(part ${parts})
+  include(${part})
+endforeach()
+
+berth_library(berth-sparse berth-solver)
+target_link_libraries(berth-sparse PRIVATE berth-base PUBLIC berth)
+target_link_libraries(berth-sparse-static PUBLIC berth-static)

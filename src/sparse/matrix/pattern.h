@@ -1,0 +1,46 @@
+/* The one form of a symmetric matrix inside the solver, and where its values come from. */
+#ifndef BERTH_SPARSE_MATRIX_PATTERN_H
+#define BERTH_SPARSE_MATRIX_PATTERN_H
+
+#include <berth/sparse.h>
+
+/* Entry `entry` of the pattern also takes the caller's value at `source`. */
+typedef struct {
+    int32_t entry;
+    int32_t source;
+} brt_link;
+
+/* The lower triangle by columns. Rows ascend, and every column starts with its diagonal. */
+typedef struct {
+    int32_t n;
+    int32_t entries;
+    int32_t *starts; /* n + 1 */
+    int32_t *rows;
+
+    int32_t given;    /* how many values the caller passes for one matrix */
+    int32_t *sources; /* each entry's first value among them, or -1 for a zero */
+    int32_t duplicate_count;
+    brt_link *duplicates; /* further values to add, by ascending entry and then source */
+
+    /* Only where both triangles are given: the upper values, ordered as the duplicates are. Those
+     * of an off-diagonal entry must sum to its value. */
+    int both_triangles;
+    int32_t mirror_count;
+    brt_link *mirrors;
+
+    berth_layout layout; /* these let messages name an entry as the caller would */
+    berth_triangle triangle;
+    int base;
+} brt_pattern;
+
+/* `matrix` holds host arrays. */
+berth_status brt_pattern_build(const berth_matrix *matrix, int threads, brt_pattern *pattern,
+                               berth_error *error);
+void brt_pattern_free(brt_pattern *pattern);
+
+/* Fills the `entries` values of one matrix from the `given` ones. It names the first that is not
+ * finite or breaks symmetry. `values` may be NULL, to check alone. */
+berth_status brt_pattern_gather(const brt_pattern *pattern, const double *given, double *values,
+                                berth_error *error);
+
+#endif

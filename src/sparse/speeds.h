@@ -1,0 +1,27 @@
+/* A device's time for a factorisation or a solve, as a linear model of the factor's shape. */
+#ifndef BERTH_SPARSE_SPEEDS_H
+#define BERTH_SPARSE_SPEEDS_H
+
+#include "sparse/symbolic/elimination.h"
+
+/* Milliseconds. */
+typedef struct {
+    double fixed;
+    double per_unknown;
+    double per_entry;
+    double per_flop;
+    double per_height; /* for each column of the tree's height */
+} brt_rates;
+
+typedef struct {
+    brt_rates factor;
+    brt_rates solve;
+} brt_speeds;
+
+static inline double brt_predict_ms(const brt_rates *rates, const brt_elimination *shape) {
+    return rates->fixed + rates->per_unknown * shape->n +
+           rates->per_entry * (double)shape->entries + rates->per_flop * shape->flops +
+           rates->per_height * shape->height;
+}
+
+#endif

@@ -1,0 +1,26 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+include_directories(.)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test-support STATIC ${support_sources})
+target_link_libraries(test-support PUBLIC berth-static PkgConfig::CMOCKA)
+target_compile_definitions(test-support PUBLIC BUILD_DIR="${PROJECT_BINARY_DIR}"
+                                               SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# berth_test(NAME SOURCES ... [LIBRARIES ...]) builds the cmocka program test-NAME and registers it.
+function(berth_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
+  add_executable(test-${name} ${test_SOURCES})
+  target_link_libraries(test-${name} PRIVATE test-support ${test_LIBRARIES})
+  add_dependencies(test-${name} berth-command)
+  add_test(NAME ${name} COMMAND test-${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  get_filename_component(folder ${suite} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,1 @@
+berth_test(base SOURCES test_base.c)

@@ -1,0 +1,140 @@
+#include "support/support.h"
+
+#include <ftw.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static char scratch_folder[] = "/tmp/berth-test-XXXXXX";
+static pid_t scratch_owner;
+
+static const char *lasting_path(const char *folder, const char *name) {
+    static char paths[1 << 20];
+    static size_t used;
+    char *path = paths + used;
+    used += (size_t)snprintf(path, sizeof paths - used, "%s/%s", folder, name) + 1;
+    assert_true(used < sizeof paths);
+    return path;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+static void remove_scratch(void) {
+    if (getpid() == scratch_owner) {
+        nftw(scratch_folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    }
+}
+
+const char *scratch_path(const char *name) {
+    if (!scratch_owner) {
+        assert_non_null(mkdtemp(scratch_folder));
+        scratch_owner = getpid();
+        atexit(remove_scratch);
+    }
+    return lasting_path(scratch_folder, name);
+}
+
+const char *scratch_file(const char *name, const char *text) {
+    const char *path = scratch_path(name);
+    FILE *stream = fopen(path, "w");
+    assert_non_null(stream);
+    fputs(text, stream);
+    assert_int_equal(fclose(stream), 0);
+    return path;
+}
+
+const char *corpus_path(const char *relative) {
+    const char *corpus = getenv("BERTH_CORPUS");
+    if (!corpus || !*corpus) {
+        print_message("skipped: it reads %s, and BERTH_CORPUS is unset\n", relative);
+        skip();
+    }
+    return lasting_path(corpus, relative);
+}
+
+static const char *read_text(const char *path, char **buffer) {
+    FILE *stream = fopen(path, "r");
+    assert_non_null(stream);
+    size_t capacity = 0;
+    free(*buffer);
+    *buffer = NULL;
+    ssize_t length = getdelim(buffer, &capacity, '\0', stream);
+    fclose(stream);
+    return length < 0 ? "" : *buffer;
+}
+
+shell_result run_shell(const char *format, ...) {
+    static const char *out_path, *err_path;
+    static char *out, *err;
+    if (!out_path) {
+        out_path = scratch_path("shell.out");
+        err_path = scratch_path("shell.err");
+    }
+    char *command, *redirected;
+    va_list arguments;
+    va_start(arguments, format);
+    assert_true(vasprintf(&command, format, arguments) >= 0);
+    va_end(arguments);
+    assert_true(asprintf(&redirected, "(%s) </dev/null >%s 2>%s", command, out_path, err_path) > 0);
+    int status = system(redirected);
+    free(command);
+    free(redirected);
+    return (shell_result){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+                          read_text(out_path, &out), read_text(err_path, &err)};
+}
+
+json_t *parse_json(const char *text) {
+    json_error_t error;
+    json_t *document = json_loads(text, 0, &error);
+    if (!document) {
+        fail_msg("not JSON (%s): %s", error.text, text);
+    }
+    return document;
+}
+
+void assert_contains(const char *text, const char *part) {
+    if (!text || !strstr(text, part)) {
+        fail_msg("\"%s\" is not in \"%s\"", part, text ? text : "(null)");
+    }
+}
+
+void assert_ok(berth_status status, const berth_error *error) {
+    if (status) {
+        fail_msg("%s: %s", berth_status_name(status), error->message);
+    }
+}
+
+static atomic_llong allocation_calls, live_blocks;
+static int64_t failing_call;
+
+static void *counting_reallocate(void *block, size_t bytes, void *context) {
+    (void)context;
+    if (++allocation_calls == failing_call) {
+        return NULL;
+    }
+    live_blocks += !block;
+    return realloc(block, bytes);
+}
+
+static void counting_release(void *block, void *context) {
+    (void)context;
+    live_blocks--;
+    free(block);
+}
+
+void fail_allocation(int64_t k) {
+    allocation_calls = 0;
+    live_blocks = 0;
+    failing_call = k;
+    berth_set_allocator(&(berth_allocator){counting_reallocate, counting_release, NULL});
+}
+
+allocation_tally tally_allocations(void) {
+    return (allocation_tally){allocation_calls, live_blocks};
+}
