@@ -2,7 +2,7 @@
 #ifndef BERTH_SPARSE_SYMBOLIC_ELIMINATION_H
 #define BERTH_SPARSE_SYMBOLIC_ELIMINATION_H
 
-#include "sparse/matrix/pattern.h"
+#include "sparse/order/graph.h"
 
 typedef struct {
     int32_t n;
@@ -17,6 +17,12 @@ typedef struct {
 /* `order` is a permutation. The result's order has the same fill. */
 berth_status brt_eliminate(const brt_pattern *pattern, const int32_t *order, int threads,
                            brt_elimination *elimination, berth_error *error);
+
+/* The same for a graph. A vertex of several unknowns takes one place in the arrays, where its count
+ * is that of its first column; the three totals are over unknowns. False for lack of memory. */
+bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, int threads,
+                         brt_elimination *elimination);
+
 void brt_elimination_free(brt_elimination *elimination);
 
 #endif
