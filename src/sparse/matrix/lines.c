@@ -1,0 +1,105 @@
+#include "sparse/matrix/lines.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum { LONGEST_LINE = 1 << 20 };
+
+void brt_describe_line(const brt_lines *lines, berth_error *error, berth_status status,
+                       const char *format, ...) {
+    char cause[sizeof error->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    /* A cause may quote the file, which must not reach a terminal as control codes. */
+    for (char *at = cause; *at; at++) {
+        if ((unsigned char)*at < ' ' || (unsigned char)*at > '~') {
+            *at = '?';
+        }
+    }
+    brt_describe(error, status, "%s, line %" PRId64 ": %s", lines->name, lines->number, cause);
+}
+
+static berth_status cannot_read(const brt_lines *lines, const char *cause, berth_error *error) {
+    return brt_fail(error, BERTH_BAD_FILE, "cannot read %s: %s", lines->name, cause);
+}
+
+berth_status brt_lines_open(brt_lines *lines, const char *path, berth_error *error) {
+    bool is_input = strcmp(path, "-") == 0;
+    *lines = (brt_lines){.name = is_input ? "standard input" : path};
+    int descriptor =
+        is_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return cannot_read(lines, strerror(errno), error);
+    }
+    lines->file = gzdopen(descriptor, "r");
+    if (!lines->file) {
+        close(descriptor);
+    }
+    lines->next = lines->end = lines->buffer = BRT_NEW(char, LONGEST_LINE + 1);
+    return lines->file && lines->buffer ? BERTH_OK : brt_no_memory(error, "reading a file");
+}
+
+void brt_lines_close(brt_lines *lines) {
+    if (lines->file) {
+        gzclose(lines->file);
+    }
+    brt_free(lines->buffer);
+}
+
+/* Keeps the unfinished line and reads what follows it. */
+static berth_status refill(brt_lines *lines, berth_error *error) {
+    size_t kept = (size_t)(lines->end - lines->next);
+    if (kept == LONGEST_LINE) {
+        lines->number++;
+        return brt_fail_at(lines, error, BERTH_BAD_FILE, "the line is longer than 1 MiB");
+    }
+    memmove(lines->buffer, lines->next, kept);
+    int got = gzread(lines->file, lines->buffer + kept, (unsigned)(LONGEST_LINE - kept));
+    int code;
+    gzerror(lines->file, &code);
+    if (code != Z_OK) {
+        return cannot_read(lines,
+                           code == Z_ERRNO       ? strerror(errno)
+                           : code == Z_BUF_ERROR ? "the gzip data is cut short"
+                                                 : "the gzip data is damaged",
+                           error);
+    }
+    if (memchr(lines->buffer + kept, '\0', (size_t)got)) {
+        return cannot_read(lines, "it holds zero bytes, so it is binary or UTF-16, not plain text",
+                           error);
+    }
+    lines->next = lines->buffer;
+    lines->end = lines->buffer + kept + got;
+    lines->exhausted = got == 0;
+    return BERTH_OK;
+}
+
+berth_status brt_next_line(brt_lines *lines, const char **line, berth_error *error) {
+    char *end;
+    while (!(end = memchr(lines->next, '\n', (size_t)(lines->end - lines->next))) &&
+           !lines->exhausted) {
+        berth_status status = refill(lines, error);
+        if (status) {
+            return status;
+        }
+    }
+    *line = lines->next < lines->end ? lines->next : NULL;
+    if (*line) {
+        lines->next = end ? end + 1 : lines->end;
+        *(end ? end : lines->end) = '\0';
+        if (lines->number++ == 0 && strncmp(*line, "\xEF\xBB\xBF", 3) == 0) {
+            *line += 3;
+        }
+    }
+    return BERTH_OK;
+}

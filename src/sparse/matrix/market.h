@@ -1,0 +1,28 @@
+/* Matrix Market files, plain or gzip. The path "-" is standard input. */
+#ifndef BERTH_SPARSE_MATRIX_MARKET_H
+#define BERTH_SPARSE_MATRIX_MARKET_H
+
+#include <berth/sparse.h>
+
+#include <stdio.h>
+
+/* Gives 32-bit triplets from 1: a symmetric file's lower triangle, or every entry of any other. */
+berth_status brt_read_matrix(const char *path, berth_matrix *matrix, berth_error *error);
+void brt_matrix_free(berth_matrix *matrix);
+
+/* Column after column. */
+typedef struct {
+    int64_t rows;
+    int64_t count;
+    double *values;
+} brt_vectors;
+
+/* Reads vectors of `rows` values from a file that may also be a plain column of numbers. The
+ * caller frees the values with brt_free. */
+berth_status brt_read_vectors(const char *path, int64_t rows, brt_vectors *vectors,
+                              berth_error *error);
+
+/* A brt_file_writer of brt_vectors, as an array file with 17 digits. */
+void brt_write_vectors(FILE *stream, const void *vectors);
+
+#endif

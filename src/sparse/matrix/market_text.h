@@ -1,0 +1,33 @@
+/* A Matrix Market file's header and numbers, just as it lists them. */
+#ifndef BERTH_SPARSE_MATRIX_MARKET_TEXT_H
+#define BERTH_SPARSE_MATRIX_MARKET_TEXT_H
+
+#include <berth/berth.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { BRT_COORDINATE, BRT_ARRAY, BRT_PLAIN_COLUMN } brt_market_format;
+typedef enum { BRT_UNSYMMETRIC, BRT_SYMMETRIC, BRT_SKEW } brt_market_symmetry;
+
+typedef struct {
+    const char *name; /* for messages */
+    brt_market_format format;
+    brt_market_symmetry symmetry;
+    int64_t rows;
+    int64_t cols;
+    int64_t count;
+    int32_t *row_of; /* from 1; coordinate files only */
+    int32_t *column_of;
+    double *values;
+} brt_market;
+
+/* Free the result after a failure too. */
+berth_status brt_market_parse(const char *path, bool allow_plain, brt_market *market,
+                              berth_error *error);
+void brt_market_free(brt_market *market);
+
+/* Makes room for `count` values, and for their indices in a coordinate file. */
+berth_status brt_market_reserve(brt_market *market, int64_t count, berth_error *error);
+
+#endif

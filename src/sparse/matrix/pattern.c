@@ -1,0 +1,353 @@
+/* From any of the caller's layouts to the sorted lower triangle. */
+#include "sparse/matrix/pattern.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/numbers.h"
+
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LEAST_THREADED_ENTRIES = 100000, LONGEST_INSERTION_SORT = 32, COLUMNS_PER_TURN = 1024 };
+
+/* A given entry, folded into the lower triangle. Keys sort by row, then lower values before their
+ * mirrors, then the caller's order. */
+typedef uint64_t entry_key;
+#define MIRROR_BIT (UINT64_C(1) << 31)
+
+static int32_t row_of(entry_key key) {
+    return (int32_t)(key >> 32);
+}
+
+static int32_t source_of(entry_key key) {
+    return (int32_t)(key & INT32_MAX);
+}
+
+typedef struct {
+    int32_t entries;
+    int32_t duplicates;
+    int32_t mirrors;
+} tally;
+
+typedef struct {
+    const berth_matrix *matrix;
+    int32_t n;
+    int32_t given;
+    int threads;
+    int32_t *columns; /* of each key, until the keys are grouped */
+    entry_key *keys;
+    int32_t *key_starts; /* n + 1 */
+    tally *before;       /* n + 1: what the earlier columns hold */
+} builder;
+
+berth_status brt_check_shape(const berth_matrix *matrix, berth_error *error) {
+    if (!matrix) {
+        return brt_fail(error, BERTH_NULL_POINTER, "the matrix is NULL");
+    }
+    if ((unsigned)matrix->layout > BERTH_TRIPLETS || (unsigned)matrix->kind > BERTH_SYMMETRIC ||
+        (unsigned)matrix->triangle > BERTH_UPPER) {
+        return brt_fail(error, BERTH_BAD_OPTION,
+                        "the matrix's layout (%d), kind (%d) or triangle (%d) is none of its "
+                        "type's values",
+                        matrix->layout, matrix->kind, matrix->triangle);
+    }
+    if (matrix->base != 0 && matrix->base != 1) {
+        return brt_fail(error, BERTH_BAD_OPTION, "the matrix's base is %d, not 0 or 1",
+                        matrix->base);
+    }
+    if (matrix->index_bits != 0 && matrix->index_bits != 32 && matrix->index_bits != 64) {
+        return brt_fail(error, BERTH_BAD_OPTION, "the matrix's index_bits is %d, not 32 or 64",
+                        matrix->index_bits);
+    }
+    if (matrix->rows != matrix->cols || matrix->rows < 0 || matrix->rows > BRT_MOST_ENTRIES) {
+        return brt_fail(error, BERTH_WRONG_SIZE,
+                        "the matrix is %" PRId64 " by %" PRId64
+                        ": it must be square, with 0 to %d rows",
+                        matrix->rows, matrix->cols, BRT_MOST_ENTRIES);
+    }
+    if (matrix->kind == BERTH_GENERAL && matrix->triangle != BERTH_BOTH) {
+        return brt_fail(error, BERTH_UNSUPPORTED,
+                        "one triangle of a general matrix is a triangular system; if it stands for "
+                        "a symmetric one, set kind to BERTH_SYMMETRIC");
+    }
+    if (matrix->layout != BERTH_TRIPLETS && !matrix->starts) {
+        return brt_fail(error, BERTH_NULL_POINTER, "the matrix's starts are NULL");
+    }
+    return BERTH_OK;
+}
+
+static int64_t start_of(const berth_matrix *matrix, int64_t line) {
+    return brt_index_at(matrix->starts, matrix->index_bits, line);
+}
+
+static berth_status count_given(const berth_matrix *matrix, int32_t *given, berth_error *error) {
+    int64_t count = matrix->entries;
+    if (matrix->layout != BERTH_TRIPLETS) {
+        if (start_of(matrix, 0) != matrix->base) {
+            return brt_fail(error, BERTH_BAD_INDEX, "starts[0] is %" PRId64 ", not the base, %d",
+                            start_of(matrix, 0), matrix->base);
+        }
+        for (int64_t line = 1; line <= matrix->rows; line++) {
+            if (start_of(matrix, line) < start_of(matrix, line - 1)) {
+                return brt_fail(error, BERTH_BAD_INDEX,
+                                "starts[%" PRId64 "] is %" PRId64 ", less than the %" PRId64
+                                " before it",
+                                line, start_of(matrix, line), start_of(matrix, line - 1));
+            }
+        }
+        count = start_of(matrix, matrix->rows) - matrix->base;
+    }
+    if (count < 0 || count > BRT_MOST_ENTRIES - matrix->rows) {
+        return brt_fail(error, BERTH_WRONG_SIZE,
+                        "the matrix has %" PRId64 " entries: it may have 0 to %" PRId64, count,
+                        BRT_MOST_ENTRIES - matrix->rows);
+    }
+    if (count > 0 && (!matrix->indices || (matrix->layout == BERTH_TRIPLETS && !matrix->columns))) {
+        return brt_fail(error, BERTH_NULL_POINTER, "the matrix's %s are NULL",
+                        matrix->indices ? "columns" : "indices");
+    }
+    *given = (int32_t)count;
+    return BERTH_OK;
+}
+
+/* Leaves in `columns` the compressed column or row that each entry belongs to. */
+static void expand_starts(builder *build) {
+    const berth_matrix *matrix = build->matrix;
+#pragma omp parallel for num_threads(build->threads)
+    for (int32_t line = 0; line < build->n; line++) {
+        int64_t end = start_of(matrix, line + 1) - matrix->base;
+        for (int64_t k = start_of(matrix, line) - matrix->base; k < end; k++) {
+            build->columns[k] = line;
+        }
+    }
+}
+
+/* In the caller's base. */
+typedef struct {
+    int64_t row;
+    int64_t column;
+} position;
+
+static inline position position_of(const builder *build, int32_t k) {
+    const berth_matrix *matrix = build->matrix;
+    int64_t index = brt_index_at(matrix->indices, matrix->index_bits, k);
+    if (matrix->layout == BERTH_TRIPLETS) {
+        return (position){index, brt_index_at(matrix->columns, matrix->index_bits, k)};
+    }
+    int64_t line = build->columns[k] + matrix->base;
+    return matrix->layout == BERTH_CSC ? (position){index, line} : (position){line, index};
+}
+
+static inline bool is_outside(const berth_matrix *matrix, position at) {
+    return brt_min(at.row, at.column) < matrix->base ||
+           brt_max(at.row, at.column) >= matrix->rows + matrix->base;
+}
+
+static berth_status misplaced(const builder *build, int32_t k, berth_error *error) {
+    const berth_matrix *matrix = build->matrix;
+    position at = position_of(build, k);
+    if (is_outside(matrix, at)) {
+        return brt_fail(error, BERTH_BAD_INDEX,
+                        "entry %d is at row %" PRId64 ", column %" PRId64
+                        ", but indices run from %d to %" PRId64,
+                        k + matrix->base, at.row, at.column, matrix->base,
+                        matrix->rows + matrix->base - 1);
+    }
+    return brt_fail(error, BERTH_BAD_INDEX,
+                    "entry %d is at row %" PRId64 ", column %" PRId64
+                    ", but the matrix is declared as its %s triangle",
+                    k + matrix->base, at.row, at.column,
+                    matrix->triangle == BERTH_LOWER ? "lower" : "upper");
+}
+
+static berth_status make_keys(builder *build, berth_error *error) {
+    const berth_matrix *matrix = build->matrix;
+    int32_t first_bad = INT32_MAX;
+#pragma omp parallel for num_threads(build->threads) reduction(min : first_bad)
+    for (int32_t k = 0; k < build->given; k++) {
+        position at = position_of(build, k);
+        bool above = at.row < at.column;
+        if (is_outside(matrix, at) || (matrix->triangle == BERTH_LOWER && above) ||
+            (matrix->triangle == BERTH_UPPER && at.row > at.column)) {
+            first_bad = k < first_bad ? k : first_bad;
+            continue;
+        }
+        build->columns[k] = (int32_t)(brt_min(at.row, at.column) - matrix->base);
+        build->keys[k] = (entry_key)(brt_max(at.row, at.column) - matrix->base) << 32 |
+                         (above && matrix->triangle == BERTH_BOTH ? MIRROR_BIT : 0) | (entry_key)k;
+    }
+    return first_bad == INT32_MAX ? BERTH_OK : misplaced(build, first_bad, error);
+}
+
+static bool group_by_column(builder *build) {
+    int32_t *starts = build->key_starts;
+    bool grouped = true;
+    for (int32_t k = 0; k < build->given; k++) {
+        starts[build->columns[k] + 1]++;
+        grouped &= k == 0 || build->columns[k - 1] <= build->columns[k];
+    }
+    for (int32_t column = 0; column < build->n; column++) {
+        starts[column + 1] += starts[column];
+    }
+    if (grouped) {
+        return true;
+    }
+    entry_key *moved = BRT_NEW(entry_key, build->given);
+    if (!moved) {
+        return false;
+    }
+    for (int32_t k = 0; k < build->given; k++) {
+        moved[starts[build->columns[k]]++] = build->keys[k];
+    }
+    memmove(starts + 1, starts, (size_t)build->n * sizeof *starts);
+    starts[0] = 0;
+    brt_free(build->keys);
+    build->keys = moved;
+    return true;
+}
+
+static int compare_keys(const void *left, const void *right) {
+    entry_key a = *(const entry_key *)left;
+    entry_key b = *(const entry_key *)right;
+    return (a > b) - (a < b);
+}
+
+static void sort_keys(entry_key *keys, int32_t count) {
+    for (int32_t k = 1; k < count; k++) {
+        entry_key key = keys[k];
+        if (keys[k - 1] < key) {
+            continue;
+        }
+        if (count > LONGEST_INSERTION_SORT) {
+            qsort(keys, (size_t)count, sizeof *keys, compare_keys);
+            return;
+        }
+        int32_t place = k;
+        for (; place > 0 && keys[place - 1] > key; place--) {
+            keys[place] = keys[place - 1];
+        }
+        keys[place] = key;
+    }
+}
+
+/* Adds a sorted column to `used`, and writes it into `pattern` unless that is NULL. */
+static inline tally merge_column(const builder *build, int32_t column, tally used,
+                                 brt_pattern *pattern) {
+    int32_t k = build->key_starts[column];
+    int32_t end = build->key_starts[column + 1];
+    for (int32_t row = column;; row = row_of(build->keys[k])) {
+        int32_t entry = used.entries++;
+        int32_t source = -1;
+        for (; k < end && row_of(build->keys[k]) == row; k++) {
+            bool is_mirror = build->keys[k] & MIRROR_BIT;
+            if (!is_mirror && source < 0) {
+                source = source_of(build->keys[k]);
+                continue;
+            }
+            int32_t link = is_mirror ? used.mirrors++ : used.duplicates++;
+            if (pattern) {
+                brt_link *links = is_mirror ? pattern->mirrors : pattern->duplicates;
+                links[link] = (brt_link){entry, source_of(build->keys[k])};
+            }
+        }
+        if (pattern) {
+            pattern->rows[entry] = row;
+            pattern->sources[entry] = source;
+        }
+        if (k == end) {
+            return used;
+        }
+    }
+}
+
+static bool fill_pattern(builder *build, brt_pattern *pattern) {
+    tally *before = build->before;
+#pragma omp parallel for num_threads(build->threads) schedule(dynamic, COLUMNS_PER_TURN)
+    for (int32_t column = 0; column < build->n; column++) {
+        int32_t start = build->key_starts[column];
+        sort_keys(build->keys + start, build->key_starts[column + 1] - start);
+        before[column + 1] = merge_column(build, column, (tally){0}, NULL);
+    }
+    before[0] = (tally){0};
+    for (int32_t column = 0; column < build->n; column++) {
+        before[column + 1].entries += before[column].entries;
+        before[column + 1].duplicates += before[column].duplicates;
+        before[column + 1].mirrors += before[column].mirrors;
+    }
+
+    pattern->entries = before[build->n].entries;
+    pattern->duplicate_count = before[build->n].duplicates;
+    pattern->mirror_count = before[build->n].mirrors;
+    pattern->starts = BRT_NEW(int32_t, build->n + 1);
+    pattern->rows = BRT_NEW(int32_t, pattern->entries);
+    pattern->sources = BRT_NEW(int32_t, pattern->entries);
+    pattern->duplicates = BRT_NEW(brt_link, pattern->duplicate_count);
+    pattern->mirrors = BRT_NEW(brt_link, pattern->mirror_count);
+    if (!pattern->starts || !pattern->rows || !pattern->sources || !pattern->duplicates ||
+        !pattern->mirrors) {
+        return false;
+    }
+#pragma omp parallel for num_threads(build->threads) schedule(dynamic, COLUMNS_PER_TURN)
+    for (int32_t column = 0; column < build->n; column++) {
+        pattern->starts[column] = before[column].entries;
+        merge_column(build, column, before[column], pattern);
+    }
+    pattern->starts[build->n] = pattern->entries;
+    return true;
+}
+
+static berth_status run_builder(builder *build, brt_pattern *pattern, berth_error *error) {
+    build->columns = BRT_NEW(int32_t, build->given);
+    build->keys = BRT_NEW(entry_key, build->given);
+    build->key_starts = BRT_NEW_ZEROED(int32_t, build->n + 1);
+    build->before = BRT_NEW(tally, build->n + 1);
+    if (!build->columns || !build->keys || !build->key_starts || !build->before) {
+        return brt_no_memory(error, "the matrix's pattern");
+    }
+    if (build->matrix->layout != BERTH_TRIPLETS) {
+        expand_starts(build);
+    }
+    berth_status status = make_keys(build, error);
+    if (!status && !(group_by_column(build) && fill_pattern(build, pattern))) {
+        status = brt_no_memory(error, "the matrix's pattern");
+    }
+    return status;
+}
+
+berth_status brt_pattern_build(const berth_matrix *matrix, int threads, brt_pattern *pattern,
+                               berth_error *error) {
+    *pattern = (brt_pattern){0};
+    builder build = {.matrix = matrix};
+    berth_status status = brt_check_shape(matrix, error);
+    if (status || (status = count_given(matrix, &build.given, error))) {
+        return status;
+    }
+    build.n = (int32_t)matrix->rows;
+    build.threads = build.given >= LEAST_THREADED_ENTRIES && threads > 1 ? threads : 1;
+    *pattern = (brt_pattern){.n = build.n,
+                             .given = build.given,
+                             .both_triangles = matrix->triangle == BERTH_BOTH,
+                             .layout = matrix->layout,
+                             .triangle = matrix->triangle,
+                             .base = matrix->base};
+    status = run_builder(&build, pattern, error);
+    brt_free(build.columns);
+    brt_free(build.keys);
+    brt_free(build.key_starts);
+    brt_free(build.before);
+    if (status) {
+        brt_pattern_free(pattern);
+    }
+    return status;
+}
+
+void brt_pattern_free(brt_pattern *pattern) {
+    brt_free(pattern->starts);
+    brt_free(pattern->rows);
+    brt_free(pattern->sources);
+    brt_free(pattern->duplicates);
+    brt_free(pattern->mirrors);
+    *pattern = (brt_pattern){0};
+}
