@@ -1,5 +1,146 @@
-#include "gpu/gpu.h"
+#include "gpu/driver.h"
 
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/numbers.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { ARRAY_ALIGNMENT = 256 };
+
+/* No array of indices or values lies at an odd address. */
 void *brt_opencl_array(void *memory_object) {
     return memory_object ? (char *)memory_object + 1 : NULL;
+}
+
+bool brt_is_device_array(const void *array, brt_gpu_api *api) {
+    *api = (uintptr_t)array & 1 ? BRT_OPENCL : BRT_CUDA;
+    return *api == BRT_OPENCL || (array && brt_is_cuda_array(array));
+}
+
+berth_status brt_gpu_open(const brt_gpu_request *request, brt_gpu **gpu, berth_error *error) {
+    const brt_gpu_driver *driver = request->api == BRT_CUDA ? &brt_cuda_driver : &brt_opencl_driver;
+    *gpu = brt_allocate_zeroed(1, driver->bytes);
+    if (!*gpu) {
+        return brt_no_memory(error, "a device");
+    }
+    (*gpu)->driver = driver;
+    (*gpu)->traits.api = request->api;
+    berth_status status = driver->open(*gpu, request, error);
+    if (status) {
+        brt_gpu_close(*gpu);
+        *gpu = NULL;
+    }
+    return status;
+}
+
+void brt_gpu_close(brt_gpu *gpu) {
+    if (gpu) {
+        brt_gpu_unload_programs(gpu);
+        gpu->driver->close(gpu);
+        brt_free(gpu);
+    }
+}
+
+const brt_gpu_traits *brt_gpu_traits_of(const brt_gpu *gpu) {
+    return &gpu->traits;
+}
+
+void *brt_gpu_stream(const brt_gpu *gpu) {
+    return gpu->stream;
+}
+
+berth_status brt_gpu_check_array(brt_gpu *gpu, const void *array, int64_t bytes, const char *name,
+                                 berth_error *error) {
+    bool same_api = ((uintptr_t)array & 1) == (gpu->traits.api == BRT_OPENCL);
+    int64_t extent = same_api ? gpu->driver->extent(gpu, array) : -1;
+    if (extent < 0) {
+        return brt_fail(error, BERTH_BAD_OPTION, "%s is on another device or context than %s", name,
+                        gpu->traits.spelling);
+    }
+    if (extent < bytes) {
+        return brt_fail(error, BERTH_WRONG_SIZE,
+                        "%s holds %" PRId64 " bytes on %s, and %" PRId64 " are needed", name,
+                        extent, gpu->traits.spelling, bytes);
+    }
+    return BERTH_OK;
+}
+
+berth_status brt_gpu_allocate(brt_gpu *gpu, int64_t bytes, void **array, berth_error *error) {
+    *array = NULL;
+    berth_status status = gpu->driver->allocate(gpu, brt_max(bytes, 1), array, error);
+    if (!status) {
+        gpu->held_bytes += gpu->driver->extent(gpu, *array);
+        gpu->peak_bytes = brt_max(gpu->peak_bytes, gpu->held_bytes);
+    }
+    return status;
+}
+
+void brt_gpu_release(brt_gpu *gpu, void *array) {
+    if (array) {
+        gpu->held_bytes -= gpu->driver->extent(gpu, array);
+        gpu->driver->release(gpu, array);
+    }
+}
+
+static int64_t aligned(int64_t bytes) {
+    return brt_round_up(brt_max(bytes, 1), ARRAY_ALIGNMENT);
+}
+
+int64_t brt_gpu_group_bytes(const brt_gpu *gpu, const int64_t *bytes, int count) {
+    int64_t total = 0;
+    for (int i = 0; i < count; i++) {
+        total += aligned(bytes[i]);
+    }
+    return brt_round_up(total, brt_max(gpu->driver->page_bytes, 1));
+}
+
+berth_status brt_gpu_allocate_group(brt_gpu *gpu, const int64_t *bytes, int count, void **arrays,
+                                    berth_error *error) {
+    memset(arrays, 0, (size_t)count * sizeof *arrays);
+    berth_status status = BERTH_OK;
+    if (gpu->driver->page_bytes) {
+        status = brt_gpu_allocate(gpu, brt_gpu_group_bytes(gpu, bytes, count), arrays, error);
+        for (int i = 1; i < count && !status; i++) {
+            arrays[i] = (char *)arrays[i - 1] + aligned(bytes[i - 1]);
+        }
+        return status;
+    }
+    for (int i = 0; i < count && !status; i++) {
+        status = brt_gpu_allocate(gpu, aligned(bytes[i]), &arrays[i], error);
+    }
+    if (status) {
+        brt_gpu_release_group(gpu, arrays, count);
+    }
+    return status;
+}
+
+void brt_gpu_release_group(brt_gpu *gpu, void **arrays, int count) {
+    for (int i = 0; i < (gpu->driver->page_bytes ? 1 : count); i++) {
+        brt_gpu_release(gpu, arrays[i]);
+    }
+    memset(arrays, 0, (size_t)count * sizeof *arrays);
+}
+
+int64_t brt_gpu_free_bytes(brt_gpu *gpu) {
+    return gpu->driver->free_bytes ? gpu->driver->free_bytes(gpu) : -1;
+}
+
+int64_t brt_gpu_peak_bytes(const brt_gpu *gpu) {
+    return gpu->peak_bytes;
+}
+
+berth_status brt_gpu_upload(brt_gpu *gpu, void *array, int64_t offset, const void *host,
+                            int64_t bytes, berth_error *error) {
+    return bytes ? gpu->driver->upload(gpu, array, offset, host, bytes, error) : BERTH_OK;
+}
+
+berth_status brt_gpu_download(brt_gpu *gpu, const void *array, int64_t offset, void *host,
+                              int64_t bytes, berth_error *error) {
+    return bytes ? gpu->driver->download(gpu, array, offset, host, bytes, error) : BERTH_OK;
+}
+
+berth_status brt_gpu_wait(brt_gpu *gpu, berth_error *error) {
+    return gpu->driver->wait(gpu, error);
 }

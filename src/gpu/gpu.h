@@ -29,6 +29,7 @@ typedef struct {
     int tier; /* CUDA's compute capability, such as 90; otherwise 0 */
     bool has_fp64;
     bool is_cpu;
+    bool can_wait_across_groups; /* a running work-group keeps running while another spins */
     int64_t largest_array_bytes;
 } brt_gpu_traits;
 
@@ -51,6 +52,18 @@ berth_status brt_gpu_check_array(brt_gpu *gpu, const void *array, int64_t bytes,
 
 berth_status brt_gpu_allocate(brt_gpu *gpu, int64_t bytes, void **array, berth_error *error);
 void brt_gpu_release(brt_gpu *gpu, void *array);
+
+/* Arrays that live and die together. They take brt_gpu_group_bytes, with no rounding for each. */
+int64_t brt_gpu_group_bytes(const brt_gpu *gpu, const int64_t *bytes, int count);
+berth_status brt_gpu_allocate_group(brt_gpu *gpu, const int64_t *bytes, int count, void **arrays,
+                                    berth_error *error);
+void brt_gpu_release_group(brt_gpu *gpu, void **arrays, int count);
+
+/* The driver's figure, or -1 where the API has none. */
+int64_t brt_gpu_free_bytes(brt_gpu *gpu);
+
+/* The most that this handle has held at once. */
+int64_t brt_gpu_peak_bytes(const brt_gpu *gpu);
 
 /* Offsets are in bytes. Both are finished with the host's memory when they return. */
 berth_status brt_gpu_upload(brt_gpu *gpu, void *array, int64_t offset, const void *host,

@@ -1,0 +1,429 @@
+/* NVIDIA cards through the driver API. */
+#include "gpu/driver.h"
+
+#include "base/error.h"
+#include "base/library.h"
+#include "base/numbers.h"
+#include "vendor/cuda_solver.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { STAGE_BYTES = 1 << 20, STAGES = 2 };
+
+typedef struct {
+    CUDA_COMMON_FUNCTIONS(BRT_FUNCTION_FIELD)
+    CUDA_SOLVER_FUNCTIONS(BRT_FUNCTION_FIELD)
+} cuda_api;
+
+typedef struct {
+    brt_gpu gpu;
+    cuda_api api;
+    cuda_device device;
+    cuda_context context;
+    bool holds_primary;
+    char *pinned; /* the host copies into one stage while the device reads another */
+    cuda_event stage_done[STAGES];
+} cuda_gpu;
+
+typedef cuda_result pointer_query(unsigned, unsigned *, void **, cuda_address);
+
+typedef struct {
+    unsigned memory_type;
+    unsigned is_managed;
+    int device;
+    cuda_address start;
+    size_t bytes;
+} pointer_facts;
+
+static cuda_address address_of(const void *array) {
+    return (uintptr_t)array;
+}
+
+static bool describe_pointer(pointer_query *query, const void *array, pointer_facts *facts) {
+    *facts = (pointer_facts){0};
+    unsigned attributes[] = {CUDA_POINTER_MEMORY_TYPE, CUDA_POINTER_IS_MANAGED, CUDA_POINTER_DEVICE,
+                             CUDA_POINTER_RANGE_START, CUDA_POINTER_RANGE_SIZE};
+    void *answers[] = {&facts->memory_type, &facts->is_managed, &facts->device, &facts->start,
+                       &facts->bytes};
+    return query(5, attributes, answers, address_of(array)) == CUDA_OK &&
+           facts->memory_type == CUDA_MEMORY_ON_DEVICE;
+}
+
+static int read_load_count(struct dl_phdr_info *object, size_t size, void *count) {
+    (void)size;
+    *(unsigned long long *)count = object->dlpi_adds;
+    return 1;
+}
+
+/* A process that has not loaded the driver has no CUDA arrays. Asking the loader searches the
+ * disk, so it is asked again only after something has been loaded. */
+bool brt_is_cuda_array(const void *array) {
+    static _Atomic(pointer_query *) query;
+    static atomic_ullong loads_when_absent;
+    if (!query) {
+        unsigned long long loads = 0;
+        dl_iterate_phdr(read_load_count, &loads);
+        if (loads == loads_when_absent) {
+            return false;
+        }
+        void *library = dlopen(CUDA_SONAME, RTLD_LAZY | RTLD_NOLOAD);
+        pointer_query *found = NULL;
+        if (!library || brt_library_bind(library, (const char *[]){"cuPointerGetAttributes", NULL},
+                                         &found, NULL)) {
+            loads_when_absent = loads;
+            return false;
+        }
+        query = found;
+    }
+    pointer_facts facts;
+    return describe_pointer(query, array, &facts);
+}
+
+static berth_status check(const cuda_gpu *self, cuda_result result, const char *action,
+                          berth_error *error) {
+    if (result == CUDA_OK) {
+        return BERTH_OK;
+    }
+    const char *name = NULL;
+    self->api.cuGetErrorName(result, &name);
+    return brt_fail(error, result == CUDA_NO_MEMORY ? BERTH_OUT_OF_MEMORY : BERTH_DEVICE_FAILED,
+                    "%s failed to %s: %s (%d)", self->gpu.traits.spelling, action,
+                    name ? name : "unknown error", result);
+}
+
+static cuda_result enter(const cuda_gpu *self) {
+    return self->api.cuCtxPushCurrent_v2(self->context);
+}
+
+static cuda_result leave(const cuda_gpu *self, cuda_result result) {
+    cuda_context popped = NULL;
+    cuda_result popping = self->api.cuCtxPopCurrent_v2(&popped);
+    return result ? result : popping;
+}
+
+/* Evaluates `call` with the solver's context current. */
+#define INSIDE(self, call) (enter(self) ? CUDA_NO_CONTEXT : leave(self, call))
+
+static berth_status choose_device(cuda_gpu *self, const brt_gpu_request *request,
+                                  berth_error *error) {
+    const cuda_api *api = &self->api;
+    int count = 0;
+    cuda_result result = api->cuInit(0);
+    result = result ? result : api->cuDeviceGetCount(&count);
+    if (result) {
+        const char *name = NULL;
+        api->cuGetErrorName(result, &name);
+        return brt_fail(error, BERTH_NO_DEVICE, "CUDA does not start: %s; see `berth doctor`",
+                        name ? name : "unknown error");
+    }
+    int index = request->index;
+    pointer_facts facts;
+    /* 1 and 2 name the default streams of whichever context is current. */
+    if (address_of(request->stream) > 2) {
+        result = api->cuStreamGetCtx(request->stream, &self->context);
+        result = result ? result : INSIDE(self, api->cuCtxGetDevice(&self->device));
+        if (result || (index >= 0 && index != self->device)) {
+            return brt_fail(error, BERTH_BAD_OPTION, "the stream is not one of that CUDA device");
+        }
+        index = self->device;
+    } else if (index < 0 && describe_pointer(api->cuPointerGetAttributes, request->array, &facts)) {
+        index = facts.device;
+    }
+    index = (int)brt_max(index, 0);
+    if (index >= count) {
+        return brt_fail(error, BERTH_NO_DEVICE, "there is no cuda:%d: CUDA shows %d device%s",
+                        index, count, count == 1 ? "" : "s");
+    }
+    snprintf(self->gpu.traits.spelling, sizeof self->gpu.traits.spelling, "cuda:%d", index);
+    return check(self, api->cuDeviceGet(&self->device, index), "open", error);
+}
+
+static cuda_result read_traits(cuda_gpu *self) {
+    const cuda_api *api = &self->api;
+    brt_gpu_traits *traits = &self->gpu.traits;
+    int major = 0;
+    int minor = 0;
+    cuda_result result = api->cuDeviceGetName(traits->name, sizeof traits->name, self->device);
+    int *values[] = {&major, &minor, &traits->compute_units};
+    const int attributes[] = {CUDA_CAPABILITY_MAJOR, CUDA_CAPABILITY_MINOR, CUDA_MULTIPROCESSORS};
+    for (int i = 0; i < 3 && !result; i++) {
+        result = api->cuDeviceGetAttribute(values[i], attributes[i], self->device);
+    }
+    traits->tier = 10 * major + minor;
+    traits->has_fp64 = true;
+    traits->can_wait_across_groups = major >= 7;
+    traits->largest_array_bytes = INT64_MAX;
+    return result;
+}
+
+static cuda_result make_stages(cuda_gpu *self) {
+    cuda_result result =
+        self->api.cuMemHostAlloc((void **)&self->pinned, (size_t)STAGES * STAGE_BYTES, 0);
+    for (int i = 0; i < STAGES && !result; i++) {
+        result = self->api.cuEventCreate(&self->stage_done[i], CUDA_EVENT_WITHOUT_TIMING);
+    }
+    return result;
+}
+
+static berth_status cuda_open(brt_gpu *gpu, const brt_gpu_request *request, berth_error *error) {
+    static const char *const names[] = {CUDA_COMMON_FUNCTIONS(BRT_FUNCTION_NAME)
+                                            CUDA_SOLVER_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    void *library = NULL;
+    berth_status status = brt_library_open((const char *[]){CUDA_SONAME, NULL}, &library, error);
+    status = status ? status : brt_library_bind(library, names, &self->api, error);
+    status = status ? status : choose_device(self, request, error);
+    if (status) {
+        return status;
+    }
+    gpu->stream = request->stream;
+    cuda_result result = read_traits(self);
+    if (!result && !self->context) {
+        result = self->api.cuDevicePrimaryCtxRetain(&self->context, self->device);
+        self->holds_primary = !result;
+    }
+    return check(self, result ? result : INSIDE(self, make_stages(self)), "start", error);
+}
+
+static void cuda_close(brt_gpu *gpu) {
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    if (self->pinned && !enter(self)) {
+        for (int i = 0; i < STAGES && self->stage_done[i]; i++) {
+            self->api.cuEventSynchronize(self->stage_done[i]);
+            self->api.cuEventDestroy_v2(self->stage_done[i]);
+        }
+        leave(self, self->api.cuMemFreeHost(self->pinned));
+    }
+    if (self->holds_primary) {
+        self->api.cuDevicePrimaryCtxRelease_v2(self->device);
+    }
+}
+
+static int64_t cuda_extent(brt_gpu *gpu, const void *array) {
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    pointer_facts facts;
+    if (!describe_pointer(self->api.cuPointerGetAttributes, array, &facts) ||
+        (facts.device != self->device && !facts.is_managed)) {
+        return -1;
+    }
+    return (int64_t)(facts.start + facts.bytes - address_of(array));
+}
+
+static int64_t cuda_free_bytes(brt_gpu *gpu) {
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    size_t free_bytes = 0;
+    size_t total = 0;
+    return INSIDE(self, self->api.cuMemGetInfo_v2(&free_bytes, &total)) ? -1 : (int64_t)free_bytes;
+}
+
+static berth_status cuda_allocate(brt_gpu *gpu, int64_t bytes, void **array, berth_error *error) {
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    cuda_address address = 0;
+    cuda_result result = INSIDE(self, self->api.cuMemAlloc_v2(&address, (size_t)bytes));
+    if (result == CUDA_NO_MEMORY) {
+        return brt_fail(error, BERTH_OUT_OF_MEMORY,
+                        "%s has %" PRId64 " MiB free, and %" PRId64 " MiB are needed",
+                        gpu->traits.spelling, cuda_free_bytes(gpu) / BRT_MIB,
+                        brt_divide_up(bytes, BRT_MIB));
+    }
+    memcpy(array, &address, sizeof *array);
+    return check(self, result, "allocate", error);
+}
+
+static void cuda_release(brt_gpu *gpu, void *array) {
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    (void)INSIDE(self, self->api.cuMemFree_v2(address_of(array)));
+}
+
+static cuda_result upload_in_stages(cuda_gpu *self, cuda_address to, const char *from,
+                                    int64_t bytes) {
+    const cuda_api *api = &self->api;
+    cuda_result result = CUDA_OK;
+    for (int64_t done = 0; done < bytes && !result; done += STAGE_BYTES) {
+        int64_t stage = done / STAGE_BYTES % STAGES;
+        char *pinned = self->pinned + stage * STAGE_BYTES;
+        size_t size = (size_t)brt_min(bytes - done, STAGE_BYTES);
+        result = api->cuEventSynchronize(self->stage_done[stage]);
+        if (!result) {
+            memcpy(pinned, from + done, size);
+            result = api->cuMemcpyHtoDAsync_v2(to + done, pinned, size, self->gpu.stream);
+        }
+        result = result ? result : api->cuEventRecord(self->stage_done[stage], self->gpu.stream);
+    }
+    return result;
+}
+
+static cuda_result download_in_stages(cuda_gpu *self, cuda_address from, char *to, int64_t bytes) {
+    const cuda_api *api = &self->api;
+    cuda_result result = CUDA_OK;
+    for (int64_t asked = 0; asked - STAGE_BYTES < bytes && !result; asked += STAGE_BYTES) {
+        if (asked < bytes) {
+            int64_t stage = asked / STAGE_BYTES % STAGES;
+            result = api->cuMemcpyDtoHAsync_v2(self->pinned + stage * STAGE_BYTES, from + asked,
+                                               (size_t)brt_min(bytes - asked, STAGE_BYTES),
+                                               self->gpu.stream);
+            result =
+                result ? result : api->cuEventRecord(self->stage_done[stage], self->gpu.stream);
+        }
+        if (asked && !result) {
+            int64_t done = asked - STAGE_BYTES;
+            int64_t stage = done / STAGE_BYTES % STAGES;
+            result = api->cuEventSynchronize(self->stage_done[stage]);
+            if (!result) {
+                memcpy(to + done, self->pinned + stage * STAGE_BYTES,
+                       (size_t)brt_min(bytes - done, STAGE_BYTES));
+            }
+        }
+    }
+    return result;
+}
+
+static berth_status cuda_upload(brt_gpu *gpu, void *array, int64_t offset, const void *host,
+                                int64_t bytes, berth_error *error) {
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    return check(self,
+                 INSIDE(self, upload_in_stages(self, address_of(array) + offset, host, bytes)),
+                 "take data from the host", error);
+}
+
+static berth_status cuda_download(brt_gpu *gpu, const void *array, int64_t offset, void *host,
+                                  int64_t bytes, berth_error *error) {
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    return check(self,
+                 INSIDE(self, download_in_stages(self, address_of(array) + offset, host, bytes)),
+                 "return its results", error);
+}
+
+static berth_status cuda_wait(brt_gpu *gpu, berth_error *error) {
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    return check(self, INSIDE(self, self->api.cuStreamSynchronize(gpu->stream)), "finish its work",
+                 error);
+}
+
+static berth_status cuda_load(brt_gpu *gpu, const brt_gpu_code *code, void **program,
+                              berth_error *error) {
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    for (size_t i = 0; i < sizeof code->ptx / sizeof code->ptx[0] && code->ptx[i].text; i++) {
+        if (code->ptx[i].tier <= gpu->traits.tier) {
+            cuda_module module = NULL;
+            cuda_result result =
+                INSIDE(self, self->api.cuModuleLoadData(&module, code->ptx[i].text));
+            *program = module;
+            return check(self, result, "load the solver's kernels", error);
+        }
+    }
+    return brt_fail(error, BERTH_NO_DEVICE, "this build has no PTX for %s (%s); use OpenCL",
+                    gpu->traits.spelling, gpu->traits.name);
+}
+
+static berth_status cuda_find(brt_gpu *gpu, void *program, const char *name, void **kernel,
+                              berth_error *error) {
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    cuda_function function = NULL;
+    cuda_result result = INSIDE(self, self->api.cuModuleGetFunction(&function, program, name));
+    *kernel = function;
+    return check(self, result, "find a kernel", error);
+}
+
+static void cuda_unload(brt_gpu *gpu, void *program, void *const *kernels, int count) {
+    (void)kernels;
+    (void)count;
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    (void)INSIDE(self, self->api.cuModuleUnload(program));
+}
+
+static void point_at_arguments(const brt_launch *launch, void **arguments) {
+    for (int i = 0; i < launch->array_count; i++) {
+        arguments[i] = (void *)&launch->arrays[i];
+    }
+    arguments[launch->array_count] = (void *)launch->numbers;
+}
+
+static berth_status cuda_launch(brt_gpu *gpu, const brt_launch *launch, berth_error *error) {
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    void *arguments[BRT_LAUNCH_ARRAYS + 1];
+    point_at_arguments(launch, arguments);
+    const int64_t *groups = launch->groups;
+    return check(self,
+                 INSIDE(self, self->api.cuLaunchKernel(launch->kernel, groups[0], groups[1],
+                                                       groups[2], launch->threads, 1, 1, 0,
+                                                       gpu->stream, arguments, NULL)),
+                 "launch a kernel", error);
+}
+
+static cuda_result add_node(const cuda_api *api, cuda_graph graph, const brt_launch *launch,
+                            cuda_node latest[BRT_LANES]) {
+    cuda_node before[BRT_LANES];
+    size_t count = 0;
+    for (int lane = 0; lane < BRT_LANES; lane++) {
+        if (latest[lane] && (lane == launch->lane || launch->after >> lane & 1)) {
+            before[count++] = latest[lane];
+        }
+    }
+    void *arguments[BRT_LAUNCH_ARRAYS + 1];
+    point_at_arguments(launch, arguments);
+    cuda_kernel_node node = {.function = launch->kernel,
+                             .grid = {launch->groups[0], launch->groups[1], launch->groups[2]},
+                             .block = {launch->threads, 1, 1},
+                             .parameters = arguments};
+    return api->cuGraphAddKernelNode(&latest[launch->lane], graph, before, count, &node);
+}
+
+static cuda_result build_graph(const cuda_api *api, brt_sequence *sequence) {
+    cuda_graph graph = NULL;
+    cuda_result result = api->cuGraphCreate(&graph, 0);
+    if (result) {
+        return result;
+    }
+    cuda_node latest[BRT_LANES] = {0};
+    for (int i = 0; i < sequence->count && !result; i++) {
+        result = add_node(api, graph, &sequence->launches[i], latest);
+    }
+    cuda_executable executable = NULL;
+    result = result ? result : api->cuGraphInstantiateWithFlags(&executable, graph, 0);
+    sequence->recording = executable;
+    api->cuGraphDestroy(graph);
+    return result;
+}
+
+static berth_status cuda_record(brt_gpu *gpu, brt_sequence *sequence, berth_error *error) {
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    return check(self, INSIDE(self, build_graph(&self->api, sequence)), "record a graph", error);
+}
+
+static berth_status cuda_replay(brt_gpu *gpu, void *recording, berth_error *error) {
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    return check(self, INSIDE(self, self->api.cuGraphLaunch(recording, gpu->stream)),
+                 "launch a graph", error);
+}
+
+static void cuda_forget(brt_gpu *gpu, void *recording) {
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    (void)INSIDE(self, self->api.cuGraphExecDestroy(recording));
+}
+
+const brt_gpu_driver brt_cuda_driver = {
+    .bytes = sizeof(cuda_gpu),
+    .page_bytes = 2 * BRT_MIB,
+    .open = cuda_open,
+    .close = cuda_close,
+    .extent = cuda_extent,
+    .free_bytes = cuda_free_bytes,
+    .allocate = cuda_allocate,
+    .release = cuda_release,
+    .upload = cuda_upload,
+    .download = cuda_download,
+    .wait = cuda_wait,
+    .load = cuda_load,
+    .find = cuda_find,
+    .unload = cuda_unload,
+    .launch = cuda_launch,
+    .record = cuda_record,
+    .replay = cuda_replay,
+    .forget = cuda_forget,
+};

@@ -1,0 +1,59 @@
+/* What an API supplies. Its own state follows the brt_gpu at the start of one allocation. */
+#ifndef BERTH_GPU_DRIVER_H
+#define BERTH_GPU_DRIVER_H
+
+#include "gpu/launch.h"
+
+typedef struct {
+    size_t bytes; /* of the struct that starts with a brt_gpu */
+
+    /* Arrays are addresses, so one allocation can be cut into several. The API gives memory in
+     * pages of this size. 0 where arrays are handles. */
+    int64_t page_bytes;
+
+    /* `close` follows an `open` that failed, too. */
+    berth_status (*open)(brt_gpu *gpu, const brt_gpu_request *request, berth_error *error);
+    void (*close)(brt_gpu *gpu);
+
+    /* How many bytes lie at `array`, or -1 if it belongs to another device. */
+    int64_t (*extent)(brt_gpu *gpu, const void *array);
+    int64_t (*free_bytes)(brt_gpu *gpu); /* optional */
+    berth_status (*allocate)(brt_gpu *gpu, int64_t bytes, void **array, berth_error *error);
+    void (*release)(brt_gpu *gpu, void *array);
+    berth_status (*upload)(brt_gpu *gpu, void *array, int64_t offset, const void *host,
+                           int64_t bytes, berth_error *error);
+    berth_status (*download)(brt_gpu *gpu, const void *array, int64_t offset, void *host,
+                             int64_t bytes, berth_error *error);
+    berth_status (*wait)(brt_gpu *gpu, berth_error *error);
+
+    berth_status (*load)(brt_gpu *gpu, const brt_gpu_code *code, void **program,
+                         berth_error *error);
+    berth_status (*find)(brt_gpu *gpu, void *program, const char *name, void **kernel,
+                         berth_error *error);
+    void (*unload)(brt_gpu *gpu, void *program, void *const *kernels, int count);
+    berth_status (*launch)(brt_gpu *gpu, const brt_launch *launch, berth_error *error);
+
+    /* Optional, all three or none. */
+    berth_status (*record)(brt_gpu *gpu, brt_sequence *sequence, berth_error *error);
+    berth_status (*replay)(brt_gpu *gpu, void *recording, berth_error *error);
+    void (*forget)(brt_gpu *gpu, void *recording);
+} brt_gpu_driver;
+
+typedef struct brt_gpu_program brt_gpu_program;
+
+struct brt_gpu {
+    const brt_gpu_driver *driver;
+    brt_gpu_traits traits;
+    void *stream;
+    brt_gpu_program *programs;
+    int64_t held_bytes;
+    int64_t peak_bytes;
+};
+
+extern const brt_gpu_driver brt_cuda_driver;
+extern const brt_gpu_driver brt_opencl_driver;
+
+bool brt_is_cuda_array(const void *array);
+void brt_gpu_unload_programs(brt_gpu *gpu);
+
+#endif

@@ -1,0 +1,115 @@
+#include "gpu/driver.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+
+struct brt_gpu_program {
+    brt_gpu_program *next;
+    const brt_gpu_code *code;
+    void *handle;
+    int count;
+    void *kernels[];
+};
+
+static berth_status load_program(brt_gpu *gpu, const brt_gpu_code *code, const char *const *names,
+                                 brt_gpu_program **loaded, berth_error *error) {
+    size_t count = 0;
+    while (names[count]) {
+        count++;
+    }
+    brt_gpu_program *program = brt_allocate_zeroed(1, sizeof *program + count * sizeof(void *));
+    if (!program) {
+        return brt_no_memory(error, "a device's kernels");
+    }
+    berth_status status = gpu->driver->load(gpu, code, &program->handle, error);
+    while (!status && names[program->count]) {
+        status = gpu->driver->find(gpu, program->handle, names[program->count],
+                                   &program->kernels[program->count], error);
+        program->count += !status;
+    }
+    if (status) {
+        if (program->handle) {
+            gpu->driver->unload(gpu, program->handle, program->kernels, program->count);
+        }
+        brt_free(program);
+        return status;
+    }
+    program->code = code;
+    program->next = gpu->programs;
+    gpu->programs = *loaded = program;
+    return BERTH_OK;
+}
+
+berth_status brt_gpu_load(brt_gpu *gpu, const brt_gpu_code *code, const char *const *names,
+                          void **kernels, berth_error *error) {
+    brt_gpu_program *program = gpu->programs;
+    while (program && program->code != code) {
+        program = program->next;
+    }
+    berth_status status = program ? BERTH_OK : load_program(gpu, code, names, &program, error);
+    for (int i = 0; !status && i < program->count; i++) {
+        kernels[i] = program->kernels[i];
+    }
+    return status;
+}
+
+void brt_gpu_unload_programs(brt_gpu *gpu) {
+    while (gpu->programs) {
+        brt_gpu_program *program = gpu->programs;
+        gpu->programs = program->next;
+        gpu->driver->unload(gpu, program->handle, program->kernels, program->count);
+        brt_free(program);
+    }
+}
+
+static bool is_empty(const brt_launch *launch) {
+    return !launch->groups[0] || !launch->groups[1] || !launch->groups[2];
+}
+
+berth_status brt_gpu_launch(brt_gpu *gpu, const brt_launch *launch, berth_error *error) {
+    return is_empty(launch) ? BERTH_OK : gpu->driver->launch(gpu, launch, error);
+}
+
+void brt_sequence_append(brt_sequence *sequence, const brt_launch *launch) {
+    if (is_empty(launch) || sequence->lacked_memory) {
+        return;
+    }
+    if (sequence->count == sequence->capacity) {
+        int capacity = 2 * sequence->capacity + 16;
+        brt_launch *grown = brt_reallocate(sequence->launches, capacity, sizeof *grown);
+        if (!grown) {
+            sequence->lacked_memory = true;
+            return;
+        }
+        sequence->launches = grown;
+        sequence->capacity = capacity;
+    }
+    sequence->launches[sequence->count++] = *launch;
+}
+
+berth_status brt_sequence_record(brt_gpu *gpu, brt_sequence *sequence, berth_error *error) {
+    if (sequence->lacked_memory) {
+        return brt_no_memory(error, "a list of launches");
+    }
+    return gpu->driver->record && sequence->count ? gpu->driver->record(gpu, sequence, error)
+                                                  : BERTH_OK;
+}
+
+berth_status brt_sequence_run(brt_gpu *gpu, const brt_sequence *sequence, berth_error *error) {
+    if (sequence->recording) {
+        return gpu->driver->replay(gpu, sequence->recording, error);
+    }
+    berth_status status = BERTH_OK;
+    for (int i = 0; i < sequence->count && !status; i++) {
+        status = gpu->driver->launch(gpu, &sequence->launches[i], error);
+    }
+    return status;
+}
+
+void brt_sequence_free(brt_gpu *gpu, brt_sequence *sequence) {
+    if (sequence->recording) {
+        gpu->driver->forget(gpu, sequence->recording);
+    }
+    brt_free(sequence->launches);
+    *sequence = (brt_sequence){0};
+}

@@ -1,0 +1,56 @@
+/* Loading kernels and running them, one at a time or as a recorded sequence. */
+#ifndef BERTH_GPU_LAUNCH_H
+#define BERTH_GPU_LAUNCH_H
+
+#include "gpu/gpu.h"
+
+typedef struct {
+    int tier; /* the least compute capability that runs it */
+    const char *text;
+} brt_ptx;
+
+/* One program in the form that each API takes. */
+typedef struct {
+    const char *source;
+    const char *defines;
+    brt_ptx ptx[3]; /* the highest tier first; unused ones have no text */
+} brt_gpu_code;
+
+/* Fills a kernel for each of the NULL-terminated `names`. They last until the GPU is closed. */
+berth_status brt_gpu_load(brt_gpu *gpu, const brt_gpu_code *code, const char *const *names,
+                          void **kernels, berth_error *error);
+
+enum { BRT_LAUNCH_ARRAYS = 14, BRT_LANES = 8, BRT_ALL_LANES = (1 << BRT_LANES) - 1 };
+
+/* Every kernel takes device arrays and then one struct of plain numbers. */
+typedef struct {
+    void *kernel;
+    int64_t groups[3];
+    int threads;
+    int array_count;
+    const void *arrays[BRT_LAUNCH_ARRAYS];
+    int number_bytes;
+    int64_t numbers[14];
+
+    /* In a sequence, a launch follows the latest one of its own lane and of each lane in the mask
+     * `after`. It may run beside the others. */
+    int lane;
+    unsigned after;
+} brt_launch;
+
+berth_status brt_gpu_launch(brt_gpu *gpu, const brt_launch *launch, berth_error *error);
+
+typedef struct {
+    brt_launch *launches; /* owned */
+    int count;
+    int capacity;
+    bool lacked_memory; /* set by an append that failed, and reported on recording */
+    void *recording;    /* the API's own form, if it has one */
+} brt_sequence;
+
+void brt_sequence_append(brt_sequence *sequence, const brt_launch *launch);
+berth_status brt_sequence_record(brt_gpu *gpu, brt_sequence *sequence, berth_error *error);
+berth_status brt_sequence_run(brt_gpu *gpu, const brt_sequence *sequence, berth_error *error);
+void brt_sequence_free(brt_gpu *gpu, brt_sequence *sequence);
+
+#endif

@@ -1,0 +1,329 @@
+/* Any vendor's device through OpenCL 1.2. */
+#include "gpu/driver.h"
+
+#include "base/error.h"
+#include "base/library.h"
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "vendor/opencl_solver.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+
+enum { MOST_PLATFORMS = 32, MOST_DEVICES = 256 };
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator, not an expression */
+#define FUNCTION_FIELD(name) __typeof__(name) *name;
+#define FUNCTION_NAME(name) #name,
+
+typedef struct {
+    OPENCL_SOLVER_FUNCTIONS(FUNCTION_FIELD)
+} opencl_api;
+
+typedef struct {
+    brt_gpu gpu;
+    opencl_api api;
+    cl_device_id device;
+    cl_context context;
+} opencl_gpu;
+
+static cl_mem buffer_of(const void *array) {
+    return array ? (cl_mem)((char *)array - 1) : NULL;
+}
+
+static berth_status check(const opencl_gpu *self, cl_int result, const char *action,
+                          berth_error *error) {
+    if (result == CL_SUCCESS) {
+        return BERTH_OK;
+    }
+    /* A buffer takes its memory at first use, so any call can be the one that finds none. */
+    if (result == CL_MEM_OBJECT_ALLOCATION_FAILURE || result == CL_OUT_OF_HOST_MEMORY) {
+        return brt_fail(error, BERTH_OUT_OF_MEMORY,
+                        "%s has too little memory to %s, with %" PRId64 " MiB asked for so far",
+                        self->gpu.traits.spelling, action, self->gpu.held_bytes / BRT_MIB);
+    }
+    return brt_fail(error, BERTH_DEVICE_FAILED, "%s failed to %s: OpenCL error %d",
+                    self->gpu.traits.spelling, action, result);
+}
+
+static int list_devices(const opencl_api *api, cl_device_id *devices) {
+    /* Drivers start on these calls, and some cannot start on two threads at once. */
+    static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&starting);
+    cl_platform_id platforms[MOST_PLATFORMS];
+    cl_uint platform_count = 0;
+    if (api->clGetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count)) {
+        platform_count = 0;
+    }
+    int count = 0;
+    for (int p = 0; p < brt_min(platform_count, MOST_PLATFORMS) && count < MOST_DEVICES; p++) {
+        cl_uint found = 0;
+        if (!api->clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MOST_DEVICES - count,
+                                 devices + count, &found)) {
+            count = (int)brt_min((int64_t)count + found, MOST_DEVICES);
+        }
+    }
+    pthread_mutex_unlock(&starting);
+    return count;
+}
+
+/* A query that fails leaves zero, which each caller takes as "cannot". */
+static cl_ulong device_number(const opencl_api *api, cl_device_id device, cl_device_info name) {
+    cl_ulong value = 0;
+    api->clGetDeviceInfo(device, name, sizeof value, &value, NULL);
+    return value;
+}
+
+static int best_device(const opencl_api *api, const cl_device_id *devices, int count) {
+    int best = 0;
+    int best_rank = -1;
+    for (int i = 0; i < count; i++) {
+        int rank = 2 * (device_number(api, devices[i], CL_DEVICE_DOUBLE_FP_CONFIG) != 0) +
+                   !(device_number(api, devices[i], CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU);
+        if (rank > best_rank) {
+            best = i;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+/* Takes the context and device of the caller's queue or buffer. */
+static berth_status adopt(opencl_gpu *self, const brt_gpu_request *request, berth_error *error) {
+    const opencl_api *api = &self->api;
+    cl_context context = NULL;
+    cl_int result = CL_SUCCESS;
+    if (request->stream) {
+        cl_command_queue queue = request->stream;
+        cl_command_queue_properties properties = 0;
+        result =
+            api->clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(void *), &context, NULL) |
+            api->clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(void *), &self->device,
+                                       NULL) |
+            api->clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties,
+                                       NULL);
+        if (result || properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE ||
+            api->clRetainCommandQueue(queue)) {
+            return brt_fail(error, BERTH_BAD_OPTION, "the stream is not an in-order OpenCL queue");
+        }
+        self->gpu.stream = queue;
+    } else {
+        cl_device_id devices[MOST_DEVICES] = {0};
+        result = api->clGetMemObjectInfo(buffer_of(request->array), CL_MEM_CONTEXT, sizeof(void *),
+                                         &context, NULL);
+        result = result ? result
+                        : api->clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof devices,
+                                                devices, NULL);
+        self->device = devices[0];
+    }
+    if (result || api->clRetainContext(context)) {
+        return brt_fail(error, BERTH_BAD_OPTION, "an array is not an OpenCL buffer");
+    }
+    self->context = context;
+    return BERTH_OK;
+}
+
+static berth_status choose_device(opencl_gpu *self, const brt_gpu_request *request,
+                                  berth_error *error) {
+    cl_device_id devices[MOST_DEVICES];
+    int count = list_devices(&self->api, devices);
+    int index = request->index;
+    if (!count || index >= count) {
+        return brt_fail(error, BERTH_NO_DEVICE, "there is no opencl:%d: OpenCL shows %d device%s",
+                        (int)brt_max(index, 0), count, count == 1 ? "" : "s");
+    }
+    if (request->stream || (uintptr_t)request->array & 1) {
+        berth_status status = adopt(self, request, error);
+        if (status) {
+            return status;
+        }
+        if (index >= 0 && devices[index] != self->device) {
+            return brt_fail(error, BERTH_BAD_OPTION, "the stream or array is not on opencl:%d",
+                            index);
+        }
+        index = count - 1;
+        while (index > 0 && devices[index] != self->device) {
+            index--;
+        }
+    } else {
+        index = index < 0 ? best_device(&self->api, devices, count) : index;
+        self->device = devices[index];
+    }
+    snprintf(self->gpu.traits.spelling, sizeof self->gpu.traits.spelling, "opencl:%d", index);
+    return BERTH_OK;
+}
+
+static void read_traits(opencl_gpu *self) {
+    const opencl_api *api = &self->api;
+    brt_gpu_traits *traits = &self->gpu.traits;
+    api->clGetDeviceInfo(self->device, CL_DEVICE_NAME, sizeof traits->name - 1, traits->name, NULL);
+    traits->compute_units = (int)device_number(api, self->device, CL_DEVICE_MAX_COMPUTE_UNITS);
+    traits->has_fp64 = device_number(api, self->device, CL_DEVICE_DOUBLE_FP_CONFIG);
+    traits->is_cpu = device_number(api, self->device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
+    traits->largest_array_bytes =
+        (int64_t)device_number(api, self->device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+}
+
+static berth_status opencl_open(brt_gpu *gpu, const brt_gpu_request *request, berth_error *error) {
+    static const char *const names[] = {OPENCL_SOLVER_FUNCTIONS(FUNCTION_NAME) NULL};
+    opencl_gpu *self = (opencl_gpu *)gpu;
+    void *library = NULL;
+    berth_status status =
+        brt_library_open((const char *[]){"libOpenCL.so.1", NULL}, &library, error);
+    status = status ? status : brt_library_bind(library, names, &self->api, error);
+    status = status ? status : choose_device(self, request, error);
+    if (status) {
+        return status;
+    }
+    read_traits(self);
+    cl_int result = CL_SUCCESS;
+    if (!self->context) {
+        self->context = self->api.clCreateContext(NULL, 1, &self->device, NULL, NULL, &result);
+    }
+    if (!result && !gpu->stream) {
+        gpu->stream = self->api.clCreateCommandQueue(self->context, self->device, 0, &result);
+    }
+    return check(self, result, "start", error);
+}
+
+static void opencl_close(brt_gpu *gpu) {
+    opencl_gpu *self = (opencl_gpu *)gpu;
+    if (gpu->stream) {
+        self->api.clFinish(gpu->stream);
+        self->api.clReleaseCommandQueue(gpu->stream);
+    }
+    if (self->context) {
+        self->api.clReleaseContext(self->context);
+    }
+}
+
+static int64_t opencl_extent(brt_gpu *gpu, const void *array) {
+    opencl_gpu *self = (opencl_gpu *)gpu;
+    cl_mem buffer = buffer_of(array);
+    cl_context context = NULL;
+    size_t bytes = 0;
+    self->api.clGetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof(void *), &context, NULL);
+    self->api.clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof bytes, &bytes, NULL);
+    return context == self->context ? (int64_t)bytes : -1;
+}
+
+static berth_status opencl_allocate(brt_gpu *gpu, int64_t bytes, void **array, berth_error *error) {
+    opencl_gpu *self = (opencl_gpu *)gpu;
+    if (bytes > gpu->traits.largest_array_bytes) {
+        return brt_fail(error, BERTH_OUT_OF_MEMORY,
+                        "%s gives at most %" PRId64 " MiB at once, and %" PRId64 " MiB are needed",
+                        gpu->traits.spelling, gpu->traits.largest_array_bytes / BRT_MIB,
+                        brt_divide_up(bytes, BRT_MIB));
+    }
+    cl_int result = CL_SUCCESS;
+    *array = brt_opencl_array(
+        self->api.clCreateBuffer(self->context, CL_MEM_READ_WRITE, (size_t)bytes, NULL, &result));
+    return check(self, result, "allocate", error);
+}
+
+static void opencl_release(brt_gpu *gpu, void *array) {
+    ((opencl_gpu *)gpu)->api.clReleaseMemObject(buffer_of(array));
+}
+
+static berth_status opencl_upload(brt_gpu *gpu, void *array, int64_t offset, const void *host,
+                                  int64_t bytes, berth_error *error) {
+    opencl_gpu *self = (opencl_gpu *)gpu;
+    return check(self,
+                 self->api.clEnqueueWriteBuffer(gpu->stream, buffer_of(array), CL_TRUE,
+                                                (size_t)offset, (size_t)bytes, host, 0, NULL, NULL),
+                 "take data from the host", error);
+}
+
+static berth_status opencl_download(brt_gpu *gpu, const void *array, int64_t offset, void *host,
+                                    int64_t bytes, berth_error *error) {
+    opencl_gpu *self = (opencl_gpu *)gpu;
+    return check(self,
+                 self->api.clEnqueueReadBuffer(gpu->stream, buffer_of(array), CL_TRUE,
+                                               (size_t)offset, (size_t)bytes, host, 0, NULL, NULL),
+                 "return its results", error);
+}
+
+static berth_status opencl_wait(brt_gpu *gpu, berth_error *error) {
+    opencl_gpu *self = (opencl_gpu *)gpu;
+    return check(self, self->api.clFinish(gpu->stream), "finish its work", error);
+}
+
+static berth_status explain_build(opencl_gpu *self, cl_program program, berth_error *error) {
+    size_t bytes = 0;
+    self->api.clGetProgramBuildInfo(program, self->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
+    char *log = BRT_NEW_ZEROED(char, (int64_t)bytes + 1);
+    if (log) {
+        self->api.clGetProgramBuildInfo(program, self->device, CL_PROGRAM_BUILD_LOG, bytes, log,
+                                        NULL);
+    }
+    brt_describe(error, BERTH_DEVICE_FAILED, "%s failed to compile the solver's kernels: %s",
+                 self->gpu.traits.spelling, log ? log : "");
+    brt_free(log);
+    return BERTH_DEVICE_FAILED;
+}
+
+static berth_status opencl_load(brt_gpu *gpu, const brt_gpu_code *code, void **program,
+                                berth_error *error) {
+    opencl_gpu *self = (opencl_gpu *)gpu;
+    const char *source = code->source;
+    cl_int result = CL_SUCCESS;
+    *program = self->api.clCreateProgramWithSource(self->context, 1, &source, NULL, &result);
+    char options[128];
+    /* Some compilers print their warnings. */
+    snprintf(options, sizeof options, "-cl-std=CL1.2 -w %s", code->defines);
+    result =
+        result ? result : self->api.clBuildProgram(*program, 1, &self->device, options, NULL, NULL);
+    return result == CL_BUILD_PROGRAM_FAILURE
+               ? explain_build(self, *program, error)
+               : check(self, result, "compile the solver's kernels", error);
+}
+
+static berth_status opencl_find(brt_gpu *gpu, void *program, const char *name, void **kernel,
+                                berth_error *error) {
+    opencl_gpu *self = (opencl_gpu *)gpu;
+    cl_int result = CL_SUCCESS;
+    *kernel = self->api.clCreateKernel(program, name, &result);
+    return check(self, result, "find a kernel", error);
+}
+
+static void opencl_unload(brt_gpu *gpu, void *program, void *const *kernels, int count) {
+    opencl_gpu *self = (opencl_gpu *)gpu;
+    for (int i = 0; i < count; i++) {
+        self->api.clReleaseKernel(kernels[i]);
+    }
+    self->api.clReleaseProgram(program);
+}
+
+static berth_status opencl_launch(brt_gpu *gpu, const brt_launch *launch, berth_error *error) {
+    const opencl_api *api = &((opencl_gpu *)gpu)->api;
+    cl_int result = api->clSetKernelArg(launch->kernel, launch->array_count,
+                                        (size_t)launch->number_bytes, launch->numbers);
+    for (int i = 0; i < launch->array_count && !result; i++) {
+        cl_mem buffer = buffer_of(launch->arrays[i]);
+        result = api->clSetKernelArg(launch->kernel, i, sizeof(void *), &buffer);
+    }
+    const size_t group[] = {(size_t)launch->threads, 1, 1};
+    const size_t total[] = {(size_t)(launch->groups[0] * launch->threads),
+                            (size_t)launch->groups[1], (size_t)launch->groups[2]};
+    result = result ? result
+                    : api->clEnqueueNDRangeKernel(gpu->stream, launch->kernel, 3, NULL, total,
+                                                  group, 0, NULL, NULL);
+    return check((opencl_gpu *)gpu, result, "launch a kernel", error);
+}
+
+const brt_gpu_driver brt_opencl_driver = {
+    .bytes = sizeof(opencl_gpu),
+    .open = opencl_open,
+    .close = opencl_close,
+    .extent = opencl_extent,
+    .allocate = opencl_allocate,
+    .release = opencl_release,
+    .upload = opencl_upload,
+    .download = opencl_download,
+    .wait = opencl_wait,
+    .load = opencl_load,
+    .find = opencl_find,
+    .unload = opencl_unload,
+    .launch = opencl_launch,
+};
