@@ -2,36 +2,40 @@
 #ifndef BERTH_SPARSE_ORDER_GRAPH_H
 #define BERTH_SPARSE_ORDER_GRAPH_H
 
+#include "base/numbers.h"
 #include "sparse/matrix/pattern.h"
 
 #include <stdbool.h>
 
-/* Each edge is listed at both its ends, once, in no particular order. There are no loops. */
+/* Each edge is listed once at each of its ends, in no particular order. There are no loops. Lists
+ * may have gaps between them, so that threads can write them side by side. */
 typedef struct {
     int32_t n;
-    int64_t *starts; /* n + 1 */
+    int64_t size; /* the sum of the degrees */
+    int64_t *starts;
+    int32_t *degrees;
     int32_t *neighbours;
     int32_t *weights; /* how many unknowns each vertex stands for */
 } brt_graph;
 
+#define BRT_EACH_NEIGHBOUR(u, graph, vertex)                               \
+    for (const int32_t *u = (graph)->neighbours + (graph)->starts[vertex], \
+                       *u##_end = (u) + (graph)->degrees[vertex];          \
+         (u) < u##_end; (u)++)
+
 /* Like every function of the orderings that returns a bool, these fail only for lack of memory.
  * The graph may be freed either way. */
-bool brt_graph_allocate(int32_t n, int64_t ends, brt_graph *graph);
+bool brt_graph_allocate(int32_t n, int64_t room, brt_graph *graph);
 bool brt_graph_of_pattern(const brt_pattern *pattern, int threads, brt_graph *graph);
 void brt_graph_free(brt_graph *graph);
 
-static inline int64_t brt_graph_ends(const brt_graph *graph) {
-    return graph->starts[graph->n];
-}
+int32_t brt_graph_weight(const brt_graph *graph);
 
-static inline int32_t brt_degree(const brt_graph *graph, int32_t vertex) {
-    return (int32_t)(graph->starts[vertex + 1] - graph->starts[vertex]);
-}
+enum { BRT_MOST_SHARES = 32 };
 
 /* How many of `threads` are worth waking for a pass over so many items. */
 static inline int brt_threads_for(int64_t items, int threads) {
-    int64_t useful = 1 + items / 32768;
-    return useful < threads ? (int)useful : threads;
+    return (int)brt_min(1 + items / 32768, brt_min(threads, BRT_MOST_SHARES));
 }
 
 static inline int32_t brt_share_start(int32_t n, int share, int shares) {

@@ -289,15 +289,16 @@ static void eliminate(quotient *q, int32_t v) {
 }
 
 static void load(quotient *q, const brt_graph *graph) {
-    memcpy(q->lists, graph->neighbours, (size_t)q->used * sizeof *q->lists);
     brt_buckets_clear(&q->queue);
     for (int32_t v = 0; v < graph->n; v++) {
         int32_t degree = 0;
-        for (int64_t e = graph->starts[v]; e < graph->starts[v + 1]; e++) {
-            degree += graph->weights[graph->neighbours[e]];
+        int64_t start = q->used;
+        BRT_EACH_NEIGHBOUR (u, graph, v) {
+            degree += graph->weights[*u];
+            q->lists[q->used++] = *u;
         }
-        q->nodes[v] = (node){.start = graph->starts[v],
-                             .length = brt_degree(graph, v),
+        q->nodes[v] = (node){.start = start,
+                             .length = graph->degrees[v],
                              .weight = graph->weights[v],
                              .degree = degree,
                              .stamp = 1};
@@ -311,9 +312,8 @@ static void load(quotient *q, const brt_graph *graph) {
 
 bool brt_minimum_degree(const brt_graph *graph, int32_t count, int32_t *order) {
     int32_t n = graph->n;
-    int64_t ends = brt_graph_ends(graph);
     /* The live lists never outgrow the graph; the rest is room between compactions. */
-    int64_t capacity = ends + ends / 2 + 2 * (int64_t)n;
+    int64_t capacity = graph->size + graph->size / 2 + 2 * (int64_t)n;
     quotient *q = BRT_NEW(quotient, 1);
     if (!q) {
         return false;
@@ -322,7 +322,6 @@ bool brt_minimum_degree(const brt_graph *graph, int32_t count, int32_t *order) {
                     .count = count,
                     .nodes = BRT_NEW(node, n),
                     .lists = BRT_NEW(int32_t, capacity),
-                    .used = ends,
                     .capacity = capacity,
                     .now = 2,
                     .twin = BRT_NEW(int32_t, count),

@@ -1,47 +1,180 @@
+/* An ordering is worth its price if it saves more time in the factorisations and solves to come.
+ * Both sides are predicted, so that the choice is the same on every run. */
 #include "sparse/order/order.h"
 
 #include "base/memory.h"
+#include "sparse/order/dissection.h"
 #include "sparse/order/minimum_degree.h"
 #include "sparse/order/reduce.h"
 
-static bool order_naturally(const brt_graph *graph, int threads, brt_elimination *elimination) {
-    int32_t *order = BRT_NEW(int32_t, graph->n);
-    for (int32_t v = 0; order && v < graph->n; v++) {
-        order[v] = v;
-    }
-    bool ok = order && brt_eliminate_graph(graph, order, threads, elimination);
-    brt_free(order);
-    return ok;
+#include <math.h>
+
+/* For each entry of the core's lists. Dissection pays it at each halving, shared among a few cores.
+ */
+static const double MINIMUM_DEGREE_MS = 5e-5;
+static const double DISSECTION_MS = 7e-6;
+
+enum { MOST_TRIES = 8 };
+
+typedef struct {
+    const brt_order_request *request;
+    brt_graph graph;
+    brt_reduction reduction;
+    berth_error *error;
+} ordering;
+
+/* The time that depends on the order. */
+static double cost_ms(const brt_order_request *request, double entries, double flops,
+                      double height) {
+    brt_elimination shape = {
+        .entries = (int64_t)entries, .flops = flops, .height = (int32_t)height};
+    const brt_speeds *speeds = &request->speeds;
+    return request->factorisations *
+               (brt_predict_ms(&speeds->factor, &shape) - speeds->factor.fixed) +
+           request->solves * (brt_predict_ms(&speeds->solve, &shape) - speeds->solve.fixed);
 }
 
-static bool order_by_degree(const brt_graph *graph, int threads, brt_elimination *elimination) {
-    brt_reduction reduction;
-    bool ok = brt_reduce(graph, threads, &reduction);
-    int32_t *order = BRT_NEW(int32_t, reduction.core.n);
-    ok = ok && order && brt_minimum_degree(&reduction.core, reduction.core.n, order);
-    if (ok) {
-        brt_expand(&reduction, order);
-        ok = brt_eliminate_graph(graph, reduction.order, threads, elimination);
+static double shape_ms(const brt_order_request *request, const brt_elimination *shape) {
+    return cost_ms(request, (double)shape->entries, shape->flops, shape->height);
+}
+
+static double dissection_ms(const brt_graph *core) {
+    return DISSECTION_MS * (double)core->size * log2(core->n + 1.0);
+}
+
+/* Halving a chain again and again trades its height for about as many entries. */
+static bool height_matters(const brt_order_request *request) {
+    return cost_ms(request, 0, 0, 1) > cost_ms(request, 2, 0, 0);
+}
+
+/* What dissection saves over minimum degree on a square grid of the core's weight. Most sparse
+ * graphs gain more; a nearly dense one gains nothing. */
+static double likely_saving_ms(const brt_order_request *request, const brt_graph *core) {
+    double weight = brt_graph_weight(core);
+    double side = sqrt(weight);
+    bool dense = (double)core->size > (double)core->n * core->n / 16;
+    return dense ? 0 : cost_ms(request, 10 * weight, 30 * weight * side, 5 * side);
+}
+
+/* What it may save over this result, unless one front already holds most of the core. */
+static double possible_saving_ms(const brt_order_request *request, const brt_graph *core,
+                                 const brt_elimination *shape) {
+    int32_t widest = 0;
+    for (int32_t j = 0; j < shape->n; j++) {
+        widest = (int32_t)brt_max(widest, shape->counts[j]);
+    }
+    double share = fmax(0, 1 - widest / (brt_graph_weight(core) + 1.0));
+    /* Narrow fronts mean a chain or a tree, where dissection only lowers the height. */
+    double fill = widest > 100 ? 1 : 0;
+    return share * cost_ms(request, 0.2 * fill * (double)shape->entries, 0.5 * fill * shape->flops,
+                           0.6 * shape->height);
+}
+
+static berth_status checked(bool ok, const ordering *o) {
+    return ok ? BERTH_OK : brt_no_memory(o->error, "the ordering");
+}
+
+static berth_status reduce(ordering *o, bool shallow) {
+    brt_reduction_free(&o->reduction);
+    return checked(brt_reduce(&o->graph, shallow, o->request->threads, &o->reduction), o);
+}
+
+/* By dissection with so many tries, or with none by minimum degree. */
+static berth_status order_core(ordering *o, int tries, brt_elimination *elimination) {
+    const brt_graph *core = &o->reduction.core;
+    int threads = o->request->threads;
+    int32_t *order = BRT_NEW(int32_t, core->n);
+    berth_status status = checked(order, o);
+    if (!status) {
+        status = tries ? brt_dissect(core, tries, threads, &o->request->progress, order, o->error)
+                       : checked(brt_minimum_degree(core, core->n, order), o);
+    }
+    if (!status) {
+        brt_expand(&o->reduction, order);
+        status =
+            checked(brt_eliminate_graph(&o->graph, o->reduction.order, threads, elimination), o);
     }
     brt_free(order);
-    brt_reduction_free(&reduction);
-    return ok;
+    return status;
+}
+
+/* Each further try gains less, so they grow as the root of what is at stake. */
+static berth_status dissect(ordering *o, double saving_ms, brt_elimination *elimination) {
+    double tries = sqrt(saving_ms / (dissection_ms(&o->reduction.core) + 1));
+    return order_core(o, 0 ? 0 : (int)fmax(1, fmin(tries, MOST_TRIES)), elimination);
+}
+
+static berth_status challenge(ordering *o, brt_elimination *best, berth_ordering *used) {
+    const brt_order_request *request = o->request;
+    double saving_ms = possible_saving_ms(request, &o->reduction.core, best);
+    if (saving_ms <= dissection_ms(&o->reduction.core)) {
+        return BERTH_OK;
+    }
+    brt_elimination rival = {0};
+    berth_status status = height_matters(request) ? BERTH_OK : reduce(o, true);
+    status = status ? status : dissect(o, saving_ms, &rival);
+    if (!status && shape_ms(request, &rival) < shape_ms(request, best)) {
+        brt_elimination_free(best);
+        *best = rival;
+        *used = BERTH_ORDER_DISSECTION;
+    } else {
+        brt_elimination_free(&rival);
+    }
+    return status;
+}
+
+static berth_status choose(ordering *o, brt_elimination *elimination, berth_ordering *used) {
+    const brt_order_request *request = o->request;
+    const brt_graph *core = &o->reduction.core;
+    bool automatic = request->method == BERTH_ORDER_AUTO;
+    bool shallow = request->method == BERTH_ORDER_DISSECTION || height_matters(request);
+    berth_status status = reduce(o, shallow);
+    if (status) {
+        return status;
+    }
+    double saving_ms = likely_saving_ms(request, core);
+    bool evident = saving_ms + MINIMUM_DEGREE_MS * (double)core->size > dissection_ms(core);
+    if (request->method == BERTH_ORDER_DISSECTION ||
+        (automatic && shallow && saving_ms > 0 && evident)) {
+        *used = BERTH_ORDER_DISSECTION;
+        return dissect(o, saving_ms, elimination);
+    }
+    *used = BERTH_ORDER_MINIMUM_DEGREE;
+    status = order_core(o, 0, elimination);
+    return status || !automatic ? status : challenge(o, elimination, used);
+}
+
+static berth_status order_naturally(const ordering *o, brt_elimination *elimination) {
+    int32_t *order = BRT_NEW(int32_t, o->graph.n);
+    for (int32_t v = 0; order && v < o->graph.n; v++) {
+        order[v] = v;
+    }
+    bool ok = order && brt_eliminate_graph(&o->graph, order, o->request->threads, elimination);
+    brt_free(order);
+    return checked(ok, o);
 }
 
 berth_status brt_order(const brt_pattern *pattern, const brt_order_request *request,
                        brt_elimination *elimination, berth_ordering *used, berth_error *error) {
     *elimination = (brt_elimination){0};
     *used = request->method;
-    brt_graph graph;
-    bool ok = brt_graph_of_pattern(pattern, request->threads, &graph);
-    if (request->method == BERTH_ORDER_GIVEN) {
-        ok = ok && brt_eliminate_graph(&graph, request->given, request->threads, elimination);
-    } else if (request->method == BERTH_ORDER_NATURAL) {
-        ok = ok && order_naturally(&graph, request->threads, elimination);
-    } else {
-        *used = BERTH_ORDER_MINIMUM_DEGREE;
-        ok = ok && order_by_degree(&graph, request->threads, elimination);
+    berth_status status = brt_report(&request->progress, "ordering", 0, error);
+    if (status) {
+        return status;
     }
-    brt_graph_free(&graph);
-    return ok ? BERTH_OK : brt_no_memory(error, "the ordering");
+    if (request->method == BERTH_ORDER_GIVEN) {
+        return brt_eliminate(pattern, request->given, request->threads, elimination, error);
+    }
+    ordering o = {.request = request, .error = error};
+    status = checked(brt_graph_of_pattern(pattern, request->threads, &o.graph), &o);
+    if (!status) {
+        status = request->method == BERTH_ORDER_NATURAL ? order_naturally(&o, elimination)
+                                                        : choose(&o, elimination, used);
+    }
+    if (status) {
+        brt_elimination_free(elimination);
+    }
+    brt_graph_free(&o.graph);
+    brt_reduction_free(&o.reduction);
+    return status;
 }

@@ -9,10 +9,11 @@
 /* A vertex's fate in a round is its number in the next graph, or one of these. */
 enum { DROPPED = -1, ELIMINATED = -2 };
 enum { UNDECIDED, BLOCKED };
+enum { CACHE_LINE = 64 };
 
-#define LOW_DEGREE 6
 enum {
-    MODEST_DEGREE = 32, /* low enough only where every neighbour's is higher */
+    LOW_DEGREE = 6,     /* a grid's, in three dimensions */
+    MODEST_DEGREE = 32, /* the most that is ever eliminated here */
     WORTHWHILE = 16     /* a round must remove one vertex in so many */
 };
 
@@ -23,14 +24,14 @@ typedef struct {
     int32_t *candidates;
     int32_t dense_start; /* in the order */
     int threads;
+    bool shallow;
     brt_reduction *result;
 } reducer;
 
 static int64_t bound_on_degree(const brt_graph *graph, const int32_t *fates, int32_t v) {
     int64_t bound = 0;
-    for (int64_t e = graph->starts[v]; e < graph->starts[v + 1]; e++) {
-        int32_t u = graph->neighbours[e];
-        bound += fates[u] == ELIMINATED ? brt_degree(graph, u) - 1 : fates[u] >= 0;
+    BRT_EACH_NEIGHBOUR (u, graph, v) {
+        bound += fates[*u] == ELIMINATED ? graph->degrees[*u] - 1 : fates[*u] >= 0;
     }
     return bound;
 }
@@ -47,14 +48,13 @@ static int32_t list_neighbours(const brt_graph *graph, const int32_t *fates, int
                                uint8_t *seen, int32_t *list) {
     int32_t length = 0;
     seen[fates[v]] = 1;
-    for (int64_t e = graph->starts[v], end = graph->starts[v + 1]; e < end; e++) {
-        int32_t u = graph->neighbours[e];
-        if (fates[u] != ELIMINATED) {
-            length = add_once(fates[u], seen, list, length);
+    BRT_EACH_NEIGHBOUR (u, graph, v) {
+        if (fates[*u] != ELIMINATED) {
+            length = add_once(fates[*u], seen, list, length);
             continue;
         }
-        for (int64_t f = graph->starts[u], stop = graph->starts[u + 1]; f < stop; f++) {
-            length = add_once(fates[graph->neighbours[f]], seen, list, length);
+        BRT_EACH_NEIGHBOUR (w, graph, *u) {
+            length = add_once(fates[*w], seen, list, length);
         }
     }
     seen[fates[v]] = 0;
@@ -64,65 +64,50 @@ static int32_t list_neighbours(const brt_graph *graph, const int32_t *fates, int
     return length;
 }
 
-/* The lists of one thread's share of the next graph, one after another. */
-static int32_t *build_share(const reducer *r, const int32_t *survivors, int32_t first, int32_t end,
-                            brt_graph *next) {
-    int64_t bound = 1;
+/* The lists of one thread's share of the next graph, from `start` on. Returns their length. */
+static int64_t build_share(const reducer *r, int32_t first, int32_t end, int64_t start,
+                           uint8_t *seen, brt_graph *next) {
+    memset(seen, 0, (size_t)next->n);
+    seen[DROPPED] = seen[ELIMINATED] = 1;
+    int64_t used = 0;
     for (int32_t v = first; v < end; v++) {
-        bound += brt_min(bound_on_degree(r->graph, r->fates, survivors[v]), next->n);
+        next->starts[v] = start + used;
+        next->weights[v] = 1;
+        used += next->degrees[v] = list_neighbours(r->graph, r->fates, r->candidates[v], seen,
+                                                   next->neighbours + start + used);
     }
-    int32_t *lists = BRT_NEW(int32_t, bound);
-    uint8_t *seen = BRT_NEW_ZEROED(uint8_t, (int64_t)next->n + 2);
-    if (lists && seen) {
-        seen[0] = seen[1] = 1;
-        int64_t used = 0;
-        for (int32_t v = first; v < end; v++) {
-            next->starts[v + 1] =
-                list_neighbours(r->graph, r->fates, survivors[v], seen + 2, lists + used);
-            used += next->starts[v + 1];
-            next->weights[v] = 1;
-        }
-    } else {
-        brt_free(lists);
-        lists = NULL;
-    }
-    brt_free(seen);
-    return lists;
+    return used;
 }
 
-static bool build_lists(const reducer *r, const int32_t *survivors, brt_graph *next) {
-    int shares = brt_threads_for(brt_graph_ends(r->graph), r->threads);
-    int32_t **lists = BRT_NEW(int32_t *, shares);
-    if (!lists) {
-        return false;
-    }
-    bool ok = true;
-#pragma omp parallel for num_threads(shares) reduction(&& : ok)
-    for (int s = 0; s < shares; s++) {
-        lists[s] = build_share(r, survivors, brt_share_start(next->n, s, shares),
-                               brt_share_start(next->n, s + 1, shares), next);
-        ok = ok && lists[s];
-    }
-    next->starts[0] = 0;
-    for (int32_t v = 0; ok && v < next->n; v++) {
-        next->starts[v + 1] += next->starts[v];
-    }
-    if (ok && shares == 1) {
-        next->neighbours = lists[0];
-    } else {
-        next->neighbours = ok ? BRT_NEW(int32_t, brt_graph_ends(next)) : NULL;
+static bool build_graph(const reducer *r, int32_t n, brt_graph *next) {
+    int shares = brt_threads_for(r->graph->size, r->threads);
+    int64_t starts[BRT_MOST_SHARES + 1] = {0};
 #pragma omp parallel for num_threads(shares)
-        for (int s = 0; s < shares; s++) {
-            if (next->neighbours) {
-                int64_t from = next->starts[brt_share_start(next->n, s, shares)];
-                int64_t to = next->starts[brt_share_start(next->n, s + 1, shares)];
-                memcpy(next->neighbours + from, lists[s], (size_t)(to - from) * sizeof **lists);
-            }
-            brt_free(lists[s]);
+    for (int s = 0; s < shares; s++) {
+        int64_t bound = 1;
+        for (int32_t v = brt_share_start(n, s, shares); v < brt_share_start(n, s + 1, shares);
+             v++) {
+            bound += brt_min(bound_on_degree(r->graph, r->fates, r->candidates[v]), n);
         }
+        starts[s + 1] = bound;
     }
-    brt_free(lists);
-    return next->neighbours;
+    for (int s = 0; s < shares; s++) {
+        starts[s + 1] += starts[s];
+    }
+    int64_t stride = (int64_t)n + CACHE_LINE;
+    uint8_t *seen = BRT_NEW(uint8_t, shares * stride);
+    bool ok = brt_graph_allocate(n, starts[shares], next) && seen;
+    if (ok) {
+        int64_t size = 0;
+#pragma omp parallel for num_threads(shares) reduction(+ : size)
+        for (int s = 0; s < shares; s++) {
+            size += build_share(r, brt_share_start(n, s, shares), brt_share_start(n, s + 1, shares),
+                                starts[s], seen + s * stride + CACHE_LINE, next);
+        }
+        next->size = size;
+    }
+    brt_free(seen);
+    return ok;
 }
 
 /* Replaces the graph by its survivors, joined wherever they shared an eliminated neighbour. */
@@ -137,9 +122,8 @@ static bool rebuild(reducer *r) {
             r->fates[v] = n++;
         }
     }
-    brt_graph next = {
-        .n = n, .starts = BRT_NEW(int64_t, (int64_t)n + 1), .weights = BRT_NEW(int32_t, n)};
-    bool ok = next.starts && next.weights && build_lists(r, survivors, &next);
+    brt_graph next;
+    bool ok = build_graph(r, n, &next);
     brt_graph_free(&r->result->core);
     r->result->core = next;
     r->graph = &r->result->core;
@@ -154,7 +138,7 @@ static void remove_vertex(reducer *r, int32_t v, int32_t fate) {
 static void begin_round(reducer *r) {
     for (int32_t v = 0; v < r->graph->n; v++) {
         r->fates[v] = UNDECIDED;
-        r->degrees[v] = brt_degree(r->graph, v);
+        r->degrees[v] = r->graph->degrees[v];
     }
 }
 
@@ -162,7 +146,7 @@ static void begin_round(reducer *r) {
 static void drop_leaves(reducer *r) {
     const brt_graph *graph = r->graph;
     for (int32_t v = 0; v < graph->n; v++) {
-        int32_t degree = brt_degree(graph, v);
+        int32_t degree = graph->degrees[v];
         if (degree <= 1) {
             remove_vertex(r, v, DROPPED);
         }
@@ -183,52 +167,60 @@ static void set_dense_aside(reducer *r) {
     }
 }
 
-static bool is_cheap(const reducer *r, int32_t v) {
-    const brt_graph *graph = r->graph;
-    int32_t live = 0;
-    bool least = true;
-    for (int64_t e = graph->starts[v]; e < graph->starts[v + 1]; e++) {
-        int32_t u = graph->neighbours[e];
-        if (r->fates[u] >= 0) {
-            live++;
-            least = least && r->degrees[u] > r->degrees[v];
+/* Minimum degree would take such a vertex before any of its neighbours too. */
+static bool has_least_degree(const reducer *r, int32_t v) {
+    BRT_EACH_NEIGHBOUR (u, r->graph, v) {
+        if (r->fates[*u] >= 0 && r->degrees[*u] <= r->degrees[v]) {
+            return false;
         }
     }
-    return live <= LOW_DEGREE || least;
+    return true;
 }
 
-/* Greedily, by ascending degree. */
-static void eliminate_independent_set(reducer *r) {
-    const brt_graph *graph = r->graph;
+/* Sorts the vertices of at most the median degree as the candidates, and returns their number.
+ * Rarer ones may be what links the parts of the graph, and eliminating them would hide its
+ * separators. */
+static int32_t list_candidates(reducer *r) {
     int32_t next[MODEST_DEGREE + 2] = {0};
-    for (int32_t v = 0; v < graph->n; v++) {
+    int32_t live = 0;
+    for (int32_t v = 0; v < r->graph->n; v++) {
+        live += r->fates[v] >= 0;
         if (r->fates[v] >= 0 && r->degrees[v] <= MODEST_DEGREE) {
             next[r->degrees[v] + 1]++;
         }
     }
-    for (int degree = 0; degree <= MODEST_DEGREE; degree++) {
-        next[degree + 1] += next[degree];
+    int limit = 0;
+    while (limit < MODEST_DEGREE &&
+           (limit < LOW_DEGREE || next[limit] + next[limit + 1] <= live / 2)) {
+        next[limit + 1] += next[limit];
+        limit++;
     }
-    for (int32_t v = 0; v < graph->n; v++) {
-        if (r->fates[v] >= 0 && r->degrees[v] <= MODEST_DEGREE) {
+    for (int32_t v = 0; v < r->graph->n; v++) {
+        if (r->fates[v] >= 0 && r->degrees[v] <= limit) {
             r->candidates[next[r->degrees[v]]++] = v;
         }
     }
-    for (int32_t k = 0; k < next[MODEST_DEGREE]; k++) {
+    return next[limit];
+}
+
+static void eliminate_independent_set(reducer *r) {
+    const brt_graph *graph = r->graph;
+    int32_t always = r->shallow ? LOW_DEGREE : 0;
+    for (int32_t k = 0, count = list_candidates(r); k < count; k++) {
         int32_t v = r->candidates[k];
-        if (r->fates[v] != UNDECIDED || !(r->degrees[v] <= LOW_DEGREE || is_cheap(r, v))) {
+        if (r->fates[v] != UNDECIDED || (r->degrees[v] > always && !has_least_degree(r, v))) {
             continue;
         }
         remove_vertex(r, v, ELIMINATED);
-        for (int64_t e = graph->starts[v]; e < graph->starts[v + 1]; e++) {
-            int32_t *fate = &r->fates[graph->neighbours[e]];
+        BRT_EACH_NEIGHBOUR (u, graph, v) {
+            int32_t *fate = &r->fates[*u];
             *fate = *fate == UNDECIDED ? BLOCKED : *fate;
         }
     }
 }
 
 static bool eliminate_in_rounds(reducer *r) {
-    for (int round = 0; round < 99; round++) {
+    for (int round = 0;; round++) {
         int32_t before = r->result->eliminated;
         begin_round(r);
         drop_leaves(r);
@@ -263,22 +255,21 @@ static bool eliminate_in_rounds(reducer *r) {
 static int32_t find_leaders(const reducer *r, uint64_t *hashes, int32_t *leaders) {
     const brt_graph *graph = r->graph;
     int32_t merged = 0;
-#pragma omp parallel num_threads(brt_threads_for(brt_graph_ends(graph), r->threads))
+#pragma omp parallel num_threads(brt_threads_for(graph->size, r->threads))
     {
 #pragma omp for
         for (int32_t v = 0; v < graph->n; v++) {
             uint64_t hash = brt_scramble((uint64_t)v);
-            for (int64_t e = graph->starts[v]; e < graph->starts[v + 1]; e++) {
-                hash += brt_scramble((uint64_t)graph->neighbours[e]);
+            BRT_EACH_NEIGHBOUR (u, graph, v) {
+                hash += brt_scramble((uint64_t)*u);
             }
             hashes[v] = hash;
         }
 #pragma omp for reduction(+ : merged)
         for (int32_t v = 0; v < graph->n; v++) {
             int32_t leader = v;
-            for (int64_t e = graph->starts[v]; e < graph->starts[v + 1]; e++) {
-                int32_t u = graph->neighbours[e];
-                leader = hashes[u] == hashes[v] && u < leader ? u : leader;
+            BRT_EACH_NEIGHBOUR (u, graph, v) {
+                leader = hashes[*u] == hashes[v] && *u < leader ? *u : leader;
             }
             leaders[v] = leader;
             merged += leader != v;
@@ -323,7 +314,7 @@ static bool merge_twins(reducer *r, int32_t unknown_count) {
     return true;
 }
 
-bool brt_reduce(const brt_graph *graph, int threads, brt_reduction *reduction) {
+bool brt_reduce(const brt_graph *graph, bool shallow, int threads, brt_reduction *reduction) {
     int32_t n = graph->n;
     *reduction = (brt_reduction){.order = BRT_NEW(int32_t, n), .unknowns = BRT_NEW(int32_t, n)};
     reducer r = {.graph = graph,
@@ -331,6 +322,7 @@ bool brt_reduce(const brt_graph *graph, int threads, brt_reduction *reduction) {
                  .degrees = BRT_NEW(int32_t, n),
                  .candidates = BRT_NEW(int32_t, n),
                  .dense_start = n,
+                 .shallow = shallow,
                  .threads = threads,
                  .result = reduction};
     bool ok = reduction->order && reduction->unknowns && r.fates && r.degrees && r.candidates;

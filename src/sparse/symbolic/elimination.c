@@ -8,16 +8,10 @@
 #include <string.h>
 
 typedef struct {
-    int32_t last_column; /* the latest column with an entry in this row */
-    int32_t weight;
-} row_state;
-
-typedef struct {
     int32_t *column_of;
     int32_t *ancestor; /* a shortcut up the tree */
     int32_t *size;     /* of each subtree */
     int32_t *parent;   /* before the postorder */
-    row_state *rows;
 } workspace;
 
 static void invert(const int32_t *order, int32_t n, int threads, int32_t *column_of) {
@@ -33,8 +27,8 @@ static void find_parents(const brt_graph *graph, const int32_t *order, workspace
         work->parent[j] = -1;
         ancestor[j] = j;
         work->size[j] = 1;
-        for (int64_t e = graph->starts[order[j]]; e < graph->starts[order[j] + 1]; e++) {
-            int32_t k = work->column_of[graph->neighbours[e]];
+        BRT_EACH_NEIGHBOUR (u, graph, order[j]) {
+            int32_t k = work->column_of[*u];
             while (k < j) {
                 int32_t above = ancestor[k];
                 ancestor[k] = j;
@@ -74,54 +68,46 @@ static int32_t find_root(int32_t *ancestor, int32_t k) {
     return k;
 }
 
-/* Row i of L is a subtree. Its weight is added at each of its leaves, and taken away where two
+/* Row i of L is a subtree. One is added at each of its leaves, and taken away where two
  * successive ones meet and above i, so that a column's count is the sum over its descendants. */
 static void count_columns(const brt_graph *graph, workspace *work, brt_elimination *result) {
     int32_t *change = work->size;
+    int32_t *last_columns = work->parent; /* of each row so far */
     int32_t *ancestor = work->ancestor;
     for (int32_t j = 0; j < graph->n; j++) {
         int32_t vertex = result->order[j];
         int32_t first = result->counts[j];
-        int32_t weight = work->rows[j].weight;
-        int32_t count = change[j] + (first == j ? weight : 0);
-        for (int64_t e = graph->starts[vertex]; e < graph->starts[vertex + 1]; e++) {
-            int32_t i = work->column_of[graph->neighbours[e]];
+        int32_t count = change[j] + (first == j);
+        BRT_EACH_NEIGHBOUR (u, graph, vertex) {
+            int32_t i = work->column_of[*u];
             if (i < j) {
                 continue;
             }
-            row_state *row = &work->rows[i];
-            if (row->last_column < first) {
-                count += row->weight;
-                if (row->last_column >= 0) {
-                    change[find_root(ancestor, row->last_column)] -= row->weight;
+            if (last_columns[i] < first) {
+                count++;
+                if (last_columns[i] >= 0) {
+                    change[find_root(ancestor, last_columns[i])]--;
                 }
             }
-            row->last_column = j;
+            last_columns[i] = j;
         }
         result->counts[j] = count;
         int32_t parent = result->parent[j];
         if (parent >= 0) {
             ancestor[j] = parent;
-            change[parent] += count - weight;
+            change[parent] += count - 1;
         }
     }
-}
-
-static double sum_of_squares(double last) {
-    return last * (last + 1) * (2 * last + 1) / 6;
 }
 
 static void add_totals(workspace *work, brt_elimination *result) {
     int32_t *below = memset(work->size, 0, (size_t)result->n * sizeof *below);
     for (int32_t j = 0; j < result->n; j++) {
         int64_t count = result->counts[j];
-        int32_t weight = work->rows[j].weight;
-        result->entries += count * weight - (int64_t)weight * (weight - 1) / 2;
-        result->flops +=
-            weight == 1 ? (double)(count * count)
-                        : sum_of_squares((double)count) - sum_of_squares((double)(count - weight));
+        result->entries += count;
+        result->flops += (double)(count * count);
         int32_t *above = result->parent[j] < 0 ? &result->height : &below[result->parent[j]];
-        *above = (int32_t)brt_max(*above, below[j] + weight);
+        *above = (int32_t)brt_max(*above, below[j] + 1);
     }
 }
 
@@ -133,9 +119,9 @@ bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, int threa
                                      .parent = BRT_NEW(int32_t, n),
                                      .counts = BRT_NEW(int32_t, n)};
     workspace work = {BRT_NEW(int32_t, n), BRT_NEW(int32_t, n), BRT_NEW(int32_t, n),
-                      BRT_NEW(int32_t, n), BRT_NEW(row_state, n)};
+                      BRT_NEW(int32_t, n)};
     bool ok = elimination->order && elimination->parent && elimination->counts && work.column_of &&
-              work.ancestor && work.size && work.parent && work.rows;
+              work.ancestor && work.size && work.parent;
     if (ok) {
         invert(order, n, threads, work.column_of);
         find_parents(graph, order, &work);
@@ -144,7 +130,7 @@ bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, int threa
         for (int32_t j = 0; j < n; j++) {
             work.column_of[elimination->order[j]] = work.ancestor[j] = j;
             work.size[j] = 0;
-            work.rows[j] = (row_state){-1, graph->weights[elimination->order[j]]};
+            work.parent[j] = -1;
         }
         count_columns(graph, &work, elimination);
         add_totals(&work, elimination);
@@ -155,7 +141,6 @@ bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, int threa
     brt_free(work.ancestor);
     brt_free(work.size);
     brt_free(work.parent);
-    brt_free(work.rows);
     return ok;
 }
 

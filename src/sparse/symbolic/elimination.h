@@ -18,8 +18,7 @@ typedef struct {
 berth_status brt_eliminate(const brt_pattern *pattern, const int32_t *order, int threads,
                            brt_elimination *elimination, berth_error *error);
 
-/* The same for a graph. A vertex of several unknowns takes one place in the arrays, where its count
- * is that of its first column; the three totals are over unknowns. False for lack of memory. */
+/* The same for the pattern's graph. False for lack of memory. */
 bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, int threads,
                          brt_elimination *elimination);
 
