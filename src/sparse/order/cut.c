@@ -26,7 +26,7 @@ double brt_cut_cost(const int32_t weights[3]) {
     }
     double total = left + right + weights[BRT_SEPARATOR];
     double skew = (left - right) * (left - right) / (4 * left * right);
-    return weights[BRT_SEPARATOR] * (1 + 1 * skew) * (TUNE(TOT, 1) ? total / (left + right) : 1);
+    return weights[BRT_SEPARATOR] * (1 + 1 * skew) * total / (left + right);
 }
 
 brt_refiner *brt_refiner_new(int32_t n) {

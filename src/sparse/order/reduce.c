@@ -177,8 +177,8 @@ static bool has_least_degree(const reducer *r, int32_t v) {
     return true;
 }
 
-/* Sorts the vertices of at most the median degree as the candidates, and returns their number.
- * Rarer ones may be what links the parts of the graph, and eliminating them would hide its
+/* Sorts the vertices of at most a low or the median degree as the candidates, and returns their
+ * number. Rarer ones may be what links the parts of the graph, and eliminating them would hide its
  * separators. */
 static int32_t list_candidates(reducer *r) {
     int32_t next[MODEST_DEGREE + 2] = {0};
@@ -189,11 +189,12 @@ static int32_t list_candidates(reducer *r) {
             next[r->degrees[v] + 1]++;
         }
     }
-    int limit = 0;
-    while (limit < MODEST_DEGREE &&
-           (limit < LOW_DEGREE || next[limit] + next[limit + 1] <= live / 2)) {
-        next[limit + 1] += next[limit];
-        limit++;
+    int limit = LOW_DEGREE;
+    for (int degree = 0; degree <= MODEST_DEGREE; degree++) {
+        next[degree + 1] += next[degree];
+        if (degree > limit && next[degree] <= live / 2 && next[degree + 1] > live / 2) {
+            limit = degree;
+        }
     }
     for (int32_t v = 0; v < r->graph->n; v++) {
         if (r->fates[v] >= 0 && r->degrees[v] <= limit) {
@@ -208,7 +209,7 @@ static void eliminate_independent_set(reducer *r) {
     int32_t always = r->shallow ? LOW_DEGREE : 0;
     for (int32_t k = 0, count = list_candidates(r); k < count; k++) {
         int32_t v = r->candidates[k];
-        if (r->fates[v] != UNDECIDED || (r->degrees[v] > always && !has_least_degree(r, v))) {
+        if (r->fates[v] != UNDECIDED || (r->degrees[v] > always && (!has_least_degree(r, v)))) {
             continue;
         }
         remove_vertex(r, v, ELIMINATED);
