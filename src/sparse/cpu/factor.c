@@ -1,0 +1,137 @@
+#include "sparse/cpu/state.h"
+
+#include <math.h>
+#include <omp.h>
+#include <string.h>
+
+/* Fills in the sum of the magnitudes in each row, and returns the largest. */
+static double measure_rows(const brt_pattern *pattern, const double *matrix, double *scales) {
+    double norm = 0;
+    memset(scales, 0, (size_t)pattern->n * sizeof *scales);
+    for (int32_t j = 0; j < pattern->n; j++) {
+        double sum = fabs(matrix[pattern->starts[j]]);
+        for (int32_t e = pattern->starts[j] + 1; e < pattern->starts[j + 1]; e++) {
+            sum += fabs(matrix[e]);
+            scales[pattern->rows[e]] += fabs(matrix[e]);
+        }
+        scales[j] += sum;
+        norm = scales[j] > norm ? scales[j] : norm;
+    }
+    return norm;
+}
+
+static const brt_factor_result no_pivots = {
+    .first_perturbed = -1, .first_not_finite = -1, .first_wrong_sign = -1};
+
+static int32_t earlier(int32_t a, int32_t b) {
+    return a < 0 || (b >= 0 && b < a) ? b : a;
+}
+
+static void add_tally(brt_factor_result *total, const brt_factor_result *tally) {
+#pragma omp atomic
+    total->negative += tally->negative;
+    if (tally->perturbed || tally->regularised || tally->first_not_finite >= 0 ||
+        tally->first_wrong_sign >= 0) {
+#pragma omp critical(brt_cpu_tally)
+        {
+            total->perturbed += tally->perturbed;
+            total->regularised += tally->regularised;
+            total->first_perturbed = earlier(total->first_perturbed, tally->first_perturbed);
+            total->first_not_finite = earlier(total->first_not_finite, tally->first_not_finite);
+            total->first_wrong_sign = earlier(total->first_wrong_sign, tally->first_wrong_sign);
+        }
+    }
+}
+
+static int32_t unknown_of(const brt_cpu_plan *plan, int32_t column) {
+    return column < 0 ? -1 : plan->order[column];
+}
+
+static void finish_result(const brt_cpu_plan *plan, brt_factor_result *result) {
+    result->positive = plan->n - result->negative - result->perturbed;
+    result->first_perturbed = unknown_of(plan, result->first_perturbed);
+    result->first_not_finite = unknown_of(plan, result->first_not_finite);
+    result->first_wrong_sign = unknown_of(plan, result->first_wrong_sign);
+}
+
+static void run_task(brt_cpu *cpu, int64_t ticket, int thread, brt_factor_result *results) {
+    int32_t task = cpu->plan.sequence[ticket / cpu->batch];
+    brt_factor_job job = {.plan = &cpu->plan,
+                          .rule = &cpu->rule,
+                          .member = cpu->members[ticket % cpu->batch],
+                          .scratch = cpu->scratches[thread],
+                          .tally = no_pivots};
+    cpu->kernels.factor(&job, task);
+    brt_announce(&job.member.signals[task], BRT_TASK_DONE);
+    add_tally(&results[ticket % cpu->batch], &job.tally);
+}
+
+/* A cancellation withdraws the remaining tickets. Running tasks need only earlier ones. */
+static berth_status factor_members(brt_cpu *cpu, brt_factor_result *results, berth_error *error) {
+    int64_t tickets = (int64_t)cpu->plan.task_count * cpu->batch;
+    _Atomic int64_t next = 0;
+    berth_status status = BERTH_OK;
+#pragma omp parallel num_threads(cpu->factor_threads)
+    {
+#pragma omp for schedule(static)
+        for (int m = 0; m < cpu->batch; m++) {
+            brt_cpu_member *member = &cpu->members[m];
+            results[m] = no_pivots;
+            results[m].norm = measure_rows(cpu->pattern, member->matrix, member->scales);
+            brt_clear_signals(member->signals, cpu->plan.task_count);
+        }
+        int thread = omp_get_thread_num();
+        for (int64_t ticket; (ticket = next++) < tickets;) {
+            run_task(cpu, ticket, thread, results);
+            if (thread == 0) {
+                status =
+                    brt_report(&cpu->progress, "factor", (double)ticket / (double)tickets, error);
+                if (status) {
+                    next = tickets;
+                }
+            }
+        }
+    }
+    for (int m = 0; m < cpu->batch; m++) {
+        finish_result(&cpu->plan, &results[m]);
+    }
+    return status;
+}
+
+static berth_status name_member(const brt_cpu *cpu, int member, berth_status status,
+                                berth_error *error) {
+    if (error && cpu->batch > 1) {
+        brt_describe(error, status, "member %d: %s", member, error->message);
+    }
+    return status;
+}
+
+berth_status brt_cpu_factor(void *self, const double *values, brt_factor_result *results,
+                            berth_error *error) {
+    brt_cpu *cpu = self;
+    for (int m = 0; m < cpu->batch; m++) {
+        berth_status status = brt_pattern_gather(
+            cpu->pattern, values + (int64_t)m * cpu->pattern->given, cpu->members[m].matrix, error);
+        if (status) {
+            return name_member(cpu, m, status, error);
+        }
+    }
+    return factor_members(cpu, results, error);
+}
+
+berth_status brt_cpu_refactor_diagonal(void *self, const double *diagonal,
+                                       brt_factor_result *results, berth_error *error) {
+    brt_cpu *cpu = self;
+    const brt_pattern *pattern = cpu->pattern;
+    for (int m = 0; m < cpu->batch; m++, diagonal += pattern->n) {
+        for (int32_t j = 0; j < pattern->n; j++) {
+            if (!isfinite(diagonal[j])) {
+                brt_describe(error, BERTH_NOT_FINITE, "the diagonal's entry in row %d is %g",
+                             j + pattern->base, diagonal[j]);
+                return name_member(cpu, m, BERTH_NOT_FINITE, error);
+            }
+            cpu->members[m].matrix[pattern->starts[j]] = diagonal[j];
+        }
+    }
+    return factor_members(cpu, results, error);
+}

@@ -1,0 +1,111 @@
+/* The steps of a refined solve. The life cycle decides how many to take. */
+#include "base/numbers.h"
+#include "sparse/cpu/state.h"
+
+#include <math.h>
+#include <string.h>
+
+static double infinity_norm(const double *vector, int32_t n) {
+    double largest = 0;
+    bool holds_nan = false;
+    for (int32_t i = 0; i < n; i++) {
+        double size = fabs(vector[i]);
+        largest = size > largest ? size : largest;
+        holds_nan |= size != size;
+    }
+    return holds_nan ? NAN : largest;
+}
+
+static void find_residual(const brt_pattern *pattern, const double *matrix, const double *b,
+                          const double *x, double *residual) {
+    memcpy(residual, b, (size_t)pattern->n * sizeof *b);
+    for (int32_t j = 0; j < pattern->n; j++) {
+        double known = x[j];
+        double sum = matrix[pattern->starts[j]] * known;
+        for (int32_t e = pattern->starts[j] + 1; e < pattern->starts[j + 1]; e++) {
+            sum += matrix[e] * x[pattern->rows[e]];
+            residual[pattern->rows[e]] -= matrix[e] * known;
+        }
+        residual[j] -= sum;
+    }
+}
+
+static void measure(const brt_cpu *cpu, int64_t v, brt_norms *norms) {
+    int32_t n = cpu->plan.n;
+    find_residual(cpu->pattern, cpu->members[v / cpu->count].matrix, cpu->b + v * n, cpu->x + v * n,
+                  cpu->residual + v * n);
+    norms->residual = infinity_norm(cpu->residual + v * n, n);
+    norms->x = infinity_norm(cpu->x + v * n, n);
+}
+
+static int64_t held_count(const brt_cpu *cpu) {
+    return (int64_t)cpu->batch * cpu->count;
+}
+
+static brt_columns held_columns(const brt_cpu *cpu) {
+    return (brt_columns){.stride = cpu->count, .count = cpu->count};
+}
+
+static size_t vector_bytes(const brt_cpu *cpu) {
+    return (size_t)cpu->plan.n * sizeof(double);
+}
+
+berth_status brt_cpu_begin(void *self, const double *b, const brt_columns *columns,
+                           brt_norms *norms, berth_error *error) {
+    (void)error;
+    brt_cpu *cpu = self;
+    int32_t n = cpu->plan.n;
+    cpu->count = columns->count;
+    for (int64_t v = 0; v < held_count(cpu); v++) {
+        memcpy(cpu->b + v * n, b + brt_cpu_vector(cpu, columns, v / cpu->count, v % cpu->count),
+               vector_bytes(cpu));
+    }
+    brt_columns held = held_columns(cpu);
+    brt_cpu_sweep(cpu, cpu->b, cpu->x, &held, NULL);
+#pragma omp parallel for num_threads(cpu->solve_threads) if (held_count(cpu) > 1)
+    for (int64_t v = 0; v < held_count(cpu); v++) {
+        measure(cpu, v, &norms[v]);
+        norms[v].b = infinity_norm(cpu->b + v * n, n);
+    }
+    return BERTH_OK;
+}
+
+berth_status brt_cpu_correct(void *self, const bool *chosen, brt_norms *norms, berth_error *error) {
+    (void)error;
+    brt_cpu *cpu = self;
+    int32_t n = cpu->plan.n;
+    brt_columns held = held_columns(cpu);
+    brt_cpu_sweep(cpu, cpu->residual, cpu->residual, &held, chosen);
+#pragma omp parallel for num_threads(cpu->solve_threads) if (held_count(cpu) > 1)
+    for (int64_t v = 0; v < held_count(cpu); v++) {
+        if (chosen[v]) {
+            for (int64_t i = v * n; i < (v + 1) * n; i++) {
+                cpu->earlier_x[i] = cpu->x[i];
+                cpu->x[i] += cpu->residual[i];
+            }
+            measure(cpu, v, &norms[v]);
+        }
+    }
+    return BERTH_OK;
+}
+
+berth_status brt_cpu_undo(void *self, const bool *chosen, berth_error *error) {
+    (void)error;
+    brt_cpu *cpu = self;
+    for (int64_t v = 0; v < held_count(cpu); v++) {
+        if (chosen[v]) {
+            memcpy(cpu->x + v * cpu->plan.n, cpu->earlier_x + v * cpu->plan.n, vector_bytes(cpu));
+        }
+    }
+    return BERTH_OK;
+}
+
+berth_status brt_cpu_end(void *self, double *x, const brt_columns *columns, berth_error *error) {
+    (void)error;
+    brt_cpu *cpu = self;
+    for (int64_t v = 0; v < held_count(cpu); v++) {
+        memcpy(x + brt_cpu_vector(cpu, columns, v / cpu->count, v % cpu->count),
+               cpu->x + v * cpu->plan.n, vector_bytes(cpu));
+    }
+    return BERTH_OK;
+}

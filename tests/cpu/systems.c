@@ -1,0 +1,93 @@
+#include "cpu/systems.h"
+
+#include "support/support.h"
+
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "sparse/backend.h"
+#include "sparse/order/order.h"
+
+#include <math.h>
+
+double random_value(uint64_t *seed) {
+    *seed = *seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (double)(*seed >> 11) * 0x1p-52 - 1;
+}
+
+static int32_t random_unknown(int32_t n, uint64_t *seed) {
+    return (int32_t)((random_value(seed) + 1) / 2 * n);
+}
+
+static void join(test_system *system, int32_t n, int32_t a, int32_t b, uint64_t *seed) {
+    if (a == b || a >= n || b >= n) {
+        return;
+    }
+    double value = random_value(seed);
+    system->rows[system->count] = (int32_t)brt_max(a, b);
+    system->columns[system->count] = (int32_t)brt_min(a, b);
+    system->values[system->count++] = value;
+    system->values[a] += system->signs[a] * fabs(value);
+    system->values[b] += system->signs[b] * fabs(value);
+}
+
+static void fill_triplets(test_system *system, system_shape shape, uint64_t seed) {
+    int32_t n = shape.n;
+    int32_t side = shape.grid_side;
+    for (int32_t i = 0; i < n; i++) {
+        system->signs[i] = random_value(&seed) < 0 ? -1 : 1;
+        system->rows[i] = system->columns[i] = system->count++;
+        system->values[i] = system->signs[i] * 0.01;
+    }
+    for (int32_t i = 0; i < n; i++) {
+        for (int32_t step = 1; side && step <= side * side; step *= side) {
+            join(system, n, i, i / step % side + 1 < side ? i + step : i, &seed);
+        }
+        for (int32_t k = 1; k <= shape.band; k++) {
+            join(system, n, i, i + k, &seed);
+        }
+        for (int32_t k = 1; k <= shape.dense_rows; k++) {
+            join(system, n, i, n - k, &seed);
+        }
+    }
+    for (int32_t k = 0; k < shape.random; k++) {
+        int32_t a = random_unknown(n, &seed);
+        join(system, n, a, random_unknown(n, &seed), &seed);
+    }
+}
+
+test_system make_system(system_shape shape, uint64_t seed) {
+    int64_t room = (int64_t)shape.n * (4 + shape.band + shape.dense_rows) + shape.random;
+    test_system system = {.rows = BRT_NEW(int32_t, room),
+                          .columns = BRT_NEW(int32_t, room),
+                          .values = BRT_NEW(double, room),
+                          .signs = BRT_NEW(int8_t, shape.n)};
+    fill_triplets(&system, shape, seed);
+    berth_matrix matrix = {.rows = shape.n,
+                           .cols = shape.n,
+                           .layout = BERTH_TRIPLETS,
+                           .kind = BERTH_SYMMETRIC,
+                           .triangle = BERTH_LOWER,
+                           .index_bits = 32,
+                           .indices = system.rows,
+                           .columns = system.columns,
+                           .entries = system.count};
+    brt_order_request request = {.method = shape.ordering,
+                                 .speeds = brt_cpu_speeds(),
+                                 .factorisations = 1,
+                                 .solves = 1,
+                                 .threads = 1};
+    berth_ordering used;
+    berth_error error;
+    assert_ok(brt_pattern_build(&matrix, 1, &system.pattern, &error), &error);
+    assert_ok(brt_order(&system.pattern, &request, &system.elimination, &used, &error), &error);
+    return system;
+}
+
+void free_system(test_system *system) {
+    brt_pattern_free(&system->pattern);
+    brt_elimination_free(&system->elimination);
+    brt_free(system->rows);
+    brt_free(system->columns);
+    brt_free(system->values);
+    brt_free(system->signs);
+}
