@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     brt_gpu_api api;
-    char spelling[16]; /* as --device takes it */
+    char spelling[24]; /* as --device takes it */
     char name[128];
     int compute_units;
     int tier; /* CUDA's compute capability, such as 90; otherwise 0 */
