@@ -50,13 +50,13 @@ typedef int berth_progress(const char *phase, double done, void *context);
 /* Zero is the default of every field: berth_options options = {.size = sizeof options}; */
 typedef struct {
     size_t size;
-    const char *device; /* "auto", "cpu", "cuda[:N]" or "opencl[:N]" */
+    const char *device; /* "cpu", "cuda[:N]" or "opencl[:N]"; else BERTH_DEVICE, else "auto" */
     void *stream;       /* a CUstream or, with device "opencl", an in-order cl_command_queue */
-    int threads;
+    int threads;        /* else what OMP_NUM_THREADS, the affinity mask and the CPU quota allow */
 
     berth_ordering ordering;
     const void *permutation; /* the unknowns in pivot order, with the matrix's base and width */
-    double expected_factorisations;
+    double expected_factorisations; /* these two steer the choice of ordering and device */
     double expected_solves;
 
     const int8_t *signs;           /* host; each unknown's pivot sign: 1, -1, or 0 for either */
@@ -68,7 +68,7 @@ typedef struct {
     int refinement_steps; /* the most for one solve; negative for none */
     int right_hand_sides; /* the most that one solve usually has; more are taken in turns */
     int batch;            /* how many matrices share the pattern */
-    berth_precision precision;
+    berth_precision precision; /* of the factor, which becomes double if single falls short */
 
     berth_progress *progress;
     void *progress_context;
@@ -79,23 +79,59 @@ typedef struct berth_solver berth_solver;
 /* A cl_mem in the form that the calls below take in place of a pointer. */
 BERTH_API void *berth_opencl_array(void *memory_object);
 
+/* Orders the unknowns, chooses a device and plans the work. `options` may be NULL. A stream, or a
+ * device array in `matrix`, fixes the device. */
 BERTH_API berth_status berth_analyse(const berth_matrix *matrix, const berth_options *options,
                                      berth_solver **solver, berth_error *error);
 
-/* Factors, or factors again. `values` is in the analysed matrix's order, member after member. */
+/* Factors, or factors again. `values` is in the analysed matrix's order, member after member. The
+ * first call takes the factor's memory. If a member's pivot fails, the others are still factored. */
 BERTH_API berth_status berth_factor(berth_solver *solver, const double *values, berth_error *error);
 
 /* Factors the last values again with a new diagonal: n values for each member. */
 BERTH_API berth_status berth_refactor_diagonal(berth_solver *solver, const double *diagonal,
                                                berth_error *error);
 
-/* Solves for `count` vectors of n values for each member, one after another. x may be b. */
+/* Solves for `count` vectors of n values for each member, one after another. x may be b.
+ *
+ * It refines until the backward error is at most 1e-14 or stops falling. After BERTH_INACCURATE or
+ * BERTH_SINGULAR, x holds the best answers found. With refinement off nothing is measured or
+ * checked, and work on a device array may still be queued on the stream when the call returns. */
 BERTH_API berth_status berth_solve(berth_solver *solver, const double *b, double *x, int64_t count,
                                    berth_error *error);
 
 /* The positive, negative and zero pivots of a member's factor, or why it has none. */
 BERTH_API berth_status berth_inertia(const berth_solver *solver, int member, int64_t inertia[3],
                                      berth_error *error);
+
+/* Set `size` before reading into it. Text lasts until the next call that changes the solver. */
+typedef struct {
+    size_t size;
+    const char *device; /* as berth_options takes it */
+    const char *why;    /* how it was chosen */
+    int threads;
+    berth_ordering ordering;
+    berth_precision precision;
+
+    int64_t entries;        /* of the lower triangle, with the whole diagonal */
+    int64_t factor_entries; /* of one L, with its diagonal */
+    int64_t stored_entries; /* the same with padding */
+    double flops;           /* of one factorisation */
+    int64_t host_bytes;     /* what the factors and their work space take */
+    int64_t device_bytes;
+
+    int64_t perturbed_pivots; /* in the last factorisation, over all members */
+    int64_t regularised_pivots;
+    int refinement_steps;  /* the most in the last solve */
+    double backward_error; /* the largest in the last solve; NaN if none was measured */
+} berth_statistics;
+
+BERTH_API berth_status berth_read_statistics(const berth_solver *solver,
+                                             berth_statistics *statistics, berth_error *error);
+
+/* Writes the n unknowns in pivot order, with the matrix's base and width, to a host array. */
+BERTH_API berth_status berth_read_permutation(const berth_solver *solver, void *permutation,
+                                              berth_error *error);
 
 BERTH_API void berth_solver_free(berth_solver *solver);
 

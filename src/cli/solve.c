@@ -1,6 +1,258 @@
-#include "cli/cli.h"
+/* berth solve: one system from files to a file. */
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "cli/solver_options.h"
+#include "sparse/matrix/market.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char help[] =
+    "usage: berth solve A [B] [-o X] [OPTIONS]\n\n"
+    "Solves A X = B for a sparse symmetric A that is positive definite or quasi-definite.\n"
+    "Files are Matrix Market, plain or gzip, and - is standard input. B may also be a plain\n"
+    "column of numbers. Without B, it is A times a vector of ones.\n\n"
+    "  -o, --output X        write the solution to X; with -, print it in place of the report\n"
+    "  --method M            auto (default) or ldl\n" SOLVER_OPTIONS_HELP;
+
+enum { OPTION_METHOD = FIRST_OWN_OPTION };
+enum { QUIET_MS = 500, REDRAW_MS = 100 };
+
+typedef struct {
+    double next_ms;
+    bool is_shown;
+} progress_line;
+
+typedef struct {
+    const char *matrix_path;
+    const char *rhs_path;
+    const char *output_path;
+    solver_flags flags;
+    progress_line progress;
+
+    berth_matrix matrix;
+    brt_vectors vectors; /* B, and then X */
+    berth_solver *solver;
+    struct {
+        double read, analyse, factor, solve;
+    } ms;
+} solve_job;
+
+static int show_progress(const char *phase, double done, void *context) {
+    progress_line *line = context;
+    double now = brt_now_ms();
+    if (now >= line->next_ms) {
+        fprintf(stderr, "\033[K%s %3.0f%%\r", phase, 100 * done);
+        *line = (progress_line){now + REDRAW_MS, true};
+    }
+    return 0;
+}
+
+static berth_status multiply_by_ones(solve_job *job, berth_error *error) {
+    int64_t n = job->matrix.rows;
+    job->vectors = (brt_vectors){n, 1, BRT_NEW_ZEROED(double, n)};
+    double *ones = BRT_NEW(double, n);
+    berth_status status =
+        ones && job->vectors.values ? BERTH_OK : brt_no_memory(error, "the right-hand side");
+    if (!status) {
+        for (int64_t i = 0; i < n; i++) {
+            ones[i] = 1;
+        }
+        multiply_add(&job->matrix, ones, job->vectors.values, NULL);
+    }
+    brt_free(ones);
+    return status;
+}
+
+static bool is_same_file(const char *path, const char *other) {
+    struct stat a;
+    struct stat b;
+    return other && stat(path, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/* Finds out before a long solve, rather than after it. */
+static berth_status check_output(const solve_job *job, const char *path, berth_error *error) {
+    if (!path) {
+        return BERTH_OK;
+    }
+    if (is_same_file(path, job->matrix_path) || is_same_file(path, job->rhs_path)) {
+        return brt_fail(error, BERTH_BAD_OPTION, "%s is an input, which the output would replace",
+                        path);
+    }
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", path);
+    if (access(path, W_OK) != 0 && (errno != ENOENT || access(dirname(folder), W_OK) != 0)) {
+        return brt_fail(error, BERTH_SYSTEM_ERROR, "cannot write %s: %s", path, strerror(errno));
+    }
+    return BERTH_OK;
+}
+
+/* A signal waits until the file is whole, so that no temporary one is left behind. */
+static berth_status write_solution(const solve_job *job, berth_error *error) {
+    struct stat old;
+    sigset_t held;
+    sigset_t before;
+    sigemptyset(&held);
+    if (stat(job->output_path, &old) != 0 || S_ISREG(old.st_mode)) {
+        sigaddset(&held, SIGINT);
+        sigaddset(&held, SIGTERM);
+        sigaddset(&held, SIGHUP);
+    }
+    signal(SIGXFSZ, SIG_IGN);
+    pthread_sigmask(SIG_BLOCK, &held, &before);
+    berth_status status = brt_write_file(job->output_path, brt_write_vectors, &job->vectors, error);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return status;
+}
+
+/* The milliseconds since the last lap. */
+static double lap(double *mark) {
+    double start = *mark;
+    *mark = brt_now_ms();
+    return *mark - start;
+}
+
+static berth_status run_solve(solve_job *job, berth_error *error) {
+    double mark = brt_now_ms();
+    berth_status status;
+    if ((status = check_output(job, job->output_path, error)) ||
+        (status = check_output(job, job->flags.save_ordering, error)) ||
+        (status = read_system(job->matrix_path, &job->flags, &job->matrix, error))) {
+        return status;
+    }
+    status = job->rhs_path ? brt_read_vectors(job->rhs_path, job->matrix.rows, &job->vectors, error)
+                           : multiply_by_ones(job, error);
+    job->ms.read = lap(&mark);
+
+    berth_options *options = &job->flags.options;
+    options->right_hand_sides = (int)job->vectors.count;
+    options->expected_factorisations = 1;
+    options->expected_solves = (double)job->vectors.count;
+    if (status || (status = berth_analyse(&job->matrix, options, &job->solver, error))) {
+        return status;
+    }
+    if (job->flags.save_ordering) {
+        status = berth_save_ordering(job->solver, job->flags.save_ordering, error);
+    }
+    job->ms.analyse = lap(&mark);
+    if (status || (status = berth_factor(job->solver, job->matrix.values, error))) {
+        return status;
+    }
+    job->ms.factor = lap(&mark);
+    status = berth_solve(job->solver, job->vectors.values, job->vectors.values, job->vectors.count,
+                         error);
+    job->ms.solve = lap(&mark);
+    return status || !job->output_path ? status : write_solution(job, error);
+}
+
+static int report(const solve_job *job) {
+    berth_statistics s = statistics_of(job->solver);
+    int64_t inertia[3] = {0};
+    berth_inertia(job->solver, 0, inertia, NULL);
+    if (s.perturbed_pivots > 0) {
+        brt_log(BERTH_LOG_WARNING,
+                "%" PRId64 " zero or tiny pivots were perturbed: the matrix is singular or not "
+                "quasi-definite, and its inertia is not certain",
+                s.perturbed_pivots);
+    }
+    if (job->flags.json) {
+        return print_report(describe_solver(job->solver, &job->matrix),
+                            json_pack("{s[III] sf si s{sf sf sf sf}}", "inertia",
+                                      (json_int_t)inertia[0], (json_int_t)inertia[1],
+                                      (json_int_t)inertia[2], "backward_error", s.backward_error,
+                                      "refinement_steps", s.refinement_steps, "ms", "read",
+                                      job->ms.read, "analyse", job->ms.analyse, "factor",
+                                      job->ms.factor, "solve", job->ms.solve));
+    }
+    print_solver(job->solver, &job->matrix);
+    printf("inertia         %" PRId64 " positive, %" PRId64 " negative, %" PRId64 " zero\n",
+           inertia[0], inertia[1], inertia[2]);
+    printf("backward error  %.1e after %d refinement step%s\n", s.backward_error,
+           s.refinement_steps, s.refinement_steps == 1 ? "" : "s");
+    printf("time (ms)       read %.2f, analyse %.2f, factor %.2f, solve %.2f\n", job->ms.read,
+           job->ms.analyse, job->ms.factor, job->ms.solve);
+    return EXIT_DONE;
+}
+
+static int check_method(char **argv) {
+    return strcmp(optarg, "auto") == 0 || strcmp(optarg, "ldl") == 0
+               ? EXIT_DONE
+               : cli_usage_error(argv[0], "Berth has no method '%s': it has auto and ldl", optarg);
+}
+
+static int take_paths(int argc, char **argv, solve_job *job) {
+    if (optind == argc || argc - optind > 2) {
+        return optind == argc ? cli_usage_error(argv[0], "name the matrix's file")
+                              : cli_usage_error(argv[0], "'%s' is one file too many; the solution's follows -o",
+                                                argv[optind + 2]);
+    }
+    job->matrix_path = argv[optind];
+    job->rhs_path = argv[optind + 1];
+    if (job->rhs_path && strcmp(job->matrix_path, "-") == 0 && strcmp(job->rhs_path, "-") == 0) {
+        return cli_usage_error(argv[0], "only one of A and B can come from standard input");
+    }
+    if (job->output_path && strcmp(job->output_path, "-") == 0 && job->flags.json) {
+        return cli_usage_error(argv[0], "-o - and --json both want standard output");
+    }
+    return EXIT_DONE;
+}
+
+static int solve_and_report(solve_job *job) {
+    if (isatty(STDERR_FILENO)) {
+        job->progress.next_ms = brt_now_ms() + QUIET_MS;
+        job->flags.options.progress = show_progress;
+        job->flags.options.progress_context = &job->progress;
+    }
+    bool prints_solution = job->output_path && strcmp(job->output_path, "-") == 0;
+    job->output_path = prints_solution ? NULL : job->output_path;
+    berth_error error;
+    berth_status status = run_solve(job, &error);
+    if (job->progress.is_shown) {
+        fputs("\033[K", stderr);
+    }
+    if (status) {
+        return cli_fail(&error);
+    }
+    if (prints_solution) {
+        brt_write_vectors(stdout, &job->vectors);
+        return EXIT_DONE;
+    }
+    return report(job);
+}
 
 int solve_command(int argc, char **argv) {
-    (void)argc;
-    return cli_usage_error(argv[0], "this command is not built yet");
+    static const struct option options[] = {SOLVER_OPTIONS,
+                                            {"method", required_argument, NULL, OPTION_METHOD},
+                                            {"output", required_argument, NULL, 'o'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    solve_job job = {.flags.options.size = sizeof job.flags.options};
+    int status = EXIT_DONE;
+    for (int option; !status && (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;) {
+        if (option == 'h') {
+            fputs(help, stdout);
+            return EXIT_DONE;
+        }
+        if (option == 'o') {
+            job.output_path = optarg;
+        } else {
+            status = option == OPTION_METHOD ? check_method(argv)
+                                             : solver_option(option, argv, &job.flags);
+        }
+    }
+    if (!status && !(status = take_paths(argc, argv, &job))) {
+        status = solve_and_report(&job);
+    }
+    berth_solver_free(job.solver);
+    brt_free(job.vectors.values);
+    brt_matrix_free(&job.matrix);
+    return status;
 }

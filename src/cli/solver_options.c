@@ -1,0 +1,166 @@
+#include "cli/solver_options.h"
+
+#include "sparse/matrix/market.h"
+#include "sparse/threads.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* Up to this many, empty rows are left for the factorisation to find. */
+enum { MOST_EMPTY_ROWS = 1000000 };
+
+static const char *const ordering_names[] = {"auto", "amd", "nd", "natural", "given"};
+
+const char *ordering_name(berth_ordering ordering) {
+    return ordering_names[ordering];
+}
+
+static void set_ordering(const char *text, berth_options *options) {
+    options->ordering = BERTH_ORDER_AUTO;
+    options->ordering_file = text;
+    for (int method = BERTH_ORDER_AUTO; method < BERTH_ORDER_GIVEN; method++) {
+        if (strcmp(text, ordering_names[method]) == 0) {
+            options->ordering = (berth_ordering)method;
+            options->ordering_file = NULL;
+        }
+    }
+}
+
+int count_option(char **argv, const char *name, int64_t most, int64_t *count) {
+    return cli_parse_integer(optarg, 1, most, count)
+               ? EXIT_DONE
+               : cli_usage_error(argv[0], "%s takes a whole number from 1 to %" PRId64 ", not '%s'",
+                                 name, most, optarg);
+}
+
+int solver_option(int option, char **argv, solver_flags *flags) {
+    switch (option) {
+    case OPTION_DEVICE:
+        flags->options.device = optarg;
+        return EXIT_DONE;
+    case OPTION_THREADS: {
+        int64_t threads;
+        int status = count_option(argv, "--threads", BRT_MOST_THREADS, &threads);
+        flags->options.threads = (int)threads;
+        return status;
+    }
+    case OPTION_PRECISION:
+        flags->options.precision = strcmp(optarg, "single") == 0 ? BERTH_SINGLE : BERTH_DOUBLE;
+        return flags->options.precision == BERTH_SINGLE || strcmp(optarg, "double") == 0
+                   ? EXIT_DONE
+                   : cli_usage_error(argv[0], "--precision is double or single, not '%s'", optarg);
+    case OPTION_ORDERING:
+        set_ordering(optarg, &flags->options);
+        return EXIT_DONE;
+    case OPTION_SAVE_ORDERING:
+        flags->save_ordering = optarg;
+        return EXIT_DONE;
+    case OPTION_SYMMETRIC:
+        flags->symmetric = true;
+        return EXIT_DONE;
+    case OPTION_JSON:
+        flags->json = true;
+        return EXIT_DONE;
+    default:
+        return cli_option_error(option, argv);
+    }
+}
+
+static berth_status settle_triangle(const char *path, bool symmetric, berth_matrix *matrix,
+                                    berth_error *error) {
+    const int32_t *rows = matrix->indices;
+    const int32_t *columns = matrix->columns;
+    bool above = false;
+    bool below = false;
+    bool has_nonzero = false;
+    for (int64_t k = 0; k < matrix->entries; k++) {
+        above |= rows[k] < columns[k];
+        below |= rows[k] > columns[k];
+        has_nonzero |= rows[k] != columns[k] && matrix->values[k] != 0;
+    }
+    if (above == below || !has_nonzero) {
+        return BERTH_OK;
+    }
+    if (!symmetric) {
+        return brt_fail(error, BERTH_NOT_SYMMETRIC,
+                        "%s is marked general and has entries only %s the diagonal; if they stand "
+                        "for a symmetric matrix, add --symmetric",
+                        path, above ? "above" : "below");
+    }
+    matrix->kind = BERTH_SYMMETRIC;
+    matrix->triangle = above ? BERTH_UPPER : BERTH_LOWER;
+    return BERTH_OK;
+}
+
+berth_status read_system(const char *path, const solver_flags *flags, berth_matrix *matrix,
+                         berth_error *error) {
+    berth_status status = brt_read_matrix(path, matrix, error);
+    if (status) {
+        return status;
+    }
+    if (matrix->rows != matrix->cols) {
+        return brt_fail(error, BERTH_WRONG_SIZE,
+                        "%s is %" PRId64 " by %" PRId64 ", and Berth solves square systems only",
+                        path, matrix->rows, matrix->cols);
+    }
+    if (matrix->rows > 2 * matrix->entries + MOST_EMPTY_ROWS) {
+        return brt_fail(error, BERTH_BAD_FILE,
+                        "%s claims %" PRId64 " rows, but with %" PRId64
+                        " entries most are empty and the matrix is singular",
+                        path, matrix->rows, matrix->entries);
+    }
+    return matrix->kind == BERTH_GENERAL ? settle_triangle(path, flags->symmetric, matrix, error)
+                                         : BERTH_OK;
+}
+
+void multiply_add(const berth_matrix *matrix, const double *x, double *y, double *row_sums) {
+    for (int64_t k = 0; k < matrix->entries; k++) {
+        int32_t row = ((const int32_t *)matrix->indices)[k] - 1;
+        int32_t column = ((const int32_t *)matrix->columns)[k] - 1;
+        double value = matrix->values[k];
+        double mirrored = matrix->triangle != BERTH_BOTH && row != column ? value : 0;
+        y[row] += value * x[column];
+        y[column] += mirrored * x[row];
+        if (row_sums) {
+            row_sums[row] += fabs(value);
+            row_sums[column] += fabs(mirrored);
+        }
+    }
+}
+
+berth_statistics statistics_of(const berth_solver *solver) {
+    berth_statistics statistics = {.size = sizeof statistics};
+    berth_read_statistics(solver, &statistics, NULL);
+    return statistics;
+}
+
+static const char *precision_name(berth_precision precision) {
+    return precision == BERTH_SINGLE ? "single" : "double";
+}
+
+json_t *describe_solver(const berth_solver *solver, const berth_matrix *matrix) {
+    berth_statistics s = statistics_of(solver);
+    return json_pack("{sI sI sI sf ss ss ss ss ss si sI}", "n", (json_int_t)matrix->rows, "nnz",
+                     (json_int_t)matrix->entries, "factor_nnz", (json_int_t)s.factor_entries,
+                     "flops", s.flops, "method", "ldl", "ordering", ordering_name(s.ordering),
+                     "precision", precision_name(s.precision), "device", s.device, "why", s.why,
+                     "threads", s.threads, "perturbed_pivots", (json_int_t)s.perturbed_pivots);
+}
+
+void print_solver(const berth_solver *solver, const berth_matrix *matrix) {
+    berth_statistics s = statistics_of(solver);
+    printf("matrix          %" PRId64 " unknowns, %" PRId64 " entries\n", matrix->rows,
+           matrix->entries);
+    printf("device          %s (%s)\n", s.device, s.why);
+    printf("factor          %" PRId64 " entries, %.3g flops, %s ordering, %s precision\n",
+           s.factor_entries, s.flops, ordering_name(s.ordering), precision_name(s.precision));
+}
+
+int print_report(json_t *report, json_t *fields) {
+    if (json_object_update_new(report, fields) != 0) {
+        json_decref(report);
+        report = NULL;
+    }
+    return cli_print_json(report);
+}

@@ -1,0 +1,181 @@
+/* Choosing a device by predicted time. The prediction needs an ordering and the best ordering
+ * depends on the device, so the first is made for the likelier winner. */
+#include "base/numbers.h"
+#include "sparse/placement/placement.h"
+#include "sparse/placement/predict.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#pragma weak brt_gpu_speeds
+
+/* Below this, a GPU could not win by enough to repay looking for one. */
+#define SMALL_JOB_MS (1.25 * BRT_GPU_START_MS)
+
+/* A refined solve also forms a residual, and sometimes solves again. */
+#define REFINEMENT_COST 1.5
+
+#define USUAL_SOLVES 10
+
+typedef struct {
+    const brt_problem *problem;
+    brt_order_request *request;
+    brt_job job;
+    bool has_surveyed;
+    brt_survey survey;
+} chooser;
+
+typedef struct {
+    const brt_candidate *candidate; /* NULL if none will do */
+    double ms;
+} offer;
+
+static BRT_PRINTF(2) void explain(brt_place *place, const char *format, ...) {
+    size_t used = strlen(place->why);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(place->why + used, sizeof place->why - used, format, arguments);
+    va_end(arguments);
+}
+
+static bool might_hold(const chooser *c, const brt_candidate *gpu, const brt_elimination *shape) {
+    double entry_bytes = c->problem->precision == BERTH_SINGLE ? sizeof(float) : sizeof(double);
+    return entry_bytes * (double)shape->entries * c->job.batch <= (double)gpu->available_bytes;
+}
+
+static offer best_offer(chooser *c, const brt_elimination *shape) {
+    if (!c->has_surveyed) {
+        brt_survey_gpus(&c->survey);
+        c->has_surveyed = true;
+    }
+    offer best = {NULL, INFINITY};
+    for (int i = 0; i < c->survey.count; i++) {
+        const brt_candidate *gpu = &c->survey.candidates[i];
+        double ms = brt_gpu_job_ms(&c->job, shape, &gpu->record);
+        if (might_hold(c, gpu, shape) && ms < best.ms) {
+            best = (offer){gpu, ms};
+        }
+    }
+    return best;
+}
+
+/* Whether a GPU wins even if the factor has no fill. */
+static bool gpu_is_likelier(chooser *c) {
+    const brt_pattern *pattern = c->problem->pattern;
+    brt_elimination unfilled = {.n = pattern->n, .entries = pattern->entries};
+    double cpu_ms = brt_cpu_job_ms(&c->job, &unfilled);
+    return cpu_ms > SMALL_JOB_MS && best_offer(c, &unfilled).ms < cpu_ms;
+}
+
+/* A dissection's tree is a few separators high, and none is longer than the longest column. */
+static bool dissection_may_pay(chooser *c, const brt_elimination *shape, double ms_to_beat) {
+    int64_t longest = 0;
+    for (int32_t column = 0; column < shape->n; column++) {
+        longest = brt_max(longest, shape->counts[column]);
+    }
+    brt_elimination hoped = *shape;
+    hoped.height = (int32_t)brt_min(shape->height, 2 * longest + 10 * (int64_t)log2(shape->n));
+    return best_offer(c, &hoped).ms + brt_dissection_ms(&c->job) < ms_to_beat;
+}
+
+/* Orders again, for a GPU, and keeps the result if a GPU then beats `ms_to_beat`. */
+static berth_status reorder(chooser *c, double ms_to_beat, brt_elimination *elimination,
+                            berth_ordering *used, berth_error *error) {
+    brt_elimination other;
+    berth_ordering method;
+    c->request->speeds = brt_gpu_speeds();
+    c->request->method = BERTH_ORDER_DISSECTION;
+    berth_status status = brt_order(c->problem->pattern, c->request, &other, &method, error);
+    if (!status && best_offer(c, &other).ms < ms_to_beat) {
+        brt_elimination_free(elimination);
+        *elimination = other;
+        *used = method;
+    } else if (!status) {
+        brt_elimination_free(&other);
+    }
+    return status;
+}
+
+static void explain_gpus(const chooser *c, const brt_elimination *shape, brt_place *place) {
+    for (int i = 0; i < c->survey.count; i++) {
+        const brt_candidate *gpu = &c->survey.candidates[i];
+        explain(place, ", %s:%d ", gpu->record.api == BRT_CUDA ? "cuda" : "opencl",
+                gpu->record.index);
+        if (might_hold(c, gpu, shape)) {
+            explain(place, "%.3g s with its start",
+                    brt_gpu_job_ms(&c->job, shape, &gpu->record) / 1e3);
+        } else {
+            explain(place, "has too little memory");
+        }
+    }
+    if (c->survey.count == 0) {
+        explain(place, "; %s", c->survey.obstacle);
+    }
+}
+
+static void take(const brt_candidate *candidate, brt_place *place) {
+    berth_error error;
+    brt_gpu_request request = {.api = candidate->record.api, .index = candidate->record.index};
+    if (brt_gpu_open(&request, &place->gpu, &error)) {
+        place->gpu = NULL;
+        explain(place, "; but %s", error.message);
+        brt_log(BERTH_LOG_WARNING, "the solver runs on the CPU: %s", error.message);
+        return;
+    }
+    place->spelling = brt_gpu_traits_of(place->gpu)->spelling;
+    place->budget_bytes = candidate->available_bytes;
+    place->shares_host_memory = candidate->shares_host_memory;
+}
+
+static berth_status choose(chooser *c, brt_place *place, brt_elimination *elimination,
+                           berth_ordering *used, berth_error *error) {
+    bool for_gpu = gpu_is_likelier(c);
+    c->request->speeds = for_gpu ? brt_gpu_speeds() : brt_cpu_speeds();
+    berth_status status = brt_order(c->problem->pattern, c->request, elimination, used, error);
+    if (status) {
+        return status;
+    }
+    double cpu_ms = elimination->n > 0 ? brt_cpu_job_ms(&c->job, elimination) : 0;
+    explain(place, "cpu %.3g s", cpu_ms / 1e3);
+    if (cpu_ms <= SMALL_JOB_MS) {
+        explain(place, ", too short to repay starting a GPU");
+        return BERTH_OK;
+    }
+    double best_ms = fmin(cpu_ms, best_offer(c, elimination).ms);
+    if (!for_gpu && c->request->method == BERTH_ORDER_AUTO && *used != BERTH_ORDER_DISSECTION &&
+        dissection_may_pay(c, elimination, best_ms) &&
+        (status = reorder(c, best_ms, elimination, used, error))) {
+        return status;
+    }
+    explain_gpus(c, elimination, place);
+    offer best = best_offer(c, elimination);
+    if (best.candidate && best.ms < cpu_ms) {
+        take(best.candidate, place);
+    }
+    return BERTH_OK;
+}
+
+berth_status brt_order_for_place(const brt_problem *problem, bool refines,
+                                 brt_order_request *request, brt_place *place,
+                                 brt_elimination *elimination, berth_ordering *used,
+                                 berth_error *error) {
+    if (!place->is_automatic) {
+        request->speeds = place->gpu ? brt_gpu_speeds() : brt_cpu_speeds();
+        return brt_order(problem->pattern, request, elimination, used, error);
+    }
+    double factorisations = request->factorisations > 0 ? request->factorisations : 1;
+    double solves = request->solves > 0 ? request->solves : USUAL_SOLVES;
+    chooser c = {.problem = problem,
+                 .request = request,
+                 .job = {.factorisations = factorisations,
+                         .solves = solves * (refines ? REFINEMENT_COST : 1),
+                         .batch = problem->batch,
+                         .threads = problem->threads,
+                         .values = problem->pattern->given}};
+    place->why[0] = '\0';
+    explain(place, "predicted for %g factorisation%s and %g solve%s: ", factorisations,
+            factorisations == 1 ? "" : "s", solves, solves == 1 ? "" : "s");
+    return choose(&c, place, elimination, used, error);
+}

@@ -1,0 +1,56 @@
+#include "sparse/placement/predict.h"
+
+#include "sparse/backend.h"
+
+#include <math.h>
+
+#pragma weak brt_gpu_speeds
+
+/* What brt_gpu_measure finds on the card that brt_gpu_speeds describes. */
+#define MODEL_FLOPS_PER_MS 30e9
+#define MODEL_BYTES_PER_MS 2.7e9
+
+/* Between a host array and the card. */
+#define COPIED_BYTES_PER_MS 8e6
+
+/* The threads that brt_cpu_speeds describes. Arithmetic gains more from further ones than work
+ * that waits on memory does: each speeds up by a power of their number. */
+#define MODEL_THREADS 2.0
+#define ARITHMETIC_SCALING 0.8
+#define MEMORY_SCALING 0.5
+
+#define DISSECTION_MS_PER_VALUE 8e-4
+
+static double phase_ms(brt_rates rates, const brt_elimination *shape, double arithmetic,
+                       double memory) {
+    rates.per_flop *= arithmetic;
+    rates.per_entry *= memory;
+    rates.per_unknown *= memory;
+    return brt_predict_ms(&rates, shape);
+}
+
+/* `arithmetic` and `memory` say how much longer than in the model each kind of work takes. */
+static double job_ms(const brt_job *job, const brt_elimination *shape, brt_speeds speeds,
+                     double arithmetic, double memory) {
+    arithmetic *= job->batch;
+    memory *= job->batch;
+    return job->factorisations * phase_ms(speeds.factor, shape, arithmetic, memory) +
+           job->solves * phase_ms(speeds.solve, shape, arithmetic, memory);
+}
+
+double brt_cpu_job_ms(const brt_job *job, const brt_elimination *shape) {
+    double share = MODEL_THREADS / job->threads;
+    return job_ms(job, shape, brt_cpu_speeds(), pow(share, ARITHMETIC_SCALING),
+                  pow(share, MEMORY_SCALING));
+}
+
+double brt_gpu_job_ms(const brt_job *job, const brt_elimination *shape, const brt_gpu_record *gpu) {
+    double copied = job->factorisations * (double)job->values + job->solves * 2 * shape->n;
+    return BRT_GPU_START_MS + copied * job->batch * sizeof(double) / COPIED_BYTES_PER_MS +
+           job_ms(job, shape, brt_gpu_speeds(), MODEL_FLOPS_PER_MS / gpu->flops_per_ms,
+                  MODEL_BYTES_PER_MS / gpu->bytes_per_ms);
+}
+
+double brt_dissection_ms(const brt_job *job) {
+    return DISSECTION_MS_PER_VALUE * (double)job->values / pow(job->threads, ARITHMETIC_SCALING);
+}

@@ -1,0 +1,27 @@
+/* How long a job would take on each device, in milliseconds. */
+#ifndef BERTH_SPARSE_PLACEMENT_PREDICT_H
+#define BERTH_SPARSE_PLACEMENT_PREDICT_H
+
+#include "sparse/placement/survey.h"
+#include "sparse/speeds.h"
+
+/* Loading the driver, making a context and loading the kernels. */
+#define BRT_GPU_START_MS 350.0
+
+typedef struct {
+    double factorisations;
+    double solves; /* with the work of refinement counted in */
+    int batch;
+    int threads;
+    int64_t values; /* that one member's factorisation sends to a GPU */
+} brt_job;
+
+double brt_cpu_job_ms(const brt_job *job, const brt_elimination *shape);
+
+/* With the GPU's start, and with values and vectors on the host. */
+double brt_gpu_job_ms(const brt_job *job, const brt_elimination *shape, const brt_gpu_record *gpu);
+
+/* A guess at the time that nested dissection takes. */
+double brt_dissection_ms(const brt_job *job);
+
+#endif
