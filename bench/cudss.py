@@ -1,0 +1,151 @@
+#!/usr/bin/env python3
+"""Times NVIDIA cuDSS 0.7 or 1.0 in its fastest mode, and prints a line of JSON for each file.
+
+usage: cudss.py LIBDIR [COPIES*]FILE...
+
+The mode is nested dissection with the threading layer, and no pivoting, matching or refinement.
+The data stays on the device, and times are wall clock up to a device synchronise. COPIES makes a
+uniform batch. It needs CuPy.
+"""
+
+import ctypes
+import json
+import statistics
+import sys
+import time
+from ctypes import byref, c_int, c_int64, c_size_t, c_void_p
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cupy as cp
+import numpy as np
+import scipy.io
+import scipy.sparse as sp
+
+ANALYSE, FACTOR, REFACTOR, SOLVE = 3, 4, 8, 0x3F0
+DOUBLE, INT32 = 1, 10
+SYMMETRIC, UPPER, BASE_ZERO, COLUMN_MAJOR = 1, 2, 0, 0
+DATA_FACTOR_ENTRIES = 1
+RUNS = {"refactor": 3, "solve": 21}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What differs between the versions' headers."""
+
+    settings: dict[int, int]
+    batch_size_key: int
+    index_types: tuple[int, ...]
+
+
+DIALECTS = {
+    # REORDERING_ALG is ALG_DEFAULT, and PIVOT_TYPE is PIVOT_NONE.
+    (0, 7): Dialect({0: 0, 8: 2}, 19, (INT32,)),
+    # REORDERING_ALG is DEFAULT, MATCHING_ALG is NONE, and PIVOT_TYPE is NONE.
+    (1, 0): Dialect({0: 0, 3: 0, 7: 1}, 18, (INT32, INT32)),
+}
+
+
+def address(array: Any) -> c_void_p:
+    return c_void_p(array.data.ptr)
+
+
+class Cudss:
+    def __init__(self, folder: Path) -> None:
+        cp.ones((2, 2)) @ cp.ones((2, 2))  # loads cuBLAS, which cuDSS links to
+        self.library = ctypes.CDLL(str(min(folder.glob("libcudss.so*"))))
+        parts = [c_int() for _ in range(3)]
+        for index, part in enumerate(parts):
+            self.call("cudssGetProperty", index, byref(part))
+        self.name = "cuDSS " + ".".join(str(part.value) for part in parts)
+        self.dialect = DIALECTS[parts[0].value, parts[1].value]
+        self.handle = c_void_p()
+        self.call("cudssCreate", byref(self.handle))
+        layer = min(folder.glob("libcudss_mtlayer_gomp.so*"))
+        self.call("cudssSetThreadingLayer", self.handle, bytes(layer))
+
+    def call(self, name: str, *arguments: object) -> None:
+        if status := getattr(self.library, name)(*arguments):
+            raise RuntimeError(f"{name} gave status {status}")
+
+    def configure(self, copies: int) -> c_void_p:
+        config = c_void_p()
+        self.call("cudssConfigCreate", byref(config))
+        batch = {self.dialect.batch_size_key: copies} if copies > 1 else {}
+        for key, value in (self.dialect.settings | batch).items():
+            self.call("cudssConfigSet", config, key, byref(c_int(value)), c_size_t(4))
+        return config
+
+    def sparse(self, upper: Any, starts: Any, columns: Any, values: Any) -> c_void_p:
+        matrix, n = c_void_p(), c_int64(upper.shape[0])
+        arrays = address(starts), None, address(columns), address(values)
+        kinds = *self.dialect.index_types, DOUBLE, SYMMETRIC, UPPER, BASE_ZERO
+        self.call("cudssMatrixCreateCsr", byref(matrix), n, n, c_int64(upper.nnz), *arrays, *kinds)
+        return matrix
+
+    def dense(self, vectors: Any) -> c_void_p:
+        matrix, n = c_void_p(), c_int64(vectors.shape[1])
+        sizes = n, c_int64(1), n
+        self.call(
+            "cudssMatrixCreateDn", byref(matrix), *sizes, address(vectors), DOUBLE, COLUMN_MAJOR
+        )
+        return matrix
+
+    def time_phase(self, phase: int, objects: list[c_void_p]) -> float:
+        cp.cuda.Device().synchronize()
+        start = time.perf_counter()
+        self.call("cudssExecute", self.handle, phase, *objects)
+        cp.cuda.Device().synchronize()
+        return (time.perf_counter() - start) * 1e3
+
+    def measure(self, full: Any, copies: int) -> dict[str, object]:
+        upper = sp.triu(full, format="csr")
+        rhs = full @ np.random.default_rng(1).uniform(-1, 1, (full.shape[0], copies))
+        starts, columns = (cp.asarray(a.astype(np.int32)) for a in (upper.indptr, upper.indices))
+        values = cp.asarray(np.tile(upper.data, copies))
+        b = cp.asarray(np.ascontiguousarray(rhs.T))
+        x = cp.zeros_like(b)
+
+        free_before = cp.cuda.runtime.memGetInfo()[0]
+        data = c_void_p()
+        self.call("cudssDataCreate", self.handle, byref(data))
+        matrix = self.sparse(upper, starts, columns, values)
+        objects = [self.configure(copies), data, matrix, self.dense(x), self.dense(b)]
+        ms = {"analyse": self.time_phase(ANALYSE, objects)}
+        ms["factor"] = self.time_phase(FACTOR, objects)
+        for name, phase in (("refactor", REFACTOR), ("solve", SOLVE)):
+            ms[name] = statistics.median(self.time_phase(phase, objects) for _ in range(RUNS[name]))
+        held = free_before - cp.cuda.runtime.memGetInfo()[0]
+        entries = c_int64()
+        sizes = c_size_t(8), byref(c_size_t())
+        self.library.cudssDataGet(self.handle, data, DATA_FACTOR_ENTRIES, byref(entries), *sizes)
+        solution = x.get().T
+        self.call("cudssDataDestroy", self.handle, data)
+
+        norm = np.bincount(full.row, abs(full.data)).max()
+        scale = norm * abs(solution).max(axis=0) + abs(rhs).max(axis=0)
+        error = float((abs(full @ solution - rhs).max(axis=0) / scale).max())
+        return {
+            "solver": self.name,
+            "ms": ms,
+            "backward_error": error,
+            "factor_nnz": entries.value,
+            "device_memory": {"driver_bytes": held},
+        }
+
+
+def main(folder: str, jobs: list[str]) -> None:
+    """A failure ends the process, since it may have spoilt the context."""
+    cudss = Cudss(Path(folder).resolve())
+    warm_up = sp.diags_array([1.0, 4.0, 1.0], offsets=[-1, 0, 1], shape=(999, 999), format="coo")
+    cudss.measure(warm_up, 1)
+    print(json.dumps({"solver": cudss.name}), flush=True)
+    for job in jobs:
+        copies, _, path = job.rpartition("*")
+        full = sp.coo_array(scipy.io.mmread(path), dtype=np.float64)
+        print(json.dumps(cudss.measure(full, int(copies or 1))), flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2:])
