@@ -38,8 +38,13 @@ static berth_matrix lower_triangle(double rho) {
             values[k++] = i < j ? 1 : -1;
         }
     }
-    return (berth_matrix){.rows = SIZE, .cols = SIZE, .layout = BERTH_CSC, .kind = BERTH_SYMMETRIC,
-                          .triangle = BERTH_LOWER, .starts = starts, .indices = rows};
+    return (berth_matrix){.rows = SIZE,
+                          .cols = SIZE,
+                          .layout = BERTH_CSC,
+                          .kind = BERTH_SYMMETRIC,
+                          .triangle = BERTH_LOWER,
+                          .starts = starts,
+                          .indices = rows};
 }
 
 int main(void) {

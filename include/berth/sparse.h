@@ -55,7 +55,8 @@ typedef struct {
     int threads;        /* else what OMP_NUM_THREADS, the affinity mask and the CPU quota allow */
 
     berth_ordering ordering;
-    const void *permutation; /* the unknowns in pivot order, with the matrix's base and width */
+    const void *permutation;   /* the unknowns in pivot order, with the matrix's base and width */
+    const char *ordering_file; /* one that berth_save_ordering wrote for the same pattern */
     double expected_factorisations; /* these two steer the choice of ordering and device */
     double expected_solves;
 
@@ -65,9 +66,9 @@ typedef struct {
     double dynamic_regularisation; /* ... becomes this, times its sign */
     int refuse_tiny_pivots;        /* fail rather than perturb one */
 
-    int refinement_steps; /* the most for one solve; negative for none */
-    int right_hand_sides; /* the most that one solve usually has; more are taken in turns */
-    int batch;            /* how many matrices share the pattern */
+    int refinement_steps;      /* the most for one solve; negative for none */
+    int right_hand_sides;      /* the most that one solve usually has; more are taken in turns */
+    int batch;                 /* how many matrices share the pattern */
     berth_precision precision; /* of the factor, which becomes double if single falls short */
 
     berth_progress *progress;
@@ -85,7 +86,8 @@ BERTH_API berth_status berth_analyse(const berth_matrix *matrix, const berth_opt
                                      berth_solver **solver, berth_error *error);
 
 /* Factors, or factors again. `values` is in the analysed matrix's order, member after member. The
- * first call takes the factor's memory. If a member's pivot fails, the others are still factored. */
+ * first call takes the factor's memory. If a member's pivot fails, the others are still factored.
+ */
 BERTH_API berth_status berth_factor(berth_solver *solver, const double *values, berth_error *error);
 
 /* Factors the last values again with a new diagonal: n values for each member. */
@@ -132,6 +134,10 @@ BERTH_API berth_status berth_read_statistics(const berth_solver *solver,
 /* Writes the n unknowns in pivot order, with the matrix's base and width, to a host array. */
 BERTH_API berth_status berth_read_permutation(const berth_solver *solver, void *permutation,
                                               berth_error *error);
+
+/* Writes the ordering, whole or not at all, for the `ordering_file` option. */
+BERTH_API berth_status berth_save_ordering(const berth_solver *solver, const char *path,
+                                           berth_error *error);
 
 BERTH_API void berth_solver_free(berth_solver *solver);
 

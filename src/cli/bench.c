@@ -9,8 +9,10 @@
 
 static const char help[] =
     "usage: berth bench A [OPTIONS]\n\n"
-    "Times the solver's calls on a Matrix Market file: wall clock up to a device synchronise, with\n"
-    "no refinement and with values and vectors on the device. Repeated phases give their median.\n\n"
+    "Times the solver's calls on a Matrix Market file: wall clock up to a device synchronise, "
+    "with\n"
+    "no refinement and with values and vectors on the device. Repeated phases give their "
+    "median.\n\n"
     "  --rhs N               also time a solve of N right-hand sides\n"
     "  --batch N             factor and solve N copies of the matrix together\n"
     "  --repeats N           compare the bits of N factors and solves (default 2)\n"
@@ -35,18 +37,18 @@ static json_t *describe_result(const bench_request *request, const bench_result 
     for (size_t i = 0; i < count; i++) {
         json_object_set_new(ms, timings[i].name, number_or_null(timings[i].ms));
     }
-    return json_pack(
-        "{sI sI so so si sI so s{sI sI so} so}", "batch",
-        (json_int_t)brt_max(request->flags.options.batch, 1), "rhs",
-        (json_int_t)brt_max(request->right_hand_sides, 1), "backward_error",
-        number_or_null(result->backward_error), "refined_backward_error",
-        number_or_null(result->refined_backward_error), "refinement_steps",
-        result->refinement_steps, "repeats", (json_int_t)result->repeats, "same_bits",
-        result->repeats > 1 ? json_boolean(result->same_bits) : json_null(), "device_memory",
-        "predicted_bytes", (json_int_t)result->predicted_device_bytes, "peak_bytes",
-        (json_int_t)result->peak_device_bytes, "driver_bytes",
-        result->driver_device_bytes < 0 ? json_null() : json_integer(result->driver_device_bytes),
-        "ms", ms);
+    return json_pack("{sI sI so so si sI so s{sI sI so} so}", "batch",
+                     (json_int_t)brt_max(request->flags.options.batch, 1), "rhs",
+                     (json_int_t)brt_max(request->right_hand_sides, 1), "backward_error",
+                     number_or_null(result->backward_error), "refined_backward_error",
+                     number_or_null(result->refined_backward_error), "refinement_steps",
+                     result->refinement_steps, "repeats", (json_int_t)result->repeats, "same_bits",
+                     result->repeats > 1 ? json_boolean(result->same_bits) : json_null(),
+                     "device_memory", "predicted_bytes", (json_int_t)result->predicted_device_bytes,
+                     "peak_bytes", (json_int_t)result->peak_device_bytes, "driver_bytes",
+                     result->driver_device_bytes < 0 ? json_null()
+                                                     : json_integer(result->driver_device_bytes),
+                     "ms", ms);
 }
 
 static void print_result(const bench_result *result, const timing *timings, size_t count) {

@@ -30,8 +30,8 @@ typedef struct {
     array diagonal;
     array b;
     array x;
-    double *work;     /* 2 n */
-    double *first_x;  /* one vector for each member */
+    double *work;      /* 2 n */
+    double *first_x;   /* one vector for each member */
     int64_t gpu_bytes; /* of these arrays */
     berth_error *error;
 } bench;
@@ -101,10 +101,10 @@ static berth_status make_host_arrays(bench *run) {
     const berth_matrix *a = run->matrix;
     int64_t n = a->rows;
     run->values.host = brt_allocate(run->batch * a->entries, sizeof(double));
-    run->diagonal.host = BRT_NEW_ZEROED(double, run->batch * n);
+    run->diagonal.host = BRT_NEW_ZEROED(double, run->batch *n);
     run->b.host = brt_allocate_zeroed(run->batch * run->columns, (size_t)n * sizeof(double));
     run->x.host = brt_allocate_zeroed(run->batch * run->columns, (size_t)n * sizeof(double));
-    run->first_x = BRT_NEW(double, run->batch * n);
+    run->first_x = BRT_NEW(double, run->batch *n);
     run->work = BRT_NEW(double, 2 * n);
     if (!run->values.host || !run->diagonal.host || !run->b.host || !run->x.host || !run->first_x ||
         !run->work) {
@@ -220,7 +220,8 @@ static berth_status compare_repeats(bench *run, int64_t repeats, bench_result *r
     result->same_bits = true;
     for (result->repeats = 1; result->repeats < repeats; result->repeats++) {
         berth_status status;
-        if ((status = factor(run)) || (status = solve(run)) || (status = fetch_x(run, run->batch))) {
+        if ((status = factor(run)) || (status = solve(run)) ||
+            (status = fetch_x(run, run->batch))) {
             return status;
         }
         result->same_bits &= memcmp(run->first_x, run->x.host, bytes) == 0;
@@ -232,8 +233,8 @@ static berth_status compare_repeats(bench *run, int64_t repeats, bench_result *r
  * falls short leaves its figures unknown and spoils no others. */
 static berth_status time_refined(bench *run, bench_result *result) {
     run->solver->most_steps = BRT_REFINEMENT_STEPS;
-    berth_status status = time_solve(run, solve, run->batch, &result->solve_refined,
-                                     &result->refined_backward_error);
+    berth_status status =
+        time_solve(run, solve, run->batch, &result->solve_refined, &result->refined_backward_error);
     result->refinement_steps = statistics_of(run->solver).refinement_steps;
     if (status == BERTH_SINGULAR || status == BERTH_INACCURATE) {
         brt_log(BERTH_LOG_WARNING, "%s", run->error->message);
@@ -258,7 +259,8 @@ static berth_status time_phases(bench *run, const bench_request *request, bench_
     if (!status && run->gpu) {
         status = time_median(run, solve_on_host, &result->solve_host);
         result->peak_device_bytes = brt_gpu_peak_bytes(run->gpu) - run->gpu_bytes;
-        result->driver_device_bytes = free_before < 0 ? -1 : free_before - brt_gpu_free_bytes(run->gpu);
+        result->driver_device_bytes =
+            free_before < 0 ? -1 : free_before - brt_gpu_free_bytes(run->gpu);
     } else {
         result->solve_host = result->solve;
     }
@@ -298,10 +300,17 @@ static berth_status warm_up(const berth_options *asked, berth_solver **solver, b
             values[k] = row == column ? 2 * WARM_UP_SIZE : 1;
         }
     }
-    berth_matrix matrix = {.rows = WARM_UP_SIZE, .cols = WARM_UP_SIZE, .kind = BERTH_SYMMETRIC,
-                           .triangle = BERTH_LOWER, .starts = starts, .indices = rows};
-    berth_options options = {.size = sizeof options, .device = asked->device,
-                             .threads = asked->threads, .precision = asked->precision};
+    berth_matrix matrix = {.rows = WARM_UP_SIZE,
+                           .cols = WARM_UP_SIZE,
+                           .kind = BERTH_SYMMETRIC,
+                           .triangle = BERTH_LOWER,
+                           .starts = starts,
+                           .indices = rows};
+    berth_options options = {
+        .size = sizeof options,
+        .device = asked->device,
+        .threads = asked->threads,
+    };
     berth_status status = berth_analyse(&matrix, &options, solver, error);
     if (status || (status = berth_factor(*solver, values, error))) {
         return status;
@@ -332,8 +341,8 @@ static berth_status analyse(bench *run, const bench_request *request, bench_resu
 
 berth_status run_bench(const bench_request *request, const berth_matrix *matrix,
                        berth_solver **solver, bench_result *result, berth_error *error) {
-    *result = (bench_result){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN,
-                             .driver_device_bytes = -1};
+    *result = (bench_result){
+        NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, .driver_device_bytes = -1};
     bench run = {.matrix = matrix,
                  .batch = brt_max(request->flags.options.batch, 1),
                  .columns = brt_max(request->right_hand_sides, 1),

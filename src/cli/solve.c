@@ -190,9 +190,11 @@ static int check_method(char **argv) {
 
 static int take_paths(int argc, char **argv, solve_job *job) {
     if (optind == argc || argc - optind > 2) {
-        return optind == argc ? cli_usage_error(argv[0], "name the matrix's file")
-                              : cli_usage_error(argv[0], "'%s' is one file too many; the solution's follows -o",
-                                                argv[optind + 2]);
+        return optind == argc
+                   ? cli_usage_error(argv[0], "name the matrix's file")
+                   : cli_usage_error(argv[0],
+                                     "'%s' is one file too many; the solution's follows -o",
+                                     argv[optind + 2]);
     }
     job->matrix_path = argv[optind];
     job->rhs_path = argv[optind + 1];

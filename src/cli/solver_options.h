@@ -19,20 +19,22 @@ enum {
     FIRST_OWN_OPTION
 };
 
-#define SOLVER_OPTIONS                                                                           \
-    {"device", required_argument, NULL, OPTION_DEVICE},                                          \
-        {"threads", required_argument, NULL, OPTION_THREADS},                                    \
-        {"precision", required_argument, NULL, OPTION_PRECISION},                                \
-        {"ordering", required_argument, NULL, OPTION_ORDERING},                                  \
-        {"save-ordering", required_argument, NULL, OPTION_SAVE_ORDERING},                        \
-        {"symmetric", no_argument, NULL, OPTION_SYMMETRIC}, {"json", no_argument, NULL, OPTION_JSON}
+#define SOLVER_OPTIONS                                                    \
+    {"device", required_argument, NULL, OPTION_DEVICE},                   \
+        {"threads", required_argument, NULL, OPTION_THREADS},             \
+        {"precision", required_argument, NULL, OPTION_PRECISION},         \
+        {"ordering", required_argument, NULL, OPTION_ORDERING},           \
+        {"save-ordering", required_argument, NULL, OPTION_SAVE_ORDERING}, \
+        {"symmetric", no_argument, NULL, OPTION_SYMMETRIC}, {             \
+        "json", no_argument, NULL, OPTION_JSON                            \
+    }
 
-#define SOLVER_OPTIONS_HELP                                                          \
-    "  --device D            auto (default), cpu, cuda[:N] or opencl[:N]\n"          \
-    "  --threads N           how many of the CPU's threads to use\n"                 \
-    "  --precision P         of the factor: double (default) or single\n"            \
-    "  --ordering O          auto (default), amd, nd, natural, or a saved file\n"    \
-    "  --save-ordering FILE  keep the ordering, to skip that work next time\n"       \
+#define SOLVER_OPTIONS_HELP                                                             \
+    "  --device D            auto (default), cpu, cuda[:N] or opencl[:N]\n"             \
+    "  --threads N           how many of the CPU's threads to use\n"                    \
+    "  --precision P         of the factor: double (default) or single\n"               \
+    "  --ordering O          auto (default), amd, nd, natural, or a saved file\n"       \
+    "  --save-ordering FILE  keep the ordering, to skip that work next time\n"          \
     "  --symmetric           a general file holds one triangle of a symmetric matrix\n" \
     "  --json                report as JSON\n"
 

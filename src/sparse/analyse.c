@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/options.h"
 #include "sparse/arrays.h"
+#include "sparse/order/saved.h"
 #include "sparse/solver.h"
 #include "sparse/threads.h"
 
@@ -39,7 +40,8 @@ static berth_status check_numbers(const berth_options *options, berth_error *err
 
 static berth_status import_options(const berth_options *given, berth_options *options,
                                    berth_error *error) {
-    berth_status status = brt_import_struct(options, sizeof *options, given, "berth_options", error);
+    berth_status status =
+        brt_import_struct(options, sizeof *options, given, "berth_options", error);
     if (status || (status = check_numbers(options, error))) {
         return status;
     }
@@ -47,14 +49,16 @@ static berth_status import_options(const berth_options *given, berth_options *op
         return brt_fail(error, BERTH_BAD_OPTION,
                         "the option dynamic_threshold needs a dynamic_regularisation");
     }
-    if (options->ordering == BERTH_ORDER_GIVEN && !options->permutation) {
+    int given_orderings = (options->permutation != NULL) + (options->ordering_file != NULL);
+    if (options->ordering == BERTH_ORDER_GIVEN && given_orderings == 0) {
         return brt_fail(error, BERTH_NULL_POINTER,
                         "the ordering is BERTH_ORDER_GIVEN, but the permutation is NULL");
     }
-    if (options->permutation && options->ordering != BERTH_ORDER_AUTO &&
-        options->ordering != BERTH_ORDER_GIVEN) {
+    bool computes = options->ordering != BERTH_ORDER_AUTO && options->ordering != BERTH_ORDER_GIVEN;
+    if (given_orderings + computes > 1) {
         return brt_fail(error, BERTH_BAD_OPTION,
-                        "the options give a permutation and also ask for another ordering");
+                        "the options ask for two orderings: set one of ordering, permutation and "
+                        "ordering_file");
     }
     return BERTH_OK;
 }
@@ -114,6 +118,11 @@ static berth_status import_matrix(berth_solver *solver, const berth_matrix *matr
         status = import_permutation(solver, host.permutation, given, error);
     }
     brt_host_indices_free(&host);
+    if (!status && options->ordering_file) {
+        *given = BRT_NEW(int32_t, solver->pattern.n);
+        status = *given ? brt_load_ordering(options->ordering_file, &solver->pattern, *given, error)
+                        : brt_no_memory(error, "the ordering");
+    }
     return status ? status : copy_signs(solver, options->signs, error);
 }
 
@@ -153,8 +162,8 @@ static berth_status analyse(berth_solver *solver, const berth_matrix *matrix,
                                      .solves = options->expected_solves,
                                      .threads = solver->problem.threads,
                                      .progress = solver->problem.progress};
-        status = brt_order_for_place(&solver->problem, solver->most_steps > 0, &request, &solver->place, &solver->shape,
-                                     &solver->ordering, error);
+        status = brt_order_for_place(&solver->problem, solver->most_steps > 0, &request,
+                                     &solver->place, &solver->shape, &solver->ordering, error);
     }
     brt_free(given);
     if (status || (status = plan_where_it_fits(solver, error))) {

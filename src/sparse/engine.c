@@ -3,7 +3,15 @@
 
 #include "base/memory.h"
 
-#pragma weak brt_gpu_backend
+static berth_status plan_backend(brt_engine *engine, const brt_elimination *elimination,
+                                 berth_error *error) {
+    if (!engine->problem.gpu && engine->problem.precision == BERTH_SINGLE) {
+        brt_log(BERTH_LOG_WARNING, "single precision is for GPUs, so the CPU factors in double");
+        engine->problem.precision = BERTH_DOUBLE;
+    }
+    return engine->backend->plan(&engine->problem, elimination, &engine->self, &engine->needs,
+                                 error);
+}
 
 berth_status brt_engine_plan(const brt_problem *problem, const brt_elimination *elimination,
                              brt_engine **planned, berth_error *error) {
@@ -14,11 +22,7 @@ berth_status brt_engine_plan(const brt_problem *problem, const brt_elimination *
     }
     *engine = (brt_engine){.backend = problem->gpu ? &brt_gpu_backend : &brt_cpu_backend,
                            .problem = *problem};
-    berth_status status = BERTH_OK;
-    if (elimination->n > 0) {
-        status = engine->backend->plan(&engine->problem, elimination, &engine->self, &engine->needs,
-                                       error);
-    }
+    berth_status status = elimination->n > 0 ? plan_backend(engine, elimination, error) : BERTH_OK;
     if (status) {
         brt_free(engine);
         return status;
@@ -37,7 +41,8 @@ berth_status brt_engine_plan(const brt_problem *problem, const brt_elimination *
 }
 
 berth_status brt_engine_reserve(brt_engine *engine, berth_error *error) {
-    berth_status status = engine->reserved ? BERTH_OK : engine->backend->reserve(engine->self, error);
+    berth_status status =
+        engine->reserved ? BERTH_OK : engine->backend->reserve(engine->self, error);
     engine->reserved = !status;
     return status;
 }

@@ -89,7 +89,8 @@ bool brt_widen(berth_solver *solver, const char *reason) {
         status = wide->backend->factor(wide->self, solver->kept_values, results, &error);
     }
     if (!status && solver->diagonal_is_newer) {
-        status = wide->backend->refactor_diagonal(wide->self, solver->kept_diagonal, results, &error);
+        status =
+            wide->backend->refactor_diagonal(wide->self, solver->kept_diagonal, results, &error);
     }
     if (status) {
         brt_log(BERTH_LOG_WARNING, "%s in single precision, and double is out of reach: %s", reason,
@@ -110,7 +111,7 @@ bool brt_widen(berth_solver *solver, const char *reason) {
 
 static bool may_widen(const berth_solver *solver) {
     return solver->engine->problem.precision == BERTH_SINGLE &&
-           (!solver->place.gpu || brt_gpu_traits_of(solver->place.gpu)->has_fp64);
+           brt_gpu_traits_of(solver->place.gpu)->has_fp64;
 }
 
 static berth_status keep_values(berth_solver *solver, const double *values, berth_error *error) {
@@ -164,6 +165,7 @@ static berth_status factor_somewhere(berth_solver *solver, const double *values,
         !replan(solver, NULL, solver->engine->problem.precision, &on_cpu, NULL)) {
         brt_engine_free(solver->engine);
         solver->engine = on_cpu;
+        drop_kept_values(solver);
         brt_move_to_cpu(&solver->place, cause.message);
         return run_factor(solver, values, error);
     }

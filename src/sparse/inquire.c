@@ -1,5 +1,6 @@
 /* What a solver can tell about itself. */
 #include "base/options.h"
+#include "sparse/order/saved.h"
 #include "sparse/solver.h"
 
 berth_status berth_inertia(const berth_solver *solver, int member, int64_t inertia[3],
@@ -67,4 +68,11 @@ berth_status berth_read_permutation(const berth_solver *solver, void *permutatio
         }
     }
     return BERTH_OK;
+}
+
+berth_status berth_save_ordering(const berth_solver *solver, const char *path, berth_error *error) {
+    if (!solver || !path) {
+        return brt_fail(error, BERTH_NULL_POINTER, "the %s is NULL", solver ? "path" : "solver");
+    }
+    return brt_save_ordering(path, &solver->pattern, solver->shape.order, error);
 }

@@ -57,7 +57,8 @@ static bool looks_singular(const turn *t, int vector) {
 }
 
 static bool falls_short(const turn *t, int vector, double limit) {
-    return has_factor(t, vector) && (backward_error(t, vector) > limit || looks_singular(t, vector));
+    return has_factor(t, vector) &&
+           (backward_error(t, vector) > limit || looks_singular(t, vector));
 }
 
 static berth_status name_bad_entry(const turn *t, const double *b, int vector, berth_error *error) {
@@ -69,8 +70,9 @@ static berth_status name_bad_entry(const turn *t, const double *b, int vector, b
     for (int64_t row = 0; row < solver->pattern.n; row++) {
         if (row % SCANNED_AT_ONCE == 0) {
             int64_t count = brt_min(SCANNED_AT_ONCE, solver->pattern.n - row);
-            berth_status status = brt_fetch(solver->place.gpu, b, (start + row) * (int64_t)sizeof *b,
-                                            piece, count * (int64_t)sizeof *b, error);
+            berth_status status =
+                brt_fetch(solver->place.gpu, b, (start + row) * (int64_t)sizeof *b, piece,
+                          count * (int64_t)sizeof *b, error);
             if (status) {
                 return status;
             }
@@ -105,7 +107,8 @@ static berth_status refine_once(turn *t, bool *any_left, berth_error *error) {
             engine->norms[v] = engine->trial_norms[v];
         }
         engine->worse[v] = engine->chosen[v] && !better;
-        engine->chosen[v] = better && after < SLOWEST_FALL * before && falls_short(t, v, AIMED_ERROR);
+        engine->chosen[v] =
+            better && after < SLOWEST_FALL * before && falls_short(t, v, AIMED_ERROR);
         any_better |= better;
         any_worse |= engine->worse[v];
         *any_left |= engine->chosen[v];
@@ -117,7 +120,8 @@ static berth_status refine_once(turn *t, bool *any_left, berth_error *error) {
 /* Leaves the answers inside the back end, and b as it was. */
 static berth_status refine(turn *t, const double *b, berth_error *error) {
     brt_engine *engine = t->solver->engine;
-    berth_status status = engine->backend->begin(engine->self, b, &t->columns, engine->norms, error);
+    berth_status status =
+        engine->backend->begin(engine->self, b, &t->columns, engine->norms, error);
     bool any_left = false;
     for (int v = 0; v < t->vectors && !status; v++) {
         if (!isfinite(engine->norms[v].b)) {
@@ -160,10 +164,11 @@ static berth_status judge_vector(const turn *t, int vector, berth_error *error) 
         return brt_fail(error, BERTH_INACCURATE,
                         "the solution overflows; scale the matrix or the right-hand side");
     }
-    return brt_fail(error, BERTH_INACCURATE,
-                    "the backward error stays at %.1e after %d refinement steps, above the limit of "
-                    "%.0e; the matrix may be badly scaled, or not quasi-definite",
-                    backward_error(t, vector), t->steps, LARGEST_ERROR);
+    return brt_fail(
+        error, BERTH_INACCURATE,
+        "the backward error stays at %.1e after %d refinement steps, above the limit of "
+        "%.0e; the matrix may be badly scaled, or not quasi-definite",
+        backward_error(t, vector), t->steps, LARGEST_ERROR);
 }
 
 /* Records the turn in the statistics, and its first bad answer unless `verdict` has one. */
@@ -221,7 +226,8 @@ berth_status berth_solve(berth_solver *solver, const double *b, double *x, int64
     }
     int64_t values;
     if (count < 0 ||
-        __builtin_mul_overflow(count, (int64_t)solver->problem.batch * solver->pattern.n, &values) ||
+        __builtin_mul_overflow(count, (int64_t)solver->problem.batch * solver->pattern.n,
+                               &values) ||
         values > INT64_MAX / (int64_t)sizeof *b) {
         return brt_fail(error, BERTH_WRONG_SIZE,
                         "the count of right-hand sides, %" PRId64 ", is negative or too large",

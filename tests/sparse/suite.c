@@ -7,14 +7,14 @@
 enum { EXIT_SKIPPED = 77 };
 
 berth_error error;
-static const char *device;
+const char *suite_device;
 
 berth_options suite_options(void) {
-    return (berth_options){.size = sizeof(berth_options), .device = device};
+    return (berth_options){.size = sizeof(berth_options), .device = suite_device};
 }
 
 bool on_cpu(void) {
-    return strcmp(device, "cpu") == 0;
+    return strcmp(suite_device, "cpu") == 0;
 }
 
 berth_solver *analysed(const test_system *system, const berth_options *options) {
@@ -63,12 +63,12 @@ static bool is_absent(void) {
     berth_status status =
         berth_analyse(&(berth_matrix){.layout = BERTH_TRIPLETS}, &options, &solver, &error);
     berth_solver_free(solver);
-    return strcmp(device, "cuda") == 0 &&
+    return strcmp(suite_device, "cuda") == 0 &&
            (status == BERTH_NO_DEVICE || status == BERTH_MISSING_LIBRARY);
 }
 
 int main(int argc, char **argv) {
-    device = argc > 1 ? argv[1] : "cpu";
+    suite_device = argc > 1 ? argv[1] : "cpu";
     if (is_absent()) {
         printf("skipped: %s\n", error.message);
         return EXIT_SKIPPED;

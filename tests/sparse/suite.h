@@ -6,6 +6,8 @@
 
 #include <stdbool.h>
 
+extern const char *suite_device;
+
 /* The default options, on the device under test. */
 berth_options suite_options(void);
 bool on_cpu(void);

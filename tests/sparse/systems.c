@@ -46,8 +46,12 @@ double *random_vector(int64_t count) {
 
 static test_system *empty_system(int32_t n, int32_t positive, int32_t capacity) {
     test_system *system = held(1, sizeof *system);
-    *system = (test_system){n, positive, 0, held(capacity, sizeof(int32_t)),
-                            held(capacity, sizeof(int32_t)), held(capacity, sizeof(double))};
+    *system = (test_system){n,
+                            positive,
+                            0,
+                            held(capacity, sizeof(int32_t)),
+                            held(capacity, sizeof(int32_t)),
+                            held(capacity, sizeof(double))};
     return system;
 }
 

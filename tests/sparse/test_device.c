@@ -16,9 +16,8 @@ static int array_count;
 
 static int open_device(void **state) {
     (void)state;
-    const char *device = suite_options().device;
-    const char *index = strchr(device, ':');
-    brt_gpu_request request = {.api = strncmp(device, "cuda", 4) == 0 ? BRT_CUDA : BRT_OPENCL,
+    const char *index = strchr(suite_device, ':');
+    brt_gpu_request request = {.api = strncmp(suite_device, "cuda", 4) == 0 ? BRT_CUDA : BRT_OPENCL,
                                .index = index ? (int)strtol(index + 1, NULL, 10) : -1};
     return (int)brt_gpu_open(&request, &gpu, &error);
 }
@@ -92,7 +91,10 @@ static void every_array_may_be_on_the_device(void **state) {
 
 static void a_device_array_fixes_the_device(void **state) {
     (void)state;
-    berth_matrix matrix = {.rows = 2, .cols = 2, .kind = BERTH_SYMMETRIC, .triangle = BERTH_LOWER,
+    berth_matrix matrix = {.rows = 2,
+                           .cols = 2,
+                           .kind = BERTH_SYMMETRIC,
+                           .triangle = BERTH_LOWER,
                            .starts = on_device((int32_t[]){0, 2, 3}, 3, sizeof(int32_t)),
                            .indices = on_device((int32_t[]){0, 1, 1}, 3, sizeof(int32_t))};
     berth_solver *solver;

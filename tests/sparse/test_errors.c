@@ -8,11 +8,16 @@ static const int32_t starts[] = {0, 2, 3};
 static const int32_t rows[] = {0, 1, 1};
 
 /* A sound 2 by 2 matrix, or sound options, with some fields set otherwise. */
-#define MATRIX(...)                                                                       \
-    (&(berth_matrix){.rows = 2, .cols = 2, .kind = BERTH_SYMMETRIC, .triangle = BERTH_LOWER, \
-                     .starts = starts, .indices = rows, __VA_ARGS__})
+#define MATRIX(...)                           \
+    (&(berth_matrix){.rows = 2,               \
+                     .cols = 2,               \
+                     .kind = BERTH_SYMMETRIC, \
+                     .triangle = BERTH_LOWER, \
+                     .starts = starts,        \
+                     .indices = rows,         \
+                     __VA_ARGS__})
 #define OPTIONS(...) \
-    (&(berth_options){.size = sizeof(berth_options), .device = suite_options().device, __VA_ARGS__})
+    (&(berth_options){.size = sizeof(berth_options), .device = suite_device, __VA_ARGS__})
 #pragma GCC diagnostic ignored "-Woverride-init"
 
 static berth_status try_analysis(const berth_matrix *matrix, const berth_options *options) {
@@ -76,7 +81,8 @@ static void a_bad_option_is_named(void **state) {
         {OPTIONS(.ordering = BERTH_ORDER_GIVEN), BERTH_NULL_POINTER, "permutation"},
         {OPTIONS(.permutation = (int32_t[]){1, 1}), BERTH_BAD_INDEX, "came before"},
         {OPTIONS(.permutation = (int32_t[]){1, 2}), BERTH_BAD_INDEX, "item 1"},
-        {OPTIONS(.permutation = rows, .ordering = BERTH_ORDER_NATURAL), BERTH_BAD_OPTION, "ordering"},
+        {OPTIONS(.permutation = rows, .ordering = BERTH_ORDER_NATURAL), BERTH_BAD_OPTION,
+         "ordering"},
         {OPTIONS(.ordering_file = "no-such.order"), BERTH_BAD_FILE, "no-such.order"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -164,9 +170,9 @@ static void the_progress_callback_cancels_each_phase(void **state) {
     (void)state;
     test_system *system = grid_system(8);
     berth_matrix matrix = lower_triplets(system);
-    char phase[16] = "analyse";
+    char phase[16] = "ordering";
     berth_options *options = OPTIONS(.progress = cancel_phase, .progress_context = phase);
-    REFUSED(try_analysis(&matrix, options), BERTH_CANCELLED, "analyse");
+    REFUSED(try_analysis(&matrix, options), BERTH_CANCELLED, "ordering");
     memcpy(phase, "factor", sizeof "factor");
     berth_solver *solver = analysed(system, options);
     REFUSED(berth_factor(solver, system->values, &error), BERTH_CANCELLED, "factor");

@@ -98,8 +98,7 @@ static void every_layout_triangle_base_and_width_gives_the_answer(void **state) 
 static void the_callers_arrays_are_neither_changed_nor_kept(void **state) {
     (void)state;
     test_system *system = random_system(50, 20, 3);
-    berth_matrix matrix =
-        encode(system, (berth_matrix){.kind = BERTH_SYMMETRIC, .index_bits = 64});
+    berth_matrix matrix = encode(system, (berth_matrix){.kind = BERTH_SYMMETRIC, .index_bits = 64});
     size_t bytes = (size_t)matrix.entries * sizeof(double);
     void *indices = memcpy(held(1, bytes), matrix.indices, bytes);
     void *values = memcpy(held(1, bytes), matrix.values, bytes);

@@ -7,8 +7,13 @@ static void the_seed_system_solves_as_it_stands(void **state) {
     const int rows[] = {0, 3, 4, 1, 3, 7, 2, 3, 4, 5, 6, 7, 8, 9};
     const double values[] = {1.0e-6, 0.736161, 1.189207, 1.0e-6, -0.642353, -0.875448, -10.0,
                              -10.0,  -10.0,    -10.0,    -10.0,  -10.0,     -10.0,     -10.0};
-    berth_matrix matrix = {.rows = 10, .cols = 10, .layout = BERTH_CSC, .kind = BERTH_SYMMETRIC,
-                           .triangle = BERTH_LOWER, .starts = starts, .indices = rows,
+    berth_matrix matrix = {.rows = 10,
+                           .cols = 10,
+                           .layout = BERTH_CSC,
+                           .kind = BERTH_SYMMETRIC,
+                           .triangle = BERTH_LOWER,
+                           .starts = starts,
+                           .indices = rows,
                            .values = values};
     berth_options options = suite_options();
     berth_solver *solver;

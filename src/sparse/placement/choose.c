@@ -9,15 +9,16 @@
 #include <stdio.h>
 #include <string.h>
 
-#pragma weak brt_gpu_speeds
-
 /* Below this, a GPU could not win by enough to repay looking for one. */
 #define SMALL_JOB_MS (1.25 * BRT_GPU_START_MS)
 
 /* A refined solve also forms a residual, and sometimes solves again. */
 #define REFINEMENT_COST 1.5
 
-#define USUAL_SOLVES 10
+/* What is expected of a caller who gives no hint. One who names a GPU has much to do. */
+#define USUAL_FACTORISATIONS 2
+#define USUAL_SOLVES 20
+#define GPU_HABIT 50
 
 typedef struct {
     const brt_problem *problem;
@@ -161,12 +162,16 @@ berth_status brt_order_for_place(const brt_problem *problem, bool refines,
                                  brt_order_request *request, brt_place *place,
                                  brt_elimination *elimination, berth_ordering *used,
                                  berth_error *error) {
+    double habit = place->gpu ? GPU_HABIT : 1;
+    double factorisations =
+        request->factorisations > 0 ? request->factorisations : habit * USUAL_FACTORISATIONS;
+    double solves = request->solves > 0 ? request->solves : habit * USUAL_SOLVES;
+    request->factorisations = factorisations;
+    request->solves = solves;
     if (!place->is_automatic) {
         request->speeds = place->gpu ? brt_gpu_speeds() : brt_cpu_speeds();
         return brt_order(problem->pattern, request, elimination, used, error);
     }
-    double factorisations = request->factorisations > 0 ? request->factorisations : 1;
-    double solves = request->solves > 0 ? request->solves : USUAL_SOLVES;
     chooser c = {.problem = problem,
                  .request = request,
                  .job = {.factorisations = factorisations,

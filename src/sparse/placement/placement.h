@@ -21,9 +21,10 @@ berth_status brt_place_as_asked(const berth_matrix *matrix, const berth_options 
 
 /* Orders for the place's device, and chooses that too if the place is automatic. It fills in the
  * request's speeds. */
-berth_status brt_order_for_place(const brt_problem *problem, bool refines, brt_order_request *request,
-                                 brt_place *place, brt_elimination *elimination,
-                                 berth_ordering *used, berth_error *error);
+berth_status brt_order_for_place(const brt_problem *problem, bool refines,
+                                 brt_order_request *request, brt_place *place,
+                                 brt_elimination *elimination, berth_ordering *used,
+                                 berth_error *error);
 
 /* Fails if a plan needs more than a GPU that Berth chose can give. */
 berth_status brt_check_budget(const brt_place *place, const brt_needs *needs, berth_error *error);

@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-#pragma weak brt_gpu_speeds
-
 /* What brt_gpu_measure finds on the card that brt_gpu_speeds describes. */
 #define MODEL_FLOPS_PER_MS 30e9
 #define MODEL_BYTES_PER_MS 2.7e9
