@@ -95,7 +95,8 @@ static berth_status settle_triangle(const char *path, bool symmetric, berth_matr
 
 berth_status read_system(const char *path, const solver_flags *flags, berth_matrix *matrix,
                          berth_error *error) {
-    berth_status status = brt_read_matrix(path, matrix, error);
+    berth_status status =
+        brt_read_matrix(path, brt_thread_count(flags->options.threads), matrix, error);
     if (status) {
         return status;
     }

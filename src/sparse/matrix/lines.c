@@ -11,7 +11,10 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { LONGEST_LINE = 1 << 20 };
+enum { LONGEST_LINE = 4 << 20 };
+
+/* Few enough characters to count in one byte, which compilers do in vectors. */
+enum { VECTOR_RUN = 128 };
 
 void brt_describe_line(const brt_lines *lines, berth_error *error, berth_status status,
                        const char *format, ...) {
@@ -61,7 +64,7 @@ static berth_status refill(brt_lines *lines, berth_error *error) {
     size_t kept = (size_t)(lines->end - lines->next);
     if (kept == LONGEST_LINE) {
         lines->number++;
-        return brt_fail_at(lines, error, BERTH_BAD_FILE, "the line is longer than 1 MiB");
+        return brt_fail_at(lines, error, BERTH_BAD_FILE, "the line is longer than 4 MiB");
     }
     memmove(lines->buffer, lines->next, kept);
     int got = gzread(lines->file, lines->buffer + kept, (unsigned)(LONGEST_LINE - kept));
@@ -102,4 +105,32 @@ berth_status brt_next_line(brt_lines *lines, const char **line, berth_error *err
         }
     }
     return BERTH_OK;
+}
+
+static int64_t count_lines(const char *at, const char *end) {
+    int64_t count = 0;
+    for (; end - at >= VECTOR_RUN; at += VECTOR_RUN) {
+        uint8_t few = 0;
+        for (int i = 0; i < VECTOR_RUN; i++) {
+            few += at[i] == '\n';
+        }
+        count += few;
+    }
+    for (; at < end; at++) {
+        count += *at == '\n';
+    }
+    return count;
+}
+
+void brt_split_lines(const brt_lines *lines, int count, brt_lines *parts, int64_t *lengths) {
+    char *start = lines->next;
+    int64_t number = lines->number;
+    for (int i = 0; i < count; i++) {
+        char *last = memrchr(start, '\n', (size_t)((lines->end - start) / (count - i)));
+        char *end = last ? last + 1 : start;
+        parts[i] = (brt_lines){
+            .name = lines->name, .number = number, .next = start, .end = end, .exhausted = true};
+        number += lengths[i] = count_lines(start, end);
+        start = end;
+    }
 }

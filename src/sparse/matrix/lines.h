@@ -24,6 +24,10 @@ void brt_lines_close(brt_lines *lines);
 /* The next line without its end, or NULL after the last. It lasts until the next call. */
 berth_status brt_next_line(brt_lines *lines, const char **line, berth_error *error);
 
+/* Deals the whole lines that are already in memory into `count` parts, each of which reads as a
+ * file of its own, and gives how many lines each has. `lines` stays where it is. */
+void brt_split_lines(const brt_lines *lines, int count, brt_lines *parts, int64_t *lengths);
+
 void brt_describe_line(const brt_lines *lines, berth_error *error, berth_status status,
                        const char *format, ...) BRT_PRINTF(4);
 

@@ -114,10 +114,11 @@ static berth_status make_triplets(brt_market *market, bool keep_symmetric, berth
                : add_upper(market, error);
 }
 
-berth_status brt_read_matrix(const char *path, berth_matrix *matrix, berth_error *error) {
+berth_status brt_read_matrix(const char *path, int threads, berth_matrix *matrix,
+                             berth_error *error) {
     *matrix = (berth_matrix){0};
     brt_market market;
-    berth_status status = brt_market_parse(path, false, &market, error);
+    berth_status status = brt_market_parse(path, false, threads, &market, error);
     if (status || (status = make_triplets(&market, true, error))) {
         brt_market_free(&market);
         return status;
@@ -193,7 +194,7 @@ berth_status brt_read_vectors(const char *path, int64_t rows, brt_vectors *vecto
                               berth_error *error) {
     *vectors = (brt_vectors){.rows = rows};
     brt_market market;
-    berth_status status = brt_market_parse(path, true, &market, error);
+    berth_status status = brt_market_parse(path, true, 1, &market, error);
     if (!status && !(status = check_vector_sizes(&market, rows, error))) {
         vectors->count = market.cols;
         status = make_dense(&market, &vectors->values, error);

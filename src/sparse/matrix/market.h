@@ -7,7 +7,8 @@
 #include <stdio.h>
 
 /* Gives 32-bit triplets from 1: a symmetric file's lower triangle, or every entry of any other. */
-berth_status brt_read_matrix(const char *path, berth_matrix *matrix, berth_error *error);
+berth_status brt_read_matrix(const char *path, int threads, berth_matrix *matrix,
+                             berth_error *error);
 void brt_matrix_free(berth_matrix *matrix);
 
 /* Column after column. */

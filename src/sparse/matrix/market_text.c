@@ -11,6 +11,7 @@
 #include <string.h>
 
 enum { FIRST_CAPACITY = 4096, LONGEST_QUOTE = 40, INDEX_DIGITS = 10 };
+enum { MOST_PARTS = 16, LEAST_SHARED_BYTES = 1 << 20 };
 
 typedef struct {
     brt_lines lines;
@@ -19,6 +20,7 @@ typedef struct {
     bool is_pattern;
     int64_t promised; /* by the size line; -1 without one */
     int64_t capacity;
+    int threads;
     berth_error *error;
 } parser;
 
@@ -247,17 +249,21 @@ berth_status brt_market_reserve(brt_market *market, int64_t count, berth_error *
 }
 
 /* Memory follows what the file holds, not what its header claims. */
-static berth_status make_room(parser *p) {
-    if (p->market->count < p->capacity) {
+static berth_status grow(parser *p, int64_t count) {
+    if (count <= p->capacity) {
         return BERTH_OK;
     }
+    int64_t most = p->promised < 0 ? BRT_MOST_ENTRIES : brt_min(p->promised, BRT_MOST_ENTRIES);
+    p->capacity = brt_max(count, brt_min(brt_max(2 * p->capacity, FIRST_CAPACITY), most));
+    return brt_market_reserve(p->market, p->capacity, p->error);
+}
+
+static berth_status make_room(parser *p) {
     if (p->market->count == p->promised) {
         return BAD_LINE(p, "there are more entries than the %" PRId64 " that the size line gives",
                         p->promised);
     }
-    int64_t most = p->promised < 0 ? BRT_MOST_ENTRIES : brt_min(p->promised, BRT_MOST_ENTRIES);
-    p->capacity = brt_max(p->capacity + 1, brt_min(brt_max(2 * p->capacity, FIRST_CAPACITY), most));
-    return brt_market_reserve(p->market, p->capacity, p->error);
+    return grow(p, p->market->count + 1);
 }
 
 static berth_status check_position(parser *p, int64_t row, int64_t column) {
@@ -334,10 +340,79 @@ static berth_status parse_header(parser *p, bool allow_plain) {
                                      "'%%%%MatrixMarket matrix coordinate real symmetric'");
 }
 
+/* `slice` is the room for this part's entries. */
+static berth_status parse_part(parser part, brt_market *slice) {
+    brt_market filled = *slice; /* a copy, since the slices share cache lines */
+    part.market = &filled;
+    berth_status status = next_data_line(&part);
+    while (!status && part.at && !(status = parse_entry(&part))) {
+        status = next_data_line(&part);
+    }
+    *slice = filled;
+    return status;
+}
+
+static void append_slice(brt_market *market, const brt_market *slice) {
+    int64_t at = market->count;
+    size_t count = (size_t)slice->count;
+    if (slice->values != market->values + at) {
+        memmove(market->row_of + at, slice->row_of, count * sizeof(int32_t));
+        memmove(market->column_of + at, slice->column_of, count * sizeof(int32_t));
+        memmove(market->values + at, slice->values, count * sizeof(double));
+    }
+    market->count += slice->count;
+}
+
+/* Shares out the lines that are in memory, with room for an entry on each. */
+static berth_status parse_in_parts(parser *p) {
+    brt_market *market = p->market;
+    brt_lines parts[MOST_PARTS];
+    int64_t lengths[MOST_PARTS];
+    brt_split_lines(&p->lines, p->threads, parts, lengths);
+    const brt_lines *last = &parts[p->threads - 1];
+    int64_t lines = last->number + lengths[p->threads - 1] - p->lines.number;
+    if (lines == 0 || market->count + lines > p->promised) {
+        p->threads = 1; /* the end is near, and one thread finds any entry too many */
+        return BERTH_OK;
+    }
+    berth_status status = grow(p, market->count + lines);
+    if (status) {
+        return status;
+    }
+    brt_market slices[MOST_PARTS];
+    berth_error errors[MOST_PARTS];
+#pragma omp parallel for num_threads(p->threads)
+    for (int i = 0; i < p->threads; i++) {
+        int64_t at = market->count + parts[i].number - p->lines.number;
+        slices[i] = *market;
+        slices[i].count = 0;
+        slices[i].row_of += at;
+        slices[i].column_of += at;
+        slices[i].values += at;
+        parser part = *p;
+        part.lines = parts[i];
+        part.error = &errors[i];
+        errors[i].status = parse_part(part, &slices[i]);
+    }
+    for (int i = 0; i < p->threads; i++) {
+        if (errors[i].status) {
+            return brt_fail(p->error, errors[i].status, "%s", errors[i].message);
+        }
+        append_slice(market, &slices[i]);
+    }
+    p->lines.next = last->end;
+    p->lines.number += lines;
+    return BERTH_OK;
+}
+
 static berth_status parse_body(parser *p) {
     brt_market *market = p->market;
     while (p->at) {
         berth_status status = market->format == BRT_COORDINATE ? parse_entry(p) : parse_values(p);
+        if (!status && p->threads > 1 && market->format == BRT_COORDINATE &&
+            p->lines.end - p->lines.next >= LEAST_SHARED_BYTES) {
+            status = parse_in_parts(p);
+        }
         if (status || (status = next_data_line(p))) {
             return status;
         }
@@ -357,9 +432,12 @@ static berth_status parse_body(parser *p) {
     return brt_market_reserve(market, market->count, p->error);
 }
 
-berth_status brt_market_parse(const char *path, bool allow_plain, brt_market *market,
+berth_status brt_market_parse(const char *path, bool allow_plain, int threads, brt_market *market,
                               berth_error *error) {
-    parser p = {.market = market, .promised = -1, .error = error};
+    parser p = {.market = market,
+                .promised = -1,
+                .threads = (int)brt_min(threads, MOST_PARTS),
+                .error = error};
     berth_status status = brt_lines_open(&p.lines, path, error);
     *market = (brt_market){.name = p.lines.name};
     if (!status && !(status = parse_header(&p, allow_plain))) {

@@ -23,7 +23,7 @@ typedef struct {
 } brt_market;
 
 /* Free the result after a failure too. */
-berth_status brt_market_parse(const char *path, bool allow_plain, brt_market *market,
+berth_status brt_market_parse(const char *path, bool allow_plain, int threads, brt_market *market,
                               berth_error *error);
 void brt_market_free(brt_market *market);
 

@@ -1,0 +1,216 @@
+/* `berth solve` and `berth bench` as a user runs them. */
+#include "support/support.h"
+
+#include "base/memory.h"
+#include "sparse/matrix/market.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define SOLVE BERTH " solve "
+#define BENCH BERTH " bench "
+#define SYMMETRIC "%%MatrixMarket matrix coordinate real symmetric\n"
+#define GENERAL "%%MatrixMarket matrix coordinate real general\n"
+
+static json_t *report;
+
+static int make_files(void **state) {
+    (void)state;
+    scratch_file("a.mtx", SYMMETRIC "2 2 3\n1 1 3\n2 1 1\n2 2 -2\n");
+    scratch_file("lower.mtx", GENERAL "2 2 3\n1 1 3\n2 1 1\n2 2 -2\n");
+    scratch_file("unsymmetric.mtx", GENERAL "2 2 3\n1 1 3\n2 1 1\n1 2 5\n");
+    scratch_file("singular.mtx", SYMMETRIC "2 2 3\n1 1 1\n2 1 1\n2 2 1\n");
+    scratch_file("wide.mtx", GENERAL "1 2 1\n1 1 1\n");
+    scratch_file("hollow.mtx", SYMMETRIC "2000000000 2000000000 1\n1 1 1\n");
+    scratch_file("b.txt", "1\n2\n");
+    scratch_file("two.mtx", "%%MatrixMarket matrix array real general\n2 2\n1\n2\n4\n-1\n");
+    unsetenv("BERTH_DEVICE");
+    return chdir(scratch_path(".")) || run_shell("'" BUILD_DIR "/make-kkt' 30 > kkt.mtx").status;
+}
+
+static void take_report(shell_result run) {
+    if (run.status) {
+        fail_msg("exit %d: %s", run.status, run.err);
+    }
+    json_decref(report);
+    report = parse_json(run.out);
+}
+
+static double number_in(const json_t *object, const char *key) {
+    assert_true(json_is_number(json_object_get(object, key)));
+    return json_number_value(json_object_get(object, key));
+}
+
+static const char *text(const char *key) {
+    assert_true(json_is_string(json_object_get(report, key)));
+    return json_string_value(json_object_get(report, key));
+}
+
+static void assert_inertia(int positive, int negative) {
+    json_t *expected = json_pack("[iii]", positive, negative, 0);
+    assert_true(json_equal(json_object_get(report, "inertia"), expected));
+    json_decref(expected);
+}
+
+static void assert_written(const char *path, int64_t count, const double *expected) {
+    brt_vectors x;
+    berth_error error;
+    assert_ok(brt_read_vectors(path, 2, &x, &error), &error);
+    assert_int_equal(x.count, count);
+    for (int64_t k = 0; k < 2 * count; k++) {
+        assert_true(fabs(x.values[k] - expected[k]) < 1e-15);
+    }
+    brt_free(x.values);
+}
+
+static void the_report_holds_the_contracts_fields(void **state) {
+    (void)state;
+    take_report(run_shell("gzip < kkt.mtx | " SOLVE "- --json"));
+    assert_true(number_in(report, "n") == 2700 && number_in(report, "nnz") == 7980);
+    assert_true(number_in(report, "factor_nnz") > 7980);
+    assert_true(number_in(report, "backward_error") <= 1e-14);
+    assert_true(number_in(report, "refinement_steps") <= 2);
+    assert_string_equal(text("method"), "ldl");
+    assert_string_equal(text("device"), "cpu");
+    assert_contains(text("why"), "too short to repay starting a GPU");
+    assert_inertia(1800, 900);
+    static const char *const phases[] = {"read", "analyse", "factor", "solve"};
+    for (size_t i = 0; i < BRT_LENGTH(phases); i++) {
+        assert_true(number_in(json_object_get(report, "ms"), phases[i]) > 0);
+    }
+    assert_contains(run_shell(SOLVE "kkt.mtx").out, "1800 positive, 900 negative, 0 zero");
+}
+
+static void the_solution_is_written_with_all_its_digits(void **state) {
+    (void)state;
+    take_report(run_shell(SOLVE "a.mtx two.mtx -o x.mtx --json"));
+    assert_written("x.mtx", 2, (double[]){4 / 7.0, -5 / 7.0, 1, 1});
+    take_report(run_shell(SOLVE "lower.mtx --symmetric -o x.mtx --json"));
+    assert_written("x.mtx", 1, (double[]){1, 1});
+    assert_int_equal(run_shell(SOLVE "a.mtx - -o - < b.txt > x.mtx").status, 0);
+    assert_written("x.mtx", 1, (double[]){4 / 7.0, -5 / 7.0});
+}
+
+static void failures_have_their_exit_status_and_cause(void **state) {
+    (void)state;
+    static const struct {
+        const char *command;
+        int status;
+        const char *words;
+    } cases[] = {
+        {SOLVE "singular.mtx b.txt --json", 1, "singular"},
+        {SOLVE "a.mtx --device hip", 1, "HIP"},
+        {SOLVE "a.mtx --device cuda:999", 1, "cuda"},
+        {SOLVE "a.mtx --device opencl:999", 1, "opencl"},
+        {SOLVE "a.mtx -o absent/x.mtx", 1, "cannot write absent/x.mtx"},
+        {SOLVE "a.mtx -o /dev/full", 1, "No space left"},
+        {SOLVE, 2, "name the matrix"},
+        {SOLVE "a.mtx b.txt x.mtx", 2, "follows -o"},
+        {SOLVE "a.mtx b.txt -o b.txt", 2, "is an input"},
+        {SOLVE "- -", 2, "only one"},
+        {SOLVE "a.mtx -o - --json", 2, "standard output"},
+        {SOLVE "absent.mtx", 2, "absent.mtx"},
+        {SOLVE "kkt.mtx b.txt", 2, "b.txt has 2 rows"},
+        {SOLVE "lower.mtx", 2, "--symmetric"},
+        {SOLVE "unsymmetric.mtx", 2, "row 2, column 1 holds 1, but row 1, column 2 holds 5"},
+        {SOLVE "wide.mtx", 2, "1 by 2"},
+        {SOLVE "hollow.mtx", 2, "claims 2000000000 rows"},
+        {SOLVE "a.mtx --device tpu", 2, "'tpu'"},
+        {"BERTH_DEVICE=tpu " SOLVE "a.mtx", 2, "BERTH_DEVICE is 'tpu'"},
+        {SOLVE "a.mtx --method qr", 2, "'qr'"},
+        {SOLVE "a.mtx --threads 0", 2, "--threads"},
+        {SOLVE "a.mtx --precision half", 2, "'half'"},
+        {SOLVE "a.mtx --ordering b.txt", 2, "b.txt"},
+        {SOLVE "a.mtx --fast", 2, "--fast"},
+        {BENCH, 2, "name one matrix"},
+        {BENCH "a.mtx --rhs x", 2, "--rhs"},
+    };
+    for (size_t i = 0; i < BRT_LENGTH(cases); i++) {
+        shell_result run = run_shell("%s", cases[i].command);
+        assert_contains(run.err, cases[i].words);
+        assert_int_equal(run.status, cases[i].status);
+        assert_string_equal(run.out, "");
+    }
+}
+
+static void a_failure_leaves_the_old_output_as_it_was(void **state) {
+    (void)state;
+    run_shell("mkdir kept && echo old > kept/x.mtx");
+    assert_int_equal(run_shell(SOLVE "singular.mtx b.txt -o kept/x.mtx").status, 1);
+    assert_int_equal(run_shell("ulimit -f 8; " SOLVE "kkt.mtx -o kept/x.mtx").status, 1);
+    assert_string_equal(run_shell("cat kept/*").out, "old\n");
+}
+
+static void the_variable_names_the_device_only_where_the_flag_does_not(void **state) {
+    (void)state;
+    take_report(run_shell("BERTH_DEVICE=cpu " SOLVE "a.mtx --device auto --json"));
+    assert_contains(text("why"), "BERTH_DEVICE");
+    take_report(run_shell("BERTH_DEVICE=cuda:999 " SOLVE "a.mtx --device cpu --json"));
+    assert_string_equal(text("device"), "cpu");
+}
+
+static void a_saved_ordering_gives_the_same_bits(void **state) {
+    (void)state;
+    take_report(run_shell(SOLVE "kkt.mtx --ordering nd --save-ordering saved -o first --json"));
+    assert_string_equal(text("ordering"), "nd");
+    take_report(run_shell(SOLVE "kkt.mtx --ordering saved -o second --json"));
+    assert_string_equal(text("ordering"), "given");
+    assert_int_equal(run_shell("cmp first second").status, 0);
+    assert_int_equal(run_shell(SOLVE "a.mtx --ordering saved").status, 2);
+}
+
+static void bench_times_every_phase(void **state) {
+    (void)state;
+    take_report(run_shell(BENCH "kkt.mtx --device cpu --rhs 3 --batch 2 --repeats 4 --json"));
+    static const char *const phases[] = {"analyse",           "factor", "refactor",
+                                         "refactor_diagonal", "solve",  "solve_rhs",
+                                         "solve_refined"};
+    for (size_t i = 0; i < BRT_LENGTH(phases); i++) {
+        assert_true(number_in(json_object_get(report, "ms"), phases[i]) > 0);
+    }
+    assert_true(number_in(report, "flops") > number_in(report, "factor_nnz"));
+    double error = number_in(report, "backward_error");
+    assert_true(error > 0 && error < 1e-10);
+    assert_true(number_in(report, "refined_backward_error") <= 1e-14);
+    assert_true(number_in(report, "repeats") == 4);
+    assert_true(json_is_true(json_object_get(report, "same_bits")));
+
+    take_report(run_shell(BENCH "kkt.mtx --job 7 --json"));
+    assert_contains(text("why"), "1 factorisation and 7 solves");
+    assert_true(number_in(json_object_get(report, "ms"), "job") > 0);
+    assert_true(json_is_null(json_object_get(json_object_get(report, "ms"), "solve")));
+}
+
+static void real_systems_have_their_known_inertia(void **state) {
+    (void)state;
+    static const struct {
+        const char *name;
+        int positive;
+        int negative;
+    } systems[] = {{"qp-qforplan", 421, 582},    {"qp-cont-050", 2597, 4998},
+                   {"lp-fit2p", 13525, 16525},   {"ipm-qpcboei1", 980, 1355},
+                   {"ipm-stcqp1", 18440, 12291}, {"spd-bcsstk13", 2003, 0}};
+    for (size_t i = 0; i < BRT_LENGTH(systems); i++) {
+        take_report(run_shell("cd '%s' && " SOLVE "%s.mtx.gz --json", corpus_path("data/matrices"),
+                              systems[i].name));
+        assert_inertia(systems[i].positive, systems[i].negative);
+        assert_true(number_in(report, "backward_error") <= 1e-14);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_report_holds_the_contracts_fields),
+        cmocka_unit_test(the_solution_is_written_with_all_its_digits),
+        cmocka_unit_test(failures_have_their_exit_status_and_cause),
+        cmocka_unit_test(a_failure_leaves_the_old_output_as_it_was),
+        cmocka_unit_test(the_variable_names_the_device_only_where_the_flag_does_not),
+        cmocka_unit_test(a_saved_ordering_gives_the_same_bits),
+        cmocka_unit_test(bench_times_every_phase),
+        cmocka_unit_test(real_systems_have_their_known_inertia),
+    };
+    int failed = cmocka_run_group_tests(tests, make_files, NULL);
+    json_decref(report);
+    return failed;
+}
