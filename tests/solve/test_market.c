@@ -81,6 +81,7 @@ static void a_right_hand_side_takes_its_usual_forms(void **state) {
     }
     static const char *const refused[][2] = {
         {"1\n2\n", "has 2 rows, but the matrix has 3"},
+        {"# b\r1\r2\r3\r", "carriage return"},
         {"1,5\n2\n3\n", "line 1: '1,5'"},
         {"1 1\n2 2\n3 3\n", "line 1: a file with no %%MatrixMarket banner has one number"},
         {GENERAL "3 2000000000 1\n1 1 1\n", "claims 2000000000 columns"}};

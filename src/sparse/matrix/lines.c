@@ -87,6 +87,18 @@ static berth_status refill(brt_lines *lines, berth_error *error) {
     return BERTH_OK;
 }
 
+/* Steps over a byte-order mark, and notices a file whose lines all run into its first. */
+static berth_status check_first_line(const brt_lines *lines, const char **line,
+                                     berth_error *error) {
+    *line += strncmp(*line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    const char *end = *line + strcspn(*line, "\r");
+    if (end[strspn(end, "\r")]) {
+        return brt_fail_at(lines, error, BERTH_BAD_FILE,
+                           "lines end with a bare carriage return; save them with LF or CRLF");
+    }
+    return BERTH_OK;
+}
+
 berth_status brt_next_line(brt_lines *lines, const char **line, berth_error *error) {
     char *end;
     while (!(end = memchr(lines->next, '\n', (size_t)(lines->end - lines->next))) &&
@@ -100,8 +112,8 @@ berth_status brt_next_line(brt_lines *lines, const char **line, berth_error *err
     if (*line) {
         lines->next = end ? end + 1 : lines->end;
         *(end ? end : lines->end) = '\0';
-        if (lines->number++ == 0 && strncmp(*line, "\xEF\xBB\xBF", 3) == 0) {
-            *line += 3;
+        if (lines->number++ == 0) {
+            return check_first_line(lines, line, error);
         }
     }
     return BERTH_OK;

@@ -116,9 +116,6 @@ static berth_status parse_banner(parser *p) {
     } else if (!take_word(p, "general")) {
         return unexpected(p, "'general', 'symmetric' or 'skew-symmetric'");
     }
-    if (strchr(p->at, '\r')) {
-        return BAD_LINE(p, "lines end with a bare carriage return; save them with LF or CRLF");
-    }
     return ends_line(*p->at) ? BERTH_OK : unexpected(p, "the banner's end");
 }
 
@@ -132,7 +129,8 @@ static berth_status find_banner(parser *p, bool *found) {
             break;
         }
         p->at += strspn(p->at, "% \t");
-        if (take_word(p, "matrixmarket")) {
+        if (starts_with(p->at, "matrixmarket")) {
+            p->at = skip_blanks(p->at + strlen("matrixmarket"));
             *found = true;
             break;
         }
