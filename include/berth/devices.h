@@ -119,7 +119,7 @@ typedef struct {
     berth_vendor vendor;
     int integrated;
     berth_verdict status;
-    int eligible;       /* usable or unchecked, through one of the APIs that the options name */
+    int eligible; /* usable, or unchecked with no error, through an API that the options name */
     berth_view apis[8]; /* by berth_api */
     berth_memory memory;
     berth_unified unified;

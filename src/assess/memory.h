@@ -1,0 +1,16 @@
+/* What the readings, the figures and their diagnosis share. */
+#ifndef BERTH_ASSESS_MEMORY_H
+#define BERTH_ASSESS_MEMORY_H
+
+#include "assess/steps.h"
+
+/* total - used, never below zero, and unknown if either is. */
+int64_t brt_room_left(int64_t total, int64_t used);
+
+/* One of the mem_info_* sizes, from sysfs or else from the ioctl. */
+int64_t brt_amdgpu_size(const brt_device *device, const char *name);
+
+/* Whether an APU's device allocator takes host memory rather than the firmware's carve-out. */
+bool brt_allocates_from_gtt(const brt_device *device);
+
+#endif

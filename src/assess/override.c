@@ -1,0 +1,122 @@
+/* HSA_OVERRIDE_GFX_VERSION: what it does as set, and when it would help. Berth never tries one. */
+#include "assess/override.h"
+
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define VARIABLE "HSA_OVERRIDE_GFX_VERSION"
+
+/* Targets with a relative of the same instruction set and register file. */
+static const struct {
+    const char *targets;
+    brt_override override;
+} relatives[] = {
+    {"gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036 ", {"gfx1030", "10.3.0"}},
+    {"gfx1011 gfx1012 gfx1013 ", {"gfx1010", "10.1.0"}},
+    {"gfx1101 ", {"gfx1100", "11.0.0"}},
+    {"gfx1103 ", {"gfx1102", "11.0.2"}},
+    {"gfx90c ", {"gfx900", "9.0.0"}},
+};
+
+const brt_override *brt_sound_override(const char *target) {
+    for (size_t i = 0; i < BRT_LENGTH(relatives); i++) {
+        if (brt_lists(relatives[i].targets, target)) {
+            return &relatives[i].override;
+        }
+    }
+    return NULL;
+}
+
+/* The plain variable applies to every GPU, so beside another model it takes the node's number. */
+void brt_spell_override(const brt_report *report, const brt_device *device, char *text,
+                        size_t bytes) {
+    char suffix[16] = "";
+    for (int i = 0; i < report->count && device->kfd.facts; i++) {
+        if (report->devices[i]->kfd.facts && strcmp(report->devices[i]->arch, device->arch) != 0) {
+            snprintf(suffix, sizeof suffix, "_%d", device->kfd_node);
+        }
+    }
+    const brt_override *override = brt_sound_override(device->arch);
+    snprintf(text, bytes,
+             "It can usually pass for a %s. In the environment of the program itself (a service "
+             "does not see your shell's): export " VARIABLE "%s=%s",
+             override->target, suffix, override->version);
+}
+
+/* Exactly three decimal fields. */
+static bool read_version(const char *value, char *target, size_t bytes) {
+    int parts[3];
+    const char *end = brt_parse_version(value, parts);
+    if (!end || *end || strchr(value, '.') == strrchr(value, '.') || parts[0] > 63 ||
+        parts[1] > 255 || parts[2] > 255) {
+        return false;
+    }
+    snprintf(target, bytes, "gfx%d%x%x", parts[0], (unsigned)parts[1], (unsigned)parts[2]);
+    return true;
+}
+
+/* The last digit is the stepping. RDNA 3 and 3.5 share an instruction set; each Instinct has its
+ * own. */
+static bool is_same_generation(const char *a, const char *b) {
+    static const char instincts[] = "gfx908 gfx90a gfx940 gfx941 gfx942 gfx950 ";
+    size_t length = strlen(a);
+    if (length != strlen(b) || brt_lists(instincts, a) || brt_lists(instincts, b)) {
+        return false;
+    }
+    return !strncmp(a, b, brt_after(a, "gfx11") ? 5 : length - 1);
+}
+
+static void judge_override(brt_report *report, brt_device *device, const char *variable,
+                           const char *value) {
+    char remedy[96];
+    snprintf(remedy, sizeof remedy, "To stop it: unset %s", variable);
+    if (!read_version(value, device->target, sizeof device->target)) {
+        brt_add_problem(report, device, BERTH_ERROR, "bad-override", remedy,
+                        "%s='%.100s' is not three decimal numbers such as 10.3.0 (gfx90a is "
+                        "9.0.10), so AMD's runtime finds no GPU at all.",
+                        variable, value);
+        return;
+    }
+    if (!device->kfd.facts || !*device->arch || !strcmp(device->target, device->arch)) {
+        return;
+    }
+    const brt_override *sound = brt_sound_override(device->arch);
+    device->is_mistargeted = !is_same_generation(device->arch, device->target);
+    const char *effect = device->is_mistargeted
+                             ? " That is another instruction set, whose code can hang the GPU, so "
+                               "Berth ran none through AMD's runtime."
+                         : sound && !strcmp(sound->target, device->target)
+                             ? ""
+                             : " The two are not known to match, so some kernels may fail.";
+    brt_add_problem(report, device, device->is_mistargeted ? BERTH_ERROR : BERTH_ADVICE,
+                    device->is_mistargeted ? "unsafe-override" : "override", remedy,
+                    "%s=%s makes this %s pass for a %s.%s", variable, value, device->arch,
+                    device->target, effect);
+}
+
+void brt_diagnose_override(brt_report *report, brt_device *device) {
+    if (device->shown.vendor != BERTH_AMD) {
+        return;
+    }
+    stpcpy(device->target, device->arch);
+    char variable[48];
+    snprintf(variable, sizeof variable, VARIABLE "_%d", device->kfd_node);
+    if (!brt_fact(&report->environment, variable)) {
+        stpcpy(variable, VARIABLE);
+    }
+    const char *value = brt_fact(&report->environment, variable);
+    brt_scope build = brt_scope_at(report->facts, "build/");
+    if (value) {
+        judge_override(report, device, variable, value);
+    } else if (brt_sound_override(device->arch) && !brt_fact(&build, "rocblas") &&
+               !brt_lists("gfx1012 gfx1101 ", device->arch)) {
+        char remedy[256];
+        brt_spell_override(report, device, remedy, sizeof remedy);
+        brt_add_problem(report, device, BERTH_ADVICE, "uncommon-target", remedy,
+                        "Most builds of rocBLAS and PyTorch have no kernels for %s. 'berth doctor "
+                        "--rocblas DIR' tells whether yours has.",
+                        device->arch);
+    }
+}

@@ -1,0 +1,115 @@
+/* Facts to devices. Assessing is a pure function of the facts, so a capture replays exactly. */
+#ifndef BERTH_ASSESS_REPORT_H
+#define BERTH_ASSESS_REPORT_H
+
+#include "observe/facts.h"
+#include "observe/text.h"
+
+/* The probes that list devices: the public APIs, then two more. */
+enum { BRT_COMPUTE_APIS = BERTH_NVML, BRT_ROCBLAS = BERTH_NVML + 1, BRT_SYSMAN, BRT_LISTINGS };
+
+typedef enum {
+    BRT_FROM_NVML,
+    BRT_FROM_CUDA,
+    BRT_FROM_HIP,
+    BRT_FROM_KFD,
+    BRT_FROM_AMDGPU,
+    BRT_FROM_SYSFS,
+    BRT_FROM_SYSMAN,
+    BRT_FROM_I915,
+    BRT_FROM_XE,
+    BRT_FROM_LEVEL_ZERO,
+    BRT_FROM_OPENCL,
+    BRT_FROM_VULKAN,
+    BRT_FROM_MEMINFO,
+    BRT_MEMORY_SOURCES
+} brt_memory_source;
+
+extern const char *const brt_listing_names[BRT_LISTINGS];  /* as facts and options spell them */
+extern const char *const brt_listing_titles[BRT_LISTINGS]; /* as sentences do */
+extern const char *const brt_memory_source_names[BRT_MEMORY_SOURCES];
+
+/* What one source says of one device. */
+typedef struct {
+    int64_t total;
+    int64_t free;
+} brt_reading;
+
+typedef struct {
+    berth_problem *items;
+    int count;
+} brt_problems;
+
+typedef struct {
+    berth_device shown; /* its text points into the fields below */
+    char id[56];
+    char pci[BRT_PCI_BYTES];
+    char uuid[64];
+    char arch[24];
+    char name[128];
+    char pool[64];
+    char driver[32];
+    brt_problems problems;
+
+    int64_t address;
+    int64_t model; /* the PCI device id */
+    int64_t render_minor;
+    int kfd_node;
+    int partition;      /* unknown for a whole card */
+    char card_uuid[64]; /* a MIG slice's card */
+    char target[24];    /* what AMD's runtime takes it for: `arch`, or the override */
+
+    brt_scope sysfs;
+    brt_scope kfd;
+    brt_scope ioctl; /* the DRM driver's answer */
+    brt_scope quota; /* KFD's */
+    brt_scope records[BRT_LISTINGS];
+    brt_reading readings[BRT_MEMORY_SOURCES];
+
+    int ordinal;           /* in its vendor's runtime with no variable set; unknown if not there */
+    int rank;              /* the same under the variables, by their rules */
+    const char *hidden_by; /* a variable, or "" for a container; NULL if it is not hidden */
+    bool is_broken;        /* no API can use it */
+    bool is_busy;
+    bool is_rejected;    /* by the build that the options name */
+    bool is_in_doubt;    /* the trial of that build did not end in time */
+    bool is_mistargeted; /* an override would send it another generation's code */
+} brt_device;
+
+typedef struct {
+    const brt_facts *facts;
+    brt_scope system, environment, asked;
+    unsigned apis; /* a bit for each berth_api that the options name */
+    brt_device **devices;
+    int count;
+    berth_host host;
+    int64_t ram_available; /* whatever the cgroup says: device allocations escape it */
+    brt_problems problems;
+    bool incomplete; /* for lack of memory */
+} brt_report;
+
+/* The report keeps pointing at `facts`. Free it whatever happens. */
+void brt_assess(const brt_facts *facts, brt_report *report);
+
+/* Works the memory figures out again from facts that have changed. It allocates nothing. */
+void brt_assess_memory(brt_report *report);
+
+void brt_report_free(brt_report *report);
+
+/* Where the outcome of a device's check is, or will be. It has no facts if there can be none. */
+brt_scope brt_check_scope(const brt_device *device, int listing);
+
+/* Whether a context may be made on the device to check it. */
+bool brt_may_check(const brt_report *report, const brt_device *device, int listing);
+
+bool brt_is_mig_slice(const brt_device *device);
+
+/* The API of the vendor's own runtime, or unknown. */
+int brt_native_api(berth_vendor vendor);
+
+/* Each reads an option, and fails with BERTH_BAD_OPTION. NULL means all APIs, and no one source. */
+berth_status brt_parse_apis(const char *list, unsigned *apis, berth_error *error);
+berth_status brt_parse_memory_source(const char *name, int *source, berth_error *error);
+berth_status brt_cuda_build_runs(const char *archs, int capability, bool *runs, berth_error *error);
+
+#endif

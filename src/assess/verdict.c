@@ -1,0 +1,202 @@
+/* From the outcomes of a device's checks to its status. */
+#include "assess/steps.h"
+
+#include "vendor/cuda_probe.h"
+#include "vendor/hip.h"
+
+brt_scope brt_check_scope(const brt_device *device, int listing) {
+    bool is_unlisted_slice =
+        listing == BERTH_CUDA && !device->records[listing].facts && brt_is_mig_slice(device);
+    return brt_inner_scope(&device->records[is_unlisted_slice ? BERTH_NVML : listing], "check");
+}
+
+bool brt_was_checked(const brt_device *device) {
+    for (int listing = 0; listing < BRT_LISTINGS; listing++) {
+        brt_scope check = brt_check_scope(device, listing);
+        if (brt_fact(&check, "stage")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool brt_may_check(const brt_report *report, const brt_device *device, int listing) {
+    bool is_asked = listing == BRT_ROCBLAS
+                        ? !device->is_rejected
+                        : listing < BRT_COMPUTE_APIS && report->apis >> listing & 1;
+    return is_asked && brt_check_scope(device, listing).facts && !device->hidden_by &&
+           !device->is_busy && !device->is_broken &&
+           (!device->is_mistargeted || listing == BERTH_VULKAN);
+}
+
+static bool found_it_full(int api, const brt_scope *check) {
+    int64_t code = brt_fact_number(check, "code");
+    return (api == BERTH_CUDA && (code == CUDA_NO_MEMORY || code == CUDA_UNAVAILABLE)) ||
+           (api == BERTH_HIP && code == HIP_NO_MEMORY);
+}
+
+static berth_verdict judge_check(brt_report *report, brt_device *device, int api) {
+    brt_scope check = brt_check_scope(device, api);
+    const char *title = brt_listing_titles[api];
+    char what[600];
+    brt_describe_outcome(&check, what, sizeof what);
+    if (brt_ended_as(&check, "")) {
+        return device->is_mistargeted && api != BERTH_VULKAN && check.facts
+                   ? BERTH_UNUSABLE
+                   : device->shown.apis[api].status;
+    }
+    if (brt_ended_as(&check, "done") || brt_fact_is(&check, "stage", "release")) {
+        return BERTH_USABLE;
+    }
+    if (found_it_full(api, &check)) {
+        brt_add_problem(report, device, BERTH_ADVICE, "busy",
+                        device->shown.integrated == 1
+                            ? "The page cache may be in the way: sync && echo 3 | sudo tee "
+                              "/proc/sys/vm/drop_caches"
+                            : "Wait for the programs that hold it, or use another GPU.",
+                        "It is full or taken for now: %s %s.", title, what);
+        return BERTH_BUSY;
+    }
+    bool blames_compiler =
+        brt_fact_is(&check, "stage", "compile") && !brt_ended_as(&check, "timeout");
+    if (brt_ended_as(&check, "skipped") || blames_compiler) {
+        brt_add_problem(report, device, BERTH_ADVICE, "not-checked",
+                        blames_compiler ? "Install a ROCm whose hiprtc knows this GPU."
+                                        : "Supply what is missing, and ask again.",
+                        "No kernel was tried: %s %s.", title, what);
+        return BERTH_UNCHECKED;
+    }
+    brt_add_probe_problem(report, device, api, &check);
+    return brt_ended_as(&check, "timeout") ? BERTH_UNCHECKED : BERTH_UNUSABLE;
+}
+
+static bool could_serve(const brt_report *report, const brt_device *device, int api) {
+    return report->apis >> api & 1 &&
+           (api >= BERTH_OPENCL || api == brt_native_api(device->shown.vendor));
+}
+
+/* Whether the API gave its whole list, or is not installed. */
+static bool has_answered(const brt_scope *list) {
+    return brt_ended_as(list, "done") ||
+           (brt_ended_as(list, "skipped") && brt_fact_is(list, "stage", "load"));
+}
+
+static bool has_error(const brt_device *device) {
+    return device->problems.count > 0 && device->problems.items[0].severity == BERTH_ERROR;
+}
+
+static void explain_missing_runtime(brt_report *report, brt_device *device,
+                                    berth_severity severity) {
+    static const char *const remedies[] = {
+        "Install its maker's Vulkan or OpenCL driver.",
+        "Install the driver's libcuda.so.1. In a container, set "
+        "NVIDIA_DRIVER_CAPABILITIES=compute,utility when it starts.",
+        "Install a ROCm whose HIP knows this GPU, or for Vulkan: sudo apt install "
+        "mesa-vulkan-drivers",
+        "Install Intel's compute runtime: sudo apt install libze1 libze-intel-gpu1 "
+        "intel-opencl-icd"};
+    int native = brt_native_api(device->shown.vendor);
+    const char *remedy = remedies[device->shown.vendor];
+    if (native < 0 || !could_serve(report, device, native)) {
+        brt_add_problem(report, device, severity, "no-runtime", remedies[BERTH_OTHER_VENDOR],
+                        "None of the APIs that were tried lists it.");
+        return;
+    }
+    brt_scope list = brt_listing_scope(report, native);
+    brt_add_problem(report, device, severity, "no-runtime", remedy, "%s %s%s.",
+                    brt_listing_titles[native],
+                    brt_ended_as(&list, "done") ? "does not list it" : "is not installed",
+                    severity == BERTH_ERROR ? ", and no other API lists it" : "");
+}
+
+/* The status of a device on which no check has an outcome. */
+static berth_verdict judge_unlisted(brt_report *report, brt_device *device) {
+    bool was_tried = false;
+    bool is_open = false;
+    for (int api = 0; api < BRT_COMPUTE_APIS; api++) {
+        brt_scope list = brt_listing_scope(report, api);
+        if (!could_serve(report, device, api)) {
+            continue;
+        }
+        if (brt_ended_as(&list, "timeout")) {
+            brt_add_probe_problem(report, device, api, &list);
+        }
+        was_tried = true;
+        is_open |= brt_check_scope(device, api).facts ||
+                   !(has_answered(&list) || brt_lists("failed crashed ", brt_outcome(&list)));
+    }
+    if (!was_tried || is_open) {
+        return BERTH_UNCHECKED;
+    }
+    if (!has_error(device)) {
+        explain_missing_runtime(report, device, BERTH_ERROR);
+    }
+    return BERTH_UNUSABLE;
+}
+
+static berth_verdict judge_device(brt_report *report, brt_device *device) {
+    unsigned seen = 0;
+    for (int api = 0; api < BRT_COMPUTE_APIS; api++) {
+        if (could_serve(report, device, api)) {
+            device->shown.apis[api].status = judge_check(report, device, api);
+            seen |= 1U << device->shown.apis[api].status;
+        }
+    }
+    brt_scope product = brt_check_scope(device, BRT_ROCBLAS);
+    if (device->hidden_by) {
+        return BERTH_HIDDEN;
+    }
+    if (device->is_rejected) {
+        return BERTH_UNUSABLE;
+    }
+    if (device->is_in_doubt) {
+        return BERTH_UNCHECKED;
+    }
+    if (seen >> BERTH_USABLE & 1 || brt_fact(&product, "multiplied")) {
+        return BERTH_USABLE;
+    }
+    if (device->is_broken) {
+        return BERTH_UNUSABLE;
+    }
+    if (device->is_busy || seen >> BERTH_BUSY & 1) {
+        return BERTH_BUSY;
+    }
+    return seen >> BERTH_UNUSABLE & 1 ? BERTH_UNUSABLE : judge_unlisted(report, device);
+}
+
+static void note_other_apis(brt_report *report, brt_device *device) {
+    int native = brt_native_api(device->shown.vendor);
+    if (native < 0 || !could_serve(report, device, native)) {
+        return;
+    }
+    brt_scope list = brt_listing_scope(report, native);
+    if (has_answered(&list) && !brt_check_scope(device, native).facts &&
+        !device->records[BRT_ROCBLAS].facts && !has_error(device)) {
+        explain_missing_runtime(report, device, BERTH_ADVICE);
+    }
+    const char *ordinals = brt_fact(&report->environment, "GPU_DEVICE_ORDINAL");
+    if (ordinals && native == BERTH_HIP && could_serve(report, device, BERTH_OPENCL) &&
+        !device->records[BERTH_OPENCL].facts) {
+        brt_add_problem(report, device, BERTH_ADVICE, "hidden",
+                        "To use it: unset GPU_DEVICE_ORDINAL",
+                        "GPU_DEVICE_ORDINAL='%.200s' may be what hides it from OpenCL.", ordinals);
+    }
+}
+
+void brt_give_verdict(brt_report *report, brt_device *device) {
+    berth_device *shown = &device->shown;
+    shown->status = judge_device(report, device);
+    bool is_reachable = false;
+    for (int api = 0; api < BRT_COMPUTE_APIS; api++) {
+        is_reachable |= could_serve(report, device, api);
+        if (shown->status == BERTH_HIDDEN ||
+            (shown->status == BERTH_BUSY && shown->apis[api].status == BERTH_UNCHECKED)) {
+            shown->apis[api].status = shown->status;
+        }
+    }
+    if (shown->status == BERTH_USABLE) {
+        note_other_apis(report, device);
+    }
+    shown->eligible = is_reachable && (shown->status == BERTH_USABLE ||
+                                       (shown->status == BERTH_UNCHECKED && !has_error(device)));
+}

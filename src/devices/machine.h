@@ -1,0 +1,28 @@
+/* A machine is its facts and the report on them. The command reads both directly. */
+#ifndef BERTH_DEVICES_MACHINE_H
+#define BERTH_DEVICES_MACHINE_H
+
+#include "assess/report.h"
+#include "observe/files.h"
+#include "observe/monitor.h"
+
+#include <pthread.h>
+
+struct berth_machine {
+    pthread_mutex_t facts_lock;  /* also guards the monitor; it is taken first */
+    pthread_mutex_t report_lock; /* never held while waiting for a child */
+    brt_facts facts;
+    brt_report report;
+    brt_files files;
+    brt_monitor monitor;
+    bool is_replay;
+    double timeout_ms;
+    char probe[PATH_MAX]; /* empty if no child may be started */
+};
+
+/* Gathers the facts of the running system, or of the one under `options->root`. `rocblas` is the
+ * path of the library to try, or "". */
+void brt_observe_machine(berth_machine *machine, const berth_discovery *options,
+                         const char *rocblas);
+
+#endif

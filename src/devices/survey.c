@@ -1,0 +1,170 @@
+/* The order of a discovery: first every reading, so that memory is counted before any context
+ * exists, and then a check of each device that the readings leave worth one. */
+#include "devices/machine.h"
+
+#include "base/clock.h"
+#include "observe/supervisor.h"
+
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    brt_supervisor supervisor;
+    brt_facts *facts;
+    const char *rocblas;
+    char rocblas_folder[PATH_MAX];
+} survey;
+
+static void add_listing(survey *run, const char *source) {
+    bool is_rocblas = !strcmp(source, "rocblas");
+    char request[PATH_MAX + 8];
+    snprintf(request, sizeof request, "list %s", is_rocblas ? run->rocblas : "");
+    brt_add_probe(&run->supervisor,
+                  &(brt_probe){.source = source,
+                               .request = request,
+                               .libraries = is_rocblas ? run->rocblas_folder : NULL,
+                               .answer = brt_scope_at(run->facts, "%s/", source)});
+}
+
+static void add_listings(survey *run, const berth_discovery *options) {
+    unsigned apis = 0;
+    if (!options->quick) {
+        brt_parse_apis(options->apis, &apis, NULL);
+    }
+    /* The slowest to start go first. */
+    for (int api = 0; api < BRT_COMPUTE_APIS; api++) {
+        if (apis >> api & 1) {
+            add_listing(run, brt_listing_names[api]);
+        }
+    }
+    add_listing(run, "nvml");
+    if (apis >> BERTH_LEVEL_ZERO & 1) {
+        add_listing(run, "sysman");
+    }
+    if (*run->rocblas && !options->quick) {
+        add_listing(run, "rocblas");
+    }
+}
+
+static void add_query(survey *run, const char *driver, int64_t argument, brt_scope answer) {
+    char request[32];
+    snprintf(request, sizeof request, "read %lld", (long long)argument);
+    if (argument >= 0 && answer.facts) {
+        brt_add_probe(
+            &run->supervisor,
+            &(brt_probe){.source = driver, .request = request, .answer = answer, .alone = true});
+    }
+}
+
+/* A partition's quota is left to its runtime: a card may have eight, and a host eight cards. */
+static void add_queries(survey *run) {
+    static const char *const drivers[] = {"amdgpu", "i915", "xe"};
+    brt_report report;
+    brt_assess(run->facts, &report);
+    for (int i = 0; i < report.count; i++) {
+        const brt_device *device = report.devices[i];
+        for (int k = 0; k < 3; k++) {
+            if (!strcmp(device->driver, drivers[k]) && !device->is_broken) {
+                add_query(run, drivers[k], device->render_minor, device->ioctl);
+            }
+        }
+        if (device->partition < 0 && !device->is_broken) {
+            add_query(run, "kfd", brt_fact_number(&device->kfd, "gpu_id"), device->quota);
+        }
+    }
+    run->facts->incomplete |= report.incomplete;
+    brt_report_free(&report);
+}
+
+/* An old driver has sysman only as a mode of the core. */
+static void fall_back_on_legacy_sysman(survey *run) {
+    brt_scope modern = brt_scope_at(run->facts, "sysman/");
+    brt_scope core = brt_scope_at(run->facts, "level-zero/");
+    if (brt_fact(&modern, "end") && brt_fact_number(&modern, "count") <= 0 &&
+        brt_fact_number(&core, "count") > 0) {
+        add_listing(run, "legacy-sysman");
+    }
+}
+
+static void add_check(survey *run, const brt_device *device, int listing) {
+    bool is_listed = device->records[listing].facts != NULL;
+    bool is_rocblas = listing == BRT_ROCBLAS;
+    char request[PATH_MAX + 96];
+    if (is_listed) {
+        const char *index = strchr(device->records[listing].prefix, '/') + 1;
+        snprintf(request, sizeof request, "check %.*s %s", (int)strcspn(index, "/"), index,
+                 is_rocblas ? run->rocblas : "");
+    } else {
+        snprintf(request, sizeof request, "check-slice %s", device->uuid);
+    }
+    brt_add_probe(&run->supervisor,
+                  &(brt_probe){.source = brt_listing_names[listing],
+                               .request = request,
+                               .libraries = is_rocblas ? run->rocblas_folder : NULL,
+                               .answer = brt_check_scope(device, listing),
+                               .gpu = device->id,
+                               .alone = !is_listed});
+}
+
+static void add_checks(survey *run) {
+    static const int order[] = {BERTH_CUDA,  BERTH_HIP,    BERTH_LEVEL_ZERO,
+                                BRT_ROCBLAS, BERTH_OPENCL, BERTH_VULKAN};
+    brt_scope cuda = brt_scope_at(run->facts, "cuda/");
+    brt_report report;
+    brt_assess(run->facts, &report);
+    run->facts->incomplete |= report.incomplete;
+    for (size_t k = 0; k < sizeof order / sizeof *order && !run->facts->incomplete; k++) {
+        for (int i = 0; i < report.count; i++) {
+            if (brt_may_check(&report, report.devices[i], order[k]) &&
+                (order[k] != BERTH_CUDA || brt_fact(&cuda, "count"))) {
+                add_check(run, report.devices[i], order[k]);
+            }
+        }
+    }
+    brt_report_free(&report);
+}
+
+static void observe_files(berth_machine *machine) {
+    brt_observe_gpus(&machine->files);
+    brt_observe_host(&machine->files);
+    brt_observe_cgroups(&machine->files);
+}
+
+void brt_observe_machine(berth_machine *machine, const berth_discovery *options,
+                         const char *rocblas) {
+    brt_facts *facts = &machine->facts;
+    if (options->root) {
+        observe_files(machine);
+        return;
+    }
+    if (!brt_find_probe(options->probe, machine->probe)) {
+        machine->probe[0] = '\0';
+        brt_set_fact(facts, "nvml/", "stage", "start");
+        brt_set_fact(facts, "nvml/", "message", "it was not found");
+        observe_files(machine);
+        return;
+    }
+
+    double start = brt_now_ms();
+    survey run = {.supervisor = {facts, machine->probe, .deadline_ms = start + machine->timeout_ms},
+                  .facts = facts,
+                  .rocblas = rocblas};
+    snprintf(run.rocblas_folder, PATH_MAX, "%.*s",
+             *rocblas ? (int)(strrchr(rocblas, '/') - rocblas) : 0, rocblas);
+    add_listings(&run, options);
+    observe_files(machine);
+    add_queries(&run);
+
+    /* A reading that hangs holds the checks back for a third of the time, and may still end later.
+     */
+    while (brt_run_probes(&run.supervisor, start + machine->timeout_ms / 3)) {
+        fall_back_on_legacy_sysman(&run);
+    }
+    do {
+        fall_back_on_legacy_sysman(&run);
+        if (!options->quick) {
+            add_checks(&run);
+        }
+    } while (brt_run_probes(&run.supervisor, run.supervisor.deadline_ms));
+    brt_end_probes(&run.supervisor);
+}

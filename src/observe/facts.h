@@ -1,0 +1,61 @@
+/* Raw facts: text under keys that read like paths, such as "pci/0000:03:00.0/vendor".
+ *
+ * Observing writes them, assessing reads them, and a capture is the same map in a file. Keys and
+ * values hold only printable ASCII; a value may also hold newlines and tabs. */
+#ifndef BERTH_OBSERVE_FACTS_H
+#define BERTH_OBSERVE_FACTS_H
+
+#include "base/error.h"
+
+#include <berth/devices.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { BRT_MOST_FACTS = 32768, BRT_KEY_BYTES = 128, BRT_VALUE_BYTES = 16384 };
+
+/* The most devices that one source may list, and that a machine may have. */
+enum { BRT_MOST_DEVICES = 512 };
+
+typedef struct {
+    char **entries; /* sorted; each is a key, a zero and a value */
+    int count;
+    int capacity;
+    bool incomplete; /* a fact was lost for lack of memory or of room */
+} brt_facts;
+
+/* The facts under one prefix. A zeroed scope holds none. */
+typedef struct {
+    const brt_facts *facts;
+    char prefix[56];
+} brt_scope;
+
+/* Sets the fact `prefix` + `name`; a NULL value makes it unknown. */
+void brt_set_fact(brt_facts *facts, const char *prefix, const char *name, const char *value);
+void brt_set_number(brt_facts *facts, const char *prefix, const char *name, int64_t value);
+
+/* As brt_set_fact, for free text that may name the user or the host. */
+void brt_set_anonymous(brt_facts *facts, const char *prefix, const char *name, const char *value);
+
+void brt_forget_facts(brt_facts *facts, const char *prefix);
+void brt_facts_free(brt_facts *facts);
+
+const char *brt_entry_value(const char *entry);
+
+brt_scope brt_scope_at(const brt_facts *facts, const char *format, ...) BRT_PRINTF(2);
+brt_scope brt_inner_scope(const brt_scope *outer, const char *name);
+bool brt_scope_exists(const brt_scope *scope);
+
+/* Steps a zeroed `scope` through the scopes directly under `parent`, such as "pci/". */
+bool brt_next_scope(const brt_facts *facts, const char *parent, brt_scope *scope);
+
+/* NULL if unknown. It lasts until that fact is set again. */
+const char *brt_fact(const brt_scope *scope, const char *name);
+const char *brt_fact_or(const brt_scope *scope, const char *name, const char *otherwise);
+bool brt_fact_is(const brt_scope *scope, const char *name, const char *value);
+int64_t brt_fact_number(const brt_scope *scope, const char *name);
+
+/* The number on the line of a fact that starts with `key`. */
+int64_t brt_fact_field(const brt_scope *scope, const char *name, const char *key);
+
+#endif

@@ -1,0 +1,59 @@
+/* Facts from the system's files. One that cannot be read stays unknown. */
+#ifndef BERTH_OBSERVE_FILES_H
+#define BERTH_OBSERVE_FILES_H
+
+#include "observe/facts.h"
+
+#include <dirent.h>
+#include <limits.h>
+
+typedef struct brt_watched_file brt_watched_file;
+
+typedef struct {
+    brt_facts *facts;
+    const char *root;          /* empty for the running system */
+    brt_watched_file *watched; /* those that a refresh reads again, in order */
+} brt_files;
+
+/* A folder whose files become the facts of one scope. */
+typedef struct {
+    brt_files *files;
+    brt_scope scope;
+    char path[PATH_MAX];
+} brt_folder;
+
+void brt_folder_at(brt_folder *folder, brt_files *files, brt_scope scope, const char *format, ...)
+    BRT_PRINTF(4);
+
+/* False if the path is too long. */
+bool brt_path_in(const brt_folder *folder, const char *file, char path[PATH_MAX]);
+
+/* Reads the whole lines that fit, made printable and without the last newline. */
+bool brt_read_text(const brt_folder *folder, const char *file, char *text, size_t bytes);
+
+/* The next name that does not start with a dot. At the end it closes `listing`, which may be NULL,
+ * and gives NULL. */
+const char *brt_next_name(DIR *listing);
+
+/* Each makes `file` the fact `name`. The last records only that the file exists. */
+void brt_note_file(const brt_folder *folder, const char *file, const char *name);
+void brt_watch_file(const brt_folder *folder, const char *file, const char *name);
+void brt_note_presence(const brt_folder *folder, const char *file, const char *name);
+
+/* Reads the watched files again, but for those of a PCI device that is suspended. */
+void brt_reread_files(brt_files *files);
+void brt_files_free(brt_files *files);
+
+bool brt_is_suspended(const brt_scope *pci);
+
+/* The parts of the system, one file each. */
+void brt_observe_host(brt_files *files);
+void brt_observe_cgroups(brt_files *files);
+void brt_observe_gpus(brt_files *files);
+
+/* Notes which targets the rocBLAS under `given` has kernels for, and sets `library` to the absolute
+ * path of its shared library, or to "". A folder with neither is an error. */
+berth_status brt_observe_rocblas(brt_facts *facts, const char *given, char library[PATH_MAX],
+                                 berth_error *error);
+
+#endif

@@ -1,0 +1,47 @@
+#include "observe/monitor.h"
+
+#include "base/clock.h"
+#include "observe/supervisor.h"
+#include "observe/text.h"
+
+#include <errno.h>
+
+void brt_stop_monitor(brt_monitor *monitor) {
+    if (monitor->running) {
+        brt_kill_child(&monitor->child);
+        brt_reap_child(&monitor->child, brt_now_ms() + (monitor->hung ? 0 : BRT_EXIT_WAIT_MS));
+        monitor->running = monitor->has_nvml = false;
+    }
+}
+
+void brt_ask_monitor(brt_monitor *monitor, const char *program, const char *command,
+                     brt_facts *facts, const char *answer, double deadline_ms) {
+    brt_child *child = &monitor->child;
+    brt_forget_facts(facts, answer);
+    if (!monitor->running && !monitor->hung) {
+        int failure = brt_start_child(child, program, NULL);
+        facts->incomplete |= failure == ENOMEM;
+        monitor->running = !failure;
+    }
+    if (!monitor->running) {
+        brt_set_fact(facts, answer, "end", "skipped");
+        return;
+    }
+    monitor->has_nvml |= brt_after(command, "nvml ") != NULL;
+    brt_tell_child(child, command);
+    do {
+        if (brt_now_ms() >= deadline_ms) {
+            brt_cut_off_child(child, facts, answer, "timeout");
+            monitor->hung = true;
+            break;
+        }
+        struct pollfd descriptors[2];
+        brt_child_descriptors(child, descriptors);
+        brt_poll_until(descriptors, 2, deadline_ms);
+    } while (!brt_hear_child(child, facts, answer));
+
+    brt_scope reply = brt_scope_at(facts, "%s", answer);
+    if (!brt_fact_is(&reply, "end", "done")) {
+        brt_stop_monitor(monitor);
+    }
+}

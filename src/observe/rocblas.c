@@ -1,0 +1,119 @@
+/* A build's rocBLAS: where its library is, and which targets its kernel indexes name. */
+#include "observe/files.h"
+
+#include "base/memory.h"
+#include "observe/text.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* People name the library's folder, a prefix above it, or the kernels' folder below it. */
+static const char *const library_patterns[] = {"librocblas.so*", "lib*/librocblas.so*",
+                                               "rocm*/librocblas.so*", "lib/*/librocblas.so*"};
+static const char *const patterns_from_kernels[] = {"../../librocblas.so*",
+                                                    "../../../librocblas.so*", "../librocblas.so*"};
+
+/* In the order that rocBLAS tries them from its own folder; the last is Debian's. */
+static const char *const kernel_patterns[] = {"../../Tensile/library", "library",
+                                              "../rocblas/library", "rocblas/library",
+                                              "rocblas/*/library"};
+
+/* Finds `pattern` under `folder`, whose own name may hold anything. */
+static int search(const char *folder, const char *pattern, glob_t *matches) {
+    char escaped[2 * PATH_MAX + 64];
+    char *end = escaped;
+    for (const char *at = folder; *at && end < escaped + 2 * (ptrdiff_t)PATH_MAX; at++) {
+        if (strchr("*?[\\", *at)) {
+            *end++ = '\\';
+        }
+        *end++ = *at;
+    }
+    snprintf(end, 62, "/%s", pattern);
+    return glob(escaped, 0, NULL, matches);
+}
+
+static bool find_first(const char *folder, const char *const *patterns, size_t count,
+                       char path[PATH_MAX]) {
+    bool found = false;
+    for (size_t i = 0; i < count && !found; i++) {
+        glob_t matches;
+        found = search(folder, patterns[i], &matches) == 0 && realpath(matches.gl_pathv[0], path);
+        globfree(&matches);
+    }
+    if (!found) {
+        path[0] = '\0';
+    }
+    return found;
+}
+
+static const char *indexed_target(char *file) {
+    char *extension = strrchr(file, '.');
+    if (!extension || (strcmp(extension, ".dat") != 0 && strcmp(extension, ".yaml") != 0)) {
+        return NULL;
+    }
+    *extension = '\0';
+    const char *lazy = brt_after(file, "TensileLibrary_lazy_");
+    const char *target = lazy ? lazy : brt_after(file, "TensileLibrary_");
+    return !target ? "any" : brt_after(target, "gfx") ? target : NULL;
+}
+
+/* Lists the targets with a space after each; "any" is an index that names none. */
+static bool list_targets(const char *folder, char *targets, size_t bytes) {
+    static const char *const patterns[] = {"TensileLibrary*", "gfx*/TensileLibrary*"};
+    targets[0] = '\0';
+    bool has_files = false;
+    for (size_t i = 0; i < BRT_LENGTH(patterns); i++) {
+        glob_t matches;
+        size_t count = search(folder, patterns[i], &matches) == 0 ? matches.gl_pathc : 0;
+        for (size_t k = 0; k < count; k++) {
+            const char *target = indexed_target(strrchr(matches.gl_pathv[k], '/') + 1);
+            size_t used = strlen(targets);
+            if (target) {
+                snprintf(targets + used, bytes - used, "%s ", target);
+            }
+        }
+        has_files |= count > 0;
+        globfree(&matches);
+    }
+    return has_files;
+}
+
+berth_status brt_observe_rocblas(brt_facts *facts, const char *given, char library[PATH_MAX],
+                                 berth_error *error) {
+    char folder[PATH_MAX];
+    if (!realpath(given, folder)) {
+        return brt_fail(error, BERTH_BAD_OPTION, "cannot read the rocBLAS folder %s: %s", given,
+                        strerror(errno));
+    }
+    char targets[2048];
+    bool has_kernels = list_targets(folder, targets, sizeof targets);
+    if (!find_first(folder, library_patterns, BRT_LENGTH(library_patterns), library) &&
+        has_kernels) {
+        find_first(folder, patterns_from_kernels, BRT_LENGTH(patterns_from_kernels), library);
+    }
+
+    char start[PATH_MAX];
+    stpcpy(start, *library ? library : folder);
+    if (*library) {
+        *strrchr(start, '/') = '\0';
+    }
+    const char *override = getenv("ROCBLAS_TENSILE_LIBPATH");
+    char kernels[PATH_MAX];
+    if (override && *override) {
+        has_kernels = list_targets(override, targets, sizeof targets);
+    }
+    for (size_t i = 0; i < BRT_LENGTH(kernel_patterns) && !has_kernels && !override; i++) {
+        has_kernels = find_first(start, kernel_patterns + i, 1, kernels) &&
+                      list_targets(kernels, targets, sizeof targets);
+    }
+    if (!*library && !has_kernels) {
+        return brt_fail(error, BERTH_BAD_OPTION,
+                        "%s holds neither librocblas.so nor rocBLAS's TensileLibrary files", given);
+    }
+    brt_set_anonymous(facts, "build/", "rocblas", folder);
+    brt_set_fact(facts, "build/", "rocblas_targets", has_kernels ? targets : NULL);
+    return BERTH_OK;
+}

@@ -1,0 +1,173 @@
+#include "observe/text.h"
+
+#include <berth/devices.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+static const char name_characters[] =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+
+const char *brt_after(const char *text, const char *prefix) {
+    size_t length = strlen(prefix);
+    return text && !strncmp(text, prefix, length) ? text + length : NULL;
+}
+
+static int digit_value(char character) {
+    int lower = character | 0x20;
+    if (character >= '0' && character <= '9') {
+        return character - '0';
+    }
+    return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : 16;
+}
+
+/* Steps over a run of digits. Unknown if there is none, or if its value reaches `limit`. */
+static int64_t take_digits(const char **text, int base, int64_t limit) {
+    const char *start = *text;
+    int64_t value = 0;
+    for (; digit_value(**text) < base; ++*text) {
+        value = value < limit ? value * base + digit_value(**text) : limit;
+    }
+    return *text > start && value < limit ? value : BERTH_UNKNOWN;
+}
+
+int64_t brt_parse_number(const char *text) {
+    const int64_t limit = INT64_C(1) << 56;
+    if (!text) {
+        return BERTH_UNKNOWN;
+    }
+    text += strspn(text, " \t");
+    const char *hex = brt_after(text, "0x");
+    text = hex ? hex : text;
+    int64_t value = take_digits(&text, hex ? 16 : 10, limit);
+    text += strspn(text, " \t");
+    if (value >= 0 && value < limit / 1024 && brt_after(text, "kB")) {
+        value *= 1024;
+        text += 2 + strspn(text + 2, " \t");
+    }
+    return *text == '\0' || *text == '\n' ? value : BERTH_UNKNOWN;
+}
+
+bool brt_parse_seconds(const char *text, double *seconds) {
+    *seconds = *text == '.' ? 0 : (double)take_digits(&text, 10, INT32_MAX);
+    if (*text == '.' && *seconds >= 0) {
+        double place = 1;
+        while (digit_value(*++text) < 10) {
+            place /= 10;
+            *seconds += place * digit_value(*text);
+        }
+    }
+    return *seconds > 0 && !*text;
+}
+
+const char *brt_find_field(const char *text, const char *key) {
+    for (const char *at = text; at && (at = strstr(at, key)); at++) {
+        const char *rest = at + strlen(key);
+        if ((at == text || at[-1] == '\n') && *rest && strchr(":= \t", *rest)) {
+            return rest + 1 + strspn(rest + 1, " \t");
+        }
+    }
+    return NULL;
+}
+
+const char *brt_parse_version(const char *text, int parts[3]) {
+    parts[0] = parts[1] = parts[2] = 0;
+    for (int i = 0; i < 3 && text; i++) {
+        int64_t part = take_digits(&text, 10, 1000000);
+        if (part < 0) {
+            return NULL;
+        }
+        parts[i] = (int)part;
+        if (i == 2 || text[0] != '.' || digit_value(text[1]) >= 10) {
+            break;
+        }
+        text++;
+    }
+    return text;
+}
+
+bool brt_next_item(const char **list, const char *separators, char *item, size_t bytes) {
+    if (!*list) {
+        return false;
+    }
+    size_t length = strcspn(*list, separators);
+    snprintf(item, bytes, "%.*s", (int)length, *list);
+    *list = (*list)[length] ? *list + length + 1 : NULL;
+    return true;
+}
+
+int64_t brt_parse_pci(const char *text) {
+    static const struct {
+        int bits;
+        const char *followers;
+    } fields[] = {{32, ":"}, {8, ":"}, {5, "."}, {3, "/\n"}};
+    int64_t address = 0;
+    for (int i = 0; i < 4 && text; i++, text++) {
+        int64_t value = take_digits(&text, 16, INT64_C(1) << fields[i].bits);
+        if (value < 0 || (*text ? !strchr(fields[i].followers, *text) : i < 3)) {
+            return BERTH_UNKNOWN;
+        }
+        address = address << fields[i].bits | value;
+    }
+    return text ? address : BERTH_UNKNOWN;
+}
+
+void brt_format_pci(char text[BRT_PCI_BYTES], int64_t address) {
+    snprintf(text, BRT_PCI_BYTES, "%04x:%02x:%02x.%x", (unsigned)(address >> 16),
+             (unsigned)(address >> 8 & 255), (unsigned)(address >> 3 & 31),
+             (unsigned)(address & 7));
+}
+
+void brt_make_printable(char *text, size_t length) {
+    for (size_t i = 0; i < length; i++) {
+        unsigned char byte = (unsigned char)text[i];
+        bool kept = (byte >= ' ' && byte <= '~') | (byte == '\n') | (byte == '\t');
+        text[i] = (char)(kept ? byte : '?');
+    }
+    text[length] = '\0';
+}
+
+void brt_copy_line(char *line, size_t bytes, const char *text) {
+    size_t length = 0;
+    for (; text && length + 1 < bytes && text[length] && text[length] != '\n'; length++) {
+        line[length] = (char)(text[length] == '\t' ? ' ' : text[length]);
+    }
+    brt_make_printable(line, length);
+}
+
+/* The length of `name` if `text` starts with it as a whole word, else 0. */
+static size_t word_length(const char *text, const char *name) {
+    const char *rest = name && *name ? brt_after(text, name) : NULL;
+    return rest && !strspn(rest, name_characters) ? (size_t)(rest - text) : 0;
+}
+
+static size_t user_name_length(const char *text, const char *at) {
+    if (at - text >= 6 && brt_after(at - 6, "/home/")) {
+        return strcspn(at, "/: \n");
+    }
+    const char *home = getenv("HOME");
+    const char *home_name = home ? strrchr(home, '/') : NULL;
+    size_t length = word_length(at, getenv("USER"));
+    return length || !home_name ? length : word_length(at, home_name + 1);
+}
+
+void brt_anonymise(char *copy, size_t bytes, const char *text) {
+    struct utsname system = {0};
+    uname(&system);
+    system.nodename[strcspn(system.nodename, ".")] = '\0';
+    size_t used = 0;
+    for (const char *at = text; *at && used + sizeof "$HOSTNAME" < bytes;) {
+        bool starts_word = at == text || !strchr(name_characters, at[-1]);
+        size_t user = starts_word ? user_name_length(text, at) : 0;
+        size_t host = starts_word && !user ? word_length(at, system.nodename) : 0;
+        if (user || host) {
+            used = (size_t)(stpcpy(copy + used, user ? "$USER" : "$HOSTNAME") - copy);
+            at += user + host;
+        } else {
+            copy[used++] = *at++;
+        }
+    }
+    copy[used] = '\0';
+}

@@ -1,0 +1,223 @@
+/* HIP, both the system's and the one that a build's rocBLAS brings with it. */
+#include "probe/probe.h"
+
+#include "base/memory.h"
+#include "vendor/hip.h"
+
+#include <stdio.h>
+
+extern const char brt_check_hip[];
+
+static struct { HIP_FUNCTIONS(BRT_FUNCTION_FIELD) } hip;
+
+static struct { HIP_PROPERTY_FUNCTIONS(BRT_FUNCTION_FIELD) } layouts;
+
+static struct { HIPRTC_FUNCTIONS(BRT_FUNCTION_FIELD) } hiprtc;
+
+static struct { ROCBLAS_FUNCTIONS(BRT_FUNCTION_FIELD) } rocblas;
+
+static const char *const hip_names[] = {HIP_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
+static void *runtime;
+static int major_version;
+
+static void initialise(void) {
+    static const char *const names[] = {HIP_PROPERTY_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
+    brt_library_bind(runtime, names, &layouts, NULL);
+    brt_name_codes_with(hip.hipGetErrorName);
+    brt_stage("initialise");
+}
+
+static void load(const char *argument) {
+    (void)argument;
+    runtime = brt_require_library((const char *[]){HIP_SONAMES, NULL}, hip_names, &hip);
+    initialise();
+}
+
+static int count(void) {
+    int devices = 0;
+    int version = 0;
+    hip_result result = hip.hipGetDeviceCount(&devices);
+    if (result == HIP_NO_DEVICE || result == HIP_BAD_DEVICE) {
+        return 0;
+    }
+    brt_require(result, "hipGetDeviceCount");
+    brt_require(hip.hipRuntimeGetVersion(&version), "hipRuntimeGetVersion");
+    brt_say("version", "%d", version);
+    major_version = version / 10000000;
+    if (major_version < 5) {
+        brt_give_up("failed", "HIP %d is too old: its attributes have other numbers",
+                    major_version);
+    }
+    return devices;
+}
+
+static int attribute(int which, int device) {
+    int value = 0;
+    return hip.hipDeviceGetAttribute(&value, which, device) == HIP_OK ? value : BERTH_UNKNOWN;
+}
+
+/* Such as "gfx90a:sramecc+:xnack-". It lasts until the next call. */
+static const char *target_of(int device) {
+    static _Alignas(16) char properties[HIP_PROPERTIES_ROOM];
+    if (layouts.hipGetDevicePropertiesR0600 &&
+        layouts.hipGetDevicePropertiesR0600(properties, device) == HIP_OK) {
+        return properties + HIP_R0600_TARGET_AT;
+    }
+    return !layouts.hipGetDevicePropertiesR0600 && layouts.hipGetDeviceProperties &&
+                   layouts.hipGetDeviceProperties(properties, device) == HIP_OK
+               ? properties + HIP_OLD_TARGET_AT
+               : "";
+}
+
+static void describe(int device) {
+    static const int unified[] = {HIP_MANAGED_MEMORY,   HIP_CONCURRENT_ACCESS,  HIP_PAGEABLE_ACCESS,
+                                  HIP_HOST_PAGE_TABLES, HIP_DIRECT_HOST_ACCESS, HIP_HOST_ATOMICS};
+    char name[256] = "";
+    size_t total = 0;
+    hip.hipDeviceGetName(name, sizeof name - 1, device);
+    brt_say("name", "%s", name);
+    brt_say_pci(attribute(HIP_PCI_DOMAIN, device), attribute(HIP_PCI_BUS, device),
+                attribute(HIP_PCI_SLOT, device), 0);
+    brt_say("arch", "%s", target_of(device));
+    brt_say("integrated", "%d", attribute(HIP_INTEGRATED, device));
+    brt_say("fp64", "1");
+    if (hip.hipDeviceTotalMem(&total, device) == HIP_OK) {
+        brt_say_number("total", total);
+    }
+    brt_say_unified(unified, attribute, device);
+}
+
+static void enter(int device) {
+    size_t free = 0;
+    size_t total = 0;
+    brt_require(hip.hipSetDevice(device), "hipSetDevice");
+    if (hip.hipMemGetInfo(&free, &total) == HIP_OK) {
+        brt_say_number("free", free);
+    }
+    brt_stage("copy");
+}
+
+static void *upload(const void *data, size_t bytes) {
+    void *array = NULL;
+    brt_require(hip.hipMalloc(&array, bytes), "hipMalloc");
+    brt_require(hip.hipMemcpy(array, data, bytes, HIP_TO_DEVICE), "hipMemcpy");
+    return array;
+}
+
+static void download(void *data, const void *array, size_t bytes) {
+    brt_require(hip.hipMemcpy(data, array, bytes, HIP_TO_HOST), "hipMemcpy");
+}
+
+/* HIP 5 has the compiler inside it. A failure here says nothing about the GPU. */
+static char *compile_for(int device) {
+    static const char *const names[] = {HIPRTC_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
+    char soname[32];
+    void *library = NULL;
+    snprintf(soname, sizeof soname, "libhiprtc.so.%d", major_version);
+    if (brt_library_bind(runtime, names, &hiprtc, NULL) &&
+        (brt_library_open((const char *[]){soname, NULL}, &library, NULL) ||
+         brt_library_bind(library, names, &hiprtc, NULL))) {
+        brt_give_up("skipped", "%s, which compiles the test kernel, is not installed", soname);
+    }
+    char option[300];
+    snprintf(option, sizeof option, "%s=%.256s",
+             major_version < 6 ? "--gpu-architecture" : "--offload-arch", target_of(device));
+    hip_program program = NULL;
+    size_t bytes = 0;
+    if (hiprtc.hiprtcCreateProgram(&program, brt_check_hip, "check.hip", 0, NULL, NULL) ||
+        hiprtc.hiprtcCompileProgram(program, 1, (const char *[]){option}) ||
+        hiprtc.hiprtcGetCodeSize(program, &bytes)) {
+        brt_give_up("skipped", "hiprtc cannot compile with %s", option);
+    }
+    char *code = brt_allocate(1, bytes);
+    brt_require(code ? hiprtc.hiprtcGetCode(program, code) : HIP_NO_MEMORY, "hiprtcGetCode");
+    return code;
+}
+
+static void check(int device) {
+    enter(device);
+    brt_test_data data = brt_test_input();
+    brt_test_data back = {0};
+    void *array = upload(&data, sizeof data);
+    download(&back, array, sizeof back);
+    brt_require_copy(&back);
+
+    brt_stage("compile");
+    char *code = compile_for(device);
+
+    brt_stage("kernel");
+    hip_module module = NULL;
+    hip_function kernel = NULL;
+    brt_require(hip.hipModuleLoadData(&module, code), "hipModuleLoadData");
+    brt_require(hip.hipModuleGetFunction(&kernel, module, BRT_TEST_KERNEL), "hipModuleGetFunction");
+    brt_require(hip.hipModuleLaunchKernel(kernel, BRT_TEST_GROUPS, 1, 1, BRT_TEST_GROUP_SIZE, 1, 1,
+                                          0, NULL, (void *[]){&array}, NULL),
+                "hipModuleLaunchKernel");
+    download(&back, array, sizeof back);
+    brt_require_result(&back);
+
+    brt_stage("release");
+    hip.hipFree(array);
+    brt_free(code);
+}
+
+const brt_source brt_hip_source = {
+    .name = "hip", .load = load, .count = count, .describe = describe, .check = check};
+
+/* Looking HIP up through rocBLAS finds the very runtime that it was linked with. */
+static void load_rocblas(const char *path) {
+    static const char *const names[] = {ROCBLAS_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
+    runtime = brt_require_library((const char *[]){path, NULL},
+                                  (const char *[]){"rocblas_initialize", NULL}, &rocblas);
+    brt_library_bind(runtime, names, &rocblas, NULL);
+    if (brt_library_bind(runtime, hip_names, &hip, NULL)) {
+        load("");
+    } else {
+        initialise();
+    }
+}
+
+/* A build can initialise and still fail every product. */
+static void check_product(void) {
+    enum { N = 16 };
+    float a[N * N];
+    float product[N * N] = {0};
+    for (int i = 0; i < N * N; i++) {
+        a[i] = (float)(i % 7);
+    }
+    float *input = upload(a, sizeof a);
+    float *output = upload(product, sizeof product);
+    rocblas_session session = NULL;
+    if (rocblas.rocblas_create_handle(&session) ||
+        rocblas.rocblas_sgemm(session, ROCBLAS_UNTRANSPOSED, ROCBLAS_UNTRANSPOSED, N, N, N,
+                              &(float){1}, input, N, input, N, &(float){0}, output, N)) {
+        brt_give_up("failed", "rocblas_sgemm returned an error");
+    }
+    download(product, output, sizeof product);
+    for (int i = 0; i < N * N; i++) {
+        float right = 0;
+        for (int k = 0; k < N; k++) {
+            right += a[i % N + k * N] * a[k + i / N * N];
+        }
+        if (product[i] != right) {
+            brt_give_up("failed", "rocblas_sgemm gave a wrong product");
+        }
+    }
+    brt_say("multiplied", "1");
+}
+
+static void check_rocblas(int device) {
+    enter(device);
+    brt_stage("rocblas");
+    rocblas.rocblas_initialize();
+    if (rocblas.rocblas_create_handle && rocblas.rocblas_sgemm) {
+        brt_stage("product");
+        check_product();
+    }
+}
+
+const brt_source brt_rocblas_source = {.name = "rocblas",
+                                       .load = load_rocblas,
+                                       .count = count,
+                                       .describe = describe,
+                                       .check = check_rocblas};

@@ -1,0 +1,176 @@
+/* OpenCL. The list holds the devices of all types on all platforms, in order. */
+#include "probe/probe.h"
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <CL/cl_ext.h>
+
+extern const char brt_check_cl[];
+
+#define OPENCL_FUNCTIONS(X)      \
+    X(clGetPlatformIDs)          \
+    X(clGetDeviceIDs)            \
+    X(clGetDeviceInfo)           \
+    X(clCreateContext)           \
+    X(clCreateCommandQueue)      \
+    X(clCreateBuffer)            \
+    X(clEnqueueWriteBuffer)      \
+    X(clEnqueueReadBuffer)       \
+    X(clCreateProgramWithSource) \
+    X(clBuildProgram)            \
+    X(clCreateKernel)            \
+    X(clSetKernelArg)            \
+    X(clEnqueueNDRangeKernel)    \
+    X(clReleaseKernel)           \
+    X(clReleaseProgram)          \
+    X(clReleaseMemObject)        \
+    X(clReleaseCommandQueue)     \
+    X(clReleaseContext)
+
+/* Vendors' queries that not every release of the Khronos headers names. */
+enum { NVIDIA_BUS = 0x4008, NVIDIA_SLOT = 0x4009, NVIDIA_DOMAIN = 0x400A };
+enum { AMD_TOPOLOGY = 0x4037, AMD_BOARD_NAME = 0x4038, AMD_FREE_KIB = 0x4039 };
+enum { MOST_PLATFORMS = 32 };
+
+static struct { OPENCL_FUNCTIONS(BRT_DECLARED_FIELD) } cl;
+
+static cl_device_id devices[BRT_MOST_DEVICES];
+
+static void load(const char *argument) {
+    (void)argument;
+    static const char *const names[] = {OPENCL_FUNCTIONS(BRT_DECLARED_NAME) NULL};
+    brt_require_library((const char *[]){"libOpenCL.so.1", NULL}, names, &cl);
+    brt_stage("initialise");
+}
+
+static int count(void) {
+    cl_platform_id platforms[MOST_PLATFORMS];
+    cl_uint platform_count = 0;
+    cl_int result = cl.clGetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count);
+    brt_require(result == CL_PLATFORM_NOT_FOUND_KHR ? CL_SUCCESS : result, "clGetPlatformIDs");
+    cl_uint found = 0;
+    for (cl_uint i = 0; i < platform_count && i < MOST_PLATFORMS && found < BRT_MOST_DEVICES; i++) {
+        cl_uint more = 0;
+        if (cl.clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, BRT_MOST_DEVICES - found,
+                              devices + found, &more) == CL_SUCCESS) {
+            found += more;
+        }
+    }
+    return (int)found;
+}
+
+static bool ask(cl_device_id device, cl_device_info what, void *answer, size_t bytes) {
+    return cl.clGetDeviceInfo(device, what, bytes, answer, NULL) == CL_SUCCESS;
+}
+
+static void say_address(cl_device_id device) {
+    struct {
+        cl_uint type;
+        cl_uchar unused[17], bus, slot, function;
+    } amd = {0};
+    cl_device_pci_bus_info_khr khronos = {0};
+    cl_uint domain = 0;
+    cl_uint bus = 0;
+    cl_uint slot = 0;
+    if (ask(device, CL_DEVICE_PCI_BUS_INFO_KHR, &khronos, sizeof khronos)) {
+        brt_say_pci(khronos.pci_domain, khronos.pci_bus, khronos.pci_device, khronos.pci_function);
+    } else if (ask(device, NVIDIA_BUS, &bus, sizeof bus) &&
+               ask(device, NVIDIA_SLOT, &slot, sizeof slot)) {
+        ask(device, NVIDIA_DOMAIN, &domain, sizeof domain);
+        brt_say_pci(domain, bus, slot >> 3, slot & 7);
+    } else if (ask(device, AMD_TOPOLOGY, &amd, sizeof amd)) {
+        brt_say_pci(0, amd.bus, amd.slot, amd.function);
+        brt_say("no_domain", "1");
+    }
+}
+
+static void describe(int index) {
+    cl_device_id device = devices[index];
+    char name[256] = "";
+    cl_device_type type = 0;
+    cl_uint vendor = 0;
+    cl_device_fp_config fp64 = 0;
+    if (!ask(device, AMD_BOARD_NAME, name, sizeof name - 1) || !*name) {
+        ask(device, CL_DEVICE_NAME, name, sizeof name - 1);
+    }
+    ask(device, CL_DEVICE_TYPE, &type, sizeof type);
+    ask(device, CL_DEVICE_VENDOR_ID, &vendor, sizeof vendor);
+    ask(device, CL_DEVICE_DOUBLE_FP_CONFIG, &fp64, sizeof fp64);
+    brt_say("name", "%s", name);
+    brt_say_number("vendor", vendor);
+    brt_say_number("fp64", fp64 != 0);
+    /* Oclgrind claims every type at once. */
+    if (!(type & CL_DEVICE_TYPE_GPU) || type & CL_DEVICE_TYPE_CPU) {
+        brt_say("software", "1");
+        return;
+    }
+
+    cl_bool unified = CL_FALSE;
+    cl_ulong total = 0;
+    size_t free_kib[2] = {0};
+    uint8_t uuid[CL_UUID_SIZE_KHR] = {0};
+    say_address(device);
+    if (ask(device, CL_DEVICE_UUID_KHR, uuid, sizeof uuid)) {
+        brt_say_uuid(uuid);
+    }
+    if (ask(device, CL_DEVICE_HOST_UNIFIED_MEMORY, &unified, sizeof unified)) {
+        brt_say_number("integrated", unified);
+    }
+    if (ask(device, CL_DEVICE_GLOBAL_MEM_SIZE, &total, sizeof total)) {
+        brt_say_number("total", total);
+    }
+    if (ask(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, &total, sizeof total)) {
+        brt_say_number("largest", total);
+    }
+    if (ask(device, AMD_FREE_KIB, free_kib, sizeof free_kib)) {
+        brt_say_number("free", (uint64_t)free_kib[0] * 1024);
+    }
+}
+
+static void download(cl_command_queue queue, cl_mem array, brt_test_data *data) {
+    brt_require(cl.clEnqueueReadBuffer(queue, array, CL_TRUE, 0, sizeof *data, data, 0, NULL, NULL),
+                "clEnqueueReadBuffer");
+}
+
+static void check(int index) {
+    cl_int result = CL_SUCCESS;
+    cl_context context = cl.clCreateContext(NULL, 1, &devices[index], NULL, NULL, &result);
+    brt_require(result, "clCreateContext");
+    cl_command_queue queue = cl.clCreateCommandQueue(context, devices[index], 0, &result);
+    brt_require(result, "clCreateCommandQueue");
+
+    brt_stage("copy");
+    brt_test_data data = brt_test_input();
+    brt_test_data back = {0};
+    cl_mem array = cl.clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof data, NULL, &result);
+    brt_require(result, "clCreateBuffer");
+    brt_require(
+        cl.clEnqueueWriteBuffer(queue, array, CL_TRUE, 0, sizeof data, &data, 0, NULL, NULL),
+        "clEnqueueWriteBuffer");
+    download(queue, array, &back);
+    brt_require_copy(&back);
+
+    brt_stage("kernel");
+    cl_program program =
+        cl.clCreateProgramWithSource(context, 1, (const char *[]){brt_check_cl}, NULL, &result);
+    brt_require(result, "clCreateProgramWithSource");
+    brt_require(cl.clBuildProgram(program, 1, &devices[index], "", NULL, NULL), "clBuildProgram");
+    cl_kernel kernel = cl.clCreateKernel(program, BRT_TEST_KERNEL, &result);
+    brt_require(result, "clCreateKernel");
+    brt_require(cl.clSetKernelArg(kernel, 0, sizeof(cl_mem), &array), "clSetKernelArg");
+    size_t items = sizeof data.values / sizeof *data.values;
+    brt_require(cl.clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, NULL),
+                "clEnqueueNDRangeKernel");
+    download(queue, array, &back);
+    brt_require_result(&back);
+
+    brt_stage("release");
+    cl.clReleaseKernel(kernel);
+    cl.clReleaseProgram(program);
+    cl.clReleaseMemObject(array);
+    cl.clReleaseCommandQueue(queue);
+    cl.clReleaseContext(context);
+}
+
+const brt_source brt_opencl_source = {
+    .name = "opencl", .load = load, .count = count, .describe = describe, .check = check};

@@ -1,0 +1,127 @@
+/* The probe's main loop: see observe/protocol.h. The verbs are
+ *
+ *     list [ARGUMENT]        describe every device
+ *     check N [ARGUMENT]     make a context on one, and run the kernel
+ *     check-slice UUID       the same for a MIG slice, of which CUDA shows a process only a few
+ *     read ARGUMENTS         the memory figures of one device
+ */
+#include "probe/probe.h"
+
+#include "base/memory.h"
+#include "observe/child.h"
+#include "observe/text.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const brt_source *const sources[] = {
+    &brt_nvml_source,       &brt_cuda_source,   &brt_hip_source,           &brt_rocblas_source,
+    &brt_level_zero_source, &brt_sysman_source, &brt_legacy_sysman_source, &brt_opencl_source,
+    &brt_vulkan_source,     &brt_amdgpu_source, &brt_kfd_source,           &brt_i915_source,
+    &brt_xe_source};
+
+static bool loaded[BRT_LENGTH(sources)];
+static int device_counts[BRT_LENGTH(sources)];
+
+static void load_once(size_t which, const char *argument, bool counts) {
+    if (!loaded[which] && sources[which]->load) {
+        sources[which]->load(argument ? argument : "");
+        if (counts) {
+            int count = sources[which]->count();
+            device_counts[which] = count < BRT_MOST_DEVICES ? count : BRT_MOST_DEVICES;
+        }
+        loaded[which] = true;
+    }
+}
+
+static void list_devices(size_t which, const char *argument) {
+    load_once(which, argument, true);
+    brt_say("count", "%d", device_counts[which]);
+    brt_stage("list");
+    for (int i = 0; i < device_counts[which]; i++) {
+        brt_speak_of(i);
+        sources[which]->describe(i);
+    }
+}
+
+static void check_device(size_t which, const char *arguments, bool is_slice) {
+    char target[128] = "";
+    brt_next_item(&arguments, " ", target, sizeof target);
+    if (is_slice) {
+        setenv("CUDA_VISIBLE_DEVICES", target, 1);
+    }
+    load_once(which, arguments, true);
+    int64_t device = is_slice ? 0 : brt_parse_number(target);
+    if (device < 0 || device >= device_counts[which]) {
+        brt_give_up("failed", "%s no longer lists device %s", sources[which]->name, target);
+    }
+    if (is_slice) {
+        sources[which]->describe(0);
+    }
+    brt_stage("context");
+    sources[which]->check((int)device);
+}
+
+static void answer(const char *command) {
+    char name[32] = "";
+    char verb[32] = "";
+    brt_next_item(&command, " ", name, sizeof name);
+    brt_next_item(&command, " ", verb, sizeof verb);
+    size_t which = 0;
+    while (which + 1 < BRT_LENGTH(sources) && strcmp(sources[which]->name, name) != 0) {
+        which++;
+    }
+    const brt_source *source = sources[which];
+    bool is_known = !strcmp(source->name, name);
+    if (is_known && source->describe && !strcmp(verb, "list")) {
+        list_devices(which, command);
+    } else if (is_known && source->check && brt_after(verb, "check")) {
+        check_device(which, command, !strcmp(verb, "check-slice"));
+    } else if (is_known && source->read && command && !strcmp(verb, "read")) {
+        load_once(which, NULL, false);
+        source->read(command);
+    } else {
+        brt_give_up("skipped", "this berth-probe does not know '%s %s'", name, verb);
+    }
+    brt_end_answer("done");
+}
+
+/* A probe that hangs must not outlive a caller that is killed. */
+static void *die_with_caller(void *socket) {
+    struct pollfd end = {.fd = *(const int *)socket, .events = POLLRDHUP};
+    while (poll(&end, 1, -1) < 0) {
+    }
+    kill(-getpid(), SIGKILL);
+    _exit(EXIT_SUCCESS);
+}
+
+void berth_probe_main(int argc, char **argv) {
+    if (argc != 2 || strcmp(argv[1], BRT_PROBE_ARGUMENT) != 0) {
+        brt_be_own_probe();
+        return;
+    }
+    /* Hold none of the host's files open, and move the socket away from the low numbers, where a
+     * careless library may write. */
+    closefrom(BRT_PROBE_SOCKET + 1);
+    static int socket;
+    socket = fcntl(BRT_PROBE_SOCKET, F_DUPFD_CLOEXEC, 32);
+    close(BRT_PROBE_SOCKET);
+    FILE *commands = socket < 0 ? NULL : fdopen(socket, "r");
+    if (!commands) {
+        _exit(EXIT_FAILURE);
+    }
+    setvbuf(stdout, NULL, _IONBF, 0);
+    brt_open_replies(socket);
+    pthread_t watcher;
+    pthread_create(&watcher, NULL, die_with_caller, &socket);
+    for (char line[PATH_MAX + BRT_LINE_BYTES]; fgets(line, sizeof line, commands);) {
+        line[strcspn(line, "\n")] = '\0';
+        answer(line);
+    }
+    _exit(EXIT_SUCCESS);
+}
