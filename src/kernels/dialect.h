@@ -1,0 +1,54 @@
+/* The few words in which CUDA and OpenCL differ. Every program starts with this text.
+ *
+ * A program is compiled with REAL, the factor's type, and WIDTH, the right-hand sides of a solve.
+ * Only CUDA has the fast paths CHAINED, ASYNC_COPIES and TENSOR_CORES. */
+#ifdef __OPENCL_VERSION__
+
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define KERNEL(threads, resident) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
+#define DEVICE static inline __attribute__((always_inline))
+#define GLOBAL __global
+#define LOCAL __local
+#define SHARED __local
+#define THREAD ((int)get_local_id(0))
+#define GROUP ((int)get_group_id(0))
+#define GROUPS ((int)get_num_groups(0))
+#define MEMBER ((long)get_group_id(1))
+#define VECTOR ((long)get_group_id(2))
+#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define GLOBAL_BARRIER() barrier(CLK_GLOBAL_MEM_FENCE)
+#define CHAINED 0
+#define ASYNC_COPIES 0
+#define TENSOR_CORES 0
+
+#else
+
+/* `resident` is how many work-groups should share a multiprocessor, which bounds the registers. */
+#define KERNEL(threads, resident) \
+    extern "C" __attribute__((global, launch_bounds(threads, resident))) void
+#define DEVICE static inline __attribute__((device, always_inline, unused))
+#define GLOBAL
+#define LOCAL
+#define SHARED __attribute__((shared))
+#define THREAD __nvvm_read_ptx_sreg_tid_x()
+#define GROUP __nvvm_read_ptx_sreg_ctaid_x()
+#define GROUPS __nvvm_read_ptx_sreg_nctaid_x()
+#define MEMBER ((long)__nvvm_read_ptx_sreg_ctaid_y())
+#define VECTOR ((long)__nvvm_read_ptx_sreg_ctaid_z())
+#define BARRIER() __syncthreads()
+#define GLOBAL_BARRIER() __syncthreads()
+#define CHAINED 1
+#define ASYNC_COPIES (__CUDA_ARCH__ >= 800)
+#define TENSOR_CORES (__CUDA_ARCH__ >= 800)
+
+#endif
+
+#define ITEM ((long)GROUP * THREADS + THREAD)
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("nounroll")
+
+typedef REAL real;
+
+DEVICE double magnitude(double value) {
+    return value < 0 ? -value : value;
+}

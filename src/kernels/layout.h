@@ -1,0 +1,221 @@
+/* The plan as the kernels read it, and where each number lies. The host compiles this text too.
+ *
+ * Columns are numbered with the scalar ones first, then those of the fronts. The factor starts
+ * with the scalar columns, unscaled and then scaled, and continues with each front's panel.
+ *
+ * A small front's panel is the packed trapezoid [W; -L21 W], where W is the inverse of L11, so a
+ * solve is one product. A tiled front's panel is strips of TILE columns of L, each running from its
+ * diagonal tile down, with the inverse in place of that tile. */
+#ifndef BERTH_KERNELS_LAYOUT_H
+#define BERTH_KERNELS_LAYOUT_H
+
+enum {
+    TILE = 64,
+    SMALL_FRONT = 128,   /* the most rows that one work-group keeps in registers */
+    THREADS = 256,       /* of every kernel that names no other count */
+    TILE_THREADS = 128,  /* of the products of tiles */
+    COLUMN_THREADS = 64, /* of the assembly by columns */
+    PIECE = 2048         /* a longer sum is cut into pieces of this many terms */
+};
+
+/* Each X(rows, side, reach): side × side threads hold reach × reach entries each. */
+#define SMALL_CLASSES(X) X(16, 8, 2) X(32, 8, 4) X(48, 8, 6) X(64, 8, 8) X(96, 16, 6) X(128, 16, 8)
+
+/* A front takes its first `mapped` children through maps, which give for each of its rows the
+ * child's slot or -1. Any further children are extras, listed by the rows that they touch. */
+typedef struct {
+    long panel;  /* in the factor */
+    long update; /* its packed Schur complement, in the pool */
+    long maps;
+    int column; /* of its first pivot */
+    int pivots;
+    int below;
+    int slots; /* its rows below have the slots from here on */
+    int first_child;
+    int mapped;
+    int extras; /* its rows' offsets in the starts of the extras, or -1 */
+    int tiled;
+} front;
+
+typedef struct {
+    int child;
+    int slot;
+    long rows; /* in the maps: the parent's row for each of the child's */
+} extra;
+
+typedef struct {
+    int front;
+    unsigned short row;
+    unsigned short column;
+} tile_task;
+
+typedef struct {
+    int front;
+    int column;
+} column_task;
+
+typedef struct {
+    int left;
+    int right;
+} term;
+
+/* `count` sums from `first`, each on `lanes` threads. If `partial` is not -1, it is instead piece
+ * number `count` of one long sum, or, when finishing, all of that sum's `count` pieces. */
+typedef struct {
+    int first;
+    int count;
+    int lanes;
+    int partial;
+} sum_group;
+
+enum { TASK_BUNDLE = 1, TASK_STARTS = 2, TASK_ENDS = 4, TASK_PARTIAL = 8 };
+
+/* A bundle is `to` small fronts from the list at `front`, each on `from` threads. Any other task
+ * adds the tiles `from` to `to` of one tile row (forward) or strip (backward) of a tiled front. */
+typedef struct {
+    int kind;
+    int front;
+    int tile;
+    int from;
+    int to;
+    int partial; /* the slot that it writes, or the first of the `partials` that it starts from */
+    int partials;
+    int unused;
+} solve_task;
+
+/* Steps: the numbers of one launch. A field named after an array is its length for one member. */
+
+typedef struct {
+    long factor;
+    long pool;
+    double threshold;
+    double replacement;
+    int n;
+    int first; /* task, or scalar column */
+    int count;
+    int from; /* strips */
+    int to;
+    int scaled; /* where the scaled scalar columns start */
+} factor_step;
+
+typedef struct {
+    long factor;
+    long given;
+    double shift;
+    double symmetry_tolerance;
+    int n;
+    int entries;
+    int has_duplicates;
+    int has_mirrors;
+} values_step;
+
+enum { SUM_SUBTRACTS, SUM_NEGATES, SUM_MAGNITUDES };
+
+typedef struct {
+    long left;
+    long right; /* also that of the result and its base */
+    long vector;
+    int partials; /* for one vector */
+    int vectors;
+    int first;
+    int mode;
+    int finishing;
+    int has_targets;
+} sum_step;
+
+/* The solve's rows: the input at 0, then x, y, the slots and the partial sums. */
+typedef struct {
+    long factor;
+    long rows;
+    int n;
+    int y; /* less the scalar columns, which have none */
+    int slots;
+    int first;
+    int ticket; /* the row that hands out a chained launch's tasks, or -1 */
+    int awaited; /* rows from here on start as "not yet written" */
+} solve_step;
+
+/* Vector k of member m starts at (first + m * stride + k) * n. */
+typedef struct {
+    long first;
+    long stride;
+} vector_layout;
+
+typedef struct {
+    vector_layout from;
+    vector_layout to;
+    long rows;
+    int n;
+    int count;
+    int awaited;
+    int chosen; /* only the vectors that the list chooses */
+    int adds;
+} vector_step;
+
+/* The first columns are n where there is none. */
+typedef struct {
+    double norm;
+    int counts[4]; /* positive, negative, perturbed, regularised */
+    int firsts[4]; /* perturbed, not finite, wrong sign */
+} tally;
+
+DEVICE int least(int a, int b) {
+    return a < b ? a : b;
+}
+
+DEVICE double larger_or_nan(double a, double b) {
+    return a > b || __builtin_isnan(a) ? a : b;
+}
+
+DEVICE tally join_tallies(tally a, tally b) {
+    a.norm = larger_or_nan(a.norm, b.norm);
+    for (int i = 0; i < 4; i++) {
+        a.counts[i] += b.counts[i];
+        a.firsts[i] = least(a.firsts[i], b.firsts[i]);
+    }
+    return a;
+}
+
+/* Of a lower triangle or trapezoid packed by columns: add the row. */
+DEVICE long packed_column(long rows, long column) {
+    return column * rows - column * (column + 1) / 2;
+}
+
+DEVICE int tiles_in(int rows) {
+    return (rows + TILE - 1) / TILE;
+}
+
+/* Both blocks of a strip's rows start on 32 bytes. */
+DEVICE int padded(int rows) {
+    return (rows + 3) & ~3;
+}
+
+/* The pivots' tiles come first. The tiles below start afresh at the first row below. */
+DEVICE int tile_start(const front *f, int tile) {
+    int strips = tiles_in(f->pivots);
+    return tile < strips ? tile * TILE : f->pivots + (tile - strips) * TILE;
+}
+
+DEVICE int tile_rows(const front *f, int tile) {
+    int start = tile_start(f, tile);
+    return least(TILE, (start < f->pivots ? f->pivots : f->pivots + f->below) - start);
+}
+
+DEVICE int strip_rows(const front *f, int strip) {
+    return padded(f->pivots) + padded(f->below) - strip * TILE;
+}
+
+DEVICE long tiled_place(const front *f, int row, int column) {
+    long strip = column / TILE;
+    long before = TILE * (strip * strip_rows(f, 0) - TILE / 2 * strip * (strip - 1));
+    int gap = row < f->pivots ? 0 : padded(f->pivots) - f->pivots;
+    return f->panel + before + (long)(column % TILE) * strip_rows(f, (int)strip) + row + gap -
+           strip * TILE;
+}
+
+DEVICE long panel_place(const front *f, int row, int column) {
+    return f->tiled ? tiled_place(f, row, column)
+                    : f->panel + packed_column(f->pivots + f->below, column) + row;
+}
+
+#endif

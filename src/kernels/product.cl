@@ -1,0 +1,160 @@
+/* The product of two tile rows of a front's panel, by one work-group.
+ *
+ * Each 32 threads own a quarter of the result, laid out as the tensor cores leave it. The portable
+ * loop fills the same entries, so the callers are the same for both. */
+
+enum {
+    DEPTH = 16,          /* columns staged at once */
+    STAGE_ROW = TILE + 4, /* spreads a fragment over the banks of local memory */
+    STAGES = ASYNC_COPIES ? 2 : 1,
+    OWN_ROWS = 4,
+    OWN_COLUMNS = 8
+};
+
+typedef struct __attribute__((aligned(16))) {
+    real left[DEPTH][STAGE_ROW];
+    real right[DEPTH][STAGE_ROW];
+    real pivots[DEPTH];
+} stage;
+
+typedef struct {
+    GLOBAL const real *factor;
+    GLOBAL const real *pivots; /* the front's */
+    const front *f;
+    int left; /* tile rows */
+    int right;
+    int from; /* columns */
+    int to;
+} product;
+
+#define EACH_OWN_ROW(a) UNROLLED for (int a = 0; a < OWN_ROWS; a++)
+#define EACH_OWN_COLUMN(b) UNROLLED for (int b = 0; b < OWN_COLUMNS; b++)
+
+DEVICE int own_row(int a) {
+    return (THREAD & 32) + THREAD % 32 / 4 + 8 * a;
+}
+
+DEVICE int own_column(int b) {
+    return THREAD / 64 * 32 + THREAD % 4 * 2 + b / 2 * 8 + b % 2;
+}
+
+/* Copies `count` values, 1 or 2, or writes zeros. */
+DEVICE void start_copy(LOCAL real *to, GLOBAL const real *from, const int count, int present) {
+#if ASYNC_COPIES
+    unsigned address = (unsigned)(unsigned long)(__attribute__((address_space(3))) void *)to;
+    if (count == 2) {
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),
+                     "r"(present ? 16 : 0));
+    } else {
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(address), "l"(from),
+                     "r"(present ? 8 : 0));
+    }
+#else
+    UNROLLED for (int i = 0; i < count; i++) {
+        to[i] = present ? from[i] : 0;
+    }
+#endif
+}
+
+DEVICE void finish_copies(void) {
+#if ASYNC_COPIES
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+    BARRIER();
+}
+
+DEVICE void start_stage(LOCAL stage *to, const product *p, int first, const int weighted) {
+    const int row = THREAD % 32 * 2;
+    const int depth = THREAD / 32;
+    const long stride = strip_rows(p->f, first / TILE);
+    GLOBAL const real *left =
+        p->factor + tiled_place(p->f, tile_start(p->f, p->left), first) + row + depth * stride;
+    GLOBAL const real *right =
+        p->factor + tiled_place(p->f, tile_start(p->f, p->right), first) + row + depth * stride;
+    const int in_left = row < tile_rows(p->f, p->left);
+    const int in_right = row < tile_rows(p->f, p->right);
+    UNROLLED for (int k = 0; k < DEPTH; k += TILE_THREADS / 32) {
+        int present = first + depth + k < p->to;
+        start_copy(&to->left[depth + k][row], left + k * stride, 2, present && in_left);
+        start_copy(&to->right[depth + k][row], right + k * stride, 2, present && in_right);
+    }
+    if (weighted && THREAD < DEPTH) {
+        start_copy(&to->pivots[THREAD], p->pivots + first + THREAD, 1, first + THREAD < p->to);
+    }
+}
+
+#if TENSOR_CORES
+
+DEVICE void multiply_fragments(real *upper, real *lower, real first, real second, real right) {
+#if __CUDA_ARCH__ >= 900
+    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
+        "{%0,%1,%2,%3};"
+        : "+d"(upper[0]), "+d"(upper[1]), "+d"(lower[0]), "+d"(lower[1])
+        : "d"(first), "d"(second), "d"(right));
+#else
+    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+        : "+d"(upper[0]), "+d"(upper[1])
+        : "d"(first), "d"(right));
+    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+        : "+d"(lower[0]), "+d"(lower[1])
+        : "d"(second), "d"(right));
+#endif
+}
+
+DEVICE void multiply_stage(real sums[OWN_ROWS][OWN_COLUMNS], LOCAL const stage *from,
+                           const int weighted) {
+    UNROLLED for (int first = 0; first < DEPTH; first += 4) {
+        const int k = first + THREAD % 4;
+        real left[OWN_ROWS];
+        EACH_OWN_ROW(a) {
+            left[a] = from->left[k][own_row(a)];
+        }
+        UNROLLED for (int b = 0; b < OWN_COLUMNS; b += 2) {
+            real right = from->right[k][THREAD / 64 * 32 + THREAD % 32 / 4 + 4 * b];
+            right = weighted ? right * -from->pivots[k] : right;
+            multiply_fragments(&sums[0][b], &sums[1][b], left[0], left[1], right);
+            multiply_fragments(&sums[2][b], &sums[3][b], left[2], left[3], right);
+        }
+    }
+}
+
+#else
+
+DEVICE void multiply_stage(real sums[OWN_ROWS][OWN_COLUMNS], LOCAL const stage *from,
+                           const int weighted) {
+    _Pragma("unroll 4") for (int k = 0; k < DEPTH; k++) {
+        real left[OWN_ROWS];
+        EACH_OWN_ROW(a) {
+            left[a] = from->left[k][own_row(a)] * (weighted ? -from->pivots[k] : 1);
+        }
+        EACH_OWN_COLUMN(b) {
+            real right = from->right[k][own_column(b)];
+            EACH_OWN_ROW(a) {
+                sums[a][b] += left[a] * right;
+            }
+        }
+    }
+}
+
+#endif
+
+/* sums += left rightᵀ, or if weighted, sums -= left D rightᵀ. The first stage has been started. */
+DEVICE void multiply(real sums[OWN_ROWS][OWN_COLUMNS], const product *p, LOCAL stage *stages,
+                     const int weighted) {
+    int turn = 0;
+    ROLLED for (int first = p->from; first < p->to; first += DEPTH) {
+        const int more = first + DEPTH < p->to;
+        finish_copies();
+        if (STAGES > 1 && more) {
+            start_stage(&stages[(turn + 1) % STAGES], p, first + DEPTH, weighted);
+        }
+        multiply_stage(sums, &stages[turn], weighted);
+        turn = (turn + 1) % STAGES;
+        if (STAGES == 1) {
+            BARRIER();
+            if (more) {
+                start_stage(stages, p, first + DEPTH, weighted);
+            }
+        }
+    }
+}

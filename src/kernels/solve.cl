@@ -1,0 +1,323 @@
+/* The two triangular solves over the fronts. A work-group does one task.
+ *
+ * Forward, a front adds its children's slots to its input, and writes y and its own slots.
+ * Backward, it reads y and the x of its rows below, and writes its own x. */
+
+enum { PARTS = THREADS / TILE, SPAN = TILE / PARTS };
+
+typedef struct {
+    local_row given[TILE];
+    local_row each[THREADS];
+    int ticket;
+} solve_memory;
+
+typedef struct {
+    GLOBAL const real *factor;
+    GLOBAL const real *pivots;
+    GLOBAL row *input;
+    GLOBAL row *x;
+    GLOBAL row *y;
+    GLOBAL row *slots;
+    GLOBAL const front *fronts;
+    GLOBAL const int *list;
+    GLOBAL const int *maps;
+    GLOBAL const int *extra_starts;
+    GLOBAL const extra *extras;
+    GLOBAL const int *slot_columns;
+} solve_arrays;
+
+#define EACH_OF_SPAN(u) UNROLLED for (int u = 0; u < SPAN; u++)
+#define EACH_SHARED_SIDE(w) UNROLLED for (int w = 0; w < WIDTH; w += PARTS)
+
+/* Tasks go out in the order that work-groups start, so one only ever waits for a running one. */
+DEVICE int take_task(GLOBAL row *rows, solve_step step, LOCAL solve_memory *memory) {
+#if CHAINED
+    if (step.ticket >= 0) {
+        if (!THREAD) {
+            memory->ticket = __nvvm_atom_add_gen_i((int *)&rows[step.ticket], 1) + 1;
+        }
+        BARRIER();
+        return step.first + memory->ticket;
+    }
+#endif
+    return step.first + GROUP;
+}
+
+DEVICE void clear(real *values) {
+    EACH_SIDE(w) {
+        values[w] = 0;
+    }
+}
+
+DEVICE void keep(LOCAL local_row *to, const real *values, int first, const int step) {
+    UNROLLED for (int w = 0; w < WIDTH; w += step) {
+        to->at[first + w] = values[w];
+    }
+}
+
+DEVICE void add_multiple(real *sums, real entry, LOCAL const local_row *given) {
+    EACH_SIDE(w) {
+        sums[w] += entry * given->at[w];
+    }
+}
+
+DEVICE void assemble_row(real *sums, const solve_arrays *in, const front *f, int at, int first,
+                         const int step) {
+    const long size = f->pivots + f->below;
+    GLOBAL const int *map = in->maps + f->maps + at;
+    int next = f->mapped ? map[0] : -1;
+    if (at < f->pivots) {
+        add_awaited(sums, in->input + f->column + at, first, step);
+    }
+    ROLLED for (int i = 0; i < f->mapped; i++) {
+        const int slot = next;
+        next = i + 1 < f->mapped ? map[(i + 1) * size] : -1;
+        if (slot >= 0) {
+            add_awaited(sums, in->slots + slot, first, step);
+        }
+    }
+    if (f->extras >= 0) {
+        const int end = in->extra_starts[f->extras + at + 1];
+        for (int e = in->extra_starts[f->extras + at]; e < end; e++) {
+            add_awaited(sums, in->slots + in->extras[e].slot, first, step);
+        }
+    }
+}
+
+DEVICE GLOBAL row *forward_row(const solve_arrays *in, const front *f, int at) {
+    return at < f->pivots ? in->y + f->column + at : in->slots + f->slots + (at - f->pivots);
+}
+
+DEVICE GLOBAL row *backward_row(const solve_arrays *in, const front *f, int at) {
+    return in->x + (at < f->pivots ? f->column + at : in->slot_columns[f->slots + at - f->pivots]);
+}
+
+DEVICE void divide_y(real *values, const solve_arrays *in, int column, int first, const int step) {
+    const real inverse = 1 / in->pivots[column];
+    UNROLLED for (int w = 0; w < WIDTH; w += step) {
+        values[w] = in->y[column].at[first + w] * inverse;
+    }
+}
+
+/* A thread beyond the bundle's fronts gets one with no rows. */
+DEVICE front bundled_front(const solve_arrays *in, solve_task task) {
+    const int index = THREAD / task.from;
+    front f = in->fronts[in->list[task.front + least(index, task.to - 1)]];
+    f.pivots = index < task.to ? f.pivots : 0;
+    f.below = index < task.to ? f.below : 0;
+    return f;
+}
+
+/* A thread for each row. The panel's first entries are asked for before any wait. */
+DEVICE void forward_bundle(const solve_arrays *in, solve_task task, LOCAL solve_memory *memory) {
+    const front f = bundled_front(in, task);
+    const int size = f.pivots + f.below;
+    const int at = THREAD & (task.from - 1);
+    const int columns = at < size ? least(f.pivots, at + 1) : 0;
+    GLOBAL const real *panel = in->factor + f.panel + at;
+    real entries[SPAN];
+    EACH_OF_SPAN(u) {
+        entries[u] = u < columns ? panel[u * size - u * (u + 1) / 2] : 0;
+    }
+    real sums[WIDTH];
+    clear(sums);
+    if (at < size) {
+        assemble_row(sums, in, &f, at, 0, 1);
+    }
+    if (at < f.pivots) {
+        keep(&memory->each[THREAD], sums, 0, 1);
+        clear(sums);
+    }
+    BARRIER();
+    LOCAL const local_row *given = &memory->each[THREAD - at];
+    ROLLED for (int first = 0; first < columns; first += SPAN) {
+        EACH_OF_SPAN(u) {
+            if (first + u < columns) {
+                add_multiple(sums, entries[u], given + first + u);
+            }
+        }
+        EACH_OF_SPAN(u) {
+            const int j = first + SPAN + u;
+            entries[u] = j < columns ? panel[j * size - j * (j + 1) / 2] : 0;
+        }
+    }
+    if (at < size) {
+        publish(forward_row(in, &f, at), sums, 0, 1);
+    }
+}
+
+/* As many threads for each column as the front can spare. */
+DEVICE void backward_bundle(const solve_arrays *in, solve_task task, LOCAL solve_memory *memory) {
+    const front f = bundled_front(in, task);
+    const int size = f.pivots + f.below;
+    const int at = THREAD & (task.from - 1);
+    const int parts = f.pivots ? least(task.from / f.pivots, 8) : 1;
+    const int column = at / parts;
+    const int start = column + at % parts;
+    const int end = column < f.pivots ? size : 0;
+    GLOBAL const real *panel = in->factor + f.panel + (int)packed_column(size, column);
+    real entries[SPAN];
+    EACH_OF_SPAN(u) {
+        entries[u] = start + u * parts < end ? panel[start + u * parts] : 0;
+    }
+    real sums[WIDTH];
+    clear(sums);
+    if (at < f.pivots) {
+        divide_y(sums, in, f.column + at, 0, 1);
+    } else if (at < size) {
+        add_awaited(sums, backward_row(in, &f, at), 0, 1);
+    }
+    keep(&memory->each[THREAD], sums, 0, 1);
+    clear(sums);
+    BARRIER();
+    LOCAL const local_row *given = &memory->each[THREAD - at];
+    ROLLED for (int first = start; first < end; first += SPAN * parts) {
+        EACH_OF_SPAN(u) {
+            if (first + u * parts < end) {
+                add_multiple(sums, entries[u], given + first + u * parts);
+            }
+        }
+        EACH_OF_SPAN(u) {
+            const int i = first + (SPAN + u) * parts;
+            entries[u] = i < end ? panel[i] : 0;
+        }
+    }
+    BARRIER();
+    keep(&memory->each[THREAD], sums, 0, 1);
+    BARRIER();
+    if (column < f.pivots && start == column) {
+        for (int part = 1; part < parts; part++) {
+            add_multiple(sums, 1, &memory->each[THREAD + part]);
+        }
+        publish(in->x + f.column + column, sums, 0, 1);
+    }
+}
+
+/* PARTS neighbouring threads share each result of a tile: its inputs while they multiply, and its
+ * right-hand sides while they read and write. */
+DEVICE void load_tile(real *entries, const solve_arrays *in, const front *f, int tile, int strip,
+                      const int backward) {
+    const int result = THREAD / PARTS;
+    const int part = THREAD % PARTS;
+    const long stride = strip_rows(f, strip);
+    const int results = tile_rows(f, backward ? strip : tile);
+    const int inputs = result < results ? tile_rows(f, backward ? tile : strip) : 0;
+    GLOBAL const real *from = in->factor + tiled_place(f, tile_start(f, tile), strip * TILE) +
+                              (backward ? result * stride + part : result + part * stride);
+    EACH_OF_SPAN(u) {
+        entries[u] = part + u * PARTS < inputs ? from[u * PARTS * (backward ? 1 : stride)] : 0;
+    }
+}
+
+DEVICE void multiply_tile(real *sums, const real *entries, const real *share,
+                          LOCAL solve_memory *memory) {
+    if (THREAD % PARTS < WIDTH) {
+        keep(&memory->given[THREAD / PARTS], share, THREAD % PARTS, PARTS);
+    }
+    BARRIER();
+    EACH_OF_SPAN(u) {
+        add_multiple(sums, entries[u], &memory->given[THREAD % PARTS + u * PARTS]);
+    }
+}
+
+DEVICE void add_parts(real *share, real sign, const real *sums, LOCAL solve_memory *memory) {
+    keep(&memory->each[THREAD], sums, 0, 1);
+    BARRIER();
+    const int part = THREAD % PARTS;
+    if (part < WIDTH) {
+        EACH_SHARED_SIDE(w) {
+            LOCAL const local_row *parts = &memory->each[THREAD - part];
+            share[w] += sign * ((parts[0].at[part + w] + parts[1].at[part + w]) +
+                                (parts[2].at[part + w] + parts[3].at[part + w]));
+        }
+    }
+}
+
+DEVICE void solve_tiles(const solve_arrays *in, solve_task task, LOCAL solve_memory *memory,
+                        const int backward) {
+    const front f = in->fronts[task.front];
+    const int result = THREAD / PARTS;
+    const int part = THREAD % PARTS;
+    const int at = tile_start(&f, task.tile) + result;
+    const int has_share = part < WIDTH && result < tile_rows(&f, task.tile);
+    GLOBAL row *own = task.kind & TASK_PARTIAL ? in->slots + task.partial + result
+                      : backward               ? in->x + f.column + at
+                                               : forward_row(in, &f, at);
+    real inverse[SPAN];
+    if (task.kind & TASK_ENDS) {
+        load_tile(inverse, in, &f, task.tile, task.tile, backward);
+    }
+    real share[WIDTH];
+    real sums[WIDTH];
+    clear(share);
+    clear(sums);
+    if (has_share && !(task.kind & (TASK_STARTS | TASK_PARTIAL))) {
+        add_awaited(share, own, part, PARTS);
+    } else if (has_share && task.kind & TASK_STARTS && !backward) {
+        assemble_row(share, in, &f, at, part, PARTS);
+    } else if (has_share && task.kind & TASK_STARTS) {
+        divide_y(share, in, f.column + at, part, PARTS);
+        for (int i = 0; i < task.partials; i++) {
+            add_awaited(share, in->slots + task.partial + i * TILE + result, part, PARTS);
+        }
+    }
+    ROLLED for (int i = 0; i < task.to - task.from; i++) {
+        const int other = backward ? task.to - 1 - i : task.from + i;
+        const int input = tile_start(&f, other) + result;
+        real entries[SPAN];
+        load_tile(entries, in, &f, backward ? other : task.tile, backward ? task.tile : other,
+                  backward);
+        real given[WIDTH];
+        clear(given);
+        if (part < WIDTH && result < tile_rows(&f, other)) {
+            add_awaited(given, backward ? backward_row(in, &f, input) : in->y + f.column + input,
+                        part, PARTS);
+        }
+        BARRIER();
+        multiply_tile(sums, entries, given, memory);
+    }
+    add_parts(share, -1, sums, memory);
+    if (task.kind & TASK_ENDS) {
+        clear(sums);
+        multiply_tile(sums, inverse, share, memory);
+        clear(share);
+        add_parts(share, 1, sums, memory);
+    }
+    if (has_share) {
+        publish(own, share, part, PARTS);
+    }
+}
+
+#define SOLVE_KERNEL(name, resident, work)                                                         \
+    KERNEL(THREADS, resident)                                                                      \
+    name(GLOBAL const real *factor, GLOBAL const real *pivots, GLOBAL row *rows,                   \
+         GLOBAL const front *fronts, GLOBAL const int *list, GLOBAL const int *maps,               \
+         GLOBAL const int *extra_starts, GLOBAL const extra *extras,                               \
+         GLOBAL const int *slot_columns, GLOBAL const solve_task *tasks, solve_step step) {        \
+        SHARED solve_memory memory;                                                                \
+        rows += MEMBER * step.rows;                                                                \
+        const solve_arrays in = {factor + MEMBER * step.factor,                                    \
+                                 pivots + MEMBER * step.n,                                         \
+                                 rows,                                                             \
+                                 rows + step.n,                                                    \
+                                 rows + step.y,                                                    \
+                                 rows + step.slots,                                                \
+                                 fronts,                                                           \
+                                 list,                                                             \
+                                 maps,                                                             \
+                                 extra_starts,                                                     \
+                                 extras,                                                           \
+                                 slot_columns};                                                    \
+        const solve_task task = tasks[take_task(rows, step, &memory)];                             \
+        work;                                                                                      \
+    }
+
+/* The subtrees of small fronts have kernels of their own, which need fewer registers. */
+SOLVE_KERNEL(brt_forward_small, WIDTH > 1 ? 2 : 4, forward_bundle(&in, task, &memory))
+SOLVE_KERNEL(brt_backward_small, WIDTH > 1 ? 2 : 4, backward_bundle(&in, task, &memory))
+SOLVE_KERNEL(brt_forward, WIDTH > 1 ? 1 : 2,
+             task.kind & TASK_BUNDLE ? forward_bundle(&in, task, &memory)
+                                     : solve_tiles(&in, task, &memory, 0))
+SOLVE_KERNEL(brt_backward, WIDTH > 1 ? 1 : 2,
+             task.kind & TASK_BUNDLE ? backward_bundle(&in, task, &memory)
+                                     : solve_tiles(&in, task, &memory, 1))

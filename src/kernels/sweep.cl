@@ -1,0 +1,196 @@
+/* Factoring a block that one work-group holds in registers: a small front or a diagonal tile.
+ *
+ * Thread (r, c) of a side × side square holds the entries (r + side a, c + side b) with b <= a.
+ * `side` and `reach` are constants at every call, so each loop unrolls and no entry is indexed. */
+
+enum { MOST_REACH = 8 };
+
+typedef struct {
+    real lines[2][SMALL_FRONT + 1]; /* the pivot's row and column, then its inverse */
+    real scales[SMALL_FRONT];
+    int signs[SMALL_FRONT];
+} sweep_memory;
+
+typedef struct {
+    GLOBAL const double *scales;
+    GLOBAL const signed char *signs;
+    GLOBAL real *pivots;
+    GLOBAL char *outcomes;
+    real threshold;
+    real replacement;
+    int count;
+} pivot_block;
+
+#define EACH_BLOCK(a, limit) UNROLLED for (int a = 0; a < MOST_REACH; a++) if (a < (limit))
+
+DEVICE pivot_block pivots_from(GLOBAL const double *scales, GLOBAL const signed char *signs,
+                               GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step,
+                               int column, int count) {
+    long own = MEMBER * step.n + column;
+    pivot_block block = {scales + own,         signs + column,         pivots + own, outcomes + own,
+                         (real)step.threshold, (real)step.replacement, count};
+    return block;
+}
+
+/* Subtracts multiples of each pivot's row from the rows under it, left of the pivot as well as
+ * right. The pivots' columns end as [W; -L21 W] and the rest as the Schur complement. */
+DEVICE void sweep(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
+                  pivot_block block, LOCAL sweep_memory *memory) {
+    const int r = THREAD % side;
+    const int c = THREAD / side;
+    if (THREAD < block.count) {
+        memory->scales[THREAD] = (real)block.scales[THREAD];
+        memory->signs[THREAD] = block.signs[THREAD];
+    }
+    BARRIER();
+    ROLLED for (int p = 0; p < block.count; p++) {
+        LOCAL real *line = memory->lines[p & 1];
+        const int here = p / side;
+        const int holds_row = r == p % side;
+        const int holds_column = c == p % side;
+        real pivot = 0;
+        EACH_BLOCK(k, reach) {
+            if (k != here) {
+                continue;
+            }
+            EACH_BLOCK(a, reach) {
+                if (a >= k && holds_column && r + side * a > p) {
+                    line[r + side * a] = entries[a][k];
+                    entries[a][k] = 0;
+                }
+                if (a <= k && holds_row && c + side * a < p) {
+                    line[c + side * a] = entries[k][a];
+                }
+            }
+            pivot = entries[k][k];
+            entries[k][k] = holds_row && holds_column ? 1 : pivot;
+        }
+        if (holds_row && holds_column) {
+            int outcome = settle_pivot(&pivot, memory->scales[p], memory->signs[p], block.threshold,
+                                       block.replacement);
+            line[p] = 1;
+            line[SMALL_FRONT] = 1 / pivot;
+            block.pivots[p] = pivot;
+            block.outcomes[p] = (char)outcome;
+        }
+        BARRIER();
+        const real inverse = line[SMALL_FRONT];
+        real across[MOST_REACH];
+        EACH_BLOCK(b, reach) {
+            across[b] = line[c + side * b];
+        }
+        EACH_BLOCK(a, reach) {
+            if (a >= here) {
+                real multiple = r + side * a > p ? line[r + side * a] * inverse : 0;
+                EACH_BLOCK(b, a + 1) {
+                    entries[a][b] -= multiple * across[b];
+                }
+            }
+        }
+    }
+}
+
+DEVICE void add_child(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
+                      GLOBAL const real *update, int below, int slots, GLOBAL const int *map,
+                      int size) {
+    int rows[MOST_REACH];
+    EACH_BLOCK(a, reach) {
+        int row = THREAD % side + side * a;
+        rows[a] = (row < size ? map[row] : -1) - slots;
+    }
+    EACH_BLOCK(b, reach) {
+        int own = THREAD / side + side * b;
+        int column = (own < size ? map[own] : -1) - slots;
+        GLOBAL const real *from = update + packed_column(below, column);
+        EACH_BLOCK(a, reach) {
+            if (a >= b) {
+                entries[a][b] += column >= 0 && rows[a] >= column ? from[rows[a]] : 0;
+            }
+        }
+    }
+}
+
+DEVICE void factor_small(const int side, const int reach, GLOBAL real *factor, GLOBAL real *pool,
+                         GLOBAL const front *fronts, GLOBAL const int *maps, const front *f,
+                         pivot_block block, LOCAL sweep_memory *memory) {
+    const int size = f->pivots + f->below;
+    real entries[MOST_REACH][MOST_REACH];
+    EACH_BLOCK(b, reach) {
+        int column = THREAD / side + side * b;
+        GLOBAL const real *from = factor + f->panel + (int)packed_column(size, column);
+        EACH_BLOCK(a, reach) {
+            int row = THREAD % side + side * a;
+            if (a >= b) {
+                entries[a][b] = column < f->pivots && row >= column && row < size ? from[row] : 0;
+            }
+        }
+    }
+    ROLLED for (int i = 0; i < f->mapped; i++) {
+        GLOBAL const front *child = fronts + f->first_child + i;
+        add_child(entries, side, reach, pool + child->update, child->below, child->slots,
+                  maps + f->maps + i * size, size);
+    }
+    sweep(entries, side, reach, block, memory);
+    EACH_BLOCK(b, reach) {
+        int column = THREAD / side + side * b;
+        GLOBAL real *to =
+            column < f->pivots
+                ? factor + f->panel + (int)packed_column(size, column)
+                : pool + f->update + ((int)packed_column(f->below, column - f->pivots) - f->pivots);
+        EACH_BLOCK(a, reach) {
+            int row = THREAD % side + side * a;
+            if (a >= b && row >= column && row < size) {
+                to[row] = entries[a][b];
+            }
+        }
+    }
+}
+
+#define SMALL_KERNEL(rows, side, reach)                                                            \
+    KERNEL(side * side, (reach <= 4 ? 1024 : reach <= 6 ? 640 : 512) / (side * side))              \
+    brt_factor_small_##rows(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const front *fronts,    \
+                            GLOBAL const int *maps, GLOBAL const int *list,                        \
+                            GLOBAL const double *scales, GLOBAL const signed char *signs,          \
+                            GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step) {        \
+        SHARED sweep_memory memory;                                                                \
+        const front f = fronts[list[step.first + GROUP]];                                          \
+        factor_small(side, reach, factor + MEMBER * step.factor, pool + MEMBER * step.pool,        \
+                     fronts, maps, &f,                                                             \
+                     pivots_from(scales, signs, pivots, outcomes, step, f.column, f.pivots),       \
+                     &memory);                                                                     \
+    }
+
+SMALL_CLASSES(SMALL_KERNEL)
+
+KERNEL(THREADS, 4)
+brt_factor_diagonal(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL const tile_task *tasks,
+                    GLOBAL const double *scales, GLOBAL const signed char *signs,
+                    GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step) {
+    enum { SIDE = 16, REACH = TILE / SIDE };
+    SHARED sweep_memory memory;
+    const tile_task task = tasks[step.first + GROUP];
+    const front f = fronts[task.front];
+    const int start = task.column * TILE;
+    const int size = tile_rows(&f, task.column);
+    const long stride = strip_rows(&f, task.column);
+    GLOBAL real *tile = factor + MEMBER * step.factor + tiled_place(&f, start, start);
+    real entries[MOST_REACH][MOST_REACH];
+    EACH_BLOCK(a, REACH) {
+        EACH_BLOCK(b, a + 1) {
+            int row = THREAD % SIDE + SIDE * a;
+            int column = THREAD / SIDE + SIDE * b;
+            entries[a][b] = row >= column && row < size ? tile[row + column * stride] : 0;
+        }
+    }
+    sweep(entries, SIDE, REACH,
+          pivots_from(scales, signs, pivots, outcomes, step, f.column + start, size), &memory);
+    EACH_BLOCK(a, REACH) {
+        EACH_BLOCK(b, a + 1) {
+            int row = THREAD % SIDE + SIDE * a;
+            int column = THREAD / SIDE + SIDE * b;
+            if (row >= column && row < size) {
+                tile[row + column * stride] = entries[a][b];
+            }
+        }
+    }
+}

@@ -1,0 +1,170 @@
+/* Factoring a tiled front: assembly, updates and the scaling under each diagonal tile. */
+
+/* Adds the children that have no map. A work-group owns one column and takes them in order. */
+KERNEL(COLUMN_THREADS, 1)
+brt_add_extras(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const front *fronts,
+               GLOBAL const int *maps, GLOBAL const int *extra_starts, GLOBAL const extra *extras,
+               GLOBAL const column_task *tasks, factor_step step) {
+    const column_task task = tasks[step.first + GROUP];
+    const front f = fronts[task.front];
+    factor += MEMBER * step.factor;
+    pool += MEMBER * step.pool;
+    const int is_pivot = task.column < f.pivots;
+    GLOBAL real *to =
+        is_pivot ? factor + (tiled_place(&f, task.column, task.column) - task.column)
+                 : pool + (f.update + packed_column(f.below, task.column - f.pivots) - f.pivots);
+    const int gap = is_pivot ? padded(f.pivots) - f.pivots : 0;
+    for (int row = task.column + THREAD; !is_pivot && row < f.pivots + f.below;
+         row += COLUMN_THREADS) {
+        to[row] = 0;
+    }
+    const int end = extra_starts[f.extras + task.column + 1];
+    for (int at = extra_starts[f.extras + task.column]; at < end; at++) {
+        const extra source = extras[at];
+        GLOBAL const front *child = fronts + source.child;
+        const int below = child->below;
+        const int column = source.slot - child->slots;
+        GLOBAL const real *from = pool + child->update + packed_column(below, column);
+        GLOBAL_BARRIER();
+        for (int i = column + THREAD; i < below; i += COLUMN_THREADS) {
+            int row = maps[source.rows + i];
+            to[row < f.pivots ? row : row + gap] += from[i];
+        }
+    }
+}
+
+typedef struct {
+    GLOBAL real *first; /* its entry (0, 0) */
+    long stride;        /* from its first column to its second */
+    int packed;         /* each later column is one entry shorter */
+    int rows;
+    int columns;
+    int on_diagonal;
+} tile_view;
+
+DEVICE tile_view view_tile(GLOBAL real *factor, GLOBAL real *pool, const front *f, tile_task task) {
+    const int row = tile_start(f, task.row);
+    const int column = tile_start(f, task.column);
+    const int packed = column >= f->pivots;
+    tile_view view = {
+        packed ? pool + (f->update + packed_column(f->below, column - f->pivots) + row - f->pivots)
+               : factor + tiled_place(f, row, column),
+        packed ? f->below - (column - f->pivots) - 1 : strip_rows(f, task.column),
+        packed,
+        tile_rows(f, task.row),
+        tile_rows(f, task.column),
+        task.row == task.column};
+    return view;
+}
+
+DEVICE GLOBAL real *view_column(const tile_view *view, int column) {
+    return view->first + (column * view->stride - (view->packed ? column * (column - 1) / 2 : 0));
+}
+
+DEVICE int in_view(const tile_view *view, int row, int column) {
+    return row < view->rows && column < view->columns && (!view->on_diagonal || row >= column);
+}
+
+DEVICE void store_tile(const tile_view *view, real sums[OWN_ROWS][OWN_COLUMNS]) {
+    EACH_OWN_COLUMN(b) {
+        GLOBAL real *to = view_column(view, own_column(b));
+        EACH_OWN_ROW(a) {
+            if (in_view(view, own_row(a), own_column(b))) {
+                to[own_row(a)] = sums[a][b];
+            }
+        }
+    }
+}
+
+DEVICE void add_child_to_tile(real sums[OWN_ROWS][OWN_COLUMNS], const tile_view *view,
+                              GLOBAL const real *pool, GLOBAL const front *child,
+                              GLOBAL const int *row_map, GLOBAL const int *column_map) {
+    const int slots = child->slots;
+    const int below = child->below;
+    GLOBAL const real *update = pool + child->update;
+    int rows[OWN_ROWS];
+    int columns[OWN_COLUMNS];
+    EACH_OWN_ROW(a) {
+        rows[a] = (own_row(a) < view->rows ? row_map[own_row(a)] : -1) - slots;
+    }
+    EACH_OWN_COLUMN(b) {
+        columns[b] = (own_column(b) < view->columns ? column_map[own_column(b)] : -1) - slots;
+    }
+    EACH_OWN_COLUMN(b) {
+        GLOBAL const real *from = update + packed_column(below, columns[b]);
+        EACH_OWN_ROW(a) {
+            sums[a][b] += columns[b] >= 0 && rows[a] >= columns[b] ? from[rows[a]] : 0;
+        }
+    }
+}
+
+/* Subtracts the strips `from` to `to` from a tile. The first update also adds the children. */
+KERNEL(TILE_THREADS, 4)
+brt_update_tiles(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const front *fronts,
+                 GLOBAL const int *maps, GLOBAL const tile_task *tasks, GLOBAL const real *pivots,
+                 factor_step step) {
+    SHARED stage stages[STAGES];
+    const tile_task task = tasks[step.first + GROUP];
+    const front f = fronts[task.front];
+    factor += MEMBER * step.factor;
+    pool += MEMBER * step.pool;
+    const product p = {factor,
+                       pivots + MEMBER * step.n + f.column,
+                       &f,
+                       task.row,
+                       task.column,
+                       step.from * TILE,
+                       least(step.to * TILE, f.pivots)};
+    if (p.from < p.to) {
+        start_stage(stages, &p, p.from, 1);
+    }
+    const tile_view view = view_tile(factor, pool, &f, task);
+    const int is_written = !view.packed || f.extras >= 0;
+    real sums[OWN_ROWS][OWN_COLUMNS];
+    EACH_OWN_COLUMN(b) {
+        GLOBAL const real *from = view_column(&view, own_column(b));
+        EACH_OWN_ROW(a) {
+            sums[a][b] =
+                is_written && in_view(&view, own_row(a), own_column(b)) ? from[own_row(a)] : 0;
+        }
+    }
+    ROLLED for (int i = 0; i < (step.from ? 0 : f.mapped); i++) {
+        GLOBAL const int *map = maps + f.maps + (long)i * (f.pivots + f.below);
+        add_child_to_tile(sums, &view, pool, fronts + f.first_child + i,
+                          map + tile_start(&f, task.row), map + tile_start(&f, task.column));
+    }
+    multiply(sums, &p, stages, 1);
+    store_tile(&view, sums);
+}
+
+/* L = A Wᵀ D⁻¹ for a tile under its strip's diagonal tile. */
+KERNEL(TILE_THREADS, 4)
+brt_scale_tiles(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL const tile_task *tasks,
+                GLOBAL const real *pivots, factor_step step) {
+    SHARED stage stages[STAGES];
+    const tile_task task = tasks[step.first + GROUP];
+    const front f = fronts[task.front];
+    factor += MEMBER * step.factor;
+    const tile_view view = view_tile(factor, factor, &f, task);
+    const int start = task.column * TILE;
+    const product p = {factor, pivots + MEMBER * step.n + f.column, &f, task.row, task.column,
+                       start,  start + view.columns};
+    start_stage(stages, &p, start, 0);
+    real inverses[OWN_COLUMNS];
+    real sums[OWN_ROWS][OWN_COLUMNS];
+    EACH_OWN_COLUMN(b) {
+        inverses[b] = 1 / (own_column(b) < view.columns ? p.pivots[start + own_column(b)] : 1);
+        EACH_OWN_ROW(a) {
+            sums[a][b] = 0;
+        }
+    }
+    multiply(sums, &p, stages, 0);
+    EACH_OWN_COLUMN(b) {
+        EACH_OWN_ROW(a) {
+            sums[a][b] *= inverses[b];
+        }
+    }
+    /* Other threads read these entries while staging. */
+    GLOBAL_BARRIER();
+    store_tile(&view, sums);
+}

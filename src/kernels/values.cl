@@ -1,0 +1,120 @@
+/* A matrix's values on their way into the factor, and the count of its pivots afterwards. */
+
+/* `lists` starts with each entry's offset into its own remainder. */
+DEVICE double add_listed(double sum, GLOBAL const double *given, GLOBAL const int *lists,
+                         int entry) {
+    for (int at = lists[entry]; at < lists[entry + 1]; at++) {
+        sum += given[lists[at]];
+    }
+    return sum;
+}
+
+/* An entry that breaks symmetry becomes NaN, and the host then finds and names it. */
+KERNEL(THREADS, 1)
+brt_take_values(GLOBAL const double *given, GLOBAL const int *sources, GLOBAL const int *duplicates,
+                GLOBAL const int *mirrors, GLOBAL double *values, values_step step) {
+    if (ITEM >= step.entries) {
+        return;
+    }
+    int entry = (int)ITEM;
+    given += MEMBER * step.given;
+    double value = sources[entry] < 0 ? 0 : given[sources[entry]];
+    if (step.has_duplicates) {
+        value = add_listed(value, given, duplicates, entry);
+    }
+    if (step.has_mirrors) {
+        double mirror = add_listed(0, given, mirrors, entry);
+        double larger = magnitude(value) > magnitude(mirror) ? magnitude(value) : magnitude(mirror);
+        if (!(magnitude(value - mirror) <= step.symmetry_tolerance * larger) || mirror * 0 != 0) {
+            value = __builtin_nan("");
+        }
+    }
+    values[MEMBER * step.entries + entry] = value;
+}
+
+KERNEL(THREADS, 1)
+brt_take_diagonal(GLOBAL const double *given, GLOBAL const int *diagonals, GLOBAL double *values,
+                  values_step step) {
+    if (ITEM < step.n) {
+        values[MEMBER * step.entries + diagonals[ITEM]] = given[MEMBER * step.n + ITEM];
+    }
+}
+
+KERNEL(THREADS, 1) brt_clear_factor(GLOBAL real *factor, values_step step) {
+    for (long at = ITEM; at < step.factor; at += (long)GROUPS * THREADS) {
+        factor[MEMBER * step.factor + at] = 0;
+    }
+}
+
+KERNEL(THREADS, 1)
+brt_place_values(GLOBAL const double *values, GLOBAL const long *places, GLOBAL real *factor,
+                 values_step step) {
+    if (ITEM < step.entries) {
+        factor[MEMBER * step.factor + places[ITEM]] = (real)values[MEMBER * step.entries + ITEM];
+    }
+}
+
+KERNEL(THREADS, 1)
+brt_regularise(GLOBAL const int *diagonals, GLOBAL const long *places, GLOBAL const int *column_of,
+               GLOBAL const signed char *signs, GLOBAL real *factor, values_step step) {
+    if (ITEM < step.n) {
+        GLOBAL real *entry = factor + MEMBER * step.factor + places[diagonals[ITEM]];
+        *entry = regularised_diagonal(*entry, signs[column_of[ITEM]], (real)step.shift);
+    }
+}
+
+/* The scaled copy starts with -1/d, which makes a backward solve one more sum. */
+KERNEL(THREADS, 1)
+brt_finish_scalars(GLOBAL real *factor, GLOBAL const int *starts, GLOBAL const double *scales,
+                   GLOBAL const signed char *signs, GLOBAL real *pivots, GLOBAL char *outcomes,
+                   factor_step step) {
+    if (ITEM >= step.count) {
+        return;
+    }
+    int column = step.first + (int)ITEM;
+    long own = MEMBER * step.n + column;
+    factor += MEMBER * step.factor;
+    int start = starts[column];
+    int end = starts[column + 1];
+    real pivot = factor[start];
+    outcomes[own] = (char)settle_pivot(&pivot, (real)scales[own], signs[column],
+                                       (real)step.threshold, (real)step.replacement);
+    pivots[own] = pivot;
+    real inverse = 1 / pivot;
+    factor[step.scaled + start] = -inverse;
+    for (int at = start + 1; at < end; at++) {
+        factor[step.scaled + at] = factor[at] * inverse;
+    }
+}
+
+/* One tally for each work-group, which the host adds up. */
+KERNEL(THREADS, 1)
+brt_tally(GLOBAL const real *pivots, GLOBAL const char *outcomes, GLOBAL const double *scales,
+          GLOBAL tally *tallies, values_step step) {
+    SHARED tally all[THREADS];
+    int n = step.n;
+    tally own = {0, {0, 0, 0, 0}, {n, n, n, n}};
+    for (long at = ITEM; at < n; at += (long)GROUPS * THREADS) {
+        int column = (int)at;
+        int outcome = outcomes[MEMBER * n + at];
+        int counted = outcome != PIVOT_PERTURBED && outcome != PIVOT_NOT_FINITE;
+        real pivot = pivots[MEMBER * n + at];
+        tally one = {scales[MEMBER * n + at],
+                     {counted && pivot > 0, counted && pivot < 0, outcome == PIVOT_PERTURBED,
+                      outcome == PIVOT_REGULARISED},
+                     {outcome == PIVOT_PERTURBED ? column : n,
+                      outcome == PIVOT_NOT_FINITE ? column : n,
+                      outcome == PIVOT_WRONG_SIGN ? column : n, n}};
+        own = join_tallies(own, one);
+    }
+    all[THREAD] = own;
+    for (int span = THREADS / 2; span; span /= 2) {
+        BARRIER();
+        if (THREAD < span) {
+            all[THREAD] = join_tallies(all[THREAD], all[THREAD + span]);
+        }
+    }
+    if (!THREAD) {
+        tallies[MEMBER * GROUPS + GROUP] = all[0];
+    }
+}
