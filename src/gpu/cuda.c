@@ -356,14 +356,23 @@ static berth_status cuda_launch(brt_gpu *gpu, const brt_launch *launch, berth_er
                  "launch a kernel", error);
 }
 
+typedef struct {
+    int phase;
+    cuda_node latest[BRT_LANES];
+    cuda_node before[BRT_LANES]; /* the ends of the phase before */
+    size_t before_count;
+} graph_ends;
+
 static cuda_result add_node(const cuda_api *api, cuda_graph graph, const brt_launch *launch,
-                            cuda_node latest[BRT_LANES]) {
-    cuda_node before[BRT_LANES];
-    size_t count = 0;
-    for (int lane = 0; lane < BRT_LANES; lane++) {
-        if (latest[lane] && (lane == launch->lane || launch->after >> lane & 1)) {
-            before[count++] = latest[lane];
+                            graph_ends *ends) {
+    if (launch->phase != ends->phase) {
+        graph_ends next = {.phase = launch->phase};
+        for (int lane = 0; lane < BRT_LANES; lane++) {
+            if (ends->latest[lane]) {
+                next.before[next.before_count++] = ends->latest[lane];
+            }
         }
+        *ends = next;
     }
     void *arguments[BRT_LAUNCH_ARRAYS + 1];
     point_at_arguments(launch, arguments);
@@ -371,7 +380,10 @@ static cuda_result add_node(const cuda_api *api, cuda_graph graph, const brt_lau
                              .grid = {launch->groups[0], launch->groups[1], launch->groups[2]},
                              .block = {launch->threads, 1, 1},
                              .parameters = arguments};
-    return api->cuGraphAddKernelNode(&latest[launch->lane], graph, before, count, &node);
+    cuda_node previous = ends->latest[launch->lane];
+    return api->cuGraphAddKernelNode(&ends->latest[launch->lane], graph,
+                                     previous ? &previous : ends->before,
+                                     previous ? 1 : ends->before_count, &node);
 }
 
 static cuda_result build_graph(const cuda_api *api, brt_sequence *sequence) {
@@ -380,9 +392,9 @@ static cuda_result build_graph(const cuda_api *api, brt_sequence *sequence) {
     if (result) {
         return result;
     }
-    cuda_node latest[BRT_LANES] = {0};
-    for (int i = 0; i < sequence->count && !result; i++) {
-        result = add_node(api, graph, &sequence->launches[i], latest);
+    graph_ends ends = {0};
+    for (int i = 0; i < sequence->launches.count && !result; i++) {
+        result = add_node(api, graph, (brt_launch *)sequence->launches.items + i, &ends);
     }
     cuda_executable executable = NULL;
     result = result ? result : api->cuGraphInstantiateWithFlags(&executable, graph, 0);

@@ -71,27 +71,16 @@ berth_status brt_gpu_launch(brt_gpu *gpu, const brt_launch *launch, berth_error 
 }
 
 void brt_sequence_append(brt_sequence *sequence, const brt_launch *launch) {
-    if (is_empty(launch) || sequence->lacked_memory) {
-        return;
+    if (!is_empty(launch)) {
+        brt_list_add(&sequence->launches, launch, sizeof *launch);
     }
-    if (sequence->count == sequence->capacity) {
-        int capacity = 2 * sequence->capacity + 16;
-        brt_launch *grown = brt_reallocate(sequence->launches, capacity, sizeof *grown);
-        if (!grown) {
-            sequence->lacked_memory = true;
-            return;
-        }
-        sequence->launches = grown;
-        sequence->capacity = capacity;
-    }
-    sequence->launches[sequence->count++] = *launch;
 }
 
 berth_status brt_sequence_record(brt_gpu *gpu, brt_sequence *sequence, berth_error *error) {
-    if (sequence->lacked_memory) {
+    if (sequence->launches.lacked_memory) {
         return brt_no_memory(error, "a list of launches");
     }
-    return gpu->driver->record && sequence->count ? gpu->driver->record(gpu, sequence, error)
+    return gpu->driver->record && sequence->launches.count ? gpu->driver->record(gpu, sequence, error)
                                                   : BERTH_OK;
 }
 
@@ -100,8 +89,8 @@ berth_status brt_sequence_run(brt_gpu *gpu, const brt_sequence *sequence, berth_
         return gpu->driver->replay(gpu, sequence->recording, error);
     }
     berth_status status = BERTH_OK;
-    for (int i = 0; i < sequence->count && !status; i++) {
-        status = gpu->driver->launch(gpu, &sequence->launches[i], error);
+    for (int i = 0; i < sequence->launches.count && !status; i++) {
+        status = gpu->driver->launch(gpu, (brt_launch *)sequence->launches.items + i, error);
     }
     return status;
 }
@@ -110,6 +99,6 @@ void brt_sequence_free(brt_gpu *gpu, brt_sequence *sequence) {
     if (sequence->recording) {
         gpu->driver->forget(gpu, sequence->recording);
     }
-    brt_free(sequence->launches);
+    brt_free(sequence->launches.items);
     *sequence = (brt_sequence){0};
 }

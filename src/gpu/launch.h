@@ -2,6 +2,7 @@
 #ifndef BERTH_GPU_LAUNCH_H
 #define BERTH_GPU_LAUNCH_H
 
+#include "base/list.h"
 #include "gpu/gpu.h"
 
 typedef struct {
@@ -20,7 +21,7 @@ typedef struct {
 berth_status brt_gpu_load(brt_gpu *gpu, const brt_gpu_code *code, const char *const *names,
                           void **kernels, berth_error *error);
 
-enum { BRT_LAUNCH_ARRAYS = 14, BRT_LANES = 8, BRT_ALL_LANES = (1 << BRT_LANES) - 1 };
+enum { BRT_LAUNCH_ARRAYS = 14, BRT_LANES = 8 };
 
 /* Every kernel takes device arrays and then one struct of plain numbers. */
 typedef struct {
@@ -32,22 +33,19 @@ typedef struct {
     int number_bytes;
     int64_t numbers[14];
 
-    /* In a sequence, a launch follows the latest one of its own lane and of each lane in the mask
-     * `after`. It may run beside the others. */
+    /* In a sequence, a phase follows all of the one before. Its lanes may run side by side. */
+    int phase;
     int lane;
-    unsigned after;
 } brt_launch;
 
 berth_status brt_gpu_launch(brt_gpu *gpu, const brt_launch *launch, berth_error *error);
 
 typedef struct {
-    brt_launch *launches; /* owned */
-    int count;
-    int capacity;
-    bool lacked_memory; /* set by an append that failed, and reported on recording */
-    void *recording;    /* the API's own form, if it has one */
+    brt_list launches;
+    void *recording; /* the API's own form, if it has one */
 } brt_sequence;
 
+/* A lack of memory is reported on recording. */
 void brt_sequence_append(brt_sequence *sequence, const brt_launch *launch);
 berth_status brt_sequence_record(brt_gpu *gpu, brt_sequence *sequence, berth_error *error);
 berth_status brt_sequence_run(brt_gpu *gpu, const brt_sequence *sequence, berth_error *error);

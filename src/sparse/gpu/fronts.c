@@ -1,0 +1,175 @@
+/* Where each front's panel and update matrix lie, and how it finds its children's rows. */
+#include "sparse/gpu/plan.h"
+
+#include "base/numbers.h"
+
+#include <string.h>
+
+/* A map costs every tile a pass, so a tiled front with many children maps only the large ones. */
+enum { SMALL_CHILDREN = 24, TILED_CHILDREN = 6 };
+
+static void choose_assembly(front *f, const front *children, int32_t count) {
+    int size = f->pivots + f->below;
+    f->tiled = size > SMALL_FRONT || count > SMALL_CHILDREN;
+    f->mapped = count;
+    if (f->tiled && count > TILED_CHILDREN) {
+        f->mapped = 0;
+        while (f->mapped < TILED_CHILDREN && children[f->mapped].below >= size / 4) {
+            f->mapped++;
+        }
+    }
+}
+
+static void place_panels(brt_gpu_plan *plan) {
+    front *fronts = brt_table_items(plan, TABLE_FRONTS);
+    const int32_t *children = plan->children.items;
+    int64_t end = 2 * plan->scalar_rows.count;
+    for (int64_t i = plan->children.count - 1; i >= 0; i--) {
+        front *f = &fronts[i];
+        choose_assembly(f, fronts + f->first_child, children[i]);
+        f->panel = f->tiled ? brt_round_up(end, 16) : end;
+        end = panel_place(f, f->pivots + f->below - 1, f->pivots - 1) + (f->tiled ? 4 : 1);
+    }
+    plan->factor_entries = brt_round_up(end, 32);
+}
+
+static int64_t update_entries(const front *f) {
+    return (int64_t)f->below * (f->below + 1) / 2;
+}
+
+/* An update matrix lives for one level, so the levels take the pool's two ends in turn. */
+static void place_updates(brt_gpu_plan *plan) {
+    front *fronts = brt_table_items(plan, TABLE_FRONTS);
+    const int *levels = plan->levels.items;
+    int64_t above = 0;
+    for (int level = 0; level + 1 < plan->levels.count; level++) {
+        int64_t used = 0;
+        for (int i = levels[level]; i < levels[level + 1]; i++) {
+            fronts[i].update = used;
+            used += update_entries(&fronts[i]);
+        }
+        plan->pool_entries = brt_max(plan->pool_entries, above + used);
+        above = used;
+    }
+    for (int level = 1; level + 1 < plan->levels.count; level += 2) {
+        for (int i = levels[level]; i < levels[level + 1]; i++) {
+            fronts[i].update = plan->pool_entries - fronts[i].update - update_entries(&fronts[i]);
+        }
+    }
+}
+
+static int32_t lower_bound(const int32_t *values, int32_t count, int32_t wanted) {
+    int32_t low = 0;
+    while (count > 0) {
+        int32_t half = count / 2;
+        bool after = values[low + half] < wanted;
+        low += after ? half + 1 : 0;
+        count = after ? count - half - 1 : half;
+    }
+    return low;
+}
+
+static int32_t row_in_front(const brt_gpu_plan *plan, const front *f, int32_t column) {
+    const int32_t *below = (int32_t *)brt_table_items(plan, TABLE_SLOT_COLUMNS) + f->slots;
+    return column < f->column + f->pivots ? column - f->column
+                                          : f->pivots + lower_bound(below, f->below, column);
+}
+
+int64_t brt_factor_place(const brt_gpu_plan *plan, int32_t row, int32_t column) {
+    if (column < plan->scalars) {
+        const int32_t *starts = brt_table_items(plan, TABLE_SCALAR_STARTS);
+        const int32_t *rows = plan->scalar_rows.items;
+        return starts[column] +
+               lower_bound(rows + starts[column], starts[column + 1] - starts[column], row);
+    }
+    const front *f = (front *)brt_table_items(plan, TABLE_FRONTS) + plan->front_of[column];
+    return panel_place(f, row_in_front(plan, f, row), column - f->column);
+}
+
+static void fill_map(const brt_gpu_plan *plan, const front *f, const front *child, int32_t *map) {
+    const int32_t *columns = brt_table_items(plan, TABLE_SLOT_COLUMNS);
+    int32_t slot = child->slots;
+    for (int32_t row = 0; row < f->pivots + f->below; row++) {
+        int32_t column = row < f->pivots ? f->column + row : columns[f->slots + row - f->pivots];
+        map[row] = slot < child->slots + child->below && columns[slot] == column ? slot++ : -1;
+    }
+}
+
+/* The rows of the extra children follow the front's maps. starts[0] is already set. */
+static void fill_extras(const brt_gpu_plan *plan, const front *f, int32_t children) {
+    const front *fronts = brt_table_items(plan, TABLE_FRONTS);
+    const int32_t *columns = brt_table_items(plan, TABLE_SLOT_COLUMNS);
+    const int32_t size = f->pivots + f->below;
+    const front *first = &fronts[f->first_child + f->mapped];
+    const front *last = &fronts[f->first_child + children - 1];
+    const int64_t rows_at = f->maps + (int64_t)f->mapped * size;
+    int32_t *rows = (int32_t *)brt_table_items(plan, TABLE_MAPS) + rows_at;
+    int32_t *starts = (int32_t *)brt_table_items(plan, TABLE_EXTRA_STARTS) + f->extras;
+    extra *extras = brt_table_items(plan, TABLE_EXTRAS);
+    memset(starts + 1, 0, (size_t)size * sizeof *starts);
+    for (int32_t slot = first->slots; slot < last->slots + last->below; slot++) {
+        rows[slot - first->slots] = row_in_front(plan, f, columns[slot]);
+        starts[rows[slot - first->slots] + 1]++;
+    }
+    for (int32_t row = 0, start = starts[0]; row < size; row++) {
+        int32_t count = starts[row + 1];
+        starts[row + 1] = start;
+        start += count;
+    }
+    for (const front *child = first; child <= last; child++) {
+        for (int32_t slot = child->slots; slot < child->slots + child->below; slot++) {
+            extras[starts[rows[slot - first->slots] + 1]++] =
+                (extra){(int)(child - fronts), slot, rows_at + child->slots - first->slots};
+        }
+    }
+}
+
+static bool size_assembly(brt_gpu_plan *plan) {
+    front *fronts = brt_table_items(plan, TABLE_FRONTS);
+    const int32_t *children = plan->children.items;
+    brt_list *extra_starts = &plan->tables[TABLE_EXTRA_STARTS];
+    int64_t maps = 0;
+    int32_t extras = 0;
+    for (int64_t i = 0; i < plan->children.count; i++) {
+        front *f = &fronts[i];
+        f->maps = maps;
+        maps += (int64_t)f->mapped * (f->pivots + f->below);
+        f->extras = children[i] > f->mapped ? (int)extra_starts->count : -1;
+        if (f->extras >= 0) {
+            int32_t *starts = BRT_EXTEND(extra_starts, int32_t, f->pivots + f->below + 1);
+            if (!starts) {
+                return false;
+            }
+            starts[0] = extras;
+        }
+        for (int32_t child = f->mapped; child < children[i]; child++) {
+            extras += fronts[f->first_child + child].below;
+            maps += fronts[f->first_child + child].below;
+        }
+    }
+    return BRT_EXTEND(&plan->tables[TABLE_MAPS], int32_t, maps) &&
+           BRT_EXTEND(&plan->tables[TABLE_EXTRAS], extra, extras);
+}
+
+bool brt_plan_fronts(brt_gpu_plan *plan) {
+    place_panels(plan);
+    place_updates(plan);
+    if (!size_assembly(plan)) {
+        return false;
+    }
+    const front *fronts = brt_table_items(plan, TABLE_FRONTS);
+    const int32_t *children = plan->children.items;
+    int32_t *maps = brt_table_items(plan, TABLE_MAPS);
+#pragma omp parallel for num_threads(plan->problem->threads) schedule(dynamic, 64) if (plan->n > 100000)
+    for (int64_t i = 0; i < plan->children.count; i++) {
+        const front *f = &fronts[i];
+        for (int64_t child = 0; child < f->mapped; child++) {
+            fill_map(plan, f, &fronts[f->first_child + child],
+                     maps + f->maps + child * (f->pivots + f->below));
+        }
+        if (f->extras >= 0) {
+            fill_extras(plan, f, children[i]);
+        }
+    }
+    return true;
+}

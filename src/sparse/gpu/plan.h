@@ -1,0 +1,119 @@
+/* The GPU's plan: tables for the device, and the launches that walk them. It needs no device. */
+#ifndef BERTH_SPARSE_GPU_PLAN_H
+#define BERTH_SPARSE_GPU_PLAN_H
+
+#include "base/list.h"
+#include "sparse/backend.h"
+
+#define DEVICE static inline
+#include "kernels/layout.h"
+
+/* Each kind of sums has these four tables in a row. */
+enum { SUM_GROUPS, SUM_STARTS, SUM_TARGETS, SUM_TERMS, SUM_TABLES };
+
+typedef enum {
+    TABLE_SOURCES,       /* int: each entry's place among the caller's values */
+    TABLE_DUPLICATES,    /* int: offsets and then further places, or empty */
+    TABLE_MIRRORS,       /* the same for the other triangle */
+    TABLE_DIAGONALS,     /* int: each unknown's diagonal entry */
+    TABLE_PLACES,        /* long: each entry's place in the factor */
+    TABLE_COLUMN_OF,     /* int: each unknown's column */
+    TABLE_SIGNS,         /* signed char, by column */
+    TABLE_SCALAR_STARTS, /* int: each scalar column's place in the factor */
+    TABLE_FRONTS,
+    TABLE_SLOT_COLUMNS, /* int: the column that each slot adds to */
+    TABLE_MAPS,
+    TABLE_EXTRA_STARTS,
+    TABLE_EXTRAS,
+    TABLE_FRONT_LIST, /* int: small fronts, in the order of their launches */
+    TABLE_TILE_TASKS,
+    TABLE_COLUMN_TASKS,
+    TABLE_SOLVE_TASKS,
+    TABLE_PRODUCTS, /* the scalar columns' Schur complement */
+    TABLE_FORWARD = TABLE_PRODUCTS + SUM_TABLES,
+    TABLE_BACKWARD = TABLE_FORWARD + SUM_TABLES,
+    TABLE_MATRIX_ROWS = TABLE_BACKWARD + SUM_TABLES,
+    TABLE_COUNT = TABLE_MATRIX_ROWS + SUM_TABLES
+} brt_table;
+
+#define BRT_SMALL_WORK(rows, side, reach) WORK_SMALL_##rows,
+
+typedef enum {
+    SMALL_CLASSES(BRT_SMALL_WORK) WORK_FINISH_SCALARS,
+    WORK_ADD_EXTRAS,
+    WORK_UPDATE_TILES,
+    WORK_FACTOR_DIAGONAL,
+    WORK_SCALE_TILES,
+    WORK_FORWARD_SMALL,
+    WORK_FORWARD,
+    WORK_BACKWARD,
+    WORK_BACKWARD_SMALL,
+    WORK_SUMS,
+    WORK_FINISH_SUMS
+} brt_work;
+
+enum { SMALL_CLASS_COUNT = WORK_FINISH_SCALARS, SCALAR_LEVELS = 4, SOLVE_TICKETS = 4 };
+
+/* One launch, before there is a device. */
+typedef struct {
+    brt_work work;
+    int64_t first;
+    int64_t count;
+    int from; /* strips; for sums, the first of their tables */
+    int to;
+    int phase;
+    int lane;
+} brt_stage;
+
+typedef struct {
+    const brt_problem *problem;
+    bool chained; /* a solve's tasks may wait for each other inside one launch */
+    int32_t n;
+    int32_t *order; /* the unknown of each column */
+
+    int32_t scalars;
+    int32_t scalar_levels[SCALAR_LEVELS + 1]; /* each level's first column */
+    brt_list scalar_rows;                     /* int: for each scalar entry, the diagonal first */
+    int32_t *front_of;                        /* each later column's front */
+    brt_list levels;   /* int: the first front at each depth from the roots, and then their count */
+    brt_list children; /* int: how many each front has */
+
+    int64_t factor_entries;
+    int64_t pool_entries;
+    int64_t solve_rows;
+    int64_t partials; /* the most pieces in one launch of sums */
+
+    brt_list tables[TABLE_COUNT];
+    brt_list factor_stages;
+    brt_list solve_stages;
+    brt_list matrix_stages; /* the sums over the matrix's rows */
+} brt_gpu_plan;
+
+berth_status brt_gpu_plan_build(const brt_problem *problem, const brt_elimination *elimination,
+                                bool chained, brt_gpu_plan *plan, berth_error *error);
+
+/* Frees the host's copy of what the device now holds. The counts stay. */
+void brt_gpu_plan_drop_tables(brt_gpu_plan *plan);
+void brt_gpu_plan_free(brt_gpu_plan *plan);
+
+static inline void *brt_table_items(const brt_gpu_plan *plan, int table) {
+    return plan->tables[table].items;
+}
+
+/* The steps of brt_gpu_plan_build, in order. False, or a list that says so, is a lack of memory. */
+berth_status brt_plan_columns(brt_gpu_plan *plan, const brt_elimination *elimination,
+                              berth_error *error);
+bool brt_plan_fronts(brt_gpu_plan *plan);
+bool brt_plan_values(brt_gpu_plan *plan);
+bool brt_plan_scalars(brt_gpu_plan *plan, brt_list *backward_stages);
+void brt_schedule_factor(brt_gpu_plan *plan);
+bool brt_schedule_solve(brt_gpu_plan *plan);
+
+/* Where L's entry lies in the factor. */
+int64_t brt_factor_place(const brt_gpu_plan *plan, int32_t row, int32_t column);
+
+/* Shares the sums `first` to `end` of a kind among work-groups, and appends their launches. */
+void brt_stage_sums(brt_gpu_plan *plan, brt_table kind, int64_t first, int64_t end,
+                    brt_list *stages);
+
+#endif
