@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/memory.h"
 
+#include <string.h>
+
 struct brt_gpu_program {
     brt_gpu_program *next;
     const brt_gpu_code *code;
@@ -60,6 +62,18 @@ void brt_gpu_unload_programs(brt_gpu *gpu) {
         gpu->driver->unload(gpu, program->handle, program->kernels, program->count);
         brt_free(program);
     }
+}
+
+brt_launch brt_make_launch(void *kernel, int64_t groups, int threads, const void *numbers,
+                           size_t number_bytes, const void *const *arrays, size_t array_bytes) {
+    brt_launch launch = {.kernel = kernel,
+                         .groups = {groups, 1, 1},
+                         .threads = threads,
+                         .array_count = (int)(array_bytes / sizeof *arrays),
+                         .number_bytes = (int)number_bytes};
+    memcpy(launch.arrays, arrays, array_bytes);
+    memcpy(launch.numbers, numbers, number_bytes);
+    return launch;
 }
 
 static bool is_empty(const brt_launch *launch) {

@@ -152,6 +152,13 @@ typedef struct {
     int adds;
 } vector_step;
 
+enum { MEASURED_CHAINS = 8 };
+
+typedef struct {
+    long count;
+    double factor;
+} measure_step;
+
 /* The first columns are n where there is none. */
 typedef struct {
     double norm;

@@ -189,6 +189,7 @@ static bool plan_products(scalar_lists *self) {
 
 bool brt_plan_scalars(brt_gpu_plan *plan, brt_list *backward_stages) {
     const int32_t entries = (int32_t)plan->scalar_rows.count;
+    plan->scalar_entries = entries;
     scalar_lists self = {
         .plan = plan,
         .starts = brt_table_items(plan, TABLE_SCALAR_STARTS),

@@ -1,0 +1,34 @@
+# Each program is a few kernel files joined into one text, which OpenCL compiles as it is.
+set(kernels ${PROJECT_SOURCE_DIR}/src/kernels)
+set(factor_parts dialect.h layout.h pivot.h values.cl sweep.cl product.cl tiles.cl)
+set(solve_parts dialect.h layout.h rows.cl sums.cl vectors.cl solve.cl)
+set(measure_parts dialect.h layout.h measure.cl)
+foreach(program factor solve measure)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${program}.cl)
+  list(TRANSFORM ${program}_parts PREPEND ${kernels}/)
+  add_custom_command(
+    OUTPUT ${source}
+    COMMAND ${CMAKE_COMMAND} -E cat ${${program}_parts} > ${source}
+    DEPENDS ${${program}_parts})
+  berth_embed(berth-solver brt_${program}_source ${source})
+endforeach()
+
+function(solver_ptx program real width arch isa)
+  set(name ${program}_${real}_${width}_${arch})
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}.ptx)
+  berth_ptx(${output} ${CMAKE_CURRENT_BINARY_DIR}/${program}.cl ARCH ${arch} ISA ${isa}
+            DEFINES REAL=${real} WIDTH=${width})
+  berth_embed(berth-solver brt_${name} ${output})
+endfunction()
+
+if(BERTH_HAVE_PTX)
+  set_property(SOURCE ${CMAKE_CURRENT_LIST_DIR}/programs.c PROPERTY COMPILE_DEFINITIONS BRT_HAVE_PTX)
+  solver_ptx(factor double 1 90 78)
+  solver_ptx(factor double 1 80 70)
+  solver_ptx(measure double 1 50 60)
+  foreach(real double float)
+    solver_ptx(factor ${real} 1 50 60)
+    solver_ptx(solve ${real} 1 50 60)
+    solver_ptx(solve ${real} 16 50 60)
+  endforeach()
+endif()

@@ -1,0 +1,175 @@
+/* The GPU back end's memory: how much, and taking and freeing it. */
+#include "sparse/gpu/state.h"
+
+#include "base/memory.h"
+#include "base/numbers.h"
+
+enum { MOST_MEMBERS = 65535, MOST_SUMMARY_GROUPS = 256 };
+
+static void size_arrays(brt_gpu_state *self) {
+    const brt_gpu_plan *plan = &self->plan;
+    const brt_pattern *pattern = self->problem.pattern;
+    const int64_t n = plan->n;
+    const int64_t real = self->problem.precision == BERTH_SINGLE ? sizeof(float) : sizeof(double);
+    const int64_t width = self->columns > 1 ? brt_wide_width(self->problem.gpu) : 1;
+    const int64_t number = sizeof(double);
+    int64_t *bytes = self->bytes;
+    bytes[ARRAY_FACTOR] = plan->factor_entries * real;
+    bytes[ARRAY_POOL] = brt_max(brt_max(plan->pool_entries, plan->solve_rows * width) * real,
+                                brt_max(pattern->given, n) * number);
+    bytes[ARRAY_VALUES] = pattern->entries * number;
+    bytes[ARRAY_SCALES] = n * number;
+    bytes[ARRAY_PIVOTS] = n * real;
+    bytes[ARRAY_OUTCOMES] = n;
+    bytes[ARRAY_PARTIALS] = plan->partials * width * number;
+    bytes[ARRAY_SUMMARY] = self->summary_groups * brt_max(sizeof(tally), 3 * number * self->columns);
+    bytes[ARRAY_CHOSEN] = self->columns;
+    for (int array = ARRAY_B; array <= ARRAY_EARLIER_X; array++) {
+        bytes[array] = n * self->columns * number;
+    }
+    for (int array = 0; array < ARRAY_COUNT; array++) {
+        bytes[array] = array < TABLE_COUNT
+                           ? plan->tables[array].count * (int64_t)plan->tables[array].item_bytes
+                           : bytes[array] * self->problem.batch;
+    }
+}
+
+static void release_device(brt_gpu_state *self) {
+    brt_gpu *gpu = self->problem.gpu;
+    brt_sequence_free(gpu, &self->factoring);
+    brt_sequence_free(gpu, &self->narrow.sweeps);
+    brt_sequence_free(gpu, &self->wide.sweeps);
+    brt_gpu_release_group(gpu, self->arrays, ARRAY_COUNT);
+}
+
+static void destroy(void *state) {
+    brt_gpu_state *self = state;
+    brt_gpu_wait(self->problem.gpu, NULL);
+    release_device(self);
+    brt_gpu_plan_free(&self->plan);
+    brt_free(self->summary);
+    brt_free(self);
+}
+
+static berth_status check_device(const brt_problem *problem, berth_error *error) {
+    const brt_gpu_traits *traits = brt_gpu_traits_of(problem->gpu);
+    if (!traits->has_fp64) {
+        return brt_fail(error, BERTH_UNSUPPORTED, "%s (%s) has no double precision",
+                        traits->spelling, traits->name);
+    }
+    if (problem->batch > MOST_MEMBERS) {
+        return brt_fail(error, BERTH_UNSUPPORTED, "a GPU's batch holds at most %d members, not %d",
+                        MOST_MEMBERS, problem->batch);
+    }
+    return BERTH_OK;
+}
+
+static berth_status plan(const brt_problem *problem, const brt_elimination *elimination,
+                         void **state, brt_needs *needs, berth_error *error) {
+    berth_status status = check_device(problem, error);
+    if (status) {
+        return status;
+    }
+    brt_gpu_state *self = BRT_NEW_ZEROED(brt_gpu_state, 1);
+    if (!self) {
+        return brt_no_memory(error, "the GPU's plan");
+    }
+    self->problem = *problem;
+    self->columns = (int)brt_min(problem->right_hand_sides, brt_wide_width(problem->gpu));
+    self->summary_groups = (int)brt_min(brt_divide_up(brt_groups_for(elimination->n), 4),
+                                        brt_divide_up(MOST_SUMMARY_GROUPS, problem->batch));
+    status = brt_gpu_plan_build(&self->problem, elimination,
+                                brt_gpu_traits_of(problem->gpu)->can_wait_across_groups,
+                                &self->plan, error);
+    if (!status) {
+        size_arrays(self);
+        self->summary = brt_allocate(self->bytes[ARRAY_SUMMARY], 1);
+        status = self->summary ? BERTH_OK : brt_no_memory(error, "the GPU's plan");
+    }
+    if (status) {
+        destroy(self);
+        return status;
+    }
+    const int64_t launches = self->plan.factor_stages.count + 2 * self->plan.solve_stages.count;
+    *needs = (brt_needs){
+        .stored_entries = self->plan.factor_entries,
+        .host_bytes = self->plan.n * (int64_t)sizeof(int32_t) + self->bytes[ARRAY_SUMMARY] +
+                      launches * (int64_t)(sizeof(brt_launch) + sizeof(brt_stage)),
+        .device_bytes = brt_gpu_group_bytes(problem->gpu, self->bytes, ARRAY_COUNT),
+        .columns = self->columns};
+    *state = self;
+    return BERTH_OK;
+}
+
+static berth_status load_kernels(brt_gpu_state *self, berth_error *error) {
+    brt_gpu *gpu = self->problem.gpu;
+    const berth_precision precision = self->problem.precision;
+    berth_status status = brt_load_factor_kernels(gpu, precision, &self->factor_kernels, error);
+    if (!status) {
+        status = brt_load_solve_kernels(gpu, BERTH_DOUBLE, false, &self->double_kernels, error);
+    }
+    if (!status) {
+        status = brt_load_solve_kernels(gpu, precision, false, &self->narrow.kernels, error);
+    }
+    if (!status && self->columns > 1) {
+        status = brt_load_solve_kernels(gpu, precision, true, &self->wide.kernels, error);
+    }
+    return status;
+}
+
+static berth_status reserve(void *state, berth_error *error) {
+    brt_gpu_state *self = state;
+    brt_gpu *gpu = self->problem.gpu;
+    berth_status status = load_kernels(self, error);
+    if (!status) {
+        status = brt_gpu_allocate_group(gpu, self->bytes, ARRAY_COUNT, self->arrays, error);
+    }
+    for (int table = 0; table < TABLE_COUNT && !status; table++) {
+        status = brt_gpu_upload(gpu, self->arrays[table], 0, brt_table_items(&self->plan, table),
+                                self->bytes[table], error);
+    }
+    status = status ? status : brt_gpu_record_factoring(self, error);
+    status = status ? status : brt_gpu_record_sweeps(self, &self->narrow, error);
+    if (!status && self->columns > 1) {
+        status = brt_gpu_record_sweeps(self, &self->wide, error);
+    }
+    if (status) {
+        release_device(self);
+        return status;
+    }
+    brt_gpu_plan_drop_tables(&self->plan);
+    return BERTH_OK;
+}
+
+brt_launch brt_sum_launch(const brt_gpu_state *self, const brt_solve_kernels *kernels,
+                          const brt_stage *stage, brt_sum_arrays arrays, sum_step step) {
+    void *const *all = self->arrays;
+    void *const *tables = all + stage->from;
+    step.partials = (int)self->plan.partials;
+    step.first = (int)stage->first;
+    step.finishing = stage->work == WORK_FINISH_SUMS;
+    brt_launch launch =
+        BRT_LAUNCH(kernels->sum_products, stage->count, THREADS, step, all[arrays.result],
+                   all[arrays.base], all[arrays.left], all[arrays.right], all[ARRAY_PARTIALS],
+                   tables[SUM_GROUPS], tables[SUM_STARTS], tables[SUM_TARGETS], tables[SUM_TERMS]);
+    launch.groups[2] = step.vectors;
+    return brt_for_members(self, launch);
+}
+
+const brt_backend brt_gpu_backend = {.plan = plan,
+                                     .reserve = reserve,
+                                     .destroy = destroy,
+                                     .factor = brt_gpu_factor,
+                                     .refactor_diagonal = brt_gpu_refactor_diagonal,
+                                     .solve = brt_gpu_solve,
+                                     .begin = brt_gpu_begin,
+                                     .correct = brt_gpu_correct,
+                                     .undo = brt_gpu_undo,
+                                     .end = brt_gpu_end};
+
+/* An H100 through CUDA. */
+brt_speeds brt_gpu_speeds(void) {
+    return (brt_speeds){
+        .factor = {.fixed = 0.1, .per_unknown = 1e-6, .per_entry = 3e-8, .per_flop = 4e-11, .per_height = 5e-4},
+        .solve = {.fixed = 0.04, .per_unknown = 1e-7, .per_entry = 7e-9, .per_height = 4e-5}};
+}

@@ -1,0 +1,84 @@
+/* The GPU back end's state, which its files share. */
+#ifndef BERTH_SPARSE_GPU_STATE_H
+#define BERTH_SPARSE_GPU_STATE_H
+
+#include "sparse/gpu/programs.h"
+
+/* They follow the plan's tables. Each holds every member's share in turn. */
+enum {
+    ARRAY_FACTOR = TABLE_COUNT,
+    ARRAY_POOL,   /* in turn the caller's values, the update matrices and the solve's rows */
+    ARRAY_VALUES, /* the matrix, for the residual and for a new diagonal */
+    ARRAY_SCALES,
+    ARRAY_PIVOTS,
+    ARRAY_OUTCOMES,
+    ARRAY_PARTIALS,
+    ARRAY_SUMMARY, /* tallies or norms, one for each work-group */
+    ARRAY_CHOSEN,
+    ARRAY_B,
+    ARRAY_X,
+    ARRAY_RESIDUAL,
+    ARRAY_EARLIER_X,
+    ARRAY_COUNT
+};
+
+typedef struct {
+    brt_solve_kernels kernels;
+    brt_sequence sweeps;
+} brt_gpu_sweeper;
+
+typedef struct {
+    brt_problem problem;
+    brt_gpu_plan plan;
+    int columns;
+    int summary_groups;
+    int64_t bytes[ARRAY_COUNT];
+    void *arrays[ARRAY_COUNT];
+    void *summary; /* the host's copy */
+
+    brt_factor_kernels factor_kernels;
+    brt_solve_kernels double_kernels; /* for the matrix's own rows, whatever the precision */
+    brt_sequence factoring;
+    brt_gpu_sweeper narrow;
+    brt_gpu_sweeper wide;
+    int count; /* the vectors of the refined solve under way */
+} brt_gpu_state;
+
+static inline int64_t brt_groups_for(int64_t items) {
+    return (items + THREADS - 1) / THREADS;
+}
+
+/* The launch for every member. */
+static inline brt_launch brt_for_members(const brt_gpu_state *self, brt_launch launch) {
+    launch.groups[1] = self->problem.batch;
+    return launch;
+}
+
+/* The arrays of result[target] = base[target] - Σ left[l] right[r]. */
+typedef struct {
+    int result;
+    int base;
+    int left;
+    int right;
+} brt_sum_arrays;
+
+brt_launch brt_sum_launch(const brt_gpu_state *self, const brt_solve_kernels *kernels,
+                          const brt_stage *stage, brt_sum_arrays arrays, sum_step step);
+
+berth_status brt_gpu_record_factoring(brt_gpu_state *self, berth_error *error);
+berth_status brt_gpu_factor(void *state, const double *values, brt_factor_result *results,
+                            berth_error *error);
+berth_status brt_gpu_refactor_diagonal(void *state, const double *diagonal,
+                                       brt_factor_result *results, berth_error *error);
+
+berth_status brt_gpu_record_sweeps(brt_gpu_state *self, brt_gpu_sweeper *sweeper,
+                                   berth_error *error);
+berth_status brt_gpu_solve(void *state, const double *b, double *x, const brt_columns *columns,
+                           berth_error *error);
+berth_status brt_gpu_begin(void *state, const double *b, const brt_columns *columns,
+                           brt_norms *norms, berth_error *error);
+berth_status brt_gpu_correct(void *state, const bool *chosen, brt_norms *norms, berth_error *error);
+berth_status brt_gpu_undo(void *state, const bool *chosen, berth_error *error);
+berth_status brt_gpu_end(void *state, double *x, const brt_columns *columns, berth_error *error);
+
+#endif
