@@ -94,8 +94,9 @@ berth_status brt_sequence_record(brt_gpu *gpu, brt_sequence *sequence, berth_err
     if (sequence->launches.lacked_memory) {
         return brt_no_memory(error, "a list of launches");
     }
-    return gpu->driver->record && sequence->launches.count ? gpu->driver->record(gpu, sequence, error)
-                                                  : BERTH_OK;
+    return gpu->driver->record && sequence->launches.count
+               ? gpu->driver->record(gpu, sequence, error)
+               : BERTH_OK;
 }
 
 berth_status brt_sequence_run(brt_gpu *gpu, const brt_sequence *sequence, berth_error *error) {

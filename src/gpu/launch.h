@@ -42,7 +42,7 @@ brt_launch brt_make_launch(void *kernel, int64_t groups, int threads, const void
                            size_t number_bytes, const void *const *arrays, size_t array_bytes);
 
 /* A launch of groups × 1 × 1 work-groups. The arrays follow the struct of numbers. */
-#define BRT_LAUNCH(kernel, groups, threads, numbers, ...)                \
+#define BRT_LAUNCH(kernel, groups, threads, numbers, ...)                 \
     brt_make_launch(kernel, groups, threads, &(numbers), sizeof(numbers), \
                     (const void *[]){__VA_ARGS__}, sizeof((const void *[]){__VA_ARGS__}))
 

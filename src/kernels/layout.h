@@ -131,7 +131,7 @@ typedef struct {
     int y; /* less the scalar columns, which have none */
     int slots;
     int first;
-    int ticket; /* the row that hands out a chained launch's tasks, or -1 */
+    int ticket;  /* the row that hands out a chained launch's tasks, or -1 */
     int awaited; /* rows from here on start as "not yet written" */
 } solve_step;
 

@@ -4,7 +4,7 @@
  * loop fills the same entries, so the callers are the same for both. */
 
 enum {
-    DEPTH = 16,          /* columns staged at once */
+    DEPTH = 16,           /* columns staged at once */
     STAGE_ROW = TILE + 4, /* spreads a fragment over the banks of local memory */
     STAGES = ASYNC_COPIES ? 2 : 1,
     OWN_ROWS = 4,

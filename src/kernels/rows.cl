@@ -12,12 +12,13 @@ typedef struct __attribute__((aligned(WIDTH > 1 ? 16 : sizeof(real)))) {
 #define EACH_SIDE(w) UNROLLED for (int w = 0; w < WIDTH; w++)
 
 /* In a chained launch a value is its own flag: it starts as a NaN with every bit set, is written
- * once, and its readers spin until it changes. Otherwise a value is written by an earlier launch. */
+ * once, and its readers spin until it changes. Otherwise a value is written by an earlier launch.
+ */
 #if CHAINED
 
 DEVICE real unwritten(void) {
-    return sizeof(real) == 8 ? (real)__builtin_bit_cast(double, -1L)
-                             : (real)__builtin_bit_cast(float, -1);
+    return sizeof(real) == 8 ? (real) __builtin_bit_cast(double, -1L)
+                             : (real) __builtin_bit_cast(float, -1);
 }
 
 DEVICE int is_unwritten(real value) {

@@ -288,36 +288,36 @@ DEVICE void solve_tiles(const solve_arrays *in, solve_task task, LOCAL solve_mem
     }
 }
 
-#define SOLVE_KERNEL(name, resident, work)                                                         \
-    KERNEL(THREADS, resident)                                                                      \
-    name(GLOBAL const real *factor, GLOBAL const real *pivots, GLOBAL row *rows,                   \
-         GLOBAL const front *fronts, GLOBAL const int *list, GLOBAL const int *maps,               \
-         GLOBAL const int *extra_starts, GLOBAL const extra *extras,                               \
-         GLOBAL const int *slot_columns, GLOBAL const solve_task *tasks, solve_step step) {        \
-        SHARED solve_memory memory;                                                                \
-        rows += MEMBER * step.rows;                                                                \
-        const solve_arrays in = {factor + MEMBER * step.factor,                                    \
-                                 pivots + MEMBER * step.n,                                         \
-                                 rows,                                                             \
-                                 rows + step.n,                                                    \
-                                 rows + step.y,                                                    \
-                                 rows + step.slots,                                                \
-                                 fronts,                                                           \
-                                 list,                                                             \
-                                 maps,                                                             \
-                                 extra_starts,                                                     \
-                                 extras,                                                           \
-                                 slot_columns};                                                    \
-        const solve_task task = tasks[take_task(rows, step, &memory)];                             \
-        work;                                                                                      \
+#define SOLVE_KERNEL(name, resident, work)                                                  \
+    KERNEL(THREADS, resident)                                                               \
+    name(GLOBAL const real *factor, GLOBAL const real *pivots, GLOBAL row *rows,            \
+         GLOBAL const front *fronts, GLOBAL const int *list, GLOBAL const int *maps,        \
+         GLOBAL const int *extra_starts, GLOBAL const extra *extras,                        \
+         GLOBAL const int *slot_columns, GLOBAL const solve_task *tasks, solve_step step) { \
+        SHARED solve_memory memory;                                                         \
+        rows += MEMBER * step.rows;                                                         \
+        const solve_arrays in = {factor + MEMBER * step.factor,                             \
+                                 pivots + MEMBER * step.n,                                  \
+                                 rows,                                                      \
+                                 rows + step.n,                                             \
+                                 rows + step.y,                                             \
+                                 rows + step.slots,                                         \
+                                 fronts,                                                    \
+                                 list,                                                      \
+                                 maps,                                                      \
+                                 extra_starts,                                              \
+                                 extras,                                                    \
+                                 slot_columns};                                             \
+        const solve_task task = tasks[take_task(rows, step, &memory)];                      \
+        work;                                                                               \
     }
 
 /* The subtrees of small fronts have kernels of their own, which need fewer registers. */
 SOLVE_KERNEL(brt_forward_small, WIDTH > 1 ? 2 : 4, forward_bundle(&in, task, &memory))
 SOLVE_KERNEL(brt_backward_small, WIDTH > 1 ? 2 : 4, backward_bundle(&in, task, &memory))
 SOLVE_KERNEL(brt_forward, WIDTH > 1 ? 1 : 2,
-             task.kind & TASK_BUNDLE ? forward_bundle(&in, task, &memory)
-                                     : solve_tiles(&in, task, &memory, 0))
+             task.kind &TASK_BUNDLE ? forward_bundle(&in, task, &memory)
+                                    : solve_tiles(&in, task, &memory, 0))
 SOLVE_KERNEL(brt_backward, WIDTH > 1 ? 1 : 2,
-             task.kind & TASK_BUNDLE ? backward_bundle(&in, task, &memory)
-                                     : solve_tiles(&in, task, &memory, 1))
+             task.kind &TASK_BUNDLE ? backward_bundle(&in, task, &memory)
+                                    : solve_tiles(&in, task, &memory, 1))

@@ -146,18 +146,17 @@ DEVICE void factor_small(const int side, const int reach, GLOBAL real *factor, G
     }
 }
 
-#define SMALL_KERNEL(rows, side, reach)                                                            \
-    KERNEL(side * side, (reach <= 4 ? 1024 : reach <= 6 ? 640 : 512) / (side * side))              \
-    brt_factor_small_##rows(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const front *fronts,    \
-                            GLOBAL const int *maps, GLOBAL const int *list,                        \
-                            GLOBAL const double *scales, GLOBAL const signed char *signs,          \
-                            GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step) {        \
-        SHARED sweep_memory memory;                                                                \
-        const front f = fronts[list[step.first + GROUP]];                                          \
-        factor_small(side, reach, factor + MEMBER * step.factor, pool + MEMBER * step.pool,        \
-                     fronts, maps, &f,                                                             \
-                     pivots_from(scales, signs, pivots, outcomes, step, f.column, f.pivots),       \
-                     &memory);                                                                     \
+#define SMALL_KERNEL(rows, side, reach)                                                           \
+    KERNEL(side *side, (reach <= 4 ? 1024 : reach <= 6 ? 640 : 512) / (side * side))              \
+    brt_factor_small_##rows(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const front *fronts,   \
+                            GLOBAL const int *maps, GLOBAL const int *list,                       \
+                            GLOBAL const double *scales, GLOBAL const signed char *signs,         \
+                            GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step) {       \
+        SHARED sweep_memory memory;                                                               \
+        const front f = fronts[list[step.first + GROUP]];                                         \
+        factor_small(                                                                             \
+            side, reach, factor + MEMBER * step.factor, pool + MEMBER * step.pool, fronts, maps,  \
+            &f, pivots_from(scales, signs, pivots, outcomes, step, f.column, f.pivots), &memory); \
     }
 
 SMALL_CLASSES(SMALL_KERNEL)

@@ -108,13 +108,9 @@ brt_update_tiles(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const front *fro
     const front f = fronts[task.front];
     factor += MEMBER * step.factor;
     pool += MEMBER * step.pool;
-    const product p = {factor,
-                       pivots + MEMBER * step.n + f.column,
-                       &f,
-                       task.row,
-                       task.column,
-                       step.from * TILE,
-                       least(step.to * TILE, f.pivots)};
+    const product p = {
+        factor,           pivots + MEMBER * step.n + f.column, &f, task.row, task.column,
+        step.from * TILE, least(step.to * TILE, f.pivots)};
     if (p.from < p.to) {
         start_stage(stages, &p, p.from, 1);
     }
@@ -147,8 +143,13 @@ brt_scale_tiles(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL const ti
     factor += MEMBER * step.factor;
     const tile_view view = view_tile(factor, factor, &f, task);
     const int start = task.column * TILE;
-    const product p = {factor, pivots + MEMBER * step.n + f.column, &f, task.row, task.column,
-                       start,  start + view.columns};
+    const product p = {factor,
+                       pivots + MEMBER * step.n + f.column,
+                       &f,
+                       task.row,
+                       task.column,
+                       start,
+                       start + view.columns};
     start_stage(stages, &p, start, 0);
     real inverses[OWN_COLUMNS];
     real sums[OWN_ROWS][OWN_COLUMNS];

@@ -22,7 +22,8 @@ static void size_arrays(brt_gpu_state *self) {
     bytes[ARRAY_PIVOTS] = n * real;
     bytes[ARRAY_OUTCOMES] = n;
     bytes[ARRAY_PARTIALS] = plan->partials * width * number;
-    bytes[ARRAY_SUMMARY] = self->summary_groups * brt_max(sizeof(tally), 3 * number * self->columns);
+    bytes[ARRAY_SUMMARY] =
+        self->summary_groups * brt_max(sizeof(tally), 3 * number * self->columns);
     bytes[ARRAY_CHOSEN] = self->columns;
     for (int array = ARRAY_B; array <= ARRAY_EARLIER_X; array++) {
         bytes[array] = n * self->columns * number;
@@ -170,6 +171,10 @@ const brt_backend brt_gpu_backend = {.plan = plan,
 /* An H100 through CUDA. */
 brt_speeds brt_gpu_speeds(void) {
     return (brt_speeds){
-        .factor = {.fixed = 0.1, .per_unknown = 1e-6, .per_entry = 3e-8, .per_flop = 4e-11, .per_height = 5e-4},
+        .factor = {.fixed = 0.1,
+                   .per_unknown = 1e-6,
+                   .per_entry = 3e-8,
+                   .per_flop = 4e-11,
+                   .per_height = 5e-4},
         .solve = {.fixed = 0.04, .per_unknown = 1e-7, .per_entry = 7e-9, .per_height = 4e-5}};
 }

@@ -28,7 +28,8 @@ static bool should_merge(const brt_block *child, const brt_block *parent, const 
         return 4 * zeros <= child->pivots * below * (below + 1);
     }
     const double flops = child->pivots * (size * size - child_size * child_size);
-    const double latency = child->height + 1 >= parent->height ? 1e5 * (double)child->columns / n : 0;
+    const double latency =
+        child->height + 1 >= parent->height ? 1e5 * (double)child->columns / n : 0;
     return zeros + flops / 4000 <= 100 + 2 * below + 0.025 * below * below + latency;
 }
 
@@ -187,7 +188,8 @@ static berth_status give_slots(numbering *self, const queued_front *queue, berth
     if (!columns) {
         return brt_no_memory(error, "the GPU's fronts");
     }
-#pragma omp parallel for num_threads(plan->problem->threads) schedule(dynamic, 256) if (slots > 100000)
+#pragma omp parallel for num_threads(plan->problem->threads) \
+    schedule(dynamic, 256) if (slots > 100000)
     for (int64_t i = 0; i < count; i++) {
         copy_rows_below(self, queue[i].node, columns + fronts[i].slots);
         for (int32_t k = 0; k < fronts[i].pivots; k++) {

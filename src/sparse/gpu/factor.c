@@ -98,14 +98,15 @@ static void append_start(brt_gpu_state *self) {
                       all[TABLE_SIGNS], all[ARRAY_FACTOR]));
     const brt_stage *stages = self->plan.matrix_stages.items;
     for (int64_t i = 0; i < self->plan.matrix_stages.count; i++) {
-        append(self, 0, 1,
-               brt_sum_launch(self, &self->double_kernels, &stages[i],
-                              (brt_sum_arrays){ARRAY_SCALES, ARRAY_SCALES, ARRAY_VALUES, ARRAY_SCALES},
-                              (sum_step){.left = step.entries,
-                                         .right = step.n,
-                                         .vectors = 1,
-                                         .mode = SUM_MAGNITUDES,
-                                         .has_targets = 1}));
+        append(
+            self, 0, 1,
+            brt_sum_launch(self, &self->double_kernels, &stages[i],
+                           (brt_sum_arrays){ARRAY_SCALES, ARRAY_SCALES, ARRAY_VALUES, ARRAY_SCALES},
+                           (sum_step){.left = step.entries,
+                                      .right = step.n,
+                                      .vectors = 1,
+                                      .mode = SUM_MAGNITUDES,
+                                      .has_targets = 1}));
     }
 }
 
@@ -121,7 +122,8 @@ berth_status brt_gpu_record_factoring(brt_gpu_state *self, berth_error *error) {
     void *const *all = self->arrays;
     append(self, phase + 1, 0,
            BRT_LAUNCH(self->factor_kernels.tally, self->summary_groups, THREADS, step,
-                      all[ARRAY_PIVOTS], all[ARRAY_OUTCOMES], all[ARRAY_SCALES], all[ARRAY_SUMMARY]));
+                      all[ARRAY_PIVOTS], all[ARRAY_OUTCOMES], all[ARRAY_SCALES],
+                      all[ARRAY_SUMMARY]));
     return brt_sequence_record(self->problem.gpu, &self->factoring, error);
 }
 
@@ -168,8 +170,9 @@ static berth_status name_bad_value(const brt_gpu_state *self, const intake *in, 
                                    berth_error *error) {
     const int64_t bytes = in->count * (int64_t)sizeof(double);
     double *copy = BRT_NEW(double, in->count);
-    berth_status status = copy ? brt_fetch(self->problem.gpu, in->values, member * bytes, copy, bytes, error)
-                               : brt_no_memory(error, "a copy of the values");
+    berth_status status =
+        copy ? brt_fetch(self->problem.gpu, in->values, member * bytes, copy, bytes, error)
+             : brt_no_memory(error, "a copy of the values");
     if (!status) {
         status = in->is_diagonal ? check_diagonal(self->problem.pattern, copy, error)
                                  : brt_pattern_gather(self->problem.pattern, copy, NULL, error);
@@ -220,7 +223,8 @@ static berth_status factor(brt_gpu_state *self, const intake *in, brt_factor_res
     }
     for (int member = 0; member < self->problem.batch && !status; member++) {
         results[member] = join_member(self, member);
-        status = isfinite(results[member].norm) ? BERTH_OK : name_bad_value(self, in, member, error);
+        status =
+            isfinite(results[member].norm) ? BERTH_OK : name_bad_value(self, in, member, error);
     }
     return status;
 }

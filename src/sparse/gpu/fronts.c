@@ -160,7 +160,8 @@ bool brt_plan_fronts(brt_gpu_plan *plan) {
     const front *fronts = brt_table_items(plan, TABLE_FRONTS);
     const int32_t *children = plan->children.items;
     int32_t *maps = brt_table_items(plan, TABLE_MAPS);
-#pragma omp parallel for num_threads(plan->problem->threads) schedule(dynamic, 64) if (plan->n > 100000)
+#pragma omp parallel for num_threads(plan->problem->threads) \
+    schedule(dynamic, 64) if (plan->n > 100000)
     for (int64_t i = 0; i < plan->children.count; i++) {
         const front *f = &fronts[i];
         for (int64_t child = 0; child < f->mapped; child++) {

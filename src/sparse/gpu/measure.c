@@ -26,7 +26,8 @@ static berth_status time_launch(brt_gpu *gpu, const brt_launch *launch, double *
 berth_status brt_gpu_measure(brt_gpu *gpu, double *flops_per_ms, double *bytes_per_ms,
                              berth_error *error) {
     const brt_gpu_traits *traits = brt_gpu_traits_of(gpu);
-    const int64_t bytes = brt_min((traits->is_cpu ? 16 : 256) * BRT_MIB, traits->largest_array_bytes);
+    const int64_t bytes =
+        brt_min((traits->is_cpu ? 16 : 256) * BRT_MIB, traits->largest_array_bytes);
     brt_measure_kernels kernels;
     void *array = NULL;
     berth_status status = brt_load_measure_kernels(gpu, &kernels, error);

@@ -74,8 +74,8 @@ typedef struct {
     int32_t scalars;
     int32_t scalar_levels[SCALAR_LEVELS + 1]; /* each level's first column */
     int32_t scalar_entries;
-    brt_list scalar_rows;                     /* int: for each scalar entry, the diagonal first */
-    int32_t *front_of;                        /* each later column's front */
+    brt_list scalar_rows; /* int: for each scalar entry, the diagonal first */
+    int32_t *front_of;    /* each later column's front */
     brt_list levels;   /* int: the first front at each depth from the roots, and then their count */
     brt_list children; /* int: how many each front has */
 

@@ -190,16 +190,15 @@ static bool plan_products(scalar_lists *self) {
 bool brt_plan_scalars(brt_gpu_plan *plan, brt_list *backward_stages) {
     const int32_t entries = (int32_t)plan->scalar_rows.count;
     plan->scalar_entries = entries;
-    scalar_lists self = {
-        .plan = plan,
-        .starts = brt_table_items(plan, TABLE_SCALAR_STARTS),
-        .rows = plan->scalar_rows.items,
-        .scaled = entries,
-        .row_starts = BRT_NEW_ZEROED(int32_t, plan->n + 1),
-        .row_terms =
-            BRT_EXTEND(&plan->tables[TABLE_FORWARD + SUM_TERMS], term, entries - plan->scalars),
-        .first_sums = BRT_NEW_ZEROED(int32_t, plan->n + 1),
-        .first_terms = BRT_NEW_ZEROED(int32_t, plan->n + 1)};
+    scalar_lists self = {.plan = plan,
+                         .starts = brt_table_items(plan, TABLE_SCALAR_STARTS),
+                         .rows = plan->scalar_rows.items,
+                         .scaled = entries,
+                         .row_starts = BRT_NEW_ZEROED(int32_t, plan->n + 1),
+                         .row_terms = BRT_EXTEND(&plan->tables[TABLE_FORWARD + SUM_TERMS], term,
+                                                 entries - plan->scalars),
+                         .first_sums = BRT_NEW_ZEROED(int32_t, plan->n + 1),
+                         .first_terms = BRT_NEW_ZEROED(int32_t, plan->n + 1)};
     bool whole = self.row_starts && self.row_terms && self.first_sums && self.first_terms;
     if (whole) {
         transpose(&self);

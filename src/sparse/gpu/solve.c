@@ -17,7 +17,8 @@ static brt_launch sweep_launch(const brt_gpu_state *self, const brt_solve_kernel
     const brt_gpu_plan *plan = &self->plan;
     if (stage->work == WORK_SUMS || stage->work == WORK_FINISH_SUMS) {
         return brt_sum_launch(
-            self, kernels, stage, (brt_sum_arrays){ARRAY_POOL, ARRAY_POOL, ARRAY_FACTOR, ARRAY_POOL},
+            self, kernels, stage,
+            (brt_sum_arrays){ARRAY_POOL, ARRAY_POOL, ARRAY_FACTOR, ARRAY_POOL},
             (sum_step){.left = plan->factor_entries,
                        .right = plan->solve_rows,
                        .vectors = 1,
@@ -27,14 +28,14 @@ static brt_launch sweep_launch(const brt_gpu_state *self, const brt_solve_kernel
     const int sweep = (int)stage->work - WORK_FORWARD_SMALL;
     void *const sweeps[SOLVE_TICKETS] = {kernels->forward_small, kernels->forward,
                                          kernels->backward, kernels->backward_small};
-    const solve_step step = {
-        .factor = plan->factor_entries,
-        .rows = plan->solve_rows,
-        .n = plan->n,
-        .y = 2 * plan->n - plan->scalars,
-        .slots = 3 * plan->n - plan->scalars,
-        .first = (int)stage->first,
-        .ticket = plan->chained ? (int)plan->solve_rows - SOLVE_TICKETS + sweep : -1};
+    const solve_step step = {.factor = plan->factor_entries,
+                             .rows = plan->solve_rows,
+                             .n = plan->n,
+                             .y = 2 * plan->n - plan->scalars,
+                             .slots = 3 * plan->n - plan->scalars,
+                             .first = (int)stage->first,
+                             .ticket = plan->chained ? (int)plan->solve_rows - SOLVE_TICKETS + sweep
+                                                     : -1};
     void *const *all = self->arrays;
     return brt_for_members(
         self, BRT_LAUNCH(sweeps[sweep], stage->count, THREADS, step, all[ARRAY_FACTOR],
@@ -168,10 +169,11 @@ static berth_status measure(const brt_gpu_state *self, const bool *chosen, brt_n
     void *const *all = self->arrays;
     berth_status status = find_residual(self, error);
     if (!status) {
-        status = run(self,
-                     BRT_LAUNCH(self->double_kernels.find_norms, groups, THREADS, step,
-                                all[ARRAY_RESIDUAL], all[ARRAY_X], all[ARRAY_B], all[ARRAY_SUMMARY]),
-                     self->count, error);
+        status =
+            run(self,
+                BRT_LAUNCH(self->double_kernels.find_norms, groups, THREADS, step,
+                           all[ARRAY_RESIDUAL], all[ARRAY_X], all[ARRAY_B], all[ARRAY_SUMMARY]),
+                self->count, error);
     }
     if (!status) {
         status = brt_gpu_download(self->problem.gpu, all[ARRAY_SUMMARY], 0, self->summary,
@@ -196,9 +198,9 @@ berth_status brt_gpu_begin(void *state, const double *b, const brt_columns *colu
                            brt_norms *norms, berth_error *error) {
     brt_gpu_state *self = state;
     self->count = columns->count;
-    berth_status status = is_on_device(b)
-                              ? move(self, callers(b, columns), held(self, ARRAY_B), MOVE_ALL, error)
-                              : cross(self, b, NULL, columns, error);
+    berth_status status =
+        is_on_device(b) ? move(self, callers(b, columns), held(self, ARRAY_B), MOVE_ALL, error)
+                        : cross(self, b, NULL, columns, error);
     status = status ? status : sweep(self, held(self, ARRAY_B), held(self, ARRAY_X), error);
     return status ? status : measure(self, NULL, norms, error);
 }
@@ -208,7 +210,8 @@ static berth_status choose(const brt_gpu_state *self, const bool *chosen, berth_
                           (int64_t)self->problem.batch * self->count, error);
 }
 
-berth_status brt_gpu_correct(void *state, const bool *chosen, brt_norms *norms, berth_error *error) {
+berth_status brt_gpu_correct(void *state, const bool *chosen, brt_norms *norms,
+                             berth_error *error) {
     const brt_gpu_state *self = state;
     const vectors x = held(self, ARRAY_X);
     const vectors residual = held(self, ARRAY_RESIDUAL);
@@ -222,8 +225,9 @@ berth_status brt_gpu_correct(void *state, const bool *chosen, brt_norms *norms, 
 berth_status brt_gpu_undo(void *state, const bool *chosen, berth_error *error) {
     const brt_gpu_state *self = state;
     berth_status status = choose(self, chosen, error);
-    return status ? status
-                  : move(self, held(self, ARRAY_EARLIER_X), held(self, ARRAY_X), MOVE_CHOSEN, error);
+    return status
+               ? status
+               : move(self, held(self, ARRAY_EARLIER_X), held(self, ARRAY_X), MOVE_CHOSEN, error);
 }
 
 berth_status brt_gpu_end(void *state, double *x, const brt_columns *columns, berth_error *error) {

@@ -110,7 +110,8 @@ static void add_forward_tasks(solve_schedule *self, int index, int step) {
     const int strips = tiles_in(f->pivots);
     const bool whole_rows = self->plan->chained || !step;
     solve_task task = {.front = index, .to = step};
-    for (task.tile = step; task.tile < (whole_rows ? least(step + 1, strips) : strips); task.tile++) {
+    for (task.tile = step; task.tile < (whole_rows ? least(step + 1, strips) : strips);
+         task.tile++) {
         task.from = whole_rows ? 0 : step - 1;
         task.kind = (task.from ? 0 : TASK_STARTS) | (task.tile == step ? TASK_ENDS : 0);
         add_task(self, task);
@@ -155,10 +156,10 @@ static void add_backward_tasks(solve_schedule *self, int at, int step) {
     const int last = self->plan->chained || !step ? ending : 0;
     for (int strip = ending; strip >= last && strip >= 0; strip--) {
         int to = starts ? strips + (partials ? 0 : tiles_in(f->below)) : ending + 2;
-        add_task(self, (solve_task){(starts ? TASK_STARTS : 0) | (strip == ending ? TASK_ENDS : 0),
-                                    self->ranked[at].front, strip, ending + 1, to,
-                                    self->partials[at] + strip * partials * TILE,
-                                    .partials = partials});
+        add_task(self,
+                 (solve_task){(starts ? TASK_STARTS : 0) | (strip == ending ? TASK_ENDS : 0),
+                              self->ranked[at].front, strip, ending + 1, to,
+                              self->partials[at] + strip * partials * TILE, .partials = partials});
     }
 }
 

@@ -15,7 +15,8 @@ static int lanes_for(int32_t terms) {
 
 static void add_stage(brt_list *stages, brt_work work, brt_table kind, int64_t first, int64_t end) {
     if (end > first) {
-        BRT_ADD(stages, brt_stage, .work = work, .first = first, .count = end - first, .from = kind);
+        BRT_ADD(stages, brt_stage, .work = work, .first = first, .count = end - first,
+                .from = kind);
     }
 }
 

@@ -52,7 +52,8 @@ static bool find_places(brt_gpu_plan *plan) {
     if (!places || !signs) {
         return false;
     }
-#pragma omp parallel for num_threads(plan->problem->threads) schedule(dynamic, 1024) if (pattern->entries > 100000)
+#pragma omp parallel for num_threads(plan->problem->threads) \
+    schedule(dynamic, 1024) if (pattern->entries > 100000)
     for (int32_t j = 0; j < plan->n; j++) {
         signs[column_of[j]] = (int8_t)(given_signs ? given_signs[j] : 0);
         for (int32_t entry = pattern->starts[j]; entry < pattern->starts[j + 1]; entry++) {
