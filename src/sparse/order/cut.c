@@ -151,7 +151,7 @@ void brt_refine(brt_refiner *r, const brt_graph *graph, brt_cut *cut) {
         r->shift++;
     }
     int to = cut->weights[BRT_RIGHT] < cut->weights[BRT_LEFT];
-    for (int passes = 0, failures = 0; passes < 20 && failures < 2; passes++, to = !to) {
+    for (int passes = 0, failures = 0; passes < 10 && failures < 2; passes++, to = !to) {
         failures = pass(r, to) ? 0 : failures + 1;
     }
 }

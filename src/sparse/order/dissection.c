@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     brt_graph graph;
     int32_t first;
+    brt_tries tries; /* what won above it */
 } part;
 
 /* The leaf's own number for each vertex of the whole graph that it has met. */
@@ -194,13 +195,18 @@ static bool divide(dissection *d, const part *p, part halves[2]) {
     if (p->graph.starts && n > 2) {
         double share = (double)n / d->whole->n;
         int threads = (int)ceil(d->threads * share);
-        int tries = (int)(d->tries * pow(share, 0.5) + 0.99);
+        brt_tries tries = p->tries;
+        double effort = d->tries * sqrt(share);
+        if (effort > 0.25) {
+            tries = (brt_tries){true, (int)ceil(effort)};
+        }
         uint64_t seed = brt_scramble(((uint64_t)p->first << 32 | (uint64_t)n) + 0);
         brt_cut cut = {.sides = BRT_NEW(uint8_t, n)};
-        bool ok = cut.sides && brt_separate(&p->graph, tries, seed, threads, &cut);
+        bool ok = cut.sides && brt_separate(&p->graph, &tries, seed, threads, &cut);
         bool parted =
             ok && cut.weights[BRT_SEPARATOR] < 1 * brt_min(cut.weights[0], cut.weights[1]);
         ok = ok && (!parted || split(p, &cut, threads, vertices, halves));
+        halves[0].tries = halves[1].tries = tries;
         brt_free(cut.sides);
         if (parted || !ok) {
             return ok;

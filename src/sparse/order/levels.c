@@ -4,13 +4,19 @@
 #include <string.h>
 
 /* Searches mark what they have reached as the left side. */
-static inline int32_t reach_neighbours(const brt_graph *graph, int32_t v, uint8_t *sides,
+static inline int32_t reach_neighbours(const brt_graph *graph, int32_t head, uint8_t *sides,
                                        int32_t *queue, int32_t tail) {
-    BRT_EACH_NEIGHBOUR (u, graph, v) {
-        int32_t reached = *u;
-        queue[tail] = reached;
-        tail += sides[reached];
-        sides[reached] = BRT_LEFT;
+    if (head + 16 < tail) {
+        __builtin_prefetch(&graph->starts[queue[head + 16]]);
+        __builtin_prefetch(&graph->degrees[queue[head + 16]]);
+        __builtin_prefetch(&graph->weights[queue[head + 16]]);
+        __builtin_prefetch(graph->neighbours + graph->starts[queue[head + 8]]);
+    }
+    BRT_EACH_NEIGHBOUR (u, graph, queue[head]) {
+        if (sides[*u] == BRT_RIGHT) {
+            sides[*u] = BRT_LEFT;
+            queue[tail++] = *u;
+        }
     }
     return tail;
 }
@@ -28,7 +34,7 @@ static int32_t search(const brt_graph *graph, int32_t root, uint8_t *sides, int3
     sides[root] = BRT_LEFT;
     for (int32_t head = 0; head < tail; head++) {
         *weight += graph->weights[queue[head]];
-        tail = reach_neighbours(graph, queue[head], sides, queue, tail);
+        tail = reach_neighbours(graph, head, sides, queue, tail);
     }
     return tail;
 }
@@ -74,7 +80,7 @@ int32_t brt_cut_at_level(const brt_graph *graph, int32_t root, int32_t *queue, b
         int32_t weight = 0;
         for (int32_t head = first; head < end; head++) {
             weight += graph->weights[queue[head]];
-            tail = reach_neighbours(graph, queue[head], sides, queue, tail);
+            tail = reach_neighbours(graph, head, sides, queue, tail);
         }
         level.weights[BRT_LEFT] += level.weights[BRT_SEPARATOR];
         level.weights[BRT_RIGHT] -= weight;

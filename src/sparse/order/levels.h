@@ -4,7 +4,7 @@
 
 #include "sparse/order/cut.h"
 
-/* `queue` has room for n + 1 vertices. */
+/* `queue` is workspace for n vertices. */
 
 /* Returns a vertex far from `root` if the graph is connected. Otherwise shares the components
  * between the sides, with no separator, and returns -1. */

@@ -2,6 +2,7 @@
  * Both sides are predicted, so that the choice is the same on every run. */
 #include "sparse/order/order.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "sparse/order/dissection.h"
 #include "sparse/order/minimum_degree.h"
@@ -76,23 +77,37 @@ static berth_status checked(bool ok, const ordering *o) {
 
 static berth_status reduce(ordering *o, bool shallow) {
     brt_reduction_free(&o->reduction);
-    return checked(brt_reduce(&o->graph, shallow, o->request->threads, &o->reduction), o);
+    double start = brt_now_ms();
+    if (!brt_reduce(&o->graph, shallow, o->request->threads, &o->reduction)) {
+        return checked(false, o);
+    }
+    brt_log(BERTH_LOG_DETAIL, "ordering: reduced %d unknowns to %d vertices in %.1f ms", o->graph.n,
+            o->reduction.core.n, brt_now_ms() - start);
+    return BERTH_OK;
 }
 
 /* By dissection with so many tries, or with none by minimum degree. */
 static berth_status order_core(ordering *o, int tries, brt_elimination *elimination) {
     const brt_graph *core = &o->reduction.core;
     int threads = o->request->threads;
+    double start = brt_now_ms();
     int32_t *order = BRT_NEW(int32_t, core->n);
     berth_status status = checked(order, o);
     if (!status) {
         status = tries ? brt_dissect(core, tries, threads, &o->request->progress, order, o->error)
                        : checked(brt_minimum_degree(core, core->n, order), o);
     }
+    double ordered = brt_now_ms();
     if (!status) {
         brt_expand(&o->reduction, order);
-        status =
-            checked(brt_eliminate_graph(&o->graph, o->reduction.order, threads, elimination), o);
+        status = checked(brt_eliminate_graph(&o->graph, o->reduction.order, elimination), o);
+    }
+    if (!status) {
+        brt_log(
+            BERTH_LOG_DETAIL,
+            "ordering: %s took %.1f ms and its tree %.1f ms: %.3g entries, %.3g flops, height %d",
+            tries ? "dissection" : "minimum degree", ordered - start, brt_now_ms() - ordered,
+            (double)elimination->entries, elimination->flops, elimination->height);
     }
     brt_free(order);
     return status;
@@ -106,13 +121,17 @@ static berth_status dissect(ordering *o, double saving_ms, brt_elimination *elim
 
 static berth_status challenge(ordering *o, brt_elimination *best, berth_ordering *used) {
     const brt_order_request *request = o->request;
-    double saving_ms = possible_saving_ms(request, &o->reduction.core, best);
-    if (saving_ms <= dissection_ms(&o->reduction.core)) {
-        return BERTH_OK;
+    const brt_graph *core = &o->reduction.core;
+    berth_status status = BERTH_OK;
+    if (!height_matters(request) && possible_saving_ms(request, core, best) > dissection_ms(core)) {
+        status = reduce(o, true);
+    }
+    double saving_ms = status ? 0 : possible_saving_ms(request, core, best);
+    if (saving_ms <= dissection_ms(core)) {
+        return status;
     }
     brt_elimination rival = {0};
-    berth_status status = height_matters(request) ? BERTH_OK : reduce(o, true);
-    status = status ? status : dissect(o, saving_ms, &rival);
+    status = dissect(o, saving_ms, &rival);
     if (!status && shape_ms(request, &rival) < shape_ms(request, best)) {
         brt_elimination_free(best);
         *best = rival;
@@ -149,7 +168,7 @@ static berth_status order_naturally(const ordering *o, brt_elimination *eliminat
     for (int32_t v = 0; order && v < o->graph.n; v++) {
         order[v] = v;
     }
-    bool ok = order && brt_eliminate_graph(&o->graph, order, o->request->threads, elimination);
+    bool ok = order && brt_eliminate_graph(&o->graph, order, elimination);
     brt_free(order);
     return checked(ok, o);
 }

@@ -4,12 +4,12 @@
 #include "base/numbers.h"
 
 #include <math.h>
+#include <omp.h>
 #include <string.h>
 
 /* A vertex's fate in a round is its number in the next graph, or one of these. */
 enum { DROPPED = -1, ELIMINATED = -2 };
 enum { UNDECIDED, BLOCKED };
-enum { CACHE_LINE = 64 };
 
 enum {
     LOW_DEGREE = 6,     /* a grid's, in three dimensions */
@@ -37,9 +37,10 @@ static int64_t bound_on_degree(const brt_graph *graph, const int32_t *fates, int
 }
 
 static inline int32_t add_once(int32_t fate, uint8_t *seen, int32_t *list, int32_t length) {
-    list[length] = fate;
-    length += !seen[fate];
-    seen[fate] = 1;
+    if (!seen[fate]) {
+        seen[fate] = 1;
+        list[length++] = fate;
+    }
     return length;
 }
 
@@ -53,6 +54,10 @@ static int32_t list_neighbours(const brt_graph *graph, const int32_t *fates, int
             length = add_once(fates[*u], seen, list, length);
             continue;
         }
+        if (u + 8 < u_end) {
+            __builtin_prefetch(&graph->starts[u[8]]);
+            __builtin_prefetch(graph->neighbours + graph->starts[u[4]]);
+        }
         BRT_EACH_NEIGHBOUR (w, graph, *u) {
             length = add_once(fates[*w], seen, list, length);
         }
@@ -64,49 +69,61 @@ static int32_t list_neighbours(const brt_graph *graph, const int32_t *fates, int
     return length;
 }
 
-/* The lists of one thread's share of the next graph, from `start` on. Returns their length. */
+/* Writes the lists of one share of the next graph, from `start` on, and returns their length. */
 static int64_t build_share(const reducer *r, int32_t first, int32_t end, int64_t start,
                            uint8_t *seen, brt_graph *next) {
-    memset(seen, 0, (size_t)next->n);
-    seen[DROPPED] = seen[ELIMINATED] = 1;
     int64_t used = 0;
     for (int32_t v = first; v < end; v++) {
         next->starts[v] = start + used;
         next->weights[v] = 1;
-        used += next->degrees[v] = list_neighbours(r->graph, r->fates, r->candidates[v], seen,
-                                                   next->neighbours + start + used);
+        next->degrees[v] = list_neighbours(r->graph, r->fates, r->candidates[v], seen,
+                                           next->neighbours + start + used);
+        used += next->degrees[v];
     }
     return used;
 }
 
+static int64_t bound_on_share(const reducer *r, int32_t first, int32_t end, int32_t n) {
+    int64_t bound = 0;
+    for (int32_t v = first; v < end; v++) {
+        bound += brt_min(bound_on_degree(r->graph, r->fates, r->candidates[v]), n);
+    }
+    return bound;
+}
+
+/* Rows of a kind stand together and differ much in work, so each thread takes many shares. */
 static bool build_graph(const reducer *r, int32_t n, brt_graph *next) {
-    int shares = brt_threads_for(r->graph->size, r->threads);
-    int64_t starts[BRT_MOST_SHARES + 1] = {0};
-#pragma omp parallel for num_threads(shares)
+    enum { SHARES_EACH = 8, CACHE_LINE = 64 };
+    int threads = brt_threads_for(r->graph->size, r->threads);
+    int shares = threads > 1 ? SHARES_EACH * threads : 1;
+    int64_t starts[SHARES_EACH * BRT_MOST_SHARES + 1] = {0};
+#pragma omp parallel for num_threads(threads) schedule(dynamic)
     for (int s = 0; s < shares; s++) {
-        int64_t bound = 1;
-        for (int32_t v = brt_share_start(n, s, shares); v < brt_share_start(n, s + 1, shares);
-             v++) {
-            bound += brt_min(bound_on_degree(r->graph, r->fates, r->candidates[v]), n);
-        }
-        starts[s + 1] = bound;
+        starts[s + 1] =
+            bound_on_share(r, brt_share_start(n, s, shares), brt_share_start(n, s + 1, shares), n);
     }
     for (int s = 0; s < shares; s++) {
         starts[s + 1] += starts[s];
     }
     int64_t stride = (int64_t)n + CACHE_LINE;
-    uint8_t *seen = BRT_NEW(uint8_t, shares * stride);
-    bool ok = brt_graph_allocate(n, starts[shares], next) && seen;
+    uint8_t *marks = BRT_NEW(uint8_t, threads * stride);
+    bool ok = brt_graph_allocate(n, starts[shares], next) && marks;
     if (ok) {
         int64_t size = 0;
-#pragma omp parallel for num_threads(shares) reduction(+ : size)
-        for (int s = 0; s < shares; s++) {
-            size += build_share(r, brt_share_start(n, s, shares), brt_share_start(n, s + 1, shares),
-                                starts[s], seen + s * stride + CACHE_LINE, next);
+#pragma omp parallel num_threads(threads) reduction(+ : size)
+        {
+            uint8_t *seen =
+                memset(marks + omp_get_thread_num() * stride + CACHE_LINE, 0, (size_t)n);
+            seen[DROPPED] = seen[ELIMINATED] = 1;
+#pragma omp for schedule(dynamic)
+            for (int s = 0; s < shares; s++) {
+                size += build_share(r, brt_share_start(n, s, shares),
+                                    brt_share_start(n, s + 1, shares), starts[s], seen, next);
+            }
         }
         next->size = size;
     }
-    brt_free(seen);
+    brt_free(marks);
     return ok;
 }
 
@@ -220,32 +237,33 @@ static void eliminate_independent_set(reducer *r) {
     }
 }
 
+static void eliminate_if_worthwhile(reducer *r) {
+    int32_t before = r->result->eliminated;
+    eliminate_independent_set(r);
+    if (r->result->eliminated - before > r->graph->n / WORTHWHILE) {
+        return;
+    }
+    r->result->eliminated = before;
+    for (int32_t v = 0; v < r->graph->n; v++) {
+        r->fates[v] = r->fates[v] == ELIMINATED ? UNDECIDED : r->fates[v];
+    }
+}
+
+/* The first round always makes a core, however little it removes. */
 static bool eliminate_in_rounds(reducer *r) {
-    for (int round = 0;; round++) {
+    for (bool first = true, worthwhile = true; worthwhile; first = false) {
         int32_t before = r->result->eliminated;
         begin_round(r);
         drop_leaves(r);
-        if (round == 0) {
+        if (first) {
             set_dense_aside(r);
         }
-        int32_t leaves = r->result->eliminated;
-        eliminate_independent_set(r);
-        if (r->result->eliminated - leaves <= r->graph->n / WORTHWHILE) {
-            r->result->eliminated = leaves;
-            for (int32_t v = 0; v < r->graph->n; v++) {
-                r->fates[v] = r->fates[v] == ELIMINATED ? UNDECIDED : r->fates[v];
-            }
-        }
-        bool last = r->result->eliminated - before <= r->graph->n / WORTHWHILE;
-        if (last && round > 0) {
+        eliminate_if_worthwhile(r);
+        worthwhile = r->result->eliminated - before > r->graph->n / WORTHWHILE;
+        if (!worthwhile && !first) {
             r->result->eliminated = before;
-            break;
-        }
-        if (!rebuild(r)) {
+        } else if (!rebuild(r)) {
             return false;
-        }
-        if (last) {
-            break;
         }
     }
     return true;

@@ -21,11 +21,11 @@ static void keep_better(const brt_cut *candidate, int32_t n, brt_cut *best) {
 
 static bool cut_coarsest(const brt_graph *graph, uint64_t seed, brt_refiner *refiner,
                          brt_cut *cut) {
-    int32_t *queue = BRT_NEW(int32_t, (int64_t)graph->n + 1);
+    int32_t *queue = BRT_NEW(int32_t, graph->n);
     brt_cut candidate = {.sides = BRT_NEW(uint8_t, graph->n)};
     bool ok = queue && candidate.sides;
     int32_t root = 0;
-    for (int k = 0; ok && k < 4; k++) {
+    for (int k = 0; ok && k < 2; k++) {
         brt_cut *made = k == 0 ? cut : &candidate;
         root = k % 2 ? root : (int32_t)(brt_scramble(seed + (uint64_t)k) % (uint64_t)graph->n);
         root = brt_cut_at_level(graph, root, queue, made);
@@ -83,38 +83,43 @@ static bool try_levels(const brt_graph *graph, int32_t root, int32_t *queue, brt
     return ok;
 }
 
-static bool compete(const brt_graph *graph, int tries, uint64_t seed, int threads, int32_t root,
-                    int32_t *queue, brt_cut *cut) {
-    uint8_t *sides = BRT_NEW(uint8_t, (int64_t)tries * graph->n);
+static bool compete(const brt_graph *graph, brt_tries *tries, uint64_t seed, int threads,
+                    int32_t root, int32_t *queue, brt_cut *cut) {
+    int count = (int)brt_min(tries->multilevel, MOST_TRIES);
+    uint8_t *sides = BRT_NEW(uint8_t, (int64_t)count * graph->n);
     if (!sides) {
         return false;
     }
     brt_cut cuts[MOST_TRIES];
     bool made[MOST_TRIES];
-    for (int k = 0; k < tries; k++) {
+    for (int k = 0; k < count; k++) {
         cuts[k].sides = sides + (int64_t)k * graph->n;
 #pragma omp task shared(cuts, made) if (threads > 1)
         made[k] = try_multilevel(graph, brt_scramble(seed + (uint64_t)k),
-                                 (threads + tries - 1) / tries, &cuts[k]);
+                                 (threads + count - 1) / count, &cuts[k]);
     }
-    bool ok = try_levels(graph, root, queue, cut);
+    memset(cut->weights, 0, sizeof cut->weights);
+    bool ok = !tries->levels || try_levels(graph, root, queue, cut);
+    double level_cost = brt_cut_cost(cut->weights);
 #pragma omp taskwait
-    for (int k = 0; k < tries && (ok = ok && made[k]); k++) {
+    for (int k = 0; k < count && (ok = ok && made[k]); k++) {
         keep_better(&cuts[k], graph->n, cut);
     }
+    tries->levels = level_cost <= 1.05 * brt_cut_cost(cut->weights);
+    tries->multilevel = !tries->levels;
     brt_free(sides);
     return ok;
 }
 
-bool brt_separate(const brt_graph *graph, int tries, uint64_t seed, int threads, brt_cut *cut) {
-    int32_t *queue = BRT_NEW(int32_t, (int64_t)graph->n + 1);
+bool brt_separate(const brt_graph *graph, brt_tries *tries, uint64_t seed, int threads,
+                  brt_cut *cut) {
+    int32_t *queue = BRT_NEW(int32_t, graph->n);
     if (!queue) {
         return false;
     }
     int32_t root = (int32_t)(seed % (uint64_t)graph->n);
     root = brt_cut_components(graph, root, queue, cut);
-    bool ok = root < 0 ||
-              compete(graph, (int)brt_min(tries, MOST_TRIES), seed, threads, root, queue, cut);
+    bool ok = root < 0 || compete(graph, tries, seed, threads, root, queue, cut);
     brt_free(queue);
     return ok;
 }

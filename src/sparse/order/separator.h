@@ -3,8 +3,16 @@
 
 #include "sparse/order/cut.h"
 
-/* The best cut of several tries, into the caller's `sides`. Its cost is infinite if none parts the
- * graph. Shares its work as OpenMP tasks; `threads` does not change the result. */
-bool brt_separate(const brt_graph *graph, int tries, uint64_t seed, int threads, brt_cut *cut);
+/* What to try on a connected graph: breadth-first levels, multilevel cuts, or both. */
+typedef struct {
+    bool levels;
+    int multilevel;
+} brt_tries;
+
+/* Finds the best cut into the caller's `sides`, and leaves in `tries` only the kind that won. If
+ * none parts the graph, a side is empty. Shares its work as OpenMP tasks; `threads` does not change
+ * the result. */
+bool brt_separate(const brt_graph *graph, brt_tries *tries, uint64_t seed, int threads,
+                  brt_cut *cut);
 
 #endif

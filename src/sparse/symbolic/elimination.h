@@ -19,7 +19,7 @@ berth_status brt_eliminate(const brt_pattern *pattern, const int32_t *order, int
                            brt_elimination *elimination, berth_error *error);
 
 /* The same for the pattern's graph. False for lack of memory. */
-bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, int threads,
+bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order,
                          brt_elimination *elimination);
 
 void brt_elimination_free(brt_elimination *elimination);
