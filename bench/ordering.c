@@ -133,7 +133,7 @@ static void race(const char *path, int methods, int threads, int runs,
                  double logs[METHODS][FIGURES]) {
     berth_matrix matrix;
     brt_pattern pattern;
-    require(brt_read_matrix(path, &matrix, &error));
+    require(brt_read_matrix(path, threads, &matrix, &error));
     require(brt_pattern_build(&matrix, threads, &pattern, &error));
     brt_matrix_free(&matrix);
     const char *name = basename(path);

@@ -240,7 +240,7 @@ static void real_matrices_fill_about_as_little_as_under_metis_and_amd(void **sta
         berth_matrix matrix;
         brt_pattern pattern;
         berth_error error;
-        assert_ok(brt_read_matrix(corpus_path(known[k].path), &matrix, &error), &error);
+        assert_ok(brt_read_matrix(corpus_path(known[k].path), 1, &matrix, &error), &error);
         assert_ok(brt_pattern_build(&matrix, 1, &pattern, &error), &error);
         brt_matrix_free(&matrix);
         assert_in_range(shape_of(&pattern, for_a_gpu, BERTH_ORDER_DISSECTION).entries, 1,

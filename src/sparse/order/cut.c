@@ -26,7 +26,7 @@ double brt_cut_cost(const int32_t weights[3]) {
     }
     double total = left + right + weights[BRT_SEPARATOR];
     double skew = (left - right) * (left - right) / (4 * left * right);
-    return weights[BRT_SEPARATOR] * (1 + 1 * skew) * total / (left + right);
+    return weights[BRT_SEPARATOR] * (1 + skew) * total / (left + right);
 }
 
 brt_refiner *brt_refiner_new(int32_t n) {
@@ -103,7 +103,7 @@ static void move(brt_refiner *r, int32_t v, int to) {
 static bool pass(brt_refiner *r, int to) {
     brt_cut *cut = r->cut;
     start_pass(r, !to);
-    int32_t patience = (int32_t)brt_min((int64_t)(3 * r->listed) + 1, 300);
+    int32_t patience = (int32_t)brt_min(3 * (int64_t)r->listed + 1, 300);
     brt_cut best = *cut;
     double best_cost = brt_cut_cost(cut->weights);
     int32_t best_listed = r->listed;

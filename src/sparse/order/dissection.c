@@ -9,8 +9,10 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#define LEAF_WEIGHT 120
-enum { SMALLEST_TASK = 4096 }; /* list entries */
+enum {
+    LEAF_WEIGHT = 120,
+    SMALLEST_TASK = 4096 /* list entries */
+};
 
 typedef struct {
     const brt_graph *whole;
@@ -180,7 +182,7 @@ static bool split(const part *whole, const brt_cut *cut, int threads, int32_t *v
 
 static void count_placed(dissection *d, int32_t count) {
     int32_t placed = d->placed += count;
-    if (omp_get_thread_num() == 0 && placed - d->reported > d->whole->n / 100) {
+    if (omp_get_thread_num() == 0 && !d->status && placed - d->reported > d->whole->n / 100) {
         d->reported = placed;
         if (brt_report(d->progress, "ordering", (double)placed / d->whole->n, d->error)) {
             d->status = BERTH_CANCELLED;
@@ -200,11 +202,10 @@ static bool divide(dissection *d, const part *p, part halves[2]) {
         if (effort > 0.25) {
             tries = (brt_tries){true, (int)ceil(effort)};
         }
-        uint64_t seed = brt_scramble(((uint64_t)p->first << 32 | (uint64_t)n) + 0);
+        uint64_t seed = brt_scramble((uint64_t)p->first << 32 | (uint64_t)n);
         brt_cut cut = {.sides = BRT_NEW(uint8_t, n)};
         bool ok = cut.sides && brt_separate(&p->graph, &tries, seed, threads, &cut);
-        bool parted =
-            ok && cut.weights[BRT_SEPARATOR] < 1 * brt_min(cut.weights[0], cut.weights[1]);
+        bool parted = ok && cut.weights[BRT_SEPARATOR] < brt_min(cut.weights[0], cut.weights[1]);
         ok = ok && (!parted || split(p, &cut, threads, vertices, halves));
         halves[0].tries = halves[1].tries = tries;
         brt_free(cut.sides);

@@ -116,7 +116,7 @@ static berth_status order_core(ordering *o, int tries, brt_elimination *eliminat
 /* Each further try gains less, so they grow as the root of what is at stake. */
 static berth_status dissect(ordering *o, double saving_ms, brt_elimination *elimination) {
     double tries = sqrt(saving_ms / (dissection_ms(&o->reduction.core) + 1));
-    return order_core(o, 0 ? 0 : (int)fmax(1, fmin(tries, MOST_TRIES)), elimination);
+    return order_core(o, (int)fmax(1, fmin(tries, MOST_TRIES)), elimination);
 }
 
 static berth_status challenge(ordering *o, brt_elimination *best, berth_ordering *used) {

@@ -226,7 +226,7 @@ static void eliminate_independent_set(reducer *r) {
     int32_t always = r->shallow ? LOW_DEGREE : 0;
     for (int32_t k = 0, count = list_candidates(r); k < count; k++) {
         int32_t v = r->candidates[k];
-        if (r->fates[v] != UNDECIDED || (r->degrees[v] > always && (!has_least_degree(r, v)))) {
+        if (r->fates[v] != UNDECIDED || (r->degrees[v] > always && !has_least_degree(r, v))) {
             continue;
         }
         remove_vertex(r, v, ELIMINATED);

@@ -9,8 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-#define COARSEST 60
-enum { MOST_TRIES = 64 };
+enum { COARSEST = 60, MOST_TRIES = 64 };
 
 static void keep_better(const brt_cut *candidate, int32_t n, brt_cut *best) {
     if (brt_cut_cost(candidate->weights) < brt_cut_cost(best->weights)) {
