@@ -57,6 +57,9 @@ int brt_capability(const brt_device *device);
 /* Whether `word` is in `list`, whose words each end in a space. */
 bool brt_lists(const char *list, const char *word);
 
+/* Whether any API that the options name could run it. */
+bool brt_is_served(const brt_report *report, const brt_device *device);
+
 /* Whether a probe began to make a context on it. */
 bool brt_was_checked(const brt_device *device);
 

@@ -75,6 +75,14 @@ static bool could_serve(const brt_report *report, const brt_device *device, int 
            (api >= BERTH_OPENCL || api == brt_native_api(device->shown.vendor));
 }
 
+bool brt_is_served(const brt_report *report, const brt_device *device) {
+    bool is_served = false;
+    for (int api = 0; api < BRT_COMPUTE_APIS; api++) {
+        is_served |= could_serve(report, device, api);
+    }
+    return is_served;
+}
+
 /* Whether the API gave its whole list, or is not installed. */
 static bool has_answered(const brt_scope *list) {
     return brt_ended_as(list, "done") ||
@@ -186,9 +194,7 @@ static void note_other_apis(brt_report *report, brt_device *device) {
 void brt_give_verdict(brt_report *report, brt_device *device) {
     berth_device *shown = &device->shown;
     shown->status = judge_device(report, device);
-    bool is_reachable = false;
     for (int api = 0; api < BRT_COMPUTE_APIS; api++) {
-        is_reachable |= could_serve(report, device, api);
         if (shown->status == BERTH_HIDDEN ||
             (shown->status == BERTH_BUSY && shown->apis[api].status == BERTH_UNCHECKED)) {
             shown->apis[api].status = shown->status;
@@ -197,6 +203,7 @@ void brt_give_verdict(brt_report *report, brt_device *device) {
     if (shown->status == BERTH_USABLE) {
         note_other_apis(report, device);
     }
-    shown->eligible = is_reachable && (shown->status == BERTH_USABLE ||
-                                       (shown->status == BERTH_UNCHECKED && !has_error(device)));
+    shown->eligible =
+        brt_is_served(report, device) &&
+        (shown->status == BERTH_USABLE || (shown->status == BERTH_UNCHECKED && !has_error(device)));
 }

@@ -1,6 +1,99 @@
-#include "cli/cli.h"
+#include "cli/device_views.h"
+#include "cli/discovery.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+static const char help[] =
+    "usage: berth devices [OPTIONS]\n\n"
+    "Lists the GPUs, whether each really works, and how much memory it can give.\n\n"
+    "  -v, --verbose         show every figure and every source side by side\n"
+    "  --watch[=SECONDS]     refresh the table, by default each second; implies --quick\n"
+    "  --prometheus          print metrics; implies --quick\n";
+
+typedef struct {
+    bool json, verbose, prometheus;
+    double watch_seconds;
+} presentation;
+
+static void print_text(const brt_report *report, bool verbose) {
+    print_device_table(report);
+    for (int i = 0; verbose && i < report->count; i++) {
+        print_device_details(report->devices[i]);
+    }
+}
+
+/* It ends with a signal, or when nobody reads any more. */
+static int watch(berth_machine *machine, const presentation *wanted) {
+    double whole;
+    double fraction = modf(wanted->watch_seconds, &whole);
+    struct timespec interval = {(time_t)whole, (long)(fraction * 1e9)};
+    bool is_terminal = isatty(STDOUT_FILENO);
+    berth_error error;
+    do {
+        fputs(is_terminal ? "\033[H\033[J" : "", stdout);
+        print_text(&machine->report, wanted->verbose);
+        if (putchar('\n') == EOF || fflush(stdout) != 0) {
+            return EXIT_CANNOT;
+        }
+        nanosleep(&interval, NULL);
+    } while (berth_refresh(machine, &error) == BERTH_OK);
+    return cli_fail(&error);
+}
+
+static int present(berth_machine *machine, const presentation *wanted) {
+    if (wanted->json) {
+        return cli_print_json(report_as_json(&machine->report));
+    }
+    if (wanted->watch_seconds > 0) {
+        return watch(machine, wanted);
+    }
+    if (wanted->prometheus) {
+        print_metrics(&machine->report);
+    } else {
+        print_text(&machine->report, wanted->verbose);
+    }
+    return EXIT_DONE;
+}
 
 int devices_command(int argc, char **argv) {
-    (void)argc;
-    return cli_usage_error(argv[0], "this command is not built yet");
+    static const struct option flags[] = {DISCOVERY_FLAGS,
+                                          {"json", no_argument, NULL, 'j'},
+                                          {"verbose", no_argument, NULL, 'v'},
+                                          {"watch", optional_argument, NULL, 'w'},
+                                          {"prometheus", no_argument, NULL, 'p'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    berth_discovery options = {.size = sizeof options};
+    presentation wanted = {0};
+    for (int flag; (flag = getopt_long(argc, argv, ":vh", flags, NULL)) != -1;) {
+        if (flag == 'h') {
+            return print_discovery_help(help);
+        }
+        if (flag == 'j') {
+            wanted.json = true;
+        } else if (flag == 'v') {
+            wanted.verbose = true;
+        } else if (flag == 'p') {
+            wanted.prometheus = true;
+            options.quick = true;
+        } else if (flag == 'w') {
+            options.quick = true;
+            if (!brt_parse_seconds(optarg ? optarg : "1", &wanted.watch_seconds)) {
+                return cli_usage_error(argv[0], "--watch takes a positive number of seconds");
+            }
+        } else if (take_discovery_flag(flag, argv, &options)) {
+            return EXIT_BAD_INPUT;
+        }
+    }
+    if (wanted.json + wanted.prometheus + (wanted.watch_seconds > 0) > 1) {
+        return cli_usage_error(argv[0], "give only one of --json, --prometheus and --watch");
+    }
+    berth_machine *machine = NULL;
+    int status = discover_machine(argc, argv, &options, &machine);
+    status = status ? status : present(machine, &wanted);
+    berth_machine_free(machine);
+    return status;
 }

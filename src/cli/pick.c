@@ -1,6 +1,119 @@
-#include "cli/cli.h"
+#include "cli/device_views.h"
+#include "cli/discovery.h"
+
+#include "assess/choice.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char help[] =
+    "usage: eval \"$(berth pick [OPTIONS])\"\n\n"
+    "Prints the shell assignments that leave a program the best visible GPUs, all of one vendor.\n"
+    "The exit status is 1 if there are too few.\n\n"
+    "  --need SIZE           each must have this much available, such as 12G\n"
+    "  --count N|all         how many; by default 1\n";
+
+static json_t *choice_as_json(const brt_choice *choice) {
+    json_t *document = json_pack("{s:[], s:{}}", "devices", "env");
+    bool failed = !document;
+    for (int i = 0; i < choice->count; i++) {
+        failed |= json_array_append_new(json_object_get(document, "devices"),
+                                        json_string(choice->devices[i]->id)) != 0;
+    }
+    for (int i = 0; i < choice->setting_count; i++) {
+        failed |= json_object_set_new(json_object_get(document, "env"), choice->settings[i].name,
+                                      json_string(choice->settings[i].value)) != 0;
+    }
+    if (failed) {
+        json_decref(document);
+        return NULL;
+    }
+    return document;
+}
+
+static void explain_refusal(const brt_report *report, const brt_wish *wish) {
+    fputs("berth: ", stderr);
+    if (!report->count) {
+        fputs("no GPU was found\n", stderr);
+    } else if (wish->count > 1) {
+        fprintf(stderr, "no vendor has %d GPUs here that will do\n", wish->count);
+    } else {
+        fputs("no GPU here will do\n", stderr);
+    }
+    for (int i = 0; i < report->count; i++) {
+        const berth_device *device = &report->devices[i]->shown;
+        const char *obstacle = brt_obstacle_to_choice(report, report->devices[i]);
+        int64_t room = brt_room_for_choice(device);
+        if (obstacle) {
+            fprintf(stderr, "  %s: %s\n", device->id, obstacle);
+        } else if (room < 0) {
+            fprintf(stderr, "  %s: Its memory is unknown.\n", device->id);
+        } else {
+            fprintf(stderr, "  %s: It has %s%s.\n", device->id, spell_size(room).text,
+                    strcmp(device->memory.pool, "host") ? "" : " of the host's memory");
+        }
+    }
+}
+
+static void warn_of_guesses(const brt_choice *choice, const brt_wish *wish) {
+    for (int i = 0; wish->need_bytes > 0 && i < choice->count; i++) {
+        const berth_device *device = &choice->devices[i]->shown;
+        if (device->memory.available.bytes < 0) {
+            fprintf(stderr, "berth: warning: the free memory of %s is unknown; going by its %s\n",
+                    device->id, device->memory.budget.bytes >= 0 ? "Vulkan budget" : "capacity");
+        }
+    }
+}
+
+static int pick(const brt_report *report, const brt_wish *wish, bool json) {
+    static brt_choice choice;
+    brt_choose_devices(report, wish, &choice);
+    warn_of_guesses(&choice, wish);
+    if (!choice.count) {
+        explain_refusal(report, wish);
+    }
+    int status = json ? cli_print_json(choice_as_json(&choice)) : EXIT_DONE;
+    for (int i = 0; !json && i < choice.setting_count; i++) {
+        printf("export %s=%s\n", choice.settings[i].name, choice.settings[i].value);
+    }
+    return choice.count ? status : EXIT_CANNOT;
+}
 
 int pick_command(int argc, char **argv) {
-    (void)argc;
-    return cli_usage_error(argv[0], "this command is not built yet");
+    static const struct option flags[] = {DISCOVERY_FLAGS,
+                                          {"need", required_argument, NULL, 'n'},
+                                          {"count", required_argument, NULL, 'c'},
+                                          {"json", no_argument, NULL, 'j'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    berth_discovery options = {.size = sizeof options};
+    brt_wish wish = {.count = 1};
+    bool json = false;
+    for (int flag; (flag = getopt_long(argc, argv, ":h", flags, NULL)) != -1;) {
+        int64_t count = 0;
+        if (flag == 'h') {
+            return print_discovery_help(help);
+        }
+        if (flag == 'j') {
+            json = true;
+        } else if (flag == 'n') {
+            if (!cli_parse_size(optarg, 1, &wish.need_bytes)) {
+                return cli_usage_error(argv[0], "--need takes a size such as 12G, not '%s'",
+                                       optarg);
+            }
+        } else if (flag == 'c') {
+            if (strcmp(optarg, "all") != 0 && !cli_parse_integer(optarg, 1, INT32_MAX, &count)) {
+                return cli_usage_error(
+                    argv[0], "--count takes a positive number or 'all', not '%s'", optarg);
+            }
+            wish.count = (int)count;
+        } else if (take_discovery_flag(flag, argv, &options)) {
+            return EXIT_BAD_INPUT;
+        }
+    }
+    berth_machine *machine = NULL;
+    int status = discover_machine(argc, argv, &options, &machine);
+    status = status ? status : pick(&machine->report, &wish, json);
+    berth_machine_free(machine);
+    return status;
 }

@@ -4,7 +4,6 @@
 #include "observe/text.h"
 
 #include <errno.h>
-#include <jansson.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -82,22 +81,29 @@ berth_status brt_read_capture(const char *path, brt_facts *facts, berth_error *e
     return status;
 }
 
+json_t *brt_capture_as_json(const brt_facts *facts) {
+    json_t *document =
+        json_pack("{s:i, s:s, s:{}}", "capture", CAPTURE_VERSION, "berth", BERTH_VERSION, "facts");
+    json_t *map = json_object_get(document, "facts");
+    for (int i = 0; i < facts->count; i++) {
+        const char *entry = facts->entries[i];
+        if (json_object_set_new(map, entry, json_string(brt_entry_value(entry))) != 0) {
+            json_decref(document);
+            return NULL;
+        }
+    }
+    return document;
+}
+
 static void write_document(FILE *stream, const void *document) {
-    json_dumpf(document, stream, JSON_INDENT(1));
+    json_dumpf(document, stream, JSON_INDENT(2));
     fputc('\n', stream);
 }
 
 berth_status brt_write_capture(const char *path, const brt_facts *facts, berth_error *error) {
-    json_t *document =
-        json_pack("{s:i, s:s, s:{}}", "capture", CAPTURE_VERSION, "berth", BERTH_VERSION, "facts");
-    json_t *map = json_object_get(document, "facts");
-    bool whole = map != NULL;
-    for (int i = 0; whole && i < facts->count; i++) {
-        const char *entry = facts->entries[i];
-        whole = json_object_set_new(map, entry, json_string(brt_entry_value(entry))) == 0;
-    }
-    berth_status status = whole ? brt_write_file(path, write_document, document, error)
-                                : brt_no_memory(error, "the capture");
+    json_t *document = brt_capture_as_json(facts);
+    berth_status status = document ? brt_write_file(path, write_document, document, error)
+                                   : brt_no_memory(error, "the capture");
     json_decref(document);
     return status;
 }

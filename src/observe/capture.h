@@ -4,7 +4,12 @@
 
 #include "observe/facts.h"
 
+#include <jansson.h>
+
 berth_status brt_read_capture(const char *path, brt_facts *facts, berth_error *error);
 berth_status brt_write_capture(const char *path, const brt_facts *facts, berth_error *error);
+
+/* NULL for lack of memory. */
+json_t *brt_capture_as_json(const brt_facts *facts);
 
 #endif
