@@ -36,10 +36,11 @@ SPECIALISED void multiply_tile(const double *const rows[TILE_ROWS], const vector
             sums[r][v] = (vector){0};
         }
     }
-    _Pragma("GCC unroll 2") for (long k = 0; k < depth; k++, strip += vectors) {
+    for (long k = 0; k < depth; k++, strip += vectors) {
         UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
+            double known = rows[r][k];
             UNROLLED for (int v = 0; v < vectors; v++) {
-                sums[r][v] += rows[r][k] * strip[v];
+                sums[r][v] += known * strip[v];
             }
         }
     }
