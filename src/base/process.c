@@ -2,11 +2,22 @@
  * sees the same allocator and log. */
 #include <berth/berth.h>
 
+#include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+enum { LARGE_BLOCK_BYTES = 4 << 20 };
+
+/* Filling a large block through small pages takes longer than most passes over it. */
 static void *system_reallocate(void *block, size_t bytes, void *context) {
     (void)context;
-    return realloc(block, bytes);
+    char *moved = realloc(block, bytes);
+    if (moved && bytes >= LARGE_BLOCK_BYTES) {
+        size_t into_page = (uintptr_t)moved % (size_t)sysconf(_SC_PAGESIZE);
+        madvise(moved - into_page, bytes + into_page, MADV_HUGEPAGE);
+    }
+    return moved;
 }
 
 static void system_release(void *block, void *context) {

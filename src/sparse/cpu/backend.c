@@ -3,7 +3,6 @@
 #include "sparse/cpu/state.h"
 
 #include <math.h>
-#include <sys/mman.h>
 
 enum { CACHE_LINE = 64 };
 
@@ -137,15 +136,6 @@ static berth_status plan(const brt_problem *problem, const brt_elimination *elim
     return BERTH_OK;
 }
 
-/* Small pages would cost the first factorisation a fault for every 512 values. */
-static void prefer_huge_pages(char *block, int64_t bytes) {
-    const int64_t page = 2 * BRT_MIB;
-    int64_t skipped = (int64_t)(-(uintptr_t)block & (uintptr_t)(page - 1));
-    if (bytes >= skipped + page) {
-        madvise(block + skipped, (size_t)((bytes - skipped) / page * page), MADV_HUGEPAGE);
-    }
-}
-
 static berth_status reserve(void *self, berth_error *error) {
     brt_cpu *cpu = self;
     if (cpu->block) {
@@ -158,7 +148,6 @@ static berth_status reserve(void *self, berth_error *error) {
                         "the host has too little memory for the factor, which needs %lld MiB",
                         (long long)brt_divide_up(bytes, BRT_MIB));
     }
-    prefer_huge_pages(cpu->block, bytes);
     lay_out(cpu, cpu->block);
     return BERTH_OK;
 }
