@@ -1,5 +1,7 @@
 #include "sparse/cpu/state.h"
 
+#include "base/clock.h"
+
 #include <math.h>
 #include <omp.h>
 #include <string.h>
@@ -70,8 +72,12 @@ static void run_task(brt_cpu *cpu, int64_t ticket, int thread, brt_factor_result
 static berth_status factor_members(brt_cpu *cpu, brt_factor_result *results, berth_error *error) {
     int64_t tickets = (int64_t)cpu->plan.task_count * cpu->batch;
     _Atomic int64_t next = 0;
-    berth_status status = BERTH_OK;
-#pragma omp parallel num_threads(cpu->factor_threads)
+    berth_status status = brt_report(&cpu->progress, "factor", 0, error);
+    if (status) {
+        return status;
+    }
+    double start = brt_now_ms();
+#pragma omp parallel num_threads(brt_crew_size(&cpu->factor_crew))
     {
 #pragma omp for schedule(static)
         for (int m = 0; m < cpu->batch; m++) {
@@ -91,6 +97,9 @@ static berth_status factor_members(brt_cpu *cpu, brt_factor_result *results, ber
                 }
             }
         }
+    }
+    if (!status) {
+        brt_crew_record(&cpu->factor_crew, 1, brt_now_ms() - start);
     }
     for (int m = 0; m < cpu->batch; m++) {
         finish_result(&cpu->plan, &results[m]);

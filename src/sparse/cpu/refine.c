@@ -62,7 +62,7 @@ berth_status brt_cpu_begin(void *self, const double *b, const brt_columns *colum
     }
     brt_columns held = held_columns(cpu);
     brt_cpu_sweep(cpu, cpu->b, cpu->x, &held, NULL);
-#pragma omp parallel for num_threads(cpu->solve_threads) if (held_count(cpu) > 1)
+#pragma omp parallel for num_threads(brt_crew_size(&cpu->solve_crew)) if (held_count(cpu) > 1)
     for (int64_t v = 0; v < held_count(cpu); v++) {
         measure(cpu, v, &norms[v]);
         norms[v].b = infinity_norm(cpu->b + v * n, n);
@@ -76,7 +76,7 @@ berth_status brt_cpu_correct(void *self, const bool *chosen, brt_norms *norms, b
     int32_t n = cpu->plan.n;
     brt_columns held = held_columns(cpu);
     brt_cpu_sweep(cpu, cpu->residual, cpu->residual, &held, chosen);
-#pragma omp parallel for num_threads(cpu->solve_threads) if (held_count(cpu) > 1)
+#pragma omp parallel for num_threads(brt_crew_size(&cpu->solve_crew)) if (held_count(cpu) > 1)
     for (int64_t v = 0; v < held_count(cpu); v++) {
         if (chosen[v]) {
             for (int64_t i = v * n; i < (v + 1) * n; i++) {

@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "base/numbers.h"
 #include "sparse/cpu/state.h"
 
@@ -69,7 +70,8 @@ void brt_cpu_sweep(brt_cpu *cpu, const double *b, double *x, const brt_columns *
     for (int m = 0; m < cpu->batch; m++) {
         brt_clear_signals(cpu->members[m].signals, cpu->plan.task_count);
     }
-#pragma omp parallel num_threads(cpu->solve_threads)
+    double start = brt_now_ms();
+#pragma omp parallel num_threads(brt_crew_size(&cpu->solve_crew))
     {
         for (int64_t ticket; (ticket = next++) < tickets;) {
             run_step(&call, ticket % cpu->batch, ticket / cpu->batch);
@@ -80,4 +82,5 @@ void brt_cpu_sweep(brt_cpu *cpu, const double *b, double *x, const brt_columns *
             write_block(&call, i / blocks, i % blocks * OUTPUT_BLOCK);
         }
     }
+    brt_crew_record(&cpu->solve_crew, columns->count, brt_now_ms() - start);
 }

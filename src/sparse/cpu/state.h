@@ -2,6 +2,7 @@
 #ifndef BERTH_SPARSE_CPU_STATE_H
 #define BERTH_SPARSE_CPU_STATE_H
 
+#include "sparse/cpu/crew.h"
 #include "sparse/cpu/kernels.h"
 
 typedef struct {
@@ -10,8 +11,8 @@ typedef struct {
     brt_progress progress;
     int batch;
     int columns;
-    int factor_threads;
-    int solve_threads;
+    brt_crew factor_crew;
+    brt_crew solve_crew; /* its unit is a vector for each member */
     brt_cpu_plan plan;
     brt_cpu_kernels kernels;
 

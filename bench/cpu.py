@@ -1,0 +1,73 @@
+#!/usr/bin/env python3
+"""Races Berth's CPU path against the better of PARDISO and QDLDL on each matrix and phase.
+
+A ratio above 1 means that Berth is faster. It exits 1 if a goal is missed, and needs the PyPI
+packages mkl and qdldl.
+"""
+
+import argparse
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from cpu_peers import Times, time_peers
+from harness import chosen_names, make_parser, matrix_path, mean, print_table, run_berth
+from sets import CPU_SET
+
+MEAN_GOALS = {"first": 1.0, "refactor": 1.2, "solve": 1.2}
+LOWEST_GOAL = 0.6
+
+
+def time_berth(args: argparse.Namespace, path: Path) -> Times:
+    command = ["bench", path, "--device", "cpu", "--threads", args.threads]
+    report = run_berth(args.berth, command, args.timeout)
+    if "failure" in report:
+        sys.exit(f"Berth failed on {path}: {report['failure']}")
+    ms = report["ms"]
+    return {"first": ms["analyse"] + ms["factor"], "refactor": ms["refactor"], "solve": ms["solve"]}
+
+
+def race(args: argparse.Namespace, name: str) -> dict[str, Times]:
+    """Each solver's best round. The peers' process ends, so its threads cannot spin beside ours."""
+    path = matrix_path(args, name)
+    best: dict[str, Times] = {}
+    for _ in range(args.rounds):
+        with ProcessPoolExecutor(1) as process:
+            found = process.submit(time_peers, path, args.threads).result()
+        for solver, times in (found | {"Berth": time_berth(args, path)}).items():
+            earlier = best.get(solver, times)
+            best[solver] = {phase: min(ms, earlier[phase]) for phase, ms in times.items()}
+    print(name, "done", file=sys.stderr, flush=True)
+    return best
+
+
+def main() -> int:
+    parser = make_parser(__doc__)
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=1, help="keep each solver's best of these")
+    args = parser.parse_args()
+
+    rows: list[list[object]] = []
+    ratios: dict[str, list[float]] = {phase: [] for phase in MEAN_GOALS}
+    for name in chosen_names(args, CPU_SET):
+        peers = race(args, name)
+        berth = peers.pop("Berth")
+        rows.append([name])
+        for phase in MEAN_GOALS:
+            peer_ms, peer = min((times[phase], peer) for peer, times in peers.items())
+            ratios[phase].append(peer_ms / berth[phase])
+            rows[-1] += [berth[phase], f"{peer_ms / berth[phase]:.2f} {peer[0]}"]
+    header = ["matrix"] + [title for phase in MEAN_GOALS for title in (f"{phase} ms", "ratio")]
+    print_table("Berth's times, and ratios to (P)ARDISO or (Q)DLDL", header, rows)
+
+    summary: list[list[object]] = []
+    for phase, goal in MEAN_GOALS.items():
+        average, lowest = mean(ratios[phase]) or 0, min(ratios[phase], default=0)
+        verdict = "ok" if average >= goal and lowest >= LOWEST_GOAL else "MISSED"
+        summary.append([phase, average, goal, lowest, LOWEST_GOAL, verdict])
+    print_table("Goals", ["phase", "mean", "goal", "lowest", "goal", "verdict"], summary)
+    return 0 if all(row[-1] == "ok" for row in summary) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,94 @@
+"""Times MKL PARDISO and QDLDL in this process, without refinement. A time is the best of a few."""
+
+import ctypes
+import os
+import time
+from collections.abc import Callable
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import qdldl
+import scipy.io
+import scipy.sparse as sp
+
+# QDLDL takes minutes on larger factors, where PARDISO is many times faster.
+QDLDL_MOST_ENTRIES = 2e7
+ANALYSE, FACTOR, SOLVE, RELEASE = 11, 22, 33, -1
+SYMMETRIC_INDEFINITE = -2
+FACTOR_ENTRIES = 17
+# By index into iparm: own settings, threaded dissection, pivots perturbed to 1e-8, count the
+# factor's entries, Bunch-Kaufman pivots, and indices from 0.
+PARDISO_OPTIONS = {0: 1, 1: 3, 9: 8, FACTOR_ENTRIES: -1, 20: 1, 34: 1}
+
+# Milliseconds by phase. "first" is the analysis and the first factorisation.
+Times = dict[str, float]
+
+
+def best_ms(work: Callable[[], object], runs: int) -> float:
+    times: list[float] = []
+    while len(times) < runs and min(times, default=0) < 1000:
+        start = time.perf_counter()
+        work()
+        times.append((time.perf_counter() - start) * 1e3)
+    return min(times)
+
+
+def load_mkl(threads: int) -> ctypes.CDLL:
+    os.environ["MKL_NUM_THREADS"] = str(threads)
+    library = next(file for file in metadata.files("mkl") or [] if "libmkl_rt.so" in file.name)
+    return ctypes.CDLL(str(library.locate()))
+
+
+def check(full: Any, b: Any, x: Any, solver: str) -> None:
+    if not abs(full @ x - b).max() <= 1e-5 * abs(b).max():
+        raise RuntimeError(f"{solver} gave a wrong answer")
+
+
+def time_pardiso(mkl: ctypes.CDLL, full: Any) -> tuple[Times, int]:
+    """Also returns the factor's entries. Every diagonal entry must be stored."""
+    upper = sp.triu(full, format="csr")
+    n = full.shape[0]
+    b, x = full @ np.ones(n), np.zeros(n)
+    handle, options = np.zeros(64, np.int64), np.zeros(64, np.int32)
+    options[list(PARDISO_OPTIONS)] = list(PARDISO_OPTIONS.values())
+    matrix = n, upper.data, upper.indptr.astype(np.int32), upper.indices.astype(np.int32)
+
+    def run(phase: int) -> None:
+        error = np.zeros(1, np.int32)
+        arguments = handle, 1, 1, SYMMETRIC_INDEFINITE, phase, *matrix, 0, 1, options, 0, b, x
+        arrays: list[Any] = [np.array(a, np.int32) if isinstance(a, int) else a for a in arguments]
+        mkl.pardiso(*(array.ctypes for array in arrays), error.ctypes)
+        if error[0]:
+            raise RuntimeError(f"PARDISO's phase {phase} gave error {error[0]}")
+
+    times = {
+        "first": best_ms(lambda: run(ANALYSE), 3) + best_ms(lambda: run(FACTOR), 1),
+        "refactor": best_ms(lambda: run(FACTOR), 3),
+        "solve": best_ms(lambda: run(SOLVE), 9),
+    }
+    entries = int(options[FACTOR_ENTRIES])
+    run(RELEASE)
+    check(full, b, x, "PARDISO")
+    return times, entries
+
+
+def time_qdldl(full: Any) -> Times:
+    upper = sp.csc_matrix(sp.triu(full))
+    b = full @ np.ones(full.shape[0])
+    solvers = []
+    times = {
+        "first": best_ms(lambda: solvers.append(qdldl.Solver(upper, upper=True)), 3),
+        "refactor": best_ms(lambda: solvers[0].update(upper, upper=True), 3),
+        "solve": best_ms(lambda: solvers[0].solve(b), 9),
+    }
+    check(full, b, solvers[0].solve(b), "QDLDL")
+    return times
+
+
+def time_peers(path: Path, threads: int) -> dict[str, Times]:
+    full = sp.csr_array(scipy.io.mmread(path), dtype=np.float64)
+    times, entries = time_pardiso(load_mkl(threads), full)
+    small = entries <= QDLDL_MOST_ENTRIES
+    return {"PARDISO": times} | ({"QDLDL": time_qdldl(full)} if small else {})
