@@ -1,0 +1,86 @@
+/* Will it fit, and where? For any number of bytes, and for a GGUF model under llama.cpp.
+ *
+ * These calls share nothing, so any thread may make them at any time. Warnings go to the log. */
+#ifndef BERTH_FIT_H
+#define BERTH_FIT_H
+
+#include <berth/devices.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Which figure of berth_memory to plan on. One that is unknown gives way to `available`, then to
+ * Vulkan's `budget`, then to `capacity`, with a warning. */
+typedef enum {
+    BERTH_BUDGET_DEFAULT, /* available; in berth_fit, managed if llama.cpp's variable asks for it */
+    BERTH_BUDGET_AVAILABLE,
+    BERTH_BUDGET_MANAGED,
+    BERTH_BUDGET_REACHABLE
+} berth_budget;
+
+/* Lists the eligible devices that can each take `bytes`, roomiest first. No margin is added.
+ * `indices` has room for berth_device_count entries. Finding none is a success. */
+BERTH_API berth_status berth_find_room(const berth_machine *machine, int64_t bytes,
+                                       berth_budget budget, int *indices, int *count,
+                                       berth_error *error);
+
+/* Zero is the default of every field: berth_fit_options options = {.size = sizeof options}; */
+typedef struct {
+    size_t size;
+    const char *const
+        *arguments;        /* llama.cpp's, such as "-c", "8192", then NULL; these are fixed */
+    const char *projector; /* named as the model is */
+    const char *draft;     /* likewise */
+    int project;           /* report on the arguments as they are, and choose nothing */
+
+    const berth_discovery *discovery; /* its apis, rocblas and cuda_archs describe the build */
+    berth_budget budget;
+    const int64_t *gpu_free_bytes; /* if not NULL, these GPUs replace the machine's */
+    int gpu_count;                 /* which may be 0 */
+    int64_t host_free_bytes;       /* replaces the machine's figure */
+
+    int64_t margin_bytes; /* to leave free on each GPU: 1 GiB; negative for none */
+    int64_t min_context;  /* how far the context may fall before weights leave the GPUs: 4096 */
+} berth_fit_options;
+
+/* One GPU's or the host's part in a plan. */
+typedef struct {
+    const char *name;        /* llama.cpp's, such as "CUDA0" or "Host" */
+    const char *id;          /* as in berth_device; empty for the host and for given GPUs */
+    const char *description; /* the device's own name; likewise */
+    int shares_host_memory;
+    int64_t total_bytes; /* may be BERTH_UNKNOWN */
+    int64_t available_bytes;
+    int64_t model_bytes;
+    int64_t context_bytes;
+    int64_t compute_bytes;
+    int64_t left_bytes; /* of available_bytes, margin included; less what others take of a pool */
+} berth_usage;
+
+/* Only Berth allocates a plan, so later releases may add fields. Text is printable ASCII. */
+typedef struct {
+    int fits;
+    const char *const *arguments;   /* ends with NULL; no word needs quoting in a shell */
+    const char *const *environment; /* NAME=VALUE, ending with NULL: llama.cpp needs these set */
+    const berth_usage *const *gpus;
+    int gpu_count;
+    const berth_usage *host;
+    const char *limit;       /* what kept the plan from being larger, or from fitting */
+    int64_t shortfall_bytes; /* 0 if it fits */
+    const char *remedy;      /* the smallest change found that would fit; empty if it fits */
+} berth_plan;
+
+/* `model` is a GGUF file, of which only the header is read, or a name in Ollama's local store.
+ * When nothing fits, the result is BERTH_DOES_NOT_FIT and *plan is the nearest miss; a projection
+ * succeeds whether it fits or not. After any other failure *plan is NULL. `options` may be NULL. */
+BERTH_API berth_status berth_fit(const char *model, const berth_fit_options *options,
+                                 berth_plan **plan, berth_error *error);
+
+BERTH_API void berth_plan_free(berth_plan *plan);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,56 @@
+#include "fit/model/architectures.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+static const brt_architecture architectures[] = {
+    {.name = "cohere2", .window_period = 4},
+    {.name = "deepseek2", .traits = BRT_RAW_ROUTING},
+    {.name = "exaone4", .window_period = 4, .window = 4096, .window_layers = 64},
+    {.name = "falcon-h1"},
+    {.name = "gemma2", .traits = BRT_SCALES_INPUT, .window_period = 2, .window = 4096},
+    {.name = "gemma3", .traits = BRT_SCALES_INPUT, .window_period = 6},
+    {.name = "gemma3n", .traits = BRT_SCALES_INPUT | BRT_APPROXIMATE, .window_period = 5},
+    {.name = "gemma4", .traits = BRT_SCALES_INPUT | BRT_NORMS_VALUES},
+    {.name = "glm4"},
+    {.name = "glm4moe", .traits = BRT_RAW_ROUTING | BRT_SKIPS_DRAFTER},
+    {.name = "gpt-oss", .window_period = 2},
+    {.name = "gptoss", .traits = BRT_APPROXIMATE, .window_period = 2}, /* Ollama's layout */
+    {.name = "granite"},
+    {.name = "granitehybrid"},
+    {.name = "jamba", .traits = BRT_RAW_ROUTING | BRT_NO_POSITIONS},
+    {.name = "lfm2"},
+    {.name = "llama"},
+    {.name = "llama4",
+     .traits = BRT_RAW_ROUTING | BRT_WEIGHS_INPUT,
+     .window_period = 4,
+     .window = 8192},
+    {.name = "mamba"},
+    {.name = "mamba2"},
+    {.name = "mistral3"},
+    {.name = "nemotron_h_moe", .traits = BRT_RAW_ROUTING | BRT_NO_POSITIONS},
+    {.name = "olmo2", .window_period = 4},
+    {.name = "phi3"},
+    {.name = "qwen2"},
+    {.name = "qwen2moe", .traits = BRT_RAW_ROUTING},
+    {.name = "qwen2vl"},
+    {.name = "qwen3"},
+    {.name = "qwen35", .traits = BRT_KEEPS_HIDDEN},
+    {.name = "qwen35moe", .traits = BRT_KEEPS_HIDDEN},
+    {.name = "qwen3moe"},
+    {.name = "qwen3next"},
+    {.name = "qwen3vl"},
+    {.name = "qwen3vlmoe"},
+    {.name = "starcoder2"},
+};
+
+const brt_architecture *brt_find_architecture(const char *name) {
+    static const brt_architecture general = {.name = "", .traits = BRT_APPROXIMATE};
+    for (size_t i = 0; i < BRT_LENGTH(architectures); i++) {
+        if (!strcmp(architectures[i].name, name)) {
+            return &architectures[i];
+        }
+    }
+    return &general;
+}

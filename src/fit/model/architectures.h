@@ -1,0 +1,27 @@
+/* What llama.cpp knows of an architecture that its files do not say. */
+#ifndef BERTH_FIT_MODEL_ARCHITECTURES_H
+#define BERTH_FIT_MODEL_ARCHITECTURES_H
+
+enum {
+    BRT_APPROXIMATE = 1 << 0,   /* its graph has not been compared with llama.cpp's */
+    BRT_SCALES_INPUT = 1 << 1,  /* the embeddings are scaled, though no key says so */
+    BRT_RAW_ROUTING = 1 << 2,   /* the chosen experts' weights are not made to sum to 1 */
+    BRT_WEIGHS_INPUT = 1 << 3,  /* those weights apply to the experts' input, not their output */
+    BRT_NORMS_VALUES = 1 << 4,  /* values are normalised, with no weights */
+    BRT_SKIPS_DRAFTER = 1 << 5, /* its next-token prediction blocks are not loaded */
+    BRT_KEEPS_HIDDEN = 1 << 6,  /* the last block's whole output is kept for those blocks */
+    BRT_NO_POSITIONS = 1 << 7,  /* attention encodes no positions */
+};
+
+typedef struct {
+    const char *name;
+    int traits;
+    int window_period; /* the last layer of each period sees everything; 0 for no window */
+    int window;        /* where the file gives none */
+    int window_layers; /* if set, only a model of this many layers has a window */
+} brt_architecture;
+
+/* Never NULL: an unknown name gets the general rule, which is BRT_APPROXIMATE. */
+const brt_architecture *brt_find_architecture(const char *name);
+
+#endif

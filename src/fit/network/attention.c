@@ -1,0 +1,195 @@
+#include "base/numbers.h"
+#include "fit/network/builder.h"
+
+/* A quantised cache stores its heads rotated, in pieces of at least this size. */
+enum { ROTATION_PIECE = 64 };
+
+typedef struct {
+    brt_value queries;
+    brt_value keys;
+    brt_value values;
+    brt_value gate; /* some models compute one along with the queries */
+} heads;
+
+/* Some floats of `x`, and an operation's first step on them, which needs new memory. */
+static brt_value step_on_part(brt_builder *b, brt_value x, int64_t floats, brt_value other) {
+    return FRESH(b, floats, brt_slice(b, x, floats), other);
+}
+
+static brt_value rope_factors(brt_builder *b) {
+    const brt_tensor *factors = b->model->outer->weights[ROLE_ROPE_FACTORS];
+    return factors && !b->layer->windowed
+               ? brt_dag_resident(b->graph, NODE_WEIGHT, factors->bytes, 0,
+                                  b->placement->slot_devices[b->layer_index])
+               : 0;
+}
+
+/* Normalises queries or keys, head by head or whole, and encodes their positions. */
+static brt_value encode(brt_builder *b, brt_value x, int64_t floats, brt_role norm,
+                        brt_value factors) {
+    if (brt_dimension(b, norm, 0) == floats && floats > b->layer->key_length) {
+        x = brt_slice(b, brt_normalise(b, norm, x), floats);
+    } else if (has(b, norm)) {
+        x = brt_scale(b, norm, step_on_part(b, x, floats, 0));
+    } else {
+        x = brt_slice(b, x, floats);
+    }
+    if (!b->positions) {
+        return x;
+    }
+    return BRT_NODE(b->graph, NODE_ROTARY, token_bytes(b, floats), x, b->positions, factors);
+}
+
+static heads plain_heads(brt_builder *b, brt_value x) {
+    const brt_layer *layer = b->layer;
+    int64_t query_width = layer->heads * layer->key_length;
+    int64_t value_width = layer->kv_heads * layer->value_length;
+    brt_value fused = has(b, ROLE_ATTN_QKV) ? brt_project(b, ROLE_ATTN_QKV, x) : 0;
+    brt_value queries = fused ? fused : brt_project(b, ROLE_ATTN_Q, x);
+    brt_value keys = fused ? fused : brt_project(b, ROLE_ATTN_K, x);
+    brt_value values = has(b, ROLE_ATTN_V) ? brt_project(b, ROLE_ATTN_V, x) : keys;
+    brt_value factors = rope_factors(b);
+    heads made = {
+        .queries = encode(b, queries, query_width, ROLE_ATTN_Q_NORM, factors),
+        .keys = encode(b, keys, layer->kv_heads * layer->key_length, ROLE_ATTN_K_NORM, factors),
+        .values = b->model->traits & BRT_NORMS_VALUES ? step_on_part(b, values, value_width, 0)
+                                                      : brt_slice(b, values, value_width),
+    };
+    if (brt_dimension(b, ROLE_ATTN_Q, 1) == 2 * query_width) {
+        made.gate = step_on_part(b, queries, query_width, 0);
+    } else if (has(b, ROLE_ATTN_GATE)) {
+        made.gate = brt_project(b, ROLE_ATTN_GATE, x);
+    }
+    return made;
+}
+
+/* Keys and values come from one short latent vector. Newer files fold its expansion into the
+ * queries and cache the vector; older ones expand it and cache the heads. */
+static heads latent_heads(brt_builder *b, brt_value x) {
+    const brt_layer *layer = b->layer;
+    int64_t rope = b->model->rope_width;
+    int64_t query_width = layer->heads * layer->key_length;
+    brt_value queries = brt_project(
+        b, ROLE_ATTN_Q, brt_normalise(b, ROLE_ATTN_Q_A_NORM, brt_project(b, ROLE_ATTN_Q_A, x)));
+    brt_value plain_queries = reshaped(b, queries);
+    brt_value rotary_queries = step_on_part(b, queries, layer->heads * rope, b->positions);
+
+    brt_value packed = brt_project(b, ROLE_ATTN_KV_A, x);
+    int64_t rank = brt_dimension(b, ROLE_ATTN_KV_A_NORM, 0);
+    brt_value latent = brt_scale(b, ROLE_ATTN_KV_A_NORM, step_on_part(b, packed, rank, 0));
+    brt_value rotary_keys = step_on_part(b, packed, rope, b->positions);
+
+    heads made = {0};
+    if (b->model->caches_latent) {
+        plain_queries = FRESH(b, layer->heads * rank, brt_weights(b, ROLE_ATTN_K_B), plain_queries);
+        made.keys = FRESH(b, layer->key_length, latent, rotary_keys);
+        made.values = latent;
+    } else {
+        brt_value expanded = brt_project(b, ROLE_ATTN_KV_B, latent);
+        made.values = step_on_part(b, expanded, layer->heads * layer->value_length, 0);
+        made.keys = FRESH(b, query_width, reshaped(b, expanded),
+                          FRESH(b, layer->heads * rope, rotary_keys));
+    }
+    made.queries = FRESH(b, query_width, plain_queries, rotary_queries);
+    return made;
+}
+
+static brt_value rotation(brt_builder *b, const brt_tensor_type *type, int64_t head,
+                          int64_t piece) {
+    bool rotates = type->block > 1 && head % ROTATION_PIECE == 0 && !b->model->caches_latent;
+    return rotates ? input(b, piece * piece * FLOAT_BYTES) : 0;
+}
+
+static const brt_cache_inputs *cache_inputs(brt_builder *b, brt_cache_size size) {
+    const brt_workload *workload = b->workload;
+    const brt_layer *layer = b->layer;
+    brt_cache_inputs *inputs = &b->caches[layer->windowed];
+    if (inputs->mask) {
+        return inputs;
+    }
+    inputs->key_cells = input(b, b->tokens * INDEX_BYTES);
+    inputs->value_cells = input(
+        b, brt_product(b->tokens * INDEX_BYTES, workload->flash_attention ? 1 : size.value_row));
+    inputs->mask = input(b, token_bytes(b, size.cells));
+    if (workload->flash_attention) {
+        inputs->mask = FRESH(b, size.cells / 2, inputs->mask);
+    }
+    int64_t largest_piece = layer->key_length & -layer->key_length;
+    inputs->key_rotation = rotation(b, workload->key_type, layer->key_length, largest_piece);
+    inputs->value_rotation = rotation(b, workload->value_type, layer->value_length, ROTATION_PIECE);
+    return inputs;
+}
+
+static brt_value rotate(brt_builder *b, brt_value by, brt_value x, int64_t floats) {
+    return by ? reshaped(b, FRESH(b, floats, by, reshaped(b, x))) : x;
+}
+
+static brt_value cache(brt_builder *b, int64_t bytes, const brt_tensor_type *type, int64_t head) {
+    int device = brt_cache_device(b->workload, b->placement, b->layer->cache_owner);
+    return brt_dag_resident(b->graph, NODE_CACHE, bytes, brt_type_padding(type, head), device);
+}
+
+static void store(brt_builder *b, brt_value into, brt_value x, brt_value cells) {
+    run(b, BRT_NODE(b->graph, NODE_STORE, 0, into, reshaped(b, x), cells));
+}
+
+/* The attention itself, over the cached keys and values. */
+static brt_value attend(brt_builder *b, heads cached, brt_value mask, int64_t cells) {
+    const brt_layer *layer = b->layer;
+    int64_t width = layer->heads * layer->value_length;
+    brt_value sinks = brt_weights(b, ROLE_ATTN_SINKS);
+    brt_value mixed;
+    if (b->workload->flash_attention) {
+        mixed =
+            FRESH(b, width, reshaped(b, cached.queries), cached.keys, cached.values, mask, sinks);
+    } else {
+        brt_value scores = FRESH(b, layer->heads * cells, cached.keys, reshaped(b, cached.queries));
+        if (b->model->caches_latent) { /* they are not stored transposed */
+            int64_t bytes = brt_product(bytes_of(b, cached.values) / brt_max(layer->key_length, 1),
+                                        layer->value_length);
+            cached.values = BRT_NODE(b->graph, NODE_FRESH, bytes, cached.values);
+        }
+        mixed = FRESH(b, width, cached.values, ELEMENTWISE(b, scores, mask, sinks));
+    }
+    if (has(b, ROLE_ATTN_V_B)) {
+        width = layer->heads * brt_dimension(b, ROLE_ATTN_V_B, 1);
+        mixed = FRESH(b, width, brt_weights(b, ROLE_ATTN_V_B), mixed);
+    } else if (b->workload->flash_attention) {
+        return reshaped(b, mixed);
+    }
+    return FRESH(b, width, reshaped(b, mixed));
+}
+
+brt_value brt_attention(brt_builder *b, brt_value x) {
+    const brt_layer *layer = b->layer;
+    const brt_workload *workload = b->workload;
+    brt_cache_size size = brt_size_cache(b->model, workload, layer);
+    const brt_cache_inputs *inputs = cache_inputs(b, size);
+    heads new = has(b, ROLE_ATTN_KV_A) ? latent_heads(b, x) : plain_heads(b, x);
+    new.queries = rotate(b, inputs->key_rotation, new.queries, layer->heads * layer->key_length);
+    new.keys = rotate(b, inputs->key_rotation, new.keys, layer->kv_heads * layer->key_length);
+    new.values =
+        rotate(b, inputs->value_rotation, new.values, layer->kv_heads * layer->value_length);
+
+    heads cached = {.queries = new.queries};
+    cached.keys = cache(b, size.key_bytes, workload->key_type, layer->key_length);
+    cached.values = b->model->caches_latent
+                        ? reshaped(b, cached.keys)
+                        : cache(b, size.value_bytes, workload->value_type, layer->value_length);
+    run(b, new.queries);
+    if (layer->cache_owner == b->layer_index) {
+        run(b, b->model->has_windows ? new.keys : new.values);
+        run(b, b->model->has_windows ? new.values : new.keys);
+        store(b, cached.keys, new.keys, inputs->key_cells);
+        if (!b->model->caches_latent) {
+            store(b, cached.values, new.values, inputs->value_cells);
+        }
+    }
+    brt_value mixed = attend(b, cached, inputs->mask, size.cells);
+    run(b, mixed);
+    mixed = rotate(b, inputs->value_rotation, mixed, width_of(b, mixed));
+    if (new.gate) {
+        mixed = ELEMENTWISE(b, mixed, reshaped(b, new.gate));
+    }
+    return brt_project(b, ROLE_ATTN_OUTPUT, mixed);
+}

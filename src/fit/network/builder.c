@@ -1,0 +1,48 @@
+#include "fit/network/builder.h"
+
+#include "base/numbers.h"
+
+brt_value brt_slice(brt_builder *b, brt_value value, int64_t floats) {
+    int64_t unused = brt_max(width_of(b, value) - floats, 0) * FLOAT_BYTES;
+    return BRT_NODE(b->graph, NODE_VIEW, bytes_of(b, value) - unused, value);
+}
+
+int64_t brt_dimension(const brt_builder *b, brt_role role, int axis) {
+    return has(b, role) ? b->layer->weights[role]->shape[axis] : 0;
+}
+
+static brt_value resident(brt_builder *b, const brt_tensor *tensor) {
+    if (!tensor) {
+        return 0;
+    }
+    int device = brt_tensor_device(b->model, b->placement, (int)(tensor - b->model->file.tensors));
+    return brt_dag_resident(b->graph, NODE_WEIGHT, tensor->bytes,
+                            brt_type_padding(tensor->type, tensor->shape[0]), device);
+}
+
+brt_value brt_weights(brt_builder *b, brt_role role) {
+    return resident(b, b->layer->weights[role]);
+}
+
+brt_value brt_bias(brt_builder *b, brt_role role) {
+    return resident(b, b->layer->biases[role]);
+}
+
+brt_value brt_add_bias(brt_builder *b, brt_role role, brt_value x) {
+    return b->layer->biases[role] ? ELEMENTWISE(b, x, brt_bias(b, role)) : x;
+}
+
+brt_value brt_project(brt_builder *b, brt_role role, brt_value x) {
+    if (!has(b, role)) {
+        return x;
+    }
+    return brt_add_bias(b, role, FRESH(b, brt_dimension(b, role, 1), brt_weights(b, role), x));
+}
+
+brt_value brt_scale(brt_builder *b, brt_role role, brt_value x) {
+    return has(b, role) ? brt_add_bias(b, role, ELEMENTWISE(b, x, brt_weights(b, role))) : x;
+}
+
+brt_value brt_normalise(brt_builder *b, brt_role role, brt_value x) {
+    return has(b, role) ? brt_scale(b, role, ELEMENTWISE(b, x, 0)) : x;
+}
