@@ -132,8 +132,29 @@ static void the_hints_decide_whether_dissection_pays(void **state) {
     brt_pattern_free(&cube);
 }
 
-/* Cutting along the axes takes 829/42 side^3 flops on a square, less
- * lower terms, and has a height of 3 side. */
+/* The hubs are too small to be set aside as dense, and every pivot would read their lists. */
+static void minimum_degree_is_abandoned_where_it_stalls(void **state) {
+    (void)state;
+    enum { SIDE = 100, N = SIDE * SIDE, HUBS = 20 };
+    brt_order_request request = for_a_cpu;
+    request.factorisations = request.solves = 0.01;
+    for (int hubs = 0; hubs <= HUBS; hubs += HUBS) {
+        join_grid(0, SIDE, SIDE, 1, 1);
+        uint64_t seed = 1;
+        for (int k = 0; k < 900 * hubs; k++) {
+            join(N + k % hubs, random_below(&seed, N));
+        }
+        brt_pattern pattern = finish_pattern(N + hubs);
+        shape_of(&pattern, request, BERTH_ORDER_AUTO);
+        assert_int_equal(used, hubs ? BERTH_ORDER_DISSECTION : BERTH_ORDER_MINIMUM_DEGREE);
+        shape_of(&pattern, request, BERTH_ORDER_MINIMUM_DEGREE);
+        assert_int_equal(used, BERTH_ORDER_MINIMUM_DEGREE);
+        brt_pattern_free(&pattern);
+    }
+}
+
+/* Cutting along the axes takes 829/42 side^3 flops on a square, less lower terms, and has a height
+ * of 3 side. */
 static void dissection_finds_the_diagonals_of_a_grid(void **state) {
     (void)state;
     brt_pattern square = grid_pattern(128, 128, 1);
@@ -258,6 +279,7 @@ int main(void) {
         cmocka_unit_test(threads_never_change_the_order),
         cmocka_unit_test(a_chain_has_no_fill_on_a_cpu_and_is_halved_for_a_gpu),
         cmocka_unit_test(the_hints_decide_whether_dissection_pays),
+        cmocka_unit_test(minimum_degree_is_abandoned_where_it_stalls),
         cmocka_unit_test(dissection_finds_the_diagonals_of_a_grid),
         cmocka_unit_test(scattered_factors_end_in_one_dense_root),
         cmocka_unit_test(progress_stays_on_the_calling_thread_and_can_cancel),

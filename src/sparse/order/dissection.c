@@ -108,7 +108,7 @@ static bool order_leaf(const brt_graph *whole, int32_t *vertices, int32_t count)
     brt_graph leaf;
     int32_t *order = BRT_NEW(int32_t, count);
     bool ok = graph_with_halo(whole, vertices, count, &leaf) && order &&
-              brt_minimum_degree(&leaf, count, order);
+              brt_minimum_degree(&leaf, count, INT64_MAX, order) == count;
     if (ok) {
         for (int32_t k = 0; k < count; k++) {
             order[k] = vertices[order[k]];
@@ -190,6 +190,13 @@ static void count_placed(dissection *d, int32_t count) {
     }
 }
 
+/* Large parts hold most of the flops, and try both kinds of cut. Small ones repeat what won above.
+ * Where levels won, the graph is a grid, and more multilevel cuts would lose too. */
+static brt_tries tries_for(const dissection *d, brt_tries won, double share) {
+    double effort = (won.levels ? 1 : d->tries) * sqrt(share);
+    return effort > 0.25 ? (brt_tries){true, (int)ceil(effort)} : won;
+}
+
 /* Leaves the halves empty if it ordered the part as a leaf. */
 static bool divide(dissection *d, const part *p, part halves[2]) {
     int32_t n = p->graph.n;
@@ -197,11 +204,7 @@ static bool divide(dissection *d, const part *p, part halves[2]) {
     if (p->graph.starts && n > 2) {
         double share = (double)n / d->whole->n;
         int threads = (int)ceil(d->threads * share);
-        brt_tries tries = p->tries;
-        double effort = d->tries * sqrt(share);
-        if (effort > 0.25) {
-            tries = (brt_tries){true, (int)ceil(effort)};
-        }
+        brt_tries tries = tries_for(d, p->tries, share);
         uint64_t seed = brt_scramble((uint64_t)p->first << 32 | (uint64_t)n);
         brt_cut cut = {.sides = BRT_NEW(uint8_t, n)};
         bool ok = cut.sides && brt_separate(&p->graph, &tries, seed, threads, &cut);

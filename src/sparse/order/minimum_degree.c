@@ -37,6 +37,7 @@ typedef struct {
     int32_t *hash_heads;
     int32_t *order;
     int32_t ordered;
+    int64_t steps;
     brt_buckets queue;
 } quotient;
 
@@ -139,6 +140,7 @@ static void weigh_outside(quotient *q, int32_t size) {
 static int64_t prune(quotient *q, member *m, int32_t pivot) {
     node *variable = &q->nodes[m->vertex];
     int32_t *list = q->lists + variable->start;
+    q->steps += variable->length;
     int64_t outside = 0;
     uint32_t hash = 0;
     int32_t kept = 0;
@@ -310,13 +312,14 @@ static void load(quotient *q, const brt_graph *graph) {
     }
 }
 
-bool brt_minimum_degree(const brt_graph *graph, int32_t count, int32_t *order) {
+int32_t brt_minimum_degree(const brt_graph *graph, int32_t count, int64_t most_steps,
+                           int32_t *order) {
     int32_t n = graph->n;
     /* The live lists never outgrow the graph; the rest is room between compactions. */
     int64_t capacity = graph->size + graph->size / 2 + 2 * (int64_t)n;
     quotient *q = BRT_NEW(quotient, 1);
     if (!q) {
-        return false;
+        return -1;
     }
     *q = (quotient){.n = n,
                     .count = count,
@@ -332,10 +335,11 @@ bool brt_minimum_degree(const brt_graph *graph, int32_t count, int32_t *order) {
     bool ok = q->nodes && q->lists && q->twin && q->members && q->hash_heads && q->queue.links;
     if (ok) {
         load(q, graph);
-        while (q->ordered < count) {
+        while (q->ordered < count && q->steps <= most_steps) {
             eliminate(q, brt_buckets_first(&q->queue));
         }
     }
+    int32_t ordered = ok ? q->ordered : -1;
     brt_free(q->nodes);
     brt_free(q->lists);
     brt_free(q->twin);
@@ -343,5 +347,5 @@ bool brt_minimum_degree(const brt_graph *graph, int32_t count, int32_t *order) {
     brt_free(q->hash_heads);
     brt_free(q->queue.links);
     brt_free(q);
-    return ok;
+    return ordered;
 }

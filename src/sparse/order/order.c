@@ -10,10 +10,12 @@
 
 #include <math.h>
 
-/* For each entry of the core's lists. Dissection pays it at each halving, shared among a few cores.
- */
+/* For each entry of the core's lists. Dissection pays it at each halving, on two cores. */
 static const double MINIMUM_DEGREE_MS = 5e-5;
-static const double DISSECTION_MS = 7e-6;
+static const double DISSECTION_MS = 1e-5;
+
+/* For each entry that minimum degree reads. */
+static const double STEP_MS = 4e-6;
 
 enum { MOST_TRIES = 8 };
 
@@ -21,6 +23,7 @@ typedef struct {
     const brt_order_request *request;
     brt_graph graph;
     brt_reduction reduction;
+    bool shallow;
     berth_error *error;
 } ordering;
 
@@ -76,7 +79,11 @@ static berth_status checked(bool ok, const ordering *o) {
 }
 
 static berth_status reduce(ordering *o, bool shallow) {
+    if (o->reduction.order && o->shallow == shallow) {
+        return BERTH_OK;
+    }
     brt_reduction_free(&o->reduction);
+    o->shallow = shallow;
     double start = brt_now_ms();
     if (!brt_reduce(&o->graph, shallow, o->request->threads, &o->reduction)) {
         return checked(false, o);
@@ -86,44 +93,56 @@ static berth_status reduce(ordering *o, bool shallow) {
     return BERTH_OK;
 }
 
-/* By dissection with so many tries, or with none by minimum degree. */
-static berth_status order_core(ordering *o, int tries, brt_elimination *elimination) {
+static berth_status expand(ordering *o, const int32_t *core_order, const char *method, double start,
+                           brt_elimination *elimination) {
+    double ordered = brt_now_ms();
+    brt_expand(&o->reduction, core_order);
+    if (!brt_eliminate_graph(&o->graph, o->reduction.order, elimination)) {
+        return checked(false, o);
+    }
+    brt_log(BERTH_LOG_DETAIL,
+            "ordering: %s took %.1f ms and its tree %.1f ms: %.3g entries, %.3g flops, height %d",
+            method, ordered - start, brt_now_ms() - ordered, (double)elimination->entries,
+            elimination->flops, elimination->height);
+    return BERTH_OK;
+}
+
+/* Leaves the elimination empty if it stalls: it may take as long as a dissection on one core. */
+static berth_status order_by_degree(ordering *o, brt_elimination *elimination) {
     const brt_graph *core = &o->reduction.core;
-    int threads = o->request->threads;
+    int64_t most_steps = o->request->method == BERTH_ORDER_AUTO
+                             ? (int64_t)((2 * dissection_ms(core) + 1) / STEP_MS)
+                             : INT64_MAX;
     double start = brt_now_ms();
     int32_t *order = BRT_NEW(int32_t, core->n);
-    berth_status status = checked(order, o);
-    if (!status) {
-        status = tries ? brt_dissect(core, tries, threads, &o->request->progress, order, o->error)
-                       : checked(brt_minimum_degree(core, core->n, order), o);
-    }
-    double ordered = brt_now_ms();
-    if (!status) {
-        brt_expand(&o->reduction, order);
-        status = checked(brt_eliminate_graph(&o->graph, o->reduction.order, elimination), o);
-    }
-    if (!status) {
-        brt_log(
-            BERTH_LOG_DETAIL,
-            "ordering: %s took %.1f ms and its tree %.1f ms: %.3g entries, %.3g flops, height %d",
-            tries ? "dissection" : "minimum degree", ordered - start, brt_now_ms() - ordered,
-            (double)elimination->entries, elimination->flops, elimination->height);
-    }
+    int32_t ordered = order ? brt_minimum_degree(core, core->n, most_steps, order) : -1;
+    berth_status status = ordered == core->n
+                              ? expand(o, order, "minimum degree", start, elimination)
+                              : checked(ordered >= 0, o);
     brt_free(order);
     return status;
 }
 
 /* Each further try gains less, so they grow as the root of what is at stake. */
 static berth_status dissect(ordering *o, double saving_ms, brt_elimination *elimination) {
-    double tries = sqrt(saving_ms / (dissection_ms(&o->reduction.core) + 1));
-    return order_core(o, (int)fmax(1, fmin(tries, MOST_TRIES)), elimination);
+    const brt_order_request *request = o->request;
+    const brt_graph *core = &o->reduction.core;
+    int tries = (int)fmax(1, fmin(sqrt(saving_ms / (dissection_ms(core) + 1)), MOST_TRIES));
+    double start = brt_now_ms();
+    int32_t *order = BRT_NEW(int32_t, core->n);
+    berth_status status =
+        order ? brt_dissect(core, tries, request->threads, &request->progress, order, o->error)
+              : checked(false, o);
+    status = status ? status : expand(o, order, "dissection", start, elimination);
+    brt_free(order);
+    return status;
 }
 
 static berth_status challenge(ordering *o, brt_elimination *best, berth_ordering *used) {
     const brt_order_request *request = o->request;
     const brt_graph *core = &o->reduction.core;
     berth_status status = BERTH_OK;
-    if (!height_matters(request) && possible_saving_ms(request, core, best) > dissection_ms(core)) {
+    if (possible_saving_ms(request, core, best) > dissection_ms(core)) {
         status = reduce(o, true);
     }
     double saving_ms = status ? 0 : possible_saving_ms(request, core, best);
@@ -153,14 +172,20 @@ static berth_status choose(ordering *o, brt_elimination *elimination, berth_orde
     }
     double saving_ms = likely_saving_ms(request, core);
     bool evident = saving_ms + MINIMUM_DEGREE_MS * (double)core->size > dissection_ms(core);
-    if (request->method == BERTH_ORDER_DISSECTION ||
-        (automatic && shallow && saving_ms > 0 && evident)) {
-        *used = BERTH_ORDER_DISSECTION;
-        return dissect(o, saving_ms, elimination);
+    if (request->method == BERTH_ORDER_MINIMUM_DEGREE ||
+        (automatic && !(shallow && saving_ms > 0 && evident))) {
+        *used = BERTH_ORDER_MINIMUM_DEGREE;
+        if ((status = order_by_degree(o, elimination)) || !automatic) {
+            return status;
+        }
+        if (elimination->order) {
+            return challenge(o, elimination, used);
+        }
+        brt_log(BERTH_LOG_DETAIL, "ordering: minimum degree stalled");
     }
-    *used = BERTH_ORDER_MINIMUM_DEGREE;
-    status = order_core(o, 0, elimination);
-    return status || !automatic ? status : challenge(o, elimination, used);
+    *used = BERTH_ORDER_DISSECTION;
+    status = reduce(o, true);
+    return status ? status : dissect(o, likely_saving_ms(request, core), elimination);
 }
 
 static berth_status order_naturally(const ordering *o, brt_elimination *elimination) {
