@@ -16,8 +16,15 @@ static int64_t products_of(int64_t pivots, int64_t below) {
     return pivots * (pivots + below) * (pivots + below + 1) / 2;
 }
 
-/* Costs are in stored zeros, which every solve reads twice. A merge saves the child's update
- * matrix, slots and task, and a share of one level's latency. */
+/* Costs are in stored zeros, which every solve reads twice. A merge saves the child's task, slots
+ * and update matrix, and a share of one level's latency. */
+#define TASK_COST 100.0
+#define SLOT_COST 2.0
+#define UPDATE_COST 0.025
+#define LEVEL_COST 1e5
+#define FLOP_COST 2.5e-4
+#define SCALAR_PRODUCT_COST 0.25
+
 static bool should_merge(const brt_block *child, const brt_block *parent, const void *context) {
     const double n = *(const int32_t *)context;
     const double below = child->below;
@@ -25,12 +32,12 @@ static bool should_merge(const brt_block *child, const brt_block *parent, const 
     const double child_size = child->pivots + below;
     const double zeros = child->pivots * (size - child_size);
     if (child->height + child->pivots <= SCALAR_LEVELS + 1 && child_size <= SCALAR_ROWS + 1) {
-        return 4 * zeros <= child->pivots * below * (below + 1);
+        return zeros <= SCALAR_PRODUCT_COST * child->pivots * below * (below + 1);
     }
     const double flops = child->pivots * (size * size - child_size * child_size);
-    const double latency =
-        child->height + 1 >= parent->height ? 1e5 * (double)child->columns / n : 0;
-    return zeros + flops / 4000 <= 100 + 2 * below + 0.025 * below * below + latency;
+    const double level = child->height + 1 >= parent->height ? (double)child->columns / n : 0;
+    return zeros + FLOP_COST * flops <=
+           TASK_COST + SLOT_COST * below + UPDATE_COST * below * below + LEVEL_COST * level;
 }
 
 typedef struct {
