@@ -13,9 +13,8 @@ typedef struct {
 } gap;
 
 typedef struct {
-    gap gaps[MOST_GAPS]; /* below `top`, by address */
+    gap gaps[MOST_GAPS]; /* by address; one has no end */
     int gap_count;
-    int64_t top;
     int64_t peak;
     int64_t permanent;
 } arena;
@@ -37,7 +36,7 @@ static void remove_gap(arena *a, int index) {
     memmove(&a->gaps[index], &a->gaps[index + 1], (a->gap_count - index) * sizeof(gap));
 }
 
-/* The smallest gap that is large enough, the higher of equals, or else the top. */
+/* The smallest gap that is large enough, and the higher of equals. */
 static int64_t take(arena *a, int64_t bytes) {
     gap *best = NULL;
     for (gap *each = a->gaps; each < a->gaps + a->gap_count; each++) {
@@ -45,38 +44,47 @@ static int64_t take(arena *a, int64_t bytes) {
             best = each;
         }
     }
-    if (!best) {
-        a->top += bytes;
-        a->peak = brt_max(a->peak, a->top);
-        return a->top - bytes;
-    }
-    int64_t start = best->start;
-    *best = (gap){start + bytes, best->bytes - bytes};
-    if (best->bytes == 0) {
+    int64_t start = best ? best->start : a->peak;
+    a->peak = brt_max(a->peak, start + bytes);
+    if (best && best->bytes == bytes) {
         remove_gap(a, (int)(best - a->gaps));
+    } else if (best) {
+        *best = (gap){start + bytes, best->bytes - bytes};
     }
     return start;
 }
 
+static void join_with_next(arena *a, int index) {
+    gap *first = &a->gaps[index];
+    if (index + 1 < a->gap_count && first->start + first->bytes == first[1].start) {
+        first->bytes += first[1].bytes;
+        remove_gap(a, index + 1);
+    }
+}
+
+/* Gaps join only their neighbours in the list. An empty tensor leaves an empty gap, which may lie
+ * inside another and keep that from joining the next: llama.cpp's buffers show this too. */
 static void give_back(arena *a, gap freed) {
-    int at = 0;
-    while (at < a->gap_count && a->gaps[at].start < freed.start) {
-        at++;
+    int below = 0;
+    for (int i = 0; i < a->gap_count; i++) {
+        gap *each = &a->gaps[i];
+        if (each->start + each->bytes == freed.start) {
+            each->bytes += freed.bytes;
+            join_with_next(a, i);
+            return;
+        }
+        if (freed.start + freed.bytes == each->start) {
+            *each = (gap){freed.start, freed.bytes + each->bytes};
+            if (i > 0) {
+                join_with_next(a, i - 1);
+            }
+            return;
+        }
+        below += each->start < freed.start;
     }
-    if (at < a->gap_count && a->gaps[at].start == freed.start + freed.bytes) {
-        freed.bytes += a->gaps[at].bytes;
-        remove_gap(a, at);
-    }
-    if (at > 0 && a->gaps[at - 1].start + a->gaps[at - 1].bytes == freed.start) {
-        at--;
-        freed = (gap){a->gaps[at].start, a->gaps[at].bytes + freed.bytes};
-        remove_gap(a, at);
-    }
-    if (freed.start + freed.bytes == a->top) {
-        a->top = freed.start;
-    } else if (a->gap_count < MOST_GAPS) { /* forgetting a gap only raises the answer */
-        memmove(&a->gaps[at + 1], &a->gaps[at], (a->gap_count++ - at) * sizeof(gap));
-        a->gaps[at] = freed;
+    if (a->gap_count < MOST_GAPS) { /* forgetting a gap only raises the answer */
+        memmove(&a->gaps[below + 1], &a->gaps[below], (a->gap_count++ - below) * sizeof(gap));
+        a->gaps[below] = freed;
     }
 }
 
@@ -102,7 +110,7 @@ static void place(replay *r, brt_node *node) {
     bool crosses = node->kind == NODE_COPY || (node->kind == NODE_INPUT && node->readers);
     if (r->pipelined && crosses) {
         a->permanent += PIPELINE_COPIES * footprint(r, node);
-    } else if (node->bytes) {
+    } else if (node->kind != NODE_STORE) {
         bool may_overwrite = node->kind == NODE_IN_PLACE || node->kind == NODE_ROTARY;
         if (!may_overwrite || !overwrite_source(r, node)) {
             node->offset = take(a, footprint(r, node));
@@ -133,6 +141,9 @@ void brt_dag_measure(brt_dag *graph, int gpus, bool lends, bool pipelined, int64
         return;
     }
     replay r = {.nodes = graph->nodes, .host = gpus, .pipelined = pipelined};
+    for (int device = 0; device <= gpus; device++) {
+        give_back(&r.arenas[device], (gap){0, INT64_MAX / 2});
+    }
     brt_node *end = graph->nodes + graph->count;
     brt_node *copy = end;
     while (copy[-1].kind == NODE_COPY) {

@@ -31,7 +31,7 @@ static const brt_architecture architectures[] = {
     {.name = "mistral3"},
     {.name = "nemotron_h_moe", .traits = BRT_RAW_ROUTING | BRT_NO_POSITIONS},
     {.name = "olmo2", .window_period = 4},
-    {.name = "phi3"},
+    {.name = "phi3", .traits = BRT_ADDS_TO_TRUNK},
     {.name = "qwen2"},
     {.name = "qwen2moe", .traits = BRT_RAW_ROUTING},
     {.name = "qwen2vl"},

@@ -11,6 +11,7 @@ enum {
     BRT_SKIPS_DRAFTER = 1 << 5, /* its next-token prediction blocks are not loaded */
     BRT_KEEPS_HIDDEN = 1 << 6,  /* the last block's whole output is kept for those blocks */
     BRT_NO_POSITIONS = 1 << 7,  /* attention encodes no positions */
+    BRT_ADDS_TO_TRUNK = 1 << 8, /* the feed-forward result is added into its input's memory */
 };
 
 typedef struct {

@@ -18,10 +18,15 @@ static brt_value step_on_part(brt_builder *b, brt_value x, int64_t floats, brt_v
 
 static brt_value rope_factors(brt_builder *b) {
     const brt_tensor *factors = b->model->outer->weights[ROLE_ROPE_FACTORS];
-    return factors && !b->layer->windowed
-               ? brt_dag_resident(b->graph, NODE_WEIGHT, factors->bytes, 0,
-                                  b->placement->slot_devices[b->layer_index])
-               : 0;
+    if (!factors || b->layer->windowed) {
+        return 0;
+    }
+    int device = (int)b->placement->slot_devices[b->layer_index];
+    if (!b->rope_factors[device]) {
+        b->rope_factors[device] =
+            brt_dag_resident(b->graph, NODE_WEIGHT, factors->bytes, 0, device);
+    }
+    return b->rope_factors[device];
 }
 
 /* Normalises queries or keys, head by head or whole, and encodes their positions. */

@@ -27,6 +27,7 @@ typedef struct {
     const brt_layer *layer; /* the one being built */
     int layer_index;
     brt_value positions;
+    brt_value rope_factors[BRT_MOST_GPUS + 1]; /* the layers on one device share them */
     brt_value states_in_use;
     brt_value other_states;
     brt_cache_inputs caches[2]; /* full, then windowed */

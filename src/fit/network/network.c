@@ -24,6 +24,7 @@ static stream embed(brt_builder *b) {
     }
     if (model->traits & BRT_SCALES_INPUT) {
         s.hidden = ELEMENTWISE(b, s.hidden, 0);
+        run(b, s.hidden);
     }
     if (has(b, ROLE_PER_LAYER_EMBD)) {
         brt_value looked_up = ELEMENTWISE(b, reshaped(b, look_up(b, ROLE_PER_LAYER_EMBD)), 0);
@@ -89,7 +90,9 @@ static brt_value build_layer(brt_builder *b, const stream *s) {
     }
     if (feeds_forward) {
         brt_value branch = brt_feed_forward(b, brt_normalise(b, second_norm, x));
-        x = add_residual(b, brt_normalise(b, ROLE_FFN_POST_NORM, branch), x);
+        branch = brt_normalise(b, ROLE_FFN_POST_NORM, branch);
+        x = b->model->traits & BRT_ADDS_TO_TRUNK ? ELEMENTWISE(b, x, branch)
+                                                 : add_residual(b, branch, x);
     }
     if (s->per_layer) {
         x = add_per_layer_input(b, s, x);
