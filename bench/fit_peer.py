@@ -1,0 +1,80 @@
+"""Running `berth fit` and llama.cpp's llama-fit-params on the same model and the same GPUs."""
+
+import json
+import os
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+MIB = 1 << 20
+AMPLE_MIB = 1 << 20
+
+
+class Usage(NamedTuple):
+    """One device's buffers, in whole MiB as llama.cpp prints them."""
+
+    model: int
+    context: int
+    compute: int
+
+
+def usage_of(plan: dict[str, Any]) -> list[Usage]:
+    """Each GPU's, then the host's."""
+    parts = [f"{part}_bytes" for part in Usage._fields]
+    return [Usage(*(each[p] // MIB for p in parts)) for each in (*plan["devices"], plan["host"])]
+
+
+@dataclass(frozen=True)
+class Berth:
+    program: Path
+
+    def command(self, model: Path, gpus: Sequence[int], host: int = AMPLE_MIB) -> list[str]:
+        budgets = ["--gpu-free", ",".join(map(str, gpus)) or "none", "--host-free", str(host)]
+        return [str(self.program), "fit", str(model), *budgets]
+
+    def plan(
+        self, model: Path, gpus: Sequence[int], words: Sequence[str], host: int = AMPLE_MIB
+    ) -> dict[str, Any]:
+        command = [*self.command(model, gpus, host), "--json", *words]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode not in (0, 1):
+            raise RuntimeError(f"{' '.join(command)}: {done.stderr}")
+        return dict(json.loads(done.stdout))
+
+    def project(self, model: Path, gpus: int, words: Sequence[str]) -> list[Usage]:
+        return usage_of(self.plan(model, [AMPLE_MIB] * gpus, ["--project", *words]))
+
+
+@dataclass(frozen=True)
+class Llama:
+    """llama.cpp with a plug-in that adds pretend GPUs, which are named Stub0, Stub1 and so on."""
+
+    prefix: Path
+    stub: Path
+
+    def build_stub(self, source: Path) -> None:
+        paths = [f"-I{self.prefix}/include", f"-L{self.prefix}/lib"]
+        output = ["-o", str(self.stub), "-lggml", "-lggml-base"]
+        subprocess.run(["cc", "-O1", "-shared", "-fPIC", str(source), *paths, *output], check=True)
+
+    def environment(self, gpus: Sequence[int]) -> dict[str, str]:
+        sizes = ",".join(map(str, gpus))
+        return os.environ | {"GGML_BACKEND_PATH": str(self.stub), "STUB_GPU_MIB": sizes}
+
+    def command(self, model: Path, gpus: int) -> list[str]:
+        # Only an argument that names a device loads the plug-in, so even a CPU run has one.
+        devices = ",".join(f"Stub{i}" for i in range(gpus)) or "Stub0 -dev none"
+        program = self.prefix / "bin" / "llama-fit-params"
+        return [str(program), "-m", str(model), "-dev", *devices.split()]
+
+    def project(self, model: Path, gpus: Sequence[int], words: Sequence[str]) -> list[Usage]:
+        """Each GPU's usage, which is zero for one that -dev leaves out, then the host's."""
+        words = [word.replace("CUDA", "Stub") for word in words]
+        command = [*self.command(model, len(gpus)), "-fitp", "on", *words]
+        output = subprocess.check_output(
+            command, env=self.environment(gpus), text=True, stderr=subprocess.DEVNULL
+        )
+        rows = {name: Usage(*map(int, mib)) for name, *mib in map(str.split, output.splitlines())}
+        return [*(rows.get(f"Stub{i}", Usage(0, 0, 0)) for i in range(len(gpus))), rows["Host"]]
