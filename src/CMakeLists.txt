@@ -1,6 +1,5 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-find_package(OpenMP REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 
@@ -20,6 +19,11 @@ function(berth_library name)
   target_link_options(${name} PRIVATE -Wl,--no-undefined)
   target_link_libraries(${name} PRIVATE ${ARGN})
   target_link_libraries(${name}-static PUBLIC ${ARGN})
+  string(REPLACE berth- "" alias ${name})
+  foreach(kind "" -static)
+    target_include_directories(${name}${kind} INTERFACE ${PROJECT_SOURCE_DIR}/include)
+    add_library(berth::${alias}${kind} ALIAS ${name}${kind})
+  endforeach()
 endfunction()
 
 # The helpers hold no state, so each shared library takes a hidden copy.
@@ -36,6 +40,12 @@ berth_library(berth berth-core berth-base)
 
 include(kernels/Compile.cmake)
 add_subdirectory(probe)
+add_dependencies(berth berth-probe)
+if(NOT BERTH_SOLVER)
+  return()
+endif()
+
+find_package(OpenMP REQUIRED COMPONENTS C)
 add_subdirectory(sparse)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
@@ -43,3 +53,7 @@ add_executable(berth-command ${cli_sources})
 set_target_properties(berth-command PROPERTIES OUTPUT_NAME berth)
 target_link_libraries(berth-command PRIVATE berth-sparse-static)
 add_dependencies(berth-command berth-probe)
+
+if(BERTH_MPI)
+  add_subdirectory(mpi)
+endif()

@@ -50,7 +50,7 @@ typedef int berth_progress(const char *phase, double done, void *context);
 /* Zero is the default of every field: berth_options options = {.size = sizeof options}; */
 typedef struct {
     size_t size;
-    const char *device; /* "cpu", "cuda[:N]" or "opencl[:N]"; else BERTH_DEVICE, else "auto" */
+    const char *device; /* "cpu", "cuda[:N]", "opencl[:N]" or "mpi"; else BERTH_DEVICE or "auto" */
     void *stream;       /* a CUstream or, with device "opencl", an in-order cl_command_queue */
     int threads;        /* else what OMP_NUM_THREADS, the affinity mask and the CPU quota allow */
 
@@ -126,6 +126,8 @@ typedef struct {
     int64_t regularised_pivots;
     int refinement_steps;  /* the most in the last solve */
     double backward_error; /* the largest in the last solve; NaN if none was measured */
+
+    int rank; /* this process's, on the device "mpi"; otherwise 0 */
 } berth_statistics;
 
 BERTH_API berth_status berth_read_statistics(const berth_solver *solver,

@@ -88,6 +88,9 @@ static int report(const bench_request *request, const berth_matrix *matrix,
                               {"solve_host", result->solve_host},
                               {"solve_refined", result->solve_refined},
                               {"job", result->job}};
+    if (!speaks_for_all(solver)) {
+        return EXIT_DONE;
+    }
     if (request->flags.json) {
         return print_report(describe_solver(solver, matrix),
                             describe_result(request, result, timings, BRT_LENGTH(timings)));

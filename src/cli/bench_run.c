@@ -77,8 +77,10 @@ static int compare_times(const void *left, const void *right) {
 static berth_status time_median(bench *run, phase *work, double *ms) {
     double times[MOST_RUNS];
     int runs = 0;
+    /* MPI processes must agree on the count, and their clocks would not. */
+    int most = run->solver->place.is_mpi ? LEAST_RUNS : MOST_RUNS;
     for (double total = 0;
-         runs < LEAST_RUNS || runs % 2 == 0 || (total < MS_PER_PHASE && runs < MOST_RUNS); runs++) {
+         runs < LEAST_RUNS || runs % 2 == 0 || (total < MS_PER_PHASE && runs < most); runs++) {
         berth_status status = time_once(run, work, &times[runs]);
         if (status) {
             return status;

@@ -18,6 +18,7 @@ int capture_command(int argc, char **argv);
 int fit_command(int argc, char **argv);
 int solve_command(int argc, char **argv);
 int bench_command(int argc, char **argv);
+int selftest_command(int argc, char **argv);
 
 /* Prints the error and returns the exit status that its kind calls for. */
 int cli_fail(const berth_error *error);

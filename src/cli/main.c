@@ -18,12 +18,13 @@ static const struct {
     {"fit", fit_command, "print llama.cpp arguments that fit a model into memory"},
     {"solve", solve_command, "solve a sparse system from Matrix Market files"},
     {"bench", bench_command, "time each phase of the solver on a matrix"},
+    {"selftest", selftest_command, "check the solver on each GPU, and write a report to send"},
 };
 
 static int print_help(void) {
     puts("usage: berth [COMMAND] [OPTIONS]\n");
     for (size_t i = 0; i < BRT_LENGTH(commands); i++) {
-        printf("  %-9s%s\n", commands[i].name, commands[i].summary);
+        printf("  %-10s%s\n", commands[i].name, commands[i].summary);
     }
     puts(
         "\n'berth COMMAND --help' lists a command's options; 'berth --version' gives the version.\n"

@@ -150,7 +150,8 @@ static berth_status run_solve(solve_job *job, berth_error *error) {
     status = berth_solve(job->solver, job->vectors.values, job->vectors.values, job->vectors.count,
                          error);
     job->ms.solve = lap(&mark);
-    return status || !job->output_path ? status : write_solution(job, error);
+    return status || !job->output_path || !speaks_for_all(job->solver) ? status
+                                                                       : write_solution(job, error);
 }
 
 static int report(const solve_job *job) {
@@ -222,6 +223,9 @@ static int solve_and_report(solve_job *job) {
     }
     if (status) {
         return cli_fail(&error);
+    }
+    if (!speaks_for_all(job->solver)) {
+        return EXIT_DONE;
     }
     if (prints_solution) {
         brt_write_vectors(stdout, &job->vectors);

@@ -136,6 +136,10 @@ berth_statistics statistics_of(const berth_solver *solver) {
     return statistics;
 }
 
+bool speaks_for_all(const berth_solver *solver) {
+    return statistics_of(solver).rank == 0;
+}
+
 static const char *precision_name(berth_precision precision) {
     return precision == BERTH_SINGLE ? "single" : "double";
 }

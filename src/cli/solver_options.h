@@ -30,7 +30,7 @@ enum {
     }
 
 #define SOLVER_OPTIONS_HELP                                                             \
-    "  --device D            auto (default), cpu, cuda[:N] or opencl[:N]\n"             \
+    "  --device D            auto (default), cpu, cuda[:N], opencl[:N] or mpi\n"        \
     "  --threads N           how many of the CPU's threads to use\n"                    \
     "  --precision P         of the factor: double (default) or single\n"               \
     "  --ordering O          auto (default), amd, nd, natural, or a saved file\n"       \
@@ -59,6 +59,10 @@ berth_status read_system(const char *path, const solver_flags *flags, berth_matr
 void multiply_add(const berth_matrix *matrix, const double *x, double *y, double *row_sums);
 
 berth_statistics statistics_of(const berth_solver *solver);
+
+/* Under MPI every process solves, and only the first reports and writes. */
+bool speaks_for_all(const berth_solver *solver);
+
 const char *ordering_name(berth_ordering ordering);
 
 /* The fields that both reports start with. */

@@ -9,6 +9,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 enum { MOST_BATCH = 1 << 24 };
 
@@ -127,28 +128,13 @@ static berth_status import_matrix(berth_solver *solver, const berth_matrix *matr
 }
 
 static berth_status plan(berth_solver *solver, berth_error *error) {
-    brt_problem problem = solver->problem;
-    problem.gpu = solver->place.gpu;
-    if (problem.gpu && !brt_gpu_traits_of(problem.gpu)->has_fp64 &&
-        problem.precision == BERTH_DOUBLE) {
-        return brt_fail(error, BERTH_NO_DEVICE, "%s (%s) has no double precision",
-                        solver->place.spelling, brt_gpu_traits_of(problem.gpu)->name);
-    }
-    return brt_engine_plan(&problem, &solver->shape, &solver->engine, error);
-}
-
-static berth_status plan_where_it_fits(berth_solver *solver, berth_error *error) {
     berth_error cause;
-    berth_status status = plan(solver, &cause);
-    if (!status) {
-        status = brt_check_budget(&solver->place, &solver->engine->needs, &cause);
+    if (brt_engine_plan(solver, solver->problem.precision, &solver->shape, &solver->engine,
+                        &cause) &&
+        brt_move_on(solver, &cause)) {
+        return brt_pass_on(error, &cause);
     }
-    if (brt_should_leave(&solver->place, status)) {
-        brt_engine_free(solver->engine);
-        brt_move_to_cpu(&solver->place, cause.message);
-        return plan(solver, error);
-    }
-    return status ? brt_fail(error, status, "%s", cause.message) : BERTH_OK;
+    return BERTH_OK;
 }
 
 static berth_status analyse(berth_solver *solver, const berth_matrix *matrix,
@@ -166,14 +152,18 @@ static berth_status analyse(berth_solver *solver, const berth_matrix *matrix,
                                      &solver->place, &solver->shape, &solver->ordering, error);
     }
     brt_free(given);
-    if (status || (status = plan_where_it_fits(solver, error))) {
+    if (status || (status = plan(solver, error))) {
         return status;
     }
     brt_free(solver->shape.parent);
     brt_free(solver->shape.counts);
     solver->shape.parent = solver->shape.counts = NULL;
     solver->results = BRT_NEW_ZEROED(brt_factor_result, solver->problem.batch);
-    return solver->results ? BERTH_OK : brt_no_memory(error, "the solver");
+    const char *folder = secure_getenv("BERTH_DUMP");
+    if (!solver->results || (folder && *folder && !(solver->dump_folder = brt_copy_text(folder)))) {
+        return brt_no_memory(error, "the solver");
+    }
+    return BERTH_OK;
 }
 
 berth_status berth_analyse(const berth_matrix *matrix, const berth_options *given_options,
@@ -225,7 +215,8 @@ void berth_solver_free(berth_solver *solver) {
     brt_pattern_free(&solver->pattern);
     brt_free(solver->signs);
     brt_free(solver->results);
-    brt_free(solver->kept_values);
-    brt_free(solver->kept_diagonal);
+    brt_drop_copies(solver);
+    brt_free(solver->dump_folder);
+    brt_free(solver->dumped);
     brt_free(solver);
 }

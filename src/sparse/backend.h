@@ -34,6 +34,7 @@ typedef struct {
     int64_t host_bytes;     /* held from `reserve` on */
     int64_t device_bytes;
     int columns; /* the most right-hand sides for each member that one call takes */
+    int rank;    /* of this process, among those that share the work */
 } brt_needs;
 
 /* Unknowns are the caller's, from 0, and -1 is none. Of several, the earliest pivot is named. */

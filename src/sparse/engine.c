@@ -1,33 +1,63 @@
 /* Planning, reserving and freeing a back end. */
 #include "sparse/solver.h"
 
+#include "base/library.h"
 #include "base/memory.h"
 
-static berth_status plan_backend(brt_engine *engine, const brt_elimination *elimination,
-                                 berth_error *error) {
-    if (!engine->problem.gpu && engine->problem.precision == BERTH_SINGLE) {
-        brt_log(BERTH_LOG_WARNING, "single precision is for GPUs, so the CPU factors in double");
-        engine->problem.precision = BERTH_DOUBLE;
+static berth_status load_mpi(const brt_backend **backend, berth_error *error) {
+    void *library;
+    berth_error cause;
+    const brt_backend *exported;
+    if (brt_library_open((const char *[]){"libberth-mpi.so." BERTH_VERSION, NULL}, &library,
+                         &cause) ||
+        brt_library_bind(library, (const char *[]){"berth_mpi_backend", NULL}, &exported, &cause)) {
+        return brt_fail(error, BERTH_MISSING_LIBRARY,
+                        "the device 'mpi' needs the module that -DBERTH_MPI=ON builds: %s",
+                        cause.message);
     }
-    return engine->backend->plan(&engine->problem, elimination, &engine->self, &engine->needs,
-                                 error);
+    *backend = exported;
+    return BERTH_OK;
 }
 
-berth_status brt_engine_plan(const brt_problem *problem, const brt_elimination *elimination,
-                             brt_engine **planned, berth_error *error) {
+static berth_status plan_backend(const brt_place *place, brt_engine *engine,
+                                 const brt_elimination *elimination, berth_error *error) {
+    brt_problem *problem = &engine->problem;
+    if (!place->gpu && problem->precision == BERTH_SINGLE) {
+        brt_log(BERTH_LOG_WARNING, "single precision is for GPUs, so the CPU factors in double");
+        problem->precision = BERTH_DOUBLE;
+    }
+    if (place->gpu && problem->precision == BERTH_DOUBLE &&
+        !brt_gpu_traits_of(place->gpu)->has_fp64) {
+        return brt_fail(error, BERTH_NO_DEVICE, "%s (%s) has no double precision", place->spelling,
+                        brt_gpu_traits_of(place->gpu)->name);
+    }
+    berth_status status = place->is_mpi ? load_mpi(&engine->backend, error) : BERTH_OK;
+    if (!status) {
+        status = engine->backend->plan(problem, elimination, &engine->self, &engine->needs, error);
+    }
+    return status ? status : brt_check_budget(place, &engine->needs, error);
+}
+
+berth_status brt_engine_plan(const berth_solver *solver, berth_precision precision,
+                             const brt_elimination *elimination, brt_engine **planned,
+                             berth_error *error) {
+    const brt_place *place = &solver->place;
     brt_engine *engine = BRT_NEW(brt_engine, 1);
     *planned = NULL;
     if (!engine) {
         return brt_no_memory(error, "the plan");
     }
-    *engine = (brt_engine){.backend = problem->gpu ? &brt_gpu_backend : &brt_cpu_backend,
-                           .problem = *problem};
-    berth_status status = elimination->n > 0 ? plan_backend(engine, elimination, error) : BERTH_OK;
+    *engine = (brt_engine){.backend = place->gpu ? &brt_gpu_backend : &brt_cpu_backend,
+                           .problem = solver->problem};
+    engine->problem.gpu = place->gpu;
+    engine->problem.precision = precision;
+    berth_status status =
+        elimination->n > 0 ? plan_backend(place, engine, elimination, error) : BERTH_OK;
     if (status) {
-        brt_free(engine);
+        brt_engine_free(engine);
         return status;
     }
-    int64_t vectors = (int64_t)problem->batch * engine->needs.columns;
+    int64_t vectors = (int64_t)solver->problem.batch * engine->needs.columns;
     engine->norms = BRT_NEW(brt_norms, vectors);
     engine->trial_norms = BRT_NEW(brt_norms, vectors);
     engine->chosen = BRT_NEW(bool, vectors);

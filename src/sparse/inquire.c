@@ -32,7 +32,7 @@ berth_status berth_read_statistics(const berth_solver *solver, berth_statistics 
     if (!solver) {
         return brt_fail(error, BERTH_NULL_POINTER, "the solver is NULL");
     }
-    const brt_engine *engine = solver->engine;
+    const brt_engine *engine = solver->engine ? solver->engine : &(brt_engine){0};
     berth_statistics ours = {.device = solver->place.spelling,
                              .why = solver->place.why,
                              .threads = solver->problem.threads,
@@ -45,7 +45,8 @@ berth_status berth_read_statistics(const berth_solver *solver, berth_statistics 
                              .host_bytes = engine->needs.host_bytes,
                              .device_bytes = engine->needs.device_bytes,
                              .refinement_steps = solver->steps,
-                             .backward_error = solver->backward_error};
+                             .backward_error = solver->backward_error,
+                             .rank = engine->needs.rank};
     for (int member = 0; solver->has_factor && member < solver->problem.batch; member++) {
         ours.perturbed_pivots += solver->results[member].perturbed;
         ours.regularised_pivots += solver->results[member].regularised;

@@ -186,31 +186,59 @@ static void judge_turn(const turn *t, berth_status *verdict, berth_error *error)
     }
 }
 
+/* Saves the turn's part of a b that is also x, or with `restore` puts it back. */
+static void guard_in_place(const turn *t, double *b, bool restore) {
+    const berth_solver *solver = t->solver;
+    int64_t count = (int64_t)t->columns.count * solver->pattern.n;
+    for (int64_t member = 0; member < solver->problem.batch; member++) {
+        double *theirs = b + (member * t->columns.stride + t->columns.first) * solver->pattern.n;
+        double *ours = solver->copies.b + member * count;
+        memcpy(restore ? theirs : ours, restore ? ours : theirs, (size_t)count * sizeof *b);
+    }
+}
+
+/* Leaves the turn with no vectors if it must be taken again on a new factor. */
+static berth_status take_turn(turn *t, const double *b, double *x, berth_error *error) {
+    const brt_engine *engine = t->solver->engine;
+    if (t->solver->most_steps < 0) {
+        return engine->backend->solve(engine->self, b, x, &t->columns, error);
+    }
+    berth_status status = refine(t, b, error);
+    if (!status && has_stalled(t) && brt_widen(t->solver, "refinement stalled")) {
+        t->vectors = 0;
+        return BERTH_OK;
+    }
+    return status ? status : engine->backend->end(engine->self, x, &t->columns, error);
+}
+
 static berth_status solve_in_turns(berth_solver *solver, const double *b, double *x, int64_t count,
                                    berth_error *error) {
     berth_status verdict = BERTH_OK;
     for (int64_t first = 0; first < count;) {
-        const brt_engine *engine = solver->engine;
-        int width = (int)brt_min(engine->needs.columns, count - first);
+        berth_error cause;
+        if (brt_report(&solver->problem.progress, "solve", (double)first / (double)count, error)) {
+            return BERTH_CANCELLED;
+        }
+        bool guards = x == b && solver->place.gpu && solver->place.is_automatic;
+        int width = (int)brt_min(solver->engine->needs.columns, count - first);
+        width = guards ? (int)brt_min(width, solver->copies.columns) : width;
         turn t = {solver, {first, count, width}, solver->problem.batch * width, 0};
-        berth_status status = BERTH_OK;
-        if (first > 0) {
-            status = brt_report(&solver->problem.progress, "solve", (double)first / (double)count,
-                                error);
+        if (guards) {
+            guard_in_place(&t, x, false);
         }
-        if (!status && solver->most_steps < 0) {
-            status = engine->backend->solve(engine->self, b, x, &t.columns, error);
-        } else if (!status && !(status = refine(&t, b, error))) {
-            if (solver->kept_values && has_stalled(&t) && brt_widen(solver, "refinement stalled")) {
-                continue;
+        if (take_turn(&t, b, x, &cause)) {
+            if (guards) {
+                guard_in_place(&t, x, true);
             }
-            judge_turn(&t, &verdict, error);
-            status = engine->backend->end(engine->self, x, &t.columns, error);
+            if (brt_move_on(solver, &cause)) {
+                return brt_pass_on(error, &cause);
+            }
+        } else if (t.vectors > 0) {
+            if (solver->most_steps > 0) {
+                judge_turn(&t, &verdict, error);
+            }
+            first += width;
         }
-        if (status) {
-            return status;
-        }
-        first += width;
     }
     return verdict;
 }
@@ -233,10 +261,9 @@ berth_status berth_solve(berth_solver *solver, const double *b, double *x, int64
                         "the count of right-hand sides, %" PRId64 ", is negative or too large",
                         count);
     }
-    brt_gpu *gpu = solver->place.gpu;
-    berth_status status = brt_check_array(gpu, b, values, sizeof *b, "the right-hand side", error);
+    berth_status status = brt_accept_array(solver, b, values, "the right-hand side", error);
     if (status ||
-        (x != b && (status = brt_check_array(gpu, x, values, sizeof *x, "the solution", error)))) {
+        (x != b && (status = brt_accept_array(solver, x, values, "the solution", error)))) {
         return status;
     }
     solver->steps = 0;

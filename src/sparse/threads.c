@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-/* A thread's stack, its heap arena and its BLAS buffer, with as much again left for the data. */
+/* A thread's stack and heap arena, with most of the space still left for the data. */
 #define ADDRESS_BYTES_PER_THREAD (512 * BRT_MIB)
 
 /* The numbers that start a file; 0 for those that it lacks. */
@@ -77,7 +77,7 @@ int brt_thread_count(int asked) {
     if (asked == 0) {
         threads = brt_min(brt_min(omp_get_max_threads(), omp_get_num_procs()), brt_cpu_quota(""));
     }
-    /* OpenMP ends the process, and OpenBLAS hangs, when a thread finds no address space. */
+    /* OpenMP ends the process when a thread finds no address space. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
         threads = brt_min(threads, (int64_t)(limit.rlim_cur / ADDRESS_BYTES_PER_THREAD));

@@ -1,4 +1,3 @@
-pkg_check_modules(LAPACKE REQUIRED IMPORTED_TARGET lapacke)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 berth_test(sparse SOURCES ${sources} LIBRARIES berth-sparse-static PkgConfig::LAPACKE)
 

@@ -5,8 +5,6 @@
 #include "sparse/placement/predict.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 /* Below this, a GPU could not win by enough to repay looking for one. */
@@ -29,17 +27,9 @@ typedef struct {
 } chooser;
 
 typedef struct {
-    const brt_candidate *candidate; /* NULL if none will do */
+    brt_candidate *candidate; /* NULL if none will do */
     double ms;
 } offer;
-
-static BRT_PRINTF(2) void explain(brt_place *place, const char *format, ...) {
-    size_t used = strlen(place->why);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(place->why + used, sizeof place->why - used, format, arguments);
-    va_end(arguments);
-}
 
 static bool might_hold(const chooser *c, const brt_candidate *gpu, const brt_elimination *shape) {
     double entry_bytes = c->problem->precision == BERTH_SINGLE ? sizeof(float) : sizeof(double);
@@ -53,7 +43,7 @@ static offer best_offer(chooser *c, const brt_elimination *shape) {
     }
     offer best = {NULL, INFINITY};
     for (int i = 0; i < c->survey.count; i++) {
-        const brt_candidate *gpu = &c->survey.candidates[i];
+        brt_candidate *gpu = &c->survey.candidates[i];
         double ms = brt_gpu_job_ms(&c->job, shape, &gpu->record);
         if (might_hold(c, gpu, shape) && ms < best.ms) {
             best = (offer){gpu, ms};
@@ -102,32 +92,28 @@ static berth_status reorder(chooser *c, double ms_to_beat, brt_elimination *elim
 static void explain_gpus(const chooser *c, const brt_elimination *shape, brt_place *place) {
     for (int i = 0; i < c->survey.count; i++) {
         const brt_candidate *gpu = &c->survey.candidates[i];
-        explain(place, ", %s:%d ", gpu->record.api == BRT_CUDA ? "cuda" : "opencl",
-                gpu->record.index);
+        brt_explain(place, ", %s:%d ", gpu->record.api == BRT_CUDA ? "cuda" : "opencl",
+                    gpu->record.index);
         if (might_hold(c, gpu, shape)) {
-            explain(place, "%.3g s with its start",
-                    brt_gpu_job_ms(&c->job, shape, &gpu->record) / 1e3);
+            brt_explain(place, "%.3g s with its start",
+                        brt_gpu_job_ms(&c->job, shape, &gpu->record) / 1e3);
         } else {
-            explain(place, "has too little memory");
+            brt_explain(place, "has too little memory");
         }
     }
     if (c->survey.count == 0) {
-        explain(place, "; %s", c->survey.obstacle);
+        brt_explain(place, "; %s", c->survey.obstacle);
     }
 }
 
-static void take(const brt_candidate *candidate, brt_place *place) {
-    berth_error error;
-    brt_gpu_request request = {.api = candidate->record.api, .index = candidate->record.index};
-    if (brt_gpu_open(&request, &place->gpu, &error)) {
-        place->gpu = NULL;
-        explain(place, "; but %s", error.message);
-        brt_log(BERTH_LOG_WARNING, "the solver runs on the CPU: %s", error.message);
-        return;
+/* Lines up the GPUs that beat the CPU, the fastest last. */
+static void rank_gpus(chooser *c, const brt_elimination *shape, double cpu_ms, brt_place *place) {
+    for (offer best; (best = best_offer(c, shape)).candidate && best.ms < cpu_ms;) {
+        memmove(place->untried + 1, place->untried,
+                (size_t)place->untried_count++ * sizeof *place->untried);
+        place->untried[0] = *best.candidate;
+        *best.candidate = c->survey.candidates[--c->survey.count];
     }
-    place->spelling = brt_gpu_traits_of(place->gpu)->spelling;
-    place->budget_bytes = candidate->available_bytes;
-    place->shares_host_memory = candidate->shares_host_memory;
 }
 
 static berth_status choose(chooser *c, brt_place *place, brt_elimination *elimination,
@@ -139,9 +125,9 @@ static berth_status choose(chooser *c, brt_place *place, brt_elimination *elimin
         return status;
     }
     double cpu_ms = elimination->n > 0 ? brt_cpu_job_ms(&c->job, elimination) : 0;
-    explain(place, "cpu %.3g s", cpu_ms / 1e3);
+    brt_explain(place, "cpu %.3g s", cpu_ms / 1e3);
     if (cpu_ms <= SMALL_JOB_MS) {
-        explain(place, ", too short to repay starting a GPU");
+        brt_explain(place, ", too short to repay starting a GPU");
         return BERTH_OK;
     }
     double best_ms = fmin(cpu_ms, best_offer(c, elimination).ms);
@@ -151,10 +137,8 @@ static berth_status choose(chooser *c, brt_place *place, brt_elimination *elimin
         return status;
     }
     explain_gpus(c, elimination, place);
-    offer best = best_offer(c, elimination);
-    if (best.candidate && best.ms < cpu_ms) {
-        take(best.candidate, place);
-    }
+    rank_gpus(c, elimination, cpu_ms, place);
+    brt_take_next_device(place);
     return BERTH_OK;
 }
 
@@ -180,7 +164,7 @@ berth_status brt_order_for_place(const brt_problem *problem, bool refines,
                          .threads = problem->threads,
                          .values = problem->pattern->given}};
     place->why[0] = '\0';
-    explain(place, "predicted for %g factorisation%s and %g solve%s: ", factorisations,
-            factorisations == 1 ? "" : "s", solves, solves == 1 ? "" : "s");
+    brt_explain(place, "predicted for %g factorisation%s and %g solve%s: ", factorisations,
+                factorisations == 1 ? "" : "s", solves, solves == 1 ? "" : "s");
     return choose(&c, place, elimination, used, error);
 }

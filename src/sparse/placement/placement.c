@@ -4,11 +4,12 @@
 #include "base/numbers.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum { ANY_DEVICE, THE_CPU, A_GPU } device_kind;
+typedef enum { ANY_DEVICE, THE_CPU, A_GPU, MPI_RANKS } device_kind;
 
 /* Whether `text` is `name` or `name:N`. */
 static bool spells(const char *text, const char *name, int *index) {
@@ -38,11 +39,10 @@ static berth_status parse_device(const char *text, const char *source, device_ki
                         "'opencl'",
                         source, text);
     } else if (strcmp(text, "mpi") == 0) {
-        return brt_fail(error, BERTH_NO_DEVICE, "%s is 'mpi', but the solver has no MPI back end",
-                        source);
+        *kind = MPI_RANKS;
     } else {
         return brt_fail(error, BERTH_BAD_OPTION,
-                        "%s is '%.40s', not auto, cpu, cuda[:N] or opencl[:N]", source, text);
+                        "%s is '%.40s', not auto, cpu, cuda[:N], opencl[:N] or mpi", source, text);
     }
     return BERTH_OK;
 }
@@ -85,11 +85,14 @@ berth_status brt_place_as_asked(const berth_matrix *matrix, const berth_options 
     if (status) {
         return status;
     }
-    if ((kind == THE_CPU && is_fixed) || (request.array && request.api != array_api)) {
+    bool is_host = kind == THE_CPU || kind == MPI_RANKS;
+    if ((is_host && is_fixed) || (request.array && request.api != array_api)) {
         return brt_fail(error, BERTH_BAD_OPTION, "the device is '%s', but %s belongs to another",
                         name, request.array ? "one of the matrix's arrays" : "the stream");
     }
     snprintf(place->why, sizeof place->why, "%s", reason);
+    place->is_mpi = kind == MPI_RANKS;
+    place->spelling = place->is_mpi ? "mpi" : "cpu";
     place->is_automatic = kind == ANY_DEVICE && !is_fixed;
     if ((kind == A_GPU || is_fixed) && !(status = brt_gpu_open(&request, &place->gpu, error))) {
         place->spelling = brt_gpu_traits_of(place->gpu)->spelling;
@@ -98,11 +101,12 @@ berth_status brt_place_as_asked(const berth_matrix *matrix, const berth_options 
 }
 
 berth_status brt_check_budget(const brt_place *place, const brt_needs *needs, berth_error *error) {
-    int64_t bytes = needs->device_bytes + (place->shares_host_memory ? needs->host_bytes : 0);
-    if (place->gpu && place->is_automatic && bytes > place->budget_bytes) {
+    int64_t bytes =
+        needs->device_bytes + (place->chosen.shares_host_memory ? needs->host_bytes : 0);
+    if (place->gpu && place->is_automatic && bytes > place->chosen.available_bytes) {
         return brt_fail(error, BERTH_OUT_OF_MEMORY,
                         "the plan needs %" PRId64 " MiB, and it has %" PRId64 " MiB available",
-                        brt_divide_up(bytes, BRT_MIB), place->budget_bytes / BRT_MIB);
+                        brt_divide_up(bytes, BRT_MIB), place->chosen.available_bytes / BRT_MIB);
     }
     return BERTH_OK;
 }
@@ -113,10 +117,34 @@ bool brt_should_leave(const brt_place *place, berth_status status) {
             status == BERTH_NO_DEVICE || status == BERTH_UNSUPPORTED);
 }
 
-void brt_move_to_cpu(brt_place *place, const char *cause) {
+void brt_explain(brt_place *place, const char *format, ...) {
+    size_t used = strlen(place->why);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(place->why + used, sizeof place->why - used, format, arguments);
+    va_end(arguments);
+}
+
+void brt_take_next_device(brt_place *place) {
+    while (!place->gpu && place->untried_count > 0) {
+        place->chosen = place->untried[--place->untried_count];
+        berth_error error;
+        brt_gpu_request request = {.api = place->chosen.record.api,
+                                   .index = place->chosen.record.index};
+        if (brt_gpu_open(&request, &place->gpu, &error)) {
+            brt_explain(place, "; but %s", error.message);
+            brt_log(BERTH_LOG_WARNING, "the solver passes over a GPU: %s", error.message);
+        } else {
+            place->spelling = brt_gpu_traits_of(place->gpu)->spelling;
+        }
+    }
+}
+
+void brt_leave_device(brt_place *place, const char *cause) {
     snprintf(place->why, sizeof place->why, "moved from %s: %s", place->spelling, cause);
-    brt_log(BERTH_LOG_WARNING, "the solver %s", place->why);
     brt_place_free(place);
+    brt_take_next_device(place);
+    brt_log(BERTH_LOG_WARNING, "the solver is now on %s, having %s", place->spelling, place->why);
 }
 
 void brt_place_free(brt_place *place) {

@@ -4,14 +4,18 @@
 
 #include "sparse/backend.h"
 #include "sparse/order/order.h"
+#include "sparse/placement/survey.h"
 
 typedef struct {
-    brt_gpu *gpu;         /* NULL for the CPU */
+    brt_gpu *gpu; /* NULL for the CPU and for MPI */
+    bool is_mpi;
     const char *spelling; /* as --device takes it */
     char why[640];
+
     bool is_automatic;    /* the choice is Berth's, which may therefore change it */
-    int64_t budget_bytes; /* of a GPU that Berth chose */
-    bool shares_host_memory;
+    brt_candidate chosen; /* the GPU that Berth chose */
+    int untried_count;
+    brt_candidate untried[BRT_MOST_CANDIDATES]; /* others that beat the CPU, the fastest last */
 } brt_place;
 
 /* Opens the device that the options, BERTH_DEVICE, a stream or a device array name. If none does,
@@ -29,9 +33,16 @@ berth_status brt_order_for_place(const brt_problem *problem, bool refines,
 /* Fails if a plan needs more than a GPU that Berth chose can give. */
 berth_status brt_check_budget(const brt_place *place, const brt_needs *needs, berth_error *error);
 
-/* Whether `status` is a failure of a GPU that Berth chose, which the CPU need not share. */
+/* Whether `status` is a failure of a GPU that Berth chose, which other devices need not share. */
 bool brt_should_leave(const brt_place *place, berth_status status);
-void brt_move_to_cpu(brt_place *place, const char *cause);
+
+/* Opens the fastest untried GPU that will open; with none, the place is the CPU. */
+void brt_take_next_device(brt_place *place);
+
+/* Closes the GPU, takes the next device, and reports the move. */
+void brt_leave_device(brt_place *place, const char *cause);
+
+void brt_explain(brt_place *place, const char *format, ...) BRT_PRINTF(2);
 
 void brt_place_free(brt_place *place);
 

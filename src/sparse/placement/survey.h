@@ -9,6 +9,7 @@ typedef struct {
     int index; /* negative for a GPU that the solver cannot use */
     double flops_per_ms;
     double bytes_per_ms;
+    char obstacle[240]; /* why it cannot */
 } brt_gpu_record;
 
 typedef struct {
@@ -22,7 +23,7 @@ enum { BRT_MOST_CANDIDATES = 32 };
 typedef struct {
     int count;
     brt_candidate candidates[BRT_MOST_CANDIDATES];
-    char obstacle[200]; /* why there are none */
+    char obstacle[320]; /* why there are none */
 } brt_survey;
 
 /* Memory is read every time. A GPU is probed and measured only if the cache has no record of it. */

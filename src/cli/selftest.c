@@ -1,0 +1,174 @@
+/* berth selftest: the solver's kernels on every GPU, and a file that tells how they did. */
+#include "base/file.h"
+#include "base/memory.h"
+#include "cli/cli.h"
+#include "devices/machine.h"
+#include "observe/capture.h"
+#include "sparse/trial.h"
+
+#include <getopt.h>
+#include <string.h>
+
+static const char help[] =
+    "usage: berth selftest [-o FILE] [OPTIONS]\n\n"
+    "Finds the GPUs, then solves systems with known answers on the CPU and on each GPU, through\n"
+    "CUDA and OpenCL. The results, the timings and a capture of the machine go into one file.\n\n"
+    "  -o, --output FILE     that file (default berth-selftest.json)\n"
+    "  --device D            test this device, such as opencl:1, in place of those found\n"
+    "  --json                print the file's content in place of the table\n";
+
+static const struct {
+    const char *name;
+    brt_trial trial;
+} trials[] = {
+    {"small fronts", {.side = 4, .right_hand_sides = 1, .batch = 1}},
+    {"large fronts", {.side = 28, .right_hand_sides = 1, .batch = 1}},
+    {"many vectors", {.side = 14, .right_hand_sides = 19, .batch = 1}},
+    {"batch", {.side = 10, .right_hand_sides = 1, .batch = 5}},
+    {"single", {.side = 18, .precision = BERTH_SINGLE, .right_hand_sides = 1, .batch = 1}},
+    {"single, many", {.side = 10, .precision = BERTH_SINGLE, .right_hand_sides = 19, .batch = 2}},
+};
+
+typedef struct {
+    const char *path;
+    bool json;
+    json_t *report;
+    int gpus;
+    int failures;
+} selftest;
+
+static void write_json(FILE *stream, const void *document) {
+    json_dumpf(document, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(4));
+    fputc('\n', stream);
+}
+
+/* The file is kept current, so that it tells where a driver that ends the process did so. */
+static berth_status save(selftest *test, const char *running, berth_error *error) {
+    json_object_set_new(test->report, "passed", json_boolean(!running && test->failures == 0));
+    json_object_set_new(test->report, "unfinished", running ? json_string(running) : json_null());
+    return brt_write_file(test->path, write_json, test->report, error);
+}
+
+static void run_trial(selftest *test, const char *device, const char *name,
+                      const brt_trial *trial) {
+    berth_error error;
+    brt_trial_result result;
+    bool failed = brt_run_trial(device, trial, &result, &error) != BERTH_OK;
+    test->failures += failed;
+    json_t *entry = json_pack("{ss ss sI sb ss* sf s{sf sf sf sf}}", "device", device, "trial",
+                              name, "n", (json_int_t)result.unknowns, "passed", !failed, "message",
+                              failed ? error.message : NULL, "distance", result.distance, "ms",
+                              "analyse", result.analyse_ms, "factor", result.factor_ms, "refactor",
+                              result.refactor_ms, "solve", result.solve_ms);
+    json_array_append_new(json_object_get(test->report, "trials"), entry);
+    if (!test->json && failed) {
+        printf("%-10s%-14sFAILED: %s\n", device, name, error.message);
+    } else if (!test->json) {
+        printf("%-10s%-14s%8.0e%13.2f%10.2f  ok\n", device, name, result.distance,
+               result.refactor_ms, result.solve_ms);
+    }
+    fflush(stdout);
+}
+
+static berth_status test_device(selftest *test, const char *device, berth_error *error) {
+    bool is_cpu = strcmp(device, "cpu") == 0;
+    berth_status status = save(test, device, error);
+    test->gpus += !is_cpu;
+    for (size_t i = 0; i < BRT_LENGTH(trials) && !status; i++) {
+        if (!is_cpu || trials[i].trial.precision == BERTH_DOUBLE) {
+            run_trial(test, device, trials[i].name, &trials[i].trial);
+        }
+    }
+    return status;
+}
+
+static berth_status test_gpu(selftest *test, const berth_device *gpu, berth_error *error) {
+    static const struct {
+        berth_api api;
+        const char *name;
+    } apis[] = {{BERTH_CUDA, "cuda"}, {BERTH_OPENCL, "opencl"}};
+    int before = test->gpus;
+    berth_status status = BERTH_OK;
+    for (size_t i = 0; i < BRT_LENGTH(apis) && !status && gpu->status == BERTH_USABLE; i++) {
+        const berth_view *view = &gpu->apis[apis[i].api];
+        if (view->status == BERTH_USABLE && view->index >= 0 && view->fp64 != 0) {
+            char device[32];
+            snprintf(device, sizeof device, "%s:%d", apis[i].name, view->index);
+            status = test_device(test, device, error);
+        }
+    }
+    if (test->gpus == before) {
+        brt_log(BERTH_LOG_WARNING, "%s is not tested: it is %s%s; see `berth doctor`", gpu->name,
+                berth_verdict_name(gpu->status),
+                gpu->status == BERTH_USABLE ? ", but not in double through CUDA or OpenCL" : "");
+    }
+    return status;
+}
+
+static berth_status test_machine(selftest *test, const berth_machine *machine, const char *device,
+                                 berth_error *error) {
+    test->report = json_pack("{si ss s[] so}", "schema", 1, "berth", berth_version(), "trials",
+                             "capture", brt_capture_as_json(&machine->facts));
+    berth_status status =
+        test->report ? save(test, "cpu", error) : brt_no_memory(error, "a report");
+    if (!status && !test->json) {
+        printf("%-10s%-14s%8s%13s%10s\n", "device", "trial", "error", "refactor ms", "solve ms");
+    }
+    status = status ? status : test_device(test, "cpu", error);
+    if (!status && device && strcmp(device, "cpu") != 0) {
+        status = test_device(test, device, error);
+    }
+    for (int i = 0; !device && i < berth_device_count(machine) && !status; i++) {
+        berth_device gpu = {.size = sizeof gpu};
+        status = berth_read_device(machine, i, &gpu, error);
+        status = status ? status : test_gpu(test, &gpu, error);
+    }
+    return status ? status : save(test, NULL, error);
+}
+
+static int run_selftest(selftest *test, const char *device) {
+    berth_error error;
+    berth_machine *machine = NULL;
+    int status = EXIT_DONE;
+    if (berth_discover(NULL, &machine, &error) || test_machine(test, machine, device, &error)) {
+        status = cli_fail(&error);
+    } else if (test->json) {
+        status = cli_print_json(json_incref(test->report));
+    } else {
+        printf("\n%s%s. The report is in %s.\n", test->failures ? "FAILED" : "Passed",
+               test->gpus ? "" : ", but no GPU was tested", test->path);
+    }
+    json_decref(test->report);
+    berth_machine_free(machine);
+    return status || test->failures == 0 ? status : EXIT_CANNOT;
+}
+
+int selftest_command(int argc, char **argv) {
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"device", required_argument, NULL, 'd'},
+                                            {"json", no_argument, NULL, 'j'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    selftest test = {.path = "berth-selftest.json"};
+    const char *device = NULL;
+    for (int option; (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;) {
+        switch (option) {
+        case 'o':
+            test.path = optarg;
+            break;
+        case 'd':
+            device = optarg;
+            break;
+        case 'j':
+            test.json = true;
+            break;
+        case 'h':
+            fputs(help, stdout);
+            return EXIT_DONE;
+        default:
+            return cli_option_error(option, argv);
+        }
+    }
+    return optind < argc ? cli_usage_error(argv[0], "unexpected argument '%s'", argv[optind])
+                         : run_selftest(&test, device);
+}

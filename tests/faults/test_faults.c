@@ -1,0 +1,143 @@
+/* Every GPU call of a small job is failed in turn, once or for good. */
+#include "faults/failing_opencl.h"
+#include "sparse/placement/predict.h"
+#include "sparse/systems.h"
+
+#include <string.h>
+
+enum { SIDES = 2 };
+
+static int64_t budget_bytes = INT64_MAX;
+
+/* To `auto`, the CPU's OpenCL device is two GPUs that take no time. */
+void __wrap_brt_survey_gpus(brt_survey *survey) {
+    brt_candidate gpu = {.record.api = BRT_OPENCL, .available_bytes = budget_bytes};
+    *survey = (brt_survey){.count = 2, .candidates = {gpu, gpu}};
+}
+
+double __wrap_brt_gpu_job_ms(const brt_job *job, const brt_elimination *shape,
+                             const brt_gpu_record *gpu) {
+    (void)job, (void)shape, (void)gpu;
+    return 0;
+}
+
+typedef struct {
+    berth_status status;
+    berth_error error;
+    char device[32];
+    bool reports_a_move;
+} outcome;
+
+static berth_status check_solve(berth_solver *solver, const test_system *system,
+                                berth_error *error) {
+    const double *b = random_vector((int64_t)SIDES * system->n);
+    double *x = held((int64_t)SIDES * system->n, sizeof *x);
+    memcpy(x, b, SIDES * (size_t)system->n * sizeof *x);
+    berth_status status = berth_solve(solver, x, x, SIDES, error);
+    for (int64_t k = 0; k < SIDES && !status; k++) {
+        assert_backward_error(system, b + k * system->n, x + k * system->n, 1e-14);
+    }
+    return status;
+}
+
+static outcome run_job(const char *device, opencl_faults plan) {
+    faults = plan;
+    fail_allocation(0);
+    test_system *system = grid_system(5);
+    berth_matrix matrix = lower_triplets(system);
+    berth_options options = {
+        .size = sizeof options, .device = device, .threads = 1, .expected_solves = 1e9};
+    outcome o = {0};
+    berth_solver *solver;
+    o.status = berth_analyse(&matrix, &options, &solver, &o.error);
+    o.status = o.status ? o.status : berth_factor(solver, system->values, &o.error);
+    for (int32_t i = 0; i < system->n; i++) {
+        system->values[i] *= 2;
+    }
+    o.status = o.status ? o.status : berth_refactor_diagonal(solver, system->values, &o.error);
+    o.status = o.status ? o.status : check_solve(solver, system, &o.error);
+
+    berth_statistics statistics = {.size = sizeof statistics};
+    if (!berth_read_statistics(solver, &statistics, NULL)) {
+        snprintf(o.device, sizeof o.device, "%s", statistics.device);
+        o.reports_a_move =
+            strstr(statistics.why, "moved from opencl:0") || strstr(statistics.why, "; but ");
+    }
+    berth_solver_free(solver);
+    release_all(NULL);
+    assert_int_equal(faults.live_objects, 0);
+    assert_int_equal(tally_allocations().live_blocks, 0);
+    return o;
+}
+
+static int count_calls(const char *device) {
+    outcome o = run_job(device, (opencl_faults){0});
+    assert_ok(o.status, &o.error);
+    assert_string_equal(o.device, "opencl:0");
+    assert_false(o.reports_a_move);
+    assert_true(faults.calls > 50);
+    return faults.calls;
+}
+
+static void auto_moves_to_the_next_gpu_after_one_failure(void **state) {
+    (void)state;
+    int moves = 0;
+    int calls = count_calls("auto");
+    for (int k = 1; k <= calls; k++) {
+        outcome o = run_job("auto", (opencl_faults){.failing_call = k});
+        assert_ok(o.status, &o.error);
+        assert_string_equal(o.device, "opencl:0");
+        moves += o.reports_a_move;
+    }
+    assert_true(moves > calls / 2);
+}
+
+static void auto_ends_on_the_cpu_when_the_gpus_are_lost(void **state) {
+    (void)state;
+    int moves = 0;
+    int calls = count_calls("auto");
+    for (int k = 1; k <= calls; k++) {
+        outcome o = run_job("auto", (opencl_faults){.failing_call = k, .is_lost = true});
+        assert_ok(o.status, &o.error);
+        assert_int_equal(o.reports_a_move, strcmp(o.device, "cpu") == 0);
+        moves += o.reports_a_move;
+    }
+    assert_true(moves > calls / 2);
+}
+
+static void a_named_device_fails_by_name(void **state) {
+    (void)state;
+    int failures = 0;
+    int calls = count_calls("opencl");
+    for (int k = 0; k < 2 * calls; k++) {
+        outcome o = run_job("opencl", (opencl_faults){.failing_call = 1 + k / 2, .is_lost = k % 2});
+        assert_string_not_equal(o.device, "cpu");
+        if (o.status) {
+            failures++;
+            assert_contains(o.error.message, "opencl:0");
+            assert_true(o.status == BERTH_DEVICE_FAILED || o.status == BERTH_OUT_OF_MEMORY ||
+                        o.status == BERTH_NO_DEVICE);
+        }
+    }
+    assert_true(failures > calls);
+}
+
+static void auto_leaves_a_gpu_that_cannot_hold_the_plan(void **state) {
+    (void)state;
+    budget_bytes = 8192;
+    outcome o = run_job("auto", (opencl_faults){0});
+    budget_bytes = INT64_MAX;
+    assert_ok(o.status, &o.error);
+    assert_string_equal(o.device, "cpu");
+    assert_true(o.reports_a_move);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(auto_moves_to_the_next_gpu_after_one_failure),
+        cmocka_unit_test(auto_ends_on_the_cpu_when_the_gpus_are_lost),
+        cmocka_unit_test(a_named_device_fails_by_name),
+        cmocka_unit_test(auto_leaves_a_gpu_that_cannot_hold_the_plan),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,135 @@
+/* Vetting and remembering GPUs. Discovery is a double, which shows the CPU's OpenCL as a GPU. */
+#include "faults/failing_opencl.h"
+#include "sparse/placement/survey.h"
+#include "support/support.h"
+
+#include <berth/devices.h>
+#include <berth/sparse.h>
+
+#include <stdlib.h>
+
+static berth_device gpu;
+static int quick_looks;
+static int probes;
+
+berth_status __wrap_berth_discover(const berth_discovery *options, berth_machine **machine,
+                                   berth_error *error) {
+    (void)error;
+    *(options->quick ? &quick_looks : &probes) += 1;
+    *machine = NULL;
+    return BERTH_OK;
+}
+
+int __wrap_berth_device_count(const berth_machine *machine) {
+    (void)machine;
+    return 1;
+}
+
+berth_status __wrap_berth_read_device(const berth_machine *machine, int index, berth_device *device,
+                                      berth_error *error) {
+    (void)machine, (void)index, (void)error;
+    *device = gpu;
+    return BERTH_OK;
+}
+
+static int start_afresh(void **state) {
+    (void)state;
+    gpu = (berth_device){.id = "card",
+                         .name = "Some GPU",
+                         .status = BERTH_USABLE,
+                         .eligible = 1,
+                         .apis[BERTH_OPENCL] = {0, BERTH_USABLE, 1},
+                         .memory = {.available.bytes = 12345, .pool = "host"}};
+    faults = (opencl_faults){0};
+    quick_looks = probes = 0;
+    return setenv("XDG_CACHE_HOME", scratch_path("cache"), 1) ||
+           run_shell("rm -rf '%s/berth'", scratch_path("cache")).status;
+}
+
+static brt_survey survey(void) {
+    brt_survey found;
+    brt_survey_gpus(&found);
+    return found;
+}
+
+static void a_gpu_is_measured_once_and_its_memory_read_each_time(void **state) {
+    (void)state;
+    brt_survey first = survey();
+    assert_int_equal(first.count, 1);
+    assert_true(first.candidates->record.flops_per_ms > 1e3);
+    assert_true(first.candidates->record.bytes_per_ms > 1e3);
+    assert_true(first.candidates->shares_host_memory);
+
+    gpu.memory.available.bytes = 678;
+    faults.calls = 0;
+    brt_survey second = survey();
+    assert_int_equal(probes, 1);
+    assert_int_equal(faults.calls, 0);
+    assert_memory_equal(&first.candidates->record, &second.candidates->record,
+                        sizeof(brt_gpu_record));
+    assert_int_equal(second.candidates->available_bytes, 678);
+}
+
+static void a_damaged_or_outdated_record_is_made_again(void **state) {
+    (void)state;
+    survey();
+    run_shell("for f in '%s'/berth/gpu-*; do printf X | dd of=$f bs=1 seek=20 conv=notrunc; done",
+              scratch_path("cache"));
+    assert_int_equal(survey().count, 1);
+    assert_int_equal(probes, 2);
+    setenv("HIP_VISIBLE_DEVICES", "1", 1);
+    assert_int_equal(survey().count, 1);
+    assert_int_equal(probes, 3);
+    setenv("XDG_CACHE_HOME", scratch_file("not-a-folder", ""), 1);
+    assert_int_equal(survey().count, 1);
+}
+
+static void a_gpu_that_miscomputes_is_never_used(void **state) {
+    (void)state;
+    faults.miscomputes = true;
+    for (int look = 0; look < 2; look++) {
+        brt_survey found = survey();
+        assert_int_equal(found.count, 0);
+        assert_contains(found.obstacle, "Some GPU was passed over: opencl:0 misses a known answer");
+    }
+    assert_int_equal(probes, 1);
+}
+
+static void a_gpu_that_fails_its_probe_is_not_loaded(void **state) {
+    (void)state;
+    gpu.status = BERTH_UNUSABLE;
+    gpu.problems = &(berth_problem){.reason = "its driver aborts"};
+    gpu.problem_count = 1;
+    assert_string_equal(survey().obstacle, "Some GPU was passed over: its driver aborts");
+    assert_int_equal(faults.calls, 0);
+}
+
+static void a_busy_gpu_is_tried_again(void **state) {
+    (void)state;
+    gpu.status = BERTH_BUSY;
+    assert_int_equal(survey().count, 0);
+    gpu.status = BERTH_USABLE;
+    assert_int_equal(survey().count, 1);
+}
+
+static void a_small_job_looks_for_no_gpu(void **state) {
+    (void)state;
+    const int32_t zero = 0;
+    berth_matrix matrix = {1, 1, BERTH_TRIPLETS, .indices = &zero, .columns = &zero, .entries = 1};
+    berth_solver *solver;
+    assert_int_equal(berth_analyse(&matrix, NULL, &solver, NULL), BERTH_OK);
+    berth_solver_free(solver);
+    assert_int_equal(quick_looks + probes + faults.calls, 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(a_gpu_is_measured_once_and_its_memory_read_each_time, start_afresh),
+        cmocka_unit_test_setup(a_damaged_or_outdated_record_is_made_again, start_afresh),
+        cmocka_unit_test_setup(a_gpu_that_miscomputes_is_never_used, start_afresh),
+        cmocka_unit_test_setup(a_gpu_that_fails_its_probe_is_not_loaded, start_afresh),
+        cmocka_unit_test_setup(a_busy_gpu_is_tried_again, start_afresh),
+        cmocka_unit_test_setup(a_small_job_looks_for_no_gpu, start_afresh),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
