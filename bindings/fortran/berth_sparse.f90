@@ -1,0 +1,196 @@
+! <berth/sparse.h> for Fortran, with indices from 1. Compile berth.f90 first.
+module berth_sparse
+    use berth_base
+    implicit none
+    private :: c_matrix, c_analyse, c_solve, c_inertia, c_read_statistics, analyse, analyse_32, &
+        analyse_64
+
+    enum, bind(c)
+        enumerator :: BERTH_CSC, BERTH_CSR, BERTH_TRIPLETS
+    end enum
+    enum, bind(c)
+        enumerator :: BERTH_BOTH, BERTH_LOWER, BERTH_UPPER
+    end enum
+    enum, bind(c)
+        enumerator :: BERTH_ORDER_AUTO, BERTH_ORDER_MINIMUM_DEGREE, BERTH_ORDER_DISSECTION, &
+            BERTH_ORDER_NATURAL, BERTH_ORDER_GIVEN
+    end enum
+    enum, bind(c)
+        enumerator :: BERTH_DOUBLE, BERTH_SINGLE
+    end enum
+
+    type, bind(c) :: c_matrix
+        integer(c_int64_t) :: rows, cols
+        integer(c_int) :: layout, kind = 1, triangle, base = 1, index_bits
+        type(c_ptr) :: starts, indices, columns
+        integer(c_int64_t) :: entries
+        type(c_ptr) :: values = c_null_ptr
+    end type
+
+    ! Text options are c_loc of a string that ends in c_null_char.
+    type, bind(c) :: berth_options
+        integer(c_size_t) :: size = 0
+        type(c_ptr) :: device = c_null_ptr, stream = c_null_ptr
+        integer(c_int) :: threads = 0, ordering = BERTH_ORDER_AUTO
+        type(c_ptr) :: permutation = c_null_ptr, ordering_file = c_null_ptr
+        real(c_double) :: expected_factorisations = 0, expected_solves = 0
+        type(c_ptr) :: signs = c_null_ptr
+        real(c_double) :: static_regularisation = 0, dynamic_threshold = 0, &
+            dynamic_regularisation = 0
+        integer(c_int) :: refuse_tiny_pivots = 0, refinement_steps = 0, right_hand_sides = 0, &
+            batch = 0, precision = BERTH_DOUBLE
+        type(c_funptr) :: progress = c_null_funptr
+        type(c_ptr) :: progress_context = c_null_ptr
+    end type
+
+    type, bind(c) :: berth_statistics
+        integer(c_size_t) :: size
+        type(c_ptr) :: device, why
+        integer(c_int) :: threads, ordering, precision
+        integer(c_int64_t) :: entries, factor_entries, stored_entries
+        real(c_double) :: flops
+        integer(c_int64_t) :: host_bytes, device_bytes, perturbed_pivots, regularised_pivots
+        integer(c_int) :: refinement_steps
+        real(c_double) :: backward_error
+        integer(c_int) :: rank
+    end type
+
+    ! berth_analyse(n, layout, triangle, first, second, solver [, options] [, error]). The arrays are
+    ! the starts and the indices, or for triplets the rows and the columns.
+    interface berth_analyse
+        module procedure analyse_32, analyse_64
+    end interface
+
+    interface
+        integer(c_int) function c_analyse(matrix, options, solver, error) &
+            bind(c, name="berth_analyse")
+            import
+            type(c_matrix), intent(in) :: matrix
+            type(berth_options), intent(in) :: options
+            type(c_ptr), intent(out) :: solver
+            type(berth_error), optional :: error
+        end function
+
+        integer(c_int) function berth_factor(solver, values, error) bind(c)
+            import
+            type(c_ptr), value :: solver
+            real(c_double), intent(in) :: values(*)
+            type(berth_error), optional :: error
+        end function
+
+        integer(c_int) function berth_refactor_diagonal(solver, diagonal, error) bind(c)
+            import
+            type(c_ptr), value :: solver
+            real(c_double), intent(in) :: diagonal(*)
+            type(berth_error), optional :: error
+        end function
+
+        integer(c_int) function c_solve(solver, b, x, count, error) bind(c, name="berth_solve")
+            import
+            type(c_ptr), value :: solver, b, x
+            integer(c_int64_t), value :: count
+            type(berth_error), optional :: error
+        end function
+
+        integer(c_int) function c_inertia(solver, member, inertia, error) &
+            bind(c, name="berth_inertia")
+            import
+            type(c_ptr), value :: solver
+            integer(c_int), value :: member
+            integer(c_int64_t), intent(out) :: inertia(3)
+            type(berth_error), optional :: error
+        end function
+
+        integer(c_int) function c_read_statistics(solver, statistics, error) &
+            bind(c, name="berth_read_statistics")
+            import
+            type(c_ptr), value :: solver
+            type(berth_statistics) :: statistics
+            type(berth_error), optional :: error
+        end function
+
+        subroutine berth_solver_free(solver) bind(c)
+            import
+            type(c_ptr), value :: solver
+        end subroutine
+    end interface
+
+contains
+
+    ! `last` is the largest item of the first array.
+    integer function analyse(n, layout, triangle, bits, arrays, sizes, last, solver, options, error)
+        integer, intent(in) :: n, layout, triangle, bits, sizes(2)
+        type(c_ptr), intent(in) :: arrays(2)
+        integer(c_int64_t), intent(in) :: last
+        type(c_ptr), intent(out) :: solver
+        type(berth_options), intent(in), optional :: options
+        type(berth_error), optional :: error
+        character(*), parameter :: complaint = "the index arrays' sizes do not fit the matrix"
+        type(berth_options) :: sized
+        logical :: triplets
+        triplets = layout == BERTH_TRIPLETS
+        if (merge(sizes(1) /= sizes(2), sizes(1) /= n + 1 .or. last > sizes(2) + 1, triplets)) then
+            solver = c_null_ptr
+            analyse = BERTH_WRONG_SIZE
+            if (present(error)) error = berth_error(analyse, reshape( &
+                transfer(complaint, "a", len(complaint)), [508], pad=[c_null_char]))
+            return
+        end if
+        if (present(options)) sized = options
+        sized%size = c_sizeof(sized)
+        analyse = c_analyse(c_matrix(rows=n, cols=n, layout=layout, triangle=triangle, &
+            index_bits=bits, starts=arrays(1), indices=arrays(merge(1, 2, triplets)), &
+            columns=arrays(2), entries=sizes(2)), sized, solver, error)
+    end function
+
+    integer function analyse_32(n, layout, triangle, first, second, solver, options, error)
+        integer, intent(in) :: n, layout, triangle
+        integer(c_int32_t), intent(in), contiguous, target :: first(:), second(:)
+        type(c_ptr), intent(out) :: solver
+        type(berth_options), intent(in), optional :: options
+        type(berth_error), optional :: error
+        analyse_32 = analyse(n, layout, triangle, 32, [c_loc(first), c_loc(second)], &
+            [size(first), size(second)], int(maxval(first), c_int64_t), solver, options, error)
+    end function
+
+    integer function analyse_64(n, layout, triangle, first, second, solver, options, error)
+        integer, intent(in) :: n, layout, triangle
+        integer(c_int64_t), intent(in), contiguous, target :: first(:), second(:)
+        type(c_ptr), intent(out) :: solver
+        type(berth_options), intent(in), optional :: options
+        type(berth_error), optional :: error
+        analyse_64 = analyse(n, layout, triangle, 64, [c_loc(first), c_loc(second)], &
+            [size(first), size(second)], maxval(first), solver, options, error)
+    end function
+
+    ! Replaces `count` right-hand sides, by default one, by their solutions.
+    integer function berth_solve(solver, vectors, count, error)
+        type(c_ptr), intent(in) :: solver
+        real(c_double), intent(inout), target :: vectors(*)
+        integer, intent(in), optional :: count
+        type(berth_error), optional :: error
+        integer(c_int64_t) :: columns
+        columns = 1
+        if (present(count)) columns = count
+        berth_solve = c_solve(solver, c_loc(vectors), c_loc(vectors), columns, error)
+    end function
+
+    integer function berth_inertia(solver, inertia, member, error)
+        type(c_ptr), intent(in) :: solver
+        integer(c_int64_t), intent(out) :: inertia(3)
+        integer, intent(in), optional :: member
+        type(berth_error), optional :: error
+        integer :: from_zero
+        from_zero = 0
+        if (present(member)) from_zero = member - 1
+        berth_inertia = c_inertia(solver, from_zero, inertia, error)
+    end function
+
+    integer function berth_read_statistics(solver, statistics, error)
+        type(c_ptr), intent(in) :: solver
+        type(berth_statistics), intent(out) :: statistics
+        type(berth_error), optional :: error
+        statistics%size = c_sizeof(statistics)
+        berth_read_statistics = c_read_statistics(solver, statistics, error)
+    end function
+end module

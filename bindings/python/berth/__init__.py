@@ -1,0 +1,17 @@
+"""Which GPUs work, what fits on them, and sparse symmetric systems solved on any of them."""
+
+from ._command import devices, fit
+from ._errors import Error, InputError, OutOfMemoryError, SingularError
+from ._solver import Solver, Statistics, solve
+
+__all__ = [
+    "Error",
+    "InputError",
+    "OutOfMemoryError",
+    "SingularError",
+    "Solver",
+    "Statistics",
+    "devices",
+    "fit",
+    "solve",
+]

@@ -1,0 +1,210 @@
+/* berth._core: <berth/sparse.h> on raw addresses. The Python side has checked the arrays. */
+#define Py_LIMITED_API 0x030A0000
+#include <Python.h>
+
+#include "base/clock.h"
+#include "factor.h"
+#include "sparse/solver.h"
+
+#define CAPSULE "berth.solver"
+
+/* Taking the interpreter's lock may mean waiting for another thread. */
+enum { MS_BETWEEN_SIGNAL_CHECKS = 50 };
+
+static _Thread_local double next_signal_check;
+
+/* An exception from a signal's handler cancels the call, and stays set. */
+static int check_signals(const char *phase, double done, void *context) {
+    (void)phase, (void)done, (void)context;
+    if (brt_now_ms() < next_signal_check) {
+        return 0;
+    }
+    PyGILState_STATE state = PyGILState_Ensure();
+    int interrupted = PyErr_Occurred() || PyErr_CheckSignals() < 0;
+    PyGILState_Release(state);
+    next_signal_check = interrupted ? 0 : brt_now_ms() + MS_BETWEEN_SIGNAL_CHECKS;
+    return interrupted;
+}
+
+static PyObject *raise_error(const berth_error *error) {
+    PyObject *errors = PyErr_Occurred() ? NULL : PyImport_ImportModule("berth._errors");
+    if (errors) {
+        Py_XDECREF(PyObject_CallMethod(errors, "fail", "sy", berth_status_name(error->status),
+                                       error->message));
+        Py_DECREF(errors);
+    }
+    return NULL;
+}
+
+/* Takes back the interpreter's lock after a call, and gives its None or its exception. */
+static PyObject *resume(PyThreadState *thread, berth_status status, const berth_error *error) {
+    PyEval_RestoreThread(thread);
+    return status || PyErr_Occurred() ? raise_error(error) : Py_NewRef(Py_None);
+}
+
+static int to_address(PyObject *number, void *address) {
+    void *value = PyLong_AsVoidPtr(number);
+    memcpy(address, &value, sizeof value);
+    return value || !PyErr_Occurred();
+}
+
+static int to_solver(PyObject *capsule, void *solver) {
+    return (*(berth_solver **)solver = PyCapsule_GetPointer(capsule, CAPSULE)) != NULL;
+}
+
+static void free_solver(PyObject *capsule) {
+    berth_solver_free(PyCapsule_GetPointer(capsule, CAPSULE));
+}
+
+static PyObject *analyse(PyObject *module, PyObject *arguments, PyObject *keywords) {
+    (void)module;
+    static char *names[] = {"shape",
+                            "layout",
+                            "triangle",
+                            "index_bits",
+                            "starts",
+                            "indices",
+                            "device",
+                            "stream",
+                            "threads",
+                            "ordering",
+                            "ordering_file",
+                            "factorisations",
+                            "solves",
+                            "signs",
+                            "regularisation",
+                            "refuse_tiny_pivots",
+                            "refinement_steps",
+                            "right_hand_sides",
+                            "precision",
+                            NULL};
+    long long rows;
+    long long cols;
+    berth_matrix a = {.kind = BERTH_SYMMETRIC};
+    berth_options o = {.size = sizeof o, .progress = check_signals};
+    if (!PyArg_ParseTupleAndKeywords(
+            arguments, keywords, "(LL)iiiO&O&sO&iizddO&(ddd)piii", names, &rows, &cols, &a.layout,
+            &a.triangle, &a.index_bits, to_address, &a.starts, to_address, &a.indices, &o.device,
+            to_address, &o.stream, &o.threads, &o.ordering, &o.ordering_file,
+            &o.expected_factorisations, &o.expected_solves, to_address, &o.signs,
+            &o.static_regularisation, &o.dynamic_threshold, &o.dynamic_regularisation,
+            &o.refuse_tiny_pivots, &o.refinement_steps, &o.right_hand_sides, &o.precision)) {
+        return NULL;
+    }
+    a.rows = rows;
+    a.cols = cols;
+    berth_error error;
+    berth_solver *solver;
+    PyThreadState *thread = PyEval_SaveThread();
+    PyObject *done = resume(thread, berth_analyse(&a, &o, &solver, &error), &error);
+    PyObject *capsule = done ? PyCapsule_New(solver, CAPSULE, free_solver) : NULL;
+    Py_XDECREF(done);
+    if (!capsule) {
+        berth_solver_free(solver);
+    }
+    return capsule;
+}
+
+static PyObject *factor(PyObject *module, PyObject *arguments) {
+    (void)module;
+    berth_solver *solver;
+    const double *values;
+    int diagonal_only;
+    if (!PyArg_ParseTuple(arguments, "O&O&p", to_solver, &solver, to_address, &values,
+                          &diagonal_only)) {
+        return NULL;
+    }
+    berth_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    berth_status status = diagonal_only ? berth_refactor_diagonal(solver, values, &error)
+                                        : berth_factor(solver, values, &error);
+    return resume(thread, status, &error);
+}
+
+static PyObject *solve(PyObject *module, PyObject *arguments) {
+    (void)module;
+    berth_solver *solver;
+    const double *b;
+    double *x;
+    long long count;
+    int wait;
+    if (!PyArg_ParseTuple(arguments, "O&O&O&Lp", to_solver, &solver, to_address, &b, to_address, &x,
+                          &count, &wait)) {
+        return NULL;
+    }
+    berth_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    berth_status status = berth_solve(solver, b, x, count, &error);
+    if (!status && wait && solver->place.gpu) {
+        status = brt_gpu_wait(solver->place.gpu, &error);
+    }
+    return resume(thread, status, &error);
+}
+
+static PyObject *inertia(PyObject *module, PyObject *capsule) {
+    (void)module;
+    berth_solver *solver;
+    berth_error error;
+    int64_t counts[3];
+    if (!to_solver(capsule, &solver) || berth_inertia(solver, 0, counts, &error)) {
+        return raise_error(&error);
+    }
+    return Py_BuildValue("LLL", (long long)counts[0], (long long)counts[1], (long long)counts[2]);
+}
+
+static PyObject *statistics(PyObject *module, PyObject *capsule) {
+    (void)module;
+    berth_solver *solver;
+    berth_error error;
+    berth_statistics s = {.size = sizeof s};
+    if (!to_solver(capsule, &solver) || berth_read_statistics(solver, &s, &error)) {
+        return raise_error(&error);
+    }
+    return Py_BuildValue(
+        "{ss ss si ss sL sd sL sL sL sL si sd}", "device", s.device, "why", s.why, "threads",
+        s.threads, "precision", s.precision == BERTH_SINGLE ? "single" : "double", "factor_entries",
+        (long long)s.factor_entries, "flops", s.flops, "host_bytes", (long long)s.host_bytes,
+        "device_bytes", (long long)s.device_bytes, "perturbed_pivots",
+        (long long)s.perturbed_pivots, "regularised_pivots", (long long)s.regularised_pivots,
+        "refinement_steps", s.refinement_steps, "backward_error", s.backward_error);
+}
+
+static PyObject *save_ordering(PyObject *module, PyObject *arguments) {
+    (void)module;
+    berth_solver *solver;
+    const char *path;
+    if (!PyArg_ParseTuple(arguments, "O&s", to_solver, &solver, &path)) {
+        return NULL;
+    }
+    berth_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    return resume(thread, berth_save_ordering(solver, path, &error), &error);
+}
+
+/* Only for a solver on the CPU that holds a factor. */
+static PyObject *read_factor(PyObject *module, PyObject *arguments) {
+    (void)module;
+    berth_solver *solver;
+    factor_arrays to;
+    if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&O&", to_solver, &solver, to_address, &to.order,
+                          to_address, &to.d, to_address, &to.rows, to_address, &to.columns,
+                          to_address, &to.values)) {
+        return NULL;
+    }
+    return PyLong_FromLongLong(copy_factor(solver->engine->self, &to));
+}
+
+PyMODINIT_FUNC PyInit__core(void) {
+    static PyMethodDef methods[] = {
+        {"analyse", (PyCFunction)(void (*)(void))analyse, METH_VARARGS | METH_KEYWORDS, NULL},
+        {"factor", factor, METH_VARARGS, NULL},
+        {"solve", solve, METH_VARARGS, NULL},
+        {"inertia", inertia, METH_O, NULL},
+        {"statistics", statistics, METH_O, NULL},
+        {"save_ordering", save_ordering, METH_VARARGS, NULL},
+        {"read_factor", read_factor, METH_VARARGS, NULL},
+        {0}};
+    static PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "berth._core",
+                                 .m_methods = methods};
+    return PyModule_Create(&module);
+}

@@ -1,0 +1,15 @@
+#compdef berth
+# Commands and options come from the program's own help. Anything else is a file's name.
+local -a choices
+if [[ $PREFIX == -* ]]; then
+    choices=($($words[1] ${words[2]/#-*/devices} --help 2>/dev/null |
+        grep -oE -- ' --?[a-z][a-z-]*'))
+    compadd -a choices
+elif ((CURRENT == 2)); then
+    choices=("${(@f)$($words[1] --help | sed -n 's/^  \([a-z][a-z]*\)  */\1:/p')}")
+    _describe command choices
+elif [[ $words[CURRENT-1] == --device ]]; then
+    compadd auto cpu cuda opencl mpi
+else
+    _files
+fi

@@ -1,0 +1,168 @@
+import os
+import re
+import runpy
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import berth
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from berth import qdldl
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def kkt(n=60, m=40, seed=1):
+    a = sp.random(m, n, 0.1, random_state=seed)
+    return sp.bmat([[sp.eye(n), a.T], [a, -0.5 * sp.eye(m)]], format="csc")
+
+
+def laplacian(side):
+    line = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(side, side))
+    return sp.kronsum(sp.kronsum(line, line), line, format="csc")
+
+
+def assert_solves(matrix, x, b):
+    np.testing.assert_allclose(x, np.linalg.solve(matrix.toarray(), b), atol=1e-12)
+
+
+K = kkt()
+B = np.random.default_rng(1).standard_normal(100)
+
+
+@pytest.mark.parametrize("layout", ["csc", "csr", "coo", "bsr", "lil", "dok"])
+@pytest.mark.parametrize("kind", [sp.csc_matrix, sp.csc_array])
+def test_any_sparse_format(layout, kind):
+    solver = berth.Solver(kind(K).asformat(layout))
+    assert solver.inertia == (60, 40, 0)
+    assert_solves(K, solver.solve(B), B)
+
+
+def test_other_types_and_strides():
+    wide = K.copy()
+    wide.indices, wide.indptr = wide.indices.astype(np.int64), wide.indptr.astype(np.int64)
+    many = np.arange(600).reshape(100, 6)
+    for b in (many, many.T.copy().T, many[::-1, ::2], many[:, :0], list(B), B.astype(">f8")):
+        assert_solves(K, berth.solve(wide, b), b)
+    assert berth.solve(sp.diags([2, 4], dtype=int), [2, 2]).tolist() == [1, 0.5]
+
+
+@pytest.mark.parametrize("part", [sp.tril, sp.triu])
+def test_one_triangle_needs_its_kind(part):
+    with pytest.raises(ValueError, match="kind='symmetric'"):
+        berth.Solver(part(K))
+    assert_solves(K, berth.solve(part(K), B, kind="symmetric"), B)
+
+
+def test_updates():
+    solver = berth.Solver(K)
+    for matrix in (2 * K, kkt(seed=2), K.tocsr()):
+        solver.update(matrix)
+        assert_solves(matrix, solver.solve(B), B)
+    solver.update_diagonal(3 * K.diagonal())
+    assert_solves(K + sp.diags(2 * K.diagonal()), solver.solve(B), B)
+
+
+@pytest.mark.parametrize(
+    ("call", "kind", "words"),
+    [
+        (lambda: berth.Solver(K.toarray()), TypeError, "sparse"),
+        (lambda: berth.Solver(K * 1j), TypeError, "complex"),
+        (lambda: berth.Solver(K[:5]), ValueError, "square"),
+        (lambda: berth.Solver(K + sp.triu(K, 1)), ValueError, "not symmetric"),
+        (lambda: berth.Solver(K * np.inf), ValueError, "inf"),
+        (lambda: berth.Solver(K, device="tpu"), ValueError, "'tpu'"),
+        (lambda: berth.Solver(K, device="cuda:99"), berth.Error, "(?i)cuda"),
+        (lambda: berth.solve(K, B[1:]), ValueError, "100 rows"),
+        (lambda: berth.solve(K, B * np.nan), ValueError, "not finite"),
+        (lambda: berth.Solver(K).update_diagonal(B[1:]), ValueError, "shape"),
+        (lambda: berth.solve(sp.csc_array(np.ones((2, 2))), [1, 2]), ArithmeticError, "singular"),
+        (lambda: berth.fit("no-such.gguf"), ValueError, "no-such.gguf"),
+        (lambda: qdldl.Solver(sp.csc_array(np.ones((2, 2)))), RuntimeError, "pivot"),
+    ],
+)
+def test_errors_carry_the_message(call, kind, words):
+    with pytest.raises(kind, match=words):
+        call()
+
+
+def test_threads_may_share_a_solver():
+    solver = berth.Solver(K)
+    with ThreadPoolExecutor(4) as pool:
+        for scale, x in enumerate(pool.map(lambda k: solver.solve(k * B), range(8))):
+            assert_solves(K, x, scale * B)
+
+
+def test_another_thread_runs_during_a_factorisation_and_can_interrupt_it():
+    matrix = laplacian(30)
+    solver = berth.Solver(matrix, device="cpu", ordering="natural", threads=1)
+    diagonal = matrix.diagonal()
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+        solver.update_diagonal(diagonal)
+    signal.signal(signal.SIGINT, before)
+    with pytest.raises(berth.Error, match="no factor"):
+        solver.solve(diagonal)
+
+
+@pytest.mark.parametrize("matrix", [K, laplacian(9)], ids=["kkt", "wide panels"])
+def test_qdldl_factors_multiply_back(matrix):
+    lower, d, p = qdldl.Solver(matrix).factors()
+    assert sp.triu(lower).nnz == 0
+    unit = lower + sp.eye(len(d))
+    assert abs(unit @ sp.diags(d) @ unit.T - matrix[p][:, p]).max() < 1e-12
+
+
+def test_qdldl_reads_only_the_upper_triangle():
+    solver = qdldl.Solver(sp.triu(K) + 7 * sp.tril(K, -1))
+    assert_solves(K, solver.solve(B[:, None]), B)
+    solver.update(sp.triu(2 * K, format="csc"), upper=True)
+    assert_solves(2 * K, solver.solve(B), B)
+
+
+def test_devices_and_the_command():
+    (gpu,) = berth.devices(replay=ROOT / "tests" / "installed" / "capture.json")
+    assert gpu["vendor"] == "nvidia"
+    version = subprocess.check_output([sys.executable, "-m", "berth", "--version"], text=True)
+    assert version.startswith("berth ")
+
+
+def test_admm_example():
+    with pytest.raises(SystemExit) as caught:
+        runpy.run_path(ROOT / "examples" / "admm.py")
+    assert caught.value.code == 0
+
+
+def test_the_manual():
+    text = (ROOT / "docs" / "python.md").read_text()
+    blocks = re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    assert blocks
+    exec("\n".join(blocks), {})
+
+
+@pytest.mark.parametrize("own_stream", [False, True])
+def test_cupy_arrays_stay_on_the_device(own_stream):
+    cupy = pytest.importorskip("cupy")
+    sparse = pytest.importorskip("cupyx.scipy.sparse")
+    with cupy.cuda.Stream(non_blocking=True) if own_stream else cupy.cuda.Stream.null:
+        b = cupy.asarray(B)
+        for solver in (berth.Solver(sparse.csr_matrix(K)), berth.Solver(K, device="cuda")):
+            solver.update_diagonal(cupy.asarray(K.diagonal()))
+            assert_solves(K, solver.solve(b).get(), B)
+        many = cupy.stack([b, 2 * b], axis=1)
+        assert_solves(K, berth.solve(K, many).get(), many.get())
+
+
+def test_torch_tensors_stay_on_their_device():
+    torch = pytest.importorskip("torch")
+    for device in ["cpu"] + ["cuda"] * torch.cuda.is_available():
+        b = torch.tensor(np.stack([B, 2 * B], axis=1), device=device)
+        x = berth.solve(K, b)
+        assert x.device == b.device
+        assert_solves(K, x.cpu().numpy(), b.cpu().numpy())
