@@ -1,0 +1,36 @@
+#include "same.h"
+
+#include "vendor/hip.h"
+
+#include <hip/hip_runtime_api.h>
+
+SAME_VALUE(HIP_OK, hipSuccess);
+SAME_VALUE(HIP_NO_MEMORY, hipErrorOutOfMemory);
+SAME_VALUE(HIP_NO_DEVICE, hipErrorNoDevice);
+SAME_VALUE(HIP_BAD_DEVICE, hipErrorInvalidDevice);
+SAME_VALUE(HIP_TO_DEVICE, hipMemcpyHostToDevice);
+SAME_VALUE(HIP_TO_HOST, hipMemcpyDeviceToHost);
+SAME_VALUE(HIP_CONCURRENT_ACCESS, hipDeviceAttributeConcurrentManagedAccess);
+SAME_VALUE(HIP_DIRECT_HOST_ACCESS, hipDeviceAttributeDirectManagedMemAccessFromHost);
+SAME_VALUE(HIP_HOST_ATOMICS, hipDeviceAttributeHostNativeAtomicSupported);
+SAME_VALUE(HIP_INTEGRATED, hipDeviceAttributeIntegrated);
+SAME_VALUE(HIP_MANAGED_MEMORY, hipDeviceAttributeManagedMemory);
+SAME_VALUE(HIP_PAGEABLE_ACCESS, hipDeviceAttributePageableMemoryAccess);
+SAME_VALUE(HIP_HOST_PAGE_TABLES, hipDeviceAttributePageableMemoryAccessUsesHostPageTables);
+SAME_VALUE(HIP_PCI_BUS, hipDeviceAttributePciBusId);
+SAME_VALUE(HIP_PCI_SLOT, hipDeviceAttributePciDeviceId);
+SAME_VALUE(HIP_PCI_DOMAIN, hipDeviceAttributePciDomainID);
+
+_Static_assert(sizeof(hipDeviceProp_t) <= HIP_PROPERTIES_ROOM, "HIP_PROPERTIES_ROOM");
+SAME_FUNCTIONS(HIP_FUNCTIONS)
+
+#if HIP_VERSION_MAJOR >= 6
+SAME_VALUE(HIP_R0600_TARGET_AT, offsetof(hipDeviceProp_t, gcnArchName));
+SAME_WIDTHS(hip_result, hipGetDevicePropertiesR0600, (void *, int))
+#else
+#include <hip/hiprtc.h>
+
+SAME_VALUE(HIP_OLD_TARGET_AT, offsetof(hipDeviceProp_t, gcnArchName));
+SAME_WIDTHS(hip_result, hipGetDeviceProperties, (void *, int))
+SAME_FUNCTIONS(HIPRTC_FUNCTIONS)
+#endif
