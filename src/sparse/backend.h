@@ -25,7 +25,8 @@ typedef struct {
     int batch;
     int right_hand_sides; /* a hint, at least 1 */
     berth_precision precision;
-    brt_gpu *gpu; /* NULL for the CPU */
+    brt_gpu *gpu;         /* NULL for the CPU */
+    int64_t memory_limit; /* the most of the GPU's bytes to use, or 0 */
     brt_progress progress;
 } brt_problem;
 
@@ -33,8 +34,9 @@ typedef struct {
     int64_t stored_entries; /* of one factor, with padding */
     int64_t host_bytes;     /* held from `reserve` on */
     int64_t device_bytes;
-    int columns; /* the most right-hand sides for each member that one call takes */
-    int rank;    /* of this process, among those that share the work */
+    int64_t streamed_bytes; /* of the factor, kept on the host and passed through the device */
+    int columns;            /* the most right-hand sides for each member that one call takes */
+    int rank;               /* of this process, among those that share the work */
 } brt_needs;
 
 /* Unknowns are the caller's, from 0, and -1 is none. Of several, the earliest pivot is named. */
