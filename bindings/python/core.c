@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "factor.h"
-#include "sparse/solver.h"
+#include "sparse/methods/ldl.h"
 
 #define CAPSULE "berth.solver"
 
@@ -191,7 +191,7 @@ static PyObject *read_factor(PyObject *module, PyObject *arguments) {
                           to_address, &to.values)) {
         return NULL;
     }
-    return PyLong_FromLongLong(copy_factor(solver->engine->self, &to));
+    return PyLong_FromLongLong(copy_factor(brt_ldl_factor(solver)->engine->self, &to));
 }
 
 PyMODINIT_FUNC PyInit__core(void) {

@@ -40,7 +40,8 @@ BERTH_API const char *berth_version(void);
     X(BERTH_MISSING_LIBRARY) /* a library that is loaded at run time is absent or too old */   \
     X(BERTH_SYSTEM_ERROR)    /* the operating system refused a write, a process or the like */ \
     X(BERTH_UNSUPPORTED)     /* valid input of a kind that Berth does not handle */            \
-    X(BERTH_CANCELLED)       /* the progress callback asked to stop */
+    X(BERTH_CANCELLED)       /* the progress callback asked to stop */                         \
+    X(BERTH_NOT_CONVERGED)   /* an iteration ended short of its tolerance */
 
 #define BERTH_STATUS_ENUMERATOR(name) name,
 typedef enum { BERTH_STATUSES(BERTH_STATUS_ENUMERATOR) } berth_status;

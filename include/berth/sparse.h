@@ -1,4 +1,4 @@
-/* Sparse symmetric systems: analyse a pattern once, then factor and solve as often as needed.
+/* Sparse systems: analyse a pattern once, then factor and solve as often as needed.
  *
  * Berth never changes or keeps the caller's arrays. Unless a comment says "host", an array may be
  * in host memory, in CUDA device memory, or the result of berth_opencl_array. One solver serves one
@@ -15,7 +15,7 @@ extern "C" {
 #endif
 
 typedef enum { BERTH_CSC, BERTH_CSR, BERTH_TRIPLETS } berth_layout;
-typedef enum { BERTH_GENERAL, BERTH_SYMMETRIC } berth_kind;
+typedef enum { BERTH_GENERAL, BERTH_SYMMETRIC, BERTH_TRIANGULAR } berth_kind;
 typedef enum { BERTH_BOTH, BERTH_LOWER, BERTH_UPPER } berth_triangle;
 
 /* Entries may be unsorted, duplicates are summed, and a diagonal entry may be absent. */
@@ -43,6 +43,38 @@ typedef enum {
 } berth_ordering;
 
 typedef enum { BERTH_DOUBLE, BERTH_SINGLE } berth_precision;
+
+typedef enum {
+    BERTH_METHOD_AUTO, /* one of the next four, by the matrix's shape, kind and values */
+    BERTH_METHOD_LDL,
+    BERTH_METHOD_LU,
+    BERTH_METHOD_LEAST_SQUARES, /* or, with fewer rows than columns, the least norm */
+    BERTH_METHOD_TRIANGULAR,
+    BERTH_METHOD_CG,
+    BERTH_METHOD_MINRES,
+    BERTH_METHOD_GMRES,
+    BERTH_METHOD_ILU0, /* with these two a solve applies the incomplete factor's inverse */
+    BERTH_METHOD_IC0
+} berth_method;
+
+/* Whether LDLᵀ scales the matrix and takes 2 × 2 and delayed pivots. */
+typedef enum {
+    BERTH_PIVOTING_AUTO, /* once static pivots fall short; never with signs, regularisation,
+                            refuse_tiny_pivots or a batch */
+    BERTH_PIVOTING_NEVER,
+    BERTH_PIVOTING_ALWAYS
+} berth_pivoting;
+
+typedef enum {
+    BERTH_PRECONDITION_AUTO,
+    BERTH_PRECONDITION_NONE,
+    BERTH_PRECONDITION_JACOBI,
+    BERTH_PRECONDITION_ILU0,
+    BERTH_PRECONDITION_IC0,
+    BERTH_PRECONDITION_FACTOR
+} berth_preconditioner;
+
+typedef struct berth_solver berth_solver;
 
 /* Called on the caller's thread with `done` from 0 to 1. Returning nonzero cancels the call. */
 typedef int berth_progress(const char *phase, double done, void *context);
@@ -73,9 +105,21 @@ typedef struct {
 
     berth_progress *progress;
     void *progress_context;
-} berth_options;
 
-typedef struct berth_solver berth_solver;
+    berth_method method;
+    berth_pivoting pivoting;
+
+    berth_triangle triangle; /* the side that a triangular solve uses; else the one with entries */
+    int unit_diagonal;       /* a triangular solve takes ones for the diagonal */
+
+    berth_preconditioner preconditioner;
+    int sweeps;            /* of an incomplete factorisation; else it is exact */
+    berth_solver *factor;  /* for BERTH_PRECONDITION_FACTOR; it must outlive this solver */
+    double diagonal_shift; /* of an incomplete factorisation */
+    double tolerance;      /* of a Krylov method's relative residual; else 1e-8 */
+    int iteration_limit;
+    int restart; /* of GMRES */
+} berth_options;
 
 /* A cl_mem in the form that the calls below take in place of a pointer. */
 BERTH_API void *berth_opencl_array(void *memory_object);
@@ -102,8 +146,23 @@ BERTH_API berth_status berth_refactor_diagonal(berth_solver *solver, const doubl
 BERTH_API berth_status berth_solve(berth_solver *solver, const double *b, double *x, int64_t count,
                                    berth_error *error);
 
+/* Zero is the default of every field. */
+typedef struct {
+    size_t size;
+    int transpose;        /* solves Aᵀ x = b */
+    int refinement_steps; /* in place of the solver's */
+    const double *alpha;  /* host; a triangular solve multiplies b by it */
+    double tolerance;     /* in place of the solver's */
+    int warm_start;       /* a Krylov method starts from x */
+} berth_solve_options;
+
+/* berth_solve with options, which may be NULL. */
+BERTH_API berth_status berth_solve_with(berth_solver *solver, const berth_solve_options *options,
+                                        const double *b, double *x, int64_t count,
+                                        berth_error *error);
+
 /* The positive, negative and zero pivots of a member's factor, or why it has none. */
-BERTH_API berth_status berth_inertia(const berth_solver *solver, int member, int64_t inertia[3],
+BERTH_API berth_status berth_inertia(berth_solver *solver, int member, int64_t inertia[3],
                                      berth_error *error);
 
 /* Set `size` before reading into it. Text lasts until the next call that changes the solver. */
@@ -128,6 +187,16 @@ typedef struct {
     double backward_error; /* the largest in the last solve; NaN if none was measured */
 
     int rank; /* this process's, on the device "mpi"; otherwise 0 */
+
+    berth_method method;
+    const char *why_method;
+    int64_t pivot_pairs;    /* the 2 × 2 pivots of LDLᵀ */
+    int is_pivoted;         /* whether the factor is of a scaled and pivoted matrix */
+    int inertia_is_certain; /* of the last berth_inertia */
+
+    berth_preconditioner preconditioner;
+    int iterations;  /* the most in the last solve of a Krylov method */
+    double residual; /* the largest relative one that it reached; otherwise NaN */
 } berth_statistics;
 
 BERTH_API berth_status berth_read_statistics(const berth_solver *solver,

@@ -234,7 +234,7 @@ static berth_status compare_repeats(bench *run, int64_t repeats, bench_result *r
 /* The one factor serves this phase too, so it reaches in to switch refinement on. A refinement that
  * falls short leaves its figures unknown and spoils no others. */
 static berth_status time_refined(bench *run, bench_result *result) {
-    run->solver->most_steps = BRT_REFINEMENT_STEPS;
+    run->solver->options.refinement_steps = BRT_REFINEMENT_STEPS;
     berth_status status =
         time_solve(run, solve, run->batch, &result->solve_refined, &result->refined_backward_error);
     result->refinement_steps = statistics_of(run->solver).refinement_steps;

@@ -19,10 +19,9 @@ static const char help[] =
     "Solves A X = B for a sparse symmetric A that is positive definite or quasi-definite.\n"
     "Files are Matrix Market, plain or gzip, and - is standard input. B may also be a plain\n"
     "column of numbers. Without B, it is A times a vector of ones.\n\n"
-    "  -o, --output X        write the solution to X; with -, print it in place of the report\n"
-    "  --method M            auto (default) or ldl\n" SOLVER_OPTIONS_HELP;
+    "  -o, --output X        write the solution to X; with -, print it in place of the "
+    "report\n" SOLVER_OPTIONS_HELP;
 
-enum { OPTION_METHOD = FIRST_OWN_OPTION };
 enum { QUIET_MS = 500, REDRAW_MS = 100 };
 
 typedef struct {
@@ -183,12 +182,6 @@ static int report(const solve_job *job) {
     return EXIT_DONE;
 }
 
-static int check_method(char **argv) {
-    return strcmp(optarg, "auto") == 0 || strcmp(optarg, "ldl") == 0
-               ? EXIT_DONE
-               : cli_usage_error(argv[0], "Berth has no method '%s': it has auto and ldl", optarg);
-}
-
 static int take_paths(int argc, char **argv, solve_job *job) {
     if (optind == argc || argc - optind > 2) {
         return optind == argc
@@ -236,7 +229,6 @@ static int solve_and_report(solve_job *job) {
 
 int solve_command(int argc, char **argv) {
     static const struct option options[] = {SOLVER_OPTIONS,
-                                            {"method", required_argument, NULL, OPTION_METHOD},
                                             {"output", required_argument, NULL, 'o'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
@@ -250,8 +242,7 @@ int solve_command(int argc, char **argv) {
         if (option == 'o') {
             job.output_path = optarg;
         } else {
-            status = option == OPTION_METHOD ? check_method(argv)
-                                             : solver_option(option, argv, &job.flags);
+            status = solver_option(option, argv, &job.flags);
         }
     }
     if (!status && !(status = take_paths(argc, argv, &job))) {

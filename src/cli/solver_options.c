@@ -1,6 +1,7 @@
 #include "cli/solver_options.h"
 
 #include "sparse/matrix/market.h"
+#include "sparse/solver.h"
 #include "sparse/threads.h"
 
 #include <inttypes.h>
@@ -34,11 +35,49 @@ int count_option(char **argv, const char *name, int64_t most, int64_t *count) {
                                  name, most, optarg);
 }
 
+int word_option(char **argv, const char *name, const char *const *words, int *index) {
+    char list[256] = "";
+    for (int i = 0; words[i]; i++) {
+        if (strcmp(optarg, words[i]) == 0) {
+            *index = i;
+            return EXIT_DONE;
+        }
+        size_t used = strlen(list);
+        snprintf(list + used, sizeof list - used, "%s%s",
+                 i == 0         ? ""
+                 : words[i + 1] ? ", "
+                                : " or ",
+                 words[i]);
+    }
+    return cli_usage_error(argv[0], "%s is %s, not '%s'", name, list, optarg);
+}
+
+/* The methods after GMRES only apply a preconditioner, so they solve no system. */
+static int method_option(char **argv, berth_options *options) {
+    const char *names[BERTH_METHOD_GMRES + 2] = {0};
+    for (int method = 0; method <= BERTH_METHOD_GMRES; method++) {
+        names[method] = brt_method_name((berth_method)method);
+    }
+    int method = 0;
+    int status = word_option(argv, "--method", names, &method);
+    options->method = (berth_method)method;
+    return status;
+}
+
 int solver_option(int option, char **argv, solver_flags *flags) {
     switch (option) {
     case OPTION_DEVICE:
         flags->options.device = optarg;
         return EXIT_DONE;
+    case OPTION_METHOD:
+        return method_option(argv, &flags->options);
+    case OPTION_PIVOTING: {
+        int pivoting = 0;
+        int status = word_option(argv, "--pivoting",
+                                 (const char *[]){"auto", "never", "always", NULL}, &pivoting);
+        flags->options.pivoting = (berth_pivoting)pivoting;
+        return status;
+    }
     case OPTION_THREADS: {
         int64_t threads;
         int status = count_option(argv, "--threads", BRT_MOST_THREADS, &threads);
@@ -148,9 +187,10 @@ json_t *describe_solver(const berth_solver *solver, const berth_matrix *matrix) 
     berth_statistics s = statistics_of(solver);
     return json_pack("{sI sI sI sf ss ss ss ss ss si sI}", "n", (json_int_t)matrix->rows, "nnz",
                      (json_int_t)matrix->entries, "factor_nnz", (json_int_t)s.factor_entries,
-                     "flops", s.flops, "method", "ldl", "ordering", ordering_name(s.ordering),
-                     "precision", precision_name(s.precision), "device", s.device, "why", s.why,
-                     "threads", s.threads, "perturbed_pivots", (json_int_t)s.perturbed_pivots);
+                     "flops", s.flops, "method", brt_method_name(s.method), "ordering",
+                     ordering_name(s.ordering), "precision", precision_name(s.precision), "device",
+                     s.device, "why", s.why, "threads", s.threads, "perturbed_pivots",
+                     (json_int_t)s.perturbed_pivots);
 }
 
 void print_solver(const berth_solver *solver, const berth_matrix *matrix) {

@@ -10,6 +10,8 @@
 
 enum {
     OPTION_DEVICE = 256,
+    OPTION_METHOD,
+    OPTION_PIVOTING,
     OPTION_THREADS,
     OPTION_PRECISION,
     OPTION_ORDERING,
@@ -21,6 +23,8 @@ enum {
 
 #define SOLVER_OPTIONS                                                    \
     {"device", required_argument, NULL, OPTION_DEVICE},                   \
+        {"method", required_argument, NULL, OPTION_METHOD},               \
+        {"pivoting", required_argument, NULL, OPTION_PIVOTING},           \
         {"threads", required_argument, NULL, OPTION_THREADS},             \
         {"precision", required_argument, NULL, OPTION_PRECISION},         \
         {"ordering", required_argument, NULL, OPTION_ORDERING},           \
@@ -29,13 +33,16 @@ enum {
         "json", no_argument, NULL, OPTION_JSON                            \
     }
 
-#define SOLVER_OPTIONS_HELP                                                             \
-    "  --device D            auto (default), cpu, cuda[:N], opencl[:N] or mpi\n"        \
-    "  --threads N           how many of the CPU's threads to use\n"                    \
-    "  --precision P         of the factor: double (default) or single\n"               \
-    "  --ordering O          auto (default), amd, nd, natural, or a saved file\n"       \
-    "  --save-ordering FILE  keep the ordering, to skip that work next time\n"          \
-    "  --symmetric           a general file holds one triangle of a symmetric matrix\n" \
+#define SOLVER_OPTIONS_HELP                                                                    \
+    "  --device D            auto (default), cpu, cuda[:N], opencl[:N] or mpi\n"               \
+    "  --method M            auto (default), ldl, lu, least-squares, triangular, cg, minres, " \
+    "gmres\n"                                                                                  \
+    "  --pivoting P          whether ldl scales and pivots: auto (default), never or always\n" \
+    "  --threads N           how many of the CPU's threads to use\n"                           \
+    "  --precision P         of the factor: double (default) or single\n"                      \
+    "  --ordering O          auto (default), amd, nd, natural, or a saved file\n"              \
+    "  --save-ordering FILE  keep the ordering, to skip that work next time\n"                 \
+    "  --symmetric           a general file holds one triangle of a symmetric matrix\n"        \
     "  --json                report as JSON\n"
 
 typedef struct {
@@ -47,6 +54,10 @@ typedef struct {
 
 /* Takes one of the options above, or complains of an unknown one. Returns an exit status. */
 int solver_option(int option, char **argv, solver_flags *flags);
+
+/* Reads the argument of the option `name`, one of the NULL-terminated `words`, as its index.
+ * Returns an exit status. */
+int word_option(char **argv, const char *name, const char *const *words, int *index);
 
 /* Reads the argument of the option `name`, a whole number from 1. Returns an exit status. */
 int count_option(char **argv, const char *name, int64_t most, int64_t *count);

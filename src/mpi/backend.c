@@ -300,5 +300,5 @@ static berth_status end(void *state, double *x, const brt_columns *columns, bert
     return BERTH_OK;
 }
 
-BERTH_API const brt_backend berth_mpi_backend = {plan,  reserve, destroy, factor, refactor_diagonal,
-                                                 solve, begin,   correct, undo,   end};
+BERTH_API const brt_backend berth_mpi_backend = {
+    plan, reserve, destroy, factor, refactor_diagonal, solve, begin, correct, undo, end, NULL};

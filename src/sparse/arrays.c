@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "sparse/matrix/pattern.h"
+#include "sparse/matrix/entries.h"
 
 #include <string.h>
 
@@ -71,16 +71,16 @@ berth_status brt_bring_indices(brt_gpu *gpu, const berth_matrix *matrix, const v
     berth_status status;
     if (matrix->layout == BERTH_TRIPLETS) {
         status = bring(gpu, host, &copy->columns, entries, "the array of columns", error);
-    } else if (!(status = bring(gpu, host, &copy->starts, matrix->rows + 1, "the array of starts",
-                                error))) {
-        int64_t end = brt_index_at(copy->starts, matrix->index_bits, matrix->rows);
+    } else if (!(status = bring(gpu, host, &copy->starts, brt_line_count(matrix) + 1,
+                                "the array of starts", error))) {
+        int64_t end = brt_index_at(copy->starts, matrix->index_bits, brt_line_count(matrix));
         entries = end < 0 ? end : end - matrix->base;
     }
     if (status ||
         (status = bring(gpu, host, &copy->indices, entries, "the array of indices", error))) {
         return status;
     }
-    return bring(gpu, host, &host->permutation, matrix->rows, "the permutation", error);
+    return bring(gpu, host, &host->permutation, matrix->cols, "the permutation", error);
 }
 
 void brt_host_indices_free(brt_host_indices *host) {

@@ -28,6 +28,12 @@ typedef struct {
     brt_gpu *gpu;         /* NULL for the CPU */
     int64_t memory_limit; /* the most of the GPU's bytes to use, or 0 */
     brt_progress progress;
+
+    /* P A Pᵀ = L D U, with one D. `factor` takes two sets of values, the lower triangles of A and
+     * of Aᵀ, and `solve` goes forward with L and backward with U, or transposed with Uᵀ and Lᵀ. No
+     * other call is made. The batch is 1, the precision double, the rule has no signs or shift,
+     * and the values are in the pattern's order. The result's inertia and norm mean nothing. */
+    bool is_lu;
 } brt_problem;
 
 typedef struct {
@@ -63,6 +69,7 @@ typedef struct {
     int64_t first;
     int64_t stride;
     int count; /* at most brt_needs.columns */
+    bool transposed;
 } brt_columns;
 
 typedef struct {
@@ -94,6 +101,9 @@ typedef struct {
     /* Takes back the correction just made. Those vectors are not corrected again. */
     berth_status (*undo)(void *self, const bool *chosen, berth_error *error);
     berth_status (*end)(void *self, double *x, const brt_columns *columns, berth_error *error);
+
+    /* Copies the first member's values, in the pattern's order, to the host. It may be NULL. */
+    berth_status (*read_values)(void *self, double *values, berth_error *error);
 } brt_backend;
 
 extern const brt_backend brt_cpu_backend;

@@ -3,28 +3,23 @@
 #include "sparse/order/saved.h"
 #include "sparse/solver.h"
 
-berth_status berth_inertia(const berth_solver *solver, int member, int64_t inertia[3],
+#include <math.h>
+
+berth_status berth_inertia(berth_solver *solver, int member, int64_t inertia[3],
                            berth_error *error) {
     if (!solver || !inertia) {
         return brt_fail(error, BERTH_NULL_POINTER, "the %s is NULL",
                         solver ? "inertia to fill" : "solver");
     }
-    if (member < 0 || member >= solver->problem.batch) {
+    if (member < 0 || member >= solver->options.batch) {
         return brt_fail(error, BERTH_BAD_INDEX, "there is no member %d: members run from 0 to %d",
-                        member, solver->problem.batch - 1);
+                        member, solver->options.batch - 1);
     }
-    if (!solver->has_factor) {
-        return brt_fail(error, BERTH_OUT_OF_ORDER,
-                        "the solver holds no factor; berth_factor must succeed first");
+    if (!solver->method->inertia) {
+        return brt_fail(error, BERTH_UNSUPPORTED, "the method %s gives no inertia; ldl does",
+                        brt_method_name(solver->options.method));
     }
-    berth_status status = brt_member_status(solver, member, error);
-    if (!status) {
-        const brt_factor_result *result = &solver->results[member];
-        inertia[0] = result->positive;
-        inertia[1] = result->negative;
-        inertia[2] = result->perturbed;
-    }
-    return status;
+    return solver->method->inertia(solver->state, member, inertia, error);
 }
 
 berth_status berth_read_statistics(const berth_solver *solver, berth_statistics *statistics,
@@ -32,48 +27,55 @@ berth_status berth_read_statistics(const berth_solver *solver, berth_statistics 
     if (!solver) {
         return brt_fail(error, BERTH_NULL_POINTER, "the solver is NULL");
     }
-    const brt_engine *engine = solver->engine ? solver->engine : &(brt_engine){0};
     berth_statistics ours = {.device = solver->place.spelling,
                              .why = solver->place.why,
-                             .threads = solver->problem.threads,
-                             .ordering = solver->ordering,
-                             .precision = engine->problem.precision,
-                             .entries = solver->pattern.entries,
-                             .factor_entries = solver->shape.entries,
-                             .stored_entries = engine->needs.stored_entries,
-                             .flops = solver->shape.flops,
-                             .host_bytes = engine->needs.host_bytes,
-                             .device_bytes = engine->needs.device_bytes,
-                             .refinement_steps = solver->steps,
-                             .backward_error = solver->backward_error,
-                             .rank = engine->needs.rank};
-    for (int member = 0; solver->has_factor && member < solver->problem.batch; member++) {
-        ours.perturbed_pivots += solver->results[member].perturbed;
-        ours.regularised_pivots += solver->results[member].regularised;
-    }
+                             .threads = solver->options.threads,
+                             .backward_error = NAN,
+                             .method = solver->options.method,
+                             .why_method = solver->why_method,
+                             .residual = NAN};
+    solver->method->describe(solver->state, &ours);
     return brt_export_struct(statistics, &ours, sizeof ours, "berth_statistics", error);
+}
+
+static berth_status find_order(const berth_solver *solver, const int32_t **order,
+                               const brt_pattern **pattern, berth_error *error) {
+    if (!solver->method->order) {
+        return brt_fail(error, BERTH_UNSUPPORTED, "the method %s has no ordering of the unknowns",
+                        brt_method_name(solver->options.method));
+    }
+    *order = solver->method->order(solver->state, pattern);
+    return *order ? BERTH_OK
+                  : brt_fail(error, BERTH_OUT_OF_ORDER,
+                             "this ordering depends on the values; call berth_factor first");
 }
 
 berth_status berth_read_permutation(const berth_solver *solver, void *permutation,
                                     berth_error *error) {
-    if (!solver || (!permutation && solver->pattern.n > 0)) {
+    if (!solver || (!permutation && solver->cols > 0)) {
         return brt_fail(error, BERTH_NULL_POINTER, "the %s is NULL",
                         solver ? "permutation to fill" : "solver");
     }
-    for (int32_t k = 0; k < solver->pattern.n; k++) {
-        int32_t unknown = solver->shape.order[k] + solver->pattern.base;
+    const int32_t *order;
+    const brt_pattern *pattern;
+    berth_status status = find_order(solver, &order, &pattern, error);
+    for (int32_t k = 0; !status && k < solver->cols; k++) {
+        int32_t unknown = order[k] + solver->base;
         if (solver->index_bits == 64) {
             ((int64_t *)permutation)[k] = unknown;
         } else {
             ((int32_t *)permutation)[k] = unknown;
         }
     }
-    return BERTH_OK;
+    return status;
 }
 
 berth_status berth_save_ordering(const berth_solver *solver, const char *path, berth_error *error) {
     if (!solver || !path) {
         return brt_fail(error, BERTH_NULL_POINTER, "the %s is NULL", solver ? "path" : "solver");
     }
-    return brt_save_ordering(path, &solver->pattern, solver->shape.order, error);
+    const int32_t *order;
+    const brt_pattern *pattern;
+    berth_status status = find_order(solver, &order, &pattern, error);
+    return status ? status : brt_save_ordering(path, pattern, order, error);
 }

@@ -1,105 +1,90 @@
-/* The solver object, as the files of the life cycle share it. */
+/* The solver object, and what the one life cycle asks of each method. */
 #ifndef BERTH_SPARSE_SOLVER_H
 #define BERTH_SPARSE_SOLVER_H
 
-#include "sparse/backend.h"
 #include "sparse/placement/placement.h"
 
 /* The most for one solve, unless the options say otherwise. */
 enum { BRT_REFINEMENT_STEPS = 40 };
 
-/* A back end with its plan. An empty matrix has none. */
+/* The life cycle has checked the arguments, the arrays' places and lengths, and the order of the
+ * calls. A call that a method lacks is NULL. */
 typedef struct {
-    const brt_backend *backend;
-    void *self;
-    brt_problem problem;
-    brt_needs needs;
-    bool reserved;
+    /* Sets solver->state, which is destroyed after a failure too. The matrix's indices are on the
+     * host and in range; its values are the caller's, or NULL. */
+    berth_status (*analyse)(berth_solver *solver, const berth_matrix *matrix, berth_error *error);
+    void (*destroy)(void *state);
 
-    /* For each vector of one turn of a refined solve. */
-    brt_norms *norms;
-    brt_norms *trial_norms;
-    bool *chosen;
-    bool *worse;
-} brt_engine;
+    berth_status (*factor)(void *state, const double *values, berth_error *error);
+    berth_status (*refactor_diagonal)(void *state, const double *diagonal, berth_error *error);
 
-/* Held only while the factor may have to be made again: in double, or on another device. */
-typedef struct {
-    double *values; /* one block, which the other two arrays lie in */
-    double *diagonal;
-    bool diagonal_is_newer;
-    double *b;   /* of a solve in place, which a failing device may half overwrite */
-    int columns; /* how many of each member's right-hand sides that has room for */
-} brt_copies;
+    /* The options' refinement_steps is never zero. The count may be. */
+    berth_status (*solve)(void *state, const berth_solve_options *options, const double *b,
+                          double *x, int64_t count, berth_error *error);
+    berth_status (*inertia)(void *state, int member, int64_t inertia[3], berth_error *error);
+
+    /* Adds to statistics that hold the device, the threads and the method. */
+    void (*describe)(const void *state, berth_statistics *statistics);
+
+    /* The pivot order, and the pattern that a saved copy of it is for. NULL if there is none yet.
+     */
+    const int32_t *(*order)(const void *state, const brt_pattern **pattern);
+
+    bool takes_batches;
+} brt_method;
+
+extern const brt_method brt_ldl_method;
 
 struct berth_solver {
-    brt_pattern pattern;
-    int index_bits;
-    int8_t *signs;
-    brt_problem problem; /* as the options ask; the engine's may differ in precision and device */
-    bool refuse_tiny_pivots;
-    int most_steps;
-
+    /* With the method, the threads, the batch, the right-hand sides and the refinement steps
+     * settled. The signs, the ordering's file and the permutation, now in 32 bits from 0, are the
+     * solver's own copies. */
+    berth_options options;
+    const char *why_method;
     brt_place place;
-    berth_ordering ordering;
-    brt_elimination shape; /* its order and its totals, without the tree */
-    brt_engine *engine;    /* NULL if a move found no memory for a new plan */
 
+    int64_t rows;
+    int64_t cols;
+    int64_t given; /* values for one member */
+    int base;
+    int index_bits;
+
+    const brt_method *method;
+    void *state;
     bool has_values;
     bool has_factor;
-    brt_factor_result *results; /* for each member */
-    int first_failed;           /* a member, or -1 */
-
-    brt_copies copies;
-
     char *dump_folder; /* BERTH_DUMP */
-    double *dumped;    /* the last matrices written, in the pattern's order */
-
-    int steps;
-    double backward_error;
 };
+
+/* Checks the caller's options and settles their defaults. The arrays stay the caller's. */
+berth_status brt_import_options(const berth_options *given, berth_options *settled,
+                                berth_error *error);
+
+/* Copies those arrays into the solver. `permutation` is the caller's, on the host. */
+berth_status brt_import_option_arrays(berth_solver *solver, const berth_options *given,
+                                      const void *permutation, berth_error *error);
+void brt_free_option_arrays(berth_solver *solver);
+
+/* Settles options.method and why_method. The matrix is as a method's analyse takes it. */
+berth_status brt_choose_method(berth_solver *solver, const berth_matrix *matrix,
+                               berth_error *error);
+
+/* As --method takes it. */
+const char *brt_method_name(berth_method method);
 
 /* Gives the caller, whose error may be NULL, a failure that could not be mended. */
 static inline berth_status brt_pass_on(berth_error *error, const berth_error *cause) {
     return brt_fail(error, cause->status, "%s", cause->message);
 }
 
-/* Plans for the solver's place, and fails if that cannot hold the plan. */
-berth_status brt_engine_plan(const berth_solver *solver, berth_precision precision,
-                             const brt_elimination *elimination, brt_engine **engine,
-                             berth_error *error);
-berth_status brt_engine_reserve(brt_engine *engine, berth_error *error);
-void brt_engine_free(brt_engine *engine);
+static inline berth_status brt_lacks_factor(berth_error *error) {
+    return brt_fail(error, BERTH_OUT_OF_ORDER,
+                    "the solver holds no factor; berth_factor must succeed first");
+}
 
-/* Checks a caller's array of doubles. One in a device's memory ties the solver to that device. */
-berth_status brt_accept_array(berth_solver *solver, const double *array, int64_t count,
-                              const char *name, berth_error *error);
-
-void brt_find_first_failed(berth_solver *solver);
-
-/* Why a member of a factored batch has no factor, or BERTH_OK. */
-berth_status brt_member_status(const berth_solver *solver, int member, berth_error *error);
-
-/* Puts "member M: " before the message of a batch, and yields `status`. */
-berth_status brt_name_member(const berth_solver *solver, int member, berth_status status,
-                             berth_error *error);
-
-berth_status brt_keep_values(berth_solver *solver, const double *values, berth_error *error);
-berth_status brt_keep_diagonal(berth_solver *solver, const double *diagonal, berth_error *error);
-void brt_drop_copies(berth_solver *solver);
-
-/* Plans another engine with the same ordering. */
-berth_status brt_replan(const berth_solver *solver, berth_precision precision, brt_engine **engine,
-                        berth_error *error);
-
-/* Replaces a single-precision factor by one in double, and says whether it could. */
-bool brt_widen(berth_solver *solver, const char *reason);
-
-/* If `cause` is the failure of a GPU that Berth chose, moves to the next device that works and
- * factors there any values that the solver held. Otherwise it yields the status in `cause`. */
-berth_status brt_move_on(berth_solver *solver, berth_error *cause);
-
-/* Writes the matrices that new values or a new diagonal give. A failure is only logged. */
-void brt_dump(berth_solver *solver, const double *array, bool is_diagonal);
+static inline berth_status brt_lacks_values(berth_error *error) {
+    return brt_fail(error, BERTH_OUT_OF_ORDER,
+                    "the solver holds no values to give a new diagonal; call berth_factor");
+}
 
 #endif

@@ -102,8 +102,7 @@ static void make_right_hand_sides(trial_system *s) {
     }
 }
 
-static berth_status check_inertia(const trial_system *s, const berth_solver *solver,
-                                  berth_error *error) {
+static berth_status check_inertia(const trial_system *s, berth_solver *solver, berth_error *error) {
     berth_status status = BERTH_OK;
     for (int member = 0; member < s->batch && !status; member++) {
         int64_t inertia[3];
@@ -116,11 +115,12 @@ static berth_status check_inertia(const trial_system *s, const berth_solver *sol
     return status;
 }
 
-static berth_status check_solve(trial_system *s, berth_solver *solver, double tolerance,
+static berth_status check_solve(trial_system *s, berth_solver *solver, int steps, double tolerance,
                                 brt_trial_result *result, berth_error *error) {
     make_right_hand_sides(s);
     double start = brt_now_ms();
-    berth_status status = berth_solve(solver, s->x, s->x, s->count, error);
+    berth_solve_options options = {.size = sizeof options, .refinement_steps = steps};
+    berth_status status = berth_solve_with(solver, &options, s->x, s->x, s->count, error);
     result->solve_ms = brt_now_ms() - start;
     result->distance = 0;
     for (int64_t at = 0; at < s->matrix.rows * s->batch * s->count && !status; at++) {
@@ -140,15 +140,14 @@ static berth_status exercise(trial_system *s, berth_solver *solver, double toler
     double start = brt_now_ms();
     berth_status status = berth_factor(solver, s->values, error);
     result->factor_ms = brt_now_ms() - start;
-    if (status || (status = check_solve(s, solver, DOUBLE_TOLERANCE, result, error))) {
+    if (status || (status = check_solve(s, solver, 0, DOUBLE_TOLERANCE, result, error))) {
         return status;
     }
     double_diagonal(s);
     start = brt_now_ms();
     status = berth_refactor_diagonal(solver, s->diagonal, error);
     result->refactor_ms = brt_now_ms() - start;
-    solver->most_steps = -1;
-    return status ? status : check_solve(s, solver, tolerance, result, error);
+    return status ? status : check_solve(s, solver, -1, tolerance, result, error);
 }
 
 berth_status brt_run_trial(const char *device, const brt_trial *trial, brt_trial_result *result,
@@ -158,7 +157,8 @@ berth_status brt_run_trial(const char *device, const brt_trial *trial, brt_trial
                              .ordering = BERTH_ORDER_DISSECTION,
                              .right_hand_sides = trial->right_hand_sides,
                              .batch = trial->batch,
-                             .precision = trial->precision};
+                             .precision = trial->precision,
+                             .pivoting = BERTH_PIVOTING_NEVER};
     trial_system s;
     berth_solver *solver = NULL;
     berth_status status = make_system(trial, &s) ? BERTH_OK : brt_no_memory(error, "a trial");

@@ -37,7 +37,7 @@ berth_statistics statistics(const berth_solver *solver) {
     return result;
 }
 
-void assert_inertia(const berth_solver *solver, int member, int64_t positive, int64_t negative,
+void assert_inertia(berth_solver *solver, int member, int64_t positive, int64_t negative,
                     int64_t zero) {
     int64_t inertia[3];
     OK(berth_inertia(solver, member, inertia, &error));

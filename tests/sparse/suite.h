@@ -30,7 +30,7 @@ berth_solver *analysed(const test_system *system, const berth_options *options);
 berth_solver *factored(const test_system *system, const berth_options *options);
 
 berth_statistics statistics(const berth_solver *solver);
-void assert_inertia(const berth_solver *solver, int member, int64_t positive, int64_t negative,
+void assert_inertia(berth_solver *solver, int member, int64_t positive, int64_t negative,
                     int64_t zero);
 
 /* Solves for `count` random right-hand sides, and checks the backward errors. */

@@ -46,7 +46,6 @@ static void a_bad_matrix_is_named(void **state) {
         {MATRIX(.base = 2), BERTH_BAD_OPTION, "base is 2"},
         {MATRIX(.index_bits = 8), BERTH_BAD_OPTION, "index_bits is 8"},
         {MATRIX(.layout = 7), BERTH_BAD_OPTION, "layout (7)"},
-        {MATRIX(.kind = BERTH_GENERAL), BERTH_UNSUPPORTED, "BERTH_SYMMETRIC"},
         {MATRIX(.base = 1), BERTH_BAD_INDEX, "starts[0] is 0"},
         {MATRIX(.starts = (int32_t[]){0, 2, 1}), BERTH_BAD_INDEX, "starts[2] is 1"},
         {MATRIX(.indices = (int32_t[]){0, 2, 1}), BERTH_BAD_INDEX, "entry 1 is at row 2, column 0"},
@@ -60,6 +59,8 @@ static void a_bad_matrix_is_named(void **state) {
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         REFUSED(try_analysis(cases[i].matrix, NULL), cases[i].status, cases[i].words);
     }
+    REFUSED(try_analysis(MATRIX(.kind = BERTH_GENERAL), OPTIONS(.method = BERTH_METHOD_LDL)),
+            BERTH_NOT_SYMMETRIC, "BERTH_SYMMETRIC");
 }
 
 static void a_bad_option_is_named(void **state) {

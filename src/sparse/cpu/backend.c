@@ -3,6 +3,7 @@
 #include "sparse/cpu/state.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { CACHE_LINE = 64 };
 
@@ -159,6 +160,13 @@ static berth_status solve(void *self, const double *b, double *x, const brt_colu
     return BERTH_OK;
 }
 
+static berth_status read_values(void *self, double *values, berth_error *error) {
+    (void)error;
+    const brt_cpu *cpu = self;
+    memcpy(values, cpu->members[0].matrix, (size_t)cpu->pattern->entries * sizeof *values);
+    return BERTH_OK;
+}
+
 const brt_backend brt_cpu_backend = {
     .plan = plan,
     .reserve = reserve,
@@ -170,6 +178,7 @@ const brt_backend brt_cpu_backend = {
     .correct = brt_cpu_correct,
     .undo = brt_cpu_undo,
     .end = brt_cpu_end,
+    .read_values = read_values,
 };
 
 /* Two cores with AVX2. */

@@ -58,6 +58,9 @@ static berth_status check_device(const brt_problem *problem, berth_error *error)
         return brt_fail(error, BERTH_UNSUPPORTED, "%s (%s) has no double precision",
                         traits->spelling, traits->name);
     }
+    if (problem->is_lu) {
+        return brt_fail(error, BERTH_UNSUPPORTED, "%s has no LU", traits->spelling);
+    }
     if (problem->batch > MOST_MEMBERS) {
         return brt_fail(error, BERTH_UNSUPPORTED, "a GPU's batch holds at most %d members, not %d",
                         MOST_MEMBERS, problem->batch);
@@ -157,6 +160,12 @@ brt_launch brt_sum_launch(const brt_gpu_state *self, const brt_solve_kernels *ke
     return brt_for_members(self, launch);
 }
 
+static berth_status read_values(void *state, double *values, berth_error *error) {
+    const brt_gpu_state *self = state;
+    return brt_gpu_download(self->problem.gpu, self->arrays[ARRAY_VALUES], 0, values,
+                            self->problem.pattern->entries * (int64_t)sizeof *values, error);
+}
+
 const brt_backend brt_gpu_backend = {.plan = plan,
                                      .reserve = reserve,
                                      .destroy = destroy,
@@ -166,7 +175,8 @@ const brt_backend brt_gpu_backend = {.plan = plan,
                                      .begin = brt_gpu_begin,
                                      .correct = brt_gpu_correct,
                                      .undo = brt_gpu_undo,
-                                     .end = brt_gpu_end};
+                                     .end = brt_gpu_end,
+                                     .read_values = read_values};
 
 /* An H100 through CUDA. */
 brt_speeds brt_gpu_speeds(void) {

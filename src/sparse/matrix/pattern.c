@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 
-#include <inttypes.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,83 +41,14 @@ typedef struct {
     tally *before;       /* n + 1: what the earlier columns hold */
 } builder;
 
-berth_status brt_check_shape(const berth_matrix *matrix, berth_error *error) {
-    if (!matrix) {
-        return brt_fail(error, BERTH_NULL_POINTER, "the matrix is NULL");
-    }
-    if ((unsigned)matrix->layout > BERTH_TRIPLETS || (unsigned)matrix->kind > BERTH_SYMMETRIC ||
-        (unsigned)matrix->triangle > BERTH_UPPER) {
-        return brt_fail(error, BERTH_BAD_OPTION,
-                        "the matrix's layout (%d), kind (%d) or triangle (%d) is none of its "
-                        "type's values",
-                        matrix->layout, matrix->kind, matrix->triangle);
-    }
-    if (matrix->base != 0 && matrix->base != 1) {
-        return brt_fail(error, BERTH_BAD_OPTION, "the matrix's base is %d, not 0 or 1",
-                        matrix->base);
-    }
-    if (matrix->index_bits != 0 && matrix->index_bits != 32 && matrix->index_bits != 64) {
-        return brt_fail(error, BERTH_BAD_OPTION, "the matrix's index_bits is %d, not 32 or 64",
-                        matrix->index_bits);
-    }
-    if (matrix->rows != matrix->cols || matrix->rows < 0 || matrix->rows > BRT_MOST_ENTRIES) {
-        return brt_fail(error, BERTH_WRONG_SIZE,
-                        "the matrix is %" PRId64 " by %" PRId64
-                        ": it must be square, with 0 to %d rows",
-                        matrix->rows, matrix->cols, BRT_MOST_ENTRIES);
-    }
-    if (matrix->kind == BERTH_GENERAL && matrix->triangle != BERTH_BOTH) {
-        return brt_fail(error, BERTH_UNSUPPORTED,
-                        "one triangle of a general matrix is a triangular system; if it stands for "
-                        "a symmetric one, set kind to BERTH_SYMMETRIC");
-    }
-    if (matrix->layout != BERTH_TRIPLETS && !matrix->starts) {
-        return brt_fail(error, BERTH_NULL_POINTER, "the matrix's starts are NULL");
-    }
-    return BERTH_OK;
-}
-
-static int64_t start_of(const berth_matrix *matrix, int64_t line) {
-    return brt_index_at(matrix->starts, matrix->index_bits, line);
-}
-
-static berth_status count_given(const berth_matrix *matrix, int32_t *given, berth_error *error) {
-    int64_t count = matrix->entries;
-    if (matrix->layout != BERTH_TRIPLETS) {
-        if (start_of(matrix, 0) != matrix->base) {
-            return brt_fail(error, BERTH_BAD_INDEX, "starts[0] is %" PRId64 ", not the base, %d",
-                            start_of(matrix, 0), matrix->base);
-        }
-        for (int64_t line = 1; line <= matrix->rows; line++) {
-            if (start_of(matrix, line) < start_of(matrix, line - 1)) {
-                return brt_fail(error, BERTH_BAD_INDEX,
-                                "starts[%" PRId64 "] is %" PRId64 ", less than the %" PRId64
-                                " before it",
-                                line, start_of(matrix, line), start_of(matrix, line - 1));
-            }
-        }
-        count = start_of(matrix, matrix->rows) - matrix->base;
-    }
-    if (count < 0 || count > BRT_MOST_ENTRIES - matrix->rows) {
-        return brt_fail(error, BERTH_WRONG_SIZE,
-                        "the matrix has %" PRId64 " entries: it may have 0 to %" PRId64, count,
-                        BRT_MOST_ENTRIES - matrix->rows);
-    }
-    if (count > 0 && (!matrix->indices || (matrix->layout == BERTH_TRIPLETS && !matrix->columns))) {
-        return brt_fail(error, BERTH_NULL_POINTER, "the matrix's %s are NULL",
-                        matrix->indices ? "columns" : "indices");
-    }
-    *given = (int32_t)count;
-    return BERTH_OK;
-}
-
 /* Leaves in `columns` the compressed column or row that each entry belongs to. */
 static void expand_starts(builder *build) {
     const berth_matrix *matrix = build->matrix;
 #pragma omp parallel for num_threads(build->threads)
     for (int32_t line = 0; line < build->n; line++) {
-        int64_t end = start_of(matrix, line + 1) - matrix->base;
-        for (int64_t k = start_of(matrix, line) - matrix->base; k < end; k++) {
+        int64_t end = brt_index_at(matrix->starts, matrix->index_bits, line + 1) - matrix->base;
+        for (int64_t k = brt_index_at(matrix->starts, matrix->index_bits, line) - matrix->base;
+             k < end; k++) {
             build->columns[k] = line;
         }
     }
@@ -140,45 +70,16 @@ static inline position position_of(const builder *build, int32_t k) {
     return matrix->layout == BERTH_CSC ? (position){index, line} : (position){line, index};
 }
 
-static inline bool is_outside(const berth_matrix *matrix, position at) {
-    return brt_min(at.row, at.column) < matrix->base ||
-           brt_max(at.row, at.column) >= matrix->rows + matrix->base;
-}
-
-static berth_status misplaced(const builder *build, int32_t k, berth_error *error) {
+static void make_keys(builder *build) {
     const berth_matrix *matrix = build->matrix;
-    position at = position_of(build, k);
-    if (is_outside(matrix, at)) {
-        return brt_fail(error, BERTH_BAD_INDEX,
-                        "entry %d is at row %" PRId64 ", column %" PRId64
-                        ", but indices run from %d to %" PRId64,
-                        k + matrix->base, at.row, at.column, matrix->base,
-                        matrix->rows + matrix->base - 1);
-    }
-    return brt_fail(error, BERTH_BAD_INDEX,
-                    "entry %d is at row %" PRId64 ", column %" PRId64
-                    ", but the matrix is declared as its %s triangle",
-                    k + matrix->base, at.row, at.column,
-                    matrix->triangle == BERTH_LOWER ? "lower" : "upper");
-}
-
-static berth_status make_keys(builder *build, berth_error *error) {
-    const berth_matrix *matrix = build->matrix;
-    int32_t first_bad = INT32_MAX;
-#pragma omp parallel for num_threads(build->threads) reduction(min : first_bad)
+#pragma omp parallel for num_threads(build->threads)
     for (int32_t k = 0; k < build->given; k++) {
         position at = position_of(build, k);
-        bool above = at.row < at.column;
-        if (is_outside(matrix, at) || (matrix->triangle == BERTH_LOWER && above) ||
-            (matrix->triangle == BERTH_UPPER && at.row > at.column)) {
-            first_bad = k < first_bad ? k : first_bad;
-            continue;
-        }
+        bool is_mirror = at.row < at.column && matrix->triangle == BERTH_BOTH;
         build->columns[k] = (int32_t)(brt_min(at.row, at.column) - matrix->base);
         build->keys[k] = (entry_key)(brt_max(at.row, at.column) - matrix->base) << 32 |
-                         (above && matrix->triangle == BERTH_BOTH ? MIRROR_BIT : 0) | (entry_key)k;
+                         (is_mirror ? MIRROR_BIT : 0) | (entry_key)k;
     }
-    return first_bad == INT32_MAX ? BERTH_OK : misplaced(build, first_bad, error);
 }
 
 static bool group_by_column(builder *build) {
@@ -309,21 +210,15 @@ static berth_status run_builder(builder *build, brt_pattern *pattern, berth_erro
     if (build->matrix->layout != BERTH_TRIPLETS) {
         expand_starts(build);
     }
-    berth_status status = make_keys(build, error);
-    if (!status && !(group_by_column(build) && fill_pattern(build, pattern))) {
-        status = brt_no_memory(error, "the matrix's pattern");
-    }
-    return status;
+    make_keys(build);
+    return group_by_column(build) && fill_pattern(build, pattern)
+               ? BERTH_OK
+               : brt_no_memory(error, "the matrix's pattern");
 }
 
 berth_status brt_pattern_build(const berth_matrix *matrix, int threads, brt_pattern *pattern,
                                berth_error *error) {
-    *pattern = (brt_pattern){0};
-    builder build = {.matrix = matrix};
-    berth_status status = brt_check_shape(matrix, error);
-    if (status || (status = count_given(matrix, &build.given, error))) {
-        return status;
-    }
+    builder build = {.matrix = matrix, .given = (int32_t)brt_entry_count(matrix)};
     build.n = (int32_t)matrix->rows;
     build.threads = build.given >= LEAST_THREADED_ENTRIES && threads > 1 ? threads : 1;
     *pattern = (brt_pattern){.n = build.n,
@@ -332,7 +227,7 @@ berth_status brt_pattern_build(const berth_matrix *matrix, int threads, brt_patt
                              .layout = matrix->layout,
                              .triangle = matrix->triangle,
                              .base = matrix->base};
-    status = run_builder(&build, pattern, error);
+    berth_status status = run_builder(&build, pattern, error);
     brt_free(build.columns);
     brt_free(build.keys);
     brt_free(build.key_starts);

@@ -2,10 +2,7 @@
 #ifndef BERTH_SPARSE_MATRIX_PATTERN_H
 #define BERTH_SPARSE_MATRIX_PATTERN_H
 
-#include <berth/sparse.h>
-
-/* Unknowns, and entries with the diagonal filled in, are counted in 32 bits. */
-#define BRT_MOST_ENTRIES (INT32_MAX - 1)
+#include "sparse/matrix/entries.h"
 
 /* How far two mirrored values may differ, relative to the larger: rounding, and no more. */
 #define BRT_SYMMETRY_TOLERANCE 1e-14
@@ -39,15 +36,7 @@ typedef struct {
     int base;
 } brt_pattern;
 
-/* Item k of a caller's index array. */
-static inline int64_t brt_index_at(const void *array, int index_bits, int64_t k) {
-    return index_bits == 64 ? ((const int64_t *)array)[k] : ((const int32_t *)array)[k];
-}
-
-/* Checks the fields that say how long the arrays are. It reads no array. */
-berth_status brt_check_shape(const berth_matrix *matrix, berth_error *error);
-
-/* `matrix` holds host arrays. */
+/* `matrix` is square, and has passed brt_check_entries. */
 berth_status brt_pattern_build(const berth_matrix *matrix, int threads, brt_pattern *pattern,
                                berth_error *error);
 void brt_pattern_free(brt_pattern *pattern);

@@ -1,5 +1,5 @@
 /* Planning, reserving and freeing a back end. */
-#include "sparse/solver.h"
+#include "sparse/direct/direct.h"
 
 #include "base/library.h"
 #include "base/memory.h"
@@ -38,17 +38,17 @@ static berth_status plan_backend(const brt_place *place, brt_engine *engine,
     return status ? status : brt_check_budget(place, &engine->needs, error);
 }
 
-berth_status brt_engine_plan(const berth_solver *solver, berth_precision precision,
+berth_status brt_engine_plan(const brt_direct *direct, berth_precision precision,
                              const brt_elimination *elimination, brt_engine **planned,
                              berth_error *error) {
-    const brt_place *place = &solver->place;
+    const brt_place *place = direct->place;
     brt_engine *engine = BRT_NEW(brt_engine, 1);
     *planned = NULL;
     if (!engine) {
         return brt_no_memory(error, "the plan");
     }
     *engine = (brt_engine){.backend = place->gpu ? &brt_gpu_backend : &brt_cpu_backend,
-                           .problem = solver->problem};
+                           .problem = direct->problem};
     engine->problem.gpu = place->gpu;
     engine->problem.precision = precision;
     berth_status status =
@@ -57,7 +57,7 @@ berth_status brt_engine_plan(const berth_solver *solver, berth_precision precisi
         brt_engine_free(engine);
         return status;
     }
-    int64_t vectors = (int64_t)solver->problem.batch * engine->needs.columns;
+    int64_t vectors = (int64_t)direct->problem.batch * engine->needs.columns;
     engine->norms = BRT_NEW(brt_norms, vectors);
     engine->trial_norms = BRT_NEW(brt_norms, vectors);
     engine->chosen = BRT_NEW(bool, vectors);

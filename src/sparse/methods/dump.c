@@ -1,8 +1,8 @@
-/* BERTH_DUMP: each matrix that is factored, as a Matrix Market file. */
+#include "sparse/methods/dump.h"
+
 #include "base/file.h"
 #include "base/memory.h"
 #include "sparse/arrays.h"
-#include "sparse/solver.h"
 
 #include <limits.h>
 #include <locale.h>
@@ -32,10 +32,11 @@ static void write_matrix(FILE *stream, const void *content) {
     freelocale(plain);
 }
 
-static berth_status dump_member(berth_solver *solver, int64_t member, const double *array,
+static berth_status dump_member(brt_dumper *dumper, int64_t member, const double *array,
                                 bool is_diagonal, double *fetched, berth_error *error) {
-    const brt_pattern *pattern = &solver->pattern;
-    double *values = solver->dumped + member * pattern->entries;
+    const berth_solver *solver = dumper->solver;
+    const brt_pattern *pattern = dumper->pattern;
+    double *values = dumper->values + member * pattern->entries;
     int64_t bytes = (is_diagonal ? pattern->n : pattern->given) * (int64_t)sizeof *array;
     berth_status status =
         brt_fetch(solver->place.gpu, array, member * bytes, fetched, bytes, error);
@@ -52,20 +53,21 @@ static berth_status dump_member(berth_solver *solver, int64_t member, const doub
     return brt_write_file(path, write_matrix, &(lower_triangle){pattern, values}, error);
 }
 
-void brt_dump(berth_solver *solver, const double *array, bool is_diagonal) {
-    const brt_pattern *pattern = &solver->pattern;
+void brt_dump(brt_dumper *dumper, const double *array, bool is_diagonal) {
+    const berth_solver *solver = dumper->solver;
+    const brt_pattern *pattern = dumper->pattern;
     if (!solver->dump_folder) {
         return;
     }
-    if (!solver->dumped && !is_diagonal) {
-        solver->dumped = BRT_NEW(double, (int64_t)solver->problem.batch * pattern->entries);
+    if (!dumper->values && !is_diagonal) {
+        dumper->values = BRT_NEW(double, (int64_t)solver->options.batch * pattern->entries);
         mkdir(solver->dump_folder, ACCESSPERMS);
     }
     berth_error error;
     double *fetched = BRT_NEW(double, is_diagonal ? pattern->n : pattern->given);
-    berth_status status = fetched && solver->dumped ? BERTH_OK : brt_no_memory(&error, "a copy");
-    for (int member = 0; member < solver->problem.batch && !status; member++) {
-        status = dump_member(solver, member, array, is_diagonal, fetched, &error);
+    berth_status status = fetched && dumper->values ? BERTH_OK : brt_no_memory(&error, "a copy");
+    for (int member = 0; member < solver->options.batch && !status; member++) {
+        status = dump_member(dumper, member, array, is_diagonal, fetched, &error);
     }
     brt_free(fetched);
     if (status) {

@@ -1,0 +1,151 @@
+#include "sparse/matrix/entries.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/numbers.h"
+
+#include <inttypes.h>
+#include <stdbool.h>
+
+berth_status brt_check_shape(const berth_matrix *matrix, berth_error *error) {
+    if (!matrix) {
+        return brt_fail(error, BERTH_NULL_POINTER, "the matrix is NULL");
+    }
+    if ((unsigned)matrix->layout > BERTH_TRIPLETS || (unsigned)matrix->kind > BERTH_TRIANGULAR ||
+        (unsigned)matrix->triangle > BERTH_UPPER) {
+        return brt_fail(error, BERTH_BAD_OPTION,
+                        "the matrix's layout (%d), kind (%d) or triangle (%d) is none of its "
+                        "type's values",
+                        matrix->layout, matrix->kind, matrix->triangle);
+    }
+    if (matrix->base != 0 && matrix->base != 1) {
+        return brt_fail(error, BERTH_BAD_OPTION, "the matrix's base is %d, not 0 or 1",
+                        matrix->base);
+    }
+    if (matrix->index_bits != 0 && matrix->index_bits != 32 && matrix->index_bits != 64) {
+        return brt_fail(error, BERTH_BAD_OPTION, "the matrix's index_bits is %d, not 32 or 64",
+                        matrix->index_bits);
+    }
+    if (brt_min(matrix->rows, matrix->cols) < 0 ||
+        brt_max(matrix->rows, matrix->cols) > BRT_MOST_ENTRIES) {
+        return brt_fail(error, BERTH_WRONG_SIZE,
+                        "the matrix is %" PRId64 " by %" PRId64
+                        ": it may have 0 to %d rows and columns",
+                        matrix->rows, matrix->cols, BRT_MOST_ENTRIES);
+    }
+    if (matrix->rows != matrix->cols &&
+        (matrix->kind != BERTH_GENERAL || matrix->triangle != BERTH_BOTH)) {
+        return brt_fail(error, BERTH_WRONG_SIZE,
+                        "the matrix is %" PRId64 " by %" PRId64
+                        ": a symmetric or triangular one must be square",
+                        matrix->rows, matrix->cols);
+    }
+    if (matrix->layout != BERTH_TRIPLETS && !matrix->starts) {
+        return brt_fail(error, BERTH_NULL_POINTER, "the matrix's starts are NULL");
+    }
+    return BERTH_OK;
+}
+
+static int64_t start_of(const berth_matrix *matrix, int64_t line) {
+    return brt_index_at(matrix->starts, matrix->index_bits, line);
+}
+
+int64_t brt_entry_count(const berth_matrix *matrix) {
+    return matrix->layout == BERTH_TRIPLETS
+               ? matrix->entries
+               : start_of(matrix, brt_line_count(matrix)) - matrix->base;
+}
+
+static berth_status check_count(const berth_matrix *matrix, berth_error *error) {
+    if (matrix->layout != BERTH_TRIPLETS) {
+        if (start_of(matrix, 0) != matrix->base) {
+            return brt_fail(error, BERTH_BAD_INDEX, "starts[0] is %" PRId64 ", not the base, %d",
+                            start_of(matrix, 0), matrix->base);
+        }
+        for (int64_t line = 1; line <= brt_line_count(matrix); line++) {
+            if (start_of(matrix, line) < start_of(matrix, line - 1)) {
+                return brt_fail(error, BERTH_BAD_INDEX,
+                                "starts[%" PRId64 "] is %" PRId64 ", less than the %" PRId64
+                                " before it",
+                                line, start_of(matrix, line), start_of(matrix, line - 1));
+            }
+        }
+    }
+    int64_t count = brt_entry_count(matrix);
+    int64_t most = BRT_MOST_ENTRIES - brt_max(matrix->rows, matrix->cols);
+    if (count < 0 || count > most) {
+        return brt_fail(error, BERTH_WRONG_SIZE,
+                        "the matrix has %" PRId64 " entries: it may have 0 to %" PRId64, count,
+                        most);
+    }
+    if (count > 0 && (!matrix->indices || (matrix->layout == BERTH_TRIPLETS && !matrix->columns))) {
+        return brt_fail(error, BERTH_NULL_POINTER, "the matrix's %s are NULL",
+                        matrix->indices ? "columns" : "indices");
+    }
+    return BERTH_OK;
+}
+
+/* In the caller's base. */
+typedef struct {
+    int64_t row;
+    int64_t column;
+} position;
+
+/* Entries are visited in turn, and `line` follows them through the starts. */
+static inline position position_of(const berth_matrix *matrix, int64_t k, int64_t *line) {
+    int64_t index = brt_index_at(matrix->indices, matrix->index_bits, k);
+    if (matrix->layout == BERTH_TRIPLETS) {
+        return (position){index, brt_index_at(matrix->columns, matrix->index_bits, k)};
+    }
+    while (start_of(matrix, *line + 1) - matrix->base <= k) {
+        ++*line;
+    }
+    return matrix->layout == BERTH_CSC ? (position){index, *line + matrix->base}
+                                       : (position){*line + matrix->base, index};
+}
+
+berth_status brt_check_entries(const berth_matrix *matrix, berth_error *error) {
+    berth_status status = check_count(matrix, error);
+    int base = matrix->base;
+    for (int64_t k = 0, line = 0, count = status ? 0 : brt_entry_count(matrix); k < count; k++) {
+        position at = position_of(matrix, k, &line);
+        bool bad_row = at.row < base || at.row >= matrix->rows + base;
+        if (bad_row || at.column < base || at.column >= matrix->cols + base) {
+            return brt_fail(error, BERTH_BAD_INDEX,
+                            "entry %" PRId64 " is at row %" PRId64 ", column %" PRId64
+                            ", but indices run from %d to %" PRId64,
+                            k + base, at.row, at.column, base,
+                            (bad_row ? matrix->rows : matrix->cols) + base - 1);
+        }
+        if ((matrix->triangle == BERTH_LOWER && at.row < at.column) ||
+            (matrix->triangle == BERTH_UPPER && at.row > at.column)) {
+            return brt_fail(error, BERTH_BAD_INDEX,
+                            "entry %" PRId64 " is at row %" PRId64 ", column %" PRId64
+                            ", but the matrix is declared as its %s triangle",
+                            k + base, at.row, at.column,
+                            matrix->triangle == BERTH_LOWER ? "lower" : "upper");
+        }
+    }
+    return status;
+}
+
+berth_status brt_list_entries(const berth_matrix *matrix, brt_entries *entries,
+                              berth_error *error) {
+    int64_t count = brt_entry_count(matrix);
+    *entries = (brt_entries){(int32_t)count, BRT_NEW(int32_t, count), BRT_NEW(int32_t, count)};
+    if (!entries->rows || !entries->columns) {
+        return brt_no_memory(error, "the matrix's pattern");
+    }
+    for (int64_t k = 0, line = 0; k < count; k++) {
+        position at = position_of(matrix, k, &line);
+        entries->rows[k] = (int32_t)(at.row - matrix->base);
+        entries->columns[k] = (int32_t)(at.column - matrix->base);
+    }
+    return BERTH_OK;
+}
+
+void brt_entries_free(brt_entries *entries) {
+    brt_free(entries->rows);
+    brt_free(entries->columns);
+    *entries = (brt_entries){0};
+}
