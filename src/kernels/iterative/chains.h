@@ -1,0 +1,188 @@
+/* The sums of the chains. The host compiles this text too.
+ *
+ * NAME_begin reads all that does not wait for another result, NAME_share adds one lane's terms,
+ * and NAME_end stores the result. A lane gathers AT_ONCE terms before it waits for any. */
+#ifndef BERTH_KERNELS_ITERATIVE_CHAINS_H
+#define BERTH_KERNELS_ITERATIVE_CHAINS_H
+
+#ifndef AT_ONCE
+#define AT_ONCE TERMS_PER_LANE
+#endif
+#define EACH_OF(u, count) UNROLLED for (int u = 0; u < (count); u++)
+
+DEVICE int is_unwritten(double value) {
+#if CHAINED
+    return (int)(__builtin_bit_cast(long, value) >> 32) == -1;
+#else
+    (void)value;
+    return 0;
+#endif
+}
+
+/* Reads `from` at each place, with 1 for a place of -1. The first read may come from a stale
+ * cache, which can only show "unwritten". */
+DEVICE void await(double *values, GLOBAL const double *from, const int *places, const int count) {
+    int missing = 0;
+    EACH_OF(u, count) {
+        values[u] = places[u] < 0 ? 1 : from[places[u]];
+        missing |= is_unwritten(values[u]);
+    }
+    while (missing) {
+        missing = 0;
+        EACH_OF(u, count) {
+            if (is_unwritten(values[u])) {
+                values[u] = *(GLOBAL const volatile double *)&from[places[u]];
+            }
+        }
+        EACH_OF(u, count) {
+            missing |= is_unwritten(values[u]);
+        }
+    }
+}
+
+DEVICE void publish(GLOBAL double *to, double value) {
+#if CHAINED
+    *(volatile double *)to = is_unwritten(value) ? __builtin_nan("") : value;
+#else
+    *to = value;
+#endif
+}
+
+/* to = A from, or other - A from, or the rows' sums of magnitudes. */
+
+DEVICE pending_sum multiply_begin(ITEM_ARGUMENTS) {
+    const int row = on->order[item];
+    const pending_sum pending = {with->mode == MODE_RESIDUAL ? on->other[row] : 0, 1, row};
+    return pending;
+}
+
+DEVICE double multiply_share(ITEM_ARGUMENTS, int lane, int lanes) {
+    double sum = 0;
+    for (long at = (long)on->starts[item] + lane; at < on->starts[item + 1]; at += lanes) {
+        const double value = on->values[on->places[at]];
+        sum += with->mode == MODE_MAGNITUDES ? __builtin_fabs(value)
+                                             : value * on->from[on->indices[at]];
+    }
+    return sum;
+}
+
+DEVICE void multiply_end(ITEM_ARGUMENTS, pending_sum pending, double sum) {
+    (void)item;
+    on->to[pending.target] = with->mode == MODE_RESIDUAL ? pending.base - sum : sum;
+}
+
+/* to = a T⁻¹ from, which may be in place. `indices` are positions, and `work` holds the unknowns by
+ * position, so that neighbouring threads wait on neighbouring addresses. */
+
+DEVICE pending_sum substitute_begin(ITEM_ARGUMENTS) {
+    const int row = on->order[item];
+    const double pivot = on->values[on->diagonals[row]];
+    const double scale = with->mode == MODE_TIMES_DIAGONAL ? pivot
+                         : with->mode == MODE_MAGNITUDES   ? __builtin_fabs(pivot)
+                                                           : 1;
+    const pending_sum pending = {with->a * on->from[row] * scale, pivot, row};
+    return pending;
+}
+
+DEVICE double substitute_share(ITEM_ARGUMENTS, int lane, int lanes) {
+    (void)with;
+    const long end = on->starts[item + 1];
+    double sum = 0;
+    for (long first = (long)on->starts[item] + lane; first < end; first += (long)AT_ONCE * lanes) {
+        int positions[AT_ONCE];
+        double factors[AT_ONCE];
+        double unknowns[AT_ONCE];
+        EACH_OF(u, AT_ONCE) {
+            const long at = first + (long)u * lanes;
+            positions[u] = at < end ? on->indices[at] : -1;
+            factors[u] = at < end ? on->values[on->places[at]] : 0;
+        }
+        await(unknowns, on->work, positions, AT_ONCE);
+        EACH_OF(u, AT_ONCE) {
+            sum += factors[u] * unknowns[u];
+        }
+    }
+    return sum;
+}
+
+DEVICE void substitute_end(ITEM_ARGUMENTS, pending_sum pending, double sum) {
+    (void)with;
+    const double unknown = (pending.base - sum) / pending.divisor;
+    publish(on->work + item, unknown);
+    on->to[pending.target] = unknown;
+}
+
+/* to(i, j) = A(i, j) - Σ work(i, k) work(k, j) / work(k, k), over k below i and j.
+ *
+ * With `to` as `work`, level by level, this is ILU0 in the form (D + L) D⁻¹ (D + U). Otherwise it
+ * is one fixed-point sweep. `indices` are the rows' columns, `crossing` the columns' rows, and
+ * `places` the entries of the latter, or NULL where a column is read as the row that mirrors it. */
+
+/* Where `wanted` is in an ascending stretch that is not empty, or -1. */
+DEVICE int search(GLOBAL const int *indices, int first, int end, int wanted) {
+    while (end - first > 1) {
+        const int middle = first + (end - first) / 2;
+        if (indices[middle] <= wanted) {
+            first = middle;
+        } else {
+            end = middle;
+        }
+    }
+    return indices[first] == wanted ? first : -1;
+}
+
+/* Each item of the shorter stretch is a candidate for k. */
+DEVICE int candidates_of(factor_entry e) {
+    const int in_row = e.row_end - e.row_first;
+    const int in_column = e.column_end - e.column_first;
+    return in_row < in_column ? in_row : in_column;
+}
+
+/* The places of (i, k), (k, j) and (k, k), or three times -1. */
+DEVICE void find_term(int *places, const work_arrays *on, factor_entry e, long candidate) {
+    int left = -1;
+    int right = -1;
+    if (candidate < candidates_of(e) && candidates_of(e) == e.row_end - e.row_first) {
+        left = e.row_first + (int)candidate;
+        right = search(on->crossing, e.column_first, e.column_end, on->indices[left]);
+    } else if (candidate < candidates_of(e)) {
+        right = e.column_first + (int)candidate;
+        left = search(on->indices, e.row_first, e.row_end, on->crossing[right]);
+    }
+    const int meet = left >= 0 && right >= 0;
+    places[0] = meet ? left : -1;
+    places[1] = !meet ? -1 : on->places ? on->places[right] : right;
+    places[2] = meet ? on->diagonals[on->indices[left]] : -1;
+}
+
+DEVICE pending_sum eliminate_begin(ITEM_ARGUMENTS) {
+    const pending_sum pending = {given_value(on, with, item), 1, on->entries[item].entry};
+    return pending;
+}
+
+DEVICE double eliminate_share(ITEM_ARGUMENTS, int lane, int lanes) {
+    (void)with;
+    const factor_entry e = on->entries[item];
+    double sum = 0;
+    for (long first = lane; first < candidates_of(e); first += (long)AT_ONCE * lanes) {
+        int places[3 * AT_ONCE];
+        double values[3 * AT_ONCE];
+        EACH_OF(u, AT_ONCE) {
+            find_term(places + 3L * u, on, e, first + (long)u * lanes);
+        }
+        await(values, on->work, places, 3 * AT_ONCE);
+        EACH_OF(u, AT_ONCE) {
+            const double *term = values + 3L * u;
+            sum += places[3L * u] < 0 ? 0 : term[0] / term[2] * term[1];
+        }
+    }
+    return sum;
+}
+
+DEVICE void eliminate_end(ITEM_ARGUMENTS, pending_sum pending, double sum) {
+    (void)with;
+    (void)item;
+    publish(on->to + pending.target, pending.base - sum);
+}
+
+#endif
