@@ -89,6 +89,9 @@ static berth_status check(const cuda_gpu *self, cuda_result result, const char *
     if (result == CUDA_OK) {
         return BERTH_OK;
     }
+    if (self->gpu.is_stuck) {
+        return brt_fail_if_stuck(&self->gpu, error);
+    }
     const char *name = NULL;
     self->api.cuGetErrorName(result, &name);
     return brt_fail(error, result == CUDA_NO_MEMORY ? BERTH_OUT_OF_MEMORY : BERTH_DEVICE_FAILED,
@@ -108,6 +111,16 @@ static cuda_result leave(const cuda_gpu *self, cuda_result result) {
 
 /* Evaluates `call` with the solver's context current. */
 #define INSIDE(self, call) (enter(self) ? CUDA_NO_CONTEXT : leave(self, call))
+
+/* With no event, it waits for the whole stream. */
+static cuda_result await(cuda_gpu *self, cuda_event event) {
+    cuda_result result;
+    double since_ms = 0;
+    do {
+        result = event ? self->api.cuEventQuery(event) : self->api.cuStreamQuery(self->gpu.stream);
+    } while (result == CUDA_NOT_READY && brt_keep_waiting(&self->gpu, &since_ms));
+    return result;
+}
 
 static berth_status choose_device(cuda_gpu *self, const brt_gpu_request *request,
                                   berth_error *error) {
@@ -194,12 +207,12 @@ static void cuda_close(brt_gpu *gpu) {
     cuda_gpu *self = (cuda_gpu *)gpu;
     if (self->pinned && !enter(self)) {
         for (int i = 0; i < STAGES && self->stage_done[i]; i++) {
-            self->api.cuEventSynchronize(self->stage_done[i]);
+            await(self, self->stage_done[i]);
             self->api.cuEventDestroy_v2(self->stage_done[i]);
         }
-        leave(self, self->api.cuMemFreeHost(self->pinned));
+        leave(self, gpu->is_stuck ? CUDA_OK : self->api.cuMemFreeHost(self->pinned));
     }
-    if (self->holds_primary) {
+    if (self->holds_primary && !gpu->is_stuck) {
         self->api.cuDevicePrimaryCtxRelease_v2(self->device);
     }
 }
@@ -240,6 +253,18 @@ static void cuda_release(brt_gpu *gpu, void *array) {
     (void)INSIDE(self, self->api.cuMemFree_v2(address_of(array)));
 }
 
+static berth_status cuda_allocate_host(brt_gpu *gpu, int64_t bytes, void **host,
+                                       berth_error *error) {
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    return check(self, INSIDE(self, self->api.cuMemHostAlloc(host, (size_t)bytes, 0)),
+                 "pin the host's memory", error);
+}
+
+static void cuda_release_host(brt_gpu *gpu, void *host) {
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    (void)INSIDE(self, self->api.cuMemFreeHost(host));
+}
+
 static cuda_result upload_in_stages(cuda_gpu *self, cuda_address to, const char *from,
                                     int64_t bytes) {
     const cuda_api *api = &self->api;
@@ -248,7 +273,7 @@ static cuda_result upload_in_stages(cuda_gpu *self, cuda_address to, const char 
         int64_t stage = done / STAGE_BYTES % STAGES;
         char *pinned = self->pinned + stage * STAGE_BYTES;
         size_t size = (size_t)brt_min(bytes - done, STAGE_BYTES);
-        result = api->cuEventSynchronize(self->stage_done[stage]);
+        result = await(self, self->stage_done[stage]);
         if (!result) {
             memcpy(pinned, from + done, size);
             result = api->cuMemcpyHtoDAsync_v2(to + done, pinned, size, self->gpu.stream);
@@ -273,7 +298,7 @@ static cuda_result download_in_stages(cuda_gpu *self, cuda_address from, char *t
         if (asked && !result) {
             int64_t done = asked - STAGE_BYTES;
             int64_t stage = done / STAGE_BYTES % STAGES;
-            result = api->cuEventSynchronize(self->stage_done[stage]);
+            result = await(self, self->stage_done[stage]);
             if (!result) {
                 memcpy(to + done, self->pinned + stage * STAGE_BYTES,
                        (size_t)brt_min(bytes - done, STAGE_BYTES));
@@ -283,26 +308,26 @@ static cuda_result download_in_stages(cuda_gpu *self, cuda_address from, char *t
     return result;
 }
 
-static berth_status cuda_upload(brt_gpu *gpu, void *array, int64_t offset, const void *host,
-                                int64_t bytes, berth_error *error) {
-    cuda_gpu *self = (cuda_gpu *)gpu;
-    return check(self,
-                 INSIDE(self, upload_in_stages(self, address_of(array) + offset, host, bytes)),
-                 "take data from the host", error);
+static cuda_result copy_bytes(cuda_gpu *self, const brt_gpu_copy *copy) {
+    const cuda_address address = address_of(copy->array) + copy->offset;
+    if (!copy->is_queued) {
+        return copy->to_host ? download_in_stages(self, address, copy->host, copy->bytes)
+                             : upload_in_stages(self, address, copy->host, copy->bytes);
+    }
+    const size_t bytes = (size_t)copy->bytes;
+    return copy->to_host
+               ? self->api.cuMemcpyDtoHAsync_v2(copy->host, address, bytes, self->gpu.stream)
+               : self->api.cuMemcpyHtoDAsync_v2(address, copy->host, bytes, self->gpu.stream);
 }
 
-static berth_status cuda_download(brt_gpu *gpu, const void *array, int64_t offset, void *host,
-                                  int64_t bytes, berth_error *error) {
+static berth_status cuda_copy(brt_gpu *gpu, const brt_gpu_copy *copy, berth_error *error) {
     cuda_gpu *self = (cuda_gpu *)gpu;
-    return check(self,
-                 INSIDE(self, download_in_stages(self, address_of(array) + offset, host, bytes)),
-                 "return its results", error);
+    return check(self, INSIDE(self, copy_bytes(self, copy)), brt_copy_action(copy), error);
 }
 
 static berth_status cuda_wait(brt_gpu *gpu, berth_error *error) {
     cuda_gpu *self = (cuda_gpu *)gpu;
-    return check(self, INSIDE(self, self->api.cuStreamSynchronize(gpu->stream)), "finish its work",
-                 error);
+    return check(self, INSIDE(self, await(self, NULL)), "finish its work", error);
 }
 
 static berth_status cuda_load(brt_gpu *gpu, const brt_gpu_code *code, void **program,
@@ -428,8 +453,9 @@ const brt_gpu_driver brt_cuda_driver = {
     .free_bytes = cuda_free_bytes,
     .allocate = cuda_allocate,
     .release = cuda_release,
-    .upload = cuda_upload,
-    .download = cuda_download,
+    .allocate_host = cuda_allocate_host,
+    .release_host = cuda_release_host,
+    .copy = cuda_copy,
     .wait = cuda_wait,
     .load = cuda_load,
     .find = cuda_find,

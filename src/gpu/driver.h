@@ -2,7 +2,21 @@
 #ifndef BERTH_GPU_DRIVER_H
 #define BERTH_GPU_DRIVER_H
 
+#include "gpu/deadline.h"
 #include "gpu/launch.h"
+
+typedef struct {
+    void *array;
+    int64_t offset;
+    void *host;
+    int64_t bytes;
+    bool to_host;
+    bool is_queued; /* it need not be finished on return */
+} brt_gpu_copy;
+
+static inline const char *brt_copy_action(const brt_gpu_copy *copy) {
+    return copy->to_host ? "return its results" : "take data from the host";
+}
 
 typedef struct {
     size_t bytes; /* of the struct that starts with a brt_gpu */
@@ -20,10 +34,9 @@ typedef struct {
     int64_t (*free_bytes)(brt_gpu *gpu); /* optional */
     berth_status (*allocate)(brt_gpu *gpu, int64_t bytes, void **array, berth_error *error);
     void (*release)(brt_gpu *gpu, void *array);
-    berth_status (*upload)(brt_gpu *gpu, void *array, int64_t offset, const void *host,
-                           int64_t bytes, berth_error *error);
-    berth_status (*download)(brt_gpu *gpu, const void *array, int64_t offset, void *host,
-                             int64_t bytes, berth_error *error);
+    berth_status (*allocate_host)(brt_gpu *gpu, int64_t bytes, void **host, berth_error *error);
+    void (*release_host)(brt_gpu *gpu, void *host);
+    berth_status (*copy)(brt_gpu *gpu, const brt_gpu_copy *copy, berth_error *error);
     berth_status (*wait)(brt_gpu *gpu, berth_error *error);
 
     berth_status (*load)(brt_gpu *gpu, const brt_gpu_code *code, void **program,
@@ -48,6 +61,8 @@ struct brt_gpu {
     brt_gpu_program *programs;
     int64_t held_bytes;
     int64_t peak_bytes;
+    long patience_seconds;
+    bool is_stuck;
 };
 
 extern const brt_gpu_driver brt_cuda_driver;

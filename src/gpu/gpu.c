@@ -27,7 +27,8 @@ berth_status brt_gpu_open(const brt_gpu_request *request, brt_gpu **gpu, berth_e
     }
     (*gpu)->driver = driver;
     (*gpu)->traits.api = request->api;
-    berth_status status = driver->open(*gpu, request, error);
+    berth_status status = brt_set_deadline(*gpu, error);
+    status = status ? status : driver->open(*gpu, request, error);
     if (status) {
         brt_gpu_close(*gpu);
         *gpu = NULL;
@@ -38,7 +39,9 @@ berth_status brt_gpu_open(const brt_gpu_request *request, brt_gpu **gpu, berth_e
 void brt_gpu_close(brt_gpu *gpu) {
     if (gpu) {
         brt_gpu_unload_programs(gpu);
-        gpu->driver->close(gpu);
+        if (!gpu->is_stuck) {
+            gpu->driver->close(gpu);
+        }
         brt_free(gpu);
     }
 }
@@ -69,7 +72,8 @@ berth_status brt_gpu_check_array(brt_gpu *gpu, const void *array, int64_t bytes,
 
 berth_status brt_gpu_allocate(brt_gpu *gpu, int64_t bytes, void **array, berth_error *error) {
     *array = NULL;
-    berth_status status = gpu->driver->allocate(gpu, brt_max(bytes, 1), array, error);
+    berth_status status = brt_fail_if_stuck(gpu, error);
+    status = status ? status : gpu->driver->allocate(gpu, brt_max(bytes, 1), array, error);
     if (!status) {
         gpu->held_bytes += gpu->driver->extent(gpu, *array);
         gpu->peak_bytes = brt_max(gpu->peak_bytes, gpu->held_bytes);
@@ -78,7 +82,7 @@ berth_status brt_gpu_allocate(brt_gpu *gpu, int64_t bytes, void **array, berth_e
 }
 
 void brt_gpu_release(brt_gpu *gpu, void *array) {
-    if (array) {
+    if (array && !gpu->is_stuck) {
         gpu->held_bytes -= gpu->driver->extent(gpu, array);
         gpu->driver->release(gpu, array);
     }
@@ -131,16 +135,48 @@ int64_t brt_gpu_peak_bytes(const brt_gpu *gpu) {
     return gpu->peak_bytes;
 }
 
+berth_status brt_gpu_allocate_host(brt_gpu *gpu, int64_t bytes, void **host, berth_error *error) {
+    *host = NULL;
+    berth_status status = brt_fail_if_stuck(gpu, error);
+    return status ? status : gpu->driver->allocate_host(gpu, brt_max(bytes, 1), host, error);
+}
+
+void brt_gpu_release_host(brt_gpu *gpu, void *host) {
+    if (host && (!brt_gpu_wait(gpu, NULL) || !gpu->is_stuck)) {
+        gpu->driver->release_host(gpu, host);
+    }
+}
+
+static berth_status make_copy(brt_gpu *gpu, brt_gpu_copy copy, berth_error *error) {
+    berth_status status = brt_fail_if_stuck(gpu, error);
+    return status || !copy.bytes ? status : gpu->driver->copy(gpu, &copy, error);
+}
+
 berth_status brt_gpu_upload(brt_gpu *gpu, void *array, int64_t offset, const void *host,
                             int64_t bytes, berth_error *error) {
-    return bytes ? gpu->driver->upload(gpu, array, offset, host, bytes, error) : BERTH_OK;
+    return make_copy(gpu, (brt_gpu_copy){array, offset, (void *)host, .bytes = bytes}, error);
 }
 
 berth_status brt_gpu_download(brt_gpu *gpu, const void *array, int64_t offset, void *host,
                               int64_t bytes, berth_error *error) {
-    return bytes ? gpu->driver->download(gpu, array, offset, host, bytes, error) : BERTH_OK;
+    return make_copy(gpu, (brt_gpu_copy){(void *)array, offset, host, bytes, .to_host = true},
+                     error);
+}
+
+berth_status brt_gpu_queue_upload(brt_gpu *gpu, void *array, int64_t offset, const void *host,
+                                  int64_t bytes, berth_error *error) {
+    return make_copy(gpu, (brt_gpu_copy){array, offset, (void *)host, bytes, .is_queued = true},
+                     error);
+}
+
+berth_status brt_gpu_queue_download(brt_gpu *gpu, const void *array, int64_t offset, void *host,
+                                    int64_t bytes, berth_error *error) {
+    return make_copy(
+        gpu, (brt_gpu_copy){(void *)array, offset, host, bytes, .to_host = true, .is_queued = true},
+        error);
 }
 
 berth_status brt_gpu_wait(brt_gpu *gpu, berth_error *error) {
-    return gpu->driver->wait(gpu, error);
+    berth_status status = brt_fail_if_stuck(gpu, error);
+    return status ? status : gpu->driver->wait(gpu, error);
 }

@@ -71,6 +71,17 @@ berth_status brt_gpu_upload(brt_gpu *gpu, void *array, int64_t offset, const voi
 berth_status brt_gpu_download(brt_gpu *gpu, const void *array, int64_t offset, void *host,
                               int64_t bytes, berth_error *error);
 
+/* Host memory that the device can copy to and from by itself. Releasing it waits for the queue. */
+berth_status brt_gpu_allocate_host(brt_gpu *gpu, int64_t bytes, void **host, berth_error *error);
+void brt_gpu_release_host(brt_gpu *gpu, void *host);
+
+/* Copies within such memory. They take their turn in the queue, and return before it comes. */
+berth_status brt_gpu_queue_upload(brt_gpu *gpu, void *array, int64_t offset, const void *host,
+                                  int64_t bytes, berth_error *error);
+berth_status brt_gpu_queue_download(brt_gpu *gpu, const void *array, int64_t offset, void *host,
+                                    int64_t bytes, berth_error *error);
+
+/* Any call that waits fails with BERTH_DEVICE_FAILED after BERTH_GPU_TIMEOUT seconds. */
 berth_status brt_gpu_wait(brt_gpu *gpu, berth_error *error);
 
 #endif

@@ -59,7 +59,9 @@ void brt_gpu_unload_programs(brt_gpu *gpu) {
     while (gpu->programs) {
         brt_gpu_program *program = gpu->programs;
         gpu->programs = program->next;
-        gpu->driver->unload(gpu, program->handle, program->kernels, program->count);
+        if (!gpu->is_stuck) {
+            gpu->driver->unload(gpu, program->handle, program->kernels, program->count);
+        }
         brt_free(program);
     }
 }
@@ -81,7 +83,8 @@ static bool is_empty(const brt_launch *launch) {
 }
 
 berth_status brt_gpu_launch(brt_gpu *gpu, const brt_launch *launch, berth_error *error) {
-    return is_empty(launch) ? BERTH_OK : gpu->driver->launch(gpu, launch, error);
+    berth_status status = brt_fail_if_stuck(gpu, error);
+    return status || is_empty(launch) ? status : gpu->driver->launch(gpu, launch, error);
 }
 
 void brt_sequence_append(brt_sequence *sequence, const brt_launch *launch) {
@@ -100,10 +103,10 @@ berth_status brt_sequence_record(brt_gpu *gpu, brt_sequence *sequence, berth_err
 }
 
 berth_status brt_sequence_run(brt_gpu *gpu, const brt_sequence *sequence, berth_error *error) {
-    if (sequence->recording) {
+    berth_status status = brt_fail_if_stuck(gpu, error);
+    if (!status && sequence->recording) {
         return gpu->driver->replay(gpu, sequence->recording, error);
     }
-    berth_status status = BERTH_OK;
     for (int i = 0; i < sequence->launches.count && !status; i++) {
         status = gpu->driver->launch(gpu, (brt_launch *)sequence->launches.items + i, error);
     }
@@ -111,7 +114,7 @@ berth_status brt_sequence_run(brt_gpu *gpu, const brt_sequence *sequence, berth_
 }
 
 void brt_sequence_free(brt_gpu *gpu, brt_sequence *sequence) {
-    if (sequence->recording) {
+    if (sequence->recording && !gpu->is_stuck) {
         gpu->driver->forget(gpu, sequence->recording);
     }
     brt_free(sequence->launches.items);

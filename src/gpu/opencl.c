@@ -26,6 +26,8 @@ typedef struct {
     opencl_api api;
     cl_device_id device;
     cl_context context;
+    bool owns_queue;
+    bool is_idle; /* nothing has been queued since the last wait */
 } opencl_gpu;
 
 static cl_mem buffer_of(const void *array) {
@@ -36,6 +38,9 @@ static berth_status check(const opencl_gpu *self, cl_int result, const char *act
                           berth_error *error) {
     if (result == CL_SUCCESS) {
         return BERTH_OK;
+    }
+    if (self->gpu.is_stuck) {
+        return brt_fail_if_stuck(&self->gpu, error);
     }
     /* A buffer takes its memory at first use, so any call can be the one that finds none. */
     if (result == CL_MEM_OBJECT_ALLOCATION_FAILURE || result == CL_OUT_OF_HOST_MEMORY) {
@@ -183,6 +188,7 @@ static berth_status opencl_open(brt_gpu *gpu, const brt_gpu_request *request, be
     }
     if (!result && !gpu->stream) {
         gpu->stream = self->api.clCreateCommandQueue(self->context, self->device, 0, &result);
+        self->owns_queue = true;
     }
     return check(self, result, "start", error);
 }
@@ -190,10 +196,12 @@ static berth_status opencl_open(brt_gpu *gpu, const brt_gpu_request *request, be
 static void opencl_close(brt_gpu *gpu) {
     opencl_gpu *self = (opencl_gpu *)gpu;
     if (gpu->stream) {
-        self->api.clFinish(gpu->stream);
+        brt_gpu_wait(gpu, NULL);
+    }
+    if (gpu->stream && !gpu->is_stuck) {
         self->api.clReleaseCommandQueue(gpu->stream);
     }
-    if (self->context) {
+    if (self->context && !gpu->is_stuck) {
         self->api.clReleaseContext(self->context);
     }
 }
@@ -226,27 +234,63 @@ static void opencl_release(brt_gpu *gpu, void *array) {
     ((opencl_gpu *)gpu)->api.clReleaseMemObject(buffer_of(array));
 }
 
-static berth_status opencl_upload(brt_gpu *gpu, void *array, int64_t offset, const void *host,
-                                  int64_t bytes, berth_error *error) {
-    opencl_gpu *self = (opencl_gpu *)gpu;
-    return check(self,
-                 self->api.clEnqueueWriteBuffer(gpu->stream, buffer_of(array), CL_TRUE,
-                                                (size_t)offset, (size_t)bytes, host, 0, NULL, NULL),
-                 "take data from the host", error);
+static berth_status opencl_allocate_host(brt_gpu *gpu, int64_t bytes, void **host,
+                                         berth_error *error) {
+    (void)gpu;
+    *host = brt_allocate(bytes, 1);
+    return *host ? BERTH_OK : brt_no_memory(error, "the part of the factor that it keeps");
 }
 
-static berth_status opencl_download(brt_gpu *gpu, const void *array, int64_t offset, void *host,
-                                    int64_t bytes, berth_error *error) {
-    opencl_gpu *self = (opencl_gpu *)gpu;
-    return check(self,
-                 self->api.clEnqueueReadBuffer(gpu->stream, buffer_of(array), CL_TRUE,
-                                               (size_t)offset, (size_t)bytes, host, 0, NULL, NULL),
-                 "return its results", error);
+static void opencl_release_host(brt_gpu *gpu, void *host) {
+    (void)gpu;
+    brt_free(host);
+}
+
+static cl_int await(opencl_gpu *self) {
+    const opencl_api *api = &self->api;
+    cl_event marker = NULL;
+    cl_int state = CL_QUEUED;
+    cl_int result = api->clEnqueueMarkerWithWaitList(self->gpu.stream, 0, NULL, &marker);
+    result = result ? result : api->clFlush(self->gpu.stream);
+    for (double since_ms = 0; !result && state > CL_COMPLETE;) {
+        result = api->clGetEventInfo(marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
+                                     &state, NULL);
+        if (!result && state > CL_COMPLETE && !brt_keep_waiting(&self->gpu, &since_ms)) {
+            break;
+        }
+    }
+    if (marker) {
+        api->clReleaseEvent(marker);
+    }
+    if (result) {
+        /* Queued copies must be over before their memory is freed. */
+        api->clFinish(self->gpu.stream);
+    }
+    self->is_idle = !result && !state && self->owns_queue;
+    return result ? result : state;
 }
 
 static berth_status opencl_wait(brt_gpu *gpu, berth_error *error) {
     opencl_gpu *self = (opencl_gpu *)gpu;
-    return check(self, self->api.clFinish(gpu->stream), "finish its work", error);
+    return check(self, await(self), "finish its work", error);
+}
+
+/* A copy that was given up on might still write to the host, so the wait comes before it. */
+static berth_status opencl_copy(brt_gpu *gpu, const brt_gpu_copy *copy, berth_error *error) {
+    opencl_gpu *self = (opencl_gpu *)gpu;
+    cl_mem buffer = buffer_of(copy->array);
+    const size_t offset = (size_t)copy->offset;
+    const size_t bytes = (size_t)copy->bytes;
+    cl_int result = copy->is_queued || self->is_idle ? CL_SUCCESS : await(self);
+    if (!result) {
+        result = copy->to_host
+                     ? self->api.clEnqueueReadBuffer(gpu->stream, buffer, !copy->is_queued, offset,
+                                                     bytes, copy->host, 0, NULL, NULL)
+                     : self->api.clEnqueueWriteBuffer(gpu->stream, buffer, !copy->is_queued, offset,
+                                                      bytes, copy->host, 0, NULL, NULL);
+    }
+    self->is_idle &= !copy->is_queued;
+    return check(self, result, brt_copy_action(copy), error);
 }
 
 static berth_status explain_build(opencl_gpu *self, cl_program program, berth_error *error) {
@@ -296,7 +340,9 @@ static void opencl_unload(brt_gpu *gpu, void *program, void *const *kernels, int
 }
 
 static berth_status opencl_launch(brt_gpu *gpu, const brt_launch *launch, berth_error *error) {
-    const opencl_api *api = &((opencl_gpu *)gpu)->api;
+    opencl_gpu *self = (opencl_gpu *)gpu;
+    const opencl_api *api = &self->api;
+    self->is_idle = false;
     cl_int result = api->clSetKernelArg(launch->kernel, launch->array_count,
                                         (size_t)launch->number_bytes, launch->numbers);
     for (int i = 0; i < launch->array_count && !result; i++) {
@@ -309,7 +355,7 @@ static berth_status opencl_launch(brt_gpu *gpu, const brt_launch *launch, berth_
     result = result ? result
                     : api->clEnqueueNDRangeKernel(gpu->stream, launch->kernel, 3, NULL, total,
                                                   group, 0, NULL, NULL);
-    return check((opencl_gpu *)gpu, result, "launch a kernel", error);
+    return check(self, result, "launch a kernel", error);
 }
 
 const brt_gpu_driver brt_opencl_driver = {
@@ -319,8 +365,9 @@ const brt_gpu_driver brt_opencl_driver = {
     .extent = opencl_extent,
     .allocate = opencl_allocate,
     .release = opencl_release,
-    .upload = opencl_upload,
-    .download = opencl_download,
+    .allocate_host = opencl_allocate_host,
+    .release_host = opencl_release_host,
+    .copy = opencl_copy,
     .wait = opencl_wait,
     .load = opencl_load,
     .find = opencl_find,

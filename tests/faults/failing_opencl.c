@@ -60,6 +60,7 @@ ASKING(clGetDeviceInfo, cl_device_id)
 ASKING(clGetContextInfo, cl_context)
 ASKING(clGetCommandQueueInfo, cl_command_queue)
 ASKING(clGetMemObjectInfo, cl_mem)
+ASKING(clGetEventInfo, cl_event)
 RETAINING(clRetainContext, cl_context)
 RETAINING(clRetainCommandQueue, cl_command_queue)
 RELEASING(clReleaseContext, cl_context)
@@ -67,6 +68,8 @@ RELEASING(clReleaseCommandQueue, cl_command_queue)
 RELEASING(clReleaseMemObject, cl_mem)
 RELEASING(clReleaseProgram, cl_program)
 RELEASING(clReleaseKernel, cl_kernel)
+RELEASING(clReleaseEvent, cl_event)
+FAILING(clFlush, (cl_command_queue queue), (queue))
 FAILING(clFinish, (cl_command_queue queue), (queue))
 FAILING(clGetPlatformIDs, (cl_uint room, cl_platform_id *to, cl_uint *count), (room, to, count))
 FAILING(clGetDeviceIDs,
@@ -95,6 +98,16 @@ CREATING(cl_mem, clCreateBuffer,
 CREATING(cl_kernel, clCreateKernel, (cl_program in, const char *name, cl_int *code),
          (in, name, code))
 /* clang-format on */
+
+/* It has passed by the first poll, so that every run makes the same calls. */
+cl_int clEnqueueMarkerWithWaitList(cl_command_queue queue, cl_uint waits, const cl_event *events,
+                                   cl_event *event) {
+    cl_int code = fault();
+    code = code ? code : REAL(clEnqueueMarkerWithWaitList)(queue, waits, events, event);
+    faults.live_objects += !code;
+    REAL(clFinish)(queue);
+    return code;
+}
 
 /* A failed read leaves rubbish, as one that stops half way would. */
 cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem from, cl_bool blocks, size_t at,
