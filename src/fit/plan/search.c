@@ -13,6 +13,8 @@ typedef struct {
     int wanted_slots; /* on the GPUs, if nothing gives way */
     bool splits;      /* whether the split is open */
     bool moves_experts;
+    int last_expert_block;
+    bool keeps_last_experts; /* they come before the other layers */
 
     int slots[BRT_MOST_GPUS];
     int64_t reserve[BRT_MOST_GPUS + 1]; /* held back after an attempt that came out overfull */
@@ -143,14 +145,17 @@ static bool holds_matrices(search *s, int count) {
     return fits(s, s->gpu);
 }
 
-static void keep_experts(search *s, int matrices) {
-    memset(s->layout->placement.experts_kept, matrices, s->blocks);
+static void evict_experts(search *s) {
+    memset(s->layout->placement.experts_kept, 0, s->blocks);
+    if (s->keeps_last_experts) {
+        s->layout->placement.experts_kept[s->last_expert_block] = BRT_EXPERT_MATRICES;
+    }
 }
 
 static bool holds_whole_layers(search *s, int count) {
     give_slots(s, count);
     bool held = holds_matrices(s, BRT_EXPERT_MATRICES * s->blocks);
-    keep_experts(s, 0);
+    evict_experts(s);
     return held;
 }
 
@@ -182,7 +187,7 @@ static void spill(search *s) {
     brt_layout *layout = s->layout;
     bool keeps_layers = layout->settings.layers != BRT_UNSET;
     if (s->moves_experts) {
-        keep_experts(s, 0);
+        evict_experts(s);
     }
     if (s->splits) {
         /* A pipeline would charge every GPU for a full offload that is known not to fit. */
@@ -207,7 +212,9 @@ static void spill(search *s) {
 
 /* Filling one GPU can change another's compute buffer a little. One that ends overfull holds that
  * much more back in the next attempt. */
-static void spill_until_settled(search *s) {
+static void spill_until_settled(search *s, bool keeps_last_experts) {
+    s->keeps_last_experts = keeps_last_experts;
+    memset(s->reserve, 0, sizeof s->reserve);
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         spill(s);
         bool settled = true;
@@ -222,6 +229,40 @@ static void spill_until_settled(search *s) {
     }
 }
 
+/* On the GPUs, or 0 if the layout does not fit. */
+static int64_t weights_held(const search *s) {
+    int64_t bytes = 0;
+    for (int gpu = 0; gpu < s->gpus && has_room(s, EVERY_GPU); gpu++) {
+        bytes += s->layout->usage[gpu].model;
+    }
+    return bytes;
+}
+
+/* Caches can crowd out the experts. Layers then give way until one is whole, as in llama.cpp's own
+ * fitter, if that brings more weights to the GPUs. */
+static void trade_layers_for_experts(search *s) {
+    const brt_placement *placement = &s->layout->placement;
+    int kept = 0;
+    for (int i = 0; i < s->blocks; i++) {
+        kept += placement->slot_devices[i] < s->gpus ? placement->experts_kept[i] : 0;
+    }
+    if (kept < BRT_EXPERT_MATRICES) {
+        int64_t before = weights_held(s);
+        spill_until_settled(s, true);
+        if (weights_held(s) <= before) {
+            spill_until_settled(s, false);
+        }
+    }
+}
+
+static int last_expert_block(const brt_model *model) {
+    int block = model->layer_count - 1;
+    while (block > 0 && !model->layers[block].weights[ROLE_EXPERTS_UP]) {
+        block--;
+    }
+    return block;
+}
+
 int brt_search(brt_layout *layout, int64_t min_context) {
     const brt_settings *settings = &layout->settings;
     const brt_model *model = &layout->job->model;
@@ -232,6 +273,7 @@ int brt_search(brt_layout *layout, int64_t min_context) {
         .wanted_slots = layout->offloaded,
         .splits = settings->share_count == 0,
         .moves_experts = model->has_experts && settings->host_experts == BRT_UNSET,
+        .last_expert_block = last_expert_block(model),
         .bound = BRT_NO_DEVICE,
     };
     if (fits_whole(&s)) {
@@ -245,7 +287,10 @@ int brt_search(brt_layout *layout, int64_t min_context) {
         return s.bound;
     }
     if (s.gpus > 0) {
-        spill_until_settled(&s);
+        spill_until_settled(&s, false);
+        if (s.moves_experts && settings->layers == BRT_UNSET) {
+            trade_layers_for_experts(&s);
+        }
     } else {
         count_usage(&s);
     }
