@@ -17,16 +17,16 @@ static inline double diagonal_entry(const brt_factor_job *job, int32_t column) {
 }
 
 /* Returns what the source takes from the pivot. */
-static inline double subtract_from_column(const brt_factor_job *job, const update_source *source,
-                                          double *column) {
+SPECIALISED double subtract_from_column(const brt_factor_job *job, const update_source *source,
+                                        int width, double *column) {
     double from_pivot = 0;
-    for (int k = 0; k < source->width; k++) {
+    for (int k = 0; k < width; k++) {
         const double *values = source->values + k;
         double scaled = *values * source->pivots[k];
         from_pivot += scaled * *values;
         for (int32_t i = 1; i < source->rows; i++) {
             column[position_of(job, source->slots[i])] -=
-                scaled * values[(int64_t)i * source->width];
+                scaled * values[(int64_t)i * width];
         }
     }
     return from_pivot;
@@ -49,12 +49,33 @@ static inline void factor_column(brt_factor_job *job, const brt_panel *panel) {
     double pivot = diagonal_entry(job, j);
     for (int64_t u = panel->updates; u < panel[1].updates; u++) {
         update_source source = await_source(job, plan->updates[u], panel->task);
-        pivot -= subtract_from_column(job, &source, column);
+        pivot -= source.width == 1 ? subtract_from_column(job, &source, 1, column)
+                                   : subtract_from_column(job, &source, source.width, column);
     }
     double inverse = accept_pivot(job, j, pivot);
     for (int32_t i = 0; i < below; i++) {
         column[i] *= inverse;
     }
+}
+
+static inline bool is_short_column(const brt_panel *panel) {
+    return brt_panel_width(panel) == 1 && brt_panel_below(panel) <= SHORT_COLUMN;
+}
+
+/* Returns the first panel that is no short column. It works on copies that no store can reach, so
+ * the compiler need not fetch every array's address again after each. */
+APART const brt_panel *factor_columns(brt_factor_job *job, const brt_panel *panel,
+                                      const brt_panel *end) {
+    const brt_cpu_plan plan = *job->plan;
+    const brt_pivot_rule rule = *job->rule;
+    brt_factor_job own = *job;
+    own.plan = &plan;
+    own.rule = &rule;
+    do {
+        factor_column(&own, panel++);
+    } while (panel < end && is_short_column(panel));
+    job->tally = own.tally;
+    return panel;
 }
 
 static inline front assemble_front(const brt_factor_job *job, const brt_panel *panel) {
@@ -99,11 +120,11 @@ APART void factor_panel(brt_factor_job *job, const brt_panel *panel) {
 static inline void factor_task(brt_factor_job *job, int32_t task) {
     const brt_cpu_plan *plan = job->plan;
     const brt_panel *end = &plan->panels[plan->tasks[task + 1].panel];
-    for (const brt_panel *panel = &plan->panels[plan->tasks[task].panel]; panel < end; panel++) {
-        if (brt_panel_width(panel) == 1 && brt_panel_below(panel) <= SHORT_COLUMN) {
-            factor_column(job, panel);
+    for (const brt_panel *panel = &plan->panels[plan->tasks[task].panel]; panel < end;) {
+        if (is_short_column(panel)) {
+            panel = factor_columns(job, panel, end);
         } else {
-            factor_panel(job, panel);
+            factor_panel(job, panel++);
         }
     }
 }
