@@ -25,8 +25,7 @@ SPECIALISED double subtract_from_column(const brt_factor_job *job, const update_
         double scaled = *values * source->pivots[k];
         from_pivot += scaled * *values;
         for (int32_t i = 1; i < source->rows; i++) {
-            column[position_of(job, source->slots[i])] -=
-                scaled * values[(int64_t)i * width];
+            column[position_of(job, source->slots[i])] -= scaled * values[(int64_t)i * width];
         }
     }
     return from_pivot;
