@@ -4,6 +4,7 @@
     truth    the footprint against the corpus's recorded runs
     shapes   the footprint against llama.cpp now, on the shapes of fit_shapes.py
     plans    the corpus's 180 cases: both tools' arguments, as llama.cpp projects them
+             (without --llama, as Berth does)
     speed    time and memory of a partial fit with a full-size vocabulary
 
 BERTH_CORPUS names the folder whose data/gguf has the generator, the pretend GPUs and the runs.
@@ -29,6 +30,9 @@ from fit_peer import Berth, Llama, Usage
 from harness import BUILD, print_table
 
 CORPUS = Path(os.environ.get("BERTH_CORPUS", "."), "data", "gguf").resolve()
+if not CORPUS.is_dir():
+    print("skipped: it reads data/gguf, and BERTH_CORPUS does not name a folder that has it")
+    sys.exit(77)
 sys.path.append(str(CORPUS))
 sys.dont_write_bytecode = True
 
@@ -36,6 +40,7 @@ import fit_shapes  # noqa: E402
 import make_gguf  # noqa: E402
 import record_truth  # noqa: E402
 
+GPU_MIB = 24576
 MARGIN_MIB = 1024
 TOLERANCE_MIB = 128
 SMALL_HOST_MIB = 24102
@@ -45,6 +50,7 @@ SMALL_HOST_MIB = 24102
 class Bench:
     berth: Berth
     llama: Llama
+    has_llama: bool
     scratch: Path
     names: Sequence[str]
     verbose: bool
@@ -77,7 +83,9 @@ def judge_footprints(bench: Bench, title: str, runs: Iterable[Run]) -> bool:
     totals: dict[str, list[int]] = {}
     hosts: dict[str, list[int]] = {}
     for run in runs:
-        found = bench.berth.project(bench.model(run.model), len(run.expected) - 1, run.words)
+        found = bench.berth.project(
+            bench.model(run.model), [GPU_MIB] * (len(run.expected) - 1), run.words
+        )
         errors = [sum(ours) - sum(theirs) for ours, theirs in zip(found, run.expected, strict=True)]
         pairs = zip(found, run.expected, strict=True)
         apart = [abs(ours[i] - theirs[i]) for ours, theirs in pairs for i in (0, 1)]
@@ -120,7 +128,7 @@ def live_runs(bench: Bench, names: Iterable[str]) -> Iterator[Run]:
             axes = grid if whole_grid else (grid[0], grid[1][:1], grid[2][:1])
             for context, (keys, values, flash), ubatch in itertools.product(*axes):
                 line = f"{extra} -c {context} -ctk {keys} -ctv {values} -fa {flash} -ub {ubatch}"
-                usage = bench.llama.project(bench.model(name), [24576] * gpus, line.split())
+                usage = bench.llama.project(bench.model(name), [GPU_MIB] * gpus, line.split())
                 yield Run(name, line.split(), usage)
 
 
@@ -144,7 +152,8 @@ class Outcome(NamedTuple):
 
 
 def outcome(bench: Bench, name: str, gpus: list[int], words: list[str]) -> Outcome:
-    *usage, host = bench.llama.project(bench.model(name), gpus, words)
+    model = bench.model(name)
+    *usage, host = (bench.llama if bench.has_llama else bench.berth).project(model, gpus, words)
     left = min(free - sum(each) for free, each in zip(gpus, usage, strict=True))
     context = int(words[words.index("-c") + 1]) or shape(name).context
     return Outcome(left, context, sum(each.model for each in usage), sum(host))
@@ -181,7 +190,8 @@ def plans(bench: Bench) -> bool:
         (f"refused with {SMALL_HOST_MIB} MiB of host memory", refused, None),
         ("most host memory in the others, MiB", max(hosts), SMALL_HOST_MIB),
     ]
-    print_table("Plans, as llama.cpp projects them", ["", "found", "goal"], rows)
+    judge = "llama.cpp" if bench.has_llama else "Berth"
+    print_table(f"Plans, as {judge} projects them", ["", "found", "goal"], rows)
     kept_margin = min(lefts) >= MARGIN_MIB - TOLERANCE_MIB
     return kept_margin and min(contexts + weights) >= 0.95 and max(hosts) <= SMALL_HOST_MIB
 
@@ -223,13 +233,20 @@ def main() -> int:
     parser.add_argument("--llama", type=Path, help="llama.cpp's prefix, with bin, include and lib")
     parser.add_argument("--verbose", action="store_true", help="list single runs too")
     args = parser.parse_intermixed_args()
-    if args.check != "truth" and not args.llama:
+    if args.check in ("shapes", "speed") and not args.llama:
         parser.error(f"{args.check} needs --llama")
     with tempfile.TemporaryDirectory() as scratch:
         llama = Llama(args.llama, Path(scratch, "stub_gpu.so"))
         if args.llama:
             llama.build_stub(CORPUS / "stub_gpu.c")
-        bench = Bench(Berth(args.berth.resolve()), llama, Path(scratch), args.names, args.verbose)
+        bench = Bench(
+            Berth(args.berth.resolve()),
+            llama,
+            bool(args.llama),
+            Path(scratch),
+            args.names,
+            args.verbose,
+        )
         return 0 if checks[args.check](bench) else 1
 
 

@@ -20,10 +20,13 @@ class Usage(NamedTuple):
     compute: int
 
 
-def usage_of(plan: dict[str, Any]) -> list[Usage]:
-    """Each GPU's, then the host's."""
-    parts = [f"{part}_bytes" for part in Usage._fields]
-    return [Usage(*(each[p] // MIB for p in parts)) for each in (*plan["devices"], plan["host"])]
+def usage_of(device: dict[str, Any]) -> Usage:
+    return Usage(*(device[f"{part}_bytes"] // MIB for part in Usage._fields))
+
+
+def in_order(rows: dict[str, Usage], prefix: str, gpus: int) -> list[Usage]:
+    """Each GPU's usage, which is zero for one that -dev leaves out, then the host's."""
+    return [*(rows.get(f"{prefix}{i}", Usage(0, 0, 0)) for i in range(gpus)), rows["Host"]]
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,10 @@ class Berth:
             raise RuntimeError(f"{' '.join(command)}: {done.stderr}")
         return dict(json.loads(done.stdout))
 
-    def project(self, model: Path, gpus: int, words: Sequence[str]) -> list[Usage]:
-        return usage_of(self.plan(model, [AMPLE_MIB] * gpus, ["--project", *words]))
+    def project(self, model: Path, gpus: Sequence[int], words: Sequence[str]) -> list[Usage]:
+        plan = self.plan(model, gpus, ["--project", *(w.replace("Stub", "CUDA") for w in words)])
+        rows = {each["name"]: usage_of(each) for each in (*plan["devices"], plan["host"])}
+        return in_order(rows, "CUDA", len(gpus))
 
 
 @dataclass(frozen=True)
@@ -70,11 +75,10 @@ class Llama:
         return [str(program), "-m", str(model), "-dev", *devices.split()]
 
     def project(self, model: Path, gpus: Sequence[int], words: Sequence[str]) -> list[Usage]:
-        """Each GPU's usage, which is zero for one that -dev leaves out, then the host's."""
         words = [word.replace("CUDA", "Stub") for word in words]
         command = [*self.command(model, len(gpus)), "-fitp", "on", *words]
         output = subprocess.check_output(
             command, env=self.environment(gpus), text=True, stderr=subprocess.DEVNULL
         )
         rows = {name: Usage(*map(int, mib)) for name, *mib in map(str.split, output.splitlines())}
-        return [*(rows.get(f"Stub{i}", Usage(0, 0, 0)) for i in range(len(gpus))), rows["Host"]]
+        return in_order(rows, "Stub", len(gpus))

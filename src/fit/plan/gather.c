@@ -188,21 +188,38 @@ static berth_status find_gpus(const berth_machine *machine, survey *s, brt_budge
     return status;
 }
 
-static berth_status find_host(const berth_machine *machine, brt_allowance *allowance,
+/* What the host is said to lack, a GPU that shares its memory lacks too. */
+static void lower_shared_gpus(brt_budgets *budgets, int64_t found_on_host) {
+    for (brt_allowance *gpu = budgets->gpus; gpu < budgets->gpus + budgets->gpu_count; gpu++) {
+        int64_t beyond_host = brt_max(gpu->bytes - found_on_host, 0);
+        if (gpu->shares_host && gpu->bytes > budgets->host.bytes + beyond_host) {
+            gpu->bytes = budgets->host.bytes + beyond_host;
+            snprintf(gpu->limit, sizeof gpu->limit, "share of the host's given budget");
+        }
+    }
+}
+
+static berth_status find_host(const berth_machine *machine, bool is_given, brt_budgets *budgets,
                               berth_error *error) {
     berth_host host = {.size = sizeof host};
     berth_status status = berth_read_host(machine, &host, error);
-    if (!status && host.available_bytes == BERTH_UNKNOWN) {
+    if (status) {
+        return status;
+    }
+    bool is_known = host.available_bytes != BERTH_UNKNOWN;
+    if (is_given) {
+        lower_shared_gpus(budgets, is_known ? host.available_bytes : MOST_BYTES);
+        return BERTH_OK;
+    }
+    if (!is_known) {
         return brt_fail(error, BERTH_BAD_OPTION,
                         "the host's free memory is unknown; give it with --host-free");
     }
-    if (!status) {
-        allowance->total = host.total_bytes;
-        allowance->bytes = brt_min(host.available_bytes, MOST_BYTES);
-        snprintf(allowance->limit, sizeof allowance->limit, "available memory, limited by %s",
-                 host.limited_by);
-    }
-    return status;
+    budgets->host.total = host.total_bytes;
+    budgets->host.bytes = brt_min(host.available_bytes, MOST_BYTES);
+    snprintf(budgets->host.limit, sizeof budgets->host.limit, "available memory, limited by %s",
+             host.limited_by);
+    return BERTH_OK;
 }
 
 static berth_status discover(const berth_fit_options *options, berth_discovery *discovery,
@@ -212,13 +229,11 @@ static berth_status discover(const berth_fit_options *options, berth_discovery *
     }
     berth_machine *machine = NULL;
     berth_status status = berth_discover(discovery, &machine, error);
-    if (!status && !options->host_free_bytes) {
-        status = find_host(machine, &budgets->host, error);
-    }
     if (!status && !options->gpu_free_bytes) {
         survey s = {.apis = discovery->apis, .budget = options->budget};
         status = find_gpus(machine, &s, budgets, error);
     }
+    status = status ? status : find_host(machine, options->host_free_bytes > 0, budgets, error);
     berth_machine_free(machine);
     return status;
 }

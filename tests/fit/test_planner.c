@@ -1,0 +1,249 @@
+/* What `berth fit` chooses within given budgets, and what it prints. */
+#include "fit/plans.h"
+
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.,=:+- "
+
+static const char *dense, *large, *sparse;
+
+static int write_models(void **state) {
+    (void)state;
+    dense = write_model(llama3_8b);
+    large = write_model(llama3_70b);
+    sparse = write_model(mixtral);
+    return 0;
+}
+
+static bool fits(void) {
+    return json_is_true(plan_field("fits"));
+}
+
+static void ample_memory_changes_nothing(void **state) {
+    (void)state;
+    shell_result result = run_shell(BERTH " fit %s --gpu-free 24G --host-free 8G", dense);
+    assert_int_equal(result.status, 0);
+    assert_string_equal(result.out, "-c 131072 -ngl 33 -np 1\n");
+    assert_contains(result.err, "total      free     model   context   compute left over\nCUDA0 ");
+    assert_contains(result.err, "\nHost ");
+    assert_contains(result.err, "Bound by the model's trained context.");
+}
+
+static void the_context_gives_way_first(void **state) {
+    (void)state;
+    fit(dense, "--gpu-free 8G");
+    assert_int_equal(argument("-ngl"), 33);
+    assert_string_equal(plan_text("limited_by"), "CUDA0's given budget");
+    int context = argument("-c");
+    assert_in_range(context, 4096, 131071);
+    fit(dense, "--gpu-free 8G --project -c %d", context + 256);
+    assert_false(fits());
+}
+
+static void then_the_layers(void **state) {
+    (void)state;
+    fit(large, "--gpu-free 24G");
+    assert_int_equal(argument("-c"), 4096);
+    int layers = argument("-ngl");
+    fit(large, "--gpu-free 24G --project -c 4096 -ngl %d", layers + 1);
+    assert_false(fits());
+    fit(large, "--gpu-free 24G --min-ctx 32768");
+    assert_int_equal(argument("-c"), 32768);
+    assert_in_range(argument("-ngl"), 1, layers - 1);
+}
+
+static void experts_leave_before_layers(void **state) {
+    (void)state;
+    fit(sparse, "--gpu-free 12G");
+    assert_int_equal(argument("-ngl"), 33);
+    assert_in_range(argument("-ncmoe"), 1, 31);
+    assert_in_range(mib(0, "left"), MARGIN, MARGIN + 252);
+    fit(sparse, "--gpu-free 12G,8G");
+    assert_in_range(mib(0, "left"), MARGIN, MARGIN + 252);
+    assert_in_range(mib(1, "left"), MARGIN, MARGIN + 252);
+
+    fit(sparse, "--gpu-free 4G -c 32768");
+    assert_in_range(argument("-ngl"), 2, 32);
+    assert_int_equal(argument("-ncmoe"), 31);
+    fit(sparse, "--gpu-free 7G -c 32768 -ngl all");
+    assert_true(fits());
+    assert_int_equal(argument("-ngl"), 33);
+}
+
+static void the_margin_can_be_set(void **state) {
+    (void)state;
+    fit(dense, "--gpu-free 8G --margin 0");
+    assert_in_range(mib(0, "left"), 0, 40);
+    fit(dense, "--gpu-free=8GiB --margin=2G");
+    assert_in_range(mib(0, "left"), 2048, 2048 + 40);
+}
+
+static void what_is_given_is_kept(void **state) {
+    (void)state;
+    static const char *const given[] = {
+        "-c 12345",      "-ngl 7", "-ts 3,1",    "-ncmoe 30", "-ot up_exps=CPU",
+        "-np 4",         "-nkvo",  "-dev CUDA1", "-fa off",   "-ctk q8_0 -ctv q4_0",
+        "-b 256 -ub 64", "-kvu",   "--swa-full"};
+    for (size_t i = 0; i < BRT_LENGTH(given); i++) {
+        assert_int_equal(fit(sparse, "--gpu-free 12G,8G %s", given[i]).status, 0);
+        assert_contains(arguments(), given[i]);
+    }
+    fit(dense, "--gpu-free 24G --ctx-size 8192 --n-gpu-layers 999 --parallel 2");
+    assert_string_equal(arguments(), "-c 8192 -ngl 33 -np 2");
+}
+
+static void devices_are_named_when_some_are_unused(void **state) {
+    (void)state;
+    fit(dense, "--gpu-free 24G,24G");
+    assert_null(strstr(arguments(), "-dev"));
+    fit(dense, "--gpu-free 512M,24G");
+    assert_string_equal(arguments(), "-c 131072 -ngl 33 -dev CUDA1 -np 1");
+    fit(dense, "--gpu-free 512M,24G --api vulkan");
+    assert_contains(arguments(), "-dev Vulkan1");
+    fit(large, "--gpu-free 1100"); /* even -ngl 0 would take its margin */
+    assert_contains(arguments(), "-ngl 0 -dev none");
+    assert_int_equal(fit(dense, "--gpu-free 24G -dev CUDA0 --api cuda").status, 0);
+    shell_result result = run_shell(BERTH " fit %s --gpu-free 8G --host-free 8G -dev CUDA3", dense);
+    assert_int_equal(result.status, 1);
+    assert_contains(result.err, "no GPU named 'CUDA3'");
+}
+
+static void host_memory_counts(void **state) {
+    (void)state;
+    fit(dense, "--gpu-free none --host-free 8G");
+    assert_in_range(mib(HOST, "left"), MARGIN, MARGIN + 40);
+    assert_string_equal(plan_text("limited_by"), "the host's given budget");
+    fit(dense, "--gpu-free 24G --host-free 4G -nkvo");
+    assert_in_range(mib(HOST, "left"), 0, 40);
+    assert_int_equal(fit(large, "--gpu-free 8G --host-free 16G").status, 1);
+    assert_string_equal(plan_text("limited_by"), "the host's given budget");
+}
+
+static void companions_take_room(void **state) {
+    (void)state;
+    fit(dense, "--gpu-free 12G");
+    int alone = argument("-c");
+    fit(dense, "--gpu-free 12G --mmproj %s", write_projector());
+    assert_in_range(argument("-c"), 4096, alone - 800 * 8);
+    fit(large, "--gpu-free 48G,24G --draft %s", dense);
+    assert_true(fits());
+    assert_contains(arguments(), "-ngld 33 -devd CUDA0");
+}
+
+static void a_miss_names_a_change_that_fits(void **state) {
+    (void)state;
+    static const struct {
+        const char *flags, *remedy, *changed;
+    } cases[] = {
+        {"--gpu-free 8G -ngl 99 -c 32768", "a q8_0 cache", "-ctk q8_0 -ctv q8_0"},
+        {"--gpu-free 10G -ngl 99 -c 32768 -fa off", "use -fa on", "-fa on"},
+        {"--gpu-free 8G -ngl 99 -c 131072", "a shorter context: -c 2", "-c 20000"},
+        {"--gpu-free 4G -ngl 99", "let Berth place the layers", "-ngl auto"},
+        {"--gpu-free 2G --host-free 1G", "no one setting is enough", "--host-free 8G"},
+    };
+    for (size_t i = 0; i < BRT_LENGTH(cases); i++) {
+        shell_result result = run_shell(BERTH " fit %s --host-free 1T %s", dense, cases[i].flags);
+        assert_int_equal(result.status, 1);
+        assert_string_equal(result.out, "");
+        assert_contains(result.err, " MiB short of ");
+        assert_contains(result.err, cases[i].remedy);
+        assert_int_equal(fit(dense, "%s %s", cases[i].flags, cases[i].changed).status, 0);
+    }
+    fit(dense, "%s", cases[0].flags);
+    assert_int_equal(json_integer_value(plan_field("shortfall_bytes")),
+                     ((int64_t)MARGIN << 20) - bytes_of(0, "left"));
+    assert_int_equal(fit(dense, "--project %s", cases[0].flags).status, 0);
+    assert_false(fits());
+}
+
+static unsigned choose(unsigned count) {
+    static uint64_t seed = 1;
+    seed = seed * 6364136223846793005 + 1442695040888963407;
+    return (unsigned)(seed >> 33) % count;
+}
+
+/* Whatever is asked, a plan is plain text that keeps its margins when it is projected. */
+static void plans_hold_when_projected(void **state) {
+    (void)state;
+    static const char *const given[] = {"",
+                                        "",
+                                        "-c 32768",
+                                        "-c 16384 -fa off",
+                                        "-np 4 -ctk q8_0",
+                                        "-ub 2048",
+                                        "-nkvo",
+                                        "-ot '(1|3)\\.ffn_(up|down).*=CPU'"};
+    const char *models[] = {dense, large, sparse};
+    for (int trial = 0; trial < 150; trial++) {
+        char budgets[64] = "";
+        for (unsigned gpu = 0, gpus = 1 + choose(4); gpu < gpus; gpu++) {
+            sprintf(strchr(budgets, '\0'), "%s%u", gpu ? "," : "", 500 + choose(20000));
+        }
+        const char *model = models[choose(BRT_LENGTH(models))];
+        const char *flags = given[choose(BRT_LENGTH(given))];
+        shell_result result = fit(model, "--gpu-free %s %s", budgets, flags);
+        if (result.status) {
+            fail_msg("%s --gpu-free %s %s: %s", model, budgets, flags, result.err);
+        }
+        assert_int_equal(strspn(arguments(), PLAIN), strlen(arguments()));
+        int host = used_mib(HOST);
+        fit(model, "--gpu-free %s --project %s", budgets, arguments());
+        assert_int_equal(used_mib(HOST), host);
+        for (int gpu = 0; gpu < gpu_count(); gpu++) {
+            assert_true(mib(gpu, "available") - used_mib(gpu) >= MARGIN);
+        }
+    }
+}
+
+static void bad_usage(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"-c", "-c needs a value"},
+        {"-c 8k", "-c needs a number of tokens"},
+        {"-c 99999999999999999999", "-c needs a number of tokens"},
+        {"-ngl some", "-ngl needs a number of layers"},
+        {"-ts 0,0", "not all zero"},
+        {"-ts 1,1", "-ts has 2 shares, for 1 GPU"},
+        {"-ctk q4_K", "-ctk needs one of"},
+        {"-ctv q8_0 -fa off", "needs flash attention"},
+        {"-np 0", "-np needs"},
+        {"-ot exps", "PATTERN=DEVICE"},
+        {"-ot '(=CPU'", "cannot use the pattern"},
+        {"--gpu-free 12G,,8G", "--gpu-free needs"},
+        {"--host-free -1", "--host-free needs"},
+        {"--margin lots", "--margin needs"},
+        {"--min-ctx 0", "--min-ctx needs"},
+        {"--budget all", "--budget needs"},
+        {"--api opencl", "not 'opencl'"},
+        {"--temp 1", "unknown option --temp"},
+        {"second.gguf", "there is one model"},
+    };
+    for (size_t i = 0; i < BRT_LENGTH(cases); i++) {
+        expect_refusal(dense, cases[i][0], cases[i][1]);
+    }
+    assert_int_equal(run_shell(BERTH " fit").status, 2);
+    assert_contains(run_shell(BERTH " fit --help").out, "--gpu-free");
+    assert_int_equal(
+        run_shell(BERTH " fit %s --gpu-free 8G --host-free 8G >/dev/full", dense).status, 1);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ample_memory_changes_nothing),
+        cmocka_unit_test(the_context_gives_way_first),
+        cmocka_unit_test(then_the_layers),
+        cmocka_unit_test(experts_leave_before_layers),
+        cmocka_unit_test(the_margin_can_be_set),
+        cmocka_unit_test(what_is_given_is_kept),
+        cmocka_unit_test(devices_are_named_when_some_are_unused),
+        cmocka_unit_test(host_memory_counts),
+        cmocka_unit_test(companions_take_room),
+        cmocka_unit_test(a_miss_names_a_change_that_fits),
+        cmocka_unit_test(plans_hold_when_projected),
+        cmocka_unit_test(bad_usage),
+    };
+    return cmocka_run_group_tests(tests, write_models, NULL);
+}
