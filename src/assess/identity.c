@@ -62,6 +62,12 @@ static void find_name(brt_device *device) {
     }
 }
 
+/* Only a card's firmware says who made its memory. */
+static bool names_vram_maker(const brt_device *device) {
+    return brt_lists("samsung infineon elpida etron nanya hynix mosel winbond esmt micron ",
+                     brt_fact_or(&device->sysfs, "mem_info_vram_vendor", ""));
+}
+
 /* Only amdgpu's own flag is certain. board_info is hidden on APUs, but old kernels lack it. */
 static int amd_is_integrated(const brt_device *device) {
     int64_t vram = brt_fact_number(&device->sysfs, "mem_info_vram_total");
@@ -75,6 +81,9 @@ static int amd_is_integrated(const brt_device *device) {
         return true;
     }
     if (!brt_lists(amd_card_targets, device->arch)) {
+        if (names_vram_maker(device)) {
+            return false;
+        }
         return device->kfd.facts && *device->arch && has_sizes ? true : BERTH_UNKNOWN;
     }
     return has_sizes && vram >= 0 && bank >= 0 && bank != vram && device->partition < 0;

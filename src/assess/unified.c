@@ -135,6 +135,7 @@ static void xnack_is_off(brt_report *report, brt_device *device, const char *bec
 
 static void diagnose_xnack(brt_report *report, brt_device *device) {
     int64_t capability = brt_fact_field(&device->kfd, "properties", "capability");
+    int earlier = device->problems.count;
     if (never_has_xnack(device)) {
         xnack_is_off(report, device, "the hardware lacks it on ", device->arch,
                      "Nothing changes that on this GPU. Use hipMallocManaged or hipHostMalloc.");
@@ -161,6 +162,10 @@ static void diagnose_xnack(brt_report *report, brt_device *device) {
     } else if (!brt_fact_is(&report->environment, "HSA_XNACK", "1")) {
         xnack_is_off(report, device, "HSA_XNACK is not 1", "",
                      "For programs built for xnack+ or for either: export HSA_XNACK=1");
+    }
+    if (device->problems.count == earlier) {
+        xnack_is_off(report, device, "every condition that can be read here is met", "",
+                     "Check that the kernel has CONFIG_HSA_AMD_SVM=y, and no amdgpu.noretry=1.");
     }
 }
 

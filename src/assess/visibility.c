@@ -188,8 +188,8 @@ static bool is_withheld(const brt_report *report, const brt_device *device) {
     bool has_another = false;
     for (int i = 0; i < report->count; i++) {
         const brt_device *other = report->devices[i];
-        has_another |=
-            other->records[BERTH_NVML].facts || !strcmp(node_access(report, other), "granted");
+        has_another |= other->records[BERTH_NVML].facts || brt_native_record(other).facts ||
+                       !strcmp(node_access(report, other), "granted");
     }
     return has_another && is_shut_out(node_access(report, device));
 }

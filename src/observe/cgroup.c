@@ -41,8 +41,7 @@ static void find_group(const brt_folder *root, hierarchy *found) {
 
 /* A container mounts its own group as the top, so that much of the path is dropped. */
 static void find_mount(const brt_folder *root, hierarchy *found) {
-    char path[PATH_MAX];
-    FILE *stream = brt_path_in(root, "proc/self/mountinfo", path) ? fopen(path, "re") : NULL;
+    FILE *stream = brt_open_text(root, "proc/self/mountinfo");
     for (char line[LINE_BYTES]; stream && fgets(line, sizeof line, stream);) {
         const char *type = strstr(line, found->is_v1 ? " - cgroup " : " - cgroup2 ");
         char top[LINE_BYTES];

@@ -32,6 +32,11 @@ bool brt_path_in(const brt_folder *folder, const char *file, char path[PATH_MAX]
     return snprintf(path, PATH_MAX, "%s/%s", folder->path, file) < PATH_MAX;
 }
 
+bool brt_is_plain_file(const brt_folder *folder, const char *file, char path[PATH_MAX]) {
+    struct stat status;
+    return brt_path_in(folder, file, path) && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 static bool read_path(const char *path, char *text, size_t bytes) {
     /* Without O_NONBLOCK, a pipe in place of the file would hang the caller. */
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -61,6 +66,11 @@ static bool read_path(const char *path, char *text, size_t bytes) {
 bool brt_read_text(const brt_folder *folder, const char *file, char *text, size_t bytes) {
     char path[PATH_MAX];
     return brt_path_in(folder, file, path) && read_path(path, text, bytes);
+}
+
+FILE *brt_open_text(const brt_folder *folder, const char *file) {
+    char path[PATH_MAX];
+    return brt_is_plain_file(folder, file, path) ? fopen(path, "re") : NULL;
 }
 
 const char *brt_next_name(DIR *listing) {

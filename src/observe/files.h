@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <limits.h>
+#include <stdio.h>
 
 typedef struct brt_watched_file brt_watched_file;
 
@@ -27,6 +28,12 @@ void brt_folder_at(brt_folder *folder, brt_files *files, brt_scope scope, const 
 
 /* False if the path is too long. */
 bool brt_path_in(const brt_folder *folder, const char *file, char path[PATH_MAX]);
+
+/* The same, and false too unless the file is one that has an end: no pipe and no device. */
+bool brt_is_plain_file(const brt_folder *folder, const char *file, char path[PATH_MAX]);
+
+/* For a file too long to hold. NULL if it cannot be read. */
+FILE *brt_open_text(const brt_folder *folder, const char *file);
 
 /* Reads the whole lines that fit, made printable and without the last newline. */
 bool brt_read_text(const brt_folder *folder, const char *file, char *text, size_t bytes);

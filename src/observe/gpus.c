@@ -21,7 +21,7 @@ static const char *const fixed_files[] = {"vendor",
                                           "product_name",
                                           "mem_info_vram_total",
                                           "mem_info_gtt_total",
-                                          "mem_info_vis_vram_total"};
+                                          "mem_info_vram_vendor"};
 
 /* Asks for access without opening the node, which would wake the GPU. */
 static void observe_node(brt_files *files, const char *file) {
@@ -65,13 +65,8 @@ static void observe_numbered_node(brt_files *files, const char *stem, int64_t nu
 static void look_up_model(const brt_folder *device) {
     brt_folder share;
     brt_folder_at(&share, device->files, device->scope, "/usr/share");
-    char path[PATH_MAX];
-    FILE *stream = NULL;
-    for (int i = 0; i < 2 && !stream; i++) {
-        stream = brt_path_in(&share, i ? "misc/pci.ids" : "hwdata/pci.ids", path)
-                     ? fopen(path, "re")
-                     : NULL;
-    }
+    FILE *stream = brt_open_text(&share, "hwdata/pci.ids");
+    stream = stream ? stream : brt_open_text(&share, "misc/pci.ids");
     if (!stream) {
         return;
     }

@@ -50,7 +50,7 @@ static void observe_environment(brt_facts *facts) {
 /* An option whose dependencies are off is not in the file at all, so absence means "n". */
 static bool observe_kernel_options(const brt_folder *root, const char *file) {
     char path[PATH_MAX];
-    gzFile stream = brt_path_in(root, file, path) ? gzopen(path, "re") : NULL;
+    gzFile stream = brt_is_plain_file(root, file, path) ? gzopen(path, "re") : NULL;
     if (!stream) {
         return false;
     }

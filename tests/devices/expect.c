@@ -25,11 +25,15 @@ void survey(const char *flags_format, ...) {
     assert_int_equal(run_berth("capture -o %s/capture.json %s", machine_root(), flags).status, 0);
     take_report(run_shell("env -i " BERTH " --json --replay %s/capture.json", machine_root()));
     json_t *replayed = json_incref(report);
-    take_report(run_berth("devices --json %s", flags));
+    survey_once(flags);
     if (!json_equal(report, replayed)) {
         fail_msg("%s\nreplays as\n%s", json_dumps(report, 0), json_dumps(replayed, 0));
     }
     json_decref(replayed);
+}
+
+void survey_once(const char *flags) {
+    take_report(run_berth("devices --json %s", flags));
 }
 
 void survey_files(void) {
@@ -70,12 +74,16 @@ void expect_devices(int count) {
     }
 }
 
+void expect_number(const char *path, int64_t number) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "%lld", (long long)number);
+    expect(path, number < 0 ? "null" : digits);
+}
+
 void expect_bytes(int device, const char *figure, int64_t bytes) {
     char path[64];
-    char digits[24];
     snprintf(path, sizeof path, "%d.memory.%s_bytes", device, figure);
-    snprintf(digits, sizeof digits, "%lld", (long long)bytes);
-    expect(path, bytes < 0 ? "null" : digits);
+    expect_number(path, bytes);
 }
 
 static const json_t *device_part(int device, const char *name) {

@@ -6,8 +6,10 @@
 #include "devices/fake_machine.h"
 
 /* Each makes the report that the assertions read. The first runs the probes, and also checks that a
- * capture replays to the same report; the second reads only the machine's files. */
+ * capture replays to the same report; the second does not; the third reads only the machine's
+ * files. */
 void survey(const char *flags_format, ...) BRT_PRINTF(1);
+void survey_once(const char *flags);
 void survey_files(void);
 void take_report(shell_result result);
 
@@ -19,7 +21,11 @@ int64_t number_at(const char *path);
 /* `expected` is JSON, but a string needs no quotes. */
 void expect(const char *path, const char *expected);
 void expect_devices(int count);
+
+/* A negative number stands for null. */
+void expect_number(const char *path, int64_t number);
 void expect_bytes(int device, const char *figure, int64_t bytes);
+
 void expect_status(int device, const char *status);
 
 /* The status of a device's view through an API, and its index there. */

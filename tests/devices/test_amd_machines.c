@@ -1,5 +1,5 @@
-/* AMD machines from public reports, on which other tools went wrong. Each test is named for its
- * case in tests/devices/README.md. A figure that the report does not give is marked as chosen. */
+/* AMD machines from public reports, on which other tools went wrong. README.md here links each case
+ * to its report. A figure that the report does not give is marked as chosen. */
 #include "devices/expect.h"
 
 #include <stdio.h>

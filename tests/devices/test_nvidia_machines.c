@@ -1,6 +1,6 @@
-/* NVIDIA machines from public reports, on which other tools went wrong. Each test is named for its
- * case in tests/devices/README.md. A figure that the report does not give is marked as chosen, but
- * for addresses, UUIDs and the 16 GiB of a card whose memory does not matter, which all are. */
+/* NVIDIA machines from public reports, on which other tools went wrong. README.md here links each
+ * case to its report. A figure that the report does not give is marked as chosen, but for
+ * addresses, UUIDs and the 16 GiB of a card whose memory does not matter, which all are. */
 #include "devices/expect.h"
 
 #include <stdio.h>

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <unistd.h>
@@ -58,10 +59,14 @@ int device_count(void) {
     return (int)number_of(WHOLE_API, "count", 0);
 }
 
-static void log_call(int device, const char *call, const char *remark) {
+static int open_log(void) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s.log", getenv("STAND_IN_SCRIPT"));
-    int log = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+    return open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+}
+
+static void log_call(int device, const char *call, const char *remark) {
+    int log = open_log();
     dprintf(log, "%s/%d/%s%s\n", script_api, device, call, remark);
     close(log);
 }
@@ -94,6 +99,8 @@ static void misbehave(const char *action) {
         sleep(HANG_SECONDS);
     } else if (!strcmp(action, "hang")) {
         sleep(HANG_SECONDS);
+    } else if (!strcmp(action, "lock")) {
+        flock(open_log(), LOCK_EX);
     } else if (!strcmp(action, "print")) {
         puts("end done\n{\"devices\": []} \033[2J");
         fputs("a warning\n", stderr);

@@ -2,8 +2,8 @@
  * lines are "API/NAME=VALUE" or "API/DEVICE/NAME=VALUE". The last line for a name counts.
  *
  * A name that is a function's, or "load", says what that call does: a number is returned, and
- * abort, segfault, exit, hang, linger, print, flood, scribble and dawdle are acted out. Every such
- * call is logged in the script's name plus ".log". */
+ * abort, segfault, exit, hang, linger, lock, print, flood, scribble and dawdle are acted out. Every
+ * such call is logged in the script's name plus ".log". */
 #ifndef BERTH_TESTS_STAND_INS_SCRIPT_H
 #define BERTH_TESTS_STAND_INS_SCRIPT_H
 
