@@ -35,7 +35,8 @@ target_link_libraries(berth-base PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 berth_objects(berth-core observe assess devices fit)
 target_sources(berth-core PRIVATE base/process.c)
 target_link_libraries(berth-core PUBLIC PkgConfig::JANSSON ZLIB::ZLIB)
-target_compile_definitions(berth-core PRIVATE BRT_INSTALLED_PROGRAMS="${CMAKE_INSTALL_FULL_BINDIR}")
+set_property(SOURCE observe/launch.c
+             PROPERTY COMPILE_DEFINITIONS BRT_INSTALLED_PROGRAMS="${CMAKE_INSTALL_FULL_BINDIR}")
 berth_library(berth berth-core berth-base)
 
 include(kernels/Compile.cmake)

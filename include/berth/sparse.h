@@ -119,6 +119,8 @@ typedef struct {
     double tolerance;      /* of a Krylov method's relative residual; else 1e-8 */
     int iteration_limit;
     int restart; /* of GMRES */
+
+    int64_t memory_limit; /* on a GPU, in bytes; the rest of the factor stays on the host */
 } berth_options;
 
 /* A cl_mem in the form that the calls below take in place of a pointer. */
@@ -197,6 +199,8 @@ typedef struct {
     berth_preconditioner preconditioner;
     int iterations;  /* the most in the last solve of a Krylov method */
     double residual; /* the largest relative one that it reached; otherwise NaN */
+
+    int64_t streamed_bytes; /* of the factor, kept on the host and passed through the GPU */
 } berth_statistics;
 
 BERTH_API berth_status berth_read_statistics(const berth_solver *solver,

@@ -337,8 +337,7 @@ static berth_status analyse(bench *run, const bench_request *request, bench_resu
     }
     run->gpu = run->solver->place.gpu;
     result->predicted_device_bytes = statistics_of(run->solver).device_bytes;
-    const char *path = request->flags.save_ordering;
-    return path ? berth_save_ordering(run->solver, path, run->error) : BERTH_OK;
+    return save_ordering(run->solver, &request->flags, run->error);
 }
 
 berth_status run_bench(const bench_request *request, const berth_matrix *matrix,

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "cli/cli.h"
+#include "cli/signals.h"
 #include "devices/machine.h"
 #include "observe/capture.h"
 #include "sparse/trial.h"
@@ -46,7 +47,10 @@ static void write_json(FILE *stream, const void *document) {
 static berth_status save(selftest *test, const char *running, berth_error *error) {
     json_object_set_new(test->report, "passed", json_boolean(!running && test->failures == 0));
     json_object_set_new(test->report, "unfinished", running ? json_string(running) : json_null());
-    return brt_write_file(test->path, write_json, test->report, error);
+    cli_hold_signals(test->path);
+    berth_status status = brt_write_file(test->path, write_json, test->report, error);
+    cli_release_signals();
+    return status;
 }
 
 static void run_trial(selftest *test, const char *device, const char *name,
@@ -107,10 +111,11 @@ static berth_status test_gpu(selftest *test, const berth_device *gpu, berth_erro
 
 static berth_status test_machine(selftest *test, const berth_machine *machine, const char *device,
                                  berth_error *error) {
-    test->report = json_pack("{si ss s[] so}", "schema", 1, "berth", berth_version(), "trials",
-                             "capture", brt_capture_as_json(&machine->facts));
-    berth_status status =
-        test->report ? save(test, "cpu", error) : brt_no_memory(error, "a report");
+    /* A capture with more fields, which --replay therefore reads. */
+    test->report = brt_capture_as_json(&machine->facts);
+    berth_status status = json_object_set_new(test->report, "trials", json_array()) == 0
+                              ? save(test, "cpu", error)
+                              : brt_no_memory(error, "a report");
     if (!status && !test->json) {
         printf("%-10s%-14s%8s%13s%10s\n", "device", "trial", "error", "refactor ms", "solve ms");
     }

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "cli/signals.h"
 #include "cli/solver_options.h"
 #include "sparse/matrix/market.h"
 
@@ -9,7 +10,6 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -94,21 +94,10 @@ static berth_status check_output(const solve_job *job, const char *path, berth_e
     return BERTH_OK;
 }
 
-/* A signal waits until the file is whole, so that no temporary one is left behind. */
 static berth_status write_solution(const solve_job *job, berth_error *error) {
-    struct stat old;
-    sigset_t held;
-    sigset_t before;
-    sigemptyset(&held);
-    if (stat(job->output_path, &old) != 0 || S_ISREG(old.st_mode)) {
-        sigaddset(&held, SIGINT);
-        sigaddset(&held, SIGTERM);
-        sigaddset(&held, SIGHUP);
-    }
-    signal(SIGXFSZ, SIG_IGN);
-    pthread_sigmask(SIG_BLOCK, &held, &before);
+    cli_hold_signals(job->output_path);
     berth_status status = brt_write_file(job->output_path, brt_write_vectors, &job->vectors, error);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    cli_release_signals();
     return status;
 }
 
@@ -138,9 +127,7 @@ static berth_status run_solve(solve_job *job, berth_error *error) {
     if (status || (status = berth_analyse(&job->matrix, options, &job->solver, error))) {
         return status;
     }
-    if (job->flags.save_ordering) {
-        status = berth_save_ordering(job->solver, job->flags.save_ordering, error);
-    }
+    status = save_ordering(job->solver, &job->flags, error);
     job->ms.analyse = lap(&mark);
     if (status || (status = berth_factor(job->solver, job->matrix.values, error))) {
         return status;

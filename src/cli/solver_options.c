@@ -1,5 +1,6 @@
 #include "cli/solver_options.h"
 
+#include "cli/signals.h"
 #include "sparse/matrix/market.h"
 #include "sparse/solver.h"
 #include "sparse/threads.h"
@@ -89,6 +90,13 @@ int solver_option(int option, char **argv, solver_flags *flags) {
         return flags->options.precision == BERTH_SINGLE || strcmp(optarg, "double") == 0
                    ? EXIT_DONE
                    : cli_usage_error(argv[0], "--precision is double or single, not '%s'", optarg);
+    case OPTION_MEMORY_LIMIT:
+        return cli_parse_size(optarg, 1, &flags->options.memory_limit) &&
+                       flags->options.memory_limit > 0
+                   ? EXIT_DONE
+                   : cli_usage_error(argv[0],
+                                     "--memory-limit takes a size such as 512M or 4G, not '%s'",
+                                     optarg);
     case OPTION_ORDERING:
         set_ordering(optarg, &flags->options);
         return EXIT_DONE;
@@ -169,6 +177,17 @@ void multiply_add(const berth_matrix *matrix, const double *x, double *y, double
     }
 }
 
+berth_status save_ordering(const berth_solver *solver, const solver_flags *flags,
+                           berth_error *error) {
+    if (!flags->save_ordering) {
+        return BERTH_OK;
+    }
+    cli_hold_signals(flags->save_ordering);
+    berth_status status = berth_save_ordering(solver, flags->save_ordering, error);
+    cli_release_signals();
+    return status;
+}
+
 berth_statistics statistics_of(const berth_solver *solver) {
     berth_statistics statistics = {.size = sizeof statistics};
     berth_read_statistics(solver, &statistics, NULL);
@@ -185,12 +204,13 @@ static const char *precision_name(berth_precision precision) {
 
 json_t *describe_solver(const berth_solver *solver, const berth_matrix *matrix) {
     berth_statistics s = statistics_of(solver);
-    return json_pack("{sI sI sI sf ss ss ss ss ss si sI}", "n", (json_int_t)matrix->rows, "nnz",
-                     (json_int_t)matrix->entries, "factor_nnz", (json_int_t)s.factor_entries,
-                     "flops", s.flops, "method", brt_method_name(s.method), "ordering",
-                     ordering_name(s.ordering), "precision", precision_name(s.precision), "device",
-                     s.device, "why", s.why, "threads", s.threads, "perturbed_pivots",
-                     (json_int_t)s.perturbed_pivots);
+    return json_pack(
+        "{sI sI sI sf ss ss ss ss ss si sI sI sI sI}", "n", (json_int_t)matrix->rows, "nnz",
+        (json_int_t)matrix->entries, "factor_nnz", (json_int_t)s.factor_entries, "flops", s.flops,
+        "method", brt_method_name(s.method), "ordering", ordering_name(s.ordering), "precision",
+        precision_name(s.precision), "device", s.device, "why", s.why, "threads", s.threads,
+        "perturbed_pivots", (json_int_t)s.perturbed_pivots, "host_bytes", (json_int_t)s.host_bytes,
+        "device_bytes", (json_int_t)s.device_bytes, "streamed_bytes", (json_int_t)s.streamed_bytes);
 }
 
 void print_solver(const berth_solver *solver, const berth_matrix *matrix) {

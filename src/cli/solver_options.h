@@ -14,6 +14,7 @@ enum {
     OPTION_PIVOTING,
     OPTION_THREADS,
     OPTION_PRECISION,
+    OPTION_MEMORY_LIMIT,
     OPTION_ORDERING,
     OPTION_SAVE_ORDERING,
     OPTION_SYMMETRIC,
@@ -27,6 +28,7 @@ enum {
         {"pivoting", required_argument, NULL, OPTION_PIVOTING},           \
         {"threads", required_argument, NULL, OPTION_THREADS},             \
         {"precision", required_argument, NULL, OPTION_PRECISION},         \
+        {"memory-limit", required_argument, NULL, OPTION_MEMORY_LIMIT},   \
         {"ordering", required_argument, NULL, OPTION_ORDERING},           \
         {"save-ordering", required_argument, NULL, OPTION_SAVE_ORDERING}, \
         {"symmetric", no_argument, NULL, OPTION_SYMMETRIC}, {             \
@@ -40,6 +42,7 @@ enum {
     "  --pivoting P          whether ldl scales and pivots: auto (default), never or always\n" \
     "  --threads N           how many of the CPU's threads to use\n"                           \
     "  --precision P         of the factor: double (default) or single\n"                      \
+    "  --memory-limit SIZE   use at most this much of the GPU's memory, such as 4G\n"          \
     "  --ordering O          auto (default), amd, nd, natural, or a saved file\n"              \
     "  --save-ordering FILE  keep the ordering, to skip that work next time\n"                 \
     "  --symmetric           a general file holds one triangle of a symmetric matrix\n"        \
@@ -68,6 +71,10 @@ berth_status read_system(const char *path, const solver_flags *flags, berth_matr
 
 /* Adds A x to y, and the magnitudes in A's rows to `row_sums` unless that is NULL. */
 void multiply_add(const berth_matrix *matrix, const double *x, double *y, double *row_sums);
+
+/* Does what --save-ordering asks, if anything. */
+berth_status save_ordering(const berth_solver *solver, const solver_flags *flags,
+                           berth_error *error);
 
 berth_statistics statistics_of(const berth_solver *solver);
 

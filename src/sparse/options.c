@@ -29,6 +29,7 @@ static berth_status check_numbers(const berth_options *options, berth_error *err
         {"pivoting", (int)options->pivoting, BERTH_PIVOTING_ALWAYS},
         {"triangle", (int)options->triangle, BERTH_UPPER},
         {"preconditioner", (int)options->preconditioner, BERTH_PRECONDITION_FACTOR},
+        {"memory_limit", (double)options->memory_limit, 0x1p63},
         {"sweeps", options->sweeps, INT32_MAX},
         {"diagonal_shift", options->diagonal_shift, 1e300},
         {"restart", options->restart, INT32_MAX},

@@ -55,12 +55,12 @@ static berth_status start_method(berth_solver *solver, const berth_matrix *matri
 }
 
 static berth_status analyse(berth_solver *solver, const berth_matrix *matrix,
-                            const berth_options *asked, berth_error *error) {
+                            const berth_options *asked, bool vets, berth_error *error) {
     const char *folder = secure_getenv("BERTH_DUMP");
     if (folder && *folder && !(solver->dump_folder = brt_copy_text(folder))) {
         return brt_no_memory(error, "the solver");
     }
-    berth_status status = brt_place_as_asked(matrix, asked, &solver->place, error);
+    berth_status status = brt_place_as_asked(matrix, asked, vets, &solver->place, error);
     if (status) {
         return status;
     }
@@ -81,8 +81,8 @@ static berth_status analyse(berth_solver *solver, const berth_matrix *matrix,
     return status;
 }
 
-berth_status berth_analyse(const berth_matrix *matrix, const berth_options *options,
-                           berth_solver **result, berth_error *error) {
+berth_status brt_analyse(const berth_matrix *matrix, const berth_options *options, bool vets,
+                         berth_solver **result, berth_error *error) {
     if (!result) {
         return brt_fail(error, BERTH_NULL_POINTER, "the place for the solver is NULL");
     }
@@ -103,12 +103,17 @@ berth_status berth_analyse(const berth_matrix *matrix, const berth_options *opti
                              .index_bits = matrix->index_bits};
     solver->options.device = solver->options.ordering_file = NULL;
     solver->options.permutation = solver->options.signs = NULL;
-    if ((status = analyse(solver, matrix, &asked, error))) {
+    if ((status = analyse(solver, matrix, &asked, vets, error))) {
         berth_solver_free(solver);
         return status;
     }
     *result = solver;
     return BERTH_OK;
+}
+
+berth_status berth_analyse(const berth_matrix *matrix, const berth_options *options,
+                           berth_solver **solver, berth_error *error) {
+    return brt_analyse(matrix, options, true, solver, error);
 }
 
 void berth_solver_free(berth_solver *solver) {

@@ -56,6 +56,10 @@ struct berth_solver {
     char *dump_folder; /* BERTH_DUMP */
 };
 
+/* berth_analyse, except that the trial which vets a GPU cannot itself wait for that. */
+berth_status brt_analyse(const berth_matrix *matrix, const berth_options *options, bool vets,
+                         berth_solver **result, berth_error *error);
+
 /* Checks the caller's options and settles their defaults. The arrays stay the caller's. */
 berth_status brt_import_options(const berth_options *given, berth_options *settled,
                                 berth_error *error);

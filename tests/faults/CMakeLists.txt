@@ -13,3 +13,14 @@ target_link_options(test-faults PRIVATE -Wl,--wrap=brt_survey_gpus,--wrap=brt_gp
 berth_test(survey SOURCES test_survey.c LIBRARIES berth-sparse-static failing-opencl)
 target_link_options(test-survey PRIVATE -Wl,--wrap=berth_discover,--wrap=berth_device_count
                                         -Wl,--wrap=berth_read_device)
+
+berth_test(budget SOURCES test_budget.c ../sparse/systems.c
+           LIBRARIES berth-sparse-static PkgConfig::LAPACKE)
+target_link_options(test-budget PRIVATE -Wl,--wrap=berth_read_host,--wrap=brt_gpu_free_bytes
+                                        -Wl,--wrap=brt_gpu_traits_of)
+
+add_library(broken-library MODULE broken_library.c)
+berth_test(broken-libraries SOURCES test_broken_libraries.c)
+target_compile_definitions(test-broken-libraries
+                           PRIVATE BROKEN_LIBRARY="$<TARGET_FILE:broken-library>")
+add_dependencies(test-broken-libraries broken-library make-kkt)

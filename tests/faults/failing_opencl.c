@@ -56,7 +56,6 @@ static void *made(void *object) {
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* clang-format off */
-ASKING(clGetDeviceInfo, cl_device_id)
 ASKING(clGetContextInfo, cl_context)
 ASKING(clGetCommandQueueInfo, cl_command_queue)
 ASKING(clGetMemObjectInfo, cl_mem)
@@ -106,6 +105,15 @@ cl_int clEnqueueMarkerWithWaitList(cl_command_queue queue, cl_uint waits, const 
     code = code ? code : REAL(clEnqueueMarkerWithWaitList)(queue, waits, events, event);
     faults.live_objects += !code;
     REAL(clFinish)(queue);
+    return code;
+}
+
+cl_int clGetDeviceInfo(cl_device_id of, cl_uint what, size_t size, void *to, size_t *used) {
+    cl_int code = fault();
+    code = code ? code : REAL(clGetDeviceInfo)(of, what, size, to, used);
+    if (!code && to && what == CL_DEVICE_TYPE && faults.poses_as_gpu) {
+        *(cl_device_type *)to = CL_DEVICE_TYPE_GPU;
+    }
     return code;
 }
 

@@ -8,6 +8,7 @@ typedef struct {
     int failing_call; /* from 1; with 0, none */
     bool is_lost;     /* every later call fails too */
     bool miscomputes; /* doubles come back from the device a little wrong */
+    bool poses_as_gpu;
     int calls;
     int live_objects;
 } opencl_faults;

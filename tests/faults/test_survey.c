@@ -40,7 +40,7 @@ static int start_afresh(void **state) {
                          .eligible = 1,
                          .apis[BERTH_OPENCL] = {0, BERTH_USABLE, 1},
                          .memory = {.available.bytes = 12345, .pool = "host"}};
-    faults = (opencl_faults){0};
+    faults = (opencl_faults){.poses_as_gpu = true};
     quick_looks = probes = 0;
     return setenv("XDG_CACHE_HOME", scratch_path("cache"), 1) ||
            run_shell("rm -rf '%s/berth'", scratch_path("cache")).status;
@@ -50,6 +50,17 @@ static brt_survey survey(void) {
     brt_survey found;
     brt_survey_gpus(&found);
     return found;
+}
+
+static berth_status analyse_on(const char *device, berth_error *error) {
+    const int32_t zero = 0;
+    berth_matrix matrix = {
+        1, 1, BERTH_TRIPLETS, BERTH_SYMMETRIC, .indices = &zero, .columns = &zero, .entries = 1};
+    berth_options options = {.size = sizeof options, .device = device};
+    berth_solver *solver;
+    berth_status status = berth_analyse(&matrix, &options, &solver, error);
+    berth_solver_free(solver);
+    return status;
 }
 
 static void a_gpu_is_measured_once_and_its_memory_read_each_time(void **state) {
@@ -93,6 +104,19 @@ static void a_gpu_that_miscomputes_is_never_used(void **state) {
         assert_contains(found.obstacle, "Some GPU was passed over: opencl:0 misses a known answer");
     }
     assert_int_equal(probes, 1);
+
+    berth_error error;
+    assert_int_equal(analyse_on("opencl:0", &error), BERTH_DEVICE_FAILED);
+    assert_contains(error.message, "opencl:0 misses a known answer");
+}
+
+static void a_named_gpu_is_tested_once(void **state) {
+    (void)state;
+    berth_error error;
+    assert_ok(analyse_on("opencl:0", &error), &error);
+    faults.miscomputes = true;
+    assert_ok(analyse_on("opencl:0", &error), &error);
+    assert_int_equal(probes, 1);
 }
 
 static void a_gpu_that_fails_its_probe_is_not_loaded(void **state) {
@@ -114,19 +138,17 @@ static void a_busy_gpu_is_tried_again(void **state) {
 
 static void a_small_job_looks_for_no_gpu(void **state) {
     (void)state;
-    const int32_t zero = 0;
-    berth_matrix matrix = {1, 1, BERTH_TRIPLETS, .indices = &zero, .columns = &zero, .entries = 1};
-    berth_solver *solver;
-    assert_int_equal(berth_analyse(&matrix, NULL, &solver, NULL), BERTH_OK);
-    berth_solver_free(solver);
+    assert_int_equal(analyse_on("auto", NULL), BERTH_OK);
     assert_int_equal(quick_looks + probes + faults.calls, 0);
 }
 
 int main(void) {
+    /* The process remembers a pass, so these two come first. */
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(a_gpu_that_miscomputes_is_never_used, start_afresh),
+        cmocka_unit_test_setup(a_named_gpu_is_tested_once, start_afresh),
         cmocka_unit_test_setup(a_gpu_is_measured_once_and_its_memory_read_each_time, start_afresh),
         cmocka_unit_test_setup(a_damaged_or_outdated_record_is_made_again, start_afresh),
-        cmocka_unit_test_setup(a_gpu_that_miscomputes_is_never_used, start_afresh),
         cmocka_unit_test_setup(a_gpu_that_fails_its_probe_is_not_loaded, start_afresh),
         cmocka_unit_test_setup(a_busy_gpu_is_tried_again, start_afresh),
         cmocka_unit_test_setup(a_small_job_looks_for_no_gpu, start_afresh),

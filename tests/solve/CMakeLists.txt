@@ -4,3 +4,8 @@ add_dependencies(test-solve-command make-kkt)
 berth_test(threads SOURCES test_threads.c LIBRARIES berth-sparse-static)
 
 add_test(NAME admm COMMAND admm)
+
+if(BERTH_MPI)
+  berth_test(mpi SOURCES test_mpi.c)
+  add_dependencies(test-mpi make-kkt)
+endif()

@@ -120,6 +120,8 @@ static void failures_have_their_exit_status_and_cause(void **state) {
         {"BERTH_DEVICE=tpu " SOLVE "a.mtx", 2, "BERTH_DEVICE is 'tpu'"},
         {SOLVE "a.mtx --method qr", 2, "'qr'"},
         {SOLVE "a.mtx --threads 0", 2, "--threads"},
+        {SOLVE "a.mtx --memory-limit lots", 2, "'lots'"},
+        {SOLVE "kkt.mtx --device opencl --memory-limit 1K", 1, "limit"},
         {SOLVE "a.mtx --precision half", 2, "'half'"},
         {SOLVE "a.mtx --ordering b.txt", 2, "b.txt"},
         {SOLVE "a.mtx --fast", 2, "--fast"},
@@ -140,6 +142,45 @@ static void a_failure_leaves_the_old_output_as_it_was(void **state) {
     assert_int_equal(run_shell(SOLVE "singular.mtx b.txt -o kept/x.mtx").status, 1);
     assert_int_equal(run_shell("ulimit -f 8; " SOLVE "kkt.mtx -o kept/x.mtx").status, 1);
     assert_string_equal(run_shell("cat kept/*").out, "old\n");
+}
+
+static void an_interrupt_leaves_the_output_whole_or_absent(void **state) {
+    (void)state;
+    run_shell("mkdir cut && '" BUILD_DIR "/make-kkt' 100 > large.mtx");
+    const char *script = "env --default-signal " SOLVE "large.mtx -o cut/x.mtx & "
+                         "until set -- cut/*; [ -e $1 ] || ! kill -0 $!; do :; done; "
+                         "kill -INT $!; wait; ls cut; wc -l < cut/x.mtx";
+    assert_contains(run_shell("%s", script).out, "x.mtx\n30002\n");
+    assert_int_equal(run_shell("ls cut/*.tmp").status, 2);
+}
+
+static void a_closed_pipe_is_an_error(void **state) {
+    (void)state;
+    shell_result run = run_shell("trap '' PIPE; ('" BUILD_DIR "/make-kkt' 100 | " SOLVE
+                                 "- -o -; echo $? >&2) | true");
+    assert_contains(run.err, "Broken pipe\n1\n");
+}
+
+static void many_threads_fit_a_small_address_space(void **state) {
+    (void)state;
+    take_report(run_shell("ulimit -v 4194304; OMP_NUM_THREADS=512 " SOLVE "kkt.mtx --json"));
+    assert_inertia(1800, 900);
+}
+
+static void a_dumped_matrix_gives_the_same_bits(void **state) {
+    (void)state;
+    take_report(run_shell("seq 2700 > b; BERTH_DUMP=dump " SOLVE "kkt.mtx b -o first --json"));
+    take_report(run_shell(SOLVE "dump/*-0001.mtx b -o second --json"));
+    assert_int_equal(run_shell("cmp first second").status, 0);
+}
+
+static void selftest_reports_in_one_file(void **state) {
+    (void)state;
+    assert_contains(run_shell(BERTH " selftest --device cpu").out, "Passed");
+    assert_int_equal(run_shell(BERTH " devices --replay berth-selftest.json").status, 0);
+    assert_int_equal(run_shell(BERTH " selftest --device cuda:999 -o failed.json").status, 1);
+    take_report(run_shell("cat failed.json"));
+    assert_true(json_is_false(json_object_get(report, "passed")));
 }
 
 static void the_variable_names_the_device_only_where_the_flag_does_not(void **state) {
@@ -205,6 +246,11 @@ int main(void) {
         cmocka_unit_test(the_solution_is_written_with_all_its_digits),
         cmocka_unit_test(failures_have_their_exit_status_and_cause),
         cmocka_unit_test(a_failure_leaves_the_old_output_as_it_was),
+        cmocka_unit_test(an_interrupt_leaves_the_output_whole_or_absent),
+        cmocka_unit_test(a_closed_pipe_is_an_error),
+        cmocka_unit_test(many_threads_fit_a_small_address_space),
+        cmocka_unit_test(a_dumped_matrix_gives_the_same_bits),
+        cmocka_unit_test(selftest_reports_in_one_file),
         cmocka_unit_test(the_variable_names_the_device_only_where_the_flag_does_not),
         cmocka_unit_test(a_saved_ordering_gives_the_same_bits),
         cmocka_unit_test(bench_times_every_phase),

@@ -71,6 +71,7 @@ void brt_direct_describe(const brt_direct *direct, berth_statistics *statistics)
     statistics->flops = direct->shape.flops;
     statistics->host_bytes = engine->needs.host_bytes;
     statistics->device_bytes = engine->needs.device_bytes;
+    statistics->streamed_bytes = engine->needs.streamed_bytes;
     statistics->refinement_steps = direct->steps;
     statistics->backward_error = direct->backward_error;
     statistics->rank = engine->needs.rank;

@@ -3,6 +3,7 @@
 
 #include "base/library.h"
 #include "base/memory.h"
+#include "sparse/placement/budget.h"
 
 static berth_status load_mpi(const brt_backend **backend, berth_error *error) {
     void *library;
@@ -51,6 +52,8 @@ berth_status brt_engine_plan(const brt_direct *direct, berth_precision precision
                            .problem = direct->problem};
     engine->problem.gpu = place->gpu;
     engine->problem.precision = precision;
+    const brt_engine *held = direct->engine && direct->engine->reserved ? direct->engine : NULL;
+    engine->problem.memory_limit = brt_device_limit(place, held ? held->needs.device_bytes : 0);
     berth_status status =
         elimination->n > 0 ? plan_backend(place, engine, elimination, error) : BERTH_OK;
     if (status) {

@@ -22,6 +22,7 @@ typedef struct {
     const brt_problem *problem;
     brt_order_request *request;
     brt_job job;
+    int64_t memory_limit;
     bool has_surveyed;
     brt_survey survey;
 } chooser;
@@ -31,9 +32,17 @@ typedef struct {
     double ms;
 } offer;
 
-static bool might_hold(const chooser *c, const brt_candidate *gpu, const brt_elimination *shape) {
+/* Infinite if the factor cannot be held. */
+static double gpu_ms(const chooser *c, const brt_candidate *gpu, const brt_elimination *shape) {
     double entry_bytes = c->problem->precision == BERTH_SINGLE ? sizeof(float) : sizeof(double);
-    return entry_bytes * (double)shape->entries * c->job.batch <= (double)gpu->available_bytes;
+    double bytes = entry_bytes * (double)shape->entries * c->job.batch;
+    if (gpu->available_bytes <= 0 ||
+        (gpu->shares_host_memory && bytes > (double)gpu->available_bytes)) {
+        return INFINITY;
+    }
+    int64_t room = brt_min(gpu->available_bytes, c->memory_limit ? c->memory_limit : INT64_MAX);
+    return brt_gpu_job_ms(&c->job, shape, &gpu->record) +
+           brt_streaming_ms(&c->job, fmax(bytes - (double)room, 0));
 }
 
 static offer best_offer(chooser *c, const brt_elimination *shape) {
@@ -44,8 +53,8 @@ static offer best_offer(chooser *c, const brt_elimination *shape) {
     offer best = {NULL, INFINITY};
     for (int i = 0; i < c->survey.count; i++) {
         brt_candidate *gpu = &c->survey.candidates[i];
-        double ms = brt_gpu_job_ms(&c->job, shape, &gpu->record);
-        if (might_hold(c, gpu, shape) && ms < best.ms) {
+        double ms = gpu_ms(c, gpu, shape);
+        if (ms < best.ms) {
             best = (offer){gpu, ms};
         }
     }
@@ -94,9 +103,9 @@ static void explain_gpus(const chooser *c, const brt_elimination *shape, brt_pla
         const brt_candidate *gpu = &c->survey.candidates[i];
         brt_explain(place, ", %s:%d ", gpu->record.api == BRT_CUDA ? "cuda" : "opencl",
                     gpu->record.index);
-        if (might_hold(c, gpu, shape)) {
-            brt_explain(place, "%.3g s with its start",
-                        brt_gpu_job_ms(&c->job, shape, &gpu->record) / 1e3);
+        double ms = gpu_ms(c, gpu, shape);
+        if (isfinite(ms)) {
+            brt_explain(place, "%.3g s with its start", ms / 1e3);
         } else {
             brt_explain(place, "has too little memory");
         }
@@ -158,6 +167,7 @@ berth_status brt_order_for_place(const brt_problem *problem, bool refines,
     }
     chooser c = {.problem = problem,
                  .request = request,
+                 .memory_limit = place->memory_limit,
                  .job = {.factorisations = factorisations,
                          .solves = solves * (refines ? REFINEMENT_COST : 1),
                          .batch = problem->batch,

@@ -1,9 +1,8 @@
 #include "sparse/placement/placement.h"
 
 #include "base/memory.h"
-#include "base/numbers.h"
+#include "sparse/placement/vetting.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,9 +59,22 @@ static const void *first_device_array(const berth_matrix *matrix, const berth_op
     return NULL;
 }
 
-berth_status brt_place_as_asked(const berth_matrix *matrix, const berth_options *options,
+/* A caller who has a stream or an array has loaded the driver already. */
+static berth_status open_named(const brt_gpu_request *request, bool vets, brt_place *place,
+                               berth_error *error) {
+    berth_status status = vets && !request->stream && !request->array
+                              ? brt_vet_driver(request->api, error)
+                              : BERTH_OK;
+    if (status || (status = brt_gpu_open(request, &place->gpu, error))) {
+        return status;
+    }
+    place->spelling = brt_gpu_traits_of(place->gpu)->spelling;
+    return vets ? brt_vet_kernels(place->gpu, error) : BERTH_OK;
+}
+
+berth_status brt_place_as_asked(const berth_matrix *matrix, const berth_options *options, bool vets,
                                 brt_place *place, berth_error *error) {
-    *place = (brt_place){.spelling = "cpu"};
+    *place = (brt_place){.spelling = "cpu", .memory_limit = options->memory_limit};
     brt_gpu_api array_api = BRT_CUDA;
     brt_gpu_request request = {.index = -1, .stream = options->stream};
     request.array = first_device_array(matrix, options, &array_api);
@@ -94,21 +106,7 @@ berth_status brt_place_as_asked(const berth_matrix *matrix, const berth_options 
     place->is_mpi = kind == MPI_RANKS;
     place->spelling = place->is_mpi ? "mpi" : "cpu";
     place->is_automatic = kind == ANY_DEVICE && !is_fixed;
-    if ((kind == A_GPU || is_fixed) && !(status = brt_gpu_open(&request, &place->gpu, error))) {
-        place->spelling = brt_gpu_traits_of(place->gpu)->spelling;
-    }
-    return status;
-}
-
-berth_status brt_check_budget(const brt_place *place, const brt_needs *needs, berth_error *error) {
-    int64_t bytes =
-        needs->device_bytes + (place->chosen.shares_host_memory ? needs->host_bytes : 0);
-    if (place->gpu && place->is_automatic && bytes > place->chosen.available_bytes) {
-        return brt_fail(error, BERTH_OUT_OF_MEMORY,
-                        "the plan needs %" PRId64 " MiB, and it has %" PRId64 " MiB available",
-                        brt_divide_up(bytes, BRT_MIB), place->chosen.available_bytes / BRT_MIB);
-    }
-    return BERTH_OK;
+    return kind == A_GPU || is_fixed ? open_named(&request, vets, place, error) : BERTH_OK;
 }
 
 bool brt_should_leave(const brt_place *place, berth_status status) {

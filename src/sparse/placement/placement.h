@@ -11,6 +11,7 @@ typedef struct {
     bool is_mpi;
     const char *spelling; /* as --device takes it */
     char why[640];
+    int64_t memory_limit; /* the option */
 
     bool is_automatic;    /* the choice is Berth's, which may therefore change it */
     brt_candidate chosen; /* the GPU that Berth chose */
@@ -20,7 +21,7 @@ typedef struct {
 
 /* Opens the device that the options, BERTH_DEVICE, a stream or a device array name. If none does,
  * the place is automatic, and the CPU until brt_order_for_place has decided. */
-berth_status brt_place_as_asked(const berth_matrix *matrix, const berth_options *options,
+berth_status brt_place_as_asked(const berth_matrix *matrix, const berth_options *options, bool vets,
                                 brt_place *place, berth_error *error);
 
 /* Orders for the place's device, and chooses that too if the place is automatic. It fills in the
@@ -29,9 +30,6 @@ berth_status brt_order_for_place(const brt_problem *problem, bool refines,
                                  brt_order_request *request, brt_place *place,
                                  brt_elimination *elimination, berth_ordering *used,
                                  berth_error *error);
-
-/* Fails if a plan needs more than a GPU that Berth chose can give. */
-berth_status brt_check_budget(const brt_place *place, const brt_needs *needs, berth_error *error);
 
 /* Whether `status` is a failure of a GPU that Berth chose, which other devices need not share. */
 bool brt_should_leave(const brt_place *place, berth_status status);

@@ -11,6 +11,9 @@
 /* Between a host array and the card. */
 #define COPIED_BYTES_PER_MS 8e6
 
+/* From pinned memory, which a solve reads twice and a factorisation moves about four times. */
+#define STREAMED_BYTES_PER_MS 20e6
+
 /* The threads that brt_cpu_speeds describes. Arithmetic gains more from further ones than work
  * that waits on memory does: each speeds up by a power of their number. */
 #define MODEL_THREADS 2.0
@@ -47,6 +50,10 @@ double brt_gpu_job_ms(const brt_job *job, const brt_elimination *shape, const br
     return BRT_GPU_START_MS + copied * job->batch * sizeof(double) / COPIED_BYTES_PER_MS +
            job_ms(job, shape, brt_gpu_speeds(), MODEL_FLOPS_PER_MS / gpu->flops_per_ms,
                   MODEL_BYTES_PER_MS / gpu->bytes_per_ms);
+}
+
+double brt_streaming_ms(const brt_job *job, double bytes) {
+    return (4 * job->factorisations + 2 * job->solves) * bytes / STREAMED_BYTES_PER_MS;
 }
 
 double brt_dissection_ms(const brt_job *job) {

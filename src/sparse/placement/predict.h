@@ -21,6 +21,9 @@ double brt_cpu_job_ms(const brt_job *job, const brt_elimination *shape);
 /* With the GPU's start, and with values and vectors on the host. */
 double brt_gpu_job_ms(const brt_job *job, const brt_elimination *shape, const brt_gpu_record *gpu);
 
+/* What it adds to keep `bytes` of the factor on the host. */
+double brt_streaming_ms(const brt_job *job, double bytes);
+
 /* A guess at the time that nested dissection takes. */
 double brt_dissection_ms(const brt_job *job);
 

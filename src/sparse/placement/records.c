@@ -55,12 +55,16 @@ static uint64_t seal_of(const char *id, const brt_gpu_record *record) {
     return crc32_z(add_number(sum, (int64_t)settings), (const Bytef *)record, sizeof *record);
 }
 
+uint32_t brt_record_key(const char *id) {
+    return (uint32_t)add_text(0, id);
+}
+
 static bool find_path(const char *id, char path[PATH_MAX]) {
     const char *cache = secure_getenv("XDG_CACHE_HOME");
     bool is_set = cache && cache[0] == '/';
     const char *base = is_set ? cache : secure_getenv("HOME");
-    return base && snprintf(path, PATH_MAX, "%s%s/berth/gpu-%08lx", base, is_set ? "" : "/.cache",
-                            add_text(0, id)) < PATH_MAX;
+    return base && snprintf(path, PATH_MAX, "%s%s/berth/gpu-%08x", base, is_set ? "" : "/.cache",
+                            brt_record_key(id)) < PATH_MAX;
 }
 
 bool brt_recall_gpu(const char *id, brt_gpu_record *record) {

@@ -10,4 +10,7 @@ bool brt_recall_gpu(const char *id, brt_gpu_record *record);
 /* A cache that cannot be written costs only time. */
 void brt_remember_gpu(const char *id, const brt_gpu_record *record);
 
+/* The number that a record is kept under. */
+uint32_t brt_record_key(const char *id);
+
 #endif

@@ -4,15 +4,12 @@
 #include "base/memory.h"
 #include "sparse/gpu/measure.h"
 #include "sparse/placement/records.h"
-#include "sparse/trial.h"
+#include "sparse/placement/vetting.h"
 
 #include <berth/devices.h>
 
 #include <stdio.h>
 #include <string.h>
-
-/* Large enough for a front of several tiles. */
-static const brt_trial known_answer = {.side = 12, .right_hand_sides = 1, .batch = 1};
 
 static void set_obstacle(brt_gpu_record *record, const char *text) {
     record->index = -1;
@@ -27,13 +24,12 @@ static const char *verdict_reason(const berth_device *device) {
 
 static berth_status test_and_measure(brt_gpu_record *record, berth_error *error) {
     brt_gpu *gpu;
-    brt_trial_result result;
     berth_status status =
         brt_gpu_open(&(brt_gpu_request){.api = record->api, .index = record->index}, &gpu, error);
     if (status) {
         return status;
     }
-    status = brt_run_trial(brt_gpu_traits_of(gpu)->spelling, &known_answer, &result, error);
+    status = brt_vet_kernels(gpu, error);
     if (!status) {
         status = brt_gpu_measure(gpu, &record->flops_per_ms, &record->bytes_per_ms, error);
     }
