@@ -1,0 +1,96 @@
+/* The capture file: what it leaves out, what is refused, and that old ones still replay. */
+#include "devices/expect.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void it_names_no_user_host_or_serial(void **state) {
+    (void)state;
+    add_nvidia_card(1, "");
+    put_nvidia_module("580.95.05", true);
+    put_file("sys/bus/pci/devices/0000:01:00.0/serial_number", "SERIAL123\n");
+    put_file("proc/self/cgroup", "0::/user.slice/alice-job\n");
+    put_file("sys/groups/user.slice/alice-job/memory.max", "8589934592\n");
+    setenv("USER", "alice", 1);
+    setenv("API_TOKEN", "hunter2", 1);
+    run_shell("cd %s && mkdir -p alice/$(uname -n) && cp -L lib/libcuda.so.1 alice/$(uname -n) && "
+              "ln -sf $PWD/alice/$(uname -n)/libcuda.so.1 lib",
+              machine_root());
+    const char *capture = run_berth("capture").out;
+    assert_contains(capture, "/$USER/$HOSTNAME");
+    assert_contains(capture, "8589934592");
+    static const char *const secrets[] = {"alice", "SERIAL123", "hunter2", "buildhost"};
+    for (size_t i = 0; i < BRT_LENGTH(secrets); i++) {
+        assert_null(strstr(capture, secrets[i]));
+    }
+}
+
+static void a_replay_ignores_the_machine_that_it_runs_on(void **state) {
+    (void)state;
+    const char *capture = scratch_path("capture.json");
+    add_nvidia_card(1, "");
+    assert_int_equal(run_berth("capture -o %s", capture).status, 0);
+    new_machine(NULL);
+    setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    take_report(run_berth("--json --replay %s", capture));
+    expect_status(0, "usable");
+    assert_string_equal(logged_calls(), "");
+    take_report(run_berth("--json --replay %s --cuda-archs 90", capture));
+    expect_status(0, "unusable");
+}
+
+static void as_mail_and_editors_save_it(void **state) {
+    (void)state;
+    const char *capture = scratch_path("capture.json");
+    add_nvidia_card(1, "");
+    assert_int_equal(run_berth("capture >%s", capture).status, 0);
+    take_report(run_shell("{ printf '\\357\\273\\277'; sed 's/$/\\r/' %s; echo; } | " BERTH
+                          " --json --replay /dev/stdin",
+                          capture));
+    expect_status(0, "usable");
+}
+
+static void a_bad_one_is_refused_with_its_cause(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {":", "not a capture"},
+        {"echo '{\"schema\": 1, \"devices\": []}'", "make one with 'berth capture'"},
+        {"echo '{\"capture\": 2, \"facts\": {}}'", "is a version 2 capture"},
+        {"printf '{\"capture\": 1,\\n\"facts\": {\"a\": \"'", ":2: not a capture"},
+        {"echo '{\"capture\": 1, \"facts\": {\"host/dxg\": 1}}'", "\"host/dxg\" must be text"},
+        {"echo '{\"capture\": 1, \"facts\": {\"a\": \"1\", \"a\": \"2\"}}'", "duplicate"},
+        {"yes [ | head -99999", "depth"},
+        {"yes ' '", "larger than a capture may be, 4 MiB"},
+        {"echo '{\"capture\": 1, \"facts\": {'; seq -f '\"%g\": \"\",' 40000; echo '\"\": \"\"}}'",
+         "more than 32768 facts"}};
+    for (size_t i = 0; i < BRT_LENGTH(cases); i++) {
+        shell_result result = run_shell("{ %s; } | " BERTH " --replay /dev/stdin", cases[i][0]);
+        assert_int_equal(result.status, 2);
+        assert_string_equal(result.out, "");
+        assert_contains(result.err, cases[i][1]);
+    }
+}
+
+static void a_failed_write_keeps_the_old_file(void **state) {
+    (void)state;
+    const char *old = scratch_file("old.json", "the old one");
+    add_nvidia_card(1, NULL);
+    shell_result result = run_shell("(trap '' XFSZ; ulimit -f 0; " BERTH " capture --root %s -o %s "
+                                    "2>&1 || echo failed) | cat; cat %s",
+                                    machine_root(), old, old);
+    assert_contains(result.out, "File too large\nfailed\nthe old one");
+    assert_int_equal(run_shell(BERTH " capture --root %s >/dev/full", machine_root()).status, 1);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        MACHINE_TEST(it_names_no_user_host_or_serial),
+        MACHINE_TEST(a_replay_ignores_the_machine_that_it_runs_on),
+        MACHINE_TEST(as_mail_and_editors_save_it),
+        MACHINE_TEST(a_bad_one_is_refused_with_its_cause),
+        MACHINE_TEST(a_failed_write_keeps_the_old_file),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
