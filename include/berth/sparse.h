@@ -1,8 +1,9 @@
 /* Sparse systems: analyse a pattern once, then factor and solve as often as needed.
  *
  * Berth never changes or keeps the caller's arrays. Unless a comment says "host", an array may be
- * in host memory, in CUDA device memory, or the result of berth_opencl_array. One solver serves one
- * thread at a time; different solvers are independent. After a failure a solver stays usable. */
+ * in host memory, in CUDA or HIP device memory, or the result of berth_opencl_array. One solver
+ * serves one thread at a time; different solvers are independent. After a failure a solver stays
+ * usable. */
 #ifndef BERTH_SPARSE_H
 #define BERTH_SPARSE_H
 
@@ -82,9 +83,9 @@ typedef int berth_progress(const char *phase, double done, void *context);
 /* Zero is the default of every field: berth_options options = {.size = sizeof options}; */
 typedef struct {
     size_t size;
-    const char *device; /* "cpu", "cuda[:N]", "opencl[:N]" or "mpi"; else BERTH_DEVICE or "auto" */
-    void *stream;       /* a CUstream or, with device "opencl", an in-order cl_command_queue */
-    int threads;        /* else what OMP_NUM_THREADS, the affinity mask and the CPU quota allow */
+    const char *device; /* cpu, cuda[:N], hip[:N], opencl[:N] or mpi; else BERTH_DEVICE or auto */
+    void *stream; /* a CUstream, or the named device's hipStream_t or in-order cl_command_queue */
+    int threads;  /* else what OMP_NUM_THREADS, the affinity mask and the CPU quota allow */
 
     berth_ordering ordering;
     const void *permutation;   /* the unknowns in pivot order, with the matrix's base and width */

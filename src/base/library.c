@@ -3,6 +3,7 @@
 #include "base/error.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <string.h>
 
 berth_status brt_library_open(const char *const *sonames, void **library, berth_error *error) {
@@ -17,6 +18,28 @@ berth_status brt_library_open(const char *const *sonames, void **library, berth_
         }
     }
     return brt_fail(error, BERTH_MISSING_LIBRARY, "%s", first.message);
+}
+
+static int read_load_count(struct dl_phdr_info *object, size_t size, void *count) {
+    (void)size;
+    *(unsigned long long *)count = object->dlpi_adds;
+    return 1;
+}
+
+void *brt_library_if_loaded(const char *const *sonames, atomic_ullong *loads_when_absent) {
+    unsigned long long loads = 0;
+    dl_iterate_phdr(read_load_count, &loads);
+    if (loads == *loads_when_absent) {
+        return NULL;
+    }
+    for (; *sonames; sonames++) {
+        void *library = dlopen(*sonames, RTLD_LAZY | RTLD_NOLOAD);
+        if (library) {
+            return library;
+        }
+    }
+    *loads_when_absent = loads;
+    return NULL;
 }
 
 berth_status brt_library_bind(void *library, const char *const *names, void *functions,

@@ -10,6 +10,8 @@
 
 #include <berth/berth.h>
 
+#include <stdatomic.h>
+
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator, not an expression */
 #define BRT_FUNCTION_FIELD(result, name, parameters) result(*name) parameters;
 #define BRT_FUNCTION_NAME(result, name, parameters) #name,
@@ -17,6 +19,10 @@
 /* Opens the first of the NULL-terminated `sonames` that loads. It is never closed: vendor runtimes
  * leave threads and exit handlers behind. */
 berth_status brt_library_open(const char *const *sonames, void **library, berth_error *error);
+
+/* The first of them that the process has loaded already, or NULL. Asking the loader searches the
+ * disk, so `*loads_when_absent`, 0 at first, puts that off until something else has been loaded. */
+void *brt_library_if_loaded(const char *const *sonames, atomic_ullong *loads_when_absent);
 
 /* Fills `functions`, one pointer for each of the NULL-terminated `names`. Absent ones are NULL and
  * the first is named in the error, so a list of optional functions can ignore the status. */

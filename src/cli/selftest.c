@@ -13,7 +13,7 @@
 static const char help[] =
     "usage: berth selftest [-o FILE] [OPTIONS]\n\n"
     "Finds the GPUs, then solves systems with known answers on the CPU and on each GPU, through\n"
-    "CUDA and OpenCL. The results, the timings and a capture of the machine go into one file.\n\n"
+    "CUDA, HIP and OpenCL. The results, timings and a capture of the machine go into one file.\n\n"
     "  -o, --output FILE     that file (default berth-selftest.json)\n"
     "  --device D            test this device, such as opencl:1, in place of those found\n"
     "  --json                print the file's content in place of the table\n";
@@ -90,7 +90,7 @@ static berth_status test_gpu(selftest *test, const berth_device *gpu, berth_erro
     static const struct {
         berth_api api;
         const char *name;
-    } apis[] = {{BERTH_CUDA, "cuda"}, {BERTH_OPENCL, "opencl"}};
+    } apis[] = {{BERTH_CUDA, "cuda"}, {BERTH_HIP, "hip"}, {BERTH_OPENCL, "opencl"}};
     int before = test->gpus;
     berth_status status = BERTH_OK;
     for (size_t i = 0; i < BRT_LENGTH(apis) && !status && gpu->status == BERTH_USABLE; i++) {
@@ -104,7 +104,7 @@ static berth_status test_gpu(selftest *test, const berth_device *gpu, berth_erro
     if (test->gpus == before) {
         brt_log(BERTH_LOG_WARNING, "%s is not tested: it is %s%s; see `berth doctor`", gpu->name,
                 berth_verdict_name(gpu->status),
-                gpu->status == BERTH_USABLE ? ", but not in double through CUDA or OpenCL" : "");
+                gpu->status == BERTH_USABLE ? ", but not through CUDA, HIP or OpenCL" : "");
     }
     return status;
 }

@@ -36,7 +36,7 @@ enum {
     }
 
 #define SOLVER_OPTIONS_HELP                                                                    \
-    "  --device D            auto (default), cpu, cuda[:N], opencl[:N] or mpi\n"               \
+    "  --device D            auto (default), cpu, cuda[:N], hip[:N], opencl[:N] or mpi\n"      \
     "  --method M            auto (default), ldl, lu, least-squares, triangular, cg, minres, " \
     "gmres\n"                                                                                  \
     "  --pivoting P          whether ldl scales and pivots: auto (default), never or always\n" \

@@ -19,7 +19,7 @@ static const char *setting(const char *variable) {
     return value && *value ? value : NULL;
 }
 
-static berth_status settle_timeout(double *seconds, berth_error *error) {
+berth_status brt_settle_timeout(double *seconds, berth_error *error) {
     const char *text = *seconds == 0 ? setting("BERTH_TIMEOUT") : NULL;
     if (text && !brt_parse_seconds(text, seconds)) {
         return brt_fail(error, BERTH_BAD_OPTION,
@@ -52,7 +52,7 @@ static berth_status settle_options(berth_discovery *options, berth_error *error)
     if (!options->memory_source) {
         options->memory_source = setting("BERTH_MEMORY_SOURCE");
     }
-    berth_status status = settle_timeout(&options->timeout_seconds, error);
+    berth_status status = brt_settle_timeout(&options->timeout_seconds, error);
     status = status ? status : brt_parse_apis(options->apis, &apis, error);
     status = status ? status : brt_parse_memory_source(options->memory_source, &source, error);
     if (!status && options->cuda_archs) {

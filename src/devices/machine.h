@@ -20,6 +20,9 @@ struct berth_machine {
     char probe[PATH_MAX]; /* empty if no child may be started */
 };
 
+/* Replaces 0 by BERTH_TIMEOUT or the default. */
+berth_status brt_settle_timeout(double *seconds, berth_error *error);
+
 /* Gathers the facts of the running system, or of the one under `options->root`. `rocblas` is the
  * path of the library to try, or "". */
 void brt_observe_machine(berth_machine *machine, const berth_discovery *options,

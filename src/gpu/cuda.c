@@ -6,9 +6,7 @@
 #include "base/numbers.h"
 #include "vendor/cuda_solver.h"
 
-#include <dlfcn.h>
 #include <inttypes.h>
-#include <link.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -54,28 +52,16 @@ static bool describe_pointer(pointer_query *query, const void *array, pointer_fa
            facts->memory_type == CUDA_MEMORY_ON_DEVICE;
 }
 
-static int read_load_count(struct dl_phdr_info *object, size_t size, void *count) {
-    (void)size;
-    *(unsigned long long *)count = object->dlpi_adds;
-    return 1;
-}
-
-/* A process that has not loaded the driver has no CUDA arrays. Asking the loader searches the
- * disk, so it is asked again only after something has been loaded. */
+/* A process that has not loaded the driver has no CUDA arrays. */
 bool brt_is_cuda_array(const void *array) {
     static _Atomic(pointer_query *) query;
     static atomic_ullong loads_when_absent;
     if (!query) {
-        unsigned long long loads = 0;
-        dl_iterate_phdr(read_load_count, &loads);
-        if (loads == loads_when_absent) {
-            return false;
-        }
-        void *library = dlopen(CUDA_SONAME, RTLD_LAZY | RTLD_NOLOAD);
+        void *library =
+            brt_library_if_loaded((const char *[]){CUDA_SONAME, NULL}, &loads_when_absent);
         pointer_query *found = NULL;
         if (!library || brt_library_bind(library, (const char *[]){"cuPointerGetAttributes", NULL},
                                          &found, NULL)) {
-            loads_when_absent = loads;
             return false;
         }
         query = found;
@@ -362,17 +348,10 @@ static void cuda_unload(brt_gpu *gpu, void *program, void *const *kernels, int c
     (void)INSIDE(self, self->api.cuModuleUnload(program));
 }
 
-static void point_at_arguments(const brt_launch *launch, void **arguments) {
-    for (int i = 0; i < launch->array_count; i++) {
-        arguments[i] = (void *)&launch->arrays[i];
-    }
-    arguments[launch->array_count] = (void *)launch->numbers;
-}
-
 static berth_status cuda_launch(brt_gpu *gpu, const brt_launch *launch, berth_error *error) {
     cuda_gpu *self = (cuda_gpu *)gpu;
     void *arguments[BRT_LAUNCH_ARRAYS + 1];
-    point_at_arguments(launch, arguments);
+    brt_point_at_arguments(launch, arguments);
     const int64_t *groups = launch->groups;
     return check(self,
                  INSIDE(self, self->api.cuLaunchKernel(launch->kernel, groups[0], groups[1],
@@ -400,7 +379,7 @@ static cuda_result add_node(const cuda_api *api, cuda_graph graph, const brt_lau
         *ends = next;
     }
     void *arguments[BRT_LAUNCH_ARRAYS + 1];
-    point_at_arguments(launch, arguments);
+    brt_point_at_arguments(launch, arguments);
     cuda_kernel_node node = {.function = launch->kernel,
                              .grid = {launch->groups[0], launch->groups[1], launch->groups[2]},
                              .block = {launch->threads, 1, 1},

@@ -25,7 +25,7 @@ typedef struct {
      * pages of this size. 0 where arrays are handles. */
     int64_t page_bytes;
 
-    /* `close` follows an `open` that failed, too. */
+    /* `close` follows an `open` that failed, too. It is optional. */
     berth_status (*open)(brt_gpu *gpu, const brt_gpu_request *request, berth_error *error);
     void (*close)(brt_gpu *gpu);
 
@@ -66,9 +66,14 @@ struct brt_gpu {
 };
 
 extern const brt_gpu_driver brt_cuda_driver;
+extern const brt_gpu_driver brt_hip_driver;
 extern const brt_gpu_driver brt_opencl_driver;
 
 bool brt_is_cuda_array(const void *array);
+bool brt_is_hip_array(const void *array);
 void brt_gpu_unload_programs(brt_gpu *gpu);
+
+/* Fills up to BRT_LAUNCH_ARRAYS + 1 pointers, as CUDA and HIP take them. */
+void brt_point_at_arguments(const brt_launch *launch, void **arguments);
 
 #endif

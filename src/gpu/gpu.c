@@ -15,12 +15,21 @@ void *brt_opencl_array(void *memory_object) {
 }
 
 bool brt_is_device_array(const void *array, brt_gpu_api *api) {
-    *api = (uintptr_t)array & 1 ? BRT_OPENCL : BRT_CUDA;
-    return *api == BRT_OPENCL || (array && brt_is_cuda_array(array));
+    *api = (uintptr_t)array & 1               ? BRT_OPENCL
+           : array && brt_is_hip_array(array) ? BRT_HIP
+                                              : BRT_CUDA;
+    return *api != BRT_CUDA || (array && brt_is_cuda_array(array));
+}
+
+const char *brt_gpu_api_name(brt_gpu_api api) {
+    return (const char *[]){[BRT_CUDA] = "cuda", [BRT_HIP] = "hip", [BRT_OPENCL] = "opencl"}[api];
 }
 
 berth_status brt_gpu_open(const brt_gpu_request *request, brt_gpu **gpu, berth_error *error) {
-    const brt_gpu_driver *driver = request->api == BRT_CUDA ? &brt_cuda_driver : &brt_opencl_driver;
+    static const brt_gpu_driver *const drivers[] = {[BRT_CUDA] = &brt_cuda_driver,
+                                                    [BRT_HIP] = &brt_hip_driver,
+                                                    [BRT_OPENCL] = &brt_opencl_driver};
+    const brt_gpu_driver *driver = drivers[request->api];
     *gpu = brt_allocate_zeroed(1, driver->bytes);
     if (!*gpu) {
         return brt_no_memory(error, "a device");
@@ -39,7 +48,7 @@ berth_status brt_gpu_open(const brt_gpu_request *request, brt_gpu **gpu, berth_e
 void brt_gpu_close(brt_gpu *gpu) {
     if (gpu) {
         brt_gpu_unload_programs(gpu);
-        if (!gpu->is_stuck) {
+        if (gpu->driver->close && !gpu->is_stuck) {
             gpu->driver->close(gpu);
         }
         brt_free(gpu);

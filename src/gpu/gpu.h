@@ -1,7 +1,8 @@
 /* One GPU behind any API: its memory and its queue of work.
  *
- * A device array is what callers of the solver pass: a CUDA address, or a tagged cl_mem. Work runs
- * in the order that it is queued. Every call leaves the caller's current context as it was. */
+ * A device array is what callers of the solver pass: a CUDA or HIP address, or a tagged cl_mem.
+ * Work runs in the order that it is queued. Every call leaves the caller's current context as it
+ * was. */
 #ifndef BERTH_GPU_GPU_H
 #define BERTH_GPU_GPU_H
 
@@ -10,7 +11,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef enum { BRT_CUDA, BRT_OPENCL } brt_gpu_api;
+typedef enum { BRT_CUDA, BRT_HIP, BRT_OPENCL } brt_gpu_api;
+
+/* As --device spells it. */
+const char *brt_gpu_api_name(brt_gpu_api api);
 
 typedef struct {
     brt_gpu_api api;
@@ -35,7 +39,7 @@ typedef struct {
 
 typedef struct brt_gpu brt_gpu;
 
-/* Whether `array` is a device array, and whose. It starts no driver. */
+/* Whether `array` is a device array, and whose. It loads no driver. */
 bool brt_is_device_array(const void *array, brt_gpu_api *api);
 void *brt_opencl_array(void *memory_object);
 
@@ -43,7 +47,7 @@ berth_status brt_gpu_open(const brt_gpu_request *request, brt_gpu **gpu, berth_e
 void brt_gpu_close(brt_gpu *gpu);
 const brt_gpu_traits *brt_gpu_traits_of(const brt_gpu *gpu);
 
-/* The CUstream or cl_command_queue that work goes to. */
+/* The CUstream, hipStream_t or cl_command_queue that work goes to. */
 void *brt_gpu_stream(const brt_gpu *gpu);
 
 /* Fails unless the device array is this GPU's and holds at least `bytes`. */

@@ -78,6 +78,13 @@ brt_launch brt_make_launch(void *kernel, int64_t groups, int threads, const void
     return launch;
 }
 
+void brt_point_at_arguments(const brt_launch *launch, void **arguments) {
+    for (int i = 0; i < launch->array_count; i++) {
+        arguments[i] = (void *)&launch->arrays[i];
+    }
+    arguments[launch->array_count] = (void *)launch->numbers;
+}
+
 static bool is_empty(const brt_launch *launch) {
     return !launch->groups[0] || !launch->groups[1] || !launch->groups[2];
 }

@@ -1,4 +1,4 @@
-/* The few words in which CUDA and OpenCL differ. Every program starts with this text.
+/* The few words in which CUDA, HIP and OpenCL differ. Every program starts with this text.
  *
  * A program is compiled with REAL, the factor's type, and WIDTH, the right-hand sides of a solve.
  * Only CUDA has the fast paths CHAINED, ASYNC_COPIES and TENSOR_CORES. */
@@ -17,6 +17,28 @@
 #define VECTOR ((long)get_group_id(2))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define GLOBAL_BARRIER() barrier(CLK_GLOBAL_MEM_FENCE)
+#define CHAINED 0
+#define ASYNC_COPIES 0
+#define TENSOR_CORES 0
+
+#elif defined(__HIP__)
+
+/* Nothing here depends on the size of a wave, which is 32 on some cards and 64 on others. */
+#define KERNEL(threads, resident) \
+    extern "C" __global__ __attribute__((amdgpu_flat_work_group_size(threads, threads))) void
+#define DEVICE static inline __device__ __attribute__((always_inline, unused))
+#define GLOBAL
+#define LOCAL
+#define SHARED __shared__
+#define THREAD ((int)__builtin_amdgcn_workitem_id_x())
+#define GROUP ((int)__builtin_amdgcn_workgroup_id_x())
+#define GROUPS ((int)(__builtin_amdgcn_grid_size_x() / __builtin_amdgcn_workgroup_size_x()))
+#define MEMBER ((long)__builtin_amdgcn_workgroup_id_y())
+#define VECTOR ((long)__builtin_amdgcn_workgroup_id_z())
+#define BARRIER()                                                                         \
+    (__builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup"), __builtin_amdgcn_s_barrier(), \
+     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup"))
+#define GLOBAL_BARRIER() BARRIER()
 #define CHAINED 0
 #define ASYNC_COPIES 0
 #define TENSOR_CORES 0

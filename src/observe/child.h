@@ -25,8 +25,9 @@ bool brt_find_probe(const char *given, char program[PATH_MAX]);
 /* Makes this executable the probe of later discoveries. */
 void brt_be_own_probe(void);
 
-/* Returns 0 or an errno. `libraries`, if not NULL, is the first folder that its loader searches. */
-int brt_start_child(brt_child *child, const char *program, const char *libraries);
+/* Returns 0 or an errno. `libraries`, if not NULL, is the first folder that its loader searches.
+ * `input` is the descriptor that becomes its standard input, or -1. */
+int brt_start_child(brt_child *child, const char *program, const char *libraries, int input);
 
 void brt_tell_child(brt_child *child, const char *command);
 

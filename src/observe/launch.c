@@ -93,7 +93,8 @@ static bool move_above_streams(int ends[2]) {
     return ends[0] >= 0 && ends[1] >= 0;
 }
 
-static int spawn(pid_t *pid, const char *program, char **environment, int socket, int output) {
+static int spawn(pid_t *pid, const char *program, char **environment, int socket, int output,
+                 int input) {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t none;
@@ -107,10 +108,12 @@ static int spawn(pid_t *pid, const char *program, char **environment, int socket
     /* A group of its own, so that a compiler that the driver starts dies with it. */
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
                                               POSIX_SPAWN_SETPGROUP);
-    bool ready = !posix_spawn_file_actions_addopen(&actions, 0, "/dev/null", O_RDONLY, 0) &&
-                 !posix_spawn_file_actions_adddup2(&actions, output, 1) &&
-                 !posix_spawn_file_actions_adddup2(&actions, output, 2) &&
-                 !posix_spawn_file_actions_adddup2(&actions, socket, BRT_PROBE_SOCKET);
+    bool ready =
+        !(input < 0 ? posix_spawn_file_actions_addopen(&actions, 0, "/dev/null", O_RDONLY, 0)
+                    : posix_spawn_file_actions_adddup2(&actions, input, 0)) &&
+        !posix_spawn_file_actions_adddup2(&actions, output, 1) &&
+        !posix_spawn_file_actions_adddup2(&actions, output, 2) &&
+        !posix_spawn_file_actions_adddup2(&actions, socket, BRT_PROBE_SOCKET);
     char *arguments[] = {"berth-probe", BRT_PROBE_ARGUMENT, NULL};
     int failure =
         ready ? posix_spawn(pid, program, &actions, &attributes, arguments, environment) : ENOMEM;
@@ -119,7 +122,7 @@ static int spawn(pid_t *pid, const char *program, char **environment, int socket
     return failure;
 }
 
-int brt_start_child(brt_child *child, const char *program, const char *libraries) {
+int brt_start_child(brt_child *child, const char *program, const char *libraries, int input) {
     int talk[2] = {-1, -1};
     int output[2] = {-1, -1};
     char **environment = child_environment(libraries ? libraries : "");
@@ -132,7 +135,7 @@ int brt_start_child(brt_child *child, const char *program, const char *libraries
                !move_above_streams(output) || fcntl(output[0], F_SETFL, O_NONBLOCK) != 0) {
         failure = errno;
     } else {
-        failure = spawn(&pid, program, environment, talk[1], output[1]);
+        failure = spawn(&pid, program, environment, talk[1], output[1], input);
     }
     brt_free(environment);
     close(talk[1]);

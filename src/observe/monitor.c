@@ -19,7 +19,7 @@ void brt_ask_monitor(brt_monitor *monitor, const char *program, const char *comm
     brt_child *child = &monitor->child;
     brt_forget_facts(facts, answer);
     if (!monitor->running && !monitor->hung) {
-        int failure = brt_start_child(child, program, NULL);
+        int failure = brt_start_child(child, program, NULL, -1);
         facts->incomplete |= failure == ENOMEM;
         monitor->running = !failure;
     }

@@ -49,8 +49,9 @@ static brt_worker *find_worker(brt_supervisor *supervisor, const brt_job *job, i
         }
     }
     brt_worker *worker = BRT_NEW_ZEROED(brt_worker, 1);
-    *failure = worker ? brt_start_child(&worker->child, supervisor->program, job->probe.libraries)
-                      : ENOMEM;
+    *failure = worker
+                   ? brt_start_child(&worker->child, supervisor->program, job->probe.libraries, -1)
+                   : ENOMEM;
     if (*failure) {
         brt_free(worker);
         return NULL;

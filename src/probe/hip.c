@@ -12,8 +12,6 @@ static struct { HIP_FUNCTIONS(BRT_FUNCTION_FIELD) } hip;
 
 static struct { HIP_PROPERTY_FUNCTIONS(BRT_FUNCTION_FIELD) } layouts;
 
-static struct { HIPRTC_FUNCTIONS(BRT_FUNCTION_FIELD) } hiprtc;
-
 static struct { ROCBLAS_FUNCTIONS(BRT_FUNCTION_FIELD) } rocblas;
 
 static const char *const hip_names[] = {HIP_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
@@ -108,42 +106,23 @@ static void download(void *data, const void *array, size_t bytes) {
     brt_require(hip.hipMemcpy(data, array, bytes, HIP_TO_HOST), "hipMemcpy");
 }
 
-/* HIP 5 has the compiler inside it. A failure here says nothing about the GPU. */
-static char *compile_for(int device) {
-    static const char *const names[] = {HIPRTC_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
-    char soname[32];
-    void *library = NULL;
-    snprintf(soname, sizeof soname, "libhiprtc.so.%d", major_version);
-    if (brt_library_bind(runtime, names, &hiprtc, NULL) &&
-        (brt_library_open((const char *[]){soname, NULL}, &library, NULL) ||
-         brt_library_bind(library, names, &hiprtc, NULL))) {
-        brt_give_up("skipped", "%s, which compiles the test kernel, is not installed", soname);
-    }
-    char option[300];
-    snprintf(option, sizeof option, "%s=%.256s",
-             major_version < 6 ? "--gpu-architecture" : "--offload-arch", target_of(device));
-    hip_program program = NULL;
-    size_t bytes = 0;
-    if (hiprtc.hiprtcCreateProgram(&program, brt_check_hip, "check.hip", 0, NULL, NULL) ||
-        hiprtc.hiprtcCompileProgram(program, 1, (const char *[]){option}) ||
-        hiprtc.hiprtcGetCodeSize(program, &bytes)) {
-        brt_give_up("skipped", "hiprtc cannot compile with %s", option);
-    }
-    char *code = brt_allocate(1, bytes);
-    brt_require(code ? hiprtc.hiprtcGetCode(program, code) : HIP_NO_MEMORY, "hiprtcGetCode");
-    return code;
-}
-
-static void check(int device) {
+static void *check_copies(int device) {
     enter(device);
     brt_test_data data = brt_test_input();
     brt_test_data back = {0};
     void *array = upload(&data, sizeof data);
     download(&back, array, sizeof back);
     brt_require_copy(&back);
+    return array;
+}
 
+static void check(int device) {
+    void *array = check_copies(device);
+
+    /* A failure here says nothing about the GPU. */
     brt_stage("compile");
-    char *code = compile_for(device);
+    char *code = brt_run_hiprtc(runtime, major_version, target_of(device), brt_check_hip, NULL,
+                                &(size_t){0});
 
     brt_stage("kernel");
     hip_module module = NULL;
@@ -153,6 +132,7 @@ static void check(int device) {
     brt_require(hip.hipModuleLaunchKernel(kernel, BRT_TEST_GROUPS, 1, 1, BRT_TEST_GROUP_SIZE, 1, 1,
                                           0, NULL, (void *[]){&array}, NULL),
                 "hipModuleLaunchKernel");
+    brt_test_data back = {0};
     download(&back, array, sizeof back);
     brt_require_result(&back);
 
@@ -163,6 +143,14 @@ static void check(int device) {
 
 const brt_source brt_hip_source = {
     .name = "hip", .load = load, .count = count, .describe = describe, .check = check};
+
+static void check_context(int device) {
+    hip.hipFree(check_copies(device));
+}
+
+/* What the solver asks before it loads HIP itself. */
+const brt_source brt_hip_context_source = {
+    .name = "hip-context", .load = load, .count = count, .check = check_context};
 
 /* Looking HIP up through rocBLAS finds the very runtime that it was linked with. */
 static void load_rocblas(const char *path) {

@@ -21,7 +21,8 @@ typedef struct {
 
 extern const brt_source brt_nvml_source, brt_cuda_source, brt_hip_source, brt_rocblas_source,
     brt_level_zero_source, brt_sysman_source, brt_legacy_sysman_source, brt_opencl_source,
-    brt_vulkan_source, brt_amdgpu_source, brt_kfd_source, brt_i915_source, brt_xe_source;
+    brt_vulkan_source, brt_amdgpu_source, brt_kfd_source, brt_i915_source, brt_xe_source,
+    brt_hip_context_source, brt_hiprtc_source;
 
 /* For an API whose header the build has: X(name) in place of X(result, name, parameters). */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator, not an expression */
@@ -51,6 +52,10 @@ void brt_name_codes_with(const char *(*name)(int code));
 
 /* Gives up unless a library loads and has all of `names`. Says which file it was. */
 void *brt_require_library(const char *const *sonames, const char *const *names, void *functions);
+
+/* Returns a code object of `*bytes`, or gives up. `flags` are separated by spaces, or NULL. */
+char *brt_run_hiprtc(void *runtime, int major_version, const char *target, const char *source,
+                     char *flags, size_t *bytes);
 
 /* Every check runs the same kernel: values[i] = 3 * values[i] + i. */
 enum { BRT_TEST_GROUPS = 4, BRT_TEST_GROUP_SIZE = 64 };

@@ -3,7 +3,7 @@
  *     list [ARGUMENT]        describe every device
  *     check N [ARGUMENT]     make a context on one, and run the kernel
  *     check-slice UUID       the same for a MIG slice, of which CUDA shows a process only a few
- *     read ARGUMENTS         the memory figures of one device
+ *     read ARGUMENTS         the memory figures of one device, or hiprtc's code for a source
  */
 #include "probe/probe.h"
 
@@ -20,10 +20,10 @@
 #include <unistd.h>
 
 static const brt_source *const sources[] = {
-    &brt_nvml_source,       &brt_cuda_source,   &brt_hip_source,           &brt_rocblas_source,
-    &brt_level_zero_source, &brt_sysman_source, &brt_legacy_sysman_source, &brt_opencl_source,
-    &brt_vulkan_source,     &brt_amdgpu_source, &brt_kfd_source,           &brt_i915_source,
-    &brt_xe_source};
+    &brt_nvml_source,       &brt_cuda_source,        &brt_hip_source,           &brt_rocblas_source,
+    &brt_level_zero_source, &brt_sysman_source,      &brt_legacy_sysman_source, &brt_opencl_source,
+    &brt_vulkan_source,     &brt_amdgpu_source,      &brt_kfd_source,           &brt_i915_source,
+    &brt_xe_source,         &brt_hip_context_source, &brt_hiprtc_source};
 
 static bool loaded[BRT_LENGTH(sources)];
 static int device_counts[BRT_LENGTH(sources)];
@@ -58,7 +58,8 @@ static void check_device(size_t which, const char *arguments, bool is_slice) {
     load_once(which, arguments, true);
     int64_t device = is_slice ? 0 : brt_parse_number(target);
     if (device < 0 || device >= device_counts[which]) {
-        brt_give_up("failed", "%s no longer lists device %s", sources[which]->name, target);
+        brt_give_up("failed", "it lists %d devices, and not device %s", device_counts[which],
+                    target);
     }
     if (is_slice) {
         sources[which]->describe(0);

@@ -23,7 +23,7 @@ berth_status brt_check_array(brt_gpu *gpu, const void *array, int64_t count, siz
         return brt_fail(error, BERTH_BAD_OPTION,
                         "%s is in a device's memory, but the solver runs on the CPU; give "
                         "berth_analyse the device \"%s\"",
-                        name, api == BRT_CUDA ? "cuda" : "opencl");
+                        name, brt_gpu_api_name(api));
     }
     return brt_gpu_check_array(gpu, array, count * (int64_t)item_bytes, name, error);
 }

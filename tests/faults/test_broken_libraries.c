@@ -29,7 +29,7 @@ static void survives(const char *fault, const char *seconds, const char *reason)
     answer("devices");
     assert_contains(answer("solve kkt.mtx"), "\"device\": \"cpu\"");
     assert_contains(answer("bench kkt.mtx --job 10000 --threads 1"), "no GPU was found");
-    static const char *const devices[] = {"cuda", "opencl"};
+    static const char *const devices[] = {"cuda", "hip", "opencl"};
     for (size_t i = 0; i < BRT_LENGTH(devices); i++) {
         shell_result run = run_shell(BERTH " solve kkt.mtx --device %s", devices[i]);
         assert_int_equal(run.status, 1);

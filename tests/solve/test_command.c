@@ -100,7 +100,7 @@ static void failures_have_their_exit_status_and_cause(void **state) {
         const char *words;
     } cases[] = {
         {SOLVE "singular.mtx b.txt --json", 1, "singular"},
-        {SOLVE "a.mtx --device hip", 1, "HIP"},
+        {SOLVE "a.mtx --device hip:99", 1, "HIP"},
         {SOLVE "a.mtx --device cuda:999", 1, "cuda"},
         {SOLVE "a.mtx --device opencl:999", 1, "opencl"},
         {SOLVE "a.mtx -o absent/x.mtx", 1, "cannot write absent/x.mtx"},

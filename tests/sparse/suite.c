@@ -1,5 +1,7 @@
 #include "sparse/suite.h"
 
+#include <berth/devices.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,6 +70,7 @@ static bool is_absent(void) {
 }
 
 int main(int argc, char **argv) {
+    berth_probe_main(argc, argv);
     suite_device = argc > 1 ? argv[1] : "cpu";
     if (is_absent()) {
         printf("skipped: %s\n", error.message);

@@ -17,8 +17,11 @@ static int array_count;
 static int open_device(void **state) {
     (void)state;
     const char *index = strchr(suite_device, ':');
-    brt_gpu_request request = {.api = strncmp(suite_device, "cuda", 4) == 0 ? BRT_CUDA : BRT_OPENCL,
+    brt_gpu_request request = {.api = BRT_CUDA,
                                .index = index ? (int)strtol(index + 1, NULL, 10) : -1};
+    while (!strstr(suite_device, brt_gpu_api_name(request.api))) {
+        request.api++;
+    }
     return (int)brt_gpu_open(&request, &gpu, &error);
 }
 

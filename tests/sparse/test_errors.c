@@ -73,7 +73,7 @@ static void a_bad_option_is_named(void **state) {
         {OPTIONS(.size = 0), BERTH_WRONG_SIZE, "berth_options.size"},
         {OPTIONS(.device = "gpu"), BERTH_BAD_OPTION, "'gpu'"},
         {OPTIONS(.device = "cuda:x"), BERTH_BAD_OPTION, "'cuda:x'"},
-        {OPTIONS(.device = "hip"), BERTH_NO_DEVICE, "opencl"},
+        {OPTIONS(.device = "hip:x"), BERTH_BAD_OPTION, "hip[:N]"},
         {OPTIONS(.device = "cpu", .stream = &error), BERTH_BAD_OPTION, "stream"},
         {OPTIONS(.threads = -1), BERTH_BAD_OPTION, "threads is -1"},
         {OPTIONS(.static_regularisation = NAN), BERTH_BAD_OPTION, "static_regularisation"},

@@ -101,8 +101,7 @@ static berth_status reorder(chooser *c, double ms_to_beat, brt_elimination *elim
 static void explain_gpus(const chooser *c, const brt_elimination *shape, brt_place *place) {
     for (int i = 0; i < c->survey.count; i++) {
         const brt_candidate *gpu = &c->survey.candidates[i];
-        brt_explain(place, ", %s:%d ", gpu->record.api == BRT_CUDA ? "cuda" : "opencl",
-                    gpu->record.index);
+        brt_explain(place, ", %s:%d ", brt_gpu_api_name(gpu->record.api), gpu->record.index);
         double ms = gpu_ms(c, gpu, shape);
         if (isfinite(ms)) {
             brt_explain(place, "%.3g s with its start", ms / 1e3);

@@ -28,20 +28,18 @@ static berth_status parse_device(const char *text, const char *source, device_ki
     if (*kind != A_GPU) {
         return BERTH_OK;
     }
-    if (spells(text, "cuda", &request->index)) {
-        request->api = BRT_CUDA;
-    } else if (spells(text, "opencl", &request->index)) {
-        request->api = BRT_OPENCL;
-    } else if (spells(text, "hip", &request->index)) {
-        return brt_fail(error, BERTH_NO_DEVICE,
-                        "%s is '%s', but the solver has no HIP back end; AMD cards run through "
-                        "'opencl'",
-                        source, text);
-    } else if (strcmp(text, "mpi") == 0) {
+    for (brt_gpu_api api = BRT_CUDA; api <= BRT_OPENCL; api++) {
+        if (spells(text, brt_gpu_api_name(api), &request->index)) {
+            request->api = api;
+            return BERTH_OK;
+        }
+    }
+    if (strcmp(text, "mpi") == 0) {
         *kind = MPI_RANKS;
     } else {
         return brt_fail(error, BERTH_BAD_OPTION,
-                        "%s is '%.40s', not auto, cpu, cuda[:N], opencl[:N] or mpi", source, text);
+                        "%s is '%.40s', not auto, cpu, cuda[:N], hip[:N], opencl[:N] or mpi",
+                        source, text);
     }
     return BERTH_OK;
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "gpu/cache.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -60,11 +61,7 @@ uint32_t brt_record_key(const char *id) {
 }
 
 static bool find_path(const char *id, char path[PATH_MAX]) {
-    const char *cache = secure_getenv("XDG_CACHE_HOME");
-    bool is_set = cache && cache[0] == '/';
-    const char *base = is_set ? cache : secure_getenv("HOME");
-    return base && snprintf(path, PATH_MAX, "%s%s/berth/gpu-%08x", base, is_set ? "" : "/.cache",
-                            brt_record_key(id)) < PATH_MAX;
+    return brt_cache_path("gpu", brt_record_key(id), path);
 }
 
 bool brt_recall_gpu(const char *id, brt_gpu_record *record) {
@@ -91,11 +88,7 @@ void brt_remember_gpu(const char *id, const brt_gpu_record *record) {
     if (!find_path(id, path)) {
         return;
     }
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, S_IRWXU);
-        *slash = '/';
-    }
+    brt_make_cache_folder(path);
     berth_error error;
     if (brt_write_file(path, write_record, &(sealed_record){seal_of(id, record), *record},
                        &error)) {

@@ -37,13 +37,22 @@ static berth_status test_and_measure(brt_gpu_record *record, berth_error *error)
     return status;
 }
 
+/* HIP compiles each program when it is first needed, so it can still fail after its test. */
+static void vet_second_way(const berth_view *opencl, brt_gpu_record *record) {
+    brt_gpu_record second = {.api = BRT_OPENCL, .index = opencl->index};
+    record->opencl_index = opencl->index;
+    record->has_second_way = record->api == BRT_HIP && opencl->status == BERTH_USABLE &&
+                             opencl->index >= 0 && !test_and_measure(&second, NULL);
+}
+
 /* Only an API that a probe has survived is loaded into this process. Says whether the record will
  * still be true next time. */
 static bool vet(const berth_device *probed, brt_gpu_record *record) {
-    static const berth_api views[] = {[BRT_CUDA] = BERTH_CUDA, [BRT_OPENCL] = BERTH_OPENCL};
+    static const berth_api views[] = {
+        [BRT_CUDA] = BERTH_CUDA, [BRT_HIP] = BERTH_HIP, [BRT_OPENCL] = BERTH_OPENCL};
     bool is_usable = probed->status == BERTH_USABLE;
     bool lasts = is_usable || probed->status == BERTH_UNUSABLE;
-    set_obstacle(record, is_usable ? "neither CUDA nor OpenCL gives it double precision"
+    set_obstacle(record, is_usable ? "none of CUDA, HIP and OpenCL gives it double precision"
                                    : verdict_reason(probed));
     for (brt_gpu_api api = BRT_CUDA; is_usable && api <= BRT_OPENCL; api++) {
         const berth_view *view = &probed->apis[views[api]];
@@ -53,6 +62,7 @@ static bool vet(const berth_device *probed, brt_gpu_record *record) {
         berth_error error;
         *record = (brt_gpu_record){.api = api, .index = view->index};
         if (!test_and_measure(record, &error)) {
+            vet_second_way(&probed->apis[BERTH_OPENCL], record);
             return lasts;
         }
         set_obstacle(record, error.message);
@@ -73,7 +83,7 @@ static void find_record(const berth_device *device, berth_machine **probed,
         return;
     }
     berth_error error;
-    berth_discovery options = {.size = sizeof options, .apis = "cuda,opencl"};
+    berth_discovery options = {.size = sizeof options, .apis = "cuda,hip,opencl"};
     if (!*probed && berth_discover(&options, probed, &error)) {
         set_obstacle(record, error.message);
         return;
@@ -99,6 +109,18 @@ static int64_t budget_of(const berth_device *device) {
                                          : INT64_MAX;
 }
 
+/* It counts as a little slower than the last candidate, so that it is tried after it. */
+static void add_second_way(brt_survey *survey) {
+    brt_candidate second = survey->candidates[survey->count - 1];
+    if (second.record.has_second_way && survey->count < BRT_MOST_CANDIDATES) {
+        second.record.api = BRT_OPENCL;
+        second.record.index = second.record.opencl_index;
+        second.record.flops_per_ms *= 0.99;
+        second.record.bytes_per_ms *= 0.99;
+        survey->candidates[survey->count++] = second;
+    }
+}
+
 void brt_survey_gpus(brt_survey *survey) {
     *survey = (brt_survey){.obstacle = "no GPU was found"};
     berth_error error;
@@ -122,6 +144,7 @@ void brt_survey_gpus(brt_survey *survey) {
                 (brt_candidate){.record = record,
                                 .available_bytes = budget_of(&device),
                                 .shares_host_memory = strcmp(device.memory.pool, "host") == 0};
+            add_second_way(survey);
         }
     }
     berth_machine_free(probed);

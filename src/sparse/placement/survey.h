@@ -9,7 +9,9 @@ typedef struct {
     int index; /* negative for a GPU that the solver cannot use */
     double flops_per_ms;
     double bytes_per_ms;
-    char obstacle[240]; /* why it cannot */
+    bool has_second_way; /* it passed through HIP and through OpenCL too, ... */
+    int opencl_index;    /* ... at this index */
+    char obstacle[240];  /* why it cannot */
 } brt_gpu_record;
 
 typedef struct {

@@ -14,7 +14,8 @@
 static const struct {
     const char *name;
     const char *title;
-} apis[] = {[BRT_CUDA] = {"cuda", "CUDA"}, [BRT_OPENCL] = {"opencl", "OpenCL"}};
+} apis[] = {
+    [BRT_CUDA] = {"cuda", "CUDA"}, [BRT_HIP] = {"hip", "HIP"}, [BRT_OPENCL] = {"opencl", "OpenCL"}};
 
 /* Large enough for a front of several tiles. */
 static const brt_trial known_answer = {.side = 12, .right_hand_sides = 1, .batch = 1};
@@ -52,7 +53,8 @@ static berth_status find_fatal(brt_gpu_api api, const berth_problem *problems, i
 }
 
 berth_status brt_vet_driver(brt_gpu_api api, berth_error *error) {
-    if (has_passed(apis[api].name)) {
+    /* HIP is tried in a child each time that it is loaded. */
+    if (api == BRT_HIP || has_passed(apis[api].name)) {
         return BERTH_OK;
     }
     berth_machine *machine;
