@@ -303,27 +303,29 @@ static void explain(brt_report *report, brt_device *device) {
 }
 
 /* Where the runtime has given its list, that is the truth, and the rules only name the variable. */
-void brt_settle_visibility(brt_report *report) {
+static void defer_to_runtime(const brt_report *report, brt_device *device, int api) {
     bool cuda_is_filtered = brt_fact(&report->environment, "CUDA_VISIBLE_DEVICES");
     bool is_masked = brt_fact_or(&report->environment, "ZE_AFFINITY_MASK", NULL);
+    brt_scope list = brt_listing_scope(report, api);
+    bool is_left_out = brt_ended_as(&list, "done") && brt_fact_number(&list, "count") > 0 &&
+                       device->rank >= 0 && !brt_is_mig_slice(device);
+    if (device->records[api].facts) {
+        device->hidden_by = NULL;
+        device->rank = device->shown.apis[api].index;
+        device->ordinal = api == BERTH_LEVEL_ZERO && !is_masked ? device->rank : device->ordinal;
+    } else if (is_left_out && api == BERTH_CUDA && cuda_is_filtered) {
+        device->hidden_by = "CUDA_VISIBLE_DEVICES";
+    } else if (is_left_out && api == BERTH_LEVEL_ZERO && is_masked) {
+        device->hidden_by = "ZE_AFFINITY_MASK";
+    }
+}
+
+void brt_settle_visibility(brt_report *report) {
     for (int i = 0; i < report->count; i++) {
         brt_device *device = report->devices[i];
         int api = brt_native_api(device->shown.vendor);
-        if (api < 0) {
-            continue;
-        }
-        brt_scope list = brt_listing_scope(report, api);
-        bool is_left_out = brt_ended_as(&list, "done") && brt_fact_number(&list, "count") > 0 &&
-                           device->rank >= 0 && !brt_is_mig_slice(device);
-        if (device->records[api].facts) {
-            device->hidden_by = NULL;
-            device->rank = device->shown.apis[api].index;
-            device->ordinal =
-                api == BERTH_LEVEL_ZERO && !is_masked ? device->rank : device->ordinal;
-        } else if (is_left_out && api == BERTH_CUDA && cuda_is_filtered) {
-            device->hidden_by = "CUDA_VISIBLE_DEVICES";
-        } else if (is_left_out && api == BERTH_LEVEL_ZERO && is_masked) {
-            device->hidden_by = "ZE_AFFINITY_MASK";
+        if (api >= 0) {
+            defer_to_runtime(report, device, api);
         }
         if (device->hidden_by) {
             explain(report, device);

@@ -111,10 +111,13 @@ static void a_container_is_given_one_of_three(void **state) {
     add_amd_cards();
     remove_file("dev/dri/renderD128");
     remove_file("dev/dri/renderD130");
+    put_pci_gpu("0000:06:00.0", 0x1ed5, 0x0100, "mtgpu");
+    remove_file("dev/dri/renderD131");
     list_device("hip", "pci=0000:04:00.0; arch=gfx90a; total=64G; free=63G");
     setenv("ROCR_VISIBLE_DEVICES", "0", 1);
     SURVEY();
     expect_problem(0, "withheld", "was not given it");
+    expect_problem(3, "withheld", "was not given it");
     expect_status(0, "hidden");
     expect_view(1, "hip", "usable", 0);
 }
