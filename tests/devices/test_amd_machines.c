@@ -1,5 +1,6 @@
-/* AMD machines from public reports, on which other tools went wrong. README.md here links each case
- * to its report. A figure that the report does not give is marked as chosen. */
+/* AMD machines from public reports, on which other tools went wrong. A test's name starts with its
+ * case in the corpus's facts/machines.md. A figure that the report does not give is marked as
+ * chosen. */
 #include "devices/expect.h"
 
 #include <stdio.h>

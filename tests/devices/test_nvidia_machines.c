@@ -1,6 +1,7 @@
-/* NVIDIA machines from public reports, on which other tools went wrong. README.md here links each
- * case to its report. A figure that the report does not give is marked as chosen, but for
- * addresses, UUIDs and the 16 GiB of a card whose memory does not matter, which all are. */
+/* NVIDIA machines from public reports, on which other tools went wrong. A test's name starts with
+ * its case in the corpus's facts/machines.md. A figure that the report does not give is marked as
+ * chosen, but for addresses, UUIDs and the 16 GiB of a card whose memory does not matter, which all
+ * are. */
 #include "devices/expect.h"
 
 #include <stdio.h>
