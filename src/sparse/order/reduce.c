@@ -333,7 +333,7 @@ static bool merge_twins(reducer *r, int32_t unknown_count) {
     return true;
 }
 
-bool brt_reduce(const brt_graph *graph, bool shallow, int threads, brt_reduction *reduction) {
+bool brt_shrink(const brt_graph *graph, bool shallow, int threads, brt_reduction *reduction) {
     int32_t n = graph->n;
     *reduction = (brt_reduction){.order = BRT_NEW(int32_t, n), .unknowns = BRT_NEW(int32_t, n)};
     reducer r = {.graph = graph,

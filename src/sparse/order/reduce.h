@@ -15,7 +15,7 @@ typedef struct {
 /* Sets dense rows aside, eliminates independent sets of rows of low degree, and merges twins. Each
  * set adds one column to the tree's height. With `shallow` the sets are larger, and halve chains at
  * the price of some fill. The reduction may be freed after a failure. */
-bool brt_reduce(const brt_graph *graph, bool shallow, int threads, brt_reduction *reduction);
+bool brt_shrink(const brt_graph *graph, bool shallow, int threads, brt_reduction *reduction);
 
 /* Fills the gap in the reduction's order. */
 void brt_expand(brt_reduction *reduction, const int32_t *core_order);
