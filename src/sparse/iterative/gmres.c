@@ -34,12 +34,12 @@ static void add_vectors(const brt_krylov *krylov, int first, int count, double s
 static void orthogonalise(const brt_krylov *krylov, int j, double *products, double *column) {
     const brt_vector w = brt_krylov_vector(krylov, j + 1);
     for (int pass = 0; pass < 2; pass++) {
-        brt_reduce_each(krylov->machine,
-                        &(brt_work){.operation = OPERATION_dot_product,
-                                    .on = {.from = krylov->vectors, .other = w.array},
-                                    .with = {.other = w.first, .a = 1, .count = krylov->n},
-                                    .vectors = j + 1},
-                        products);
+        brt_reductions(krylov->machine,
+                       &(brt_work){.operation = OPERATION_dot_product,
+                                   .on = {.from = krylov->vectors, .other = w.array},
+                                   .with = {.other = w.first, .a = 1, .count = krylov->n},
+                                   .vectors = j + 1},
+                       products);
         add_vectors(krylov, 0, j + 1, -1, products, w);
         for (int i = 0; i <= j; i++) {
             column[i] = pass ? column[i] + products[i] : products[i];

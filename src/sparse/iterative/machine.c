@@ -181,7 +181,7 @@ void brt_run(brt_machine *machine, const brt_work *work) {
 #define NO_JOIN(name) 0,
 #define JOIN_OF(name, how) how,
 
-void brt_reduce_each(brt_machine *machine, const brt_work *work, double *results) {
+void brt_reductions(brt_machine *machine, const brt_work *work, double *results) {
     static const int joins[] = {OPERATIONS(NO_JOIN, JOIN_OF, NO_JOIN)};
     const int parts =
         (int)brt_min(brt_divide_up(work->with.count, BRT_ITEMS_PER_PART), BRT_MOST_PARTS);
@@ -195,14 +195,14 @@ void brt_reduce_each(brt_machine *machine, const brt_work *work, double *results
     }
 }
 
-double brt_reduce(brt_machine *machine, const brt_work *work) {
+double brt_reduction(brt_machine *machine, const brt_work *work) {
     double result = 0;
-    brt_reduce_each(machine, work, &result);
+    brt_reductions(machine, work, &result);
     return result;
 }
 
 int32_t brt_find(brt_machine *machine, const brt_work *work) {
-    double found = brt_reduce(machine, work);
+    double found = brt_reduction(machine, work);
     return found > 0 ? work->with.count - (int32_t)found : -1;
 }
 

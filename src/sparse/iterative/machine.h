@@ -82,8 +82,8 @@ berth_status brt_machine_reserve(brt_machine *machine, berth_error *error);
 void brt_run(brt_machine *machine, const brt_work *work);
 
 /* A reduction, with a result for each vector. */
-void brt_reduce_each(brt_machine *machine, const brt_work *work, double *results);
-double brt_reduce(brt_machine *machine, const brt_work *work);
+void brt_reductions(brt_machine *machine, const brt_work *work, double *results);
+double brt_reduction(brt_machine *machine, const brt_work *work);
 
 /* The first item that a search finds, or -1. */
 int32_t brt_find(brt_machine *machine, const brt_work *work);

@@ -25,12 +25,12 @@ static brt_work reduction(brt_operation operation, int32_t n, double scale, brt_
 
 double brt_dot(brt_machine *machine, int32_t n, brt_vector x, brt_vector y) {
     const brt_work work = reduction(OPERATION_dot_product, n, 1, x, y);
-    return brt_reduce(machine, &work);
+    return brt_reduction(machine, &work);
 }
 
 double brt_largest(brt_machine *machine, int32_t n, brt_vector x) {
     const brt_work work = reduction(OPERATION_largest, n, 1, x, x);
-    return brt_reduce(machine, &work);
+    return brt_reduction(machine, &work);
 }
 
 double brt_norm(brt_machine *machine, int32_t n, brt_vector x) {
@@ -44,7 +44,7 @@ double brt_norm(brt_machine *machine, int32_t n, brt_vector x) {
     }
     const double scale = most < 1 ? 0x1p600 : 0x1p-600;
     const brt_work work = reduction(OPERATION_dot_product, n, scale, x, x);
-    return sqrt(brt_reduce(machine, &work)) / scale;
+    return sqrt(brt_reduction(machine, &work)) / scale;
 }
 
 int32_t brt_first_not_finite(brt_machine *machine, int32_t n, brt_vector x) {
