@@ -80,7 +80,7 @@ static void explain_cuda(const brt_report *report, const brt_scope *outcome, dia
     case CUDA_NO_COMPILER:
         *found = (diagnosis){"no-jit", "Install the driver's libnvidia-ptxjitcompiler.so.1.", ""};
         break;
-    case CUDA_NOT_READY:
+    case CUDA_SYSTEM_NOT_READY:
         *found = (diagnosis){"fabric-not-ready",
                              "Start its daemon with: sudo systemctl start nvidia-fabricmanager",
                              " The usual cause is an NVSwitch that is not set up."};

@@ -157,7 +157,7 @@ static void c2_large_carve_out(void **state) {
 
 static void c3_carve_out_out_of_reach(void **state) {
     (void)state;
-    put_meminfo(2 * 16651264 * KIB, 28 * GIB /* both chosen */);
+    put_meminfo(16651264 * KIB * 2, 28 * GIB /* both chosen */);
     add_halo(16651264 * KIB, 103079215104, 16651264 * KIB, 16651264 * KIB);
     SURVEY();
     expect_bytes(0, "capacity", 16651264 * KIB);

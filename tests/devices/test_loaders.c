@@ -61,6 +61,7 @@ static void hiprtc_compiles_the_test_kernel(void **state) {
         brt_library_bind(library, names, &hiprtc, NULL)) {
         print_message("skipped: it needs HIP 5\n");
         skip();
+        return;
     }
     static char code[1 << 20];
     hip_program program;

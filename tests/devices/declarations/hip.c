@@ -1,6 +1,6 @@
 #include "same.h"
 
-#include "vendor/hip.h"
+#include "vendor/hip_solver.h"
 
 #include <hip/hip_runtime_api.h>
 
@@ -8,6 +8,9 @@ SAME_VALUE(HIP_OK, hipSuccess);
 SAME_VALUE(HIP_NO_MEMORY, hipErrorOutOfMemory);
 SAME_VALUE(HIP_NO_DEVICE, hipErrorNoDevice);
 SAME_VALUE(HIP_BAD_DEVICE, hipErrorInvalidDevice);
+SAME_VALUE(HIP_NOT_READY, hipErrorNotReady);
+SAME_VALUE(HIP_HOST_NON_COHERENT, hipHostMallocNonCoherent);
+SAME_VALUE(HIP_EITHER_WAY, hipMemcpyDefault);
 SAME_VALUE(HIP_TO_DEVICE, hipMemcpyHostToDevice);
 SAME_VALUE(HIP_TO_HOST, hipMemcpyDeviceToHost);
 SAME_VALUE(HIP_CONCURRENT_ACCESS, hipDeviceAttributeConcurrentManagedAccess);
@@ -17,20 +20,33 @@ SAME_VALUE(HIP_INTEGRATED, hipDeviceAttributeIntegrated);
 SAME_VALUE(HIP_MANAGED_MEMORY, hipDeviceAttributeManagedMemory);
 SAME_VALUE(HIP_PAGEABLE_ACCESS, hipDeviceAttributePageableMemoryAccess);
 SAME_VALUE(HIP_HOST_PAGE_TABLES, hipDeviceAttributePageableMemoryAccessUsesHostPageTables);
+SAME_VALUE(HIP_MULTIPROCESSORS, hipDeviceAttributeMultiprocessorCount);
 SAME_VALUE(HIP_PCI_BUS, hipDeviceAttributePciBusId);
 SAME_VALUE(HIP_PCI_SLOT, hipDeviceAttributePciDeviceId);
 SAME_VALUE(HIP_PCI_DOMAIN, hipDeviceAttributePciDomainID);
 
 _Static_assert(sizeof(hipDeviceProp_t) <= HIP_PROPERTIES_ROOM, "HIP_PROPERTIES_ROOM");
-SAME_FUNCTIONS(HIP_FUNCTIONS)
+SAME_SIZE(hip_pointer_facts, hipPointerAttribute_t);
+SAME_FIELD(hip_pointer_facts, device, hipPointerAttribute_t, device);
+SAME_FIELD(hip_pointer_facts, on_device, hipPointerAttribute_t, devicePointer);
+SAME_FIELD(hip_pointer_facts, is_managed, hipPointerAttribute_t, isManaged);
 
 #if HIP_VERSION_MAJOR >= 6
+SAME_FIELD(hip_pointer_facts, memory_type, hipPointerAttribute_t, type);
+SAME_VALUE(HIP_6_MEMORY_ON_DEVICE, hipMemoryTypeDevice);
 SAME_VALUE(HIP_R0600_TARGET_AT, offsetof(hipDeviceProp_t, gcnArchName));
 SAME_WIDTHS(hip_result, hipGetDevicePropertiesR0600, (void *, int))
 #else
 #include <hip/hiprtc.h>
 
+SAME_FIELD(hip_pointer_facts, memory_type, hipPointerAttribute_t, memoryType);
+SAME_VALUE(HIP_5_MEMORY_ON_DEVICE, hipMemoryTypeDevice);
 SAME_VALUE(HIP_OLD_TARGET_AT, offsetof(hipDeviceProp_t, gcnArchName));
 SAME_WIDTHS(hip_result, hipGetDeviceProperties, (void *, int))
 SAME_FUNCTIONS(HIPRTC_FUNCTIONS)
+SAME_FUNCTIONS(HIPRTC_LOG_FUNCTIONS)
 #endif
+
+#define hip_pointer_facts hipPointerAttribute_t
+SAME_FUNCTIONS(HIP_FUNCTIONS)
+SAME_FUNCTIONS(HIP_SOLVER_FUNCTIONS)

@@ -18,7 +18,9 @@
 
 /* A value of each type in a list of parameters; none for (void). */
 #define VALUE(type) (*(__typeof__(type) *)0)
-#define VALUES_1(a) VALUE(a)
+#define WITHOUT_void
+#define VALUE_IF_ANY(type, ...) __VA_OPT__(VALUE(type))
+#define VALUES_1(a) VALUE_IF_ANY(a, WITHOUT_##a)
 #define VALUES_2(a, ...) VALUE(a), VALUES_1(__VA_ARGS__)
 #define VALUES_3(a, ...) VALUE(a), VALUES_2(__VA_ARGS__)
 #define VALUES_4(a, ...) VALUE(a), VALUES_3(__VA_ARGS__)
