@@ -1,7 +1,7 @@
 # What needs a vendor's header is built where that is found. scripts/vendor-headers installs those
 # that the distribution lacks.
 set(BERTH_VENDOR_HEADERS ${PROJECT_SOURCE_DIR}/build/vendor CACHE PATH "Vendors' own headers")
-foreach(package cuda cuda13 nvml hip6 hip7 kernel)
+foreach(package cuda cuda13 nvml hip6 hip7 kernel rocblas ze)
   if(EXISTS ${BERTH_VENDOR_HEADERS}/${package})
     set(headers_${package} ${BERTH_VENDOR_HEADERS}/${package})
   endif()
@@ -9,6 +9,8 @@ endforeach()
 find_path(BERTH_SYSTEM_HIP hip/hiprtc.h NO_CACHE)
 if(BERTH_SYSTEM_HIP)
   set(headers_hip ${BERTH_SYSTEM_HIP})
+else()
+  unset(headers_rocblas) # it includes HIP's
 endif()
 set(hip_platform __HIP_PLATFORM_AMD__)
 

@@ -31,10 +31,13 @@
 #define VALUES_9(a, ...) VALUE(a), VALUES_8(__VA_ARGS__)
 #define VALUES_10(a, ...) VALUE(a), VALUES_9(__VA_ARGS__)
 #define VALUES_11(a, ...) VALUE(a), VALUES_10(__VA_ARGS__)
-#define TWELFTH(a, b, c, d, e, f, g, h, i, j, k, twelfth, ...) twelfth
-#define VALUES(...)                                                                              \
-    TWELFTH(__VA_ARGS__, VALUES_11, VALUES_10, VALUES_9, VALUES_8, VALUES_7, VALUES_6, VALUES_5, \
-            VALUES_4, VALUES_3, VALUES_2, VALUES_1, )                                            \
+#define VALUES_12(a, ...) VALUE(a), VALUES_11(__VA_ARGS__)
+#define VALUES_13(a, ...) VALUE(a), VALUES_12(__VA_ARGS__)
+#define VALUES_14(a, ...) VALUE(a), VALUES_13(__VA_ARGS__)
+#define FIFTEENTH(a, b, c, d, e, f, g, h, i, j, k, l, m, n, chosen, ...) chosen
+#define VALUES(...)                                                                             \
+    FIFTEENTH(__VA_ARGS__, VALUES_14, VALUES_13, VALUES_12, VALUES_11, VALUES_10, VALUES_9,     \
+              VALUES_8, VALUES_7, VALUES_6, VALUES_5, VALUES_4, VALUES_3, VALUES_2, VALUES_1, ) \
     (__VA_ARGS__)
 
 #define SPELLED(name) #name
