@@ -116,12 +116,14 @@ typedef struct {
     berth_preconditioner preconditioner;
     int sweeps;            /* of an incomplete factorisation; else it is exact */
     berth_solver *factor;  /* for BERTH_PRECONDITION_FACTOR; it must outlive this solver */
-    double diagonal_shift; /* of an incomplete factorisation */
+    double diagonal_shift; /* moves the diagonal of ILU0, IC0 or Jacobi this far from zero */
     double tolerance;      /* of a Krylov method's relative residual; else 1e-8 */
-    int iteration_limit;
-    int restart; /* of GMRES */
+    int iteration_limit;   /* else 10000 */
+    int restart;           /* of GMRES; else 30 */
 
     int64_t memory_limit; /* on a GPU, in bytes; the rest of the factor stays on the host */
+
+    int sweeps_from_last; /* sweeps start from the last incomplete factor, not from the matrix */
 } berth_options;
 
 /* A cl_mem in the form that the calls below take in place of a pointer. */
@@ -210,6 +212,12 @@ BERTH_API berth_status berth_read_statistics(const berth_solver *solver,
 /* Writes the n unknowns in pivot order, with the matrix's base and width, to a host array. */
 BERTH_API berth_status berth_read_permutation(const berth_solver *solver, void *permutation,
                                               berth_error *error);
+
+/* Writes ILU0 or IC0 to host arrays: `values` in the analysed matrix's order, and unless it is NULL
+ * the n values of `diagonal`. ILU0's L has a unit diagonal, and U holds the pivots. IC0 gives L
+ * below the diagonal and Lᵀ above. Of duplicates the first gets the value, and the others zero. */
+BERTH_API berth_status berth_read_incomplete_factor(berth_solver *solver, double *values,
+                                                    double *diagonal, berth_error *error);
 
 /* Writes the ordering, whole or not at all, for the `ordering_file` option. */
 BERTH_API berth_status berth_save_ordering(const berth_solver *solver, const char *path,

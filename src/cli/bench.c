@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "cli/bench_run.h"
+#include "cli/iterative_options.h"
 #include "sparse/matrix/market.h"
 
 #include <inttypes.h>
@@ -17,7 +18,9 @@ static const char help[] =
     "  --batch N             factor and solve N copies of the matrix together\n"
     "  --repeats N           compare the bits of N factors and solves (default 2)\n"
     "  --job N               time only a whole job from a cold start: analysis, a factorisation\n"
-    "                        and N refined solves of host vectors\n" SOLVER_OPTIONS_HELP;
+    "                        and N refined solves of host vectors\n"
+    "  --method ilu0|ic0     time an incomplete factorisation, and applying "
+    "it\n" SOLVER_OPTIONS_HELP ITERATIVE_OPTIONS_HELP("", "");
 
 enum { OPTION_RHS = FIRST_OWN_OPTION, OPTION_BATCH, OPTION_REPEATS, OPTION_JOB };
 enum { MOST_COUNT = 1000000 };
@@ -100,16 +103,18 @@ static int report(const bench_request *request, const berth_matrix *matrix,
     return EXIT_DONE;
 }
 
-static int bench_file(const char *path, const bench_request *request) {
+static int bench_file(const char *path, bench_request *request) {
     berth_error error;
     berth_matrix matrix;
     berth_solver *solver = NULL;
     bench_result result;
     int status = read_system(path, &request->flags, &matrix, &error) ||
+                         make_earlier_factor(&request->flags, &error) ||
                          run_bench(request, &matrix, &solver, &result, &error)
                      ? cli_fail(&error)
                      : report(request, &matrix, solver, &result);
     berth_solver_free(solver);
+    berth_solver_free(request->flags.options.factor);
     brt_matrix_free(&matrix);
     return status;
 }
@@ -129,19 +134,22 @@ static int bench_option(int option, char **argv, bench_request *request) {
         return status;
     }
     default:
-        return solver_option(option, argv, &request->flags);
+        return iterative_option(option, argv, &request->flags);
     }
 }
 
 int bench_command(int argc, char **argv) {
     static const struct option options[] = {SOLVER_OPTIONS,
+                                            ITERATIVE_OPTIONS,
                                             {"rhs", required_argument, NULL, OPTION_RHS},
                                             {"batch", required_argument, NULL, OPTION_BATCH},
                                             {"repeats", required_argument, NULL, OPTION_REPEATS},
                                             {"job", required_argument, NULL, OPTION_JOB},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
-    bench_request request = {.flags.options.size = sizeof request.flags.options, .repeats = 2};
+    bench_request request = {.flags.options.size = sizeof request.flags.options,
+                             .flags.takes_preconditioners = true,
+                             .repeats = 2};
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (option == 'h') {
             fputs(help, stdout);
@@ -155,5 +163,6 @@ int bench_command(int argc, char **argv) {
     if (argc - optind != 1) {
         return cli_usage_error(argv[0], "name one matrix's file");
     }
-    return bench_file(argv[optind], &request);
+    int status = settle_method_flags(argv[0], &request.flags);
+    return status ? status : bench_file(argv[optind], &request);
 }

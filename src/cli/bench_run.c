@@ -22,6 +22,7 @@ typedef struct {
 
 typedef struct {
     const berth_matrix *matrix;
+    const solver_flags *flags;
     berth_solver *solver;
     brt_gpu *gpu;
     int64_t batch;
@@ -47,15 +48,18 @@ static berth_status refactor_diagonal(bench *run) {
 }
 
 static berth_status solve(bench *run) {
-    return berth_solve(run->solver, run->b.resident, run->x.resident, 1, run->error);
+    return berth_solve_with(run->solver, &run->flags->solve, run->b.resident, run->x.resident, 1,
+                            run->error);
 }
 
 static berth_status solve_many(bench *run) {
-    return berth_solve(run->solver, run->b.resident, run->x.resident, run->columns, run->error);
+    return berth_solve_with(run->solver, &run->flags->solve, run->b.resident, run->x.resident,
+                            run->columns, run->error);
 }
 
 static berth_status solve_on_host(bench *run) {
-    return berth_solve(run->solver, run->b.host, run->x.host, 1, run->error);
+    return berth_solve_with(run->solver, &run->flags->solve, run->b.host, run->x.host, 1,
+                            run->error);
 }
 
 static berth_status time_once(bench *run, phase *work, double *ms) {
@@ -126,7 +130,7 @@ static berth_status make_host_arrays(bench *run) {
         for (int64_t i = 0; i < n; i++) {
             run->work[i] = next_random(&state);
         }
-        multiply_add(a, run->work, run->b.host + vector * n, NULL);
+        multiply_add(a, run->flags, run->work, run->b.host + vector * n, NULL);
     }
     return BERTH_OK;
 }
@@ -198,7 +202,7 @@ static double backward_error(const bench *run, int64_t vectors) {
             residual[i] = -b[i];
             row_sums[i] = 0;
         }
-        multiply_add(run->matrix, x, residual, row_sums);
+        multiply_add(run->matrix, run->flags, x, residual, row_sums);
         double size = largest(residual, n);
         double scale = largest(row_sums, n) * largest(x, n) + largest(b, n);
         worst = isinf(size) ? INFINITY : fmax(worst, size / scale);
@@ -345,6 +349,7 @@ berth_status run_bench(const bench_request *request, const berth_matrix *matrix,
     *result = (bench_result){
         NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, .driver_device_bytes = -1};
     bench run = {.matrix = matrix,
+                 .flags = &request->flags,
                  .batch = brt_max(request->flags.options.batch, 1),
                  .columns = brt_max(request->right_hand_sides, 1),
                  .error = error};

@@ -2,8 +2,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "cli/iterative_options.h"
 #include "cli/signals.h"
-#include "cli/solver_options.h"
 #include "sparse/matrix/market.h"
 
 #include <errno.h>
@@ -20,8 +20,11 @@ static const char help[] =
     "Files are Matrix Market, plain or gzip, and - is standard input. B may also be a plain\n"
     "column of numbers. Without B, it is A times a vector of ones.\n\n"
     "  -o, --output X        write the solution to X; with -, print it in place of the "
-    "report\n" SOLVER_OPTIONS_HELP;
+    "report\n" SOLVER_OPTIONS_HELP ITERATIVE_OPTIONS_HELP(
+        "  --alpha NUMBER        solve A X = alpha B\n",
+        "  --guess X0            start from the vectors in this file\n");
 
+enum { OPTION_ALPHA = FIRST_OWN_OPTION, OPTION_GUESS };
 enum { QUIET_MS = 500, REDRAW_MS = 100 };
 
 typedef struct {
@@ -33,11 +36,14 @@ typedef struct {
     const char *matrix_path;
     const char *rhs_path;
     const char *output_path;
+    const char *guess_path;
+    double alpha;
     solver_flags flags;
     progress_line progress;
 
     berth_matrix matrix;
     brt_vectors vectors; /* B, and then X */
+    brt_vectors guesses;
     berth_solver *solver;
     struct {
         double read, analyse, factor, solve;
@@ -64,7 +70,7 @@ static berth_status multiply_by_ones(solve_job *job, berth_error *error) {
         for (int64_t i = 0; i < n; i++) {
             ones[i] = 1;
         }
-        multiply_add(&job->matrix, ones, job->vectors.values, NULL);
+        multiply_add(&job->matrix, &job->flags, ones, job->vectors.values, NULL);
     }
     brt_free(ones);
     return status;
@@ -82,7 +88,8 @@ static berth_status check_output(const solve_job *job, const char *path, berth_e
     if (!path) {
         return BERTH_OK;
     }
-    if (is_same_file(path, job->matrix_path) || is_same_file(path, job->rhs_path)) {
+    if (is_same_file(path, job->matrix_path) || is_same_file(path, job->rhs_path) ||
+        is_same_file(path, job->flags.factor_path)) {
         return brt_fail(error, BERTH_BAD_OPTION, "%s is an input, which the output would replace",
                         path);
     }
@@ -108,6 +115,26 @@ static double lap(double *mark) {
     return *mark - start;
 }
 
+static berth_status read_guesses(solve_job *job, berth_error *error) {
+    berth_status status = brt_read_vectors(job->guess_path, job->matrix.rows, &job->guesses, error);
+    return status || job->guesses.count == job->vectors.count
+               ? status
+               : brt_fail(error, BERTH_WRONG_SIZE,
+                          "%s holds %" PRId64 " vectors, and the right-hand side %" PRId64,
+                          job->guess_path, job->guesses.count, job->vectors.count);
+}
+
+/* Leaves X in place of B. */
+static berth_status solve_vectors(solve_job *job, berth_error *error) {
+    brt_vectors b = job->vectors;
+    if (job->guess_path) {
+        job->vectors = job->guesses;
+        job->guesses = b;
+    }
+    return berth_solve_with(job->solver, &job->flags.solve, b.values, job->vectors.values, b.count,
+                            error);
+}
+
 static berth_status run_solve(solve_job *job, berth_error *error) {
     double mark = brt_now_ms();
     berth_status status;
@@ -118,7 +145,10 @@ static berth_status run_solve(solve_job *job, berth_error *error) {
     }
     status = job->rhs_path ? brt_read_vectors(job->rhs_path, job->matrix.rows, &job->vectors, error)
                            : multiply_by_ones(job, error);
+    status = status || !job->guess_path ? status : read_guesses(job, error);
     job->ms.read = lap(&mark);
+    status = status ? status : make_earlier_factor(&job->flags, error);
+    double earlier_factor_ms = lap(&mark);
 
     berth_options *options = &job->flags.options;
     options->right_hand_sides = (int)job->vectors.count;
@@ -132,9 +162,8 @@ static berth_status run_solve(solve_job *job, berth_error *error) {
     if (status || (status = berth_factor(job->solver, job->matrix.values, error))) {
         return status;
     }
-    job->ms.factor = lap(&mark);
-    status = berth_solve(job->solver, job->vectors.values, job->vectors.values, job->vectors.count,
-                         error);
+    job->ms.factor = earlier_factor_ms + lap(&mark);
+    status = solve_vectors(job, error);
     job->ms.solve = lap(&mark);
     return status || !job->output_path || !speaks_for_all(job->solver) ? status
                                                                        : write_solution(job, error);
@@ -143,7 +172,12 @@ static berth_status run_solve(solve_job *job, berth_error *error) {
 static int report(const solve_job *job) {
     berth_statistics s = statistics_of(job->solver);
     int64_t inertia[3] = {0};
-    berth_inertia(job->solver, 0, inertia, NULL);
+    bool has_inertia = !berth_inertia(job->solver, 0, inertia, NULL);
+    if (s.method == BERTH_METHOD_TRIANGULAR && job->matrix.kind == BERTH_SYMMETRIC &&
+        !job->flags.options.triangle) {
+        brt_log(BERTH_LOG_WARNING, "this solved with the stored triangle alone, which is no "
+                                   "factorisation; --method ldl solves the symmetric system");
+    }
     if (s.perturbed_pivots > 0) {
         brt_log(BERTH_LOG_WARNING,
                 "%" PRId64 " zero or tiny pivots were perturbed: the matrix is singular or not "
@@ -151,17 +185,21 @@ static int report(const solve_job *job) {
                 s.perturbed_pivots);
     }
     if (job->flags.json) {
-        return print_report(describe_solver(job->solver, &job->matrix),
-                            json_pack("{s[III] sf si s{sf sf sf sf}}", "inertia",
-                                      (json_int_t)inertia[0], (json_int_t)inertia[1],
-                                      (json_int_t)inertia[2], "backward_error", s.backward_error,
-                                      "refinement_steps", s.refinement_steps, "ms", "read",
-                                      job->ms.read, "analyse", job->ms.analyse, "factor",
-                                      job->ms.factor, "solve", job->ms.solve));
+        return print_report(
+            describe_solver(job->solver, &job->matrix),
+            json_pack("{so sf si s{sf sf sf sf}}", "inertia",
+                      has_inertia ? json_pack("[III]", (json_int_t)inertia[0],
+                                              (json_int_t)inertia[1], (json_int_t)inertia[2])
+                                  : json_null(),
+                      "backward_error", s.backward_error, "refinement_steps", s.refinement_steps,
+                      "ms", "read", job->ms.read, "analyse", job->ms.analyse, "factor",
+                      job->ms.factor, "solve", job->ms.solve));
     }
     print_solver(job->solver, &job->matrix);
-    printf("inertia         %" PRId64 " positive, %" PRId64 " negative, %" PRId64 " zero\n",
-           inertia[0], inertia[1], inertia[2]);
+    if (has_inertia) {
+        printf("inertia         %" PRId64 " positive, %" PRId64 " negative, %" PRId64 " zero\n",
+               inertia[0], inertia[1], inertia[2]);
+    }
     printf("backward error  %.1e after %d refinement step%s\n", s.backward_error,
            s.refinement_steps, s.refinement_steps == 1 ? "" : "s");
     printf("time (ms)       read %.2f, analyse %.2f, factor %.2f, solve %.2f\n", job->ms.read,
@@ -216,6 +254,9 @@ static int solve_and_report(solve_job *job) {
 
 int solve_command(int argc, char **argv) {
     static const struct option options[] = {SOLVER_OPTIONS,
+                                            ITERATIVE_OPTIONS,
+                                            {"alpha", required_argument, NULL, OPTION_ALPHA},
+                                            {"guess", required_argument, NULL, OPTION_GUESS},
                                             {"output", required_argument, NULL, 'o'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
@@ -228,14 +269,23 @@ int solve_command(int argc, char **argv) {
         }
         if (option == 'o') {
             job.output_path = optarg;
+        } else if (option == OPTION_ALPHA) {
+            job.flags.solve.alpha = &job.alpha;
+            status = number_option(argv, "--alpha", &job.alpha);
+        } else if (option == OPTION_GUESS) {
+            job.flags.solve.warm_start = true;
+            job.guess_path = optarg;
         } else {
-            status = solver_option(option, argv, &job.flags);
+            status = iterative_option(option, argv, &job.flags);
         }
     }
+    status = status ? status : settle_method_flags(argv[0], &job.flags);
     if (!status && !(status = take_paths(argc, argv, &job))) {
         status = solve_and_report(&job);
     }
     berth_solver_free(job.solver);
+    berth_solver_free(job.flags.options.factor);
+    brt_free(job.guesses.values);
     brt_free(job.vectors.values);
     brt_matrix_free(&job.matrix);
     return status;

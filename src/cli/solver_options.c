@@ -1,5 +1,7 @@
 #include "cli/solver_options.h"
 
+#include "base/numbers.h"
+#include "cli/iterative_options.h"
 #include "cli/signals.h"
 #include "sparse/matrix/market.h"
 #include "sparse/solver.h"
@@ -54,14 +56,15 @@ int word_option(char **argv, const char *name, const char *const *words, int *in
 }
 
 /* The methods after GMRES only apply a preconditioner, so they solve no system. */
-static int method_option(char **argv, berth_options *options) {
-    const char *names[BERTH_METHOD_GMRES + 2] = {0};
-    for (int method = 0; method <= BERTH_METHOD_GMRES; method++) {
+static int method_option(char **argv, solver_flags *flags) {
+    const char *names[BERTH_METHOD_IC0 + 2] = {0};
+    int last = flags->takes_preconditioners ? BERTH_METHOD_IC0 : BERTH_METHOD_GMRES;
+    for (int method = 0; method <= last; method++) {
         names[method] = brt_method_name((berth_method)method);
     }
     int method = 0;
     int status = word_option(argv, "--method", names, &method);
-    options->method = (berth_method)method;
+    flags->options.method = (berth_method)method;
     return status;
 }
 
@@ -71,7 +74,7 @@ int solver_option(int option, char **argv, solver_flags *flags) {
         flags->options.device = optarg;
         return EXIT_DONE;
     case OPTION_METHOD:
-        return method_option(argv, &flags->options);
+        return method_option(argv, flags);
     case OPTION_PIVOTING: {
         int pivoting = 0;
         int status = word_option(argv, "--pivoting",
@@ -158,22 +161,49 @@ berth_status read_system(const char *path, const solver_flags *flags, berth_matr
                         " entries most are empty and the matrix is singular",
                         path, matrix->rows, matrix->entries);
     }
-    return matrix->kind == BERTH_GENERAL ? settle_triangle(path, flags->symmetric, matrix, error)
-                                         : BERTH_OK;
+    bool takes_one_side = flags->options.method >= BERTH_METHOD_TRIANGULAR && !flags->symmetric;
+    return matrix->kind == BERTH_GENERAL && !takes_one_side
+               ? settle_triangle(path, flags->symmetric, matrix, error)
+               : BERTH_OK;
 }
 
-void multiply_add(const berth_matrix *matrix, const double *x, double *y, double *row_sums) {
+typedef struct {
+    berth_triangle side;
+    bool transposes;
+    const double *x;
+    double *y;
+    double *row_sums;
+} product;
+
+static void add_entry(const product *p, int32_t row, int32_t column, double value) {
+    if (p->side == (row < column ? BERTH_LOWER : BERTH_UPPER) && row != column) {
+        return;
+    }
+    p->y[p->transposes ? column : row] += value * p->x[p->transposes ? row : column];
+    if (p->row_sums) {
+        p->row_sums[p->transposes ? column : row] += fabs(value);
+    }
+}
+
+void multiply_add(const berth_matrix *matrix, const solver_flags *flags, const double *x, double *y,
+                  double *row_sums) {
+    const berth_options *options = &flags->options;
+    bool takes_stored_side = options->method == BERTH_METHOD_TRIANGULAR && !options->triangle;
+    product p = {takes_stored_side ? matrix->triangle : options->triangle, flags->solve.transpose,
+                 x, y, row_sums};
     for (int64_t k = 0; k < matrix->entries; k++) {
         int32_t row = ((const int32_t *)matrix->indices)[k] - 1;
         int32_t column = ((const int32_t *)matrix->columns)[k] - 1;
-        double value = matrix->values[k];
-        double mirrored = matrix->triangle != BERTH_BOTH && row != column ? value : 0;
-        y[row] += value * x[column];
-        y[column] += mirrored * x[row];
-        if (row_sums) {
-            row_sums[row] += fabs(value);
-            row_sums[column] += fabs(mirrored);
+        if (row != column || !options->unit_diagonal) {
+            add_entry(&p, row, column, matrix->values[k]);
         }
+        if (row != column && matrix->kind == BERTH_SYMMETRIC && matrix->triangle != BERTH_BOTH) {
+            add_entry(&p, column, row, matrix->values[k]);
+        }
+    }
+    for (int32_t row = 0; options->unit_diagonal && row < brt_min(matrix->rows, matrix->cols);
+         row++) {
+        add_entry(&p, row, row, 1);
     }
 }
 
@@ -204,13 +234,18 @@ static const char *precision_name(berth_precision precision) {
 
 json_t *describe_solver(const berth_solver *solver, const berth_matrix *matrix) {
     berth_statistics s = statistics_of(solver);
-    return json_pack(
+    json_t *report = json_pack(
         "{sI sI sI sf ss ss ss ss ss si sI sI sI sI}", "n", (json_int_t)matrix->rows, "nnz",
         (json_int_t)matrix->entries, "factor_nnz", (json_int_t)s.factor_entries, "flops", s.flops,
         "method", brt_method_name(s.method), "ordering", ordering_name(s.ordering), "precision",
         precision_name(s.precision), "device", s.device, "why", s.why, "threads", s.threads,
         "perturbed_pivots", (json_int_t)s.perturbed_pivots, "host_bytes", (json_int_t)s.host_bytes,
         "device_bytes", (json_int_t)s.device_bytes, "streamed_bytes", (json_int_t)s.streamed_bytes);
+    if (json_object_update_new(report, describe_iterations(&s)) != 0) {
+        json_decref(report);
+        return NULL;
+    }
+    return report;
 }
 
 void print_solver(const berth_solver *solver, const berth_matrix *matrix) {
@@ -218,8 +253,11 @@ void print_solver(const berth_solver *solver, const berth_matrix *matrix) {
     printf("matrix          %" PRId64 " unknowns, %" PRId64 " entries\n", matrix->rows,
            matrix->entries);
     printf("device          %s (%s)\n", s.device, s.why);
-    printf("factor          %" PRId64 " entries, %.3g flops, %s ordering, %s precision\n",
-           s.factor_entries, s.flops, ordering_name(s.ordering), precision_name(s.precision));
+    if (s.method < BERTH_METHOD_TRIANGULAR) {
+        printf("factor          %" PRId64 " entries, %.3g flops, %s ordering, %s precision\n",
+               s.factor_entries, s.flops, ordering_name(s.ordering), precision_name(s.precision));
+    }
+    print_iterations(&s);
 }
 
 int print_report(json_t *report, json_t *fields) {

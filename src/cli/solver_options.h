@@ -50,6 +50,9 @@ enum {
 
 typedef struct {
     berth_options options;
+    berth_solve_options solve;
+    const char *factor_path;
+    bool takes_preconditioners; /* as methods, although they solve no system */
     const char *save_ordering;
     bool symmetric;
     bool json;
@@ -69,8 +72,10 @@ int count_option(char **argv, const char *name, int64_t most, int64_t *count);
 berth_status read_system(const char *path, const solver_flags *flags, berth_matrix *matrix,
                          berth_error *error);
 
-/* Adds A x to y, and the magnitudes in A's rows to `row_sums` unless that is NULL. */
-void multiply_add(const berth_matrix *matrix, const double *x, double *y, double *row_sums);
+/* Adds A x to y, and the magnitudes in A's rows to `row_sums` unless that is NULL. A is what the
+ * flags make of the matrix: perhaps one triangle, or its transpose. */
+void multiply_add(const berth_matrix *matrix, const solver_flags *flags, const double *x, double *y,
+                  double *row_sums);
 
 /* Does what --save-ordering asks, if anything. */
 berth_status save_ordering(const berth_solver *solver, const solver_flags *flags,

@@ -16,12 +16,12 @@ static const struct {
     [BERTH_METHOD_LDL] = {"ldl", &brt_ldl_method},
     [BERTH_METHOD_LU] = {"lu", NULL},
     [BERTH_METHOD_LEAST_SQUARES] = {"least-squares", NULL},
-    [BERTH_METHOD_TRIANGULAR] = {"triangular", NULL},
-    [BERTH_METHOD_CG] = {"cg", NULL},
-    [BERTH_METHOD_MINRES] = {"minres", NULL},
-    [BERTH_METHOD_GMRES] = {"gmres", NULL},
-    [BERTH_METHOD_ILU0] = {"ilu0", NULL},
-    [BERTH_METHOD_IC0] = {"ic0", NULL},
+    [BERTH_METHOD_TRIANGULAR] = {"triangular", &brt_iterative_method},
+    [BERTH_METHOD_CG] = {"cg", &brt_iterative_method},
+    [BERTH_METHOD_MINRES] = {"minres", &brt_iterative_method},
+    [BERTH_METHOD_GMRES] = {"gmres", &brt_iterative_method},
+    [BERTH_METHOD_ILU0] = {"ilu0", &brt_iterative_method},
+    [BERTH_METHOD_IC0] = {"ic0", &brt_iterative_method},
 };
 
 const char *brt_method_name(berth_method method) {

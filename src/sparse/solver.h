@@ -34,6 +34,7 @@ typedef struct {
 } brt_method;
 
 extern const brt_method brt_ldl_method;
+extern const brt_method brt_iterative_method; /* triangular, incomplete and Krylov */
 
 struct berth_solver {
     /* With the method, the threads, the batch, the right-hand sides and the refinement steps

@@ -76,7 +76,7 @@ static berth_status judge(const brt_incomplete *self, const double *factor, bert
     }
     return brt_fail(error, BERTH_FAILED_PIVOT,
                     "%s breaks down at row %d: %s; %s the diagonal with --shift (the option "
-                    "static_regularisation)",
+                    "diagonal_shift)",
                     self->rule.is_cholesky ? "IC0" : "ILU0", row + m->base, fault,
                     self->rule.shift > 0 ? "further shift" : "shift");
 }

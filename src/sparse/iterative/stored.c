@@ -193,10 +193,8 @@ berth_status brt_store_matrix(brt_machine *machine, const berth_matrix *matrix,
                         "the method needs a symmetric matrix; if the one triangle stands for both, "
                         "set kind to BERTH_SYMMETRIC");
     }
-    berth_matrix folded = *matrix;
-    folded.kind = BERTH_SYMMETRIC;
     unfolding u = {0};
-    berth_status status = brt_pattern_build(&folded, machine->threads, &u.pattern, error);
+    berth_status status = brt_pattern_build(matrix, machine->threads, &u.pattern, error);
     if (!status) {
         *stored = (brt_stored_matrix){.machine = machine,
                                       .form = form,

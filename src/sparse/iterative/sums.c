@@ -64,6 +64,9 @@ static void plan(brt_machine *machine, brt_rows rows, row_part part, brt_row_sum
         const int32_t terms = measure(rows, part, sums->order, lengths, levels);
         brt_plan_schedule(machine, rows.count, part == WHOLE_ROW ? NULL : levels, lengths,
                           sums->order, &sums->schedule);
+        for (int32_t row = 0; row < rows.count; row++) {
+            sums->levels = (int32_t)brt_max(sums->levels, levels[row] + 1);
+        }
         BRT_TABLE(machine, sums->indices, terms);
         BRT_TABLE(machine, sums->places, terms);
         if (!machine->failure.status) {

@@ -17,6 +17,7 @@ typedef struct {
 /* The same by the positions of a schedule, in a machine's memory. It must not move. */
 typedef struct {
     brt_schedule schedule;
+    int32_t levels; /* the longest chain of rows that need each other */
     int32_t *order;
     int32_t *starts;
     int32_t *indices;

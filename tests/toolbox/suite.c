@@ -1,0 +1,195 @@
+#include "toolbox/suite.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { EXIT_SKIPPED = 77 };
+
+berth_error error;
+const char *suite_device;
+
+bool on_cpu(void) {
+    return strcmp(suite_device, "cpu") == 0;
+}
+
+triplets *new_triplets(int32_t n, int32_t capacity) {
+    triplets *a = held(1, sizeof *a);
+    *a = (triplets){n, 0, held(capacity, sizeof(int32_t)), held(capacity, sizeof(int32_t)),
+                    held(capacity, sizeof(double))};
+    return a;
+}
+
+void put(triplets *a, int32_t row, int32_t column, double value) {
+    a->rows[a->entries] = row;
+    a->columns[a->entries] = column;
+    a->values[a->entries++] = value;
+}
+
+triplets *from_dense(int32_t n, const double *values) {
+    triplets *a = new_triplets(n, n * n);
+    for (int32_t k = 0; k < n * n; k++) {
+        if (values[k] != 0) {
+            put(a, k / n, k % n, values[k]);
+        }
+    }
+    return a;
+}
+
+triplets *grid(int32_t side, double wind) {
+    triplets *a = new_triplets(side * side, 5 * side * side);
+    for (int32_t i = 0; i < a->n; i++) {
+        put(a, i, i, 4 + 1.5 * wind);
+        if (i % side > 0) {
+            put(a, i, i - 1, -1 - wind);
+            put(a, i - 1, i, -1);
+        }
+        if (i >= side) {
+            put(a, i, i - side, -1 - wind / 2);
+            put(a, i - side, i, -1);
+        }
+    }
+    return a;
+}
+
+triplets *ragged(int32_t n, int per_row, bool is_symmetric) {
+    triplets *a = new_triplets(n, n * (2 * per_row + 6));
+    double *sums = held(n, sizeof *sums);
+    const double *values = random_vector((int64_t)n * (per_row + 2));
+    for (int32_t i = 0; i < n; i++) {
+        for (int k = 0; k < per_row + 2; k++) {
+            const int32_t other = k < 2 ? n / 2 : random_below(n);
+            const int32_t row = k == 1 ? other : i;
+            const int32_t column = k == 1 ? i : other;
+            const double value = round(64 * *values++) / 64 + 0x1p-7;
+            if (row != column) {
+                put(a, row, column, value);
+                sums[row] += fabs(value);
+                sums[column] += fabs(value);
+            }
+            if (row != column && is_symmetric) {
+                put(a, column, row, value);
+            }
+        }
+    }
+    for (int32_t i = 0; i < n; i++) {
+        put(a, i, i, sums[i]);
+        put(a, i, i, 1);
+    }
+    return a;
+}
+
+triplets *side_of(const triplets *a, berth_triangle side) {
+    triplets *part = new_triplets(a->n, a->entries);
+    for (int32_t k = 0; k < a->entries; k++) {
+        if (side == BERTH_LOWER ? a->rows[k] >= a->columns[k] : a->rows[k] <= a->columns[k]) {
+            put(part, a->rows[k], a->columns[k], a->values[k]);
+        }
+    }
+    return part;
+}
+
+triplets *transposed(const triplets *a) {
+    triplets *t = held(1, sizeof *t);
+    *t = (triplets){a->n, a->entries, a->columns, a->rows, a->values};
+    return t;
+}
+
+triplets *both_sides(const test_system *lower) {
+    triplets *a = new_triplets(lower->n, 2 * lower->entries);
+    for (int32_t k = 0; k < lower->entries; k++) {
+        put(a, lower->rows[k], lower->columns[k], lower->values[k]);
+        if (lower->rows[k] != lower->columns[k]) {
+            put(a, lower->columns[k], lower->rows[k], lower->values[k]);
+        }
+    }
+    return a;
+}
+
+berth_matrix general(const triplets *a) {
+    return (berth_matrix){.rows = a->n,
+                          .cols = a->n,
+                          .layout = BERTH_TRIPLETS,
+                          .indices = a->rows,
+                          .columns = a->columns,
+                          .entries = a->entries,
+                          .values = a->values};
+}
+
+berth_solver *factored(berth_matrix matrix, const berth_options *options) {
+    berth_solver *solver = NULL;
+    OK(berth_analyse(&matrix, options, &solver, &error));
+    OK(berth_factor(solver, matrix.values, &error));
+    return solver;
+}
+
+berth_statistics statistics(const berth_solver *solver) {
+    berth_statistics result = {.size = sizeof result};
+    OK(berth_read_statistics(solver, &result, &error));
+    return result;
+}
+
+double *times(const triplets *a, const double *x) {
+    double *y = held(a->n, sizeof *y);
+    for (int32_t k = 0; k < a->entries; k++) {
+        y[a->rows[k]] += a->values[k] * x[a->columns[k]];
+    }
+    return y;
+}
+
+double largest_difference(int64_t count, const double *x, const double *y) {
+    double most = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double difference = fabs(x[i] - (y ? y[i] : 0));
+        most = isnan(difference) ? INFINITY : fmax(most, difference);
+    }
+    return most;
+}
+
+double backward_error(const triplets *a, const double *b, const double *x) {
+    double *sums = held(a->n, sizeof *sums);
+    for (int32_t k = 0; k < a->entries; k++) {
+        sums[a->rows[k]] += fabs(a->values[k]);
+    }
+    return largest_difference(a->n, b, times(a, x)) /
+           (largest_difference(a->n, sums, NULL) * largest_difference(a->n, x, NULL) +
+            largest_difference(a->n, b, NULL));
+}
+
+double relative_residual(const triplets *a, const double *b, const double *x) {
+    const double *product = times(a, x);
+    double residual = 0;
+    double size = 0;
+    for (int32_t i = 0; i < a->n; i++) {
+        residual = hypot(residual, b[i] - product[i]);
+        size = hypot(size, b[i]);
+    }
+    return residual / size;
+}
+
+void check_at_most(double value, double limit, const char *file, int line) {
+    if (!(value <= limit)) {
+        fail_msg("%s:%d: %g is above %g", file, line, value, limit);
+    }
+}
+
+int main(int argc, char **argv) {
+    suite_device = argc > 1 ? argv[1] : "cpu";
+    /* A driver's context lasts while any solver does, which spares each test its start. */
+    berth_solver *anchor = NULL;
+    const berth_status status = berth_analyse(&(berth_matrix){.layout = BERTH_TRIPLETS},
+                                              OPTIONS(.method = BERTH_METHOD_CG), &anchor, &error);
+    if (strcmp(suite_device, "cuda") == 0 &&
+        (status == BERTH_NO_DEVICE || status == BERTH_MISSING_LIBRARY)) {
+        printf("skipped: %s\n", error.message);
+        return EXIT_SKIPPED;
+    }
+    int failed = run_small_tests();
+    if (argc <= 2) {
+        failed += run_triangular_tests() + run_incomplete_tests() + run_krylov_tests() +
+                  run_resource_tests() + run_command_tests();
+    }
+    berth_solver_free(anchor);
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
