@@ -3,7 +3,7 @@ MAKEFLAGS += --no-print-directory
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test install clean
+.PHONY: all demo test install deb clean
 
 all:
 	cmake -S . -B build $(CMAKE_OPTIONS)
@@ -16,6 +16,9 @@ demo:
 	build/make-kkt 183 > build/demo.mtx
 	build/berth solve build/demo.mtx
 
+# PoCL takes minutes to compile the kernels, so tests with a cache of their own share this one.
+test: export POCL_CACHE_DIR ?= $(CURDIR)/build/cache/pocl
+test: export XDG_CACHE_HOME = $(CURDIR)/build/cache
 test:
 	scripts/setup build test
 	$(MAKE) all CMAKE_OPTIONS="-DBERTH_TESTS=ON $(CMAKE_OPTIONS)"
@@ -24,6 +27,9 @@ test:
 install:
 	$(MAKE) all CMAKE_OPTIONS="-DCMAKE_INSTALL_PREFIX=$(abspath $(PREFIX)) $(CMAKE_OPTIONS)"
 	cmake --install build
+
+deb: all
+	cd build && cpack
 
 clean:
 	rm -rf build

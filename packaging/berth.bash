@@ -8,7 +8,7 @@ _berth() {
     elif ((COMP_CWORD == 1)); then
         words=$("$1" --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p')
     elif [[ $3 == --device ]]; then
-        words="auto cpu cuda opencl mpi"
+        words="auto cpu cuda hip opencl mpi"
     fi
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$2" | sort -u)
 }

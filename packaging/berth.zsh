@@ -9,7 +9,7 @@ elif ((CURRENT == 2)); then
     choices=("${(@f)$($words[1] --help | sed -n 's/^  \([a-z][a-z]*\)  */\1:/p')}")
     _describe command choices
 elif [[ $words[CURRENT-1] == --device ]]; then
-    compadd auto cpu cuda opencl mpi
+    compadd auto cpu cuda hip opencl mpi
 else
     _files
 fi

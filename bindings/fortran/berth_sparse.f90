@@ -18,10 +18,25 @@ module berth_sparse
     enum, bind(c)
         enumerator :: BERTH_DOUBLE, BERTH_SINGLE
     end enum
+    enum, bind(c)
+        enumerator :: BERTH_GENERAL, BERTH_SYMMETRIC, BERTH_TRIANGULAR
+    end enum
+    enum, bind(c)
+        enumerator :: BERTH_METHOD_AUTO, BERTH_METHOD_LDL, BERTH_METHOD_LU, &
+            BERTH_METHOD_LEAST_SQUARES, BERTH_METHOD_TRIANGULAR, BERTH_METHOD_CG, &
+            BERTH_METHOD_MINRES, BERTH_METHOD_GMRES, BERTH_METHOD_ILU0, BERTH_METHOD_IC0
+    end enum
+    enum, bind(c)
+        enumerator :: BERTH_PIVOTING_AUTO, BERTH_PIVOTING_NEVER, BERTH_PIVOTING_ALWAYS
+    end enum
+    enum, bind(c)
+        enumerator :: BERTH_PRECONDITION_AUTO, BERTH_PRECONDITION_NONE, BERTH_PRECONDITION_JACOBI, &
+            BERTH_PRECONDITION_ILU0, BERTH_PRECONDITION_IC0, BERTH_PRECONDITION_FACTOR
+    end enum
 
     type, bind(c) :: c_matrix
         integer(c_int64_t) :: rows, cols
-        integer(c_int) :: layout, kind = 1, triangle, base = 1, index_bits
+        integer(c_int) :: layout, kind, triangle, base = 1, index_bits
         type(c_ptr) :: starts, indices, columns
         integer(c_int64_t) :: entries
         type(c_ptr) :: values = c_null_ptr
@@ -41,6 +56,13 @@ module berth_sparse
             batch = 0, precision = BERTH_DOUBLE
         type(c_funptr) :: progress = c_null_funptr
         type(c_ptr) :: progress_context = c_null_ptr
+        integer(c_int) :: method = BERTH_METHOD_AUTO, pivoting = BERTH_PIVOTING_AUTO, &
+            triangle = BERTH_BOTH, unit_diagonal = 0, preconditioner = BERTH_PRECONDITION_AUTO, &
+            sweeps = 0
+        type(c_ptr) :: factor = c_null_ptr
+        real(c_double) :: diagonal_shift = 0, tolerance = 0
+        integer(c_int) :: iteration_limit = 0, restart = 0
+        integer(c_int64_t) :: memory_limit = 0
     end type
 
     type, bind(c) :: berth_statistics
@@ -52,11 +74,16 @@ module berth_sparse
         integer(c_int64_t) :: host_bytes, device_bytes, perturbed_pivots, regularised_pivots
         integer(c_int) :: refinement_steps
         real(c_double) :: backward_error
-        integer(c_int) :: rank
+        integer(c_int) :: rank, method
+        type(c_ptr) :: why_method
+        integer(c_int64_t) :: pivot_pairs
+        integer(c_int) :: is_pivoted, inertia_is_certain, preconditioner, iterations
+        real(c_double) :: residual
+        integer(c_int64_t) :: streamed_bytes
     end type
 
-    ! berth_analyse(n, layout, triangle, first, second, solver [, options] [, error]). The arrays are
-    ! the starts and the indices, or for triplets the rows and the columns.
+    ! berth_analyse(n, layout, kind, triangle, first, second, solver [, options] [, error]), for a
+    ! square matrix. The arrays are the starts and the indices, or the rows and the columns.
     interface berth_analyse
         module procedure analyse_32, analyse_64
     end interface
@@ -118,8 +145,9 @@ module berth_sparse
 contains
 
     ! `last` is the largest item of the first array.
-    integer function analyse(n, layout, triangle, bits, arrays, sizes, last, solver, options, error)
-        integer, intent(in) :: n, layout, triangle, bits, sizes(2)
+    integer function analyse(n, layout, kind, triangle, bits, arrays, sizes, last, solver, &
+            options, error)
+        integer, intent(in) :: n, layout, kind, triangle, bits, sizes(2)
         type(c_ptr), intent(in) :: arrays(2)
         integer(c_int64_t), intent(in) :: last
         type(c_ptr), intent(out) :: solver
@@ -138,28 +166,28 @@ contains
         end if
         if (present(options)) sized = options
         sized%size = c_sizeof(sized)
-        analyse = c_analyse(c_matrix(rows=n, cols=n, layout=layout, triangle=triangle, &
+        analyse = c_analyse(c_matrix(rows=n, cols=n, layout=layout, kind=kind, triangle=triangle, &
             index_bits=bits, starts=arrays(1), indices=arrays(merge(1, 2, triplets)), &
             columns=arrays(2), entries=sizes(2)), sized, solver, error)
     end function
 
-    integer function analyse_32(n, layout, triangle, first, second, solver, options, error)
-        integer, intent(in) :: n, layout, triangle
+    integer function analyse_32(n, layout, kind, triangle, first, second, solver, options, error)
+        integer, intent(in) :: n, layout, kind, triangle
         integer(c_int32_t), intent(in), contiguous, target :: first(:), second(:)
         type(c_ptr), intent(out) :: solver
         type(berth_options), intent(in), optional :: options
         type(berth_error), optional :: error
-        analyse_32 = analyse(n, layout, triangle, 32, [c_loc(first), c_loc(second)], &
+        analyse_32 = analyse(n, layout, kind, triangle, 32, [c_loc(first), c_loc(second)], &
             [size(first), size(second)], int(maxval(first), c_int64_t), solver, options, error)
     end function
 
-    integer function analyse_64(n, layout, triangle, first, second, solver, options, error)
-        integer, intent(in) :: n, layout, triangle
+    integer function analyse_64(n, layout, kind, triangle, first, second, solver, options, error)
+        integer, intent(in) :: n, layout, kind, triangle
         integer(c_int64_t), intent(in), contiguous, target :: first(:), second(:)
         type(c_ptr), intent(out) :: solver
         type(berth_options), intent(in), optional :: options
         type(berth_error), optional :: error
-        analyse_64 = analyse(n, layout, triangle, 64, [c_loc(first), c_loc(second)], &
+        analyse_64 = analyse(n, layout, kind, triangle, 64, [c_loc(first), c_loc(second)], &
             [size(first), size(second)], maxval(first), solver, options, error)
     end function
 

@@ -2,7 +2,7 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 set(package ${PROJECT_BINARY_DIR}/package/berth)
 
-add_library(berth-python MODULE core.c)
+add_library(berth-python MODULE core.c fields.c)
 set_target_properties(berth-python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so
                                               LIBRARY_OUTPUT_DIRECTORY ${package})
 target_link_libraries(berth-python PRIVATE berth-sparse-static Python::Module)

@@ -1,6 +1,5 @@
 /* berth._core: <berth/sparse.h> on raw addresses. The Python side has checked the arrays. */
-#define Py_LIMITED_API 0x030A0000
-#include <Python.h>
+#include "fields.h"
 
 #include "base/clock.h"
 #include "factor.h"
@@ -56,43 +55,16 @@ static void free_solver(PyObject *capsule) {
     berth_solver_free(PyCapsule_GetPointer(capsule, CAPSULE));
 }
 
-static PyObject *analyse(PyObject *module, PyObject *arguments, PyObject *keywords) {
+static PyObject *analyse(PyObject *module, PyObject *arguments) {
     (void)module;
-    static char *names[] = {"shape",
-                            "layout",
-                            "triangle",
-                            "index_bits",
-                            "starts",
-                            "indices",
-                            "device",
-                            "stream",
-                            "threads",
-                            "ordering",
-                            "ordering_file",
-                            "factorisations",
-                            "solves",
-                            "signs",
-                            "regularisation",
-                            "refuse_tiny_pivots",
-                            "refinement_steps",
-                            "right_hand_sides",
-                            "precision",
-                            NULL};
-    long long rows;
-    long long cols;
-    berth_matrix a = {.kind = BERTH_SYMMETRIC};
+    PyObject *matrix;
+    PyObject *options;
+    berth_matrix a = {0};
     berth_options o = {.size = sizeof o, .progress = check_signals};
-    if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "(LL)iiiO&O&sO&iizddO&(ddd)piii", names, &rows, &cols, &a.layout,
-            &a.triangle, &a.index_bits, to_address, &a.starts, to_address, &a.indices, &o.device,
-            to_address, &o.stream, &o.threads, &o.ordering, &o.ordering_file,
-            &o.expected_factorisations, &o.expected_solves, to_address, &o.signs,
-            &o.static_regularisation, &o.dynamic_threshold, &o.dynamic_regularisation,
-            &o.refuse_tiny_pivots, &o.refinement_steps, &o.right_hand_sides, &o.precision)) {
+    if (!PyArg_ParseTuple(arguments, "OO", &matrix, &options) || !fill_matrix(matrix, &a) ||
+        !fill_options(options, &o)) {
         return NULL;
     }
-    a.rows = rows;
-    a.cols = cols;
     berth_error error;
     berth_solver *solver;
     PyThreadState *thread = PyEval_SaveThread();
@@ -127,14 +99,15 @@ static PyObject *solve(PyObject *module, PyObject *arguments) {
     const double *b;
     double *x;
     long long count;
+    berth_solve_options options = {.size = sizeof options};
     int wait;
-    if (!PyArg_ParseTuple(arguments, "O&O&O&Lp", to_solver, &solver, to_address, &b, to_address, &x,
-                          &count, &wait)) {
+    if (!PyArg_ParseTuple(arguments, "O&O&O&Lpp", to_solver, &solver, to_address, &b, to_address,
+                          &x, &count, &options.transpose, &wait)) {
         return NULL;
     }
     berth_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    berth_status status = berth_solve(solver, b, x, count, &error);
+    berth_status status = berth_solve_with(solver, &options, b, x, count, &error);
     if (!status && wait && solver->place.gpu) {
         status = brt_gpu_wait(solver->place.gpu, &error);
     }
@@ -146,9 +119,15 @@ static PyObject *inertia(PyObject *module, PyObject *capsule) {
     berth_solver *solver;
     berth_error error;
     int64_t counts[3];
-    if (!to_solver(capsule, &solver) || berth_inertia(solver, 0, counts, &error)) {
-        return raise_error(&error);
+    if (!to_solver(capsule, &solver)) {
+        return NULL;
     }
+    PyThreadState *thread = PyEval_SaveThread();
+    PyObject *done = resume(thread, berth_inertia(solver, 0, counts, &error), &error);
+    if (!done) {
+        return NULL;
+    }
+    Py_DECREF(done);
     return Py_BuildValue("LLL", (long long)counts[0], (long long)counts[1], (long long)counts[2]);
 }
 
@@ -160,13 +139,7 @@ static PyObject *statistics(PyObject *module, PyObject *capsule) {
     if (!to_solver(capsule, &solver) || berth_read_statistics(solver, &s, &error)) {
         return raise_error(&error);
     }
-    return Py_BuildValue(
-        "{ss ss si ss sL sd sL sL sL sL si sd}", "device", s.device, "why", s.why, "threads",
-        s.threads, "precision", s.precision == BERTH_SINGLE ? "single" : "double", "factor_entries",
-        (long long)s.factor_entries, "flops", s.flops, "host_bytes", (long long)s.host_bytes,
-        "device_bytes", (long long)s.device_bytes, "perturbed_pivots",
-        (long long)s.perturbed_pivots, "regularised_pivots", (long long)s.regularised_pivots,
-        "refinement_steps", s.refinement_steps, "backward_error", s.backward_error);
+    return describe_statistics(&s);
 }
 
 static PyObject *save_ordering(PyObject *module, PyObject *arguments) {
@@ -195,15 +168,14 @@ static PyObject *read_factor(PyObject *module, PyObject *arguments) {
 }
 
 PyMODINIT_FUNC PyInit__core(void) {
-    static PyMethodDef methods[] = {
-        {"analyse", (PyCFunction)(void (*)(void))analyse, METH_VARARGS | METH_KEYWORDS, NULL},
-        {"factor", factor, METH_VARARGS, NULL},
-        {"solve", solve, METH_VARARGS, NULL},
-        {"inertia", inertia, METH_O, NULL},
-        {"statistics", statistics, METH_O, NULL},
-        {"save_ordering", save_ordering, METH_VARARGS, NULL},
-        {"read_factor", read_factor, METH_VARARGS, NULL},
-        {0}};
+    static PyMethodDef methods[] = {{"analyse", analyse, METH_VARARGS, NULL},
+                                    {"factor", factor, METH_VARARGS, NULL},
+                                    {"solve", solve, METH_VARARGS, NULL},
+                                    {"inertia", inertia, METH_O, NULL},
+                                    {"statistics", statistics, METH_O, NULL},
+                                    {"save_ordering", save_ordering, METH_VARARGS, NULL},
+                                    {"read_factor", read_factor, METH_VARARGS, NULL},
+                                    {0}};
     static PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "berth._core",
                                  .m_methods = methods};
     return PyModule_Create(&module);

@@ -98,7 +98,8 @@ static scs_int factor(ScsLinSysWork *work, const triplets *k) {
     berth_options options = {.size = sizeof options,
                              .expected_factorisations = USUAL_FACTORISATIONS,
                              .expected_solves = USUAL_SOLVES,
-                             .refinement_steps = -1};
+                             .refinement_steps = -1,
+                             .pivoting = BERTH_PIVOTING_NEVER};
     berth_error error;
     berth_status status = berth_analyse(&matrix, &options, &work->solver, &error);
     status = status ? status : berth_factor(work->solver, k->values, &error);

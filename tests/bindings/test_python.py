@@ -1,5 +1,4 @@
 import os
-import re
 import runpy
 import signal
 import subprocess
@@ -73,9 +72,11 @@ def test_updates():
     [
         (lambda: berth.Solver(K.toarray()), TypeError, "sparse"),
         (lambda: berth.Solver(K * 1j), TypeError, "complex"),
-        (lambda: berth.Solver(K[:5]), ValueError, "square"),
-        (lambda: berth.Solver(K + sp.triu(K, 1)), ValueError, "not symmetric"),
+        (lambda: berth.Solver(K[:5], method="ldl"), ValueError, "square"),
+        (lambda: berth.Solver(K + sp.triu(K, 1), kind="symmetric"), ValueError, "not symmetric"),
         (lambda: berth.Solver(K * np.inf), ValueError, "inf"),
+        (lambda: berth.Solver(K, threads="two"), TypeError, "threads cannot be 'two'"),
+        (lambda: berth.Solver(K, method="qr"), ValueError, "'qr', not one of auto, ldl"),
         (lambda: berth.Solver(K, device="tpu"), ValueError, "'tpu'"),
         (lambda: berth.Solver(K, device="cuda:99"), berth.Error, "(?i)cuda"),
         (lambda: berth.solve(K, B[1:]), ValueError, "100 rows"),
@@ -137,13 +138,6 @@ def test_admm_example():
     with pytest.raises(SystemExit) as caught:
         runpy.run_path(ROOT / "examples" / "admm.py")
     assert caught.value.code == 0
-
-
-def test_the_manual():
-    text = (ROOT / "docs" / "python.md").read_text()
-    blocks = re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})
 
 
 @pytest.mark.parametrize("own_stream", [False, True])

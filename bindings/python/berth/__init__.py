@@ -1,4 +1,4 @@
-"""Which GPUs work, what fits on them, and sparse symmetric systems solved on any of them."""
+"""Which GPUs work, what fits on them, and sparse systems solved on any of them."""
 
 from ._command import devices, fit
 from ._errors import Error, InputError, OutOfMemoryError, SingularError

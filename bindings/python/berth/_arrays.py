@@ -23,8 +23,8 @@ class Host:
         return array.astype(np.float64, order="F", copy=not array.flags.aligned)
 
     @staticmethod
-    def empty_like(array: Array) -> Array:
-        return np.empty_like(array)
+    def empty_like(array: Array, rows: int) -> Array:
+        return np.empty((rows, *array.shape[1:]), order="F")
 
     @staticmethod
     def address(array: Array) -> int:
@@ -43,9 +43,9 @@ class Cupy(Host):
         return array.astype(np.float64, order="F", copy=False)
 
     @staticmethod
-    def empty_like(array: Array) -> Array:
+    def empty_like(array: Array, rows: int) -> Array:
         with array.device:
-            return sys.modules["cupy"].empty_like(array)
+            return sys.modules["cupy"].empty((rows, *array.shape[1:]), order="F")
 
     @staticmethod
     def address(array: Array) -> int:
@@ -65,8 +65,8 @@ class Torch(Host):
         return array.t().contiguous().t() if array.ndim == 2 else array.contiguous()
 
     @staticmethod
-    def empty_like(array: Array) -> Array:
-        return array.new_empty_strided(array.shape, array.stride())
+    def empty_like(array: Array, rows: int) -> Array:
+        return array.new_empty((*array.shape[1:], rows)).t()
 
     @staticmethod
     def address(array: Array) -> int:

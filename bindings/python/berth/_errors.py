@@ -14,7 +14,7 @@ class InputError(Error, ValueError):
 
 
 class SingularError(Error, ArithmeticError):
-    """A pivot failed, or the answer stayed inaccurate."""
+    """A pivot failed, the answer stayed inaccurate, or an iteration did not converge."""
 
 
 class OutOfMemoryError(Error, MemoryError):
@@ -23,7 +23,7 @@ class OutOfMemoryError(Error, MemoryError):
 
 KINDS: dict[type[Error], str] = {
     InputError: "NULL_POINTER BAD_INDEX NOT_FINITE WRONG_SIZE BAD_OPTION NOT_SYMMETRIC BAD_FILE",
-    SingularError: "FAILED_PIVOT SINGULAR INACCURATE",
+    SingularError: "FAILED_PIVOT SINGULAR INACCURATE NOT_CONVERGED",
     OutOfMemoryError: "OUT_OF_MEMORY",
 }
 

@@ -3,7 +3,7 @@
 import os
 import threading
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,12 +13,18 @@ from ._arrays import Array, Host, address_of, library_of
 from ._errors import InputError
 
 Sparse = Any
-Kind = Literal["symmetric", "triangular"]
 
+# Each lists its words in the order of the C enum.
+Kind = Literal["general", "symmetric", "triangular"]
+Method = Literal[
+    "auto", "ldl", "lu", "least-squares", "triangular", "cg", "minres", "gmres", "ilu0", "ic0"
+]
+Ordering = Literal["auto", "amd", "nd", "natural"]
+Pivoting = Literal["auto", "never", "always"]
+Precision = Literal["double", "single"]
+Preconditioner = Literal["auto", "none", "jacobi", "ilu0", "ic0"]
 LAYOUTS = ("csc", "csr")
 BOTH, LOWER, UPPER = range(3)
-ORDERINGS = ("auto", "amd", "nd", "natural")
-PRECISIONS = ("double", "single")
 
 
 @dataclass(frozen=True)
@@ -27,16 +33,20 @@ class Statistics:
 
     device: str
     why: str
+    method: Method
     threads: int
-    precision: str
+    precision: Precision
     factor_entries: int
     flops: float
     host_bytes: int
     device_bytes: int
+    streamed_bytes: int
     perturbed_pivots: int
     regularised_pivots: int
     refinement_steps: int
     backward_error: float
+    iterations: int
+    residual: float
 
 
 def compressed(matrix: Sparse) -> Sparse:
@@ -44,12 +54,12 @@ def compressed(matrix: Sparse) -> Sparse:
         raise TypeError(
             f"the matrix must be a SciPy or CuPy sparse one, not {type(matrix).__name__}"
         )
-    if matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"the matrix is {matrix.shape[0]} by {matrix.shape[1]}: it must be square")
     return matrix if matrix.format in LAYOUTS else matrix.tocsc()
 
 
 def triangle_of(matrix: Sparse, kind: Kind | None) -> int:
+    if kind == "general" or matrix.shape[0] != matrix.shape[1]:
+        return BOTH
     entries = matrix.tocoo(copy=False)
     below, above = (entries.row > entries.col).any(), (entries.row < entries.col).any()
     if bool(below) == bool(above):
@@ -57,19 +67,20 @@ def triangle_of(matrix: Sparse, kind: Kind | None) -> int:
     if kind is None:
         raise InputError(
             f"the matrix has entries only {'below' if below else 'above'} its diagonal; "
-            "if they stand for a symmetric matrix, pass kind='symmetric'"
+            "say what they stand for, with kind='symmetric' or kind='triangular'"
         )
     return LOWER if below else UPPER
 
 
-def position(name: str, value: str, choices: tuple[str, ...]) -> int:
+def position(name: str, value: str, words: object) -> int:
+    choices = get_args(words)
     if value not in choices:
         raise InputError(f"{name} is {value!r}, not one of {', '.join(choices)}")
     return choices.index(value)
 
 
 class Solver:
-    """Analyses and factors a sparse matrix that is positive definite or quasi-definite.
+    """Analyses and factors a sparse matrix.
 
     The options are those of berth_options in <berth/sparse.h>. `regularisation` is the static one,
     and `dynamic_regularisation` a threshold and a replacement. `stream` is a CUDA stream's handle.
@@ -81,10 +92,12 @@ class Solver:
         A: Sparse,
         *,
         kind: Kind | None = None,
+        method: Method = "auto",
         device: str = "auto",
         stream: int | None = None,
         threads: int = 0,
-        ordering: Literal["auto", "amd", "nd", "natural"] = "auto",
+        memory_limit: int = 0,
+        ordering: Ordering = "auto",
         ordering_file: str | os.PathLike[str] | None = None,
         expected_factorisations: float = 0,
         expected_solves: float = 0,
@@ -94,10 +107,13 @@ class Solver:
         dynamic_regularisation: tuple[float, float] = (0, 0),
         refuse_tiny_pivots: bool = False,
         refine: bool = True,
-        precision: Literal["double", "single"] = "double",
+        precision: Precision = "double",
+        pivoting: Pivoting = "auto",
+        unit_diagonal: bool = False,
+        preconditioner: Preconditioner = "auto",
+        tolerance: float = 0,
+        iteration_limit: int = 0,
     ) -> None:
-        if kind not in (None, "symmetric"):
-            raise InputError(f"kind is {kind!r}, and Berth solves symmetric systems only")
         A = compressed(A)
         self.shape: tuple[int, int] = A.shape
         self._kind = kind
@@ -111,16 +127,25 @@ class Solver:
             "device": device,
             "stream": self._stream,
             "threads": threads,
-            "ordering": position("ordering", ordering, ORDERINGS),
+            "memory_limit": memory_limit,
+            "method": position("method", method, Method),
+            "ordering": position("ordering", ordering, Ordering),
             "ordering_file": None if ordering_file is None else os.fspath(ordering_file),
-            "factorisations": expected_factorisations,
-            "solves": expected_solves,
+            "expected_factorisations": expected_factorisations,
+            "expected_solves": expected_solves,
             "signs": 0 if self._signs is None else address_of(self._signs),
-            "regularisation": (regularisation, *dynamic_regularisation),
+            "static_regularisation": regularisation,
+            "dynamic_threshold": dynamic_regularisation[0],
+            "dynamic_regularisation": dynamic_regularisation[1],
             "refuse_tiny_pivots": refuse_tiny_pivots,
             "refinement_steps": 0 if refine else -1,
             "right_hand_sides": right_hand_sides,
-            "precision": position("precision", precision, PRECISIONS),
+            "precision": position("precision", precision, Precision),
+            "pivoting": position("pivoting", pivoting, Pivoting),
+            "unit_diagonal": unit_diagonal,
+            "preconditioner": position("preconditioner", preconditioner, Preconditioner),
+            "tolerance": tolerance,
+            "iteration_limit": iteration_limit,
         }
         self._lock = threading.Lock()
         self._analyse(A)
@@ -135,21 +160,27 @@ class Solver:
         return True
 
     def _analyse(self, A: Sparse) -> None:
-        triangle = triangle_of(A, self._kind)
+        kind = position("kind", self._kind or "general", Kind)
         width = np.result_type(A.indptr.dtype, A.indices.dtype, np.int32)
         starts, indices = A.indptr.astype(width), A.indices.astype(width)
-        if len(starts) != A.shape[0] + 1 or int(starts[-1]) > min(len(indices), len(A.data)):
+        library = library_of(A.data)
+        values = library.as_columns(A.data)
+        lines = A.shape[A.format == "csc"]
+        if len(starts) != lines + 1 or int(starts[-1]) > min(len(indices), len(values)):
             raise InputError("the matrix's indptr does not match its shape and its entries")
-        self._join(library_of(indices), indices)
-        self._handle = _core.analyse(
-            shape=A.shape,
-            layout=LAYOUTS.index(A.format),
-            triangle=triangle,
-            index_bits=8 * width.itemsize,
-            starts=address_of(starts),
-            indices=address_of(indices),
-            **self._options,
-        )
+        matrix = {
+            "rows": A.shape[0],
+            "cols": A.shape[1],
+            "layout": LAYOUTS.index(A.format),
+            "kind": kind,
+            "triangle": triangle_of(A, self._kind),
+            "index_bits": 8 * width.itemsize,
+            "starts": address_of(starts),
+            "indices": address_of(indices),
+            "values": address_of(values),
+        }
+        self._join(library, values)
+        self._handle = _core.analyse(matrix, self._options)
         self._format, self._starts, self._indices = A.format, starts, indices
 
     def _has_pattern(self, A: Sparse) -> bool:
@@ -171,13 +202,19 @@ class Solver:
         _core.factor(self._handle, library.address(values), diagonal_only)
 
     def update(self, A: Sparse) -> None:
-        """Factors new values. A matrix whose stored pattern differs is analysed afresh."""
+        """Factors new values. A matrix whose stored pattern differs is analysed afresh, and so is
+        one that is no longer symmetric."""
         A = compressed(A)
         if A.shape != self.shape:
             raise InputError(f"the matrix has the shape {A.shape}, not {self.shape}")
         with self._lock:
-            if not self._has_pattern(A):
-                self._analyse(A)
+            if self._has_pattern(A):
+                try:
+                    return self._factor(A.data, diagonal_only=False)
+                except InputError as error:
+                    if error.status != "BERTH_NOT_SYMMETRIC":
+                        raise
+            self._analyse(A)
             self._factor(A.data, diagonal_only=False)
 
     def update_diagonal(self, d: Array) -> None:
@@ -185,18 +222,21 @@ class Solver:
         with self._lock:
             self._factor(d, diagonal_only=True)
 
-    def solve(self, b: Array) -> Array:
+    def solve(self, b: Array, *, transpose: bool = False) -> Array:
         """Solves for a vector, or for each column of a matrix. The result is an array of b's
         library, on b's device."""
         library = library_of(b)
         b = library.as_columns(b)
-        if b.ndim not in (1, 2) or b.shape[0] != self.shape[0]:
-            raise InputError(f"b has the shape {tuple(b.shape)}, but needs {self.shape[0]} rows")
-        x = library.empty_like(b)
+        rows, unknowns = self.shape[::-1] if transpose else self.shape
+        if b.ndim not in (1, 2) or b.shape[0] != rows:
+            raise InputError(f"b has the shape {tuple(b.shape)}, but needs {rows} rows")
+        x = library.empty_like(b, unknowns)
         count = b.shape[1] if b.ndim == 2 else 1
         wait = self._join(library, b)
         with self._lock:
-            _core.solve(self._handle, library.address(b), library.address(x), count, wait)
+            _core.solve(
+                self._handle, library.address(b), library.address(x), count, transpose, wait
+            )
         return x
 
     @property
@@ -208,7 +248,10 @@ class Solver:
     @property
     def statistics(self) -> Statistics:
         with self._lock:
-            return Statistics(**_core.statistics(self._handle))
+            fields = _core.statistics(self._handle)
+        fields["method"] = get_args(Method)[fields["method"]]
+        fields["precision"] = get_args(Precision)[fields["precision"]]
+        return Statistics(**fields)
 
     def save_ordering(self, path: str | os.PathLike[str]) -> None:
         """Keeps the ordering for the `ordering_file` option."""

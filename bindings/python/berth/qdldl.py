@@ -15,6 +15,8 @@ __all__ = ["Solver"]
 
 def upper_triangle(A: Any, upper: bool) -> Any:
     A = sp.csc_matrix(A)
+    if A.shape[0] != A.shape[1]:
+        raise InputError(f"the matrix is {A.shape[0]} by {A.shape[1]}: it must be square")
     if 0 in A.shape or A.nnz == 0:
         raise InputError("the matrix is empty")
     return A.copy() if upper else sp.triu(A, format="csc")

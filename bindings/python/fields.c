@@ -1,0 +1,88 @@
+#include "fields.h"
+
+#include "base/memory.h"
+
+#include <stddef.h>
+
+/* `format` is the field's type as PyArg_Parse and Py_BuildValue name it. */
+typedef struct {
+    const char *name;
+    size_t offset;
+    const char *format;
+} field;
+
+/* clang-format off */
+#define FIELD(type, name) \
+    {#name, offsetof(type, name), _Generic((type){0}.name, double: "d", int: "i", unsigned: "i", \
+                                           const char *: "z", int64_t: "L", default: "K")}
+#define MATRIX(name) FIELD(berth_matrix, name)
+#define OPTION(name) FIELD(berth_options, name)
+#define FIGURE(name) FIELD(berth_statistics, name)
+
+static const field matrix_fields[] = {
+    MATRIX(rows), MATRIX(cols), MATRIX(layout), MATRIX(kind), MATRIX(triangle), MATRIX(index_bits),
+    MATRIX(starts), MATRIX(indices), MATRIX(values),
+};
+
+static const field option_fields[] = {
+    OPTION(device), OPTION(stream), OPTION(threads), OPTION(ordering), OPTION(ordering_file),
+    OPTION(expected_factorisations), OPTION(expected_solves), OPTION(signs),
+    OPTION(static_regularisation), OPTION(dynamic_threshold), OPTION(dynamic_regularisation),
+    OPTION(refuse_tiny_pivots), OPTION(refinement_steps), OPTION(right_hand_sides),
+    OPTION(precision), OPTION(method), OPTION(pivoting), OPTION(unit_diagonal),
+    OPTION(preconditioner), OPTION(tolerance), OPTION(iteration_limit), OPTION(memory_limit),
+};
+
+static const field figures[] = {
+    FIGURE(device), FIGURE(why), FIGURE(method), FIGURE(threads), FIGURE(precision),
+    FIGURE(factor_entries), FIGURE(flops), FIGURE(host_bytes), FIGURE(device_bytes),
+    FIGURE(streamed_bytes), FIGURE(perturbed_pivots), FIGURE(regularised_pivots),
+    FIGURE(refinement_steps), FIGURE(backward_error), FIGURE(iterations), FIGURE(residual),
+};
+/* clang-format on */
+
+_Static_assert(sizeof(void *) == sizeof(unsigned long long), "K parses an address");
+
+static bool fill(PyObject *dict, const field *fields, size_t count, void *record) {
+    for (const field *f = fields; f < fields + count; f++) {
+        PyObject *value = PyDict_GetItemString(dict, f->name);
+        if (value && !PyArg_Parse(value, f->format, (char *)record + f->offset)) {
+            PyErr_Format(PyExc_TypeError, "%s cannot be %R", f->name, value);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool fill_matrix(PyObject *dict, berth_matrix *matrix) {
+    return fill(dict, matrix_fields, BRT_LENGTH(matrix_fields), matrix);
+}
+
+bool fill_options(PyObject *dict, berth_options *options) {
+    return fill(dict, option_fields, BRT_LENGTH(option_fields), options);
+}
+
+static PyObject *value_at(const void *address, const char *format) {
+    switch (*format) {
+    case 'd':
+        return PyFloat_FromDouble(*(const double *)address);
+    case 'i':
+        return PyLong_FromLong(*(const int *)address);
+    case 'z':
+        return Py_BuildValue("z", *(const char *const *)address);
+    default:
+        return PyLong_FromLongLong(*(const int64_t *)address);
+    }
+}
+
+PyObject *describe_statistics(const berth_statistics *statistics) {
+    PyObject *dict = PyDict_New();
+    for (const field *f = figures; dict && f < figures + BRT_LENGTH(figures); f++) {
+        PyObject *value = value_at((const char *)statistics + f->offset, f->format);
+        if (!value || PyDict_SetItemString(dict, f->name, value) < 0) {
+            Py_CLEAR(dict);
+        }
+        Py_XDECREF(value);
+    }
+    return dict;
+}

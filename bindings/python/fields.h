@@ -1,0 +1,18 @@
+/* The C structs' fields by name, so that a dict can fill one or be made from one. */
+#ifndef BERTH_PYTHON_FIELDS_H
+#define BERTH_PYTHON_FIELDS_H
+
+#define Py_LIMITED_API 0x030A0000
+#include <Python.h>
+
+#include <berth/sparse.h>
+
+#include <stdbool.h>
+
+/* Pointers are given as addresses, and enumerators as numbers. Text stays the dict's. */
+bool fill_matrix(PyObject *dict, berth_matrix *matrix);
+bool fill_options(PyObject *dict, berth_options *options);
+
+PyObject *describe_statistics(const berth_statistics *statistics);
+
+#endif

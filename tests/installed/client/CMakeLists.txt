@@ -1,0 +1,23 @@
+# A user's project. It takes Berth from the git URL in FETCH, or else finds it installed.
+cmake_minimum_required(VERSION 3.22)
+project(client C)
+
+if(FETCH)
+  include(FetchContent)
+  FetchContent_Declare(berth GIT_REPOSITORY ${FETCH} GIT_TAG origin/HEAD)
+  FetchContent_MakeAvailable(berth)
+else()
+  find_package(berth REQUIRED)
+endif()
+
+if(TARGET berth::sparse)
+  set(library berth::sparse)
+else()
+  set(library berth::berth)
+  add_compile_definitions(NO_SOLVER)
+endif()
+add_executable(client client.c)
+target_link_libraries(client PRIVATE ${library})
+add_executable(client-static client.c)
+target_compile_definitions(client-static PRIVATE OWN_PROBE)
+target_link_libraries(client-static PRIVATE ${library}-static)

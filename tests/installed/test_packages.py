@@ -1,0 +1,128 @@
+"""Each way of getting Berth lists a GPU and solves a system, outside the checkout."""
+
+import json
+import re
+
+import pytest
+
+CLIENT = '"$ROOT/tests/installed/client"'
+LISTED = "Stand-in is usable\n"
+SOLVED = "x = 1 2\n"
+STRICT = "-Wall -Wextra -Wpedantic -Werror"
+
+# The wheel is built as users get it. The other builds skip optimisation and PTX, for speed.
+QUICKLY = "-DBERTH_CLANG=OFF"
+FETCH = f'-DFETCH="file://$ROOT" {QUICKLY}'
+
+PYTHON_CLIENT = """
+import berth, scipy.sparse
+for gpu in berth.devices():
+    print(gpu['name'], 'is', gpu['status'])
+print('x = %g %g' % tuple(berth.solve(scipy.sparse.csc_array([[3, 1], [1, -2]]), [5, -3])))
+"""
+
+
+def assert_client_works(output):
+    assert LISTED in output
+    assert output.endswith(SOLVED)
+
+
+def assert_command_works(shell, berth):
+    gpus = json.loads(shell(f"{berth} devices --json"))["devices"]
+    assert ("Stand-in", "usable") in [(gpu["name"], gpu["status"]) for gpu in gpus]
+    report = json.loads(shell(f'"$ROOT/build/make-kkt" 10 | {berth} solve - --json'))
+    assert report["inertia"] == [200, 100, 0]
+
+
+def test_a_moved_prefix(shell):
+    assert_command_works(shell, "berth")
+
+
+def test_the_deb(shell):
+    shell('cpack --config "$ROOT/build/CPackConfig.cmake"; dpkg --extract berth_*.deb root')
+    assert "libjansson4" in shell("dpkg --field berth_*.deb Depends")
+    assert_command_works(shell, "root/usr/bin/berth")
+
+
+@pytest.mark.parametrize("compiler", ["cc -std=c11", "c++ -std=c++11 -x c++"])
+def test_pkg_config(shell, compiler):
+    flags = '$(pkg-config --cflags --libs berth-sparse) -Wl,-rpath,"$PREFIX/lib"'
+    assert_client_works(shell(f"{compiler} {STRICT} {CLIENT}/client.c {flags}; ./a.out"))
+
+
+def test_pkg_config_statically(shell):
+    shell('mkdir only; cp "$PREFIX"/lib/*.a only')
+    flags = "-Lonly $(pkg-config --static --cflags --libs berth-sparse)"
+    assert_client_works(shell(f"cc -DOWN_PROBE {CLIENT}/client.c {flags}; ./a.out"))
+    assert "libberth" not in shell("readelf --dynamic a.out")
+
+
+@pytest.mark.parametrize("how", ['-DCMAKE_PREFIX_PATH="$PREFIX"', FETCH], ids=["found", "fetched"])
+def test_cmake(shell, how):
+    shell(f"cmake -S {CLIENT} -B . {how}; cmake --build . --target client client-static")
+    assert_client_works(shell("./client"))
+    assert_client_works(shell("./client-static"))
+
+
+def test_libberth_builds_alone(shell):
+    options = "-DBERTH_SOLVER=OFF -DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON"
+    shell(f"cmake -S {CLIENT} -B . {FETCH} {options}; cmake --build . -t client")
+    assert LISTED in shell("./client")
+    assert not re.search("gomp|blas", shell("ldd client"))
+
+
+def test_only_berths_names_are_exported(shell):
+    names = shell('nm --dynamic --defined-only --just-symbols "$PREFIX"/lib/libberth*.so').split()
+    assert "berth_solve" in names
+    assert [name for name in names if not name.startswith("berth_")] == []
+    assert "[libberth.so.0]" in shell('readelf --dynamic "$PREFIX/lib/libberth-sparse.so"')
+
+
+def test_man_pages(shell):
+    page = shell('groff -man -ww -Tascii -P-cbou "$PREFIX/share/man/man1/berth-solve.1" 2>&1')
+    assert "--device" in page
+    assert "warning" not in page
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"), [("so", "solve"), ("solve --dev", "--device"), ("fit -ng", "-ngl")]
+)
+def test_bash_completion(shell, words, offered):
+    assert (
+        offered
+        in shell(f"""
+        source "$PREFIX/share/bash-completion/completions/berth"
+        COMP_WORDS=(berth {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+        _berth berth "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[@]}}"
+    """).split()
+    )
+
+
+def test_zsh_completion(shell):
+    assert (
+        "--device"
+        in shell("""zsh -c '
+        compadd() { print -l -- $choices }
+        words=(berth solve --); CURRENT=3; file=$PREFIX/share/zsh/site-functions/_berth; PREFIX=--
+        source $file'
+    """).split()
+    )
+
+
+def assert_pip_installs(shell, source):
+    shell(f"python3 -m venv new; new/bin/pip install --quiet {source}")
+    assert_client_works(shell(f'new/bin/python -c "{PYTHON_CLIENT}"'))
+    assert_command_works(shell, "new/bin/berth")
+
+
+def test_a_self_contained_wheel_made_from_the_sdist(shell):
+    shell('git clone --quiet "$ROOT" source; source/packaging/make-wheel')
+    assert_pip_installs(shell, "source/dist/*.whl")
+    for program in ("_core.abi3.so", "berth", "berth-probe"):
+        libraries = shell(f"ldd new/lib/*/site-packages/berth/{program}")
+        assert not re.search("(jansson|gomp).* => /(usr/)?lib", libraries)
+
+
+def test_pip_from_git(shell):
+    settings = f"--config-settings=cmake.args={QUICKLY} --config-settings=cmake.build-type=None"
+    assert_pip_installs(shell, f'{settings} "git+file://$ROOT"')

@@ -1,0 +1,6 @@
+foreach(name long-run)
+  string(REPLACE - _ file ${name})
+  berth_test(${name} SOURCES test_${file}.c ../sparse/systems.c
+             LIBRARIES berth-sparse-static PkgConfig::LAPACKE)
+endforeach()
+berth_test(concurrent SOURCES test_concurrent.c LIBRARIES berth-sparse-static)
