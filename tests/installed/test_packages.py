@@ -110,12 +110,12 @@ def test_zsh_completion(shell):
 
 
 def assert_pip_installs(shell, source):
-    shell(f"python3 -m venv new; new/bin/pip install --quiet {source}")
+    shell(f"python3 -m venv new; new/bin/pip install --quiet --no-compile {source}")
     assert_client_works(shell(f'new/bin/python -c "{PYTHON_CLIENT}"'))
     assert_command_works(shell, "new/bin/berth")
 
 
-def test_a_self_contained_wheel_made_from_the_sdist(shell):
+def test_a_self_contained_wheel(shell):
     shell('git clone --quiet "$ROOT" source; source/packaging/make-wheel')
     assert_pip_installs(shell, "source/dist/*.whl")
     for program in ("_core.abi3.so", "berth", "berth-probe"):
@@ -123,6 +123,8 @@ def test_a_self_contained_wheel_made_from_the_sdist(shell):
         assert not re.search("(jansson|gomp).* => /(usr/)?lib", libraries)
 
 
-def test_pip_from_git(shell):
+@pytest.mark.parametrize("source", ['"git+file://$ROOT"', "berth-*.tar.gz"], ids=["git", "sdist"])
+def test_pip_builds(shell, source):
+    shell('git clone --quiet "$ROOT" source; python3 -m build --sdist --outdir . source')
     settings = f"--config-settings=cmake.args={QUICKLY} --config-settings=cmake.build-type=None"
-    assert_pip_installs(shell, f'{settings} "git+file://$ROOT"')
+    assert_pip_installs(shell, f"{settings} {source}")
