@@ -2,7 +2,9 @@
 """Compare `berth fit` with llama.cpp build 9222. Exits 1 if a goal is missed.
 
     truth    the footprint against the corpus's recorded runs
-    shapes   the footprint against llama.cpp now, on the shapes of fit_shapes.py
+    varied   the footprint under random settings, on the corpus's shapes and those of fit_shapes.py
+             (without --llama, against the runs that --record saved in fit-varied.tsv)
+    unseen   the footprint on the shapes of fit_unseen.py, under the corpus's settings
     plans    the corpus's 180 cases: both tools' arguments, as llama.cpp projects them
              (without --llama, as Berth does)
     speed    time and memory of a partial fit with a full-size vocabulary
@@ -15,6 +17,7 @@ import csv
 import functools
 import itertools
 import os
+import random
 import shlex
 import statistics
 import subprocess
@@ -37,6 +40,7 @@ sys.path.append(str(CORPUS))
 sys.dont_write_bytecode = True
 
 import fit_shapes  # noqa: E402
+import fit_unseen  # noqa: E402
 import make_gguf  # noqa: E402
 import record_truth  # noqa: E402
 
@@ -44,6 +48,8 @@ GPU_MIB = 24576
 MARGIN_MIB = 1024
 TOLERANCE_MIB = 128
 SMALL_HOST_MIB = 24102
+SEEN = make_gguf.MODELS | fit_shapes.SHAPES
+VARIED = Path(__file__).with_name("fit-varied.tsv")
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,7 @@ class Bench:
     scratch: Path
     names: Sequence[str]
     verbose: bool
+    records: bool
 
     def model(self, name: str, tokenizer: bool = False) -> Path:
         path = self.scratch / f"{name}{'-full' * tokenizer}.gguf"
@@ -61,8 +68,8 @@ class Bench:
             make_gguf.write_gguf(name, shape(name), path, tokenizer)
         return path
 
-    def table(self, file: str) -> list[dict[str, str]]:
-        with (CORPUS / file).open() as lines:
+    def table(self, file: Path) -> list[dict[str, str]]:
+        with file.open() as lines:
             rows = csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
             return [row for row in rows if not self.names or row["model"] in self.names]
 
@@ -75,7 +82,7 @@ class Run(NamedTuple):
 
 @functools.cache
 def shape(name: str) -> Any:
-    return (make_gguf.MODELS | fit_shapes.SHAPES)[name]()
+    return (SEEN | fit_unseen.SHAPES)[name]()
 
 
 def judge_footprints(bench: Bench, title: str, runs: Iterable[Run]) -> bool:
@@ -113,7 +120,8 @@ def judge_footprints(bench: Bench, title: str, runs: Iterable[Run]) -> bool:
 def recorded_runs(bench: Bench) -> Iterator[Run]:
     spelling = "{extra} -c {ctx} -ctk {ctk} -ctv {ctv} -fa {fa} -b 2048 -ub {ub}"
     runs = itertools.groupby(
-        bench.table("truth.tsv"), lambda row: (row["model"], row["layout"], spelling.format(**row))
+        bench.table(CORPUS / "truth.tsv"),
+        lambda row: (row["model"], row["layout"], spelling.format(**row)),
     )
     for (model, _, words), rows in runs:
         usage = [Usage(*(int(row[f"{part}_mib"]) for part in Usage._fields)) for row in rows]
@@ -136,10 +144,56 @@ def truth(bench: Bench) -> bool:
     return judge_footprints(bench, "Recorded runs", recorded_runs(bench))
 
 
-def shapes(bench: Bench) -> bool:
-    return judge_footprints(
-        bench, "Other shapes", live_runs(bench, bench.names or fit_shapes.SHAPES)
-    )
+def random_settings(dice: random.Random, model: Any) -> tuple[int, str]:
+    """A number of GPUs, and arguments such as users give."""
+    gpus = dice.choice((1, 1, 1, 2, 2, 3))
+    words = [
+        f"-c {dice.choice((2048, 10000, 16384, 65536, 131072))}",
+        f"-ngl {dice.choice((999, 999, dice.randrange(model.layers + 1)))}",
+        "-ts " + ",".join(str(dice.randint(1, 5)) for _ in range(gpus)),
+        f"-ub {dice.choice((128, 512, 512, 1024, 2048))}",
+        "-fa "
+        + dice.choice(("on", "on", "off", "on -ctk q8_0 -ctv q8_0", "on -ctk q4_0 -ctv q4_0")),
+        dice.choice(("", "", "", "", "-np 2", "-np 8", "-nkvo", "--swa-full")),
+    ]
+    if "expert_count" in model.keys:
+        words += [dice.choice(("", f"-ncmoe {dice.randrange(model.layers)}", "-ot down_exps=CPU"))]
+    return gpus, " ".join(words)
+
+
+def varied_runs(bench: Bench) -> Iterator[Run]:
+    for name in bench.names or SEEN:
+        dice = random.Random(name)
+        for _ in range(16):
+            gpus, line = random_settings(dice, shape(name))
+            try:
+                usage = bench.llama.project(bench.model(name), [GPU_MIB] * gpus, line.split())
+            except subprocess.CalledProcessError:
+                print(f"llama.cpp fails on {name} with {line}")
+                continue
+            yield Run(name, line.split(), usage)
+
+
+def saved_runs(bench: Bench) -> Iterator[Run]:
+    for row in bench.table(VARIED):
+        usage = [Usage(*map(int, each.split("+"))) for each in row["mib"].split()]
+        yield Run(row["model"], row["arguments"].split(), usage)
+
+
+def varied(bench: Bench) -> bool:
+    runs = list(varied_runs(bench) if bench.has_llama else saved_runs(bench))
+    if bench.records:
+        with VARIED.open("w") as file:
+            print("model", "arguments", "mib", sep="\t", file=file)
+            for run in runs:
+                usage = " ".join("+".join(map(str, each)) for each in run.expected)
+                print(run.model, " ".join(run.words), usage, sep="\t", file=file)
+    return judge_footprints(bench, "Random settings", runs)
+
+
+def unseen(bench: Bench) -> bool:
+    runs = live_runs(bench, bench.names or fit_unseen.SHAPES)
+    return judge_footprints(bench, "Unseen shapes", runs)
 
 
 class Outcome(NamedTuple):
@@ -162,7 +216,7 @@ def outcome(bench: Bench, name: str, gpus: list[int], words: list[str]) -> Outco
 def plans(bench: Bench) -> bool:
     lefts, contexts, weights, hosts = [], [], [], []
     refused = 0
-    for row in bench.table("plans.tsv"):
+    for row in bench.table(CORPUS / "plans.tsv"):
         name, given = row["model"], row["given"].split() if row["given"] != "-" else []
         gpus = [int(mib) for mib in row["free_mib"].split(",")]
         plan = bench.berth.plan(bench.model(name), gpus, given)
@@ -223,7 +277,7 @@ def speed(bench: Bench) -> bool:
 
 
 def main() -> int:
-    checks = {check.__name__: check for check in (truth, shapes, plans, speed)}
+    checks = {check.__name__: check for check in (truth, varied, unseen, plans, speed)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -232,8 +286,9 @@ def main() -> int:
     parser.add_argument("--berth", type=Path, default=BUILD / "berth", help="the command")
     parser.add_argument("--llama", type=Path, help="llama.cpp's prefix, with bin, include and lib")
     parser.add_argument("--verbose", action="store_true", help="list single runs too")
+    parser.add_argument("--record", action="store_true", help="save the runs of varied")
     args = parser.parse_intermixed_args()
-    if args.check in ("shapes", "speed") and not args.llama:
+    if args.check in ("unseen", "speed") and not args.llama:
         parser.error(f"{args.check} needs --llama")
     with tempfile.TemporaryDirectory() as scratch:
         llama = Llama(args.llama, Path(scratch, "stub_gpu.so"))
@@ -246,6 +301,7 @@ def main() -> int:
             Path(scratch),
             args.names,
             args.verbose,
+            args.record,
         )
         return 0 if checks[args.check](bench) else 1
 

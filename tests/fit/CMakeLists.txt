@@ -7,7 +7,7 @@ endforeach()
 berth_test(fit-machines SOURCES test_machines.c LIBRARIES test-models test-machine)
 
 # llama.cpp's recorded figures and plans. These skip without BERTH_CORPUS.
-foreach(check truth plans)
+foreach(check truth varied plans)
   add_test(NAME fit-${check} COMMAND python3 -B ${PROJECT_SOURCE_DIR}/bench/fit.py ${check}
                                      --berth $<TARGET_FILE:berth-command>)
   set_tests_properties(fit-${check} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)

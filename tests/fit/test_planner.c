@@ -73,6 +73,18 @@ static void experts_leave_before_layers(void **state) {
     assert_int_equal(argument("-ngl"), 33);
 }
 
+static void flash_attention_is_stated_where_llama_might_drop_it(void **state) {
+    (void)state;
+    fit(large, "--gpu-free 24G -ctv q8_0");
+    assert_contains(arguments(), "-fa on");
+    fit(dense, "--gpu-free 24G -nkvo -fa auto");
+    assert_contains(arguments(), "-fa on");
+    fit(large, "--gpu-free 24G -fa off");
+    assert_contains(arguments(), "-fa off");
+    fit(sparse, "--gpu-free 12G");
+    assert_null(strstr(arguments(), "-fa"));
+}
+
 static void the_margin_can_be_set(void **state) {
     (void)state;
     fit(dense, "--gpu-free 8G --margin 0");
@@ -236,6 +248,7 @@ int main(void) {
         cmocka_unit_test(the_context_gives_way_first),
         cmocka_unit_test(then_the_layers),
         cmocka_unit_test(experts_leave_before_layers),
+        cmocka_unit_test(flash_attention_is_stated_where_llama_might_drop_it),
         cmocka_unit_test(the_margin_can_be_set),
         cmocka_unit_test(what_is_given_is_kept),
         cmocka_unit_test(devices_are_named_when_some_are_unused),

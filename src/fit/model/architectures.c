@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { TRUNK_FIRST = BRT_ADDS_TO_TRUNK | BRT_MIXES_TO_TRUNK };
+
 static const brt_architecture architectures[] = {
     {.name = "cohere2", .window_period = 4},
     {.name = "deepseek2", .traits = BRT_RAW_ROUTING},
@@ -13,14 +15,16 @@ static const brt_architecture architectures[] = {
     {.name = "gemma3", .traits = BRT_SCALES_INPUT, .window_period = 6},
     {.name = "gemma3n", .traits = BRT_SCALES_INPUT | BRT_APPROXIMATE, .window_period = 5},
     {.name = "gemma4", .traits = BRT_SCALES_INPUT | BRT_NORMS_VALUES},
-    {.name = "glm4"},
+    {.name = "glm4", .traits = BRT_SKIPS_DRAFTER},
     {.name = "glm4moe", .traits = BRT_RAW_ROUTING | BRT_SKIPS_DRAFTER},
     {.name = "gpt-oss", .window_period = 2},
     {.name = "gptoss", .traits = BRT_APPROXIMATE, .window_period = 2}, /* Ollama's layout */
     {.name = "granite"},
     {.name = "granitehybrid"},
-    {.name = "jamba", .traits = BRT_RAW_ROUTING | BRT_NO_POSITIONS},
-    {.name = "lfm2"},
+    {.name = "granitemoe"},
+    {.name = "jamba", .traits = BRT_RAW_ROUTING | BRT_NO_POSITIONS | TRUNK_FIRST},
+    {.name = "lfm2", .traits = TRUNK_FIRST},
+    {.name = "lfm2moe", .traits = TRUNK_FIRST},
     {.name = "llama"},
     {.name = "llama4",
      .traits = BRT_RAW_ROUTING | BRT_WEIGHS_INPUT,
@@ -28,7 +32,9 @@ static const brt_architecture architectures[] = {
      .window = 8192},
     {.name = "mamba"},
     {.name = "mamba2"},
+    {.name = "minimax-m2"},
     {.name = "mistral3"},
+    {.name = "nemotron_h", .traits = BRT_NO_POSITIONS},
     {.name = "nemotron_h_moe", .traits = BRT_RAW_ROUTING | BRT_NO_POSITIONS},
     {.name = "olmo2", .window_period = 4},
     {.name = "phi3", .traits = BRT_ADDS_TO_TRUNK},
@@ -39,9 +45,10 @@ static const brt_architecture architectures[] = {
     {.name = "qwen35", .traits = BRT_KEEPS_HIDDEN},
     {.name = "qwen35moe", .traits = BRT_KEEPS_HIDDEN},
     {.name = "qwen3moe"},
-    {.name = "qwen3next"},
+    {.name = "qwen3next", .traits = BRT_RESHAPES_GATE},
     {.name = "qwen3vl"},
     {.name = "qwen3vlmoe"},
+    {.name = "seed_oss"},
     {.name = "starcoder2"},
 };
 

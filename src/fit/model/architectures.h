@@ -3,15 +3,17 @@
 #define BERTH_FIT_MODEL_ARCHITECTURES_H
 
 enum {
-    BRT_APPROXIMATE = 1 << 0,   /* its graph has not been compared with llama.cpp's */
-    BRT_SCALES_INPUT = 1 << 1,  /* the embeddings are scaled, though no key says so */
-    BRT_RAW_ROUTING = 1 << 2,   /* the chosen experts' weights are not made to sum to 1 */
-    BRT_WEIGHS_INPUT = 1 << 3,  /* those weights apply to the experts' input, not their output */
-    BRT_NORMS_VALUES = 1 << 4,  /* values are normalised, with no weights */
-    BRT_SKIPS_DRAFTER = 1 << 5, /* its next-token prediction blocks are not loaded */
-    BRT_KEEPS_HIDDEN = 1 << 6,  /* the last block's whole output is kept for those blocks */
-    BRT_NO_POSITIONS = 1 << 7,  /* attention encodes no positions */
-    BRT_ADDS_TO_TRUNK = 1 << 8, /* the feed-forward result is added into its input's memory */
+    BRT_APPROXIMATE = 1 << 0,    /* its graph has not been compared with llama.cpp's */
+    BRT_SCALES_INPUT = 1 << 1,   /* the embeddings are scaled, though no key says so */
+    BRT_RAW_ROUTING = 1 << 2,    /* the chosen experts' weights are not made to sum to 1 */
+    BRT_WEIGHS_INPUT = 1 << 3,   /* those weights apply to the experts' input, not their output */
+    BRT_NORMS_VALUES = 1 << 4,   /* values are normalised, with no weights */
+    BRT_SKIPS_DRAFTER = 1 << 5,  /* its next-token prediction blocks are not loaded */
+    BRT_KEEPS_HIDDEN = 1 << 6,   /* the last block's whole output is kept for those blocks */
+    BRT_NO_POSITIONS = 1 << 7,   /* attention encodes no positions */
+    BRT_ADDS_TO_TRUNK = 1 << 8,  /* the feed-forward result is added into its input's memory */
+    BRT_MIXES_TO_TRUNK = 1 << 9, /* and so is the attention's or the recurrence's */
+    BRT_RESHAPES_GATE = 1 << 10, /* the attention's gate is a view, so it cannot be overwritten */
 };
 
 typedef struct {

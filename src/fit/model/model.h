@@ -57,6 +57,7 @@ typedef struct {
     int64_t state_groups;
     int64_t conv_floats;  /* that a recurrent layer keeps for each sequence */
     int64_t state_floats; /* likewise */
+    bool centres_norms;   /* they are layer norms, not RMS norms */
     bool scales_residual;
     bool scales_routing;
 } brt_model;

@@ -153,6 +153,7 @@ berth_status brt_model_read_sizes(brt_model *model, const char *path, berth_erro
     model->rope_width = size(&r, "rope.dimension_count", 0);
     model->position_parts = brt_model_key(model, "rope.dimension_sections") ? 4 : 1;
     model->caches_latent = size(&r, "attention.key_length_mla", 0) > 0;
+    model->centres_norms = brt_model_key(model, "attention.layer_norm_epsilon");
     model->scales_residual = is_factor(model, "residual_scale");
     if (is_factor(model, "embedding_scale")) {
         model->traits |= BRT_SCALES_INPUT;

@@ -34,10 +34,8 @@ static brt_value encode(brt_builder *b, brt_value x, int64_t floats, brt_role no
                         brt_value factors) {
     if (brt_dimension(b, norm, 0) == floats && floats > b->layer->key_length) {
         x = brt_slice(b, brt_normalise(b, norm, x), floats);
-    } else if (has(b, norm)) {
-        x = brt_scale(b, norm, step_on_part(b, x, floats, 0));
     } else {
-        x = brt_slice(b, x, floats);
+        x = brt_normalise_part(b, norm, x, floats);
     }
     if (!b->positions) {
         return x;
@@ -81,7 +79,7 @@ static heads latent_heads(brt_builder *b, brt_value x) {
 
     brt_value packed = brt_project(b, ROLE_ATTN_KV_A, x);
     int64_t rank = brt_dimension(b, ROLE_ATTN_KV_A_NORM, 0);
-    brt_value latent = brt_scale(b, ROLE_ATTN_KV_A_NORM, step_on_part(b, packed, rank, 0));
+    brt_value latent = brt_normalise_part(b, ROLE_ATTN_KV_A_NORM, packed, rank);
     brt_value rotary_keys = step_on_part(b, packed, rope, b->positions);
 
     heads made = {0};
@@ -194,7 +192,8 @@ brt_value brt_attention(brt_builder *b, brt_value x) {
     run(b, mixed);
     mixed = rotate(b, inputs->value_rotation, mixed, width_of(b, mixed));
     if (new.gate) {
-        mixed = ELEMENTWISE(b, mixed, reshaped(b, new.gate));
+        bool is_view = b->model->traits & BRT_RESHAPES_GATE;
+        mixed = ELEMENTWISE(b, mixed, is_view ? reshaped(b, new.gate) : new.gate);
     }
     return brt_project(b, ROLE_ATTN_OUTPUT, mixed);
 }

@@ -44,5 +44,17 @@ brt_value brt_scale(brt_builder *b, brt_role role, brt_value x) {
 }
 
 brt_value brt_normalise(brt_builder *b, brt_role role, brt_value x) {
-    return has(b, role) ? brt_scale(b, role, ELEMENTWISE(b, x, 0)) : x;
+    if (!has(b, role)) {
+        return x;
+    }
+    /* Only an RMS norm can work in place. A layer's input may be a slice, whose gaps are left out.
+     */
+    brt_node_kind kind = b->model->centres_norms ? NODE_FRESH : NODE_IN_PLACE;
+    int64_t bytes = role == ROLE_ATTN_NORM ? token_bytes(b, b->model->width) : bytes_of(b, x);
+    return brt_scale(b, role, BRT_NODE(b->graph, kind, bytes, x));
+}
+
+brt_value brt_normalise_part(brt_builder *b, brt_role role, brt_value x, int64_t floats) {
+    brt_value part = brt_slice(b, x, floats);
+    return has(b, role) ? brt_scale(b, role, FRESH(b, floats, part)) : part;
 }

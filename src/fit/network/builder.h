@@ -90,6 +90,9 @@ brt_value brt_project(brt_builder *b, brt_role role, brt_value x);
 brt_value brt_scale(brt_builder *b, brt_role role, brt_value x);
 brt_value brt_normalise(brt_builder *b, brt_role role, brt_value x);
 
+/* The same for some of each token's floats, or for heads, which needs new memory. */
+brt_value brt_normalise_part(brt_builder *b, brt_role role, brt_value x, int64_t floats);
+
 /* The parts of a layer. Each takes its normalised input. */
 brt_value brt_attention(brt_builder *b, brt_value x);
 brt_value brt_recurrence(brt_builder *b, brt_value x);

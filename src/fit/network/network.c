@@ -3,6 +3,7 @@
 
 typedef struct {
     brt_value hidden;
+    brt_value stacked;   /* an image's embeddings may have a part for each of the first layers */
     brt_value per_layer; /* some models look up more input for every layer */
     brt_value wanted;    /* which tokens need logits; set only in the last layer */
 } stream;
@@ -19,8 +20,8 @@ static stream embed(brt_builder *b) {
     /* Room for embeddings that the caller supplies, such as an image's. */
     run(b, input(b, token_bytes(b, model->input_width)));
     if (model->input_width > model->width) {
-        brt_value padded = FRESH(b, model->input_width, s.hidden);
-        s.hidden = BRT_NODE(b->graph, NODE_VIEW, token_bytes(b, model->width), padded);
+        s.stacked = FRESH(b, model->input_width, s.hidden);
+        s.hidden = brt_slice(b, s.stacked, model->width);
     }
     if (model->traits & BRT_SCALES_INPUT) {
         s.hidden = ELEMENTWISE(b, s.hidden, 0);
@@ -40,11 +41,13 @@ static brt_value select_tokens(brt_builder *b, const stream *s, brt_value x) {
     return s->wanted ? FRESH(b, width_of(b, x), x, s->wanted) : x;
 }
 
-static brt_value add_residual(brt_builder *b, brt_value branch, brt_value trunk) {
+/* `reversed` is the trait that puts the trunk first. */
+static brt_value add_residual(brt_builder *b, brt_value branch, brt_value trunk, int reversed) {
     if (b->model->scales_residual) {
         branch = ELEMENTWISE(b, branch, 0);
     }
-    return ELEMENTWISE(b, branch, trunk);
+    return b->model->traits & reversed ? ELEMENTWISE(b, trunk, branch)
+                                       : ELEMENTWISE(b, branch, trunk);
 }
 
 /* Attention, recurrence, both side by side, or 0 for neither. */
@@ -84,15 +87,16 @@ static brt_value build_layer(brt_builder *b, const stream *s) {
         return mixed ? ELEMENTWISE(b, x, mixed) : x;
     }
     if (mixed) {
-        x = add_residual(b, mixed, x);
+        x = add_residual(b, mixed, x, BRT_MIXES_TO_TRUNK);
     } else if (has(b, ROLE_OTHER)) {
         x = ELEMENTWISE(b, x, brt_project(b, ROLE_OTHER, normalised));
     }
     if (feeds_forward) {
         brt_value branch = brt_feed_forward(b, brt_normalise(b, second_norm, x));
-        branch = brt_normalise(b, ROLE_FFN_POST_NORM, branch);
-        x = b->model->traits & BRT_ADDS_TO_TRUNK ? ELEMENTWISE(b, x, branch)
-                                                 : add_residual(b, branch, x);
+        x = add_residual(b, brt_normalise(b, ROLE_FFN_POST_NORM, branch), x, BRT_ADDS_TO_TRUNK);
+    }
+    if (s->stacked && (b->layer_index + 1) * b->model->width < b->model->input_width) {
+        x = ELEMENTWISE(b, x, brt_slice(b, s->stacked, b->model->width));
     }
     if (s->per_layer) {
         x = add_per_layer_input(b, s, x);

@@ -48,11 +48,6 @@ static brt_value scan_result(brt_builder *b, brt_value states, brt_value result)
     return BRT_NODE(b->graph, NODE_VIEW, bytes_of(b, result) - bytes_of(b, states), result);
 }
 
-static brt_value normalised_columns(brt_builder *b, brt_role norm, brt_value x, int64_t floats) {
-    brt_value part = brt_slice(b, x, floats);
-    return has(b, norm) ? brt_scale(b, norm, FRESH(b, floats, part)) : part;
-}
-
 static brt_value mamba(brt_builder *b, brt_value x) {
     const brt_model *model = b->model;
     int64_t inner = brt_dimension(b, ROLE_SSM_OUT, 0);
@@ -66,7 +61,7 @@ static brt_value mamba(brt_builder *b, brt_value x) {
     int64_t rank = is_first ? brt_dimension(b, ROLE_SSM_DT, 0) : brt_dimension(b, ROLE_SSM_A, 1);
     brt_value steps =
         is_first
-            ? brt_project(b, ROLE_SSM_DT, normalised_columns(b, ROLE_SSM_DT_NORM, selection, rank))
+            ? brt_project(b, ROLE_SSM_DT, brt_normalise_part(b, ROLE_SSM_DT_NORM, selection, rank))
             : brt_add_bias(b, ROLE_SSM_DT, FRESH(b, rank, brt_slice(b, packed, rank)));
     int64_t selected = model->state_size * brt_max(model->state_groups, 1);
     brt_value signal = brt_slice(b, mixed, inner);
@@ -75,8 +70,8 @@ static brt_value mamba(brt_builder *b, brt_value x) {
     brt_value scan =
         BRT_NODE(b->graph, NODE_ANCHORED, token_bytes(b, inner) + bytes_of(b, states),
                  reshaped(b, states), signal, steps, brt_weights(b, ROLE_SSM_A),
-                 normalised_columns(b, ROLE_SSM_B_NORM, selection, selected),
-                 normalised_columns(b, ROLE_SSM_C_NORM, selection, selected), b->states_in_use);
+                 brt_normalise_part(b, ROLE_SSM_B_NORM, selection, selected),
+                 brt_normalise_part(b, ROLE_SSM_C_NORM, selection, selected), b->states_in_use);
     read_states(b, states, scan);
     brt_value skipped = BRT_NODE(b->graph, NODE_IN_PLACE, token_bytes(b, inner),
                                  is_first ? mixed : signal, brt_weights(b, ROLE_SSM_D));

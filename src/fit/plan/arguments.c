@@ -205,6 +205,22 @@ static void put_companions(writer *w) {
     }
 }
 
+/* Left on auto, llama.cpp drops flash attention if one layer's would run away from that layer's
+ * device. Its buffers can then be many times larger, and a quantised cache fails to load. */
+static const char *flash_attention_to_state(const brt_layout *layout) {
+    const brt_placement *placement = &layout->placement;
+    const brt_model *model = &layout->job->model;
+    bool attends = false;
+    for (int i = 0; i < model->layer_count; i++) {
+        attends |= model->layers[i].kv_heads > 0;
+    }
+    bool may_stray = placement->slot_devices[0] == placement->gpus || placement->overrides ||
+                     layout->workload.cache_on_host;
+    return attends && may_stray && placement->gpus > 0 && layout->workload.flash_attention
+               ? "on"
+               : layout->settings.given[FLAG_FLASH_ATTENTION];
+}
+
 static void put_all(writer *w) {
     const brt_layout *layout = w->layout;
     put_number(w, FLAG_CONTEXT, layout->workload.context);
@@ -213,9 +229,11 @@ static void put_all(writer *w) {
     put_devices(w);
     put_overrides(w);
     for (brt_flag flag = FLAG_KEY_TYPE; flag < FLAG_COUNT; flag++) {
-        if (layout->settings.given[flag]) {
+        const char *value = flag == FLAG_FLASH_ATTENTION ? flash_attention_to_state(layout)
+                                                         : layout->settings.given[flag];
+        if (value) {
             put_flag(w, flag);
-            put(w, "%s", layout->settings.given[flag]);
+            put(w, "%s", value);
         }
     }
     put_companions(w);

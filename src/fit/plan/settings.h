@@ -16,7 +16,7 @@ typedef enum {
     FLAG_DRAFT_LAYERS,
     FLAG_DRAFT_DEVICE,
     FLAG_HOST_PROJECTOR,
-    FLAG_KEY_TYPE, /* the planner never chooses this one or those after it */
+    FLAG_KEY_TYPE, /* the planner never searches over this one or those after it */
     FLAG_VALUE_TYPE,
     FLAG_FLASH_ATTENTION,
     FLAG_BATCH,
