@@ -2,17 +2,21 @@
  *
  *     bench-cpu_analysis DEVICE MATRIX...
  *
- * OMP_NUM_THREADS sets the count of threads. A time is the median of three. Exits with 1 if
- * control2d-1800 takes over 12 times as long as control2d-600, which has a ninth of its size. */
+ * Each is the first of its process, as a user's is; the device's start is left out. OMP_NUM_THREADS
+ * sets the count of threads. Exits with 1 if control2d-1800 takes over 12 times as long as
+ * control2d-600, which has a ninth of its size. */
 #include "base/clock.h"
+#include "base/error.h"
 #include "sparse/matrix/market.h"
 
 #include <math.h>
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-enum { RUNS = 3, MOST_GROWTH = 12 };
+enum { MOST_GROWTH = 12 };
 
 static berth_error error;
 
@@ -23,31 +27,51 @@ static void require(berth_status status) {
     }
 }
 
+/* The solver is kept, since a GPU's context ends with its last user. */
+static void start_device(const berth_options *options) {
+    static berth_solver *solver;
+    const int32_t starts[] = {0, 1};
+    berth_matrix matrix = {
+        .rows = 1, .cols = 1, .kind = BERTH_SYMMETRIC, .starts = starts, .indices = starts};
+    require(berth_analyse(&matrix, options, &solver, &error));
+}
+
 static double analysis_ms(const char *device, const char *path) {
     berth_matrix matrix;
+    berth_solver *solver;
     berth_options options = {.size = sizeof options, .device = device};
     berth_statistics facts = {.size = sizeof facts};
     require(brt_read_matrix(path, omp_get_max_threads(), &matrix, &error));
-    /* A GPU's context ends with its last solver, so that one is kept and only one run starts it. */
-    static berth_solver *last;
-    double ms[RUNS];
-    for (int run = 0; run < RUNS; run++) {
-        berth_solver *solver;
-        double start = brt_now_ms();
-        require(berth_analyse(&matrix, &options, &solver, &error));
-        ms[run] = brt_now_ms() - start;
-        berth_solver_free(last);
-        last = solver;
-    }
-    require(berth_read_statistics(last, &facts, &error));
-    brt_matrix_free(&matrix);
-    double median = fmax(fmin(ms[0], ms[1]), fmin(fmax(ms[0], ms[1]), ms[2]));
+    start_device(&options);
+    double start = brt_now_ms();
+    require(berth_analyse(&matrix, &options, &solver, &error));
+    double ms = brt_now_ms() - start;
+    require(berth_read_statistics(solver, &facts, &error));
     const char *name = basename(path);
-    printf("| %.*s | %.0f | %s | %.3g | %.3g |\n", (int)strcspn(name, "."), name, median,
+    printf("| %.*s | %.0f | %s | %.3g | %.3g |\n", (int)strcspn(name, "."), name, ms,
            facts.ordering == BERTH_ORDER_DISSECTION ? "nd" : "amd", (double)facts.factor_entries,
            facts.flops);
+    berth_solver_free(solver);
+    brt_matrix_free(&matrix);
+    return ms;
+}
+
+static double in_a_fresh_process(const char *device, const char *path) {
+    int ends[2];
+    double ms;
     fflush(stdout);
-    return median;
+    require(pipe(ends) ? brt_fail(&error, BERTH_SYSTEM_ERROR, "cannot make a pipe") : BERTH_OK);
+    if (fork() == 0) {
+        ms = analysis_ms(device, path);
+        exit(write(ends[1], &ms, sizeof ms) != sizeof ms);
+    }
+    close(ends[1]);
+    if (read(ends[0], &ms, sizeof ms) != sizeof ms) {
+        require(brt_fail(&error, BERTH_SYSTEM_ERROR, "no time for %s", path));
+    }
+    close(ends[0]);
+    wait(NULL);
+    return ms;
 }
 
 int main(int argc, char **argv) {
@@ -59,7 +83,7 @@ int main(int argc, char **argv) {
     double small_ms = NAN;
     double large_ms = NAN;
     for (int i = 2; i < argc; i++) {
-        double ms = analysis_ms(argv[1], argv[i]);
+        double ms = in_a_fresh_process(argv[1], argv[i]);
         small_ms = strstr(basename(argv[i]), "control2d-600") ? ms : small_ms;
         large_ms = strstr(basename(argv[i]), "control2d-1800") ? ms : large_ms;
     }

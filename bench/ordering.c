@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/library.h"
 #include "base/memory.h"
+#include "sparse/backend.h"
 #include "sparse/matrix/market.h"
 #include "sparse/order/order.h"
 
@@ -88,11 +89,9 @@ static void order_by_berth(int method, const brt_pattern *pattern, int threads,
                            brt_elimination *result) {
     brt_order_request request = {.threads = threads};
     if (method == FOR_A_GPU) {
-        request.speeds.factor =
-            (brt_rates){.per_entry = 7e-9, .per_flop = 4e-11, .per_height = 2.5e-4};
-        request.speeds.solve = (brt_rates){.per_entry = 7e-9, .per_height = 4e-5};
+        request.speeds = brt_gpu_speeds();
         request.factorisations = 100;
-        request.solves = 10000;
+        request.solves = 1000;
     } else {
         request.method = method == DEGREE ? BERTH_ORDER_MINIMUM_DEGREE : BERTH_ORDER_DISSECTION;
     }

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     brt_rates factor;
     brt_rates solve;
+    double host_cores; /* that a machine with this device usually has; 0 means two */
 } brt_speeds;
 
 static inline double brt_predict_ms(const brt_rates *rates, const brt_elimination *shape) {

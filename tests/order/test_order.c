@@ -132,6 +132,19 @@ static void the_hints_decide_whether_dissection_pays(void **state) {
     brt_pattern_free(&cube);
 }
 
+static void many_cores_make_dissection_the_cheaper_ordering(void **state) {
+    (void)state;
+    brt_pattern square = grid_pattern(60, 60, 1);
+    brt_order_request request = for_a_gpu;
+    request.factorisations = request.solves = 0.01;
+    shape_of(&square, request, BERTH_ORDER_AUTO);
+    assert_int_equal(used, BERTH_ORDER_MINIMUM_DEGREE);
+    request.speeds.host_cores = 64;
+    shape_of(&square, request, BERTH_ORDER_AUTO);
+    assert_int_equal(used, BERTH_ORDER_DISSECTION);
+    brt_pattern_free(&square);
+}
+
 /* The hubs are too small to be set aside as dense, and every pivot would read their lists. */
 static void minimum_degree_is_abandoned_where_it_stalls(void **state) {
     (void)state;
@@ -279,6 +292,7 @@ int main(void) {
         cmocka_unit_test(threads_never_change_the_order),
         cmocka_unit_test(a_chain_has_no_fill_on_a_cpu_and_is_halved_for_a_gpu),
         cmocka_unit_test(the_hints_decide_whether_dissection_pays),
+        cmocka_unit_test(many_cores_make_dissection_the_cheaper_ordering),
         cmocka_unit_test(minimum_degree_is_abandoned_where_it_stalls),
         cmocka_unit_test(dissection_finds_the_diagonals_of_a_grid),
         cmocka_unit_test(scattered_factors_end_in_one_dense_root),

@@ -10,9 +10,15 @@
 
 #include <math.h>
 
-/* For each entry of the core's lists. Dissection pays it at each halving, on two cores. */
+/* On one core, for each entry of the core's lists. Dissection pays it at each halving. */
 static const double MINIMUM_DEGREE_MS = 5e-5;
-static const double DISSECTION_MS = 1e-5;
+static const double DISSECTION_MS = 2.4e-5;
+
+/* Dissection speeds up by this power of the number of cores. */
+static const double DISSECTION_SCALING = 0.85;
+
+/* Reducing the graph and finding the tree once more, for each entry of the whole graph's lists. */
+static const double SECOND_ORDERING_MS = 6e-5;
 
 /* For each entry that minimum degree reads. */
 static const double STEP_MS = 4e-6;
@@ -42,8 +48,13 @@ static double shape_ms(const brt_order_request *request, const brt_elimination *
     return cost_ms(request, (double)shape->entries, shape->flops, shape->height);
 }
 
-static double dissection_ms(const brt_graph *core) {
+static double serial_dissection_ms(const brt_graph *core) {
     return DISSECTION_MS * (double)core->size * log2(core->n + 1.0);
+}
+
+static double dissection_ms(const ordering *o) {
+    double cores = fmax(o->request->speeds.host_cores, 2);
+    return serial_dissection_ms(&o->reduction.core) / pow(cores, DISSECTION_SCALING);
 }
 
 /* Halving a chain again and again trades its height for about as many entries. */
@@ -111,7 +122,7 @@ static berth_status expand(ordering *o, const int32_t *core_order, const char *m
 static berth_status order_by_degree(ordering *o, brt_elimination *elimination) {
     const brt_graph *core = &o->reduction.core;
     int64_t most_steps = o->request->method == BERTH_ORDER_AUTO
-                             ? (int64_t)((2 * dissection_ms(core) + 1) / STEP_MS)
+                             ? (int64_t)((serial_dissection_ms(core) + 1) / STEP_MS)
                              : INT64_MAX;
     double start = brt_now_ms();
     int32_t *order = BRT_NEW(int32_t, core->n);
@@ -127,7 +138,7 @@ static berth_status order_by_degree(ordering *o, brt_elimination *elimination) {
 static berth_status dissect(ordering *o, double saving_ms, brt_elimination *elimination) {
     const brt_order_request *request = o->request;
     const brt_graph *core = &o->reduction.core;
-    int tries = (int)fmax(1, fmin(sqrt(saving_ms / (dissection_ms(core) + 1)), MOST_TRIES));
+    int tries = (int)fmax(1, fmin(sqrt(saving_ms / (dissection_ms(o) + 1)), MOST_TRIES));
     double start = brt_now_ms();
     int32_t *order = BRT_NEW(int32_t, core->n);
     berth_status status =
@@ -142,11 +153,12 @@ static berth_status challenge(ordering *o, brt_elimination *best, berth_ordering
     const brt_order_request *request = o->request;
     const brt_graph *core = &o->reduction.core;
     berth_status status = BERTH_OK;
-    if (possible_saving_ms(request, core, best) > dissection_ms(core)) {
+    double again_ms = SECOND_ORDERING_MS * (double)o->graph.size;
+    if (possible_saving_ms(request, core, best) > dissection_ms(o) + again_ms) {
         status = reduce(o, true);
     }
     double saving_ms = status ? 0 : possible_saving_ms(request, core, best);
-    if (saving_ms <= dissection_ms(core)) {
+    if (saving_ms <= dissection_ms(o) + again_ms) {
         return status;
     }
     brt_elimination rival = {0};
@@ -171,7 +183,7 @@ static berth_status choose(ordering *o, brt_elimination *elimination, berth_orde
         return status;
     }
     double saving_ms = likely_saving_ms(request, core);
-    bool evident = saving_ms + MINIMUM_DEGREE_MS * (double)core->size > dissection_ms(core);
+    bool evident = saving_ms + MINIMUM_DEGREE_MS * (double)core->size > dissection_ms(o);
     if (request->method == BERTH_ORDER_MINIMUM_DEGREE ||
         (automatic && !(shallow && saving_ms > 0 && evident))) {
         *used = BERTH_ORDER_MINIMUM_DEGREE;
