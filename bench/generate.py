@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Writes the large benchmark systems into a folder, side by side, unless they are there already.
 
-The lap3d systems are positive definite. The others are what an ADMM solver factors for a
-quadratic program,
+The lap3d systems are positive definite, and the convection ones unsymmetric. The others are what an
+ADMM solver factors for a quadratic program,
 
     K = [ P + SIGMA I    A^T     ]
         [ A             -diag(r) ],
@@ -50,6 +50,18 @@ def laplacian(side: int, dims: int) -> Sparse:
         diagonals += [np.where(has_next, -1.0, 0.0)] * 2
         offsets += [-step, step]
     return sp.diags_array(diagonals, offsets=offsets, format="csr")
+
+
+def convection(side: int, dims: int) -> Sparse:
+    """Upwind convection-diffusion on that grid. The cell Peclet numbers are 1, 1/2 and 1/4."""
+    points = side**dims
+    matrix = laplacian(side, dims)
+    for axis in range(dims):
+        step = side**axis
+        has_next = np.arange(points - step) // step % side < side - 1
+        upwind = sp.diags_array([np.ones(points), -1.0 * has_next], offsets=[0, -step])
+        matrix = matrix + upwind / 2**axis
+    return matrix
 
 
 def random_rows(
@@ -168,21 +180,35 @@ SYSTEMS: dict[str, Callable[[], Sparse]] = {
     "lap3d-60": lambda: sp.tril(laplacian(60, 3)),
 }
 
+# The side and the dimensions of each grid.
+CONVECTION = {
+    f"convection{dims}d-{side}": (side, dims)
+    for side, dims in [(320, 2), (600, 2), (1000, 2), (50, 3), (100, 3)]
+}
+NAMES = [*SYSTEMS, *CONVECTION]
 
-def write(name: str, folder: Path) -> None:
+
+def write_symmetric(name: str, path: Path) -> None:
     lower = SYSTEMS[name]().tocsc()
     lower.sort_indices()
     negative = int((lower.diagonal() < 0).sum())
     comment = f" {name}: {lower.shape[0] - negative} positive and {negative} negative eigenvalues"
+    scipy.io.mmwrite(path, lower.tocoo(), comment, precision=9, symmetry="symmetric")
+
+
+def write(name: str, folder: Path) -> None:
     unfinished = folder / f"{name}.{os.getpid()}.mtx"
-    scipy.io.mmwrite(unfinished, lower.tocoo(), comment, precision=9, symmetry="symmetric")
+    if name in CONVECTION:
+        scipy.io.mmwrite(unfinished, convection(*CONVECTION[name]).tocoo(), symmetry="general")
+    else:
+        write_symmetric(name, unfinished)
     unfinished.rename(folder / f"{name}.mtx")
 
 
 def generate(names: Iterable[str], folder: Path) -> None:
     """Names that are not generated systems are passed over."""
     wanted = set(names)
-    missing = [name for name in SYSTEMS if name in wanted and not (folder / f"{name}.mtx").exists()]
+    missing = [name for name in NAMES if name in wanted and not (folder / f"{name}.mtx").exists()]
     if missing:
         folder.mkdir(parents=True, exist_ok=True)
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
@@ -194,11 +220,11 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SYSTEMS))
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
     args = parser.parse_args()
-    if unknown := set(args.names) - set(SYSTEMS):
+    if unknown := set(args.names) - set(NAMES):
         parser.error(f"no such system: {', '.join(sorted(unknown))}")
-    generate(args.names or SYSTEMS, args.folder)
+    generate(args.names or NAMES, args.folder)
 
 
 if __name__ == "__main__":
