@@ -36,7 +36,8 @@ static berth_status bind_runtime(void *library, brt_hip *hip, berth_error *error
 }
 
 berth_status brt_load_hip(int device, brt_hip *hip, berth_error *error) {
-    void *library = brt_library_if_loaded(sonames, &(atomic_ullong){0});
+    atomic_ullong never_looked = 0;
+    void *library = brt_library_if_loaded(sonames, &never_looked);
     if (library) {
         return bind_runtime(library, hip, error);
     }
