@@ -18,10 +18,12 @@ typedef struct {
     int32_t *weights; /* how many unknowns each vertex stands for */
 } brt_graph;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `u` is a name that it declares. */
 #define BRT_EACH_NEIGHBOUR(u, graph, vertex)                               \
     for (const int32_t *u = (graph)->neighbours + (graph)->starts[vertex], \
                        *u##_end = (u) + (graph)->degrees[vertex];          \
          (u) < u##_end; (u)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Like every function of the orderings that returns a bool, these fail only for lack of memory.
  * The graph may be freed either way. */
