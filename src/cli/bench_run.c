@@ -270,10 +270,11 @@ static berth_status time_phases(bench *run, const bench_request *request, bench_
     } else {
         result->solve_host = result->solve;
     }
-    if (status || (status = time_median(run, refactor_diagonal, &result->refactor_diagonal))) {
-        return status;
+    /* LU has no place for a diagonal that the matrix lacks. */
+    if (!status && statistics_of(run->solver).method != BERTH_METHOD_LU) {
+        status = time_median(run, refactor_diagonal, &result->refactor_diagonal);
     }
-    return time_refined(run, result);
+    return status ? status : time_refined(run, result);
 }
 
 /* What a program with host arrays and default options would wait for. */
@@ -354,6 +355,11 @@ berth_status run_bench(const bench_request *request, const berth_matrix *matrix,
                  .columns = brt_max(request->right_hand_sides, 1),
                  .error = error};
     berth_solver *warm = NULL;
+    if (matrix->rows != matrix->cols) {
+        return brt_fail(error, BERTH_WRONG_SIZE,
+                        "berth bench times square systems; berth solve --json also gives the times "
+                        "of least squares");
+    }
     berth_status status = matrix->entries > 0
                               ? make_host_arrays(&run)
                               : brt_fail(error, BERTH_WRONG_SIZE, "the matrix has no entries");

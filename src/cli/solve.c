@@ -16,7 +16,7 @@
 
 static const char help[] =
     "usage: berth solve A [B] [-o X] [OPTIONS]\n\n"
-    "Solves A X = B for a sparse symmetric A that is positive definite or quasi-definite.\n"
+    "Solves A X = B for a sparse A; if A is not square, by least squares or least norm.\n"
     "Files are Matrix Market, plain or gzip, and - is standard input. B may also be a plain\n"
     "column of numbers. Without B, it is A times a vector of ones.\n\n"
     "  -o, --output X        write the solution to X; with -, print it in place of the "
@@ -43,7 +43,9 @@ typedef struct {
 
     berth_matrix matrix;
     brt_vectors vectors; /* B, and then X */
-    brt_vectors guesses;
+    brt_vectors guesses; /* or room for an X of another length; and then B */
+    int64_t inertia[3];
+    bool has_inertia;
     berth_solver *solver;
     struct {
         double read, analyse, factor, solve;
@@ -60,9 +62,17 @@ static int show_progress(const char *phase, double done, void *context) {
     return 0;
 }
 
+static int64_t equations(const solve_job *job) {
+    return job->flags.solve.transpose ? job->matrix.cols : job->matrix.rows;
+}
+
+static int64_t unknowns(const solve_job *job) {
+    return job->flags.solve.transpose ? job->matrix.rows : job->matrix.cols;
+}
+
 static berth_status multiply_by_ones(solve_job *job, berth_error *error) {
-    int64_t n = job->matrix.rows;
-    job->vectors = (brt_vectors){n, 1, BRT_NEW_ZEROED(double, n)};
+    int64_t n = unknowns(job);
+    job->vectors = (brt_vectors){equations(job), 1, BRT_NEW_ZEROED(double, equations(job))};
     double *ones = BRT_NEW(double, n);
     berth_status status =
         ones && job->vectors.values ? BERTH_OK : brt_no_memory(error, "the right-hand side");
@@ -116,7 +126,7 @@ static double lap(double *mark) {
 }
 
 static berth_status read_guesses(solve_job *job, berth_error *error) {
-    berth_status status = brt_read_vectors(job->guess_path, job->matrix.rows, &job->guesses, error);
+    berth_status status = brt_read_vectors(job->guess_path, unknowns(job), &job->guesses, error);
     return status || job->guesses.count == job->vectors.count
                ? status
                : brt_fail(error, BERTH_WRONG_SIZE,
@@ -127,12 +137,29 @@ static berth_status read_guesses(solve_job *job, berth_error *error) {
 /* Leaves X in place of B. */
 static berth_status solve_vectors(solve_job *job, berth_error *error) {
     brt_vectors b = job->vectors;
-    if (job->guess_path) {
+    if (!job->guess_path && unknowns(job) != b.rows) {
+        job->guesses = (brt_vectors){unknowns(job), b.count,
+                                     brt_allocate(unknowns(job), (size_t)b.count * sizeof(double))};
+        if (!job->guesses.values) {
+            return brt_no_memory(error, "the solution");
+        }
+    }
+    if (job->guesses.values) {
         job->vectors = job->guesses;
         job->guesses = b;
     }
     return berth_solve_with(job->solver, &job->flags.solve, b.values, job->vectors.values, b.count,
                             error);
+}
+
+/* It comes before the solve, which then has the better factor if the check asks for one. */
+static berth_status find_inertia(solve_job *job, berth_error *error) {
+    if (statistics_of(job->solver).method != BERTH_METHOD_LDL) {
+        return BERTH_OK;
+    }
+    berth_status status = berth_inertia(job->solver, 0, job->inertia, error);
+    job->has_inertia = !status || status == BERTH_INACCURATE;
+    return job->has_inertia ? BERTH_OK : status;
 }
 
 static berth_status run_solve(solve_job *job, berth_error *error) {
@@ -143,7 +170,7 @@ static berth_status run_solve(solve_job *job, berth_error *error) {
         (status = read_system(job->matrix_path, &job->flags, &job->matrix, error))) {
         return status;
     }
-    status = job->rhs_path ? brt_read_vectors(job->rhs_path, job->matrix.rows, &job->vectors, error)
+    status = job->rhs_path ? brt_read_vectors(job->rhs_path, equations(job), &job->vectors, error)
                            : multiply_by_ones(job, error);
     status = status || !job->guess_path ? status : read_guesses(job, error);
     job->ms.read = lap(&mark);
@@ -159,7 +186,8 @@ static berth_status run_solve(solve_job *job, berth_error *error) {
     }
     status = save_ordering(job->solver, &job->flags, error);
     job->ms.analyse = lap(&mark);
-    if (status || (status = berth_factor(job->solver, job->matrix.values, error))) {
+    if (status || (status = berth_factor(job->solver, job->matrix.values, error)) ||
+        (status = find_inertia(job, error))) {
         return status;
     }
     job->ms.factor = earlier_factor_ms + lap(&mark);
@@ -169,28 +197,43 @@ static berth_status run_solve(solve_job *job, berth_error *error) {
                                                                        : write_solution(job, error);
 }
 
-static int report(const solve_job *job) {
+static void warn_of_doubts(const solve_job *job) {
     berth_statistics s = statistics_of(job->solver);
-    int64_t inertia[3] = {0};
-    bool has_inertia = !berth_inertia(job->solver, 0, inertia, NULL);
     if (s.method == BERTH_METHOD_TRIANGULAR && job->matrix.kind == BERTH_SYMMETRIC &&
         !job->flags.options.triangle) {
         brt_log(BERTH_LOG_WARNING, "this solved with the stored triangle alone, which is no "
                                    "factorisation; --method ldl solves the symmetric system");
     }
-    if (s.perturbed_pivots > 0) {
+    if (job->has_inertia && job->inertia[2] > 0) {
         brt_log(BERTH_LOG_WARNING,
-                "%" PRId64 " zero or tiny pivots were perturbed: the matrix is singular or not "
-                "quasi-definite, and its inertia is not certain",
+                "%" PRId64 " zero or tiny pivots: the matrix %s, and its inertia is not certain",
+                job->inertia[2],
+                s.is_pivoted ? "is singular to working precision"
+                             : "is singular or needs pivoting");
+    } else if (job->has_inertia && !s.inertia_is_certain && strcmp(s.device, "mpi") != 0) {
+        brt_log(BERTH_LOG_WARNING,
+                "the inertia is not certain: the matrix may be singular to working precision");
+    } else if (!job->has_inertia && s.perturbed_pivots > 0) {
+        brt_log(BERTH_LOG_WARNING,
+                "%" PRId64 " zero or tiny pivots: the matrix may not have full rank, and then this "
+                           "is one solution of many",
                 s.perturbed_pivots);
     }
+}
+
+static int report(const solve_job *job) {
+    berth_statistics s = statistics_of(job->solver);
+    const int64_t *inertia = job->inertia;
+    bool has_inertia = job->has_inertia;
     if (job->flags.json) {
         return print_report(
             describe_solver(job->solver, &job->matrix),
-            json_pack("{so sf si s{sf sf sf sf}}", "inertia",
+            json_pack("{so so sf si s{sf sf sf sf}}", "inertia",
                       has_inertia ? json_pack("[III]", (json_int_t)inertia[0],
                                               (json_int_t)inertia[1], (json_int_t)inertia[2])
                                   : json_null(),
+                      "inertia_certain",
+                      has_inertia ? json_boolean(s.inertia_is_certain) : json_null(),
                       "backward_error", s.backward_error, "refinement_steps", s.refinement_steps,
                       "ms", "read", job->ms.read, "analyse", job->ms.analyse, "factor",
                       job->ms.factor, "solve", job->ms.solve));
@@ -245,6 +288,7 @@ static int solve_and_report(solve_job *job) {
     if (!speaks_for_all(job->solver)) {
         return EXIT_DONE;
     }
+    warn_of_doubts(job);
     if (prints_solution) {
         brt_write_vectors(stdout, &job->vectors);
         return EXIT_DONE;

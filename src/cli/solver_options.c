@@ -117,8 +117,8 @@ int solver_option(int option, char **argv, solver_flags *flags) {
     }
 }
 
-static berth_status settle_triangle(const char *path, bool symmetric, berth_matrix *matrix,
-                                    berth_error *error) {
+static berth_status settle_triangle(const char *path, const solver_flags *flags,
+                                    berth_matrix *matrix, berth_error *error) {
     const int32_t *rows = matrix->indices;
     const int32_t *columns = matrix->columns;
     bool above = false;
@@ -132,15 +132,20 @@ static berth_status settle_triangle(const char *path, bool symmetric, berth_matr
     if (above == below || !has_nonzero) {
         return BERTH_OK;
     }
-    if (!symmetric) {
-        return brt_fail(error, BERTH_NOT_SYMMETRIC,
-                        "%s is marked general and has entries only %s the diagonal; if they stand "
-                        "for a symmetric matrix, add --symmetric",
-                        path, above ? "above" : "below");
+    if (flags->symmetric) {
+        matrix->kind = BERTH_SYMMETRIC;
+        matrix->triangle = above ? BERTH_UPPER : BERTH_LOWER;
+        return BERTH_OK;
     }
-    matrix->kind = BERTH_SYMMETRIC;
-    matrix->triangle = above ? BERTH_UPPER : BERTH_LOWER;
-    return BERTH_OK;
+    berth_error hint;
+    brt_describe(&hint, BERTH_NOT_SYMMETRIC,
+                 "%s is marked general and has entries only %s the diagonal; if they stand for a "
+                 "symmetric matrix, add --symmetric",
+                 path, above ? "above" : "below");
+    if (flags->options.method == BERTH_METHOD_AUTO) {
+        brt_log(BERTH_LOG_WARNING, "solving a triangular system: %s", hint.message);
+    }
+    return flags->options.method == BERTH_METHOD_LDL ? brt_pass_on(error, &hint) : BERTH_OK;
 }
 
 berth_status read_system(const char *path, const solver_flags *flags, berth_matrix *matrix,
@@ -150,20 +155,22 @@ berth_status read_system(const char *path, const solver_flags *flags, berth_matr
     if (status) {
         return status;
     }
-    if (matrix->rows != matrix->cols) {
-        return brt_fail(error, BERTH_WRONG_SIZE,
-                        "%s is %" PRId64 " by %" PRId64 ", and Berth solves square systems only",
-                        path, matrix->rows, matrix->cols);
-    }
-    if (matrix->rows > 2 * matrix->entries + MOST_EMPTY_ROWS) {
+    bool is_square = matrix->rows == matrix->cols;
+    if (brt_max(matrix->rows, matrix->cols) > 2 * matrix->entries + MOST_EMPTY_ROWS) {
         return brt_fail(error, BERTH_BAD_FILE,
-                        "%s claims %" PRId64 " rows, but with %" PRId64
-                        " entries most are empty and the matrix is singular",
-                        path, matrix->rows, matrix->entries);
+                        "%s claims %" PRId64 " %s, but with %" PRId64 " entries most are empty%s",
+                        path, brt_max(matrix->rows, matrix->cols),
+                        matrix->rows < matrix->cols ? "columns" : "rows", matrix->entries,
+                        is_square ? " and the matrix is singular" : "");
+    }
+    if (!is_square && flags->symmetric) {
+        return brt_fail(error, BERTH_WRONG_SIZE,
+                        "%s is %" PRId64 " by %" PRId64 ", so it cannot be symmetric", path,
+                        matrix->rows, matrix->cols);
     }
     bool takes_one_side = flags->options.method >= BERTH_METHOD_TRIANGULAR && !flags->symmetric;
-    return matrix->kind == BERTH_GENERAL && !takes_one_side
-               ? settle_triangle(path, flags->symmetric, matrix, error)
+    return matrix->kind == BERTH_GENERAL && is_square && !takes_one_side
+               ? settle_triangle(path, flags, matrix, error)
                : BERTH_OK;
 }
 
@@ -235,12 +242,14 @@ static const char *precision_name(berth_precision precision) {
 json_t *describe_solver(const berth_solver *solver, const berth_matrix *matrix) {
     berth_statistics s = statistics_of(solver);
     json_t *report = json_pack(
-        "{sI sI sI sf ss ss ss ss ss si sI sI sI sI}", "n", (json_int_t)matrix->rows, "nnz",
-        (json_int_t)matrix->entries, "factor_nnz", (json_int_t)s.factor_entries, "flops", s.flops,
-        "method", brt_method_name(s.method), "ordering", ordering_name(s.ordering), "precision",
-        precision_name(s.precision), "device", s.device, "why", s.why, "threads", s.threads,
-        "perturbed_pivots", (json_int_t)s.perturbed_pivots, "host_bytes", (json_int_t)s.host_bytes,
-        "device_bytes", (json_int_t)s.device_bytes, "streamed_bytes", (json_int_t)s.streamed_bytes);
+        "{sI sI sI sf ss ss ss ss ss si sI sI sI sI sI ss sb sI}", "n", (json_int_t)matrix->cols,
+        "nnz", (json_int_t)matrix->entries, "factor_nnz", (json_int_t)s.factor_entries, "flops",
+        s.flops, "method", brt_method_name(s.method), "ordering", ordering_name(s.ordering),
+        "precision", precision_name(s.precision), "device", s.device, "why", s.why, "threads",
+        s.threads, "perturbed_pivots", (json_int_t)s.perturbed_pivots, "host_bytes",
+        (json_int_t)s.host_bytes, "device_bytes", (json_int_t)s.device_bytes, "streamed_bytes",
+        (json_int_t)s.streamed_bytes, "rows", (json_int_t)matrix->rows, "why_method", s.why_method,
+        "pivoted", s.is_pivoted, "pivot_pairs", (json_int_t)s.pivot_pairs);
     if (json_object_update_new(report, describe_iterations(&s)) != 0) {
         json_decref(report);
         return NULL;
@@ -250,8 +259,14 @@ json_t *describe_solver(const berth_solver *solver, const berth_matrix *matrix) 
 
 void print_solver(const berth_solver *solver, const berth_matrix *matrix) {
     berth_statistics s = statistics_of(solver);
-    printf("matrix          %" PRId64 " unknowns, %" PRId64 " entries\n", matrix->rows,
-           matrix->entries);
+    printf("matrix          %" PRId64 " unknowns, ", matrix->cols);
+    if (matrix->rows != matrix->cols) {
+        printf("%" PRId64 " equations, ", matrix->rows);
+    }
+    printf("%" PRId64 " entries\n", matrix->entries);
+    printf("method          %s%s (%s)\n", brt_method_name(s.method),
+           s.is_pivoted && s.method == BERTH_METHOD_LDL ? ", scaled and pivoted" : "",
+           s.why_method);
     printf("device          %s (%s)\n", s.device, s.why);
     if (s.method < BERTH_METHOD_TRIANGULAR) {
         printf("factor          %" PRId64 " entries, %.3g flops, %s ordering, %s precision\n",

@@ -2,6 +2,12 @@
 #ifndef BERTH_SPARSE_ACCURACY_H
 #define BERTH_SPARSE_ACCURACY_H
 
+#include "base/error.h"
+#include "sparse/backend.h"
+#include "sparse/order/graph.h"
+
+#include <math.h>
+
 #define BRT_TARGET_ERROR 1e-14
 #define BRT_LARGEST_ERROR 1e-10
 
@@ -13,5 +19,28 @@
 
 /* A step that leaves more of the residual than this has stopped making it fall. */
 #define BRT_SLOWEST_FALL 0.9
+
+/* Infinite where the answer is not finite. */
+static inline double brt_error_of_norms(const brt_norms *norms, double matrix_norm) {
+    if (!isfinite(norms->residual) || !isfinite(norms->x)) {
+        return INFINITY;
+    }
+    return norms->residual == 0 ? 0 : norms->residual / (matrix_norm * norms->x + norms->b);
+}
+
+/* A factor passes its check if so many steps of refinement leave this much of a random vector. */
+enum { BRT_CHECK_STEPS = 12 };
+#define BRT_CHECK_TARGET 1e-6
+
+/* Item i of that vector, from -1 to 1. */
+static inline double brt_random_number(int32_t i) {
+    return (double)(brt_scramble((uint64_t)i) >> 11) * 0x1p-52 - 1;
+}
+
+static inline berth_status brt_doubt_inertia(berth_error *error) {
+    return brt_fail(error, BERTH_INACCURATE,
+                    "the inertia cannot be trusted: the factor's errors are as large as the "
+                    "matrix's smallest eigenvalue, so it may be singular");
+}
 
 #endif

@@ -29,10 +29,11 @@ typedef struct {
     int64_t memory_limit; /* the most of the GPU's bytes to use, or 0 */
     brt_progress progress;
 
-    /* P A Pᵀ = L D U, with one D. `factor` takes two sets of values, the lower triangles of A and
-     * of Aᵀ, and `solve` goes forward with L and backward with U, or transposed with Uᵀ and Lᵀ. No
-     * other call is made. The batch is 1, the precision double, the rule has no signs or shift,
-     * and the values are in the pattern's order. The result's inertia and norm mean nothing. */
+    /* P A Pᵀ = L D U, with one D. `factor` takes two sets of values, the lower triangles of P A Pᵀ
+     * and of its transpose, and `solve` goes forward with L and backward with U, or transposed with
+     * Uᵀ and Lᵀ. No other call is made. The batch is 1, the precision double, the rule has no signs
+     * or shift, and the values are in the pattern's order. The result's inertia and norm mean
+     * nothing. */
     bool is_lu;
 } brt_problem;
 

@@ -14,8 +14,8 @@ static const struct {
 } methods[] = {
     [BERTH_METHOD_AUTO] = {"auto", NULL},
     [BERTH_METHOD_LDL] = {"ldl", &brt_ldl_method},
-    [BERTH_METHOD_LU] = {"lu", NULL},
-    [BERTH_METHOD_LEAST_SQUARES] = {"least-squares", NULL},
+    [BERTH_METHOD_LU] = {"lu", &brt_lu_method},
+    [BERTH_METHOD_LEAST_SQUARES] = {"least-squares", &brt_least_squares_method},
     [BERTH_METHOD_TRIANGULAR] = {"triangular", &brt_iterative_method},
     [BERTH_METHOD_CG] = {"cg", &brt_iterative_method},
     [BERTH_METHOD_MINRES] = {"minres", &brt_iterative_method},
@@ -32,10 +32,6 @@ static berth_status start_method(berth_solver *solver, const berth_matrix *matri
                                  berth_error *error) {
     berth_method method = solver->options.method;
     const brt_method *calls = methods[method].calls;
-    if (!calls) {
-        return brt_fail(error, BERTH_UNSUPPORTED, "Berth has no method %s",
-                        brt_method_name(method));
-    }
     if (solver->rows != solver->cols && method != BERTH_METHOD_LEAST_SQUARES) {
         return brt_fail(error, BERTH_WRONG_SIZE,
                         "the matrix is %" PRId64 " by %" PRId64
@@ -156,9 +152,14 @@ berth_status berth_factor(berth_solver *solver, const double *values, berth_erro
     if (status) {
         return status;
     }
-    status = solver->method->factor(solver->state, values, error);
+    berth_error cause;
+    status = solver->method->factor(solver->state, values, &cause);
+    if (status == BERTH_NOT_SYMMETRIC && solver->may_become_lu &&
+        !(status = brt_become_lu(solver, &cause))) {
+        status = solver->method->factor(solver->state, values, &cause);
+    }
     solver->has_values = !status || status == BERTH_FAILED_PIVOT;
-    return record_factor(solver, status);
+    return record_factor(solver, status ? brt_pass_on(error, &cause) : BERTH_OK);
 }
 
 berth_status berth_refactor_diagonal(berth_solver *solver, const double *diagonal,

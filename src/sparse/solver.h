@@ -35,6 +35,8 @@ typedef struct {
 
 extern const brt_method brt_ldl_method;
 extern const brt_method brt_iterative_method; /* triangular, incomplete and Krylov */
+extern const brt_method brt_lu_method;
+extern const brt_method brt_least_squares_method;
 
 struct berth_solver {
     /* With the method, the threads, the batch, the right-hand sides and the refinement steps
@@ -42,6 +44,8 @@ struct berth_solver {
      * solver's own copies. */
     berth_options options;
     const char *why_method;
+    bool chose_method;  /* the caller left it to Berth */
+    bool may_become_lu; /* that choice was LDLᵀ for a general matrix */
     brt_place place;
 
     int64_t rows;
@@ -73,6 +77,9 @@ void brt_free_option_arrays(berth_solver *solver);
 /* Settles options.method and why_method. The matrix is as a method's analyse takes it. */
 berth_status brt_choose_method(berth_solver *solver, const berth_matrix *matrix,
                                berth_error *error);
+
+/* Takes that choice back. After a failure the solver is as it was. */
+berth_status brt_become_lu(berth_solver *solver, berth_error *error);
 
 /* As --method takes it. */
 const char *brt_method_name(berth_method method);

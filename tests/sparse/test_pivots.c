@@ -25,7 +25,9 @@ static void a_singular_system_fails_unless_it_is_consistent(void **state) {
 static void refinement_mends_a_perturbed_pivot(void **state) {
     (void)state;
     test_system *system = small_system(2, 1, (double[]){0, 1, 0});
-    berth_solver *solver = factored(system, NULL);
+    berth_options options = suite_options();
+    options.pivoting = BERTH_PIVOTING_NEVER;
+    berth_solver *solver = factored(system, &options);
     assert_solves(solver, system, 1, 1e-14);
     assert_int_equal(statistics(solver).perturbed_pivots, 1);
     assert_in_range(statistics(solver).refinement_steps, 1, 4);

@@ -50,15 +50,15 @@ static brt_cpu_member carve_member(const brt_cpu *cpu, carver *from) {
 /* Returns the bytes that a block needs, wherever it starts, or -1. */
 static int64_t lay_out(brt_cpu *cpu, char *block) {
     carver from = {block ? block + (-(uintptr_t)block & (CACHE_LINE - 1)) : NULL, 0};
-    cpu->members = CARVE(&from, brt_cpu_member, cpu->batch);
-    cpu->scratches = CARVE(&from, brt_cpu_scratch, cpu->factor_crew.threads);
-    for (int m = 0; m < cpu->batch; m++) {
+    cpu->members = CARVE(&from, brt_cpu_member, (int64_t)cpu->batch * cpu->sides);
+    cpu->scratches = CARVE(&from, brt_cpu_scratch, (int64_t)cpu->factor_crew.threads * cpu->sides);
+    for (int m = 0; m < cpu->batch * cpu->sides; m++) {
         brt_cpu_member member = carve_member(cpu, &from);
         if (cpu->members) {
             cpu->members[m] = member;
         }
     }
-    for (int t = 0; t < cpu->factor_crew.threads; t++) {
+    for (int t = 0; t < cpu->factor_crew.threads * cpu->sides; t++) {
         brt_cpu_scratch scratch = carve_scratch(&cpu->plan, &from);
         if (cpu->scratches) {
             cpu->scratches[t] = scratch;
@@ -114,6 +114,7 @@ static berth_status plan(const brt_problem *problem, const brt_elimination *elim
                      .rule = problem->rule,
                      .progress = problem->progress,
                      .batch = problem->batch,
+                     .sides = problem->is_lu ? 2 : 1,
                      .columns = (int)brt_min(problem->right_hand_sides, BRT_MOST_COLUMNS)};
     berth_status status = brt_cpu_choose_kernels(&cpu->kernels, error);
     if (!status) {
@@ -130,7 +131,7 @@ static berth_status plan(const brt_problem *problem, const brt_elimination *elim
         return brt_no_memory(error, "the factor");
     }
     *needs =
-        (brt_needs){.stored_entries = cpu->plan.stored_entries,
+        (brt_needs){.stored_entries = cpu->plan.stored_entries * cpu->sides,
                     .host_bytes = bytes + brt_cpu_plan_bytes(&cpu->plan) + (int64_t)sizeof *cpu,
                     .columns = cpu->columns};
     *self = cpu;
@@ -150,6 +151,10 @@ static berth_status reserve(void *self, berth_error *error) {
                         (long long)brt_divide_up(bytes, BRT_MIB));
     }
     lay_out(cpu, cpu->block);
+    if (cpu->sides == 2) {
+        cpu->members[1].pivots = cpu->members[0].pivots;
+        cpu->members[1].inverses = cpu->members[0].inverses;
+    }
     return BERTH_OK;
 }
 

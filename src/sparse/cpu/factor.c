@@ -61,8 +61,15 @@ static void run_task(brt_cpu *cpu, int64_t ticket, int thread, brt_factor_result
     brt_factor_job job = {.plan = &cpu->plan,
                           .rule = &cpu->rule,
                           .member = cpu->members[ticket % cpu->batch],
-                          .scratch = cpu->scratches[thread],
+                          .scratch = cpu->scratches[(int64_t)thread * cpu->sides],
                           .tally = no_pivots};
+    brt_factor_job partner;
+    if (cpu->sides == 2) {
+        partner = job;
+        partner.member = cpu->members[1];
+        partner.scratch = cpu->scratches[2 * thread + 1];
+        job.partner = &partner;
+    }
     cpu->kernels.factor(&job, task);
     brt_announce(&job.member.signals[task], BRT_TASK_DONE);
     add_tally(&results[ticket % cpu->batch], &job.tally);
@@ -118,7 +125,7 @@ static berth_status name_member(const brt_cpu *cpu, int member, berth_status sta
 berth_status brt_cpu_factor(void *self, const double *values, brt_factor_result *results,
                             berth_error *error) {
     brt_cpu *cpu = self;
-    for (int m = 0; m < cpu->batch; m++) {
+    for (int m = 0; m < cpu->batch * cpu->sides; m++) {
         berth_status status = brt_pattern_gather(
             cpu->pattern, values + (int64_t)m * cpu->pattern->given, cpu->members[m].matrix, error);
         if (status) {

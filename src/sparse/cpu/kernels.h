@@ -28,12 +28,13 @@ static inline int64_t brt_packed_values(const brt_cpu_plan *plan) {
     return side * side;
 }
 
-typedef struct {
+typedef struct brt_factor_job {
     const brt_cpu_plan *plan;
     const brt_pivot_rule *rule;
     brt_cpu_member member;
     brt_cpu_scratch scratch;
-    brt_factor_result tally; /* it names columns, not unknowns */
+    brt_factor_result tally;        /* it names columns, not unknowns */
+    struct brt_factor_job *partner; /* for LU, the same for Uᵀ */
 } brt_factor_job;
 
 enum { BRT_MOST_COLUMNS = 16 };

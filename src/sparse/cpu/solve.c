@@ -28,6 +28,9 @@ static void run_step(const sweep *call, int64_t member, int64_t step) {
     brt_solve_job job;
     job.plan = plan;
     job.member = cpu->members[member];
+    if (cpu->sides == 2 && (step < plan->task_count) == call->columns->transposed) {
+        job.member.lower = cpu->members[1].lower;
+    }
     job.count = 0;
     for (int k = 0; k < call->columns->count; k++) {
         if (is_chosen(call, member, k)) {

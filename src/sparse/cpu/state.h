@@ -10,6 +10,7 @@ typedef struct {
     brt_pivot_rule rule;
     brt_progress progress;
     int batch;
+    int sides; /* 2 for LU, whose Uᵀ is a second member with the first one's pivots; else 1 */
     int columns;
     brt_crew factor_crew;
     brt_crew solve_crew; /* its unit is a vector for each member */
@@ -18,7 +19,7 @@ typedef struct {
 
     void *block; /* everything below lies in it */
     brt_cpu_member *members;
-    brt_cpu_scratch *scratches; /* for each thread */
+    brt_cpu_scratch *scratches; /* for each side of each thread */
     double *slots;              /* brt_cpu_slot_count values for each column of each member */
 
     /* A refined solve: n values for each of `count` vectors of each member. */

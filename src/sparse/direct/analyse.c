@@ -23,28 +23,28 @@ brt_direct brt_direct_for(berth_solver *solver, const brt_pattern *pattern) {
                         .backward_error = NAN};
 }
 
+berth_status brt_read_ordering_file(berth_solver *solver, const brt_pattern *pattern,
+                                    berth_error *error) {
+    berth_options *options = &solver->options;
+    if (!options->ordering_file || options->permutation) {
+        return BERTH_OK;
+    }
+    int32_t *order = BRT_NEW(int32_t, pattern->n);
+    options->permutation = order;
+    return order ? brt_load_ordering(options->ordering_file, pattern, order, error)
+                 : brt_no_memory(error, "the ordering");
+}
+
 berth_status brt_direct_order(brt_direct *direct, const berth_options *options,
                               const int32_t *given, berth_error *error) {
-    int32_t *loaded = NULL;
-    berth_status status = BERTH_OK;
-    if (!given && options->ordering_file) {
-        given = loaded = BRT_NEW(int32_t, direct->problem.pattern->n);
-        status = loaded ? brt_load_ordering(options->ordering_file, direct->problem.pattern, loaded,
-                                            error)
-                        : brt_no_memory(error, "the ordering");
-    }
     brt_order_request request = {.method = given ? BERTH_ORDER_GIVEN : options->ordering,
                                  .given = given,
                                  .factorisations = options->expected_factorisations,
                                  .solves = options->expected_solves,
                                  .threads = direct->problem.threads,
                                  .progress = direct->problem.progress};
-    if (!status) {
-        status = brt_order_for_place(&direct->problem, options->refinement_steps > 0, &request,
-                                     direct->place, &direct->shape, &direct->ordering, error);
-    }
-    brt_free(loaded);
-    return status;
+    return brt_order_for_place(&direct->problem, options->refinement_steps > 0, &request,
+                               direct->place, &direct->shape, &direct->ordering, error);
 }
 
 berth_status brt_direct_plan(brt_direct *direct, berth_error *error) {

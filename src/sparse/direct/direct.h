@@ -32,6 +32,7 @@ typedef struct {
 typedef struct brt_direct {
     brt_problem problem; /* as the options ask; the engine's may differ in precision and device */
     bool refuse_tiny_pivots;
+    bool may_give_up; /* a solve ends, with success, at the first vectors whose refinement stalls */
 
     brt_place *place;
     berth_ordering ordering;
@@ -45,12 +46,17 @@ typedef struct brt_direct {
 
     brt_copies copies;
 
+    int64_t given_up_at; /* the first of those in the last solve, or -1 */
     int steps;
     double backward_error;
 } brt_direct;
 
 /* An unplanned factor as the solver's options ask for it. The pattern must outlive it. */
 brt_direct brt_direct_for(berth_solver *solver, const brt_pattern *pattern);
+
+/* Makes the options' ordering file, if there is one, their permutation. */
+berth_status brt_read_ordering_file(berth_solver *solver, const brt_pattern *pattern,
+                                    berth_error *error);
 
 /* Orders as the options ask, or with `given` in that order. It may choose the device. */
 berth_status brt_direct_order(brt_direct *direct, const berth_options *options,
@@ -66,6 +72,11 @@ berth_status brt_direct_solve(brt_direct *direct, const berth_solve_options *opt
                               const double *b, double *x, int64_t count, berth_error *error);
 berth_status brt_direct_inertia(const brt_direct *direct, int member, int64_t inertia[3],
                                 berth_error *error);
+
+/* Whether refinement converges from a random right-hand side, which shows that the factor has the
+ * matrix's inertia. The batch is 1. */
+berth_status brt_direct_check(brt_direct *direct, bool *passes, berth_error *error);
+
 void brt_direct_describe(const brt_direct *direct, berth_statistics *statistics);
 
 /* Plans for the solver's place, and fails if that cannot hold the plan. */

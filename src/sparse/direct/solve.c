@@ -28,15 +28,8 @@ static bool has_factor(const turn *t, int vector) {
            !brt_member_status(t->direct, vector / t->columns.count, NULL);
 }
 
-/* Infinite where the answer is not finite. */
 static double backward_error(const turn *t, int vector) {
-    const brt_norms *norms = &t->direct->engine->norms[vector];
-    if (!isfinite(norms->residual) || !isfinite(norms->x)) {
-        return INFINITY;
-    }
-    return norms->residual == 0
-               ? 0
-               : norms->residual / (factor_of(t, vector)->norm * norms->x + norms->b);
+    return brt_error_of_norms(&t->direct->engine->norms[vector], factor_of(t, vector)->norm);
 }
 
 static bool looks_singular(const turn *t, int vector) {
@@ -200,13 +193,18 @@ static berth_status take_turn(turn *t, const double *b, double *x, berth_error *
         t->vectors = 0;
         return BERTH_OK;
     }
+    if (!status && t->direct->may_give_up && t->steps < t->most_steps && has_stalled(t)) {
+        t->direct->given_up_at = t->columns.first;
+        t->vectors = 0;
+        return BERTH_OK;
+    }
     return status ? status : engine->backend->end(engine->self, x, &t->columns, error);
 }
 
 static berth_status solve_in_turns(brt_direct *direct, const berth_solve_options *options,
                                    const double *b, double *x, int64_t count, berth_error *error) {
     berth_status verdict = BERTH_OK;
-    for (int64_t first = 0; first < count;) {
+    for (int64_t first = 0; first < count && direct->given_up_at < 0;) {
         berth_error cause;
         if (brt_report(&direct->problem.progress, "solve", (double)first / (double)count, error)) {
             return BERTH_CANCELLED;
@@ -245,6 +243,7 @@ berth_status brt_direct_solve(brt_direct *direct, const berth_solve_options *opt
         return brt_lacks_factor(error);
     }
     count = direct->problem.pattern->n == 0 ? 0 : count;
+    direct->given_up_at = -1;
     direct->steps = 0;
     direct->backward_error = count == 0 ? 0 : NAN;
     berth_status status = solve_in_turns(direct, options, b, x, count, error);

@@ -2,6 +2,7 @@
 #include "sparse/matrix/pattern.h"
 
 #include "base/error.h"
+#include "base/memory.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -95,6 +96,46 @@ berth_status brt_pattern_gather(const brt_pattern *pattern, const double *given,
             }
             if (values) {
                 values[entry] = value;
+            }
+        }
+    }
+    return BERTH_OK;
+}
+
+berth_status brt_pattern_triplets(const brt_pattern *pattern, berth_matrix *matrix,
+                                  berth_error *error) {
+    int32_t *later = BRT_NEW(int32_t, pattern->given);
+    int32_t *earlier = BRT_NEW(int32_t, pattern->given);
+    bool is_upper = pattern->triangle == BERTH_UPPER;
+    *matrix = (berth_matrix){.rows = pattern->n,
+                             .cols = pattern->n,
+                             .layout = BERTH_TRIPLETS,
+                             .kind = pattern->both_triangles ? BERTH_GENERAL : BERTH_SYMMETRIC,
+                             .triangle = pattern->triangle,
+                             .base = pattern->base,
+                             .indices = is_upper ? earlier : later,
+                             .columns = is_upper ? later : earlier,
+                             .entries = pattern->given};
+    if (!later || !earlier) {
+        return brt_no_memory(error, "the matrix's pattern");
+    }
+    link_cursor duplicates = {pattern->duplicates, pattern->duplicates + pattern->duplicate_count};
+    link_cursor mirrors = {pattern->mirrors, pattern->mirrors + pattern->mirror_count};
+    for (int32_t j = 0; j < pattern->n; j++) {
+        for (int32_t entry = pattern->starts[j]; entry < pattern->starts[j + 1]; entry++) {
+            int32_t row = pattern->rows[entry] + pattern->base;
+            int32_t column = j + pattern->base;
+            if (pattern->sources[entry] >= 0) {
+                later[pattern->sources[entry]] = row;
+                earlier[pattern->sources[entry]] = column;
+            }
+            for (; has_link(&duplicates, entry); duplicates.next++) {
+                later[duplicates.next->source] = row;
+                earlier[duplicates.next->source] = column;
+            }
+            for (; has_link(&mirrors, entry); mirrors.next++) {
+                later[mirrors.next->source] = column;
+                earlier[mirrors.next->source] = row;
             }
         }
     }

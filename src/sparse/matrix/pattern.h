@@ -41,6 +41,10 @@ berth_status brt_pattern_build(const berth_matrix *matrix, int threads, brt_patt
                                berth_error *error);
 void brt_pattern_free(brt_pattern *pattern);
 
+/* Triplets that stand for the matrix which the pattern was built from, for brt_matrix_free. */
+berth_status brt_pattern_triplets(const brt_pattern *pattern, berth_matrix *matrix,
+                                  berth_error *error);
+
 /* Fills the `entries` values of one matrix from the `given` ones. It names the first that is not
  * finite or breaks symmetry. `values` may be NULL, to check alone. */
 berth_status brt_pattern_gather(const brt_pattern *pattern, const double *given, double *values,

@@ -2,9 +2,9 @@
 #define LANES 8
 #define TILE_VECTORS 4
 
-#include "sparse/cpu/kernels/factor.h"
+#include "sparse/cpu/kernels/pair.h"
 
 void brt_factor_avx512(brt_factor_job *job, int32_t task) {
-    factor_task(job, task);
+    (job->partner ? factor_pair_task : factor_task)(job, task);
 }
 #endif

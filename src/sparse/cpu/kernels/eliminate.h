@@ -84,14 +84,14 @@ static inline void point_at_rows(const front *panel, int32_t first, int32_t end,
     }
 }
 
-/* Brings the block's own square up to date, and starts its strip. */
-static inline void prepare_block(const brt_factor_job *job, const front *panel, int start, int size,
-                                 vector *strip) {
+/* Brings the block's own square up to date, and starts its strip from the rows of `across`. */
+SPECIALISED void prepare_block(const brt_factor_job *job, const front *panel, const front *across,
+                               int start, int size, vector *strip) {
     const double *lanes[BLOCK];
     int vectors = vectors_for(size);
     int places[TILE_VECTORS] = {start / LANES, start / LANES + 1};
     UNROLLED for (int i = 0; i < BLOCK; i++) {
-        lanes[i] = i < size ? panel->values + (start + i) * panel->stride : zero_row;
+        lanes[i] = i < size ? across->values + (start + i) * panel->stride : zero_row;
     }
     pack_strip(lanes, job->member.inverses + panel->column, start, vectors, strip);
     for (int first = 0; first < size; first += TILE_ROWS) {
@@ -129,23 +129,28 @@ SPECIALISED void eliminate_block(brt_factor_job *job, const front *panel, int st
     }
 }
 
-static inline void eliminate_square(brt_factor_job *job, const front *panel) {
+/* The square's rows under a block that has been eliminated. */
+static inline void substitute_in_square(const front *panel, const vector *strip, int start) {
+    for (int first = start + BLOCK; first < panel->width; first += TILE_ROWS) {
+        double *rows[TILE_ROWS];
+        point_at_rows(panel, first, panel->width, rows);
+        substitute_block(rows, strip, start, panel->width);
+    }
+}
+
+APART void eliminate_square(brt_factor_job *job, const front *panel) {
     vector *strip = (vector *)job->scratch.packed;
     for (int start = 0; start < panel->width; start += BLOCK) {
         int size = panel->width - start < BLOCK ? panel->width - start : BLOCK;
         if (start > 0) {
-            prepare_block(job, panel, start, size, strip);
+            prepare_block(job, panel, panel, start, size, strip);
         }
         if (size > LANES) {
             eliminate_block(job, panel, start, size, 2, strip + start * 2L);
         } else {
             eliminate_block(job, panel, start, size, 1, strip + start);
         }
-        for (int first = start + BLOCK; first < panel->width; first += TILE_ROWS) {
-            double *rows[TILE_ROWS];
-            point_at_rows(panel, first, panel->width, rows);
-            substitute_block(rows, strip, start, panel->width);
-        }
+        substitute_in_square(panel, strip, start);
         strip += (start + BLOCK) * 2L;
     }
 }
@@ -159,9 +164,9 @@ static inline double *store_row(const double *row, const double *inverses, int c
     return lower + count;
 }
 
-APART void eliminate_front(brt_factor_job *job, const front *panel, double *lower) {
+/* Stores an eliminated square, and solves for the rows below it. */
+APART void finish_front(const brt_factor_job *job, const front *panel, double *lower) {
     int width = panel->width;
-    eliminate_square(job, panel);
     _Alignas(64) double inverses[BRT_WIDEST_PANEL];
     ((vector *)inverses)[(width - 1) / LANES] = (vector){0};
     memcpy(inverses, job->member.inverses + panel->column, (size_t)width * sizeof(double));

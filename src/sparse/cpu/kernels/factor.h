@@ -103,17 +103,23 @@ static inline front assemble_front(const brt_factor_job *job, const brt_panel *p
     return made;
 }
 
+SPECIALISED void subtract_source(const brt_factor_job *job, const update_source *source,
+                                 const front *target) {
+    if (source->width == 1 && source->rows <= SHORT_COLUMN) {
+        subtract_column(job, source, target);
+    } else {
+        subtract_panel(job, source, target);
+    }
+}
+
 APART void factor_panel(brt_factor_job *job, const brt_panel *panel) {
     front target = assemble_front(job, panel);
     for (int64_t u = panel->updates; u < panel[1].updates; u++) {
         update_source source = await_source(job, job->plan->updates[u], panel->task);
-        if (source.width == 1 && source.rows <= SHORT_COLUMN) {
-            subtract_column(job, &source, &target);
-        } else {
-            subtract_panel(job, &source, &target);
-        }
+        subtract_source(job, &source, &target);
     }
-    eliminate_front(job, &target, job->member.lower + panel->values);
+    eliminate_square(job, &target);
+    finish_front(job, &target, job->member.lower + panel->values);
 }
 
 static inline void factor_task(brt_factor_job *job, int32_t task) {

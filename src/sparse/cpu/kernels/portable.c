@@ -6,11 +6,11 @@
 #define TILE_VECTORS 2
 #endif
 
-#include "sparse/cpu/kernels/factor.h"
+#include "sparse/cpu/kernels/pair.h"
 #include "sparse/cpu/kernels/sweeps.h"
 
 void brt_factor_portable(brt_factor_job *job, int32_t task) {
-    factor_task(job, task);
+    (job->partner ? factor_pair_task : factor_task)(job, task);
 }
 
 void brt_forward_portable(const brt_solve_job *job, int32_t task) {

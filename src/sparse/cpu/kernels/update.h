@@ -21,6 +21,7 @@ typedef struct {
 /* The part of an earlier panel from its first row in the front on. */
 typedef struct {
     const double *values;
+    const double *across; /* the same rows of the right-hand factor: of L again, or of Uᵀ */
     const double *pivots;
     const int32_t *slots;
     int32_t rows;
@@ -34,8 +35,10 @@ static inline update_source await_source(const brt_factor_job *job, brt_update u
         brt_await(&job->member.signals[panel->task], BRT_TASK_DONE);
     }
     int width = brt_panel_width(panel);
-    return (update_source){.values = job->member.lower + panel->values + brt_triangle(width) +
-                                     (int64_t)update.offset * width,
+    const double *values =
+        job->member.lower + panel->values + brt_triangle(width) + (int64_t)update.offset * width;
+    return (update_source){.values = values,
+                           .across = values,
                            .pivots = job->member.pivots + panel->column,
                            .slots = job->plan->rows + panel->rows + update.offset,
                            .rows = brt_panel_below(panel) - update.offset,
@@ -60,7 +63,7 @@ static inline void subtract_column(const brt_factor_job *job, const update_sourc
         double *row = target->values + position * target->stride;
         double scaled = source->values[i] * pivot;
         for (int j = 0; j < count; j++) {
-            row[columns[j]] -= scaled * source->values[j];
+            row[columns[j]] -= scaled * source->across[j];
         }
     }
 }
@@ -113,7 +116,7 @@ static inline void pack_update(const update_source *source, const lane_map *map,
                 if (lane >= LANES) {
                     break;
                 }
-                rows[v * LANES + lane] = source->values + (int64_t)j * source->width;
+                rows[v * LANES + lane] = source->across + (int64_t)j * source->width;
             }
         }
         pack_strip(rows, source->pivots, source->width, vectors,

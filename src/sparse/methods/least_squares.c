@@ -1,0 +1,244 @@
+/* Rectangular systems, through [I T; Tᵀ 0]. T is A or Aᵀ, whichever is tall, with scaled columns.
+ *
+ * A right-hand side in the upper part gives the least-squares solution for T in the lower part. One
+ * in the lower part gives the solution of least norm for Tᵀ in the upper part. */
+#include "base/memory.h"
+#include "sparse/arrays.h"
+#include "sparse/methods/ldl.h"
+#include "sparse/pivoting/pivoted.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* Pivots from the identity square T's condition number. A search avoids them once they are scaled
+ * by the square of this, and T is left as it is. */
+#define SEARCH_SCALE 0x1p-13
+
+typedef struct {
+    const berth_solver *solver;
+    bool is_wide;
+    int32_t tall; /* T's rows */
+    int32_t narrow;
+    brt_entries entries; /* the lower triangle: the caller's entries, and then the identity */
+    double *values;
+    double *scales; /* of T's columns */
+    double *search_scales;
+    double *vector;
+    brt_pivoted pivoted;
+} least_squares;
+
+static bool list_entries(least_squares *self, const brt_entries *given) {
+    int64_t count = (int64_t)given->count + self->tall;
+    int64_t n = (int64_t)self->tall + self->narrow;
+    self->entries = (brt_entries){(int32_t)count, BRT_NEW(int32_t, count), BRT_NEW(int32_t, count)};
+    self->values = BRT_NEW(double, count);
+    self->scales = BRT_NEW(double, self->narrow);
+    self->search_scales = BRT_NEW(double, n);
+    self->vector = BRT_NEW(double, n);
+    if (!self->entries.rows || !self->entries.columns || !self->values || !self->scales ||
+        !self->search_scales || !self->vector) {
+        return false;
+    }
+    for (int32_t k = 0; k < given->count; k++) {
+        self->entries.rows[k] = self->tall + (self->is_wide ? given->rows : given->columns)[k];
+        self->entries.columns[k] = (self->is_wide ? given->columns : given->rows)[k];
+    }
+    for (int32_t i = 0; i < self->tall; i++) {
+        self->entries.rows[given->count + i] = self->entries.columns[given->count + i] = i;
+        self->values[given->count + i] = 1;
+    }
+    for (int32_t i = 0; i < n; i++) {
+        self->search_scales[i] = i < self->tall ? SEARCH_SCALE : 1 / SEARCH_SCALE;
+    }
+    return true;
+}
+
+static berth_status take_values(least_squares *self, const double *values, berth_error *error) {
+    const berth_solver *solver = self->solver;
+    berth_status status = brt_fetch(solver->place.gpu, values, 0, self->values,
+                                    solver->given * (int64_t)sizeof *values, error);
+    memset(self->scales, 0, (size_t)self->narrow * sizeof *self->scales);
+    for (int32_t k = 0; !status && k < solver->given; k++) {
+        int32_t row = self->entries.columns[k];
+        int32_t column = self->entries.rows[k] - self->tall;
+        if (!isfinite(self->values[k])) {
+            return brt_fail(error, BERTH_NOT_FINITE, "the value at row %d, column %d is %s",
+                            (self->is_wide ? column : row) + solver->base,
+                            (self->is_wide ? row : column) + solver->base,
+                            isnan(self->values[k]) ? "NaN" : "infinite");
+        }
+        self->scales[column] = fmax(self->scales[column], fabs(self->values[k]));
+    }
+    for (int32_t column = 0; column < self->narrow; column++) {
+        self->scales[column] =
+            isnormal(self->scales[column]) ? ldexp(1, -ilogb(self->scales[column])) : 1;
+    }
+    for (int32_t k = 0; !status && k < solver->given; k++) {
+        self->values[k] *= self->scales[self->entries.rows[k] - self->tall];
+    }
+    return status;
+}
+
+static berth_status check_request(const berth_solver *solver, const berth_matrix *matrix,
+                                  berth_error *error) {
+    if (brt_prescribes_pivots(solver) || solver->options.permutation ||
+        solver->options.ordering_file) {
+        return brt_fail(
+            error, BERTH_BAD_OPTION,
+            "the method least-squares does not go with a given ordering, " BRT_STATIC_OPTIONS);
+    }
+    if (matrix->kind == BERTH_SYMMETRIC && matrix->triangle != BERTH_BOTH) {
+        return brt_fail(error, BERTH_UNSUPPORTED,
+                        "the method least-squares needs every entry, not one triangle of a "
+                        "symmetric matrix; ldl solves that");
+    }
+    if (solver->given + 2 * (solver->rows + solver->cols) > BRT_MOST_ENTRIES) {
+        return brt_fail(error, BERTH_WRONG_SIZE,
+                        "the augmented system of a %" PRId64 " by %" PRId64 " matrix with %" PRId64
+                        " entries has more than %d",
+                        solver->rows, solver->cols, solver->given, BRT_MOST_ENTRIES);
+    }
+    return BERTH_OK;
+}
+
+static berth_status analyse(berth_solver *solver, const berth_matrix *matrix, berth_error *error) {
+    berth_status status = check_request(solver, matrix, error);
+    if (status) {
+        return status;
+    }
+    least_squares *self = solver->state = BRT_NEW(least_squares, 1);
+    if (!self) {
+        return brt_no_memory(error, "the solver");
+    }
+    *self = (least_squares){.solver = solver,
+                            .is_wide = solver->rows < solver->cols,
+                            .tall = (int32_t)brt_max(solver->rows, solver->cols),
+                            .narrow = (int32_t)brt_min(solver->rows, solver->cols)};
+    brt_entries given;
+    if (!(status = brt_list_entries(matrix, &given, error)) && !list_entries(self, &given)) {
+        status = brt_no_memory(error, "the augmented system");
+    }
+    brt_entries_free(&given);
+    const berth_matrix augmented = {.rows = solver->rows + solver->cols,
+                                    .cols = solver->rows + solver->cols,
+                                    .layout = BERTH_TRIPLETS,
+                                    .kind = BERTH_SYMMETRIC,
+                                    .triangle = BERTH_LOWER,
+                                    .indices = self->entries.rows,
+                                    .columns = self->entries.columns,
+                                    .entries = self->entries.count};
+    if (status || (status = brt_pivoted_start(solver, &augmented, true, &self->pivoted, error))) {
+        return status;
+    }
+    self->pivoted.search_scales = self->search_scales;
+    bool has_values = matrix->values && !take_values(self, matrix->values, NULL);
+    return brt_pivoted_analyse(&self->pivoted, has_values ? self->values : NULL, error);
+}
+
+static void destroy(void *state) {
+    least_squares *self = state;
+    brt_pivoted_free(&self->pivoted);
+    brt_entries_free(&self->entries);
+    brt_free(self->values);
+    brt_free(self->scales);
+    brt_free(self->search_scales);
+    brt_free(self->vector);
+    brt_free(self);
+}
+
+static berth_status factor(void *state, const double *values, berth_error *error) {
+    least_squares *self = state;
+    berth_status status = take_values(self, values, error);
+    return status ? status : brt_pivoted_factor(&self->pivoted, self->values, error);
+}
+
+/* The upper or the lower part of the augmented vector. */
+typedef struct {
+    double *values;
+    int32_t length;
+    const double *scales; /* or NULL */
+} part;
+
+static void scale(part p) {
+    for (int32_t i = 0; p.scales && i < p.length; i++) {
+        p.values[i] *= p.scales[i];
+    }
+}
+
+static berth_status take_b(const least_squares *self, const double *b, int64_t k, part to,
+                           berth_error *error) {
+    int64_t bytes = to.length * (int64_t)sizeof *b;
+    int base = self->solver->base;
+    memset(self->vector, 0, ((size_t)self->tall + (size_t)self->narrow) * sizeof *b);
+    berth_status status = brt_fetch(self->solver->place.gpu, b, k * bytes, to.values, bytes, error);
+    for (int32_t row = 0; !status && row < to.length; row++) {
+        if (!isfinite(to.values[row])) {
+            return brt_fail(error, BERTH_NOT_FINITE,
+                            "row %d of right-hand side %" PRId64 " is not finite", row + base,
+                            k + base);
+        }
+    }
+    scale(to);
+    return status;
+}
+
+static berth_status give_x(const least_squares *self, part from, double *x, int64_t k,
+                           berth_error *error) {
+    int64_t bytes = from.length * (int64_t)sizeof *x;
+    brt_gpu_api api;
+    scale(from);
+    if (bytes > 0 && brt_is_device_array(x, &api)) {
+        return brt_gpu_upload(self->solver->place.gpu, x, k * bytes, from.values, bytes, error);
+    }
+    for (int32_t i = 0; i < from.length; i++) {
+        x[k * from.length + i] = from.values[i];
+    }
+    return BERTH_OK;
+}
+
+static berth_status solve(void *state, const berth_solve_options *options, const double *b,
+                          double *x, int64_t count, berth_error *error) {
+    least_squares *self = state;
+    brt_pivoted *pivoted = &self->pivoted;
+    const part parts[2] = {{self->vector, self->tall, NULL},
+                           {self->vector + self->tall, self->narrow, self->scales}};
+    bool seeks_least_norm = self->is_wide != (options->transpose != 0);
+    berth_status verdict = BERTH_OK;
+    int steps = 0;
+    double backward_error = count == 0 ? 0 : NAN;
+    for (int64_t k = 0; k < count; k++) {
+        berth_error cause;
+        berth_status status = take_b(self, b, k, parts[seeks_least_norm], &cause);
+        status =
+            status ? status
+                   : brt_pivoted_solve(pivoted, options, self->vector, self->vector, 0, 1, &cause);
+        if (status && status != BERTH_SINGULAR && status != BERTH_INACCURATE) {
+            return brt_pass_on(error, &cause);
+        }
+        if (status && !verdict) {
+            verdict = status == BERTH_INACCURATE
+                          ? brt_pass_on(error, &cause)
+                          : brt_fail(error, status,
+                                     "the matrix is singular: it does not have full rank, and no x "
+                                     "meets every equation");
+        }
+        if ((status = give_x(self, parts[!seeks_least_norm], x, k, error))) {
+            return status;
+        }
+        steps = (int)brt_max(steps, pivoted->steps);
+        backward_error = fmax(backward_error, pivoted->backward_error);
+    }
+    pivoted->steps = steps;
+    pivoted->backward_error = backward_error;
+    return verdict;
+}
+
+static void describe(const void *state, berth_statistics *statistics) {
+    const least_squares *self = state;
+    brt_pivoted_describe(&self->pivoted, statistics);
+    statistics->inertia_is_certain = false;
+}
+
+const brt_method brt_least_squares_method = {
+    .analyse = analyse, .destroy = destroy, .factor = factor, .solve = solve, .describe = describe};
