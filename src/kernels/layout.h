@@ -5,7 +5,9 @@
  *
  * A small front's panel is the packed trapezoid [W; -L21 W], where W is the inverse of L11, so a
  * solve is one product. A tiled front's panel is strips of TILE columns of L, each running from its
- * diagonal tile down, with the inverse in place of that tile. */
+ * diagonal tile down, with the inverse in place of that tile.
+ *
+ * An unsymmetric L D U is two members, L and Uᵀ, each of which multiplies by the other. */
 #ifndef BERTH_KERNELS_LAYOUT_H
 #define BERTH_KERNELS_LAYOUT_H
 
@@ -26,6 +28,7 @@ enum {
 typedef struct {
     long panel;  /* in the factor */
     long update; /* its packed Schur complement, in the pool */
+    long handed; /* the same, as its parent finds it when the two are in different pieces */
     long maps;
     int column; /* of its first pivot */
     int pivots;
@@ -83,11 +86,18 @@ typedef struct {
     int unused;
 } solve_task;
 
+/* What an array holds of the factor or the pool: so many entries for each member. */
+typedef struct {
+    long origin;
+    long entries;
+} window;
+
 /* Steps: the numbers of one launch. A field named after an array is its length for one member. */
 
 typedef struct {
-    long factor;
-    long pool;
+    window factor;
+    window source; /* the strips that update a tile, or the children that are added */
+    window pool;
     double threshold;
     double replacement;
     int n;
@@ -95,11 +105,12 @@ typedef struct {
     int count;
     int from; /* strips */
     int to;
-    int scaled; /* where the scaled scalar columns start */
+    int scaled;  /* where the scaled scalar columns start */
+    int partner; /* 1 where members multiply by each other */
 } factor_step;
 
 typedef struct {
-    long factor;
+    window factor;
     long given;
     double shift;
     double symmetry_tolerance;
@@ -112,8 +123,9 @@ typedef struct {
 enum { SUM_SUBTRACTS, SUM_NEGATES, SUM_MAGNITUDES };
 
 typedef struct {
-    long left;
-    long right; /* also that of the result and its base */
+    window result; /* also that of the base. Targets outside it are left alone. */
+    window left;
+    long right;
     long vector;
     int partials; /* for one vector */
     int vectors;
@@ -121,11 +133,12 @@ typedef struct {
     int mode;
     int finishing;
     int has_targets;
+    int partner;
 } sum_step;
 
 /* The solve's rows: the input at 0, then x, y, the slots and the partial sums. */
 typedef struct {
-    long factor;
+    window factor;
     long rows;
     int n;
     int y; /* less the scalar columns, which have none */
@@ -168,6 +181,15 @@ typedef struct {
 
 DEVICE int least(int a, int b) {
     return a < b ? a : b;
+}
+
+/* What to add to a place to find it in the array. */
+DEVICE long window_shift(window held, long member) {
+    return member * held.entries - held.origin;
+}
+
+DEVICE int in_window(window held, long place) {
+    return place >= held.origin && place < held.origin + held.entries;
 }
 
 DEVICE double larger_or_nan(double a, double b) {

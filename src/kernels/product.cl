@@ -18,7 +18,8 @@ typedef struct __attribute__((aligned(16))) {
 } stage;
 
 typedef struct {
-    GLOBAL const real *factor;
+    GLOBAL const real *left_factor;
+    GLOBAL const real *right_factor;
     GLOBAL const real *pivots; /* the front's */
     const front *f;
     int left; /* tile rows */
@@ -68,9 +69,10 @@ DEVICE void start_stage(LOCAL stage *to, const product *p, int first, const int 
     const int depth = THREAD / 32;
     const long stride = strip_rows(p->f, first / TILE);
     GLOBAL const real *left =
-        p->factor + tiled_place(p->f, tile_start(p->f, p->left), first) + row + depth * stride;
-    GLOBAL const real *right =
-        p->factor + tiled_place(p->f, tile_start(p->f, p->right), first) + row + depth * stride;
+        p->left_factor + tiled_place(p->f, tile_start(p->f, p->left), first) + row + depth * stride;
+    GLOBAL const real *right = p->right_factor +
+                               tiled_place(p->f, tile_start(p->f, p->right), first) + row +
+                               depth * stride;
     const int in_left = row < tile_rows(p->f, p->left);
     const int in_right = row < tile_rows(p->f, p->right);
     UNROLLED for (int k = 0; k < DEPTH; k += TILE_THREADS / 32) {

@@ -9,6 +9,14 @@ typedef struct __attribute__((aligned(WIDTH > 1 ? 16 : sizeof(real)))) {
     real at[WIDTH > 1 ? WIDTH + 16 / sizeof(real) : 1];
 } local_row;
 
+/* Where neighbouring threads take a slice of a row each, they read or write it in one access. */
+enum { SLICE = WIDTH > 1 ? 2 : 1, SLICES = WIDTH / SLICE, SLICED_ROWS = THREADS / SLICES };
+
+typedef struct __attribute__((aligned(SLICE * sizeof(real)))) {
+    real at[SLICE];
+} slice;
+
+#define EACH_OF_SLICE(w) UNROLLED for (int w = 0; w < SLICE; w++)
 #define EACH_SIDE(w) UNROLLED for (int w = 0; w < WIDTH; w++)
 
 /* In a chained launch a value is its own flag: it starts as a NaN with every bit set, is written

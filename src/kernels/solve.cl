@@ -209,12 +209,44 @@ DEVICE void load_tile(real *entries, const solve_arrays *in, const front *f, int
     }
 }
 
-DEVICE void multiply_tile(real *sums, const real *entries, const real *share,
-                          LOCAL solve_memory *memory) {
+DEVICE void share_inputs(const real *share, LOCAL solve_memory *memory) {
     if (THREAD % PARTS < WIDTH) {
         keep(&memory->given[THREAD / PARTS], share, THREAD % PARTS, PARTS);
     }
     BARRIER();
+}
+
+#if TENSOR_CORES && WIDTH > 1
+
+/* The entries already lie as a fragment does, and the sides are numbered so that each result
+ * lands in its thread's share. Odd and even inputs keep apart to halve the chain. */
+DEVICE void multiply_tile(real *sums, const real *entries, const real *share,
+                          LOCAL solve_memory *memory) {
+    const int column = THREAD % 32 / PARTS;
+    share_inputs(share, memory);
+    EACH_OF_SPAN(u) {
+        UNROLLED for (int w = 0; w < WIDTH; w += 2 * PARTS) {
+            asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+                : "+d"(sums[w + u % 2]), "+d"(sums[w + PARTS + u % 2])
+                : "d"(entries[u]),
+                  "d"(memory->given[THREAD % PARTS + u * PARTS].at[w + column / 2 +
+                                                                   column % 2 * PARTS]));
+        }
+    }
+}
+
+DEVICE void add_parts(real *share, real sign, const real *sums, LOCAL solve_memory *) {
+    EACH_SHARED_SIDE(w) {
+        share[w] += sign * (sums[w] + sums[w + 1]);
+    }
+    BARRIER();
+}
+
+#else
+
+DEVICE void multiply_tile(real *sums, const real *entries, const real *share,
+                          LOCAL solve_memory *memory) {
+    share_inputs(share, memory);
     EACH_OF_SPAN(u) {
         add_multiple(sums, entries[u], &memory->given[THREAD % PARTS + u * PARTS]);
     }
@@ -232,6 +264,8 @@ DEVICE void add_parts(real *share, real sign, const real *sums, LOCAL solve_memo
         }
     }
 }
+
+#endif
 
 DEVICE void solve_tiles(const solve_arrays *in, solve_task task, LOCAL solve_memory *memory,
                         const int backward) {
@@ -296,7 +330,7 @@ DEVICE void solve_tiles(const solve_arrays *in, solve_task task, LOCAL solve_mem
          GLOBAL const int *slot_columns, GLOBAL const solve_task *tasks, solve_step step) { \
         SHARED solve_memory memory;                                                         \
         rows += MEMBER * step.rows;                                                         \
-        const solve_arrays in = {factor + MEMBER * step.factor,                             \
+        const solve_arrays in = {factor + window_shift(step.factor, MEMBER),                \
                                  pivots + MEMBER * step.n,                                  \
                                  rows,                                                      \
                                  rows + step.n,                                             \
@@ -315,9 +349,9 @@ DEVICE void solve_tiles(const solve_arrays *in, solve_task task, LOCAL solve_mem
 /* The subtrees of small fronts have kernels of their own, which need fewer registers. */
 SOLVE_KERNEL(brt_forward_small, WIDTH > 1 ? 2 : 4, forward_bundle(&in, task, &memory))
 SOLVE_KERNEL(brt_backward_small, WIDTH > 1 ? 2 : 4, backward_bundle(&in, task, &memory))
-SOLVE_KERNEL(brt_forward, WIDTH > 1 ? 1 : 2,
+SOLVE_KERNEL(brt_forward, WIDTH > 1 && !TENSOR_CORES ? 1 : 2,
              task.kind &TASK_BUNDLE ? forward_bundle(&in, task, &memory)
                                     : solve_tiles(&in, task, &memory, 0))
-SOLVE_KERNEL(brt_backward, WIDTH > 1 ? 1 : 2,
+SOLVE_KERNEL(brt_backward, WIDTH > 1 && !TENSOR_CORES ? 1 : 2,
              task.kind &TASK_BUNDLE ? backward_bundle(&in, task, &memory)
                                     : solve_tiles(&in, task, &memory, 1))

@@ -1,12 +1,16 @@
 /* Factoring a block that one work-group holds in registers: a small front or a diagonal tile.
  *
  * Thread (r, c) of a side × side square holds the entries (r + side a, c + side b) with b <= a.
- * `side` and `reach` are constants at every call, so each loop unrolls and no entry is indexed. */
+ * `side` and `reach` are constants at every call, so each loop unrolls and no entry is indexed.
+ *
+ * Here WIDTH is 2 for L D U, whose two members one work-group holds together as its halves. */
 
-enum { MOST_REACH = 8 };
+enum { MOST_REACH = 8, HALVES = WIDTH };
+
+typedef real held_entries[HALVES][MOST_REACH][MOST_REACH];
 
 typedef struct {
-    real lines[2][SMALL_FRONT + 1]; /* the pivot's row and column, then its inverse */
+    real lines[2][HALVES][SMALL_FRONT + 1]; /* the pivot's row and column, then its inverse */
     real scales[SMALL_FRONT];
     int signs[SMALL_FRONT];
 } sweep_memory;
@@ -19,73 +23,95 @@ typedef struct {
     real threshold;
     real replacement;
     int count;
+    long n;
 } pivot_block;
 
+#define EACH_HALF(h) UNROLLED for (int h = 0; h < HALVES; h++)
 #define EACH_BLOCK(a, limit) UNROLLED for (int a = 0; a < MOST_REACH; a++) if (a < (limit))
 
 DEVICE pivot_block pivots_from(GLOBAL const double *scales, GLOBAL const signed char *signs,
                                GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step,
                                int column, int count) {
-    long own = MEMBER * step.n + column;
+    long own = MEMBER * HALVES * step.n + column;
     pivot_block block = {scales + own,         signs + column,         pivots + own, outcomes + own,
-                         (real)step.threshold, (real)step.replacement, count};
+                         (real)step.threshold, (real)step.replacement, count,        step.n};
     return block;
+}
+
+/* Moves what this thread holds of pivot p's row and column to `line`, and returns its diagonal. */
+DEVICE real share_pivot(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
+                        int p, LOCAL real *line) {
+    const int r = THREAD % side;
+    const int c = THREAD / side;
+    const int holds_row = r == p % side;
+    const int holds_column = c == p % side;
+    real pivot = 0;
+    EACH_BLOCK(k, reach) {
+        if (k != p / side) {
+            continue;
+        }
+        EACH_BLOCK(a, reach) {
+            if (a >= k && holds_column && r + side * a > p) {
+                line[r + side * a] = entries[a][k];
+                entries[a][k] = 0;
+            }
+            if (a <= k && holds_row && c + side * a < p) {
+                line[c + side * a] = entries[k][a];
+            }
+        }
+        pivot = entries[k][k];
+        entries[k][k] = holds_row && holds_column ? 1 : pivot;
+    }
+    return pivot;
+}
+
+DEVICE void subtract_pivot(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
+                           int p, LOCAL const real *line, LOCAL const real *partner) {
+    const int r = THREAD % side;
+    const int c = THREAD / side;
+    const real inverse = line[SMALL_FRONT];
+    real across[MOST_REACH];
+    EACH_BLOCK(b, reach) {
+        across[b] = (c + side * b > p ? partner : line)[c + side * b];
+    }
+    EACH_BLOCK(a, reach) {
+        if (a >= p / side) {
+            real multiple = r + side * a > p ? line[r + side * a] * inverse : 0;
+            EACH_BLOCK(b, a + 1) {
+                entries[a][b] -= multiple * across[b];
+            }
+        }
+    }
 }
 
 /* Subtracts multiples of each pivot's row from the rows under it, left of the pivot as well as
  * right. The pivots' columns end as [W; -L21 W] and the rest as the Schur complement. */
-DEVICE void sweep(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
-                  pivot_block block, LOCAL sweep_memory *memory) {
-    const int r = THREAD % side;
-    const int c = THREAD / side;
+DEVICE void sweep(held_entries entries, const int side, const int reach, pivot_block block,
+                  LOCAL sweep_memory *memory) {
     if (THREAD < block.count) {
         memory->scales[THREAD] = (real)block.scales[THREAD];
         memory->signs[THREAD] = block.signs[THREAD];
     }
     BARRIER();
     ROLLED for (int p = 0; p < block.count; p++) {
-        LOCAL real *line = memory->lines[p & 1];
-        const int here = p / side;
-        const int holds_row = r == p % side;
-        const int holds_column = c == p % side;
         real pivot = 0;
-        EACH_BLOCK(k, reach) {
-            if (k != here) {
-                continue;
-            }
-            EACH_BLOCK(a, reach) {
-                if (a >= k && holds_column && r + side * a > p) {
-                    line[r + side * a] = entries[a][k];
-                    entries[a][k] = 0;
-                }
-                if (a <= k && holds_row && c + side * a < p) {
-                    line[c + side * a] = entries[k][a];
-                }
-            }
-            pivot = entries[k][k];
-            entries[k][k] = holds_row && holds_column ? 1 : pivot;
+        EACH_HALF(h) {
+            pivot = share_pivot(entries[h], side, reach, p, memory->lines[p & 1][h]);
         }
-        if (holds_row && holds_column) {
+        if (THREAD == p % side * (side + 1)) {
             int outcome = settle_pivot(&pivot, memory->scales[p], memory->signs[p], block.threshold,
                                        block.replacement);
-            line[p] = 1;
-            line[SMALL_FRONT] = 1 / pivot;
-            block.pivots[p] = pivot;
-            block.outcomes[p] = (char)outcome;
+            EACH_HALF(h) {
+                memory->lines[p & 1][h][p] = 1;
+                memory->lines[p & 1][h][SMALL_FRONT] = 1 / pivot;
+                block.pivots[h * block.n + p] = pivot;
+                block.outcomes[h * block.n + p] = (char)outcome;
+            }
         }
         BARRIER();
-        const real inverse = line[SMALL_FRONT];
-        real across[MOST_REACH];
-        EACH_BLOCK(b, reach) {
-            across[b] = line[c + side * b];
-        }
-        EACH_BLOCK(a, reach) {
-            if (a >= here) {
-                real multiple = r + side * a > p ? line[r + side * a] * inverse : 0;
-                EACH_BLOCK(b, a + 1) {
-                    entries[a][b] -= multiple * across[b];
-                }
-            }
+        EACH_HALF(h) {
+            subtract_pivot(entries[h], side, reach, p, memory->lines[p & 1][h],
+                           memory->lines[p & 1][HALVES - 1 - h]);
         }
     }
 }
@@ -110,11 +136,10 @@ DEVICE void add_child(real entries[MOST_REACH][MOST_REACH], const int side, cons
     }
 }
 
-DEVICE void factor_small(const int side, const int reach, GLOBAL real *factor, GLOBAL real *pool,
-                         GLOBAL const front *fronts, GLOBAL const int *maps, const front *f,
-                         pivot_block block, LOCAL sweep_memory *memory) {
+DEVICE void assemble_small(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
+                           GLOBAL const real *factor, GLOBAL const real *pool,
+                           GLOBAL const front *fronts, GLOBAL const int *maps, const front *f) {
     const int size = f->pivots + f->below;
-    real entries[MOST_REACH][MOST_REACH];
     EACH_BLOCK(b, reach) {
         int column = THREAD / side + side * b;
         GLOBAL const real *from = factor + f->panel + (int)packed_column(size, column);
@@ -130,7 +155,11 @@ DEVICE void factor_small(const int side, const int reach, GLOBAL real *factor, G
         add_child(entries, side, reach, pool + child->update, child->below, child->slots,
                   maps + f->maps + i * size, size);
     }
-    sweep(entries, side, reach, block, memory);
+}
+
+DEVICE void store_small(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
+                        GLOBAL real *factor, GLOBAL real *pool, const front *f) {
+    const int size = f->pivots + f->below;
     EACH_BLOCK(b, reach) {
         int column = THREAD / side + side * b;
         GLOBAL real *to =
@@ -146,22 +175,39 @@ DEVICE void factor_small(const int side, const int reach, GLOBAL real *factor, G
     }
 }
 
-#define SMALL_KERNEL(rows, side, reach)                                                           \
-    KERNEL(side *side, (reach <= 4 ? 1024 : reach <= 6 ? 640 : 512) / (side * side))              \
-    brt_factor_small_##rows(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const front *fronts,   \
-                            GLOBAL const int *maps, GLOBAL const int *list,                       \
-                            GLOBAL const double *scales, GLOBAL const signed char *signs,         \
-                            GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step) {       \
-        SHARED sweep_memory memory;                                                               \
-        const front f = fronts[list[step.first + GROUP]];                                         \
-        factor_small(                                                                             \
-            side, reach, factor + MEMBER * step.factor, pool + MEMBER * step.pool, fronts, maps,  \
-            &f, pivots_from(scales, signs, pivots, outcomes, step, f.column, f.pivots), &memory); \
+DEVICE void factor_small(const int side, const int reach, GLOBAL real *factor, GLOBAL real *pool,
+                         GLOBAL const front *fronts, GLOBAL const int *maps, const front *f,
+                         factor_step step, pivot_block block, LOCAL sweep_memory *memory) {
+    held_entries entries;
+    EACH_HALF(h) {
+        assemble_small(entries[h], side, reach,
+                       factor + window_shift(step.factor, MEMBER * HALVES + h),
+                       pool + window_shift(step.pool, MEMBER * HALVES + h), fronts, maps, f);
+    }
+    sweep(entries, side, reach, block, memory);
+    EACH_HALF(h) {
+        store_small(entries[h], side, reach,
+                    factor + window_shift(step.factor, MEMBER * HALVES + h),
+                    pool + window_shift(step.pool, MEMBER * HALVES + h), f);
+    }
+}
+
+#define SMALL_KERNEL(rows, side, reach)                                                         \
+    KERNEL(side *side, (reach <= 4 ? 1024 : reach <= 6 ? 640 : 512) / (side * side * HALVES))   \
+    brt_factor_small_##rows(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const front *fronts, \
+                            GLOBAL const int *maps, GLOBAL const int *list,                     \
+                            GLOBAL const double *scales, GLOBAL const signed char *signs,       \
+                            GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step) {     \
+        SHARED sweep_memory memory;                                                             \
+        const front f = fronts[list[step.first + GROUP]];                                       \
+        factor_small(side, reach, factor, pool, fronts, maps, &f, step,                         \
+                     pivots_from(scales, signs, pivots, outcomes, step, f.column, f.pivots),    \
+                     &memory);                                                                  \
     }
 
 SMALL_CLASSES(SMALL_KERNEL)
 
-KERNEL(THREADS, 4)
+KERNEL(THREADS, 4 / HALVES)
 brt_factor_diagonal(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL const tile_task *tasks,
                     GLOBAL const double *scales, GLOBAL const signed char *signs,
                     GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step) {
@@ -172,23 +218,30 @@ brt_factor_diagonal(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL cons
     const int start = task.column * TILE;
     const int size = tile_rows(&f, task.column);
     const long stride = strip_rows(&f, task.column);
-    GLOBAL real *tile = factor + MEMBER * step.factor + tiled_place(&f, start, start);
-    real entries[MOST_REACH][MOST_REACH];
-    EACH_BLOCK(a, REACH) {
-        EACH_BLOCK(b, a + 1) {
-            int row = THREAD % SIDE + SIDE * a;
-            int column = THREAD / SIDE + SIDE * b;
-            entries[a][b] = row >= column && row < size ? tile[row + column * stride] : 0;
+    GLOBAL real *tile =
+        factor + (window_shift(step.factor, MEMBER * HALVES) + tiled_place(&f, start, start));
+    held_entries entries;
+    EACH_HALF(h) {
+        EACH_BLOCK(a, REACH) {
+            EACH_BLOCK(b, a + 1) {
+                int row = THREAD % SIDE + SIDE * a;
+                int column = THREAD / SIDE + SIDE * b;
+                entries[h][a][b] = row >= column && row < size
+                                       ? tile[h * step.factor.entries + row + column * stride]
+                                       : 0;
+            }
         }
     }
     sweep(entries, SIDE, REACH,
           pivots_from(scales, signs, pivots, outcomes, step, f.column + start, size), &memory);
-    EACH_BLOCK(a, REACH) {
-        EACH_BLOCK(b, a + 1) {
-            int row = THREAD % SIDE + SIDE * a;
-            int column = THREAD / SIDE + SIDE * b;
-            if (row >= column && row < size) {
-                tile[row + column * stride] = entries[a][b];
+    EACH_HALF(h) {
+        EACH_BLOCK(a, REACH) {
+            EACH_BLOCK(b, a + 1) {
+                int row = THREAD % SIDE + SIDE * a;
+                int column = THREAD / SIDE + SIDE * b;
+                if (row >= column && row < size) {
+                    tile[h * step.factor.entries + row + column * stride] = entries[h][a][b];
+                }
             }
         }
     }

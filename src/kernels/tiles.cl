@@ -1,20 +1,21 @@
 /* Factoring a tiled front: assembly, updates and the scaling under each diagonal tile. */
 
-/* Adds the children that have no map. A work-group owns one column and takes them in order. */
+/* Adds the children that have no map. A work-group owns one column and takes them in order.
+ * They may come in several launches, of which only the first has `from` at 0. */
 KERNEL(COLUMN_THREADS, 1)
-brt_add_extras(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const front *fronts,
-               GLOBAL const int *maps, GLOBAL const int *extra_starts, GLOBAL const extra *extras,
-               GLOBAL const column_task *tasks, factor_step step) {
+brt_add_extras(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const real *children,
+               GLOBAL const front *fronts, GLOBAL const int *maps, GLOBAL const int *extra_starts,
+               GLOBAL const extra *extras, GLOBAL const column_task *tasks, factor_step step) {
     const column_task task = tasks[step.first + GROUP];
     const front f = fronts[task.front];
-    factor += MEMBER * step.factor;
-    pool += MEMBER * step.pool;
+    factor += window_shift(step.factor, MEMBER);
+    pool += window_shift(step.pool, MEMBER);
     const int is_pivot = task.column < f.pivots;
     GLOBAL real *to =
         is_pivot ? factor + (tiled_place(&f, task.column, task.column) - task.column)
                  : pool + (f.update + packed_column(f.below, task.column - f.pivots) - f.pivots);
     const int gap = is_pivot ? padded(f.pivots) - f.pivots : 0;
-    for (int row = task.column + THREAD; !is_pivot && row < f.pivots + f.below;
+    for (int row = task.column + THREAD; !is_pivot && !step.from && row < f.pivots + f.below;
          row += COLUMN_THREADS) {
         to[row] = 0;
     }
@@ -24,9 +25,11 @@ brt_add_extras(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const front *front
         GLOBAL const front *child = fronts + source.child;
         const int below = child->below;
         const int column = source.slot - child->slots;
-        GLOBAL const real *from = pool + child->update + packed_column(below, column);
+        const long start = child->handed + packed_column(below, column);
+        const int rows = in_window(step.source, start + column) ? below : 0;
+        GLOBAL const real *from = children + (window_shift(step.source, MEMBER) + start);
         GLOBAL_BARRIER();
-        for (int i = column + THREAD; i < below; i += COLUMN_THREADS) {
+        for (int i = column + THREAD; i < rows; i += COLUMN_THREADS) {
             int row = maps[source.rows + i];
             to[row < f.pivots ? row : row + gap] += from[i];
         }
@@ -100,22 +103,27 @@ DEVICE void add_child_to_tile(real sums[OWN_ROWS][OWN_COLUMNS], const tile_view 
 
 /* Subtracts the strips `from` to `to` from a tile. The first update also adds the children. */
 KERNEL(TILE_THREADS, 4)
-brt_update_tiles(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const front *fronts,
-                 GLOBAL const int *maps, GLOBAL const tile_task *tasks, GLOBAL const real *pivots,
-                 factor_step step) {
+brt_update_tiles(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const real *strips,
+                 GLOBAL const front *fronts, GLOBAL const int *maps, GLOBAL const tile_task *tasks,
+                 GLOBAL const real *pivots, factor_step step) {
     SHARED stage stages[STAGES];
     const tile_task task = tasks[step.first + GROUP];
     const front f = fronts[task.front];
-    factor += MEMBER * step.factor;
-    pool += MEMBER * step.pool;
-    const product p = {
-        factor,           pivots + MEMBER * step.n + f.column, &f, task.row, task.column,
-        step.from * TILE, least(step.to * TILE, f.pivots)};
+    factor += window_shift(step.factor, MEMBER);
+    pool += window_shift(step.pool, MEMBER);
+    const product p = {strips + window_shift(step.source, MEMBER),
+                       strips + window_shift(step.source, MEMBER ^ step.partner),
+                       pivots + MEMBER * step.n + f.column,
+                       &f,
+                       task.row,
+                       task.column,
+                       step.from * TILE,
+                       least(step.to * TILE, f.pivots)};
     if (p.from < p.to) {
         start_stage(stages, &p, p.from, 1);
     }
     const tile_view view = view_tile(factor, pool, &f, task);
-    const int is_written = !view.packed || f.extras >= 0;
+    const int is_written = !view.packed || f.extras >= 0 || step.from;
     real sums[OWN_ROWS][OWN_COLUMNS];
     EACH_OWN_COLUMN(b) {
         GLOBAL const real *from = view_column(&view, own_column(b));
@@ -140,10 +148,12 @@ brt_scale_tiles(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL const ti
     SHARED stage stages[STAGES];
     const tile_task task = tasks[step.first + GROUP];
     const front f = fronts[task.front];
-    factor += MEMBER * step.factor;
+    GLOBAL const real *partner = factor + window_shift(step.factor, MEMBER ^ step.partner);
+    factor += window_shift(step.factor, MEMBER);
     const tile_view view = view_tile(factor, factor, &f, task);
     const int start = task.column * TILE;
     const product p = {factor,
+                       partner,
                        pivots + MEMBER * step.n + f.column,
                        &f,
                        task.row,

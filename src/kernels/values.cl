@@ -41,24 +41,25 @@ brt_take_diagonal(GLOBAL const double *given, GLOBAL const int *diagonals, GLOBA
 }
 
 KERNEL(THREADS, 1) brt_clear_factor(GLOBAL real *factor, values_step step) {
-    for (long at = ITEM; at < step.factor; at += (long)GROUPS * THREADS) {
-        factor[MEMBER * step.factor + at] = 0;
+    for (long at = ITEM; at < step.factor.entries; at += (long)GROUPS * THREADS) {
+        factor[MEMBER * step.factor.entries + at] = 0;
     }
 }
 
 KERNEL(THREADS, 1)
 brt_place_values(GLOBAL const double *values, GLOBAL const long *places, GLOBAL real *factor,
                  values_step step) {
-    if (ITEM < step.entries) {
-        factor[MEMBER * step.factor + places[ITEM]] = (real)values[MEMBER * step.entries + ITEM];
+    if (ITEM < step.entries && in_window(step.factor, places[ITEM])) {
+        factor[window_shift(step.factor, MEMBER) + places[ITEM]] =
+            (real)values[MEMBER * step.entries + ITEM];
     }
 }
 
 KERNEL(THREADS, 1)
 brt_regularise(GLOBAL const int *diagonals, GLOBAL const long *places, GLOBAL const int *column_of,
                GLOBAL const signed char *signs, GLOBAL real *factor, values_step step) {
-    if (ITEM < step.n) {
-        GLOBAL real *entry = factor + MEMBER * step.factor + places[diagonals[ITEM]];
+    if (ITEM < step.n && in_window(step.factor, places[diagonals[ITEM]])) {
+        GLOBAL real *entry = factor + (window_shift(step.factor, MEMBER) + places[diagonals[ITEM]]);
         *entry = regularised_diagonal(*entry, signs[column_of[ITEM]], (real)step.shift);
     }
 }
@@ -73,12 +74,13 @@ brt_finish_scalars(GLOBAL real *factor, GLOBAL const int *starts, GLOBAL const d
     }
     int column = step.first + (int)ITEM;
     long own = MEMBER * step.n + column;
-    factor += MEMBER * step.factor;
+    long leader = MEMBER & ~step.partner; /* partners must agree on the pivot to the bit */
     int start = starts[column];
     int end = starts[column + 1];
-    real pivot = factor[start];
-    outcomes[own] = (char)settle_pivot(&pivot, (real)scales[own], signs[column],
-                                       (real)step.threshold, (real)step.replacement);
+    real pivot = factor[window_shift(step.factor, leader) + start];
+    factor += window_shift(step.factor, MEMBER);
+    outcomes[own] = (char)settle_pivot(&pivot, (real)scales[leader * step.n + column],
+                                       signs[column], (real)step.threshold, (real)step.replacement);
     pivots[own] = pivot;
     real inverse = 1 / pivot;
     factor[step.scaled + start] = -inverse;

@@ -4,31 +4,63 @@ DEVICE long vector_start(vector_layout layout, long vector, int n) {
     return (layout.first + MEMBER * layout.stride + vector) * n;
 }
 
+#define EACH_TURN(turn) UNROLLED for (int turn = 0; turn < SLICES; turn++)
+
+/* A work-group takes THREADS unknowns, as slices and so in several turns. */
+DEVICE long unknown_in_turn(int turn) {
+    return (long)GROUP * THREADS + turn * SLICED_ROWS + THREAD / SLICES;
+}
+
 KERNEL(THREADS, 1)
-brt_load_rows(GLOBAL const double *b, GLOBAL const int *column_of, GLOBAL row *rows,
+brt_load_rows(GLOBAL const double *b, GLOBAL const int *column_of, GLOBAL slice *rows,
               vector_step step) {
-    rows += MEMBER * step.rows;
-    if (ITEM < step.n) {
-        real values[WIDTH];
-        EACH_SIDE(w) {
-            values[w] = w < step.count ? (real)b[vector_start(step.from, w, step.n) + ITEM] : 0;
+    const int part = THREAD % SLICES;
+    rows += MEMBER * step.rows * SLICES;
+    slice values[SLICES];
+    long columns[SLICES];
+    EACH_TURN(turn) {
+        const long unknown = unknown_in_turn(turn);
+        columns[turn] = unknown < step.n ? column_of[unknown] : -1;
+        EACH_OF_SLICE(w) {
+            const int side = part * SLICE + w;
+            values[turn].at[w] =
+                unknown < step.n && side < step.count
+                    ? as_written((real)b[vector_start(step.from, side, step.n) + unknown])
+                    : 0;
         }
-        publish(&rows[column_of[ITEM]], values, 0, 1);
     }
-    GLOBAL real *awaited = rows[step.awaited].at;
-    for (long at = ITEM; at < (step.rows - step.awaited) * WIDTH; at += (long)GROUPS * THREADS) {
-        awaited[at] = unwritten();
+    slice blank;
+    EACH_OF_SLICE(w) {
+        blank.at[w] = unwritten();
+    }
+    for (long at = (long)step.awaited * SLICES + ITEM; at < step.rows * SLICES;
+         at += (long)GROUPS * THREADS) {
+        rows[at] = blank;
+    }
+    EACH_TURN(turn) {
+        if (columns[turn] >= 0) {
+            rows[columns[turn] * SLICES + part] = values[turn];
+        }
     }
 }
 
 KERNEL(THREADS, 1)
-brt_store_rows(GLOBAL const row *rows, GLOBAL const int *column_of, GLOBAL double *x,
+brt_store_rows(GLOBAL const slice *rows, GLOBAL const int *column_of, GLOBAL double *x,
                vector_step step) {
-    if (ITEM < step.n) {
-        const row values = rows[MEMBER * step.rows + step.n + column_of[ITEM]];
-        EACH_SIDE(w) {
-            if (w < step.count) {
-                x[vector_start(step.to, w, step.n) + ITEM] = values.at[w];
+    const int part = THREAD % SLICES;
+    slice values[SLICES];
+    EACH_TURN(turn) {
+        const long unknown = unknown_in_turn(turn);
+        values[turn] =
+            rows[(MEMBER * step.rows + step.n + column_of[unknown < step.n ? unknown : 0]) *
+                     SLICES +
+                 part];
+    }
+    EACH_TURN(turn) {
+        EACH_OF_SLICE(w) {
+            if (unknown_in_turn(turn) < step.n && part * SLICE + w < step.count) {
+                x[vector_start(step.to, part * SLICE + w, step.n) + unknown_in_turn(turn)] =
+                    values[turn].at[w];
             }
         }
     }

@@ -1,4 +1,4 @@
-/* The GPU back end's memory: how much, and taking and freeing it. */
+/* The GPU back end's life: planning it, and taking and freeing its memory. */
 #include "sparse/gpu/state.h"
 
 #include "base/memory.h"
@@ -6,41 +6,27 @@
 
 enum { MOST_MEMBERS = 65535, MOST_SUMMARY_GROUPS = 256 };
 
-static void size_arrays(brt_gpu_state *self) {
-    const brt_gpu_plan *plan = &self->plan;
-    const brt_pattern *pattern = self->problem.pattern;
-    const int64_t n = plan->n;
-    const int64_t real = self->problem.precision == BERTH_SINGLE ? sizeof(float) : sizeof(double);
-    const int64_t width = self->columns > 1 ? brt_wide_width(self->problem.gpu) : 1;
-    const int64_t number = sizeof(double);
-    int64_t *bytes = self->bytes;
-    bytes[ARRAY_FACTOR] = plan->factor_entries * real;
-    bytes[ARRAY_POOL] = brt_max(brt_max(plan->pool_entries, plan->solve_rows * width) * real,
-                                brt_max(pattern->given, n) * number);
-    bytes[ARRAY_VALUES] = pattern->entries * number;
-    bytes[ARRAY_SCALES] = n * number;
-    bytes[ARRAY_PIVOTS] = n * real;
-    bytes[ARRAY_OUTCOMES] = n;
-    bytes[ARRAY_PARTIALS] = plan->partials * width * number;
-    bytes[ARRAY_SUMMARY] =
-        self->summary_groups * brt_max(sizeof(tally), 3 * number * self->columns);
-    bytes[ARRAY_CHOSEN] = self->columns;
-    for (int array = ARRAY_B; array <= ARRAY_EARLIER_X; array++) {
-        bytes[array] = n * self->columns * number;
-    }
-    for (int array = 0; array < ARRAY_COUNT; array++) {
-        bytes[array] = array < TABLE_COUNT
-                           ? plan->tables[array].count * (int64_t)plan->tables[array].item_bytes
-                           : bytes[array] * self->problem.batch;
-    }
+static int resident_pieces(const brt_gpu_state *self) {
+    return (int)self->plan.pieces.count - 1 - self->host_pieces;
 }
 
 static void release_device(brt_gpu_state *self) {
     brt_gpu *gpu = self->problem.gpu;
     brt_sequence_free(gpu, &self->factoring);
-    brt_sequence_free(gpu, &self->narrow.sweeps);
-    brt_sequence_free(gpu, &self->wide.sweeps);
+    for (int transposed = 0; transposed < 2; transposed++) {
+        brt_sequence_free(gpu, &self->narrow.sweeps[transposed]);
+        brt_sequence_free(gpu, &self->wide.sweeps[transposed]);
+    }
     brt_gpu_release_group(gpu, self->arrays, ARRAY_COUNT);
+    if (self->resident) {
+        brt_gpu_release_group(gpu, self->resident, resident_pieces(self));
+    }
+    if (self->host) {
+        brt_gpu_release_host(gpu, self->host);
+    }
+    brt_free(self->resident);
+    self->resident = NULL;
+    self->host = NULL;
 }
 
 static void destroy(void *state) {
@@ -57,9 +43,6 @@ static berth_status check_device(const brt_problem *problem, berth_error *error)
     if (!traits->has_fp64) {
         return brt_fail(error, BERTH_UNSUPPORTED, "%s (%s) has no double precision",
                         traits->spelling, traits->name);
-    }
-    if (problem->is_lu) {
-        return brt_fail(error, BERTH_UNSUPPORTED, "%s has no LU", traits->spelling);
     }
     if (problem->batch > MOST_MEMBERS) {
         return brt_fail(error, BERTH_UNSUPPORTED, "a GPU's batch holds at most %d members, not %d",
@@ -79,14 +62,13 @@ static berth_status plan(const brt_problem *problem, const brt_elimination *elim
         return brt_no_memory(error, "the GPU's plan");
     }
     self->problem = *problem;
+    self->members = problem->is_lu ? 2 : problem->batch;
+    self->real_bytes = problem->precision == BERTH_SINGLE ? sizeof(float) : sizeof(double);
     self->columns = (int)brt_min(problem->right_hand_sides, brt_wide_width(problem->gpu));
     self->summary_groups = (int)brt_min(brt_divide_up(brt_groups_for(elimination->n), 4),
                                         brt_divide_up(MOST_SUMMARY_GROUPS, problem->batch));
-    status = brt_gpu_plan_build(&self->problem, elimination,
-                                brt_gpu_traits_of(problem->gpu)->can_wait_across_groups,
-                                &self->plan, error);
+    status = brt_plan_within_limits(self, elimination, error);
     if (!status) {
-        size_arrays(self);
         self->summary = brt_allocate(self->bytes[ARRAY_SUMMARY], 1);
         status = self->summary ? BERTH_OK : brt_no_memory(error, "the GPU's plan");
     }
@@ -95,12 +77,13 @@ static berth_status plan(const brt_problem *problem, const brt_elimination *elim
         return status;
     }
     const int64_t launches = self->plan.factor_stages.count + 2 * self->plan.solve_stages.count;
-    *needs = (brt_needs){
-        .stored_entries = self->plan.factor_entries,
-        .host_bytes = self->plan.n * (int64_t)sizeof(int32_t) + self->bytes[ARRAY_SUMMARY] +
-                      launches * (int64_t)(sizeof(brt_launch) + sizeof(brt_stage)),
-        .device_bytes = brt_gpu_group_bytes(problem->gpu, self->bytes, ARRAY_COUNT),
-        .columns = self->columns};
+    *needs = (brt_needs){.stored_entries = self->plan.factor_entries * (problem->is_lu ? 2 : 1),
+                         .host_bytes = self->host_bytes + self->plan.n * (int64_t)sizeof(int32_t) +
+                                       self->bytes[ARRAY_SUMMARY] +
+                                       launches * (int64_t)(sizeof(brt_launch) + sizeof(brt_stage)),
+                         .device_bytes = self->device_bytes,
+                         .streamed_bytes = self->streamed_bytes,
+                         .columns = self->columns};
     *state = self;
     return BERTH_OK;
 }
@@ -108,7 +91,8 @@ static berth_status plan(const brt_problem *problem, const brt_elimination *elim
 static berth_status load_kernels(brt_gpu_state *self, berth_error *error) {
     brt_gpu *gpu = self->problem.gpu;
     const berth_precision precision = self->problem.precision;
-    berth_status status = brt_load_factor_kernels(gpu, precision, &self->factor_kernels, error);
+    berth_status status =
+        brt_load_factor_kernels(gpu, precision, self->problem.is_lu, &self->factor_kernels, error);
     if (!status) {
         status = brt_load_solve_kernels(gpu, BERTH_DOUBLE, false, &self->double_kernels, error);
     }
@@ -119,6 +103,33 @@ static berth_status load_kernels(brt_gpu_state *self, berth_error *error) {
         status = brt_load_solve_kernels(gpu, precision, true, &self->wide.kernels, error);
     }
     return status;
+}
+
+static berth_status reserve_pieces(brt_gpu_state *self, berth_error *error) {
+    brt_gpu *gpu = self->problem.gpu;
+    const int count = resident_pieces(self);
+    berth_status status =
+        self->host_bytes ? brt_gpu_allocate_host(gpu, self->host_bytes, (void **)&self->host, error)
+                         : BERTH_OK;
+    if (status || !count) {
+        return status;
+    }
+    int64_t *bytes = BRT_NEW(int64_t, count);
+    self->resident = BRT_NEW_ZEROED(void *, count);
+    for (int i = 0; bytes && i < count; i++) {
+        bytes[i] = brt_piece_bytes(self, self->host_pieces + 1 + i);
+    }
+    status = bytes && self->resident
+                 ? brt_gpu_allocate_group(gpu, bytes, count, self->resident, error)
+                 : brt_no_memory(error, "the factor's pieces");
+    brt_free(bytes);
+    return status;
+}
+
+static berth_status record(brt_gpu_state *self, berth_error *error) {
+    berth_status status = brt_gpu_record_factoring(self, error);
+    status = status ? status : brt_gpu_record_sweeps(self, &self->narrow, error);
+    return status || self->columns == 1 ? status : brt_gpu_record_sweeps(self, &self->wide, error);
 }
 
 static berth_status reserve(void *state, berth_error *error) {
@@ -132,10 +143,8 @@ static berth_status reserve(void *state, berth_error *error) {
         status = brt_gpu_upload(gpu, self->arrays[table], 0, brt_table_items(&self->plan, table),
                                 self->bytes[table], error);
     }
-    status = status ? status : brt_gpu_record_factoring(self, error);
-    status = status ? status : brt_gpu_record_sweeps(self, &self->narrow, error);
-    if (!status && self->columns > 1) {
-        status = brt_gpu_record_sweeps(self, &self->wide, error);
+    if (!status) {
+        status = brt_is_cut(self) ? reserve_pieces(self, error) : record(self, error);
     }
     if (status) {
         release_device(self);
@@ -153,11 +162,11 @@ brt_launch brt_sum_launch(const brt_gpu_state *self, const brt_solve_kernels *ke
     step.first = (int)stage->first;
     step.finishing = stage->work == WORK_FINISH_SUMS;
     brt_launch launch =
-        BRT_LAUNCH(kernels->sum_products, stage->count, THREADS, step, all[arrays.result],
-                   all[arrays.base], all[arrays.left], all[arrays.right], all[ARRAY_PARTIALS],
+        BRT_LAUNCH(kernels->sum_products, stage->count * kernels->slices, THREADS, step,
+                   arrays.result, arrays.base, arrays.left, arrays.right, all[ARRAY_PARTIALS],
                    tables[SUM_GROUPS], tables[SUM_STARTS], tables[SUM_TARGETS], tables[SUM_TERMS]);
     launch.groups[2] = step.vectors;
-    return brt_for_members(self, launch);
+    return launch;
 }
 
 static berth_status read_values(void *state, double *values, berth_error *error) {

@@ -11,8 +11,7 @@ enum { CLEARED_BY_EACH = 8 };
 
 static values_step values_numbers(const brt_gpu_state *self) {
     const brt_pattern *pattern = self->problem.pattern;
-    return (values_step){.factor = self->plan.factor_entries,
-                         .given = pattern->given,
+    return (values_step){.given = pattern->given,
                          .shift = self->problem.rule.shift,
                          .symmetry_tolerance = BRT_SYMMETRY_TOLERANCE,
                          .n = pattern->n,
@@ -21,15 +20,71 @@ static values_step values_numbers(const brt_gpu_state *self) {
                          .has_mirrors = pattern->both_triangles};
 }
 
+static brt_launch values_launch(const brt_gpu_state *self, const brt_stage *stage) {
+    const brt_factor_kernels *kernels = &self->factor_kernels;
+    const brt_panels own = brt_find_panels(self, stage->piece);
+    void *const *all = self->arrays;
+    values_step step = values_numbers(self);
+    step.factor = own.held;
+    switch (stage->work) {
+    case WORK_CLEAR:
+        return BRT_LAUNCH(kernels->clear_factor,
+                          brt_divide_up(brt_groups_for(own.held.entries), CLEARED_BY_EACH), THREADS,
+                          step, own.array);
+    case WORK_PLACE_VALUES:
+        return BRT_LAUNCH(kernels->place_values, brt_groups_for(step.entries), THREADS, step,
+                          all[ARRAY_VALUES], all[TABLE_PLACES], own.array);
+    case WORK_REGULARISE:
+        return BRT_LAUNCH(kernels->regularise, step.shift != 0 ? brt_groups_for(step.n) : 0,
+                          THREADS, step, all[TABLE_DIAGONALS], all[TABLE_PLACES],
+                          all[TABLE_COLUMN_OF], all[TABLE_SIGNS], own.array);
+    default:
+        return BRT_LAUNCH(kernels->tally, self->summary_groups, THREADS, step, all[ARRAY_PIVOTS],
+                          all[ARRAY_OUTCOMES], all[ARRAY_SCALES], all[ARRAY_SUMMARY]);
+    }
+}
+
+static brt_launch sums_launch(const brt_gpu_state *self, const brt_stage *stage) {
+    if (stage->from == TABLE_MATRIX_ROWS) {
+        void *scales = self->arrays[ARRAY_SCALES];
+        return brt_sum_launch(self, &self->double_kernels, stage,
+                              (brt_sum_arrays){scales, scales, self->arrays[ARRAY_VALUES], scales},
+                              (sum_step){.result = {0, self->plan.n},
+                                         .left = {0, self->problem.pattern->entries},
+                                         .vectors = 1,
+                                         .mode = SUM_MAGNITUDES,
+                                         .has_targets = 1});
+    }
+    const brt_panels own = brt_find_panels(self, stage->piece);
+    const brt_panels scalars = brt_find_panels(self, 0);
+    return brt_sum_launch(self, &self->narrow.kernels, stage,
+                          (brt_sum_arrays){own.array, own.array, scalars.array, scalars.array},
+                          (sum_step){.result = own.held,
+                                     .left = scalars.held,
+                                     .right = scalars.held.entries,
+                                     .vectors = 1,
+                                     .has_targets = 1,
+                                     .partner = self->problem.is_lu});
+}
+
 #define SMALL_THREADS(rows, side, reach) (side) * (side),
 
-static brt_launch stage_launch(const brt_gpu_state *self, const brt_stage *stage) {
+static brt_launch elimination_launch(const brt_gpu_state *self, const brt_stage *stage) {
     static const int small_threads[] = {SMALL_CLASSES(SMALL_THREADS)};
     const brt_factor_kernels *kernels = &self->factor_kernels;
     const brt_gpu_plan *plan = &self->plan;
     void *const *all = self->arrays;
-    const factor_step step = {.factor = plan->factor_entries,
-                              .pool = plan->pool_entries,
+    const brt_panels own = brt_find_panels(self, stage->piece);
+    const brt_panels pool = {all[ARRAY_POOL],
+                             stage->pool.entries ? stage->pool : (window){0, plan->pool_entries}};
+    brt_panels source = brt_find_panels(self, stage->piece - stage->earlier);
+    if (stage->work == WORK_ADD_EXTRAS) {
+        const bool is_cut = ((brt_piece *)plan->pieces.items)[stage->piece].strips.end;
+        source = is_cut ? (brt_panels){all[ARRAY_SOURCE], stage->handed} : pool;
+    }
+    const factor_step step = {.factor = own.held,
+                              .source = source.held,
+                              .pool = pool.held,
                               .threshold = self->problem.rule.threshold,
                               .replacement = self->problem.rule.replacement,
                               .n = plan->n,
@@ -37,93 +92,56 @@ static brt_launch stage_launch(const brt_gpu_state *self, const brt_stage *stage
                               .count = (int)stage->count,
                               .from = stage->from,
                               .to = stage->to,
-                              .scaled = plan->scalar_entries};
+                              .scaled = plan->scalar_entries,
+                              .partner = self->problem.is_lu};
     const int64_t count = stage->count;
     switch (stage->work) {
-    case WORK_SUMS:
-    case WORK_FINISH_SUMS:
-        return brt_sum_launch(
-            self, &self->narrow.kernels, stage,
-            (brt_sum_arrays){ARRAY_FACTOR, ARRAY_FACTOR, ARRAY_FACTOR, ARRAY_FACTOR},
-            (sum_step){.left = step.factor, .right = step.factor, .vectors = 1, .has_targets = 1});
     case WORK_FINISH_SCALARS:
-        return BRT_LAUNCH(kernels->finish_scalars, brt_groups_for(count), THREADS, step,
-                          all[ARRAY_FACTOR], all[TABLE_SCALAR_STARTS], all[ARRAY_SCALES],
-                          all[TABLE_SIGNS], all[ARRAY_PIVOTS], all[ARRAY_OUTCOMES]);
+        return BRT_LAUNCH(kernels->finish_scalars, brt_groups_for(count), THREADS, step, own.array,
+                          all[TABLE_SCALAR_STARTS], all[ARRAY_SCALES], all[TABLE_SIGNS],
+                          all[ARRAY_PIVOTS], all[ARRAY_OUTCOMES]);
     case WORK_ADD_EXTRAS:
-        return BRT_LAUNCH(kernels->add_extras, count, COLUMN_THREADS, step, all[ARRAY_FACTOR],
-                          all[ARRAY_POOL], all[TABLE_FRONTS], all[TABLE_MAPS],
-                          all[TABLE_EXTRA_STARTS], all[TABLE_EXTRAS], all[TABLE_COLUMN_TASKS]);
+        return BRT_LAUNCH(kernels->add_extras, count, COLUMN_THREADS, step, own.array, pool.array,
+                          source.array, all[TABLE_FRONTS], all[TABLE_MAPS], all[TABLE_EXTRA_STARTS],
+                          all[TABLE_EXTRAS], all[TABLE_COLUMN_TASKS]);
     case WORK_UPDATE_TILES:
-        return BRT_LAUNCH(kernels->update_tiles, count, TILE_THREADS, step, all[ARRAY_FACTOR],
-                          all[ARRAY_POOL], all[TABLE_FRONTS], all[TABLE_MAPS],
-                          all[TABLE_TILE_TASKS], all[ARRAY_PIVOTS]);
+        return BRT_LAUNCH(kernels->update_tiles, count, TILE_THREADS, step, own.array, pool.array,
+                          source.array, all[TABLE_FRONTS], all[TABLE_MAPS], all[TABLE_TILE_TASKS],
+                          all[ARRAY_PIVOTS]);
     case WORK_FACTOR_DIAGONAL:
-        return BRT_LAUNCH(kernels->factor_diagonal, count, THREADS, step, all[ARRAY_FACTOR],
+        return BRT_LAUNCH(kernels->sweeps.diagonal, count, THREADS, step, own.array,
                           all[TABLE_FRONTS], all[TABLE_TILE_TASKS], all[ARRAY_SCALES],
                           all[TABLE_SIGNS], all[ARRAY_PIVOTS], all[ARRAY_OUTCOMES]);
     case WORK_SCALE_TILES:
-        return BRT_LAUNCH(kernels->scale_tiles, count, TILE_THREADS, step, all[ARRAY_FACTOR],
+        return BRT_LAUNCH(kernels->scale_tiles, count, TILE_THREADS, step, own.array,
                           all[TABLE_FRONTS], all[TABLE_TILE_TASKS], all[ARRAY_PIVOTS]);
     default:
-        return BRT_LAUNCH(kernels->small[stage->work], count, small_threads[stage->work], step,
-                          all[ARRAY_FACTOR], all[ARRAY_POOL], all[TABLE_FRONTS], all[TABLE_MAPS],
+        return BRT_LAUNCH(kernels->sweeps.small[stage->work], count, small_threads[stage->work],
+                          step, own.array, pool.array, all[TABLE_FRONTS], all[TABLE_MAPS],
                           all[TABLE_FRONT_LIST], all[ARRAY_SCALES], all[TABLE_SIGNS],
                           all[ARRAY_PIVOTS], all[ARRAY_OUTCOMES]);
     }
 }
 
-static void append(brt_gpu_state *self, int phase, int lane, brt_launch launch) {
-    launch = brt_for_members(self, launch);
-    launch.phase = phase;
-    launch.lane = lane;
-    brt_sequence_append(&self->factoring, &launch);
-}
-
-/* The matrix goes into the cleared factor while its rows are measured. */
-static void append_start(brt_gpu_state *self) {
-    const brt_factor_kernels *kernels = &self->factor_kernels;
-    const values_step step = values_numbers(self);
-    void *const *all = self->arrays;
-    append(self, 0, 0,
-           BRT_LAUNCH(kernels->clear_factor,
-                      brt_divide_up(brt_groups_for(step.factor), CLEARED_BY_EACH), THREADS, step,
-                      all[ARRAY_FACTOR]));
-    append(self, 0, 0,
-           BRT_LAUNCH(kernels->place_values, brt_groups_for(step.entries), THREADS, step,
-                      all[ARRAY_VALUES], all[TABLE_PLACES], all[ARRAY_FACTOR]));
-    append(self, 0, 0,
-           BRT_LAUNCH(kernels->regularise, step.shift != 0 ? brt_groups_for(step.n) : 0, THREADS,
-                      step, all[TABLE_DIAGONALS], all[TABLE_PLACES], all[TABLE_COLUMN_OF],
-                      all[TABLE_SIGNS], all[ARRAY_FACTOR]));
-    const brt_stage *stages = self->plan.matrix_stages.items;
-    for (int64_t i = 0; i < self->plan.matrix_stages.count; i++) {
-        append(
-            self, 0, 1,
-            brt_sum_launch(self, &self->double_kernels, &stages[i],
-                           (brt_sum_arrays){ARRAY_SCALES, ARRAY_SCALES, ARRAY_VALUES, ARRAY_SCALES},
-                           (sum_step){.left = step.entries,
-                                      .right = step.n,
-                                      .vectors = 1,
-                                      .mode = SUM_MAGNITUDES,
-                                      .has_targets = 1}));
-    }
+brt_launch brt_factor_launch(const brt_gpu_state *self, const brt_stage *stage) {
+    const brt_work work = stage->work;
+    const bool moves_values = (work >= WORK_CLEAR && work <= WORK_REGULARISE) || work == WORK_TALLY;
+    const bool holds_both_members = work < WORK_CLEAR || work == WORK_FACTOR_DIAGONAL;
+    brt_launch launch = moves_values        ? values_launch(self, stage)
+                        : work >= WORK_SUMS ? sums_launch(self, stage)
+                                            : elimination_launch(self, stage);
+    launch.groups[1] = holds_both_members ? self->problem.batch : self->members;
+    launch.phase = stage->phase;
+    launch.lane = stage->lane;
+    return launch;
 }
 
 berth_status brt_gpu_record_factoring(brt_gpu_state *self, berth_error *error) {
-    append_start(self);
     const brt_stage *stages = self->plan.factor_stages.items;
-    int phase = 0;
     for (int64_t i = 0; i < self->plan.factor_stages.count; i++) {
-        phase = 1 + stages[i].phase;
-        append(self, phase, stages[i].lane, stage_launch(self, &stages[i]));
+        const brt_launch launch = brt_factor_launch(self, &stages[i]);
+        brt_sequence_append(&self->factoring, &launch);
     }
-    const values_step step = values_numbers(self);
-    void *const *all = self->arrays;
-    append(self, phase + 1, 0,
-           BRT_LAUNCH(self->factor_kernels.tally, self->summary_groups, THREADS, step,
-                      all[ARRAY_PIVOTS], all[ARRAY_OUTCOMES], all[ARRAY_SCALES],
-                      all[ARRAY_SUMMARY]));
     return brt_sequence_record(self->problem.gpu, &self->factoring, error);
 }
 
@@ -193,20 +211,20 @@ static berth_status take_values(brt_gpu_state *self, const intake *in, berth_err
         given = all[ARRAY_POOL];
         berth_status status =
             brt_gpu_upload(gpu, all[ARRAY_POOL], 0, in->values,
-                           in->count * self->problem.batch * (int64_t)sizeof(double), error);
+                           in->count * self->members * (int64_t)sizeof(double), error);
         if (status) {
             return status;
         }
     }
     const values_step step = values_numbers(self);
     const brt_factor_kernels *kernels = &self->factor_kernels;
-    const brt_launch launch = brt_for_members(
-        self, in->is_diagonal
-                  ? BRT_LAUNCH(kernels->take_diagonal, brt_groups_for(step.n), THREADS, step, given,
-                               all[TABLE_DIAGONALS], all[ARRAY_VALUES])
-                  : BRT_LAUNCH(kernels->take_values, brt_groups_for(step.entries), THREADS, step,
-                               given, all[TABLE_SOURCES], all[TABLE_DUPLICATES], all[TABLE_MIRRORS],
-                               all[ARRAY_VALUES]));
+    brt_launch launch =
+        in->is_diagonal ? BRT_LAUNCH(kernels->take_diagonal, brt_groups_for(step.n), THREADS, step,
+                                     given, all[TABLE_DIAGONALS], all[ARRAY_VALUES])
+                        : BRT_LAUNCH(kernels->take_values, brt_groups_for(step.entries), THREADS,
+                                     step, given, all[TABLE_SOURCES], all[TABLE_DUPLICATES],
+                                     all[TABLE_MIRRORS], all[ARRAY_VALUES]);
+    launch.groups[1] = self->members;
     return brt_gpu_launch(gpu, &launch, error);
 }
 
@@ -215,16 +233,21 @@ static berth_status factor(brt_gpu_state *self, const intake *in, brt_factor_res
     brt_gpu *gpu = self->problem.gpu;
     berth_status status = brt_report(&self->problem.progress, "factor", 0, error);
     status = status ? status : take_values(self, in, error);
-    status = status ? status : brt_sequence_run(gpu, &self->factoring, error);
     if (!status) {
-        int64_t tallies = (int64_t)self->problem.batch * self->summary_groups;
+        status = brt_is_cut(self) ? brt_stream_factoring(self, error)
+                                  : brt_sequence_run(gpu, &self->factoring, error);
+    }
+    if (!status) {
+        int64_t tallies = (int64_t)self->members * self->summary_groups;
         status = brt_gpu_download(gpu, self->arrays[ARRAY_SUMMARY], 0, self->summary,
                                   tallies * (int64_t)sizeof(tally), error);
     }
-    for (int member = 0; member < self->problem.batch && !status; member++) {
-        results[member] = join_member(self, member);
-        status =
-            isfinite(results[member].norm) ? BERTH_OK : name_bad_value(self, in, member, error);
+    for (int member = 0; member < self->members && !status; member++) {
+        const brt_factor_result result = join_member(self, member);
+        if (member < self->problem.batch) {
+            results[member] = result;
+        }
+        status = isfinite(result.norm) ? BERTH_OK : name_bad_value(self, in, member, error);
     }
     return status;
 }

@@ -1,7 +1,5 @@
-/* Where each front's panel and update matrix lie, and how it finds its children's rows. */
+/* Which fronts are tiled, and how each finds its children's rows. */
 #include "sparse/gpu/plan.h"
-
-#include "base/numbers.h"
 
 #include <string.h>
 
@@ -20,45 +18,15 @@ static void choose_assembly(front *f, const front *children, int32_t count) {
     }
 }
 
-static void place_panels(brt_gpu_plan *plan) {
+void brt_choose_assembly(brt_gpu_plan *plan) {
     front *fronts = brt_table_items(plan, TABLE_FRONTS);
     const int32_t *children = plan->children.items;
-    int64_t end = 2 * plan->scalar_rows.count;
-    for (int64_t i = plan->children.count - 1; i >= 0; i--) {
-        front *f = &fronts[i];
-        choose_assembly(f, fronts + f->first_child, children[i]);
-        f->panel = f->tiled ? brt_round_up(end, 16) : end;
-        end = panel_place(f, f->pivots + f->below - 1, f->pivots - 1) + (f->tiled ? 4 : 1);
-    }
-    plan->factor_entries = brt_round_up(end, 32);
-}
-
-static int64_t update_entries(const front *f) {
-    return (int64_t)f->below * (f->below + 1) / 2;
-}
-
-/* An update matrix lives for one level, so the levels take the pool's two ends in turn. */
-static void place_updates(brt_gpu_plan *plan) {
-    front *fronts = brt_table_items(plan, TABLE_FRONTS);
-    const int *levels = plan->levels.items;
-    int64_t above = 0;
-    for (int level = 0; level + 1 < plan->levels.count; level++) {
-        int64_t used = 0;
-        for (int i = levels[level]; i < levels[level + 1]; i++) {
-            fronts[i].update = used;
-            used += update_entries(&fronts[i]);
-        }
-        plan->pool_entries = brt_max(plan->pool_entries, above + used);
-        above = used;
-    }
-    for (int level = 1; level + 1 < plan->levels.count; level += 2) {
-        for (int i = levels[level]; i < levels[level + 1]; i++) {
-            fronts[i].update = plan->pool_entries - fronts[i].update - update_entries(&fronts[i]);
-        }
+    for (int64_t i = 0; i < plan->children.count; i++) {
+        choose_assembly(&fronts[i], fronts + fronts[i].first_child, children[i]);
     }
 }
 
-static int32_t lower_bound(const int32_t *values, int32_t count, int32_t wanted) {
+int32_t brt_lower_bound(const int32_t *values, int32_t count, int32_t wanted) {
     int32_t low = 0;
     while (count > 0) {
         int32_t half = count / 2;
@@ -72,7 +40,7 @@ static int32_t lower_bound(const int32_t *values, int32_t count, int32_t wanted)
 static int32_t row_in_front(const brt_gpu_plan *plan, const front *f, int32_t column) {
     const int32_t *below = (int32_t *)brt_table_items(plan, TABLE_SLOT_COLUMNS) + f->slots;
     return column < f->column + f->pivots ? column - f->column
-                                          : f->pivots + lower_bound(below, f->below, column);
+                                          : f->pivots + brt_lower_bound(below, f->below, column);
 }
 
 int64_t brt_factor_place(const brt_gpu_plan *plan, int32_t row, int32_t column) {
@@ -80,7 +48,7 @@ int64_t brt_factor_place(const brt_gpu_plan *plan, int32_t row, int32_t column) 
         const int32_t *starts = brt_table_items(plan, TABLE_SCALAR_STARTS);
         const int32_t *rows = plan->scalar_rows.items;
         return starts[column] +
-               lower_bound(rows + starts[column], starts[column + 1] - starts[column], row);
+               brt_lower_bound(rows + starts[column], starts[column + 1] - starts[column], row);
     }
     const front *f = (front *)brt_table_items(plan, TABLE_FRONTS) + plan->front_of[column];
     return panel_place(f, row_in_front(plan, f, row), column - f->column);
@@ -151,9 +119,7 @@ static bool size_assembly(brt_gpu_plan *plan) {
            BRT_EXTEND(&plan->tables[TABLE_EXTRAS], extra, extras);
 }
 
-bool brt_plan_fronts(brt_gpu_plan *plan) {
-    place_panels(plan);
-    place_updates(plan);
+bool brt_plan_assembly(brt_gpu_plan *plan) {
     if (!size_assembly(plan)) {
         return false;
     }

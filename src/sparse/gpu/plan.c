@@ -4,7 +4,8 @@
 
 static bool lists_are_whole(const brt_gpu_plan *plan) {
     bool whole = !plan->factor_stages.lacked_memory && !plan->solve_stages.lacked_memory &&
-                 !plan->matrix_stages.lacked_memory;
+                 !plan->matrix_stages.lacked_memory && !plan->scalar_stages.lacked_memory &&
+                 !plan->product_stages.lacked_memory;
     for (int table = 0; table < TABLE_COUNT; table++) {
         whole = whole && !plan->tables[table].lacked_memory;
     }
@@ -17,11 +18,14 @@ static void free_scaffolding(brt_gpu_plan *plan) {
     brt_list_free(&plan->scalar_rows);
     brt_list_free(&plan->levels);
     brt_list_free(&plan->children);
+    brt_list_free(&plan->scalar_stages);
+    brt_list_free(&plan->product_stages);
 }
 
-berth_status brt_gpu_plan_build(const brt_problem *problem, const brt_elimination *elimination,
-                                bool chained, brt_gpu_plan *plan, berth_error *error) {
-    *plan = (brt_gpu_plan){.problem = problem, .chained = chained, .n = elimination->n};
+berth_status brt_gpu_plan_build(const brt_elimination *elimination, brt_gpu_plan *plan,
+                                berth_error *error) {
+    const brt_problem *problem = plan->problem;
+    plan->n = elimination->n;
     /* The matrix's rows hold both triangles, and its lists hold offsets as well. */
     if (2 * (int64_t)problem->pattern->entries + problem->pattern->given > INT32_MAX) {
         return brt_fail(error, BERTH_UNSUPPORTED,
@@ -33,7 +37,8 @@ berth_status brt_gpu_plan_build(const brt_problem *problem, const brt_eliminatio
         return status;
     }
     brt_list backward = {0};
-    bool whole = brt_plan_fronts(plan) && brt_plan_values(plan) &&
+    brt_choose_assembly(plan);
+    bool whole = brt_plan_pieces(plan) && brt_plan_assembly(plan) && brt_plan_values(plan) &&
                  brt_plan_scalars(plan, &backward) && brt_schedule_solve(plan);
     if (whole) {
         brt_schedule_factor(plan);
@@ -58,6 +63,7 @@ void brt_gpu_plan_free(brt_gpu_plan *plan) {
     brt_gpu_plan_drop_tables(plan);
     free_scaffolding(plan);
     brt_free(plan->order);
+    brt_list_free(&plan->pieces);
     brt_list_free(&plan->factor_stages);
     brt_list_free(&plan->solve_stages);
     brt_list_free(&plan->matrix_stages);

@@ -39,11 +39,18 @@ typedef enum {
 #define BRT_SMALL_WORK(rows, side, reach) WORK_SMALL_##rows,
 
 typedef enum {
-    SMALL_CLASSES(BRT_SMALL_WORK) WORK_FINISH_SCALARS,
+    SMALL_CLASSES(BRT_SMALL_WORK) WORK_CLEAR,
+    WORK_PLACE_VALUES,
+    WORK_REGULARISE,
+    WORK_FINISH_SCALARS,
     WORK_ADD_EXTRAS,
     WORK_UPDATE_TILES,
     WORK_FACTOR_DIAGONAL,
     WORK_SCALE_TILES,
+    WORK_TALLY,
+    WORK_KEEP_PANELS, /* these three are copies to and from the host */
+    WORK_KEEP_UPDATES,
+    WORK_TAKE_UPDATES,
     WORK_FORWARD_SMALL,
     WORK_FORWARD,
     WORK_BACKWARD,
@@ -52,7 +59,25 @@ typedef enum {
     WORK_FINISH_SUMS
 } brt_work;
 
-enum { SMALL_CLASS_COUNT = WORK_FINISH_SCALARS, SCALAR_LEVELS = 4, SOLVE_TICKETS = 4 };
+enum {
+    SMALL_CLASS_COUNT = WORK_CLEAR,
+    SCALAR_LEVELS = 4,
+    SOLVE_TICKETS = 4,
+    POOL_PIECES = 2 /* how many times its panels' room a piece has for its update matrices */
+};
+
+typedef struct {
+    int first;
+    int end;
+} brt_range;
+
+/* A part of the factor that lies in one array. The first holds the scalar columns, and every
+ * front too unless the factor is cut. */
+typedef struct {
+    brt_range fronts; /* siblings, with their subtrees, or one cut front */
+    brt_range strips; /* of a cut front; otherwise empty */
+    window panels;
+} brt_piece;
 
 /* One launch, before there is a device. */
 typedef struct {
@@ -63,11 +88,17 @@ typedef struct {
     int to;
     int phase;
     int lane;
+    int piece;
+    int earlier;   /* the strips that it reads lie so many pieces before */
+    window pool;   /* empty where it has the whole pool */
+    window handed; /* the update matrices that come from or go to the host */
 } brt_stage;
 
 typedef struct {
     const brt_problem *problem;
-    bool chained; /* a solve's tasks may wait for each other inside one launch */
+    bool chained;          /* a solve's tasks may wait for each other inside one launch */
+    int64_t piece_entries; /* the most in a piece, which grows to least_piece; 0 leaves it whole */
+
     int32_t n;
     int32_t *order; /* the unknown of each column */
 
@@ -79,19 +110,25 @@ typedef struct {
     brt_list levels;   /* int: the first front at each depth from the roots, and then their count */
     brt_list children; /* int: how many each front has */
 
+    brt_list pieces;
+    int64_t least_piece;
     int64_t factor_entries;
     int64_t pool_entries;
+    int64_t handed_entries;
     int64_t solve_rows;
     int64_t partials; /* the most pieces in one launch of sums */
 
     brt_list tables[TABLE_COUNT];
-    brt_list factor_stages;
+    brt_list scalar_stages;  /* the elimination of the scalar columns */
+    brt_list product_stages; /* what they subtract from the fronts */
+    brt_list factor_stages;  /* all of the factorisation */
     brt_list solve_stages;
     brt_list matrix_stages; /* the sums over the matrix's rows */
 } brt_gpu_plan;
 
-berth_status brt_gpu_plan_build(const brt_problem *problem, const brt_elimination *elimination,
-                                bool chained, brt_gpu_plan *plan, berth_error *error);
+/* The plan comes with its first three fields set. */
+berth_status brt_gpu_plan_build(const brt_elimination *elimination, brt_gpu_plan *plan,
+                                berth_error *error);
 
 /* Frees the host's copy of what the device now holds. The counts stay. */
 void brt_gpu_plan_drop_tables(brt_gpu_plan *plan);
@@ -104,11 +141,18 @@ static inline void *brt_table_items(const brt_gpu_plan *plan, int table) {
 /* The steps of brt_gpu_plan_build, in order. False, or a list that says so, is a lack of memory. */
 berth_status brt_plan_columns(brt_gpu_plan *plan, const brt_elimination *elimination,
                               berth_error *error);
-bool brt_plan_fronts(brt_gpu_plan *plan);
+void brt_choose_assembly(brt_gpu_plan *plan);
+bool brt_plan_pieces(brt_gpu_plan *plan);
+bool brt_plan_assembly(brt_gpu_plan *plan);
 bool brt_plan_values(brt_gpu_plan *plan);
 bool brt_plan_scalars(brt_gpu_plan *plan, brt_list *backward_stages);
 void brt_schedule_factor(brt_gpu_plan *plan);
 bool brt_schedule_solve(brt_gpu_plan *plan);
+
+/* The children of fronts that follow each other in a level follow each other too. */
+brt_range brt_children_of(const brt_gpu_plan *plan, brt_range fronts);
+
+int32_t brt_lower_bound(const int32_t *values, int32_t count, int32_t wanted);
 
 /* Where L's entry lies in the factor. */
 int64_t brt_factor_place(const brt_gpu_plan *plan, int32_t row, int32_t column);

@@ -7,6 +7,10 @@
 
 typedef struct {
     void *small[SMALL_CLASS_COUNT];
+    void *diagonal;
+} brt_sweep_kernels;
+
+typedef struct {
     void *take_values;
     void *take_diagonal;
     void *clear_factor;
@@ -15,9 +19,9 @@ typedef struct {
     void *finish_scalars;
     void *add_extras;
     void *update_tiles;
-    void *factor_diagonal;
     void *scale_tiles;
     void *tally;
+    brt_sweep_kernels sweeps;
 } brt_factor_kernels;
 
 typedef struct {
@@ -30,6 +34,7 @@ typedef struct {
     void *forward;
     void *backward;
     void *backward_small;
+    int slices; /* the work-groups that a group of sums takes */
 } brt_solve_kernels;
 
 typedef struct {
@@ -40,7 +45,7 @@ typedef struct {
 /* How many right-hand sides the wide solve takes. */
 int brt_wide_width(const brt_gpu *gpu);
 
-berth_status brt_load_factor_kernels(brt_gpu *gpu, berth_precision precision,
+berth_status brt_load_factor_kernels(brt_gpu *gpu, berth_precision precision, bool is_lu,
                                      brt_factor_kernels *kernels, berth_error *error);
 berth_status brt_load_solve_kernels(brt_gpu *gpu, berth_precision precision, bool wide,
                                     brt_solve_kernels *kernels, berth_error *error);

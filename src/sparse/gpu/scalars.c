@@ -178,9 +178,9 @@ static bool plan_products(scalar_lists *self) {
         int32_t first = level_start(plan, level);
         int32_t end = level_start(plan, level + 1);
         brt_stage_sums(plan, TABLE_PRODUCTS, self->first_sums[first], self->first_sums[end],
-                       &plan->factor_stages);
+                       level < SCALAR_LEVELS ? &plan->scalar_stages : &plan->product_stages);
         if (level < SCALAR_LEVELS) {
-            BRT_ADD(&plan->factor_stages, brt_stage, WORK_FINISH_SCALARS, first,
+            BRT_ADD(&plan->scalar_stages, brt_stage, WORK_FINISH_SCALARS, first,
                     .count = end - first);
         }
     }

@@ -12,23 +12,37 @@ static int awaited_row(const brt_gpu_plan *plan) {
     return plan->chained ? plan->n + plan->scalars : (int)plan->solve_rows;
 }
 
-static brt_launch sweep_launch(const brt_gpu_state *self, const brt_solve_kernels *kernels,
-                               const brt_stage *stage) {
+static brt_launch for_batch(const brt_gpu_state *self, brt_launch launch) {
+    launch.groups[1] = self->problem.batch;
+    return launch;
+}
+
+brt_launch brt_sweep_launch(const brt_gpu_state *self, const brt_solve_kernels *kernels,
+                            const brt_stage *stage) {
     const brt_gpu_plan *plan = &self->plan;
-    if (stage->work == WORK_SUMS || stage->work == WORK_FINISH_SUMS) {
-        return brt_sum_launch(
-            self, kernels, stage,
-            (brt_sum_arrays){ARRAY_POOL, ARRAY_POOL, ARRAY_FACTOR, ARRAY_POOL},
-            (sum_step){.left = plan->factor_entries,
-                       .right = plan->solve_rows,
-                       .vectors = 1,
-                       .mode = stage->from == TABLE_FORWARD ? SUM_SUBTRACTS : SUM_NEGATES,
-                       .has_targets = 1});
+    void *const *all = self->arrays;
+    const bool is_sums = stage->work == WORK_SUMS || stage->work == WORK_FINISH_SUMS;
+    const bool is_forward = is_sums ? stage->from == TABLE_FORWARD : stage->work <= WORK_FORWARD;
+    brt_panels factor = brt_find_panels(self, stage->piece);
+    if (self->problem.is_lu && is_forward == self->transposed) {
+        factor.held.origin -= factor.held.entries; /* the second member, Uᵀ */
+    }
+    if (is_sums) {
+        return for_batch(self,
+                         brt_sum_launch(self, kernels, stage,
+                                        (brt_sum_arrays){all[ARRAY_POOL], all[ARRAY_POOL],
+                                                         factor.array, all[ARRAY_POOL]},
+                                        (sum_step){.result = {0, plan->solve_rows},
+                                                   .left = factor.held,
+                                                   .right = plan->solve_rows,
+                                                   .vectors = 1,
+                                                   .mode = is_forward ? SUM_SUBTRACTS : SUM_NEGATES,
+                                                   .has_targets = 1}));
     }
     const int sweep = (int)stage->work - WORK_FORWARD_SMALL;
     void *const sweeps[SOLVE_TICKETS] = {kernels->forward_small, kernels->forward,
                                          kernels->backward, kernels->backward_small};
-    const solve_step step = {.factor = plan->factor_entries,
+    const solve_step step = {.factor = factor.held,
                              .rows = plan->solve_rows,
                              .n = plan->n,
                              .y = 2 * plan->n - plan->scalars,
@@ -36,22 +50,26 @@ static brt_launch sweep_launch(const brt_gpu_state *self, const brt_solve_kernel
                              .first = (int)stage->first,
                              .ticket = plan->chained ? (int)plan->solve_rows - SOLVE_TICKETS + sweep
                                                      : -1};
-    void *const *all = self->arrays;
-    return brt_for_members(
-        self, BRT_LAUNCH(sweeps[sweep], stage->count, THREADS, step, all[ARRAY_FACTOR],
-                         all[ARRAY_PIVOTS], all[ARRAY_POOL], all[TABLE_FRONTS],
-                         all[TABLE_FRONT_LIST], all[TABLE_MAPS], all[TABLE_EXTRA_STARTS],
-                         all[TABLE_EXTRAS], all[TABLE_SLOT_COLUMNS], all[TABLE_SOLVE_TASKS]));
+    return for_batch(self, BRT_LAUNCH(sweeps[sweep], stage->count, THREADS, step, factor.array,
+                                      all[ARRAY_PIVOTS], all[ARRAY_POOL], all[TABLE_FRONTS],
+                                      all[TABLE_FRONT_LIST], all[TABLE_MAPS],
+                                      all[TABLE_EXTRA_STARTS], all[TABLE_EXTRAS],
+                                      all[TABLE_SLOT_COLUMNS], all[TABLE_SOLVE_TASKS]));
 }
 
 berth_status brt_gpu_record_sweeps(brt_gpu_state *self, brt_gpu_sweeper *sweeper,
                                    berth_error *error) {
     const brt_stage *stages = self->plan.solve_stages.items;
-    for (int64_t i = 0; i < self->plan.solve_stages.count; i++) {
-        brt_launch launch = sweep_launch(self, &sweeper->kernels, &stages[i]);
-        brt_sequence_append(&sweeper->sweeps, &launch);
+    berth_status status = BERTH_OK;
+    for (int transposed = 0; transposed <= self->problem.is_lu && !status; transposed++) {
+        self->transposed = transposed;
+        for (int64_t i = 0; i < self->plan.solve_stages.count; i++) {
+            brt_launch launch = brt_sweep_launch(self, &sweeper->kernels, &stages[i]);
+            brt_sequence_append(&sweeper->sweeps[transposed], &launch);
+        }
+        status = brt_sequence_record(self->problem.gpu, &sweeper->sweeps[transposed], error);
     }
-    return brt_sequence_record(self->problem.gpu, &sweeper->sweeps, error);
+    return status;
 }
 
 static vector_step vector_numbers(const brt_gpu_state *self, vectors from, vectors to) {
@@ -65,12 +83,12 @@ static vector_step vector_numbers(const brt_gpu_state *self, vectors from, vecto
 
 static berth_status run(const brt_gpu_state *self, brt_launch launch, int64_t vector_count,
                         berth_error *error) {
-    launch = brt_for_members(self, launch);
+    launch = for_batch(self, launch);
     launch.groups[2] = vector_count;
     return brt_gpu_launch(self->problem.gpu, &launch, error);
 }
 
-static berth_status sweep(const brt_gpu_state *self, vectors b, vectors x, berth_error *error) {
+static berth_status sweep(brt_gpu_state *self, vectors b, vectors x, berth_error *error) {
     const brt_gpu_sweeper *sweeper = self->count > 1 ? &self->wide : &self->narrow;
     const vector_step step = vector_numbers(self, b, x);
     const int64_t groups = brt_groups_for(step.n);
@@ -79,7 +97,11 @@ static berth_status sweep(const brt_gpu_state *self, vectors b, vectors x, berth
                               BRT_LAUNCH(sweeper->kernels.load_rows, groups, THREADS, step, b.array,
                                          all[TABLE_COLUMN_OF], all[ARRAY_POOL]),
                               1, error);
-    status = status ? status : brt_sequence_run(self->problem.gpu, &sweeper->sweeps, error);
+    if (!status) {
+        status = brt_is_cut(self) ? brt_stream_sweeps(self, &sweeper->kernels, error)
+                                  : brt_sequence_run(self->problem.gpu,
+                                                     &sweeper->sweeps[self->transposed], error);
+    }
     return status ? status
                   : run(self,
                         BRT_LAUNCH(sweeper->kernels.store_rows, groups, THREADS, step,
@@ -134,6 +156,7 @@ berth_status brt_gpu_solve(void *state, const double *b, double *x, const brt_co
                            berth_error *error) {
     brt_gpu_state *self = state;
     self->count = columns->count;
+    self->transposed = self->problem.is_lu && columns->transposed;
     const bool uploads = !is_on_device(b);
     const bool downloads = x == b ? uploads : !is_on_device(x);
     berth_status status = uploads ? cross(self, b, NULL, columns, error) : BERTH_OK;
@@ -146,16 +169,20 @@ berth_status brt_gpu_solve(void *state, const double *b, double *x, const brt_co
 
 static berth_status find_residual(const brt_gpu_state *self, berth_error *error) {
     const brt_stage *stages = self->plan.matrix_stages.items;
-    const sum_step step = {.left = self->problem.pattern->entries,
-                           .right = (int64_t)self->count * self->plan.n,
+    void *const *all = self->arrays;
+    const int64_t entries = (int64_t)self->count * self->plan.n;
+    const sum_step step = {.result = {0, entries},
+                           .left = {0, self->problem.pattern->entries},
+                           .right = entries,
                            .vector = self->plan.n,
                            .vectors = self->count};
     berth_status status = BERTH_OK;
     for (int64_t i = 0; i < self->plan.matrix_stages.count && !status; i++) {
-        brt_launch launch =
-            brt_sum_launch(self, &self->double_kernels, &stages[i],
-                           (brt_sum_arrays){ARRAY_RESIDUAL, ARRAY_B, ARRAY_VALUES, ARRAY_X}, step);
-        status = brt_gpu_launch(self->problem.gpu, &launch, error);
+        brt_launch launch = brt_sum_launch(
+            self, &self->double_kernels, &stages[i],
+            (brt_sum_arrays){all[ARRAY_RESIDUAL], all[ARRAY_B], all[ARRAY_VALUES], all[ARRAY_X]},
+            step);
+        status = run(self, launch, self->count, error);
     }
     return status;
 }
@@ -212,7 +239,7 @@ static berth_status choose(const brt_gpu_state *self, const bool *chosen, berth_
 
 berth_status brt_gpu_correct(void *state, const bool *chosen, brt_norms *norms,
                              berth_error *error) {
-    const brt_gpu_state *self = state;
+    brt_gpu_state *self = state;
     const vectors x = held(self, ARRAY_X);
     const vectors residual = held(self, ARRAY_RESIDUAL);
     berth_status status = choose(self, chosen, error);

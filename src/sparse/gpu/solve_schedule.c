@@ -11,30 +11,35 @@
 
 enum { LEAST_LANES = 16, DIRECT_TILES = 3, MOST_PARTIALS = 8 };
 
-/* Subtrees of small fronts come first, by height. The rest follow by depth, which puts fronts of
- * like size in one level. */
+/* Within a piece, subtrees of small fronts come first, by height. The rest follow by depth, which
+ * puts fronts of like size in one level. */
 typedef struct {
     int level;
     int lanes; /* 0 for a tiled front */
     int front;
+    int piece;
 } ranked_front;
 
 typedef struct {
     brt_gpu_plan *plan;
     const front *fronts;
-    ranked_front *ranked;
+    const brt_piece *pieces;
+    ranked_front *ranks;  /* by front */
+    ranked_front *ranked; /* in order, a cut front once for each of its pieces */
     int count;
     int small_levels;
     int *partials; /* for each ranked front, the slot of its first partial sum */
     int64_t slots;
     brt_work work;
+    int piece;
     int64_t launched; /* tasks */
 } solve_schedule;
 
 static int by_level(const void *left, const void *right) {
     const ranked_front *a = left;
     const ranked_front *b = right;
-    return a->level != b->level   ? a->level - b->level
+    return a->piece != b->piece   ? a->piece - b->piece
+           : a->level != b->level ? a->level - b->level
            : a->lanes != b->lanes ? a->lanes - b->lanes
                                   : a->front - b->front;
 }
@@ -42,29 +47,48 @@ static int by_level(const void *left, const void *right) {
 static void rank_fronts(solve_schedule *self) {
     enum { ABOVE_TILES = -1 };
     const int32_t *children = self->plan->children.items;
-    for (int i = self->count - 1; i >= 0; i--) {
+    for (int i = (int)self->plan->children.count - 1; i >= 0; i--) {
         const front *f = &self->fronts[i];
-        ranked_front own = {f->tiled ? ABOVE_TILES : 0, f->tiled ? 0 : LEAST_LANES, i};
+        ranked_front own = {f->tiled ? ABOVE_TILES : 0, f->tiled ? 0 : LEAST_LANES, i, 0};
         while (own.lanes && own.lanes < f->pivots + f->below) {
             own.lanes *= 2;
         }
         for (int k = 0; k < children[i] && own.level != ABOVE_TILES; k++) {
-            int under = self->ranked[f->first_child + k].level;
+            int under = self->ranks[f->first_child + k].level;
             own.level = under == ABOVE_TILES ? under : (int)brt_max(own.level, under + 1);
         }
-        self->ranked[i] = own;
+        self->ranks[i] = own;
         self->small_levels = (int)brt_max(self->small_levels, own.level + 1);
     }
     const int *levels = self->plan->levels.items;
     const int depths = (int)self->plan->levels.count - 1;
     for (int depth = 0; depth < depths; depth++) {
         for (int i = levels[depth]; i < levels[depth + 1]; i++) {
-            if (self->ranked[i].level == ABOVE_TILES) {
-                self->ranked[i].level = self->small_levels + depths - depth;
+            if (self->ranks[i].level == ABOVE_TILES) {
+                self->ranks[i].level = self->small_levels + depths - depth;
+            }
+        }
+    }
+}
+
+static void order_fronts(solve_schedule *self) {
+    for (int piece = 0; piece < self->plan->pieces.count; piece++) {
+        for (brt_range level = self->pieces[piece].fronts; level.first < level.end;
+             level = self->pieces[piece].strips.end ? (brt_range){0}
+                                                    : brt_children_of(self->plan, level)) {
+            for (int i = level.first; i < level.end; i++) {
+                self->ranked[self->count] = self->ranks[i];
+                self->ranked[self->count++].piece = piece;
             }
         }
     }
     qsort(self->ranked, (size_t)self->count, sizeof *self->ranked, by_level);
+}
+
+/* The strips that the piece holds of a ranked front. */
+static brt_range held_strips(const solve_schedule *self, int at) {
+    const brt_range cut = self->pieces[self->ranked[at].piece].strips;
+    return cut.end ? cut : (brt_range){0, tiles_in(self->fronts[self->ranked[at].front].pivots)};
 }
 
 static void add_task(solve_schedule *self, solve_task task) {
@@ -75,7 +99,7 @@ static void launch_tasks(solve_schedule *self) {
     int64_t end = self->plan->tables[TABLE_SOLVE_TASKS].count;
     if (end > self->launched) {
         BRT_ADD(&self->plan->solve_stages, brt_stage, self->work, self->launched,
-                .count = end - self->launched);
+                .count = end - self->launched, .piece = self->piece);
     }
     self->launched = end;
 }
@@ -105,19 +129,24 @@ static void add_bundles(solve_schedule *self, int first, int end) {
     }
 }
 
-static void add_forward_tasks(solve_schedule *self, int index, int step) {
-    const front *f = &self->fronts[index];
-    const int strips = tiles_in(f->pivots);
+static void add_forward_tasks(solve_schedule *self, int at, int step) {
+    const front *f = &self->fronts[self->ranked[at].front];
+    const brt_range strips = held_strips(self, at);
+    const int ending = strips.first + step;
     const bool whole_rows = self->plan->chained || !step;
-    solve_task task = {.front = index, .to = step};
-    for (task.tile = step; task.tile < (whole_rows ? least(step + 1, strips) : strips);
+    solve_task task = {.front = self->ranked[at].front, .to = ending};
+    for (task.tile = ending; task.tile < (whole_rows ? least(ending + 1, strips.end) : strips.end);
          task.tile++) {
-        task.from = whole_rows ? 0 : step - 1;
-        task.kind = (task.from ? 0 : TASK_STARTS) | (task.tile == step ? TASK_ENDS : 0);
+        task.from = whole_rows ? strips.first : ending - 1;
+        task.kind = (task.from ? 0 : TASK_STARTS) | (task.tile == ending ? TASK_ENDS : 0);
         add_task(self, task);
     }
-    for (int tile = strips; step == strips && tile < strips + tiles_in(f->below); tile++) {
-        add_task(self, (solve_task){TASK_STARTS, index, tile, .to = strips});
+    task.from = strips.first;
+    task.kind = task.from ? 0 : TASK_STARTS;
+    for (task.tile = ending;
+         ending == strips.end && task.tile < tiles_in(f->pivots) + tiles_in(f->below);
+         task.tile++) {
+        add_task(self, task);
     }
 }
 
@@ -135,26 +164,29 @@ static void add_partial_tasks(solve_schedule *self, int at) {
     const front *f = &self->fronts[self->ranked[at].front];
     const int strips = tiles_in(f->pivots);
     const int count = partial_count(f);
-    self->partials[at] = (int)self->slots;
-    for (int strip = strips - 1; strip >= 0; strip--) {
+    const brt_range held = held_strips(self, at);
+    self->partials[at] = (int)self->slots - held.first * count * TILE;
+    for (int strip = held.end - 1; strip >= held.first; strip--) {
         for (int i = 0; i < count; i++) {
             int from = strips + i * partial_tiles(f);
-            add_task(self, (solve_task){TASK_PARTIAL, self->ranked[at].front, strip, from,
-                                        least(from + partial_tiles(f), strips + tiles_in(f->below)),
-                                        .partial = (int)self->slots + (strip * count + i) * TILE});
+            add_task(self,
+                     (solve_task){TASK_PARTIAL, self->ranked[at].front, strip, from,
+                                  least(from + partial_tiles(f), strips + tiles_in(f->below)),
+                                  .partial = self->partials[at] + (strip * count + i) * TILE});
         }
     }
-    self->slots += (int64_t)strips * count * TILE;
+    self->slots += (int64_t)(held.end - held.first) * count * TILE;
 }
 
 static void add_backward_tasks(solve_schedule *self, int at, int step) {
     const front *f = &self->fronts[self->ranked[at].front];
     const int strips = tiles_in(f->pivots);
-    const int ending = strips - 1 - step;
+    const brt_range held = held_strips(self, at);
+    const int ending = held.end - 1 - step;
     const int partials = partial_count(f);
     const bool starts = self->plan->chained || step <= 1;
     const int last = self->plan->chained || !step ? ending : 0;
-    for (int strip = ending; strip >= last && strip >= 0; strip--) {
+    for (int strip = ending; strip >= last && strip >= held.first; strip--) {
         int to = starts ? strips + (partials ? 0 : tiles_in(f->below)) : ending + 2;
         add_task(self,
                  (solve_task){(starts ? TASK_STARTS : 0) | (strip == ending ? TASK_ENDS : 0),
@@ -167,10 +199,12 @@ static void schedule_level(solve_schedule *self, int first, int end, bool backwa
     bool is_small = self->ranked[first].level < self->small_levels;
     start_work(self, backward ? (is_small ? WORK_BACKWARD_SMALL : WORK_BACKWARD)
                               : (is_small ? WORK_FORWARD_SMALL : WORK_FORWARD));
+    self->piece = self->ranked[first].piece;
     int tiled_end = first;
     int strips = 0;
     for (; tiled_end < end && !self->ranked[tiled_end].lanes; tiled_end++) {
-        strips = (int)brt_max(strips, tiles_in(self->fronts[self->ranked[tiled_end].front].pivots));
+        const brt_range held = held_strips(self, tiled_end);
+        strips = (int)brt_max(strips, held.end - held.first);
         if (backward) {
             add_partial_tasks(self, tiled_end);
         }
@@ -181,7 +215,7 @@ static void schedule_level(solve_schedule *self, int first, int end, bool backwa
             if (backward) {
                 add_backward_tasks(self, at, step);
             } else {
-                add_forward_tasks(self, self->ranked[at].front, step);
+                add_forward_tasks(self, at, step);
             }
         }
         add_bundles(self, step ? end : tiled_end, end);
@@ -189,15 +223,19 @@ static void schedule_level(solve_schedule *self, int first, int end, bool backwa
     }
 }
 
+static bool share_level(const ranked_front *a, const ranked_front *b) {
+    return a->piece == b->piece && a->level == b->level;
+}
+
 static void schedule_levels(solve_schedule *self) {
     for (int first = 0, end = 0; first < self->count; first = end) {
-        while (end < self->count && self->ranked[end].level == self->ranked[first].level) {
+        while (end < self->count && share_level(&self->ranked[end], &self->ranked[first])) {
             end++;
         }
         schedule_level(self, first, end, false);
     }
     for (int end = self->count, first = end; end > 0; end = first) {
-        while (first > 0 && self->ranked[first - 1].level == self->ranked[end - 1].level) {
+        while (first > 0 && share_level(&self->ranked[first - 1], &self->ranked[end - 1])) {
             first--;
         }
         schedule_level(self, first, end, true);
@@ -206,23 +244,25 @@ static void schedule_levels(solve_schedule *self) {
 }
 
 bool brt_schedule_solve(brt_gpu_plan *plan) {
-    const int count = (int)plan->tables[TABLE_FRONTS].count;
+    const int64_t most = plan->children.count + plan->pieces.count;
     solve_schedule self = {.plan = plan,
                            .fronts = brt_table_items(plan, TABLE_FRONTS),
-                           .ranked = BRT_NEW_ZEROED(ranked_front, count),
-                           .count = count,
-                           .partials = BRT_NEW_ZEROED(int, count),
+                           .pieces = plan->pieces.items,
+                           .ranks = BRT_NEW_ZEROED(ranked_front, most),
+                           .ranked = BRT_NEW_ZEROED(ranked_front, most),
+                           .partials = BRT_NEW_ZEROED(int, most),
                            .slots = plan->tables[TABLE_SLOT_COLUMNS].count};
-    int *list = BRT_EXTEND(&plan->tables[TABLE_FRONT_LIST], int, count);
-    bool whole = self.ranked && self.partials && list;
+    bool whole = self.ranks && self.ranked && self.partials;
     if (whole) {
         rank_fronts(&self);
-        for (int i = 0; i < count; i++) {
-            list[i] = self.ranked[i].front;
+        order_fronts(&self);
+        for (int i = 0; i < self.count; i++) {
+            BRT_ADD(&plan->tables[TABLE_FRONT_LIST], int, self.ranked[i].front);
         }
         schedule_levels(&self);
         plan->solve_rows = 3 * (int64_t)plan->n - plan->scalars + self.slots + SOLVE_TICKETS;
     }
+    brt_free(self.ranks);
     brt_free(self.ranked);
     brt_free(self.partials);
     return whole;

@@ -6,7 +6,9 @@
 
 /* They follow the plan's tables. Each holds every member's share in turn. */
 enum {
-    ARRAY_FACTOR = TABLE_COUNT,
+    ARRAY_FACTOR = TABLE_COUNT, /* its first piece */
+    ARRAY_PASSING,              /* the host's piece that is being factored or solved with */
+    ARRAY_SOURCE,               /* an earlier piece or update matrices, from the host */
     ARRAY_POOL,   /* in turn the caller's values, the update matrices and the solve's rows */
     ARRAY_VALUES, /* the matrix, for the residual and for a new diagonal */
     ARRAY_SCALES,
@@ -24,17 +26,29 @@ enum {
 
 typedef struct {
     brt_solve_kernels kernels;
-    brt_sequence sweeps;
+    brt_sequence sweeps[2]; /* the second is L D U's transpose */
 } brt_gpu_sweeper;
 
 typedef struct {
     brt_problem problem;
     brt_gpu_plan plan;
+    int members; /* the batch, or L D U's two */
+    int64_t real_bytes;
     int columns;
     int summary_groups;
     int64_t bytes[ARRAY_COUNT];
     void *arrays[ARRAY_COUNT];
     void *summary; /* the host's copy */
+    int64_t device_bytes;
+
+    /* The pieces after the first lie on the host up to `host_pieces`, and then on the device. */
+    int host_pieces;
+    int64_t streamed_bytes;
+    int64_t host_bytes;
+    char *host;
+    void **resident;
+    int passing_piece; /* what ARRAY_PASSING and ARRAY_SOURCE hold, or 0 */
+    int source_piece;
 
     brt_factor_kernels factor_kernels;
     brt_solve_kernels double_kernels; /* for the matrix's own rows, whatever the precision */
@@ -42,28 +56,46 @@ typedef struct {
     brt_gpu_sweeper narrow;
     brt_gpu_sweeper wide;
     int count; /* the vectors of the refined solve under way */
+    bool transposed;
 } brt_gpu_state;
 
 static inline int64_t brt_groups_for(int64_t items) {
     return (items + THREADS - 1) / THREADS;
 }
 
-/* The launch for every member. */
-static inline brt_launch brt_for_members(const brt_gpu_state *self, brt_launch launch) {
-    launch.groups[1] = self->problem.batch;
-    return launch;
+static inline bool brt_is_cut(const brt_gpu_state *self) {
+    return self->plan.pieces.count > 1;
 }
+
+/* Builds the plan and sizes the arrays, cutting the factor if it does not fit. */
+berth_status brt_plan_within_limits(brt_gpu_state *self, const brt_elimination *elimination,
+                                    berth_error *error);
+int64_t brt_piece_bytes(const brt_gpu_state *self, int64_t piece);
+
+typedef struct {
+    void *array;
+    window held;
+} brt_panels;
+
+/* Where a piece is now. */
+brt_panels brt_find_panels(const brt_gpu_state *self, int piece);
+berth_status brt_stream_factoring(brt_gpu_state *self, berth_error *error);
+berth_status brt_stream_sweeps(brt_gpu_state *self, const brt_solve_kernels *kernels,
+                               berth_error *error);
 
 /* The arrays of result[target] = base[target] - Σ left[l] right[r]. */
 typedef struct {
-    int result;
-    int base;
-    int left;
-    int right;
+    void *result;
+    void *base;
+    void *left;
+    void *right;
 } brt_sum_arrays;
 
 brt_launch brt_sum_launch(const brt_gpu_state *self, const brt_solve_kernels *kernels,
                           const brt_stage *stage, brt_sum_arrays arrays, sum_step step);
+brt_launch brt_factor_launch(const brt_gpu_state *self, const brt_stage *stage);
+brt_launch brt_sweep_launch(const brt_gpu_state *self, const brt_solve_kernels *kernels,
+                            const brt_stage *stage);
 
 berth_status brt_gpu_record_factoring(brt_gpu_state *self, berth_error *error);
 berth_status brt_gpu_factor(void *state, const double *values, brt_factor_result *results,
