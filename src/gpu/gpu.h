@@ -35,6 +35,7 @@ typedef struct {
     bool is_cpu;
     bool can_wait_across_groups; /* a running work-group keeps running while another spins */
     int64_t largest_array_bytes;
+    int64_t launch_flops; /* OpenCL cuts a longer launch, which a watchdog might end */
 } brt_gpu_traits;
 
 typedef struct brt_gpu brt_gpu;

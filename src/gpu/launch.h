@@ -33,6 +33,10 @@ typedef struct {
     int number_bytes;
     int64_t numbers[14];
 
+    /* The most for one work-group, so that a long launch can be cut. 0 keeps it whole, as a kernel
+     * that reads GROUPS needs. */
+    int64_t group_flops;
+
     /* In a sequence, a phase follows all of the one before. Its lanes may run side by side. */
     int phase;
     int lane;

@@ -1,11 +1,10 @@
 /* Any vendor's device through OpenCL 1.2. */
-#include "gpu/driver.h"
+#include "gpu/opencl.h"
 
 #include "base/error.h"
 #include "base/library.h"
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "vendor/opencl_solver.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -13,29 +12,17 @@
 
 enum { MOST_PLATFORMS = 32, MOST_DEVICES = 256 };
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator, not an expression */
-#define FUNCTION_FIELD(name) __typeof__(name) *name;
+/* What every kernel is written for, and what AMD's and Intel's drivers give. */
+enum { LEAST_GROUP_SIZE = 256, LEAST_LOCAL_BYTES = 32 << 10 };
+
+/* The slowest compute units with doubles take about half a second over this many flops, and a
+ * desktop resets a GPU that has not answered for two. */
+#define UNIT_FLOPS (INT64_C(1) << 29)
+
 #define FUNCTION_NAME(name) #name,
 
-typedef struct {
-    OPENCL_SOLVER_FUNCTIONS(FUNCTION_FIELD)
-} opencl_api;
-
-typedef struct {
-    brt_gpu gpu;
-    opencl_api api;
-    cl_device_id device;
-    cl_context context;
-    bool owns_queue;
-    bool is_idle; /* nothing has been queued since the last wait */
-} opencl_gpu;
-
-static cl_mem buffer_of(const void *array) {
-    return array ? (cl_mem)((char *)array - 1) : NULL;
-}
-
-static berth_status check(const opencl_gpu *self, cl_int result, const char *action,
-                          berth_error *error) {
+berth_status brt_opencl_check(const opencl_gpu *self, cl_int result, const char *action,
+                              berth_error *error) {
     if (result == CL_SUCCESS) {
         return BERTH_OK;
     }
@@ -115,8 +102,8 @@ static berth_status adopt(opencl_gpu *self, const brt_gpu_request *request, bert
         self->gpu.stream = queue;
     } else {
         cl_device_id devices[MOST_DEVICES] = {0};
-        result = api->clGetMemObjectInfo(buffer_of(request->array), CL_MEM_CONTEXT, sizeof(void *),
-                                         &context, NULL);
+        result = api->clGetMemObjectInfo(brt_buffer_of(request->array), CL_MEM_CONTEXT,
+                                         sizeof(void *), &context, NULL);
         result = result ? result
                         : api->clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof devices,
                                                 devices, NULL);
@@ -159,6 +146,25 @@ static berth_status choose_device(opencl_gpu *self, const brt_gpu_request *reque
     return BERTH_OK;
 }
 
+static bool has_no_watchdog(const opencl_gpu *self) {
+    cl_bool has_one = CL_TRUE;
+    self->api.clGetDeviceInfo(self->device, OPENCL_NVIDIA_WATCHDOG, sizeof has_one, &has_one, NULL);
+    return !has_one || self->gpu.traits.is_cpu;
+}
+
+static berth_status check_limits(const opencl_gpu *self, berth_error *error) {
+    const cl_ulong threads = device_number(&self->api, self->device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    const cl_ulong bytes = device_number(&self->api, self->device, CL_DEVICE_LOCAL_MEM_SIZE);
+    if (threads < LEAST_GROUP_SIZE || bytes < LEAST_LOCAL_BYTES) {
+        return brt_fail(error, BERTH_NO_DEVICE,
+                        "%s (%s) has work-groups of %d with %d KiB of local memory, and the solver "
+                        "needs %d with %d KiB",
+                        self->gpu.traits.spelling, self->gpu.traits.name, (int)threads,
+                        (int)(bytes >> 10), LEAST_GROUP_SIZE, LEAST_LOCAL_BYTES >> 10);
+    }
+    return BERTH_OK;
+}
+
 static void read_traits(opencl_gpu *self) {
     const opencl_api *api = &self->api;
     brt_gpu_traits *traits = &self->gpu.traits;
@@ -168,6 +174,8 @@ static void read_traits(opencl_gpu *self) {
     traits->is_cpu = device_number(api, self->device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
     traits->largest_array_bytes =
         (int64_t)device_number(api, self->device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    traits->launch_flops =
+        has_no_watchdog(self) ? INT64_MAX : UNIT_FLOPS * brt_max(traits->compute_units, 1);
 }
 
 static berth_status opencl_open(brt_gpu *gpu, const brt_gpu_request *request, berth_error *error) {
@@ -182,6 +190,9 @@ static berth_status opencl_open(brt_gpu *gpu, const brt_gpu_request *request, be
         return status;
     }
     read_traits(self);
+    if ((status = check_limits(self, error))) {
+        return status;
+    }
     cl_int result = CL_SUCCESS;
     if (!self->context) {
         self->context = self->api.clCreateContext(NULL, 1, &self->device, NULL, NULL, &result);
@@ -190,7 +201,7 @@ static berth_status opencl_open(brt_gpu *gpu, const brt_gpu_request *request, be
         gpu->stream = self->api.clCreateCommandQueue(self->context, self->device, 0, &result);
         self->owns_queue = true;
     }
-    return check(self, result, "start", error);
+    return brt_opencl_check(self, result, "start", error);
 }
 
 static void opencl_close(brt_gpu *gpu) {
@@ -208,7 +219,7 @@ static void opencl_close(brt_gpu *gpu) {
 
 static int64_t opencl_extent(brt_gpu *gpu, const void *array) {
     opencl_gpu *self = (opencl_gpu *)gpu;
-    cl_mem buffer = buffer_of(array);
+    cl_mem buffer = brt_buffer_of(array);
     cl_context context = NULL;
     size_t bytes = 0;
     self->api.clGetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof(void *), &context, NULL);
@@ -227,11 +238,11 @@ static berth_status opencl_allocate(brt_gpu *gpu, int64_t bytes, void **array, b
     cl_int result = CL_SUCCESS;
     *array = brt_opencl_array(
         self->api.clCreateBuffer(self->context, CL_MEM_READ_WRITE, (size_t)bytes, NULL, &result));
-    return check(self, result, "allocate", error);
+    return brt_opencl_check(self, result, "allocate", error);
 }
 
 static void opencl_release(brt_gpu *gpu, void *array) {
-    ((opencl_gpu *)gpu)->api.clReleaseMemObject(buffer_of(array));
+    ((opencl_gpu *)gpu)->api.clReleaseMemObject(brt_buffer_of(array));
 }
 
 static berth_status opencl_allocate_host(brt_gpu *gpu, int64_t bytes, void **host,
@@ -266,19 +277,20 @@ static cl_int await(opencl_gpu *self) {
         /* Queued copies must be over before their memory is freed. */
         api->clFinish(self->gpu.stream);
     }
+    self->unsent_flops = 0;
     self->is_idle = !result && !state && self->owns_queue;
     return result ? result : state;
 }
 
 static berth_status opencl_wait(brt_gpu *gpu, berth_error *error) {
     opencl_gpu *self = (opencl_gpu *)gpu;
-    return check(self, await(self), "finish its work", error);
+    return brt_opencl_check(self, await(self), "finish its work", error);
 }
 
 /* A copy that was given up on might still write to the host, so the wait comes before it. */
 static berth_status opencl_copy(brt_gpu *gpu, const brt_gpu_copy *copy, berth_error *error) {
     opencl_gpu *self = (opencl_gpu *)gpu;
-    cl_mem buffer = buffer_of(copy->array);
+    cl_mem buffer = brt_buffer_of(copy->array);
     const size_t offset = (size_t)copy->offset;
     const size_t bytes = (size_t)copy->bytes;
     cl_int result = copy->is_queued || self->is_idle ? CL_SUCCESS : await(self);
@@ -290,72 +302,7 @@ static berth_status opencl_copy(brt_gpu *gpu, const brt_gpu_copy *copy, berth_er
                                                       bytes, copy->host, 0, NULL, NULL);
     }
     self->is_idle &= !copy->is_queued;
-    return check(self, result, brt_copy_action(copy), error);
-}
-
-static berth_status explain_build(opencl_gpu *self, cl_program program, berth_error *error) {
-    size_t bytes = 0;
-    self->api.clGetProgramBuildInfo(program, self->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
-    char *log = BRT_NEW_ZEROED(char, (int64_t)bytes + 1);
-    if (log) {
-        self->api.clGetProgramBuildInfo(program, self->device, CL_PROGRAM_BUILD_LOG, bytes, log,
-                                        NULL);
-    }
-    brt_describe(error, BERTH_DEVICE_FAILED, "%s failed to compile the solver's kernels: %s",
-                 self->gpu.traits.spelling, log ? log : "");
-    brt_free(log);
-    return BERTH_DEVICE_FAILED;
-}
-
-static berth_status opencl_load(brt_gpu *gpu, const brt_gpu_code *code, void **program,
-                                berth_error *error) {
-    opencl_gpu *self = (opencl_gpu *)gpu;
-    const char *source = code->source;
-    cl_int result = CL_SUCCESS;
-    *program = self->api.clCreateProgramWithSource(self->context, 1, &source, NULL, &result);
-    char options[128];
-    /* Some compilers print their warnings. */
-    snprintf(options, sizeof options, "-cl-std=CL1.2 -w %s", code->defines);
-    result =
-        result ? result : self->api.clBuildProgram(*program, 1, &self->device, options, NULL, NULL);
-    return result == CL_BUILD_PROGRAM_FAILURE
-               ? explain_build(self, *program, error)
-               : check(self, result, "compile the solver's kernels", error);
-}
-
-static berth_status opencl_find(brt_gpu *gpu, void *program, const char *name, void **kernel,
-                                berth_error *error) {
-    opencl_gpu *self = (opencl_gpu *)gpu;
-    cl_int result = CL_SUCCESS;
-    *kernel = self->api.clCreateKernel(program, name, &result);
-    return check(self, result, "find a kernel", error);
-}
-
-static void opencl_unload(brt_gpu *gpu, void *program, void *const *kernels, int count) {
-    opencl_gpu *self = (opencl_gpu *)gpu;
-    for (int i = 0; i < count; i++) {
-        self->api.clReleaseKernel(kernels[i]);
-    }
-    self->api.clReleaseProgram(program);
-}
-
-static berth_status opencl_launch(brt_gpu *gpu, const brt_launch *launch, berth_error *error) {
-    opencl_gpu *self = (opencl_gpu *)gpu;
-    const opencl_api *api = &self->api;
-    self->is_idle = false;
-    cl_int result = api->clSetKernelArg(launch->kernel, launch->array_count,
-                                        (size_t)launch->number_bytes, launch->numbers);
-    for (int i = 0; i < launch->array_count && !result; i++) {
-        cl_mem buffer = buffer_of(launch->arrays[i]);
-        result = api->clSetKernelArg(launch->kernel, i, sizeof(void *), &buffer);
-    }
-    const size_t group[] = {(size_t)launch->threads, 1, 1};
-    const size_t total[] = {(size_t)(launch->groups[0] * launch->threads),
-                            (size_t)launch->groups[1], (size_t)launch->groups[2]};
-    result = result ? result
-                    : api->clEnqueueNDRangeKernel(gpu->stream, launch->kernel, 3, NULL, total,
-                                                  group, 0, NULL, NULL);
-    return check(self, result, "launch a kernel", error);
+    return brt_opencl_check(self, result, brt_copy_action(copy), error);
 }
 
 const brt_gpu_driver brt_opencl_driver = {
@@ -369,8 +316,8 @@ const brt_gpu_driver brt_opencl_driver = {
     .release_host = opencl_release_host,
     .copy = opencl_copy,
     .wait = opencl_wait,
-    .load = opencl_load,
-    .find = opencl_find,
-    .unload = opencl_unload,
-    .launch = opencl_launch,
+    .load = brt_opencl_load,
+    .find = brt_opencl_find,
+    .unload = brt_opencl_unload,
+    .launch = brt_opencl_launch,
 };

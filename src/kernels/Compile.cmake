@@ -9,9 +9,12 @@ else()
 endif()
 
 # berth_ptx(OUTPUT SOURCE ARCH n ISA n [DEFINES ...] [DEPENDS ...]), such as ARCH 50 ISA 60.
+# The tests compile each of BERTH_PROGRAMS for the other vendors.
 function(berth_ptx output source)
   cmake_parse_arguments(PARSE_ARGV 2 ptx "" "ARCH;ISA" "DEFINES;DEPENDS")
   list(TRANSFORM ptx_DEFINES PREPEND -D)
+  list(JOIN ptx_DEFINES " " defines)
+  set_property(GLOBAL APPEND PROPERTY BERTH_PROGRAMS "${source} ${defines}")
   add_custom_command(
     OUTPUT ${output}
     COMMAND ${BERTH_CLANG} -x cuda --cuda-device-only -nocudainc -nocudalib

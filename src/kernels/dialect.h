@@ -11,9 +11,9 @@
 #define LOCAL __local
 #define SHARED __local
 #define THREAD ((int)get_local_id(0))
-#define GROUP ((int)get_group_id(0))
+#define GROUP ((int)get_group_id(0) + (int)(get_global_offset(0) / get_local_size(0)))
 #define GROUPS ((int)get_num_groups(0))
-#define MEMBER ((long)get_group_id(1))
+#define MEMBER ((long)get_group_id(1) + (long)get_global_offset(1))
 #define VECTOR ((long)get_group_id(2))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define GLOBAL_BARRIER() barrier(CLK_GLOBAL_MEM_FENCE)

@@ -94,9 +94,19 @@ CREATING(cl_command_queue, clCreateCommandQueue,
 CREATING(cl_mem, clCreateBuffer,
          (cl_context in, cl_mem_flags flags, size_t size, void *host, cl_int *code),
          (in, flags, size, host, code))
+CREATING(cl_program, clCreateProgramWithBinary,
+         (cl_context in, cl_uint count, const cl_device_id *devices, const size_t *sizes,
+          const unsigned char **binaries, cl_int *verdicts, cl_int *code),
+         (in, count, devices, sizes, binaries, verdicts, code))
 CREATING(cl_kernel, clCreateKernel, (cl_program in, const char *name, cl_int *code),
          (in, name, code))
 /* clang-format on */
+
+/* It has no binaries, which PoCL takes minutes to make. */
+cl_int clGetProgramInfo(cl_program of, cl_uint what, size_t size, void *to, size_t *used) {
+    (void)of, (void)what, (void)size, (void)to, (void)used;
+    return CL_INVALID_VALUE;
+}
 
 /* It has passed by the first poll, so that every run makes the same calls. */
 cl_int clEnqueueMarkerWithWaitList(cl_command_queue queue, cl_uint waits, const cl_event *events,

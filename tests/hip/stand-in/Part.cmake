@@ -23,6 +23,6 @@ function(hip_stand_in version headers)
       OUTPUT_NAME ${name} SUFFIX .so.${version} C_VISIBILITY_PRESET default
       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/hip-${version})
     target_compile_definitions(${library} PUBLIC __HIP_PLATFORM_AMD__)
-    target_link_options(${library} PRIVATE -Wl,-Bsymbolic)
+    target_link_options(${library} PRIVATE -Wl,-Bsymbolic-functions)
   endforeach()
 endfunction()

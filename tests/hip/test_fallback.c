@@ -1,0 +1,89 @@
+/* `auto` on a card that HIP and OpenCL both show. Discovery is a double, HIP is the stand-in,
+ * OpenCL is PoCL, and a GPU is predicted to be all but free. */
+#include "sparse/placement/predict.h"
+#include "sparse/systems.h"
+
+#include <berth/devices.h>
+
+#include <stdlib.h>
+
+berth_status __wrap_berth_discover(const berth_discovery *options, berth_machine **machine,
+                                   berth_error *error) {
+    (void)options, (void)error;
+    *machine = NULL;
+    return BERTH_OK;
+}
+
+int __wrap_berth_device_count(const berth_machine *machine) {
+    (void)machine;
+    return 1;
+}
+
+berth_status __wrap_berth_read_device(const berth_machine *machine, int index, berth_device *device,
+                                      berth_error *error) {
+    (void)machine, (void)index, (void)error;
+    *device = (berth_device){.id = "card",
+                             .name = "Some Radeon",
+                             .status = BERTH_USABLE,
+                             .eligible = 1,
+                             .apis[BERTH_HIP] = {0, BERTH_USABLE, 1},
+                             .apis[BERTH_OPENCL] = {0, BERTH_USABLE, 1},
+                             .memory = {.available.bytes = INT32_MAX, .pool = "card"}};
+    return BERTH_OK;
+}
+
+berth_status __wrap_brt_gpu_measure(brt_gpu *gpu, double *flops_per_ms, double *bytes_per_ms,
+                                    berth_error *error) {
+    (void)gpu, (void)error;
+    *flops_per_ms = *bytes_per_ms = 1;
+    return BERTH_OK;
+}
+
+double __wrap_brt_gpu_job_ms(const brt_job *job, const brt_elimination *shape,
+                             const brt_gpu_record *gpu) {
+    (void)job, (void)shape;
+    return 1 / gpu->flops_per_ms;
+}
+
+static void assert_ends_on(const char *device, const char *why) {
+    const test_system *system = grid_system(5);
+    const berth_matrix matrix = lower_triplets(system);
+    const double *b = random_vector(system->n);
+    double *x = held(system->n, sizeof *x);
+    berth_options options = {.size = sizeof options, .threads = 1, .expected_solves = 1e9};
+    berth_statistics statistics = {.size = sizeof statistics};
+    berth_solver *solver;
+    berth_error error;
+    assert_ok(berth_analyse(&matrix, &options, &solver, &error), &error);
+    assert_ok(berth_factor(solver, system->values, &error), &error);
+    assert_ok(berth_solve(solver, b, x, 1, &error), &error);
+    assert_backward_error(system, b, x, 1e-14);
+    assert_ok(berth_read_statistics(solver, &statistics, &error), &error);
+    assert_string_equal(statistics.device, device);
+    assert_contains(statistics.why, why);
+    berth_solver_free(solver);
+}
+
+static void hip_comes_first_and_opencl_takes_over(void **state) {
+    (void)state;
+    setenv("XDG_CACHE_HOME", scratch_path("working"), 1);
+    assert_ends_on("hip:0", "predicted");
+    setenv("STAND_IN_FAULT", "hipModuleLaunchKernel=fail", 1);
+    assert_ends_on("opencl:0", "moved from hip:0");
+}
+
+static void a_card_that_hiprtc_crashes_on_runs_through_opencl(void **state) {
+    (void)state;
+    setenv("XDG_CACHE_HOME", scratch_path("crashing"), 1);
+    setenv("STAND_IN_FAULT", "hiprtcCompileProgram=crash", 1);
+    assert_ends_on("opencl:0", "predicted");
+}
+
+int main(int argc, char **argv) {
+    berth_probe_main(argc, argv);
+    unsetenv("BERTH_DEVICE");
+    setenv("STAND_IN_TARGETS", "gfx1103", 1);
+    const struct CMUnitTest tests[] = {TEST(hip_comes_first_and_opencl_takes_over),
+                                       TEST(a_card_that_hiprtc_crashes_on_runs_through_opencl)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

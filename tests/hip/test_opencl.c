@@ -1,0 +1,105 @@
+/* OpenCL as a small card has it: PoCL, under the layer of small_card.c. */
+#include "gpu/opencl.h"
+#include "hip/programs.h"
+
+#include <stdlib.h>
+
+static int start_afresh(void **state) {
+    (void)state;
+    return setenv("SMALL_CARD", "gpu", 1) || unsetenv("BERTH_GPU_TIMEOUT") ||
+           setenv("XDG_CACHE_HOME", scratch_path("cache"), 1) ||
+           run_shell("rm -rf \"$XDG_CACHE_HOME/berth\"").status;
+}
+
+static berth_status run_on(const char *card) {
+    setenv("SMALL_CARD", card, 1);
+    brt_gpu *gpu = opened(BRT_OPENCL, -1);
+    void *kernel;
+    berth_status status = load_test_kernel(gpu, numbering_kernel, &kernel);
+    if (!status) {
+        assert_numbers(gpu, kernel, 3, 2, 0);
+    }
+    brt_gpu_close(gpu);
+    return status;
+}
+
+static void a_cached_binary_needs_no_compiler(void **state) {
+    (void)state;
+    assert_int_equal(run_on("gpu sourceless"), BERTH_DEVICE_FAILED);
+    OK(run_on("gpu"));
+    OK(run_on("gpu sourceless"));
+}
+
+static void a_binary_that_the_driver_refuses_is_compiled_again(void **state) {
+    (void)state;
+    OK(run_on("gpu"));
+    OK(run_on("gpu choosy"));
+}
+
+static __typeof__(clEnqueueNDRangeKernel) *enqueue;
+static size_t most_groups;
+static int pieces;
+
+static cl_int count_piece(cl_command_queue queue, cl_kernel kernel, cl_uint axes,
+                          const size_t *first, const size_t *total, const size_t *group,
+                          cl_uint waits, const cl_event *events, cl_event *event) {
+    const size_t groups = total[0] / group[0] * total[1];
+    most_groups = groups > most_groups ? groups : most_groups;
+    pieces++;
+    return enqueue(queue, kernel, axes, first, total, group, waits, events, event);
+}
+
+static void a_long_launch_is_cut_into_short_ones(void **state) {
+    (void)state;
+    static const struct {
+        int groups, members, allowed, pieces;
+    } cases[] = {{10, 1, 10, 1}, {10, 1, 9, 2}, {10, 3, 3, 12}, {2, 7, 5, 4}, {3, 2, 1, 6}};
+    brt_gpu *gpu = opened(BRT_OPENCL, -1);
+    void *kernel;
+    OK(load_test_kernel(gpu, numbering_kernel, &kernel));
+    enqueue = ((opencl_gpu *)gpu)->api.clEnqueueNDRangeKernel;
+    ((opencl_gpu *)gpu)->api.clEnqueueNDRangeKernel = count_piece;
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        most_groups = pieces = 0;
+        assert_numbers(gpu, kernel, cases[i].groups, cases[i].members,
+                       brt_gpu_traits_of(gpu)->launch_flops / cases[i].allowed);
+        assert_in_range(most_groups, 1, cases[i].allowed);
+        assert_int_equal(pieces, cases[i].pieces);
+    }
+    brt_gpu_close(gpu);
+}
+
+static void a_device_below_the_limits_is_refused_with_its_figures(void **state) {
+    (void)state;
+    setenv("SMALL_CARD", "tiny", 1);
+    brt_gpu *gpu;
+    assert_int_equal(brt_gpu_open(&(brt_gpu_request){.api = BRT_OPENCL}, &gpu, &error),
+                     BERTH_NO_DEVICE);
+    assert_contains(error.message, "work-groups of 64");
+}
+
+static void a_wait_ends_at_its_deadline(void **state) {
+    (void)state;
+    setenv("SMALL_CARD", "stuck", 1);
+    setenv("BERTH_GPU_TIMEOUT", "1", 1);
+    brt_gpu *gpu = opened(BRT_OPENCL, -1);
+    assert_int_equal(brt_gpu_wait(gpu, &error), BERTH_DEVICE_FAILED);
+    assert_contains(error.message, "opencl:0 did not finish its work in 1 s");
+    brt_gpu_close(gpu);
+
+    setenv("BERTH_GPU_TIMEOUT", "soon", 1);
+    assert_int_equal(brt_gpu_open(&(brt_gpu_request){.api = BRT_OPENCL}, &gpu, &error),
+                     BERTH_BAD_OPTION);
+}
+
+int main(void) {
+    setenv("OPENCL_LAYERS", SMALL_CARD_LAYER, 1);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(a_cached_binary_needs_no_compiler, start_afresh),
+        cmocka_unit_test_setup(a_binary_that_the_driver_refuses_is_compiled_again, start_afresh),
+        cmocka_unit_test_setup(a_long_launch_is_cut_into_short_ones, start_afresh),
+        cmocka_unit_test_setup(a_device_below_the_limits_is_refused_with_its_figures, start_afresh),
+        cmocka_unit_test_setup(a_wait_ends_at_its_deadline, start_afresh),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

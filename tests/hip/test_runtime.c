@@ -1,0 +1,164 @@
+/* The HIP driver in a program that uses HIP itself. It is linked with a stand-in. */
+#include "hip/programs.h"
+#include "hip/stand-in/machine.h"
+#include "sparse/systems.h"
+
+#include <berth/devices.h>
+
+#include <hip/hip_runtime_api.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int start_afresh(void **state) {
+    (void)state;
+    ledger = (hip_ledger){.live_objects = ledger.live_objects};
+    return setenv("STAND_IN_TARGETS", "gfx906,gfx1103", 1) || unsetenv("STAND_IN_MIB") ||
+           unsetenv("STAND_IN_FAULT") || unsetenv("BERTH_GPU_TIMEOUT") || hipSetDevice(0);
+}
+
+static berth_status solve_with(berth_options options, const char **device) {
+    const test_system *system = grid_system(4);
+    const berth_matrix matrix = lower_triplets(system);
+    const double *b = random_vector(system->n);
+    double *x = held(system->n, sizeof *x);
+    options.size = sizeof options;
+    berth_solver *solver;
+    berth_status status = berth_analyse(&matrix, &options, &solver, &error);
+    status = status ? status : berth_factor(solver, system->values, &error);
+    status = status ? status : berth_solve(solver, b, x, 1, &error);
+    berth_statistics statistics = {.size = sizeof statistics};
+    if (!status && device) {
+        OK(berth_read_statistics(solver, &statistics, &error));
+        *device = strcpy(held(32, 1), statistics.device); /* NOLINT(*.strcpy) */
+    }
+    if (!status) {
+        assert_backward_error(system, b, x, 1e-14);
+    }
+    berth_solver_free(solver);
+    return status;
+}
+
+static void the_callers_device_and_last_error_are_left_alone(void **state) {
+    (void)state;
+    OK(solve_with((berth_options){.device = "hip:1"}, NULL));
+    int current = -1;
+    assert_int_equal(hipGetLastError(), hipSuccess);
+    assert_int_equal(hipGetDevice(&current), hipSuccess);
+    assert_int_equal(current, 0);
+    assert_int_equal(solve_with((berth_options){.device = "hip:2"}, NULL), BERTH_NO_DEVICE);
+    assert_contains(error.message, "HIP shows 2 devices");
+}
+
+static void a_stream_fixes_the_device(void **state) {
+    (void)state;
+    hipStream_t stream;
+    assert_int_equal(hipSetDevice(1) | hipStreamCreate(&stream) | hipSetDevice(0), hipSuccess);
+    const char *device = "";
+    OK(solve_with((berth_options){.device = "hip", .stream = stream}, &device));
+    assert_string_equal(device, "hip:1");
+    assert_int_equal(solve_with((berth_options){.device = "hip:0", .stream = stream}, NULL),
+                     BERTH_BAD_OPTION);
+}
+
+static void an_array_of_another_device_is_refused(void **state) {
+    (void)state;
+    void *array;
+    assert_int_equal(hipMalloc(&array, 64), hipSuccess);
+    brt_gpu *gpu = opened(BRT_HIP, 1);
+    assert_int_equal(brt_gpu_check_array(gpu, array, 8, "b", &error), BERTH_BAD_OPTION);
+    brt_gpu_close(gpu);
+    assert_int_equal(hipFree(array), hipSuccess);
+}
+
+static void an_apu_works_in_the_hosts_memory_when_its_own_is_short(void **state) {
+    (void)state;
+    OK(solve_with((berth_options){.device = "hip:1"}, NULL));
+    assert_int_equal(ledger.host_bytes, 0);
+    setenv("STAND_IN_MIB", "1", 1);
+    OK(solve_with((berth_options){.device = "hip:1"}, NULL));
+    assert_true(ledger.host_bytes > 0);
+    assert_int_equal(solve_with((berth_options){.device = "hip:0"}, NULL), BERTH_OUT_OF_MEMORY);
+    assert_contains(error.message, "hip:0");
+    assert_int_equal(ledger.live_objects, 0);
+}
+
+static void queued_copies_take_their_turn(void **state) {
+    (void)state;
+    brt_gpu *gpu = opened(BRT_HIP, 1);
+    void *kernel;
+    OK(load_test_kernel(gpu, numbering_kernel, &kernel));
+    assert_numbers(gpu, kernel, 5, 3, 0);
+    brt_gpu_close(gpu);
+}
+
+/* This is what gives the suite's two runs their meaning. */
+static void a_kernel_that_counts_on_waves_of_64_fails_with_32(void **state) {
+    (void)state;
+    for (int device = 0; device < 2; device++) {
+        brt_gpu *gpu = opened(BRT_HIP, device);
+        void *kernel;
+        void *array;
+        int result = 0;
+        OK(load_test_kernel(gpu,
+                            "KERNEL(64, 1) test(GLOBAL int *result, int sent) {\n"
+                            "    SHARED volatile int passed;\n"
+                            "    if (THREAD == 0) passed = sent;\n"
+                            "    if (THREAD == 63) *result = passed;\n"
+                            "}\n",
+                            &kernel));
+        OK(brt_gpu_allocate(gpu, sizeof result, &array, &error));
+        const int sent = 7;
+        const brt_launch launch = BRT_LAUNCH(kernel, 1, TEST_THREADS, sent, array);
+        OK(brt_gpu_launch(gpu, &launch, &error));
+        OK(brt_gpu_download(gpu, array, 0, &result, sizeof result, &error));
+        assert_int_equal(result == sent, device == 0);
+        brt_gpu_release(gpu, array);
+        brt_gpu_close(gpu);
+    }
+}
+
+static void any_call_may_fail_once_or_for_good(void **state) {
+    (void)state;
+    OK(solve_with((berth_options){.device = "hip"}, NULL));
+    ledger.calls = 0;
+    OK(solve_with((berth_options){.device = "hip"}, NULL));
+    const long calls = ledger.calls;
+    long failures = 0;
+    for (long k = 0; k < 2 * calls; k++) {
+        ledger = (hip_ledger){.failing_call = 1 + k / 2, .is_lost = k % 2};
+        fail_allocation(0);
+        if (solve_with((berth_options){.device = "hip"}, NULL)) {
+            failures++;
+            assert_contains(error.message, "hip:0");
+        }
+        release_all(NULL);
+        assert_int_equal(ledger.live_objects, 0);
+        assert_int_equal(tally_allocations().live_blocks, 0);
+    }
+    assert_true(calls > 50 && failures > calls);
+}
+
+static void a_wait_ends_at_its_deadline(void **state) {
+    (void)state;
+    setenv("STAND_IN_FAULT", "hipStreamQuery=stall", 1);
+    setenv("BERTH_GPU_TIMEOUT", "1", 1);
+    assert_int_equal(solve_with((berth_options){.device = "hip"}, NULL), BERTH_DEVICE_FAILED);
+    assert_contains(error.message, "hip:0 did not finish its work in 1 s");
+}
+
+#define FRESH(name) cmocka_unit_test_setup_teardown(name, start_afresh, release_all)
+
+int main(int argc, char **argv) {
+    berth_probe_main(argc, argv);
+    const struct CMUnitTest tests[] = {
+        FRESH(the_callers_device_and_last_error_are_left_alone),
+        FRESH(a_stream_fixes_the_device),
+        FRESH(an_array_of_another_device_is_refused),
+        FRESH(an_apu_works_in_the_hosts_memory_when_its_own_is_short),
+        FRESH(queued_copies_take_their_turn),
+        FRESH(a_kernel_that_counts_on_waves_of_64_fails_with_32),
+        FRESH(any_call_may_fail_once_or_for_good),
+        FRESH(a_wait_ends_at_its_deadline),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
