@@ -318,7 +318,7 @@ static berth_status warm_up(const berth_options *asked, berth_solver **solver, b
         .device = asked->device,
         .threads = asked->threads,
     };
-    berth_status status = berth_analyse(&matrix, &options, solver, error);
+    berth_status status = analyse_quietly(&matrix, &options, solver, error);
     if (status || (status = berth_factor(*solver, values, error))) {
         return status;
     }
@@ -335,7 +335,7 @@ static berth_status analyse(bench *run, const bench_request *request, bench_resu
         options.refinement_steps = -1;
     }
     double start = brt_now_ms();
-    berth_status status = berth_analyse(run->matrix, &options, &run->solver, run->error);
+    berth_status status = analyse_quietly(run->matrix, &options, &run->solver, run->error);
     result->analyse = brt_now_ms() - start;
     if (status) {
         return status;

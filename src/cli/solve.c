@@ -181,7 +181,7 @@ static berth_status run_solve(solve_job *job, berth_error *error) {
     options->right_hand_sides = (int)job->vectors.count;
     options->expected_factorisations = 1;
     options->expected_solves = (double)job->vectors.count;
-    if (status || (status = berth_analyse(&job->matrix, options, &job->solver, error))) {
+    if (status || (status = analyse_quietly(&job->matrix, options, &job->solver, error))) {
         return status;
     }
     status = save_ordering(job->solver, &job->flags, error);

@@ -7,9 +7,11 @@
 #include "sparse/solver.h"
 #include "sparse/threads.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Up to this many, empty rows are left for the factorisation to find. */
 enum { MOST_EMPTY_ROWS = 1000000 };
@@ -212,6 +214,21 @@ void multiply_add(const berth_matrix *matrix, const solver_flags *flags, const d
          row++) {
         add_entry(&p, row, row, 1);
     }
+}
+
+berth_status analyse_quietly(const berth_matrix *matrix, const berth_options *options,
+                             berth_solver **solver, berth_error *error) {
+    fflush(stdout);
+    const int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (output < 0) {
+        return berth_analyse(matrix, options, solver, error);
+    }
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    berth_status status = berth_analyse(matrix, options, solver, error);
+    fflush(stdout);
+    dup2(output, STDOUT_FILENO);
+    close(output);
+    return status;
 }
 
 berth_status save_ordering(const berth_solver *solver, const solver_flags *flags,

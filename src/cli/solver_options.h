@@ -77,6 +77,10 @@ berth_status read_system(const char *path, const solver_flags *flags, berth_matr
 void multiply_add(const berth_matrix *matrix, const solver_flags *flags, const double *x, double *y,
                   double *row_sums);
 
+/* berth_analyse, with whatever a driver prints as it loads sent to standard error. */
+berth_status analyse_quietly(const berth_matrix *matrix, const berth_options *options,
+                             berth_solver **solver, berth_error *error);
+
 /* Does what --save-ordering asks, if anything. */
 berth_status save_ordering(const berth_solver *solver, const solver_flags *flags,
                            berth_error *error);

@@ -21,16 +21,22 @@ typedef struct {
     char target[256]; /* such as "gfx90a:sramecc+:xnack-" */
 } hip_gpu;
 
+/* The caller must not find a failure of the solver's as their own last error. */
+static bool succeeds(const hip_gpu *self, hip_result result) {
+    if (result) {
+        self->api.hipGetLastError();
+    }
+    return !result;
+}
+
 static berth_status check(const hip_gpu *self, hip_result result, const char *action,
                           berth_error *error) {
-    if (result == HIP_OK) {
+    if (succeeds(self, result)) {
         return BERTH_OK;
     }
     if (self->gpu.is_stuck) {
         return brt_fail_if_stuck(&self->gpu, error);
     }
-    /* It is reported here, so the caller must not find it as an error of their own. */
-    self->api.hipGetLastError();
     return brt_fail(error, result == HIP_NO_MEMORY ? BERTH_OUT_OF_MEMORY : BERTH_DEVICE_FAILED,
                     "%s failed to %s: %s (%d)", self->gpu.traits.spelling, action,
                     self->api.hipGetErrorName(result), result);
@@ -119,7 +125,7 @@ static int64_t hip_extent(brt_gpu *gpu, const void *array) {
     size_t bytes = 0;
     if ((brt_describe_hip_pointer(&self->api, array, &facts) && !facts.is_managed &&
          facts.device != self->device) ||
-        check(self, self->api.hipMemGetAddressRange(&start, &bytes, (void *)array), "", NULL)) {
+        !succeeds(self, self->api.hipMemGetAddressRange(&start, &bytes, (void *)array))) {
         return -1;
     }
     return (const char *)start + bytes - (const char *)array;
@@ -140,7 +146,7 @@ static int64_t hip_free_bytes(brt_gpu *gpu) {
     hip_gpu *self = (hip_gpu *)gpu;
     size_t free_bytes = 0;
     size_t total = 0;
-    if (check(self, INSIDE(self, self->api.hipMemGetInfo(&free_bytes, &total)), "", NULL)) {
+    if (!succeeds(self, INSIDE(self, self->api.hipMemGetInfo(&free_bytes, &total)))) {
         return -1;
     }
     return brt_max((int64_t)free_bytes, self->is_integrated ? host_available_bytes() : 0);
@@ -158,6 +164,23 @@ static hip_result take_memory(const hip_gpu *self, size_t bytes, void **array) {
     return result;
 }
 
+/* Freeing needs no current device, and so works on a lost one. */
+static void hip_release(brt_gpu *gpu, void *array) {
+    hip_gpu *self = (hip_gpu *)gpu;
+    hip_pointer_facts facts;
+    const bool is_on_device = brt_describe_hip_pointer(&self->api, array, &facts);
+    succeeds(self, is_on_device ? self->api.hipFree(array) : self->api.hipHostFree(array));
+}
+
+/* Memory may have been taken before the caller's device failed to come back. */
+static berth_status keep_or_release(brt_gpu *gpu, berth_status status, void **array) {
+    if (status && *array) {
+        hip_release(gpu, *array);
+        *array = NULL;
+    }
+    return status;
+}
+
 static berth_status hip_allocate(brt_gpu *gpu, int64_t bytes, void **array, berth_error *error) {
     hip_gpu *self = (hip_gpu *)gpu;
     berth_status status =
@@ -167,21 +190,14 @@ static berth_status hip_allocate(brt_gpu *gpu, int64_t bytes, void **array, bert
                      gpu->traits.spelling, hip_free_bytes(gpu) / BRT_MIB,
                      brt_divide_up(bytes, BRT_MIB));
     }
-    return status;
+    return keep_or_release(gpu, status, array);
 }
 
 static berth_status hip_allocate_host(brt_gpu *gpu, int64_t bytes, void **host,
                                       berth_error *error) {
     hip_gpu *self = (hip_gpu *)gpu;
-    return check(self, INSIDE(self, self->api.hipHostMalloc(host, (size_t)bytes, 0)),
-                 "pin the host's memory", error);
-}
-
-static void hip_release(brt_gpu *gpu, void *array) {
-    hip_gpu *self = (hip_gpu *)gpu;
-    hip_pointer_facts facts;
-    const bool is_on_device = brt_describe_hip_pointer(&self->api, array, &facts);
-    (void)INSIDE(self, is_on_device ? self->api.hipFree(array) : self->api.hipHostFree(array));
+    hip_result result = INSIDE(self, self->api.hipHostMalloc(host, (size_t)bytes, 0));
+    return keep_or_release(gpu, check(self, result, "pin the host's memory", error), host);
 }
 
 /* The query has the deadline, and the synchronisation makes the GPU's writes visible. */
@@ -223,16 +239,19 @@ typedef struct {
     brt_binary code;
 } hip_kernels;
 
+static void empty(hip_gpu *self, hip_kernels *loaded) {
+    if (loaded->module) {
+        succeeds(self, self->api.hipModuleUnload(loaded->module));
+    }
+    brt_free(loaded->code.data);
+    *loaded = (hip_kernels){0};
+}
+
 static void hip_unload(brt_gpu *gpu, void *program, void *const *kernels, int count) {
     (void)kernels;
     (void)count;
-    hip_gpu *self = (hip_gpu *)gpu;
-    hip_kernels *loaded = program;
-    if (loaded->module) {
-        (void)INSIDE(self, self->api.hipModuleUnload(loaded->module));
-    }
-    brt_free(loaded->code.data);
-    brt_free(loaded);
+    empty((hip_gpu *)gpu, program);
+    brt_free(program);
 }
 
 static berth_status load_module(hip_gpu *self, hip_kernels *loaded, berth_error *error) {
@@ -257,8 +276,7 @@ static berth_status hip_load(brt_gpu *gpu, const brt_gpu_code *code, void **prog
     if (brt_recall_kernels(&key, &loaded->code) && !load_module(self, loaded, NULL)) {
         return BERTH_OK;
     }
-    brt_free(loaded->code.data);
-    *loaded = (hip_kernels){0};
+    empty(self, loaded);
     berth_error cause;
     if (brt_compile_hip(&self->api, &key, &loaded->code, &cause)) {
         return brt_fail(error, BERTH_DEVICE_FAILED, "%s (%s) has no kernels: %s",

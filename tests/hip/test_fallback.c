@@ -67,6 +67,7 @@ static void assert_ends_on(const char *device, const char *why) {
 static void hip_comes_first_and_opencl_takes_over(void **state) {
     (void)state;
     setenv("XDG_CACHE_HOME", scratch_path("working"), 1);
+    unsetenv("STAND_IN_FAULT");
     assert_ends_on("hip:0", "predicted");
     setenv("STAND_IN_FAULT", "hipModuleLaunchKernel=fail", 1);
     assert_ends_on("opencl:0", "moved from hip:0");
@@ -83,7 +84,8 @@ int main(int argc, char **argv) {
     berth_probe_main(argc, argv);
     unsetenv("BERTH_DEVICE");
     setenv("STAND_IN_TARGETS", "gfx1103", 1);
-    const struct CMUnitTest tests[] = {TEST(hip_comes_first_and_opencl_takes_over),
-                                       TEST(a_card_that_hiprtc_crashes_on_runs_through_opencl)};
+    /* A process remembers a device that has passed, so the one that never passes comes first. */
+    const struct CMUnitTest tests[] = {TEST(a_card_that_hiprtc_crashes_on_runs_through_opencl),
+                                       TEST(hip_comes_first_and_opencl_takes_over)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -119,17 +119,21 @@ static void a_kernel_that_counts_on_waves_of_64_fails_with_32(void **state) {
 
 static void any_call_may_fail_once_or_for_good(void **state) {
     (void)state;
-    OK(solve_with((berth_options){.device = "hip"}, NULL));
+    const berth_options options = {.device = "hip:1"};
+    setenv("STAND_IN_TARGETS", "gfx906,gfx906", 1);
+    OK(solve_with(options, NULL));
     ledger.calls = 0;
-    OK(solve_with((berth_options){.device = "hip"}, NULL));
+    OK(solve_with(options, NULL));
     const long calls = ledger.calls;
     long failures = 0;
     for (long k = 0; k < 2 * calls; k++) {
+        ledger = (hip_ledger){0};
+        assert_int_equal(hipSetDevice(0), hipSuccess);
         ledger = (hip_ledger){.failing_call = 1 + k / 2, .is_lost = k % 2};
         fail_allocation(0);
-        if (solve_with((berth_options){.device = "hip"}, NULL)) {
+        if (solve_with(options, NULL)) {
             failures++;
-            assert_contains(error.message, "hip:0");
+            assert_contains(error.message, "hip:1");
         }
         release_all(NULL);
         assert_int_equal(ledger.live_objects, 0);
