@@ -24,8 +24,8 @@ static bool worth_merging(const brt_block *child, const brt_block *parent, const
         return added <= 2;
     }
     int64_t entries = brt_triangle(pivots + 1) + pivots * parent->below;
-    return added <= 16 + 1 * child->below ||
-           (added <= 8 * child->below && (added + child->zeros + parent->zeros) * 20 <= entries);
+    return added <= 16 + child->below || (added <= INT64_C(8) * child->below &&
+                                          (added + child->zeros + parent->zeros) * 20 <= entries);
 }
 
 /* Narrow panels keep threads busy on a small front; wide ones reread less of a large front. */

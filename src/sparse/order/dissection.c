@@ -181,7 +181,7 @@ static bool split(const part *whole, const brt_cut *cut, int threads, int32_t *v
 }
 
 static void count_placed(dissection *d, int32_t count) {
-    int32_t placed = d->placed += count;
+    int32_t placed = atomic_fetch_add(&d->placed, count) + count;
     if (omp_get_thread_num() == 0 && !d->status && placed - d->reported > d->whole->n / 100) {
         d->reported = placed;
         if (brt_report(d->progress, "ordering", (double)placed / d->whole->n, d->error)) {
