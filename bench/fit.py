@@ -5,6 +5,7 @@
     varied   the footprint under random settings, on the corpus's shapes and those of fit_shapes.py
              (without --llama, against the runs that --record saved in fit-varied.tsv)
     unseen   the footprint on the shapes of fit_unseen.py, under the corpus's settings
+    extras   projectors and a draft model, against what llama-server reserves for them
     plans    the corpus's 180 cases: both tools' arguments, as llama.cpp projects them
              (without --llama, as Berth does)
     speed    time and memory of a partial fit with a full-size vocabulary
@@ -29,7 +30,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fit_peer import Berth, Llama, Usage
+from fit_peer import Berth, Llama, Usage, usage_of
 from harness import BUILD, print_table
 
 CORPUS = Path(os.environ.get("BERTH_CORPUS", "."), "data", "gguf").resolve()
@@ -39,6 +40,7 @@ if not CORPUS.is_dir():
 sys.path.append(str(CORPUS))
 sys.dont_write_bytecode = True
 
+import fit_companions  # noqa: E402
 import fit_shapes  # noqa: E402
 import fit_unseen  # noqa: E402
 import make_gguf  # noqa: E402
@@ -196,6 +198,25 @@ def unseen(bench: Bench) -> bool:
     return judge_footprints(bench, "Unseen shapes", runs)
 
 
+def extras(bench: Bench) -> bool:
+    model, draft = bench.scratch / "text.gguf", bench.scratch / "draft.gguf"
+    fit_companions.write_text_model(4, fit_companions.TEXT_WIDTH, model)
+    fit_companions.write_text_model(2, 1024, draft)
+    cases = [("draft", draft, line) for line in ("", "-np 4", "-ub 2048 -ctk q8_0", "-ngld 1")]
+    for kind in fit_companions.ENCODERS:
+        fit_companions.write_projector(kind, bench.scratch / kind)
+        cases.append(("mmproj", bench.scratch / kind, ""))
+    rows = []
+    for role, path, line in cases:
+        plan = bench.berth.plan(model, [GPU_MIB], [f"--{role}", str(path), *line.split()])
+        ours = sum(usage_of(plan["devices"][0]))
+        flag = "--model-draft" if role == "draft" else "--mmproj"
+        theirs = round(bench.llama.load(model, [flag, str(path), *plan["args"]]))
+        rows.append((f"--{role} {path.name} {line}", ours, theirs, ours - theirs))
+    print_table("Extras (MiB on the GPU)", ["", "Berth", "llama-server", "error"], rows)
+    return all(abs(row[-1]) <= 100 for row in rows)
+
+
 class Outcome(NamedTuple):
     """What llama.cpp projects for a list of arguments."""
 
@@ -277,7 +298,7 @@ def speed(bench: Bench) -> bool:
 
 
 def main() -> int:
-    checks = {check.__name__: check for check in (truth, varied, unseen, plans, speed)}
+    checks = {check.__name__: check for check in (truth, varied, unseen, extras, plans, speed)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -288,7 +309,7 @@ def main() -> int:
     parser.add_argument("--verbose", action="store_true", help="list single runs too")
     parser.add_argument("--record", action="store_true", help="save the runs of varied")
     args = parser.parse_intermixed_args()
-    if args.check in ("unseen", "speed") and not args.llama:
+    if args.check in ("unseen", "extras", "speed") and not args.llama:
         parser.error(f"{args.check} needs --llama")
     with tempfile.TemporaryDirectory() as scratch:
         llama = Llama(args.llama, Path(scratch, "stub_gpu.so"))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -82,3 +83,21 @@ class Llama:
         )
         rows = {name: Usage(*map(int, mib)) for name, *mib in map(str.split, output.splitlines())}
         return in_order(rows, "Stub", len(gpus))
+
+    def load(self, model: Path, words: Sequence[str]) -> float:
+        """The MiB that llama-server reserves on one GPU. It listens on a socket beside the model."""
+        socket = model.with_suffix(".sock")
+        command = [str(self.prefix / "bin" / "llama-server"), "-m", str(model), "-dev", "Stub0"]
+        command += ["--host", str(socket), "-lv", "4", "-fit", "off", *words]
+        reserved = re.compile(r"(?:Stub0 +\w+ buffer size =|load_hparams: model size:) +([0-9.]+)")
+        mib = 0.0
+        with subprocess.Popen(
+            command, env=self.environment([AMPLE_MIB]), stderr=subprocess.PIPE, text=True
+        ) as server:
+            for line in server.stderr or ():
+                mib += sum(map(float, reserved.findall(line)))
+                if "server is listening" in line:
+                    server.kill()
+                    socket.unlink()
+                    return mib
+        raise RuntimeError(f"{' '.join(command)} failed")

@@ -61,6 +61,47 @@ static void sliding_windows(void **state) {
     assert_int_equal(mib(0, "context"), 12 * 32768 / 256);
 }
 
+/* Its files give the number of layers that share a cache as a float, which llama.cpp ignores. */
+static void gemma3n_has_twenty_caches(void **state) {
+    (void)state;
+    shape gemma = llama3_8b;
+    gemma.architecture = "gemma3n";
+    gemma.window = 512;
+    put_model(gemma);
+    start_key("gemma3n.attention.shared_kv_layers", F32), put_value(0x41400000, 4);
+    fit(save_header("gemma3n.gguf"), ONE_GPU "-c 32768");
+    assert_int_equal(mib(0, "context"), (4 * 32768 + 16 * (512 + 512)) / 256);
+}
+
+static void a_pruned_layer_takes_nothing(void **state) {
+    (void)state;
+    start_header();
+    put_model_keys(llama3_8b);
+    put_outer_tensors(llama3_8b);
+    put_blocks(llama3_8b, 0, 7);
+    put_blocks(llama3_8b, 8, 32);
+    expect_refusal(save_header("gap.gguf"), "", "blk.7.attn_norm.weight is missing");
+    start_key("llama.feed_forward_length", ARRAY), put_value(I32, 4), put_value(32, 8);
+    for (int i = 0; i < 32; i++) {
+        put_value(i == 7 ? 0 : llama3_8b.hidden, 4);
+    }
+    fit(save_header("pruned.gguf"), ONE_GPU "-c 8192");
+    assert_int_equal(mib(0, "context"), 31 * 32);
+}
+
+static void an_encoder_has_no_cache(void **state) {
+    (void)state;
+    shape encoder = llama3_8b;
+    encoder.architecture = "bert";
+    encoder.tied = true;
+    put_model(encoder);
+    start_key("bert.attention.causal", BOOLEAN), put_value(0, 1);
+    fit(save_header("encoder.gguf"), ONE_GPU);
+    assert_int_equal(bytes_of(0, "context"), 0);
+    TENSOR("enc.blk.0.attn_q.weight", TENSOR_F32, 8);
+    expect_refusal(save_header("t5.gguf"), "", "T5 encoder");
+}
+
 static void a_tied_head_is_loaded_again(void **state) {
     (void)state;
     shape tied = llama3_8b;
@@ -156,6 +197,9 @@ int main(void) {
         cmocka_unit_test(llama2_as_logged),
         cmocka_unit_test(caches),
         cmocka_unit_test(sliding_windows),
+        cmocka_unit_test(gemma3n_has_twenty_caches),
+        cmocka_unit_test(a_pruned_layer_takes_nothing),
+        cmocka_unit_test(an_encoder_has_no_cache),
         cmocka_unit_test(a_tied_head_is_loaded_again),
         cmocka_unit_test(experts_and_rules),
         cmocka_unit_test(a_rule_for_the_head_moves_only_the_head),

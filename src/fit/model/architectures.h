@@ -14,6 +14,8 @@ enum {
     BRT_ADDS_TO_TRUNK = 1 << 8,  /* the feed-forward result is added into its input's memory */
     BRT_MIXES_TO_TRUNK = 1 << 9, /* and so is the attention's or the recurrence's */
     BRT_RESHAPES_GATE = 1 << 10, /* the attention's gate is a view, so it cannot be overwritten */
+    BRT_FULL_LAYER_FIRST = 1 << 11, /* each period of windows starts with its full layer */
+    BRT_NO_FLASH = 1 << 12,         /* llama.cpp turns flash attention off */
 };
 
 typedef struct {
@@ -22,6 +24,7 @@ typedef struct {
     int window_period; /* the last layer of each period sees everything; 0 for no window */
     int window;        /* where the file gives none */
     int window_layers; /* if set, only a model of this many layers has a window */
+    int cache_layers;  /* if set, the layers after these share their caches */
 } brt_architecture;
 
 /* Never NULL: an unknown name gets the general rule, which is BRT_APPROXIMATE. */

@@ -30,6 +30,10 @@ static berth_status identify(brt_model *model, const char *path, berth_error *er
     if (kind && !strcmp(kind->text, "adapter")) {
         return brt_fail(error, BERTH_BAD_FILE, "%s is an adapter: name its base model", path);
     }
+    if (brt_gguf_tensor(&model->file, "enc.blk.0.attn_q.weight")) {
+        return brt_fail(error, BERTH_UNSUPPORTED, "%s has a T5 encoder, which Berth cannot size",
+                        path);
+    }
     if (model->file.tensor_count == 0) {
         return brt_fail(error, BERTH_BAD_FILE,
                         "%s is not a whole model: it has %d keys and no tensors", path,
@@ -154,9 +158,12 @@ static berth_status file_tensors(brt_model *model, const char *path, berth_error
 }
 
 static berth_status check_layers(const brt_model *model, const char *path, berth_error *error) {
+    const brt_key *hidden = brt_model_key(model, "feed_forward_length");
     for (int i = 0; i < model->layer_count; i++) {
         brt_role missing = missing_role(&model->layers[i]);
-        if (missing != ROLE_OTHER) {
+        bool is_pruned = missing == ROLE_ATTN_NORM && hidden && hidden->items &&
+                         i < hidden->integer && hidden->items[i] == 0;
+        if (missing != ROLE_OTHER && !is_pruned) {
             return brt_fail(error, BERTH_BAD_FILE,
                             "%s is not a whole model: the tensor blk.%d.%s.weight is missing", path,
                             i, brt_role_name(missing));

@@ -68,7 +68,9 @@ static void read_windows(size_reader *r) {
     for (int i = 0; i < model->layer_count && has_window; i++) {
         int64_t given = bounded(r, pattern, i, known->window_period, 0, LARGEST_SIZE);
         bool is_list = key && key->kind == BRT_KEY_ARRAY;
-        model->layers[i].windowed = given && (is_list || i % given < given - 1);
+        model->layers[i].windowed =
+            given &&
+            (is_list || i % given != (model->traits & BRT_FULL_LAYER_FIRST ? 0 : given - 1));
         model->has_windows |= model->layers[i].windowed;
     }
 }
@@ -95,8 +97,11 @@ static void read_heads(size_reader *r, int index) {
 /* The last layers may read the cache of the latest earlier layer of their own kind. */
 static void share_caches(size_reader *r) {
     brt_model *model = r->model;
-    int owners = model->layer_count -
+    int owners = brt_find_architecture(model->architecture)->cache_layers;
+    if (!owners) {
+        owners = model->layer_count -
                  (int)bounded(r, "attention.shared_kv_layers", 0, 0, 0, model->layer_count - 1);
+    }
     for (int i = owners; i < model->layer_count; i++) {
         for (int earlier = 0; earlier < owners; earlier++) {
             if (model->layers[earlier].kv_heads &&

@@ -136,6 +136,12 @@ static void store(brt_builder *b, brt_value into, brt_value x, brt_value cells) 
     run(b, BRT_NODE(b->graph, NODE_STORE, 0, into, reshaped(b, x), cells));
 }
 
+/* Flash attention reads an f32 cache through an f16 copy. */
+static brt_value narrow(brt_builder *b, brt_value cached, const brt_tensor_type *type) {
+    bool is_wide = type->block == 1 && type->block_bytes == FLOAT_BYTES;
+    return is_wide ? BRT_NODE(b->graph, NODE_FRESH, bytes_of(b, cached) / 2, cached) : cached;
+}
+
 /* The attention itself, over the cached keys and values. */
 static brt_value attend(brt_builder *b, heads cached, brt_value mask, int64_t cells) {
     const brt_layer *layer = b->layer;
@@ -143,8 +149,9 @@ static brt_value attend(brt_builder *b, heads cached, brt_value mask, int64_t ce
     brt_value sinks = brt_weights(b, ROLE_ATTN_SINKS);
     brt_value mixed;
     if (b->workload->flash_attention) {
-        mixed =
-            FRESH(b, width, reshaped(b, cached.queries), cached.keys, cached.values, mask, sinks);
+        mixed = FRESH(b, width, reshaped(b, cached.queries),
+                      narrow(b, cached.keys, b->workload->key_type),
+                      narrow(b, cached.values, b->workload->value_type), mask, sinks);
     } else {
         brt_value scores = FRESH(b, layer->heads * cells, cached.keys, reshaped(b, cached.queries));
         if (b->model->caches_latent) { /* they are not stored transposed */

@@ -2,6 +2,7 @@
 #include "fit/network/projector.h"
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "fit/model/locate.h"
 #include "fit/network/builder.h"
@@ -9,10 +10,21 @@
 #include <stdio.h>
 #include <string.h>
 
-/* llama.cpp reserves for 30 seconds of sound. An encoder that takes images of any size gets this
- * many tokens, each of which is several patches. */
-enum { SOUND_PATCHES = 1500, QWEN_IMAGE_TOKENS = 46 * 46, PIXTRAL_IMAGE_TOKENS = 1024 };
+/* llama.cpp reserves for 30 seconds of sound. */
+enum { SOUND_PATCHES = 1500 };
 enum { LARGEST_SIZE = 1 << 16, COLOURS = 3 };
+
+/* For an encoder that takes images of any size, it reserves for a square of tokens, each of which
+ * is a square of patches. */
+static const struct {
+    const char *type_prefix;
+    int tokens_across;
+    int patches_across; /* unless the file says */
+} flexible_encoders[] = {
+    {"qwen", 46, 2},       {"glm4v", 46, 2},     {"dots_ocr", 46, 2},   {"hunyuanvl", 32, 2},
+    {"hunyuanocr", 28, 2}, {"paddleocr", 28, 2}, {"gemma4v", 16, 3},    {"kimivl", 16, 2},
+    {"youtuvl", 16, 2},    {"pixtral", 16, 1},   {"lightonocr", 16, 1}, {"phi4", 16, 1},
+};
 
 typedef struct {
     int64_t patches;
@@ -43,15 +55,20 @@ static encoder describe_vision(const brt_gguf *file) {
     const brt_key *key = brt_gguf_key(file, "clip.projector_type");
     key = key ? key : brt_gguf_key(file, "clip.vision.projector_type");
     const char *type = key ? key->text : "";
-    bool is_qwen = !strncmp(type, "qwen", 4) || !strcmp(type, "glm4v");
     int64_t patch = brt_max(size_key(file, "vision", "patch_size", 0), 1);
     int64_t side = size_key(file, "vision", "image_size", 0) / patch;
-    int64_t merged = size_key(file, "vision", "spatial_merge_size", is_qwen ? 2 : 1);
+    for (size_t i = 0; i < BRT_LENGTH(flexible_encoders); i++) {
+        const char *prefix = flexible_encoders[i].type_prefix;
+        if (!strncmp(type, prefix, strlen(prefix))) {
+            int64_t merged = size_key(file, "vision", "projector.scale_factor",
+                                      flexible_encoders[i].patches_across);
+            side = flexible_encoders[i].tokens_across *
+                   size_key(file, "vision", "spatial_merge_size", merged);
+        }
+    }
     encoder e = describe(file, "vision");
     e.patch_floats = COLOURS * patch * patch;
-    e.patches = is_qwen                    ? QWEN_IMAGE_TOKENS * merged * merged
-                : !strcmp(type, "pixtral") ? PIXTRAL_IMAGE_TOKENS * merged * merged
-                                           : side * side;
+    e.patches = side * side;
     return e;
 }
 

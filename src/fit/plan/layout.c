@@ -71,6 +71,7 @@ berth_status brt_layout_start(brt_layout *layout, brt_job *job, const brt_settin
                               const brt_budgets *budgets, berth_error *error) {
     *layout = (brt_layout){
         .job = job, .settings = *settings, .budgets = *budgets, .workload = settings->workload};
+    layout->workload.flash_attention &= !(job->model.traits & BRT_NO_FLASH);
     berth_status status = brt_check_workload(&layout->workload, &job->model, error);
     if (!status && settings->given[FLAG_DEVICES]) {
         status = brt_select_gpus(&layout->budgets, settings->given[FLAG_DEVICES], error);

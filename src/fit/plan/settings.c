@@ -194,8 +194,9 @@ berth_status brt_parse_settings(const char *const *arguments, brt_settings *sett
 berth_status brt_check_workload(const brt_workload *workload, const brt_model *model,
                                 berth_error *error) {
     if (workload->value_type->block > 1 && !workload->flash_attention) {
-        return brt_fail(error, BERTH_BAD_OPTION, "-ctv %s needs flash attention; drop -fa off",
-                        workload->value_type->name);
+        return brt_fail(error, BERTH_BAD_OPTION, "-ctv %s needs flash attention; %s",
+                        workload->value_type->name,
+                        model->traits & BRT_NO_FLASH ? "this model has none" : "drop -fa off");
     }
     for (const brt_layer *layer = model->layers; layer < model->outer; layer++) {
         bool keys_divide = layer->key_length % workload->key_type->block == 0;
