@@ -174,6 +174,13 @@ void check_at_most(double value, double limit, const char *file, int line) {
     }
 }
 
+double *on_device(brt_gpu *gpu, const double *host, int64_t count) {
+    void *array = NULL;
+    OK(brt_gpu_allocate(gpu, count * (int64_t)sizeof *host, &array, &error));
+    OK(brt_gpu_upload(gpu, array, 0, host, count * (int64_t)sizeof *host, &error));
+    return array;
+}
+
 int main(int argc, char **argv) {
     suite_device = argc > 1 ? argv[1] : "cpu";
     /* A driver's context lasts while any solver does, which spares each test its start. */
@@ -185,11 +192,7 @@ int main(int argc, char **argv) {
         printf("skipped: %s\n", error.message);
         return EXIT_SKIPPED;
     }
-    int failed = run_small_tests();
-    if (argc <= 2) {
-        failed += run_triangular_tests() + run_incomplete_tests() + run_krylov_tests() +
-                  run_resource_tests() + run_command_tests();
-    }
+    int failed = run_suite(argc > 2);
     berth_solver_free(anchor);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -4,6 +4,8 @@
 
 #include "sparse/systems.h"
 
+#include "gpu/gpu.h"
+
 #include <stdbool.h>
 
 extern const char *suite_device;
@@ -61,7 +63,12 @@ double largest_difference(int64_t count, const double *x, const double *y);
 #define assert_at_most(value, limit) check_at_most(value, limit, __FILE__, __LINE__)
 void check_at_most(double value, double limit, const char *file, int line);
 
-/* Each returns how many tests failed. The small group is what a simulator has time for. */
+/* A copy for brt_gpu_release. */
+double *on_device(brt_gpu *gpu, const double *host, int64_t count);
+
+/* Each returns how many tests failed. The small group is what a simulator has time for. Every
+ * program that is built on suite.c defines the first. */
+int run_suite(bool only_small);
 int run_small_tests(void);
 int run_triangular_tests(void);
 int run_incomplete_tests(void);

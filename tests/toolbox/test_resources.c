@@ -89,13 +89,6 @@ static void any_allocation_may_fail(void **state) {
     }
 }
 
-static double *on_device(brt_gpu *gpu, const double *host, int64_t count) {
-    void *array = NULL;
-    OK(brt_gpu_allocate(gpu, count * (int64_t)sizeof *host, &array, &error));
-    OK(brt_gpu_upload(gpu, array, 0, host, count * (int64_t)sizeof *host, &error));
-    return array;
-}
-
 static void device_arrays_give_the_same_bits(void **state) {
     (void)state;
     const triplets *a = grid(9, 0);

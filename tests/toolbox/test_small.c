@@ -39,3 +39,12 @@ int run_small_tests(void) {
                                        TEST(incomplete_factors), TEST(krylov_methods)};
     return cmocka_run_group_tests(small, NULL, NULL);
 }
+
+int run_suite(bool only_small) {
+    int failed = run_small_tests();
+    if (!only_small) {
+        failed += run_triangular_tests() + run_incomplete_tests() + run_krylov_tests() +
+                  run_resource_tests() + run_command_tests();
+    }
+    return failed;
+}
