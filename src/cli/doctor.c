@@ -54,7 +54,8 @@ static json_t *diagnosis_as_json(const brt_report *report) {
 }
 
 static void print_findings(findings found) {
-    for (const berth_problem *each = found.items; each < found.items + found.count; each++) {
+    for (int i = 0; i < found.count; i++) {
+        const berth_problem *each = &found.items[i];
         printf("  %s [%s]: %s\n    %s\n", severity_names[each->severity], each->code, each->reason,
                each->remedy);
     }

@@ -26,7 +26,7 @@ include(stand-ins/Part.cmake)
 add_executable(refresher guest/refresher.c)
 target_link_libraries(refresher PRIVATE berth-static)
 
-add_library(test-machine STATIC fake_machine.c expect.c)
+add_library(test-machine STATIC fake_machine.c expect.c in_process.c)
 target_link_libraries(test-machine PUBLIC test-support)
 add_dependencies(test-machine stand-ins refresher)
 pkg_check_modules(UMOCKDEV IMPORTED_TARGET umockdev-1.0)

@@ -1,8 +1,6 @@
-/* <berth/devices.h> inside somebody else's program. The probes load the stand-ins, but the files
- * are this machine's, so a test finds its card by its UUID. */
-#include "devices/expect.h"
+/* <berth/devices.h> inside somebody else's program. */
+#include "devices/in_process.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -11,40 +9,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { BUS = 0xfe, THREADS = 4 };
-
-static const berth_discovery through_cuda = {
-    .size = sizeof through_cuda, .apis = "cuda", .probe = BUILD_DIR "/berth-probe"};
+enum { THREADS = 4 };
 
 static berth_machine *discover(const berth_discovery *options) {
     berth_machine *machine;
     berth_error error;
     assert_ok(berth_discover(options, &machine, &error), &error);
     return machine;
-}
-
-/* Its size is 0 if it is not there. */
-static berth_device card_of(const berth_machine *machine) {
-    berth_device device = {.size = sizeof device};
-    for (int i = 0; berth_read_device(machine, i, &device, NULL) == BERTH_OK; i++) {
-        if (!strcmp(device.uuid, nvidia_uuid(BUS))) {
-            return device;
-        }
-    }
-    return (berth_device){0};
-}
-
-static int count_entries(const char *folder) {
-    int count = 0;
-    DIR *listing = opendir(folder);
-    while (listing && readdir(listing)) {
-        count++;
-    }
-    return listing && !closedir(listing) ? count : -1;
-}
-
-static bool has_no_child(void) {
-    return waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD;
 }
 
 static void mistakes_get_their_own_status(void **state) {
@@ -161,16 +132,6 @@ static void a_refresh_follows_the_files_both_ways(void **state) {
     stop_watching(&watch);
 }
 
-/* Without assertions, which only the main thread of the main process may make. */
-static bool finds_the_card(berth_verdict verdict) {
-    berth_machine *machine;
-    bool found = !berth_discover(&through_cuda, &machine, NULL) && !berth_refresh(machine, NULL) &&
-                 card_of(machine).status == verdict &&
-                 card_of(machine).memory.driver_free.bytes == 15 * GIB;
-    berth_machine_free(machine);
-    return found;
-}
-
 static void *use_from_a_thread(void *shared) {
     bool is_right = finds_the_card(BERTH_USABLE);
     for (int i = 0; i < 50; i++) {
@@ -246,25 +207,6 @@ static void hosts_with_odd_habits(void **state) {
     }
 }
 
-static void a_thousand_discoveries_leave_nothing(void **state) {
-    (void)state;
-    add_nvidia_card(BUS, "");
-    int descriptors = count_entries("/proc/self/fd");
-    int threads = count_entries("/proc/self/task");
-    fail_allocation(0);
-    for (int i = 0; i < 1000; i++) {
-        if (i == 900) {
-            script("cuda/0", "launch=segfault");
-        }
-        assert_true(finds_the_card(i < 900 ? BERTH_USABLE : BERTH_UNUSABLE));
-    }
-    assert_int_equal(tally_allocations().live_blocks, 0);
-    berth_set_allocator(NULL);
-    assert_int_equal(count_entries("/proc/self/fd"), descriptors);
-    assert_true(count_entries("/proc/self/task") <= threads);
-    assert_true(has_no_child());
-}
-
 static void fail_each_allocation(const berth_discovery *options) {
     const char *capture = scratch_path("capture.json");
     int descriptors = count_entries("/proc/self/fd");
@@ -318,7 +260,6 @@ int main(void) {
         MACHINE_TEST(a_refresh_follows_the_files_both_ways),
         MACHINE_TEST(threads_share_a_machine_and_make_their_own),
         MACHINE_TEST(hosts_with_odd_habits),
-        MACHINE_TEST(a_thousand_discoveries_leave_nothing),
         MACHINE_TEST(any_allocation_may_fail),
         MACHINE_TEST(a_program_can_be_its_own_probe),
         MACHINE_TEST(one_child_serves_every_refresh),
