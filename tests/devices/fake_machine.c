@@ -240,7 +240,7 @@ void list_device(const char *api, const char *pairs_format, ...) {
 }
 
 const char *nvidia_uuid(int bus) {
-    static char uuids[256][48];
+    static _Thread_local char uuids[256][48];
     snprintf(uuids[bus], sizeof *uuids, "GPU-%02x345678-9abc-def0-1234-56789abcde%02x", bus, bus);
     return uuids[bus];
 }
