@@ -160,3 +160,31 @@ def test_torch_tensors_stay_on_their_device():
         x = berth.solve(K, b)
         assert x.device == b.device
         assert_solves(K, x.cpu().numpy(), b.cpu().numpy())
+
+
+def test_the_method_follows_the_matrix():
+    general = K + sp.triu(K, 1)
+    solver = berth.Solver(K)
+    assert solver.statistics.method == "ldl"
+    solver.update(general)
+    assert solver.statistics.method == "lu"
+    assert_solves(general, solver.solve(B), B)
+    assert_solves(general.T, solver.solve(B, transpose=True), B)
+    assert_solves(sp.tril(K), berth.solve(sp.tril(K), B, kind="triangular"), B)
+
+
+@pytest.mark.parametrize("layout", ["csc", "csr"])
+def test_least_squares(layout):
+    tall = K[:, :70].asformat(layout)
+    b = np.stack([B, B[::-1]], axis=1)
+    expected = np.linalg.lstsq(tall.toarray(), b, rcond=None)[0]
+    np.testing.assert_allclose(berth.solve(tall, b), expected, atol=1e-10)
+
+
+def test_a_krylov_method():
+    matrix = laplacian(6)
+    solver = berth.Solver(matrix, method="cg", tolerance=1e-14)
+    assert_solves(matrix, solver.solve(np.ones(216)), np.ones(216))
+    assert solver.statistics.iterations > 1
+    with pytest.raises(berth.SingularError):
+        berth.solve(matrix, np.ones(216), method="cg", iteration_limit=1)

@@ -202,6 +202,13 @@ static void a_saved_ordering_gives_the_same_bits(void **state) {
     assert_int_equal(run_shell(SOLVE "a.mtx --ordering saved").status, 2);
 }
 
+static void the_first_format_of_ordering_is_still_read(void **state) {
+    (void)state;
+    take_report(run_shell("cd '" SOURCE_DIR "/tests/fuzz/seeds' && " SOLVE
+                          "market/chain.mtx --ordering ordering/version-1 --json"));
+    assert_string_equal(text("ordering"), "given");
+}
+
 static void bench_times_every_phase(void **state) {
     (void)state;
     take_report(run_shell(BENCH "kkt.mtx --device cpu --rhs 3 --batch 2 --repeats 4 --json"));
@@ -254,6 +261,7 @@ int main(void) {
         cmocka_unit_test(selftest_reports_in_one_file),
         cmocka_unit_test(the_variable_names_the_device_only_where_the_flag_does_not),
         cmocka_unit_test(a_saved_ordering_gives_the_same_bits),
+        cmocka_unit_test(the_first_format_of_ordering_is_still_read),
         cmocka_unit_test(bench_times_every_phase),
         cmocka_unit_test(real_systems_have_their_known_inertia),
     };

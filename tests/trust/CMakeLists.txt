@@ -1,4 +1,4 @@
-foreach(name long-run)
+foreach(name random long-run)
   string(REPLACE - _ file ${name})
   berth_test(${name} SOURCES test_${file}.c ../sparse/systems.c
              LIBRARIES berth-sparse-static PkgConfig::LAPACKE)

@@ -1,0 +1,42 @@
+/* The input is a Matrix Market file, read as vectors and as a matrix. A small one is solved. */
+#include "fuzz/input.h"
+
+#include "base/memory.h"
+#include "sparse/matrix/market.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_SOLVED = 64 };
+
+static void solve(const berth_matrix *matrix) {
+    double b[MOST_SOLVED] = {1, -2, 3};
+    double x[MOST_SOLVED];
+    berth_options options = {.size = sizeof options, .device = "cpu", .threads = 1};
+    berth_solver *solver;
+    if (!berth_analyse(matrix, &options, &solver, NULL) &&
+        !berth_factor(solver, matrix->values, NULL) && !berth_solve(solver, b, x, 1, NULL)) {
+        for (int64_t i = 0; i < matrix->cols; i++) {
+            if (!isfinite(x[i])) {
+                abort();
+            }
+        }
+    }
+    berth_solver_free(solver);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
+    const char *path = file_holding(data, bytes);
+    berth_error error;
+    brt_vectors vectors;
+    if (!brt_read_vectors(path, 3, &vectors, &error)) {
+        brt_free(vectors.values);
+    }
+    berth_matrix matrix;
+    if (!brt_read_matrix(path, 1, &matrix, &error) && matrix.rows <= MOST_SOLVED &&
+        matrix.cols <= MOST_SOLVED) {
+        solve(&matrix);
+    }
+    brt_matrix_free(&matrix);
+    return 0;
+}
