@@ -1,0 +1,240 @@
+/* The GPU back end in pieces and as L D U: test-gpu [opencl|cuda] [small]. */
+#include "support/support.h"
+
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "cpu/systems.h"
+#include "gpu/driver.h"
+#include "sparse/gpu/state.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SKIPPED = 77 };
+
+static const brt_backend *const backend = &brt_gpu_backend;
+static brt_gpu_request request = {.api = BRT_OPENCL, .index = -1};
+static brt_gpu *gpu;
+static berth_error error;
+
+/* Between them: a deep tree, a chain, a forest, a star, and one front of many strips. */
+static const system_shape cube = {.n = 4096, .grid_side = 16};
+static const system_shape shapes[] = {
+    {.n = 4096, .grid_side = 16},
+    {.n = 2000, .band = 70, .ordering = BERTH_ORDER_NATURAL},
+    {.n = 2000, .random = 4500},
+    {.n = 1500, .random = 500, .dense_rows = 150},
+    {.n = 330, .dense_rows = 329, .ordering = BERTH_ORDER_NATURAL},
+};
+
+typedef struct {
+    test_system system;
+    brt_problem problem;
+    brt_needs needs;
+    brt_gpu_state *self;
+    double *values; /* a set for each member, or the lower and the upper triangle */
+} fixture;
+
+static double *random_vector(int64_t count, uint64_t seed) {
+    double *vector = BRT_NEW(double, count);
+    for (int64_t i = 0; i < count; i++) {
+        vector[i] = random_value(&seed);
+    }
+    return vector;
+}
+
+static berth_status plan(fixture *f) {
+    f->problem.pattern = &f->system.pattern;
+    f->problem.gpu = gpu;
+    f->problem.threads = 2;
+    f->problem.batch = (int)brt_max(f->problem.batch, 1);
+    f->problem.right_hand_sides = (int)brt_max(f->problem.right_hand_sides, 1);
+    return backend->plan(&f->problem, &f->system.elimination, (void **)&f->self, &f->needs, &error);
+}
+
+/* Later sets shrink the entries beside the diagonal, each differently, so they stay dominant. */
+static void factor(fixture *f) {
+    const int32_t count = f->system.count;
+    f->values = random_vector((int64_t)count * f->self->members, 3);
+    for (int64_t i = 0; i < (int64_t)count * f->self->members; i++) {
+        const bool is_kept = i < count || i % count < f->system.pattern.n;
+        f->values[i] = f->system.values[i % count] * (is_kept ? 1 : f->values[i]);
+    }
+    brt_factor_result results[3];
+    assert_ok(backend->reserve(f->self, &error), &error);
+    assert_ok(backend->factor(f->self, f->values, results, &error), &error);
+    int64_t negative = 0;
+    for (int32_t i = 0; i < f->system.pattern.n; i++) {
+        negative += f->system.signs[i] < 0;
+    }
+    for (int member = 0; member < f->problem.batch; member++) {
+        assert_int_equal(results[member].negative, negative);
+        assert_int_equal(results[member].perturbed, 0);
+    }
+}
+
+/* An entry is below the diagonal if its row is eliminated after its column. */
+static void assert_solution(const fixture *f, const double *lower, const double *upper,
+                            double *residual, const double *x) {
+    const test_system *system = &f->system;
+    int32_t *turn = BRT_NEW(int32_t, system->pattern.n);
+    for (int32_t i = 0; i < system->pattern.n; i++) {
+        turn[f->self->plan.order[i]] = i;
+    }
+    for (int32_t e = 0; e < system->count; e++) {
+        const int32_t row = system->rows[e];
+        const int32_t column = system->columns[e];
+        residual[row] -= (turn[row] >= turn[column] ? lower : upper)[e] * x[column];
+        if (row != column) {
+            residual[column] -= (turn[row] > turn[column] ? upper : lower)[e] * x[row];
+        }
+    }
+    for (int32_t i = 0; i < system->pattern.n; i++) {
+        assert_true(fabs(residual[i]) < (f->problem.precision == BERTH_SINGLE ? 1e-3 : 1e-12));
+    }
+    brt_free(turn);
+}
+
+static void assert_solves(const fixture *f, int count, bool transposed) {
+    const int64_t n = f->system.pattern.n;
+    const int64_t vectors = (int64_t)count * f->problem.batch;
+    const brt_columns columns = {.stride = count, .count = count, .transposed = transposed};
+    double *b = random_vector(vectors * n, 7);
+    double *x = BRT_NEW(double, vectors *n);
+    assert_ok(backend->solve(f->self, b, x, &columns, &error), &error);
+    for (int64_t v = 0; v < vectors; v++) {
+        const double *lower = f->values + (transposed ? 1 : v / count) * f->system.count;
+        const double *upper =
+            f->problem.is_lu ? f->values + (transposed ? 0 : f->system.count) : lower;
+        assert_solution(f, lower, upper, b + v * n, x + v * n);
+    }
+    brt_free(b);
+    brt_free(x);
+}
+
+/* Also checks that the device held just what the plan said, and then frees the fixture. */
+static void check(fixture *f) {
+    gpu->peak_bytes = 0;
+    factor(f);
+    assert_solves(f, 1, false);
+    assert_solves(f, f->needs.columns, f->problem.is_lu);
+    assert_int_equal(brt_gpu_peak_bytes(gpu), f->needs.device_bytes);
+    backend->destroy(f->self);
+    assert_int_equal(gpu->held_bytes, 0);
+    brt_free(f->values);
+    free_system(&f->system);
+}
+
+/* Plans as if no array could hold more than the factor's share. With `on_host`, the limit then
+ * falls to what the plan needs with all of those pieces on the host. */
+static void plan_in_pieces(fixture *f, int share, bool on_host) {
+    const int64_t largest = gpu->traits.largest_array_bytes;
+    assert_ok(plan(f), &error);
+    gpu->traits.largest_array_bytes = f->self->bytes[ARRAY_FACTOR] / share;
+    backend->destroy(f->self);
+    assert_ok(plan(f), &error);
+    assert_int_equal(f->needs.streamed_bytes, 0);
+    if (on_host) {
+        f->problem.memory_limit = brt_gpu_group_bytes(gpu, f->self->bytes, ARRAY_COUNT);
+        backend->destroy(f->self);
+        assert_ok(plan(f), &error);
+        assert_true(f->needs.streamed_bytes > 0);
+        assert_true(f->needs.device_bytes <= f->problem.memory_limit);
+    }
+    gpu->traits.largest_array_bytes = largest;
+    assert_true(f->self->plan.pieces.count > 2);
+}
+
+static void every_shape_solves_in_pieces(void **state) {
+    (void)state;
+    for (size_t s = 0; s < 2 * BRT_LENGTH(shapes); s++) {
+        fixture f = {.system = make_system(shapes[s / 2], s)};
+        plan_in_pieces(&f, s % 2 ? 1000 : 2, s % 2);
+        check(&f);
+    }
+}
+
+static void a_batch_with_several_sides_solves_in_pieces(void **state) {
+    (void)state;
+    fixture f = {.system = make_system(cube, 1), .problem = {.batch = 3, .right_hand_sides = 5}};
+    plan_in_pieces(&f, 5, true);
+    check(&f);
+}
+
+static void a_single_precision_factor_solves_in_pieces(void **state) {
+    (void)state;
+    fixture f = {.system = make_system(cube, 2), .problem.precision = BERTH_SINGLE};
+    plan_in_pieces(&f, 5, true);
+    check(&f);
+}
+
+static void every_shape_solves_as_lu_both_ways(void **state) {
+    (void)state;
+    for (size_t s = 0; s < 2 * BRT_LENGTH(shapes); s++) {
+        fixture f = {.system = make_system(shapes[s / 2], s),
+                     .problem = {.is_lu = true, .right_hand_sides = 3}};
+        if (s % 2) {
+            plan_in_pieces(&f, 4, true);
+        } else {
+            assert_ok(plan(&f), &error);
+        }
+        check(&f);
+    }
+}
+
+static void a_limit_keeps_what_it_can_on_the_device(void **state) {
+    (void)state;
+    fixture f = {.system = make_system((system_shape){.n = 27000, .grid_side = 30}, 4)};
+    assert_ok(plan(&f), &error);
+    const int64_t factor_bytes = f.self->bytes[ARRAY_FACTOR];
+    f.problem.memory_limit = f.needs.device_bytes - factor_bytes * 3 / 4;
+    backend->destroy(f.self);
+    assert_ok(plan(&f), &error);
+    assert_in_range(f.needs.device_bytes, f.problem.memory_limit * 3 / 4, f.problem.memory_limit);
+    assert_in_range(f.needs.streamed_bytes, 1, factor_bytes * 3 / 4);
+    assert_true(f.needs.host_bytes > f.needs.streamed_bytes);
+    check(&f);
+}
+
+static void too_low_a_limit_is_refused_with_both_numbers(void **state) {
+    (void)state;
+    fixture f = {.system = make_system(cube, 5), .problem.memory_limit = BRT_MIB / 2};
+    assert_int_equal(plan(&f), BERTH_OUT_OF_MEMORY);
+    assert_contains(error.message, "may use 0.5 MiB");
+    const double least = strtod(strstr(error.message, "needs ") + strlen("needs "), NULL);
+    f.problem.memory_limit = (int64_t)((least + 0.1) * BRT_MIB);
+    assert_ok(plan(&f), &error);
+    check(&f);
+}
+
+static void a_small_lu_solves_in_pieces(void **state) {
+    (void)state;
+    fixture f = {.system =
+                     make_system((system_shape){.n = 260, .random = 150, .dense_rows = 70}, 6),
+                 .problem.is_lu = true};
+    plan_in_pieces(&f, 1000, true);
+    check(&f);
+}
+
+int main(int argc, char **argv) {
+    request.api = argc > 1 && strcmp(argv[1], "cuda") == 0 ? BRT_CUDA : BRT_OPENCL;
+    if (brt_gpu_open(&request, &gpu, &error)) {
+        printf("skipped: %s\n", error.message);
+        return request.api == BRT_CUDA ? SKIPPED : 1;
+    }
+    const struct CMUnitTest small[] = {cmocka_unit_test(a_small_lu_solves_in_pieces)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_shape_solves_in_pieces),
+        cmocka_unit_test(a_batch_with_several_sides_solves_in_pieces),
+        cmocka_unit_test(a_single_precision_factor_solves_in_pieces),
+        cmocka_unit_test(every_shape_solves_as_lu_both_ways),
+        cmocka_unit_test(a_limit_keeps_what_it_can_on_the_device),
+        cmocka_unit_test(too_low_a_limit_is_refused_with_both_numbers),
+    };
+    const int failed = argc > 2 ? cmocka_run_group_tests(small, NULL, NULL)
+                                : cmocka_run_group_tests(tests, NULL, NULL);
+    brt_gpu_close(gpu);
+    return failed;
+}
