@@ -8,6 +8,13 @@ file(RELATIVE_PATH lib_to_bin ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 
+# One path serves the build and the installation. CMake would otherwise pad the first with empty
+# entries, each of which makes the loader search the working directory.
+function(berth_search_path target)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "${ARGN}" BUILD_WITH_INSTALL_RPATH ON
+                                             INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
+
 set(libraries berth)
 set(headers berth.h devices.h fit.h)
 if(BERTH_SOLVER)
@@ -36,9 +43,8 @@ install(FILES ${made}/berth-config.cmake ${made}/berth-config-version.cmake
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
 if(BERTH_SOLVER)
-  set_target_properties(berth-sparse PROPERTIES INSTALL_RPATH $ORIGIN)
-  set_target_properties(berth-command PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib}
-                                                 BUILD_RPATH $ORIGIN)
+  berth_search_path(berth-sparse $ORIGIN)
+  berth_search_path(berth-command $ORIGIN/${bin_to_lib} $ORIGIN)
   install(TARGETS berth-command)
   install(FILES ${here}/berth.bash RENAME berth
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
@@ -54,6 +60,7 @@ if(BERTH_SOLVER)
   endif()
 endif()
 if(BERTH_MPI)
+  berth_search_path(berth-mpi $ORIGIN)
   install(TARGETS berth-mpi DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT mpi)
 endif()
 

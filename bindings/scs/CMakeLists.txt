@@ -11,7 +11,8 @@ set_source_files_properties(${scs_sources} ${scs_tests} PROPERTIES COMPILE_OPTIO
                             "-w;-fno-math-errno")
 
 add_library(scsberth SHARED backend.c ${scs_sources})
-set_target_properties(scsberth PROPERTIES C_VISIBILITY_PRESET default INSTALL_RPATH $ORIGIN)
+set_target_properties(scsberth PROPERTIES C_VISIBILITY_PRESET default)
+berth_search_path(scsberth $ORIGIN)
 target_include_directories(scsberth SYSTEM PUBLIC ${SCS_SOURCE_DIR}/include
                                                   ${SCS_SOURCE_DIR}/linsys)
 target_compile_definitions(scsberth PUBLIC CTRLC=1 $<$<BOOL:${SCS_DLONG}>:DLONG=1>

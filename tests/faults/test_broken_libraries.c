@@ -4,6 +4,7 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static int install_libraries(void **state) {
@@ -57,12 +58,21 @@ static void libraries_that_print(void **state) {
     survives("prints", "15", "undefined symbol");
 }
 
+static void none_is_loaded_from_the_working_directory(void **state) {
+    (void)state;
+    shell_result run = run_shell("env -u LD_LIBRARY_PATH BROKEN_LIBRARY=aborts " BERTH
+                                 " solve kkt.mtx --device cuda:999");
+    assert_int_equal(run.status, 1);
+    assert_null(strstr(run.err, "aborted"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(libraries_that_abort),
         cmocka_unit_test(libraries_that_crash),
         cmocka_unit_test(libraries_that_hang),
         cmocka_unit_test(libraries_that_print),
+        cmocka_unit_test(none_is_loaded_from_the_working_directory),
     };
     return cmocka_run_group_tests(tests, install_libraries, NULL);
 }

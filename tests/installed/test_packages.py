@@ -78,6 +78,13 @@ def test_only_berths_names_are_exported(shell):
     assert "[libberth.so.0]" in shell('readelf --dynamic "$PREFIX/lib/libberth-sparse.so"')
 
 
+def test_no_search_path_is_the_working_directory(shell):
+    files = '"$ROOT"/build/{berth,berth-probe,libberth*.so} "$PREFIX"/{bin/*,lib/*.so}'
+    paths = re.findall(r"r(?:un)?path: \[(.*)\]", shell(f"readelf --dynamic {files}"))
+    assert paths
+    assert all(entry.startswith(("/", "$ORIGIN")) for path in paths for entry in path.split(":"))
+
+
 def test_man_pages(shell):
     page = shell('groff -man -ww -Tascii -P-cbou "$PREFIX/share/man/man1/berth-solve.1" 2>&1')
     assert "--device" in page

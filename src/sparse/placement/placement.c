@@ -119,6 +119,12 @@ void brt_explain(brt_place *place, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(place->why + used, sizeof place->why - used, format, arguments);
     va_end(arguments);
+    /* A driver's words may be in any encoding, which JSON does not allow. */
+    for (char *at = place->why + used; *at; at++) {
+        if (*at < ' ' || *at > '~') {
+            *at = ' ';
+        }
+    }
 }
 
 void brt_take_next_device(brt_place *place) {
@@ -137,7 +143,8 @@ void brt_take_next_device(brt_place *place) {
 }
 
 void brt_leave_device(brt_place *place, const char *cause) {
-    snprintf(place->why, sizeof place->why, "moved from %s: %s", place->spelling, cause);
+    place->why[0] = '\0';
+    brt_explain(place, "moved from %s: %s", place->spelling, cause);
     brt_place_free(place);
     brt_take_next_device(place);
     brt_log(BERTH_LOG_WARNING, "the solver is now on %s, having %s", place->spelling, place->why);
