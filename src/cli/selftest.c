@@ -95,7 +95,7 @@ static berth_status test_gpu(selftest *test, const berth_device *gpu, berth_erro
     berth_status status = BERTH_OK;
     for (size_t i = 0; i < BRT_LENGTH(apis) && !status && gpu->status == BERTH_USABLE; i++) {
         const berth_view *view = &gpu->apis[apis[i].api];
-        if (view->status == BERTH_USABLE && view->index >= 0 && view->fp64 != 0) {
+        if (view->status == BERTH_USABLE && view->index >= 0) {
             char device[32];
             snprintf(device, sizeof device, "%s:%d", apis[i].name, view->index);
             status = test_device(test, device, error);

@@ -71,6 +71,11 @@ berth_status brt_gpu_check_array(brt_gpu *gpu, const void *array, int64_t bytes,
         return brt_fail(error, BERTH_BAD_OPTION, "%s is on another device or context than %s", name,
                         gpu->traits.spelling);
     }
+    if (!gpu->traits.has_fp64) {
+        return brt_fail(error, BERTH_BAD_OPTION,
+                        "%s must be on the host, since %s has no double precision", name,
+                        gpu->traits.spelling);
+    }
     if (extent < bytes) {
         return brt_fail(error, BERTH_WRONG_SIZE,
                         "%s holds %" PRId64 " bytes on %s, and %" PRId64 " are needed", name,

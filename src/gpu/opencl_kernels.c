@@ -80,10 +80,16 @@ static bool name_compiler(const opencl_gpu *self, char *text, size_t room) {
 berth_status brt_opencl_load(brt_gpu *gpu, const brt_gpu_code *code, void **program,
                              berth_error *error) {
     opencl_gpu *self = (opencl_gpu *)gpu;
+    if (!gpu->traits.has_fp64 && strstr(code->defines, "REAL=double")) {
+        return brt_fail(error, BERTH_NO_DEVICE,
+                        "%s (%s) has no double precision, which this method needs",
+                        gpu->traits.spelling, gpu->traits.name);
+    }
     char options[256];
     char compiler[1024];
     /* Some compilers print their warnings. */
-    snprintf(options, sizeof options, "-cl-std=CL1.2 -w %s", code->defines);
+    snprintf(options, sizeof options, "-cl-std=CL1.2 -w %s%s", code->defines,
+             gpu->traits.has_fp64 ? "" : " -DWITHOUT_DOUBLES");
     const brt_kernel_key key = {code->source, options, compiler, gpu->traits.name};
     /* PoCL keeps a cache of its own, and takes a minute to make a binary. */
     const bool is_cached = !gpu->traits.is_cpu && name_compiler(self, compiler, sizeof compiler);

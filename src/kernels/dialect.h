@@ -4,7 +4,12 @@
  * Only CUDA has the fast paths CHAINED, ASYNC_COPIES and TENSOR_CORES. */
 #ifdef __OPENCL_VERSION__
 
+#ifdef WITHOUT_DOUBLES
+#define double float
+#define __builtin_nan __builtin_nanf
+#else
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
 #define KERNEL(threads, resident) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
 #define DEVICE static inline __attribute__((always_inline))
 #define GLOBAL __global

@@ -92,6 +92,9 @@ typedef struct {
     long entries;
 } window;
 
+/* Keeps a field in its place on a device without doubles, where the one before is a float. */
+#define AFTER_DOUBLE __attribute__((aligned(8)))
+
 /* Steps: the numbers of one launch. A field named after an array is its length for one member. */
 
 typedef struct {
@@ -99,8 +102,8 @@ typedef struct {
     window source; /* the strips that update a tile, or the children that are added */
     window pool;
     double threshold;
-    double replacement;
-    int n;
+    AFTER_DOUBLE double replacement;
+    AFTER_DOUBLE int n;
     int first; /* task, or scalar column */
     int count;
     int from; /* strips */
@@ -113,8 +116,8 @@ typedef struct {
     window factor;
     long given;
     double shift;
-    double symmetry_tolerance;
-    int n;
+    AFTER_DOUBLE double symmetry_tolerance;
+    AFTER_DOUBLE int n;
     int entries;
     int has_duplicates;
     int has_mirrors;
@@ -175,8 +178,8 @@ typedef struct {
 /* The first columns are n where there is none. */
 typedef struct {
     double norm;
-    int counts[4]; /* positive, negative, perturbed, regularised */
-    int firsts[4]; /* perturbed, not finite, wrong sign */
+    AFTER_DOUBLE int counts[4]; /* positive, negative, perturbed, regularised */
+    int firsts[4];              /* perturbed, not finite, wrong sign */
 } tally;
 
 DEVICE int least(int a, int b) {

@@ -109,6 +109,7 @@ typedef struct {
 
 extern const brt_backend brt_cpu_backend;
 extern const brt_backend brt_gpu_backend;
+extern const brt_backend brt_backend_without_doubles;
 
 /* Fixed models, so that an ordering never depends on a measurement or the thread count. */
 brt_speeds brt_cpu_speeds(void);

@@ -8,9 +8,12 @@ target_link_libraries(test-programs PUBLIC test-support berth-sparse-static PkgC
 add_library(small-card MODULE small_card.c)
 set_target_properties(small-card PROPERTIES C_VISIBILITY_PRESET default
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-berth_test(opencl SOURCES test_opencl.c LIBRARIES test-programs)
-target_compile_definitions(test-opencl PRIVATE SMALL_CARD_LAYER="$<TARGET_FILE:small-card>")
-add_dependencies(test-opencl small-card)
+foreach(name opencl without-doubles)
+  string(REPLACE - _ file ${name})
+  berth_test(${name} SOURCES test_${file}.c LIBRARIES test-programs)
+  target_compile_definitions(test-${name} PRIVATE SMALL_CARD_LAYER="$<TARGET_FILE:small-card>")
+  add_dependencies(test-${name} small-card)
+endforeach()
 
 add_test(NAME sparse-opencl-small-card COMMAND test-sparse opencl)
 set_tests_properties(sparse-opencl-small-card PROPERTIES TIMEOUT 600 DEPENDS sparse-opencl

@@ -33,4 +33,8 @@ foreach(program ${programs})
   if(BERTH_OCLOC)
     add_test(NAME kernels-intel-${name} COMMAND ${compile} intel pvc ${source} ${defines})
   endif()
+  if(BERTH_OCLOC AND defines MATCHES REAL=float)
+    add_test(NAME kernels-intel-${name}-without-doubles
+             COMMAND ${compile} intel tgllp ${source} "${defines} -DWITHOUT_DOUBLES")
+  endif()
 endforeach()

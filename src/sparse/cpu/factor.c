@@ -1,26 +1,11 @@
 #include "sparse/cpu/state.h"
 
 #include "base/clock.h"
+#include "sparse/matrix/norms.h"
 
 #include <math.h>
 #include <omp.h>
 #include <string.h>
-
-/* Fills in the sum of the magnitudes in each row, and returns the largest. */
-static double measure_rows(const brt_pattern *pattern, const double *matrix, double *scales) {
-    double norm = 0;
-    memset(scales, 0, (size_t)pattern->n * sizeof *scales);
-    for (int32_t j = 0; j < pattern->n; j++) {
-        double sum = fabs(matrix[pattern->starts[j]]);
-        for (int32_t e = pattern->starts[j] + 1; e < pattern->starts[j + 1]; e++) {
-            sum += fabs(matrix[e]);
-            scales[pattern->rows[e]] += fabs(matrix[e]);
-        }
-        scales[j] += sum;
-        norm = scales[j] > norm ? scales[j] : norm;
-    }
-    return norm;
-}
 
 static const brt_factor_result no_pivots = {
     .first_perturbed = -1, .first_not_finite = -1, .first_wrong_sign = -1};
@@ -90,7 +75,7 @@ static berth_status factor_members(brt_cpu *cpu, brt_factor_result *results, ber
         for (int m = 0; m < cpu->batch; m++) {
             brt_cpu_member *member = &cpu->members[m];
             results[m] = no_pivots;
-            results[m].norm = measure_rows(cpu->pattern, member->matrix, member->scales);
+            results[m].norm = brt_measure_rows(cpu->pattern, member->matrix, member->scales);
             brt_clear_signals(member->signals, cpu->plan.task_count);
         }
         int thread = omp_get_thread_num();
@@ -140,13 +125,9 @@ berth_status brt_cpu_refactor_diagonal(void *self, const double *diagonal,
     brt_cpu *cpu = self;
     const brt_pattern *pattern = cpu->pattern;
     for (int m = 0; m < cpu->batch; m++, diagonal += pattern->n) {
-        for (int32_t j = 0; j < pattern->n; j++) {
-            if (!isfinite(diagonal[j])) {
-                brt_describe(error, BERTH_NOT_FINITE, "the diagonal's entry in row %d is %g",
-                             j + pattern->base, diagonal[j]);
-                return name_member(cpu, m, BERTH_NOT_FINITE, error);
-            }
-            cpu->members[m].matrix[pattern->starts[j]] = diagonal[j];
+        berth_status status = brt_set_diagonal(pattern, diagonal, cpu->members[m].matrix, error);
+        if (status) {
+            return name_member(cpu, m, status, error);
         }
     }
     return factor_members(cpu, results, error);

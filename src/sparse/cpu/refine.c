@@ -1,41 +1,17 @@
 /* The steps of a refined solve. The life cycle decides how many to take. */
 #include "base/numbers.h"
 #include "sparse/cpu/state.h"
+#include "sparse/matrix/norms.h"
 
 #include <math.h>
 #include <string.h>
 
-static double infinity_norm(const double *vector, int32_t n) {
-    double largest = 0;
-    bool holds_nan = false;
-    for (int32_t i = 0; i < n; i++) {
-        double size = fabs(vector[i]);
-        largest = size > largest ? size : largest;
-        holds_nan |= size != size;
-    }
-    return holds_nan ? NAN : largest;
-}
-
-static void find_residual(const brt_pattern *pattern, const double *matrix, const double *b,
-                          const double *x, double *residual) {
-    memcpy(residual, b, (size_t)pattern->n * sizeof *b);
-    for (int32_t j = 0; j < pattern->n; j++) {
-        double known = x[j];
-        double sum = matrix[pattern->starts[j]] * known;
-        for (int32_t e = pattern->starts[j] + 1; e < pattern->starts[j + 1]; e++) {
-            sum += matrix[e] * x[pattern->rows[e]];
-            residual[pattern->rows[e]] -= matrix[e] * known;
-        }
-        residual[j] -= sum;
-    }
-}
-
 static void measure(const brt_cpu *cpu, int64_t v, brt_norms *norms) {
     int32_t n = cpu->plan.n;
-    find_residual(cpu->pattern, cpu->members[v / cpu->count].matrix, cpu->b + v * n, cpu->x + v * n,
-                  cpu->residual + v * n);
-    norms->residual = infinity_norm(cpu->residual + v * n, n);
-    norms->x = infinity_norm(cpu->x + v * n, n);
+    brt_find_residual(cpu->pattern, cpu->members[v / cpu->count].matrix, cpu->b + v * n,
+                      cpu->x + v * n, cpu->residual + v * n);
+    norms->residual = brt_infinity_norm(cpu->residual + v * n, n);
+    norms->x = brt_infinity_norm(cpu->x + v * n, n);
 }
 
 static int64_t held_count(const brt_cpu *cpu) {
@@ -65,7 +41,7 @@ berth_status brt_cpu_begin(void *self, const double *b, const brt_columns *colum
 #pragma omp parallel for num_threads(brt_crew_size(&cpu->solve_crew)) if (held_count(cpu) > 1)
     for (int64_t v = 0; v < held_count(cpu); v++) {
         measure(cpu, v, &norms[v]);
-        norms[v].b = infinity_norm(cpu->b + v * n, n);
+        norms[v].b = brt_infinity_norm(cpu->b + v * n, n);
     }
     return BERTH_OK;
 }

@@ -27,10 +27,12 @@ static berth_status plan_backend(const brt_place *place, brt_engine *engine,
         brt_log(BERTH_LOG_WARNING, "single precision is for GPUs, so the CPU factors in double");
         problem->precision = BERTH_DOUBLE;
     }
-    if (place->gpu && problem->precision == BERTH_DOUBLE &&
-        !brt_gpu_traits_of(place->gpu)->has_fp64) {
-        return brt_fail(error, BERTH_NO_DEVICE, "%s (%s) has no double precision", place->spelling,
-                        brt_gpu_traits_of(place->gpu)->name);
+    if (place->gpu && !brt_gpu_traits_of(place->gpu)->has_fp64) {
+        brt_log(BERTH_LOG_DETAIL,
+                "%s has no doubles, so the host refines a factor in single precision",
+                place->spelling);
+        problem->precision = BERTH_SINGLE;
+        engine->backend = &brt_backend_without_doubles;
     }
     berth_status status = place->is_mpi ? load_mpi(&engine->backend, error) : BERTH_OK;
     if (!status) {

@@ -39,11 +39,6 @@ static void destroy(void *state) {
 }
 
 static berth_status check_device(const brt_problem *problem, berth_error *error) {
-    const brt_gpu_traits *traits = brt_gpu_traits_of(problem->gpu);
-    if (!traits->has_fp64) {
-        return brt_fail(error, BERTH_UNSUPPORTED, "%s (%s) has no double precision",
-                        traits->spelling, traits->name);
-    }
     if (problem->batch > MOST_MEMBERS) {
         return brt_fail(error, BERTH_UNSUPPORTED, "a GPU's batch holds at most %d members, not %d",
                         MOST_MEMBERS, problem->batch);
@@ -64,6 +59,7 @@ static berth_status plan(const brt_problem *problem, const brt_elimination *elim
     self->problem = *problem;
     self->members = problem->is_lu ? 2 : problem->batch;
     self->real_bytes = problem->precision == BERTH_SINGLE ? sizeof(float) : sizeof(double);
+    self->number_bytes = brt_gpu_traits_of(problem->gpu)->has_fp64 ? sizeof(double) : sizeof(float);
     self->columns = (int)brt_min(problem->right_hand_sides, brt_wide_width(problem->gpu));
     self->summary_groups = (int)brt_min(brt_divide_up(brt_groups_for(elimination->n), 4),
                                         brt_divide_up(MOST_SUMMARY_GROUPS, problem->batch));
@@ -91,10 +87,11 @@ static berth_status plan(const brt_problem *problem, const brt_elimination *elim
 static berth_status load_kernels(brt_gpu_state *self, berth_error *error) {
     brt_gpu *gpu = self->problem.gpu;
     const berth_precision precision = self->problem.precision;
+    const berth_precision widest = brt_gpu_traits_of(gpu)->has_fp64 ? BERTH_DOUBLE : BERTH_SINGLE;
     berth_status status =
         brt_load_factor_kernels(gpu, precision, self->problem.is_lu, &self->factor_kernels, error);
     if (!status) {
-        status = brt_load_solve_kernels(gpu, BERTH_DOUBLE, false, &self->double_kernels, error);
+        status = brt_load_solve_kernels(gpu, widest, false, &self->double_kernels, error);
     }
     if (!status) {
         status = brt_load_solve_kernels(gpu, precision, false, &self->narrow.kernels, error);

@@ -20,7 +20,7 @@ int64_t brt_piece_bytes(const brt_gpu_state *self, int64_t piece) {
 static int64_t least_pool_bytes(const brt_gpu_state *self, int64_t width) {
     const int64_t given = brt_max(self->problem.pattern->given, self->plan.n);
     return brt_max(self->plan.solve_rows * width * self->real_bytes * self->problem.batch,
-                   given * (int64_t)sizeof(double) * self->members);
+                   given * self->number_bytes * self->members);
 }
 
 /* Returns the bytes of those that no choice of pieces would shrink. */
@@ -28,7 +28,7 @@ static int64_t size_arrays(brt_gpu_state *self) {
     const brt_gpu_plan *plan = &self->plan;
     const int64_t n = plan->n;
     const int64_t width = self->columns > 1 ? brt_wide_width(self->problem.gpu) : 1;
-    const int64_t number = sizeof(double);
+    const int64_t number = self->number_bytes;
     int64_t *bytes = self->bytes;
     for (int table = 0; table < TABLE_COUNT; table++) {
         bytes[table] = plan->tables[table].count * (int64_t)plan->tables[table].item_bytes;

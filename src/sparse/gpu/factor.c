@@ -6,13 +6,22 @@
 #include "sparse/arrays.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { CLEARED_BY_EACH = 8 };
+
+/* A device without doubles reads a float from the start of each one's place in a step. */
+static double for_device(const brt_gpu_state *self, double value) {
+    if (self->number_bytes == sizeof(float)) {
+        memcpy(&value, &(float){(float)value}, sizeof(float));
+    }
+    return value;
+}
 
 static values_step values_numbers(const brt_gpu_state *self) {
     const brt_pattern *pattern = self->problem.pattern;
     return (values_step){.given = pattern->given,
-                         .shift = self->problem.rule.shift,
+                         .shift = for_device(self, self->problem.rule.shift),
                          .symmetry_tolerance = BRT_SYMMETRY_TOLERANCE,
                          .n = pattern->n,
                          .entries = pattern->entries,
@@ -85,8 +94,8 @@ static brt_launch elimination_launch(const brt_gpu_state *self, const brt_stage 
     const factor_step step = {.factor = own.held,
                               .source = source.held,
                               .pool = pool.held,
-                              .threshold = self->problem.rule.threshold,
-                              .replacement = self->problem.rule.replacement,
+                              .threshold = for_device(self, self->problem.rule.threshold),
+                              .replacement = for_device(self, self->problem.rule.replacement),
                               .n = plan->n,
                               .first = (int)stage->first,
                               .count = (int)stage->count,
@@ -123,6 +132,23 @@ static brt_launch elimination_launch(const brt_gpu_state *self, const brt_stage 
     }
 }
 
+#define SMALL_FLOPS(rows, side, reach) (rows) * (rows) * (rows),
+
+/* The other kernels make one pass over their memory, which no watchdog minds. */
+static int64_t group_flops(const brt_stage *stage) {
+    static const int small_flops[] = {SMALL_CLASSES(SMALL_FLOPS)};
+    const int64_t product = INT64_C(2) * TILE * TILE * TILE;
+    switch (stage->work) {
+    case WORK_UPDATE_TILES:
+        return product * brt_max(stage->to - stage->from, 1);
+    case WORK_FACTOR_DIAGONAL:
+    case WORK_SCALE_TILES:
+        return product;
+    default:
+        return stage->work < WORK_CLEAR ? small_flops[stage->work] : 0;
+    }
+}
+
 brt_launch brt_factor_launch(const brt_gpu_state *self, const brt_stage *stage) {
     const brt_work work = stage->work;
     const bool moves_values = (work >= WORK_CLEAR && work <= WORK_REGULARISE) || work == WORK_TALLY;
@@ -131,6 +157,7 @@ brt_launch brt_factor_launch(const brt_gpu_state *self, const brt_stage *stage) 
                         : work >= WORK_SUMS ? sums_launch(self, stage)
                                             : elimination_launch(self, stage);
     launch.groups[1] = holds_both_members ? self->problem.batch : self->members;
+    launch.group_flops = group_flops(stage);
     launch.phase = stage->phase;
     launch.lane = stage->lane;
     return launch;
@@ -162,7 +189,7 @@ static brt_factor_result join_member(const brt_gpu_state *self, int64_t member) 
                                .first_perturbed = unknown_of(&self->plan, total.firsts[0]),
                                .first_not_finite = unknown_of(&self->plan, total.firsts[1]),
                                .first_wrong_sign = unknown_of(&self->plan, total.firsts[2]),
-                               .norm = total.norm};
+                               .norm = self->number_bytes == sizeof(double) ? total.norm : 0};
 }
 
 /* What the caller passes for each member: all of a matrix's values, or its diagonal. */
@@ -171,17 +198,6 @@ typedef struct {
     int64_t count;
     bool is_diagonal;
 } intake;
-
-static berth_status check_diagonal(const brt_pattern *pattern, const double *diagonal,
-                                   berth_error *error) {
-    for (int32_t j = 0; j < pattern->n; j++) {
-        if (!isfinite(diagonal[j])) {
-            return brt_fail(error, BERTH_NOT_FINITE, "the diagonal's entry in row %d is %g",
-                            j + pattern->base, diagonal[j]);
-        }
-    }
-    return BERTH_OK;
-}
 
 /* A bad value spoils the norm, and only then does the host look for it. */
 static berth_status name_bad_value(const brt_gpu_state *self, const intake *in, int member,
@@ -192,7 +208,7 @@ static berth_status name_bad_value(const brt_gpu_state *self, const intake *in, 
         copy ? brt_fetch(self->problem.gpu, in->values, member * bytes, copy, bytes, error)
              : brt_no_memory(error, "a copy of the values");
     if (!status) {
-        status = in->is_diagonal ? check_diagonal(self->problem.pattern, copy, error)
+        status = in->is_diagonal ? brt_set_diagonal(self->problem.pattern, copy, NULL, error)
                                  : brt_pattern_gather(self->problem.pattern, copy, NULL, error);
     }
     if (status && error && self->problem.batch > 1) {
@@ -209,9 +225,8 @@ static berth_status take_values(brt_gpu_state *self, const intake *in, berth_err
     brt_gpu_api api;
     if (!brt_is_device_array(given, &api)) {
         given = all[ARRAY_POOL];
-        berth_status status =
-            brt_gpu_upload(gpu, all[ARRAY_POOL], 0, in->values,
-                           in->count * self->members * (int64_t)sizeof(double), error);
+        berth_status status = brt_gpu_upload(gpu, all[ARRAY_POOL], 0, in->values,
+                                             in->count * self->members * self->number_bytes, error);
         if (status) {
             return status;
         }

@@ -140,7 +140,7 @@ static berth_status cross(const brt_gpu_state *self, const double *b, double *x,
                           const brt_columns *columns, berth_error *error) {
     const int64_t n = self->plan.n;
     const int pieces = columns->stride == columns->count ? 1 : self->problem.batch;
-    const int64_t bytes = self->problem.batch / pieces * n * columns->count * (int64_t)sizeof *b;
+    const int64_t bytes = self->problem.batch / pieces * n * columns->count * self->number_bytes;
     berth_status status = BERTH_OK;
     for (int piece = 0; piece < pieces && !status; piece++) {
         const int64_t start = (piece * columns->stride + columns->first) * n;

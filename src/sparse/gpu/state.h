@@ -34,6 +34,7 @@ typedef struct {
     brt_gpu_plan plan;
     int members; /* the batch, or L D U's two */
     int64_t real_bytes;
+    int64_t number_bytes; /* of values and vectors, which without_doubles.c gives as floats */
     int columns;
     int summary_groups;
     int64_t bytes[ARRAY_COUNT];

@@ -141,3 +141,17 @@ berth_status brt_pattern_triplets(const brt_pattern *pattern, berth_matrix *matr
     }
     return BERTH_OK;
 }
+
+berth_status brt_set_diagonal(const brt_pattern *pattern, const double *diagonal, double *values,
+                              berth_error *error) {
+    for (int32_t j = 0; j < pattern->n; j++) {
+        if (!isfinite(diagonal[j])) {
+            return brt_fail(error, BERTH_NOT_FINITE, "the diagonal's entry in row %d is %g",
+                            j + pattern->base, diagonal[j]);
+        }
+        if (values) {
+            values[pattern->starts[j]] = diagonal[j];
+        }
+    }
+    return BERTH_OK;
+}

@@ -50,4 +50,8 @@ berth_status brt_pattern_triplets(const brt_pattern *pattern, berth_matrix *matr
 berth_status brt_pattern_gather(const brt_pattern *pattern, const double *given, double *values,
                                 berth_error *error);
 
+/* Writes a new diagonal into those values, under the same terms. */
+berth_status brt_set_diagonal(const brt_pattern *pattern, const double *diagonal, double *values,
+                              berth_error *error);
+
 #endif

@@ -99,7 +99,9 @@ static berth_status plan_resident(brt_pivoted *self, const brt_elimination *elim
     if (status) {
         return status;
     }
-    brt_machine_start(&r->machine, direct->place->gpu, direct->problem.threads);
+    brt_gpu *gpu = direct->place->gpu;
+    brt_machine_start(&r->machine, gpu && brt_gpu_traits_of(gpu)->has_fp64 ? gpu : NULL,
+                      direct->problem.threads);
     plan_matrix(r, &self->matrix);
     brt_plan_value_map(&r->machine, &self->matrix, &self->pivots, &self->pattern,
                        direct->shape.order, &r->value_map);

@@ -1,0 +1,16 @@
+/* Norms and residuals on the host. `matrix` holds values in the pattern's order. */
+#ifndef BERTH_SPARSE_MATRIX_NORMS_H
+#define BERTH_SPARSE_MATRIX_NORMS_H
+
+#include "sparse/matrix/pattern.h"
+
+/* NaN if the vector holds one. */
+double brt_infinity_norm(const double *vector, int32_t n);
+
+/* Fills in the sum of the magnitudes in each row, and returns the largest. */
+double brt_measure_rows(const brt_pattern *pattern, const double *matrix, double *scales);
+
+void brt_find_residual(const brt_pattern *pattern, const double *matrix, const double *b,
+                       const double *x, double *residual);
+
+#endif
