@@ -197,7 +197,7 @@ static void ollama_names(void **state) {
 
     const char *manifest = "home/.ollama/models/manifests/registry.ollama.ai/library/astray/latest";
     const char *path = scratch_file(manifest, "{");
-    expect_refusal("astray", "", "not valid JSON");
+    expect_refusal("astray", "", "not valid JSON at line 1");
     assert_int_equal(truncate(path, 2 * BRT_MIB), 0);
     expect_refusal("astray", "", "limit of 1 MiB");
 }

@@ -30,4 +30,5 @@ def devices(
 
 def fit(model: str | os.PathLike[str], *flags: str) -> dict[str, Any]:
     """The plan of `berth fit MODEL FLAGS --json`; its "fits" says whether the model does."""
-    return ask("fit", os.path.abspath(model), *flags)
+    name = os.fspath(model)  # which may be a name in Ollama's store, and so stays as it is
+    return ask("fit", f"./{name}" if name.startswith("-") else name, *flags)

@@ -57,11 +57,13 @@ static berth_status follow_manifest(const char *store, const char *layer, char p
                                     berth_error *error) {
     json_error_t fault;
     json_t *manifest = json_load_file(path, 0, &fault);
+    if (!manifest && json_error_code(&fault) == json_error_cannot_open_file) {
+        return brt_fail(error, BERTH_BAD_FILE, "cannot open the Ollama manifest %s", path);
+    }
     if (!manifest) {
-        return brt_fail(error, BERTH_BAD_FILE, "%s is not an Ollama manifest: %s", path,
-                        json_error_code(&fault) == json_error_cannot_open_file
-                            ? "it cannot be opened"
-                            : "it is not valid JSON");
+        return brt_fail(error, BERTH_BAD_FILE,
+                        "%s is not valid JSON at line %d, column %d; pull the model again", path,
+                        fault.line, fault.column);
     }
     berth_status status = BERTH_OK;
     const char *digest = find_digest(manifest, layer);
