@@ -8,7 +8,7 @@
 #ifndef AT_ONCE
 #define AT_ONCE TERMS_PER_LANE
 #endif
-#define EACH_OF(u, count) UNROLLED for (int u = 0; u < (count); u++)
+#define EACH_U(count) UNROLLED for (int u = 0; u < (count); u++)
 
 DEVICE int is_unwritten(double value) {
 #if CHAINED
@@ -23,18 +23,18 @@ DEVICE int is_unwritten(double value) {
  * cache, which can only show "unwritten". */
 DEVICE void await(double *values, GLOBAL const double *from, const int *places, const int count) {
     int missing = 0;
-    EACH_OF(u, count) {
+    EACH_U(count) {
         values[u] = places[u] < 0 ? 1 : from[places[u]];
         missing |= is_unwritten(values[u]);
     }
     while (missing) {
         missing = 0;
-        EACH_OF(u, count) {
+        EACH_U(count) {
             if (is_unwritten(values[u])) {
                 values[u] = *(GLOBAL const volatile double *)&from[places[u]];
             }
         }
-        EACH_OF(u, count) {
+        EACH_U(count) {
             missing |= is_unwritten(values[u]);
         }
     }
@@ -92,13 +92,13 @@ DEVICE double substitute_share(ITEM_ARGUMENTS, int lane, int lanes) {
         int positions[AT_ONCE];
         double factors[AT_ONCE];
         double unknowns[AT_ONCE];
-        EACH_OF(u, AT_ONCE) {
+        EACH_U(AT_ONCE) {
             const long at = first + (long)u * lanes;
             positions[u] = at < end ? on->indices[at] : -1;
             factors[u] = at < end ? on->values[on->places[at]] : 0;
         }
         await(unknowns, on->work, positions, AT_ONCE);
-        EACH_OF(u, AT_ONCE) {
+        EACH_U(AT_ONCE) {
             sum += factors[u] * unknowns[u];
         }
     }
@@ -167,11 +167,11 @@ DEVICE double eliminate_share(ITEM_ARGUMENTS, int lane, int lanes) {
     for (long first = lane; first < candidates_of(e); first += (long)AT_ONCE * lanes) {
         int places[3 * AT_ONCE];
         double values[3 * AT_ONCE];
-        EACH_OF(u, AT_ONCE) {
+        EACH_U(AT_ONCE) {
             find_term(places + 3L * u, on, e, first + (long)u * lanes);
         }
         await(values, on->work, places, 3 * AT_ONCE);
-        EACH_OF(u, AT_ONCE) {
+        EACH_U(AT_ONCE) {
             const double *term = values + 3L * u;
             sum += places[3L * u] < 0 ? 0 : term[0] / term[2] * term[1];
         }

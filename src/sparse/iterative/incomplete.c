@@ -119,8 +119,6 @@ static void *fetch(brt_machine *machine, const void *array, int64_t count, size_
     void *copy = brt_allocate(count, item_bytes);
     if (copy) {
         brt_get(machine, array, 0, copy, count * (int64_t)item_bytes);
-    } else {
-        brt_machine_lacks_memory(machine);
     }
     return copy;
 }
@@ -165,7 +163,7 @@ berth_status brt_read_incomplete(const brt_incomplete *self, double *values, dou
                        fetch(m->machine, self->factor, m->entries, sizeof(double))};
     int32_t *mirror = BRT_NEW(int32_t, m->n);
     berth_status status = brt_machine_status(m->machine, error);
-    if (!status && !mirror) {
+    if (!status && !(f.starts && f.columns && f.diagonals && f.sources && f.factor && mirror)) {
         status = brt_no_memory(error, "a copy of the factor");
     }
     for (int32_t k = 0; !status && k < m->given; k++) {

@@ -26,15 +26,17 @@ typedef struct {
     double n;
 } job;
 
-/* Iterations on a grid's matrix grow with its side. */
+/* Iterations on a grid's matrix grow with its side, and each reads about as much as several
+ * products do. */
 static job job_of(const brt_iterative *self) {
     const berth_options *options = &self->solver->options;
     const brt_incomplete *incomplete = &self->incomplete;
     const double n = self->matrix.n;
     const bool iterates = brt_is_krylov(options->method);
+    const double reads = options->method == BERTH_METHOD_GMRES ? 6 : iterates ? 3 : 1;
     return (job){.solves = options->expected_solves > 0 ? options->expected_solves : USUAL_SOLVES,
                  .passes = iterates ? pow(n, 0.4) : 1,
-                 .entries = (iterates ? 3.0 : 1.0) * self->matrix.entries,
+                 .entries = reads * self->matrix.entries,
                  .levels = (double)self->triangles[0].levels + incomplete->forward[0].levels +
                            incomplete->backward[0].levels,
                  .n = n};

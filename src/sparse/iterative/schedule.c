@@ -8,6 +8,8 @@
 enum {
     /* One group does a level of this many tasks sooner than another launch starts. */
     MOST_TASKS_IN_TURN = 2,
+    /* Keeps such a launch far inside a display's watchdog. */
+    MOST_LEVELS_IN_TURN = 4096,
     /* A chained group fetches its terms while about this many levels finish. Groups beyond those
      * would only slow the others by spinning. */
     LEVELS_AHEAD = 12,
@@ -85,7 +87,8 @@ static void add_chained_range(const brt_machine *machine, const int32_t *starts,
 static void add_level_ranges(const int32_t *starts, int64_t levels, brt_list *ranges) {
     for (int64_t level = 0; level < levels;) {
         int64_t end = level;
-        while (end < levels && starts[end + 1] - starts[end] <= MOST_TASKS_IN_TURN) {
+        while (end < brt_min(levels, level + MOST_LEVELS_IN_TURN) &&
+               starts[end + 1] - starts[end] <= MOST_TASKS_IN_TURN) {
             end++;
         }
         const int groups = end > level ? 1 : starts[++end] - starts[level];
@@ -100,7 +103,8 @@ static bool plan_tasks(brt_machine *machine, const int32_t *levels, const int32_
     brt_list starts = {0};
     cut_tasks(schedule->count, levels, lanes, order, &tasks, &starts);
     BRT_TABLE(machine, schedule->tasks, tasks.count);
-    const bool has_room = schedule->tasks && !tasks.lacked_memory && !starts.lacked_memory;
+    const bool has_room =
+        schedule->tasks && tasks.items && !tasks.lacked_memory && !starts.lacked_memory;
     if (has_room) {
         memcpy(schedule->tasks, tasks.items, (size_t)tasks.count * sizeof(chain_task));
         if (brt_chains(machine) && starts.count > 2) {
