@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """Times NVIDIA cuDSS 0.7 or 1.0 in its fastest mode, and prints a line of JSON for each file.
 
-usage: cudss.py LIBDIR [COPIES*]FILE...
+usage: cudss.py LIBDIR [COPIES*]FILE[@BYTES]...
 
 The mode is nested dissection with the threading layer, and no pivoting, matching or refinement.
 The data stays on the device, and times are wall clock up to a device synchronise. COPIES makes a
-uniform batch. It needs CuPy.
+uniform batch. BYTES limits the device's memory in hybrid mode, to no less than cuDSS's minimum.
+It needs CuPy.
 """
 
 import ctypes
@@ -26,7 +27,7 @@ import scipy.sparse as sp
 ANALYSE, FACTOR, REFACTOR, SOLVE = 3, 4, 8, 0x3F0
 DOUBLE, INT32 = 1, 10
 SYMMETRIC, UPPER, BASE_ZERO, COLUMN_MAJOR = 1, 2, 0, 0
-DATA_FACTOR_ENTRIES = 1
+DATA_FACTOR_ENTRIES, DATA_HYBRID_MINIMUM = 1, 10
 RUNS = {"refactor": 3, "solve": 21}
 
 
@@ -36,14 +37,15 @@ class Dialect:
 
     settings: dict[int, int]
     batch_size_key: int
+    hybrid_key: int  # the limit's key follows it
     index_types: tuple[int, ...]
 
 
 DIALECTS = {
     # REORDERING_ALG is ALG_DEFAULT, and PIVOT_TYPE is PIVOT_NONE.
-    (0, 7): Dialect({0: 0, 8: 2}, 19, (INT32,)),
+    (0, 7): Dialect({0: 0, 8: 2}, 19, 12, (INT32,)),
     # REORDERING_ALG is DEFAULT, MATCHING_ALG is NONE, and PIVOT_TYPE is NONE.
-    (1, 0): Dialect({0: 0, 3: 0, 7: 1}, 18, (INT32, INT32)),
+    (1, 0): Dialect({0: 0, 3: 0, 7: 1}, 18, 11, (INT32, INT32)),
 }
 
 
@@ -69,13 +71,20 @@ class Cudss:
         if status := getattr(self.library, name)(*arguments):
             raise RuntimeError(f"{name} gave status {status}")
 
-    def configure(self, copies: int) -> c_void_p:
+    def configure(self, copies: int, is_hybrid: bool) -> c_void_p:
         config = c_void_p()
         self.call("cudssConfigCreate", byref(config))
         batch = {self.dialect.batch_size_key: copies} if copies > 1 else {}
-        for key, value in (self.dialect.settings | batch).items():
+        hybrid = {self.dialect.hybrid_key: 1} if is_hybrid else {}
+        for key, value in (self.dialect.settings | batch | hybrid).items():
             self.call("cudssConfigSet", config, key, byref(c_int(value)), c_size_t(4))
         return config
+
+    def read_count(self, data: c_void_p, key: int) -> int:
+        count = c_int64()
+        sizes = c_size_t(8), byref(c_size_t())
+        self.library.cudssDataGet(self.handle, data, key, byref(count), *sizes)
+        return count.value
 
     def sparse(self, upper: Any, starts: Any, columns: Any, values: Any) -> c_void_p:
         matrix, n = c_void_p(), c_int64(upper.shape[0])
@@ -99,7 +108,7 @@ class Cudss:
         cp.cuda.Device().synchronize()
         return (time.perf_counter() - start) * 1e3
 
-    def measure(self, full: Any, copies: int) -> dict[str, object]:
+    def measure(self, full: Any, copies: int, limit: int = 0) -> dict[str, object]:
         upper = sp.triu(full, format="csr")
         rhs = full @ np.random.default_rng(1).uniform(-1, 1, (full.shape[0], copies))
         starts, columns = (cp.asarray(a.astype(np.int32)) for a in (upper.indptr, upper.indices))
@@ -111,15 +120,18 @@ class Cudss:
         data = c_void_p()
         self.call("cudssDataCreate", self.handle, byref(data))
         matrix = self.sparse(upper, starts, columns, values)
-        objects = [self.configure(copies), data, matrix, self.dense(x), self.dense(b)]
+        objects = [self.configure(copies, limit > 0), data, matrix, self.dense(x), self.dense(b)]
         ms = {"analyse": self.time_phase(ANALYSE, objects)}
+        if limit:
+            limit = max(limit, self.read_count(data, DATA_HYBRID_MINIMUM))
+            key = self.dialect.hybrid_key + 1
+            self.call("cudssConfigSet", objects[0], key, byref(c_int64(limit)), c_size_t(8))
         ms["factor"] = self.time_phase(FACTOR, objects)
         for name, phase in (("refactor", REFACTOR), ("solve", SOLVE)):
-            ms[name] = statistics.median(self.time_phase(phase, objects) for _ in range(RUNS[name]))
+            runs = 2 if limit else RUNS[name]
+            ms[name] = statistics.median(self.time_phase(phase, objects) for _ in range(runs))
         held = free_before - cp.cuda.runtime.memGetInfo()[0]
-        entries = c_int64()
-        sizes = c_size_t(8), byref(c_size_t())
-        self.library.cudssDataGet(self.handle, data, DATA_FACTOR_ENTRIES, byref(entries), *sizes)
+        entries = self.read_count(data, DATA_FACTOR_ENTRIES)
         solution = x.get().T
         self.call("cudssDataDestroy", self.handle, data)
 
@@ -130,8 +142,8 @@ class Cudss:
             "solver": self.name,
             "ms": ms,
             "backward_error": error,
-            "factor_nnz": entries.value,
-            "device_memory": {"driver_bytes": held},
+            "factor_nnz": entries,
+            "device_memory": {"driver_bytes": held, "limit_bytes": limit},
         }
 
 
@@ -143,8 +155,9 @@ def main(folder: str, jobs: list[str]) -> None:
     print(json.dumps({"solver": cudss.name}), flush=True)
     for job in jobs:
         copies, _, path = job.rpartition("*")
+        path, _, limit = path.partition("@")
         full = sp.coo_array(scipy.io.mmread(path), dtype=np.float64)
-        print(json.dumps(cudss.measure(full, int(copies or 1))), flush=True)
+        print(json.dumps(cudss.measure(full, int(copies or 1), int(limit or 0))), flush=True)
 
 
 if __name__ == "__main__":

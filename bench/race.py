@@ -28,6 +28,8 @@ from sets import GPU_SET
 PHASES = ("analyse", "refactor", "solve")
 BATCH_MATRIX, BATCH_SIZE = "qp-qforplan", 1000
 BATCH = f"{BATCH_MATRIX} x {BATCH_SIZE}"
+LIMITED_MATRIX = "lap3d-100"
+LIMITED = f"{LIMITED_MATRIX} in a quarter"
 MANY = 16
 
 # An H100's measured limits, which set the floors.
@@ -54,7 +56,7 @@ class Race:
     def __init__(self, args: argparse.Namespace, names: list[str]) -> None:
         self.args = args
         self.names = names
-        self.rows = names + [BATCH] * args.batch
+        self.rows = names + [BATCH] * args.batch + [LIMITED] * args.limited
         self.results: Results = {}
 
     def record(self, solver: str, name: str, report: Report) -> None:
@@ -79,12 +81,20 @@ class Race:
                     self.bench(f"Berth {extra}", name, name, "--ordering", ordering, *EXTRAS[extra])
         if self.args.batch:
             self.bench("Berth", BATCH, BATCH_MATRIX, "--batch", BATCH_SIZE)
+        if self.args.limited:
+            self.bench("Berth", LIMITED, LIMITED_MATRIX, "--memory-limit", self.quarter())
+
+    def quarter(self) -> int:
+        """Of the bytes in Berth's factor, before padding."""
+        return int(8 * (self.value("Berth", LIMITED_MATRIX, "factor_nnz") or 0) / 4)
 
     def run_cudss(self, folder: Path) -> None:
         """One process takes every matrix, and after a failure another takes the rest."""
         jobs = {name: str(matrix_path(self.args, name)) for name in self.names}
         if self.args.batch:
             jobs[BATCH] = f"{BATCH_SIZE}*{matrix_path(self.args, BATCH_MATRIX)}"
+        if self.args.limited:
+            jobs[LIMITED] = f"{matrix_path(self.args, LIMITED_MATRIX)}@{self.quarter()}"
         while jobs:
             script = Path(__file__).with_name("cudss.py")
             limit = ["timeout", str(self.args.timeout * len(jobs))]
@@ -204,6 +214,7 @@ def main() -> int:
     parser.add_argument("--device", default="cuda", help="Berth's; 'none' leaves Berth out")
     parser.add_argument("--extra", action="append", default=[], choices=EXTRAS)
     parser.add_argument("--batch", action="store_true", help=f"also race {BATCH}")
+    parser.add_argument("--limited", action="store_true", help=f"also race {LIMITED} of its factor")
     parser.add_argument("--repeats", type=int, default=2, help="whose bits are compared")
     args = parser.parse_args()
 

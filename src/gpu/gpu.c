@@ -141,6 +141,10 @@ void brt_gpu_release_group(brt_gpu *gpu, void **arrays, int count) {
     memset(arrays, 0, (size_t)count * sizeof *arrays);
 }
 
+bool brt_gpu_groups_are_contiguous(const brt_gpu *gpu) {
+    return gpu->driver->page_bytes > 0;
+}
+
 int64_t brt_gpu_free_bytes(brt_gpu *gpu) {
     return gpu->driver->free_bytes ? gpu->driver->free_bytes(gpu) : -1;
 }

@@ -64,6 +64,9 @@ berth_status brt_gpu_allocate_group(brt_gpu *gpu, const int64_t *bytes, int coun
                                     berth_error *error);
 void brt_gpu_release_group(brt_gpu *gpu, void **arrays, int count);
 
+/* Whether each array of a group follows the one before it, at an address that kernels reach. */
+bool brt_gpu_groups_are_contiguous(const brt_gpu *gpu);
+
 /* The driver's figure, or -1 where the API has none. */
 int64_t brt_gpu_free_bytes(brt_gpu *gpu);
 

@@ -62,6 +62,14 @@ typedef struct {
     int right;
 } term;
 
+/* Most tables of terms hold one integer for each. In order, it is `right`, and `left` counts on
+ * from the scaled columns. Nearby, it is `left` and under it how far up that column `right` is. */
+enum { TERMS_PAIRED, TERMS_IN_ORDER, TERMS_NEARBY };
+enum { NEARBY_BITS = 5 };
+
+/* A table of places has 32 bits for each where they are enough. */
+enum { PLACES_NONE, PLACES_SHORT, PLACES_LONG };
+
 /* `count` sums from `first`, each on `lanes` threads. If `partial` is not -1, it is instead piece
  * number `count` of one long sum, or, when finishing, all of that sum's `count` pieces. */
 typedef struct {
@@ -121,6 +129,7 @@ typedef struct {
     int entries;
     int has_duplicates;
     int has_mirrors;
+    int places;
 } values_step;
 
 enum { SUM_SUBTRACTS, SUM_NEGATES, SUM_MAGNITUDES };
@@ -135,7 +144,9 @@ typedef struct {
     int first;
     int mode;
     int finishing;
-    int has_targets;
+    int targets;
+    int terms;
+    int scaled;
     int partner;
 } sum_step;
 
@@ -193,6 +204,10 @@ DEVICE long window_shift(window held, long member) {
 
 DEVICE int in_window(window held, long place) {
     return place >= held.origin && place < held.origin + held.entries;
+}
+
+DEVICE long read_place(GLOBAL const unsigned *table, long index, int kind) {
+    return kind == PLACES_LONG ? ((GLOBAL const long *)table)[index] : table[index];
 }
 
 DEVICE double larger_or_nan(double a, double b) {

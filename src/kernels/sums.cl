@@ -10,23 +10,49 @@ DEVICE slice add_slices(slice a, slice b) {
     return a;
 }
 
+enum { AT_ONCE = 4 };
+
+#define EACH_AT_ONCE(u) UNROLLED for (int u = 0; u < AT_ONCE; u++)
+
+DEVICE void read_terms(term *pairs, GLOBAL const unsigned *terms, int first, int end, int lanes,
+                       const sum_step *step) {
+    if (step->terms == TERMS_PAIRED) {
+        EACH_AT_ONCE(u) {
+            pairs[u] = ((GLOBAL const term *)terms)[least(first + u * lanes, end - 1)];
+        }
+        return;
+    }
+    const int in_order = step->terms == TERMS_IN_ORDER;
+    EACH_AT_ONCE(u) {
+        const int at = least(first + u * lanes, end - 1);
+        const unsigned packed = terms[at];
+        const int nearby = (int)(packed >> NEARBY_BITS);
+        pairs[u].left = in_order ? step->scaled + at : nearby;
+        pairs[u].right =
+            in_order ? (int)packed : step->scaled + nearby - (int)(packed % (1 << NEARBY_BITS));
+    }
+}
+
 DEVICE slice add_products(GLOBAL const real *left, GLOBAL const slice *right,
-                          GLOBAL const term *terms, int begin, int end, int lanes, int mode) {
-    enum { AT_ONCE = 4 };
+                          GLOBAL const unsigned *terms, int begin, int end, int lanes,
+                          const sum_step *step) {
+    const int magnitudes = WIDTH == 1 && step->mode == SUM_MAGNITUDES;
     slice total = {{0}};
     for (int at = begin; at < end; at += AT_ONCE * lanes) {
         term pairs[AT_ONCE];
-        UNROLLED for (int u = 0; u < AT_ONCE; u++) {
-            pairs[u] = terms[least(at + u * lanes, end - 1)];
+        real factors[AT_ONCE];
+        slice others[AT_ONCE];
+        read_terms(pairs, terms, at, end, lanes, step);
+        EACH_AT_ONCE(u) {
+            const slice none = {{0}};
+            const int is_term = at + u * lanes < end;
+            factors[u] = is_term ? left[pairs[u].left] : 0;
+            others[u] = is_term && !magnitudes ? right[(long)pairs[u].right * SLICES] : none;
         }
-        UNROLLED for (int u = 0; u < AT_ONCE; u++) {
-            const real factor = left[pairs[u].left];
-            slice other = {{factor < 0 ? (real)1 : -1}};
-            if (WIDTH > 1 || mode != SUM_MAGNITUDES) {
-                other = right[(long)pairs[u].right * SLICES];
-            }
+        EACH_AT_ONCE(u) {
             EACH_OF_SLICE(w) {
-                total.at[w] += at + u * lanes < end ? factor * other.at[w] : 0;
+                total.at[w] +=
+                    factors[u] * (magnitudes ? (factors[u] < 0 ? 1 : -1) : others[u].at[w]);
             }
         }
     }
@@ -36,8 +62,8 @@ DEVICE slice add_products(GLOBAL const real *left, GLOBAL const slice *right,
 KERNEL(THREADS, 6)
 brt_sum_products(GLOBAL slice *result, GLOBAL const slice *base, GLOBAL const real *left,
                  GLOBAL const slice *right, GLOBAL slice *partials, GLOBAL const sum_group *groups,
-                 GLOBAL const int *starts, GLOBAL const long *targets, GLOBAL const term *terms,
-                 sum_step step) {
+                 GLOBAL const int *starts, GLOBAL const unsigned *targets,
+                 GLOBAL const unsigned *terms, sum_step step) {
     SHARED slice shares[THREADS];
     const sum_group group = groups[step.first + GROUP / SLICES];
     const int part = THREAD % SLICES;
@@ -51,7 +77,7 @@ brt_sum_products(GLOBAL slice *result, GLOBAL const slice *base, GLOBAL const re
     const int sum = group.first + index;
     const int is_active = index < (is_long ? 1 : group.count);
     const int is_last = is_active && !lane && (!is_long || step.finishing);
-    const long target = is_last && step.has_targets ? targets[sum] : sum;
+    const long target = is_last && step.targets ? read_place(targets, sum, step.targets) : sum;
     slice total = {{0}};
     if (is_active && step.finishing) {
         for (int piece = lane; piece < group.count; piece += lanes) {
@@ -60,7 +86,7 @@ brt_sum_products(GLOBAL slice *result, GLOBAL const slice *base, GLOBAL const re
     } else if (is_active) {
         const int begin = starts[sum] + (is_long ? group.count * PIECE : 0);
         const int end = begin + least(starts[sum + 1] - begin, PIECE);
-        total = add_products(left, right, terms, begin + lane, end, lanes, step.mode);
+        total = add_products(left, right, terms, begin + lane, end, lanes, &step);
     }
     for (int span = lanes / 2; span; span /= 2) {
         if (lane >= span && lane < 2 * span) {

@@ -47,19 +47,22 @@ KERNEL(THREADS, 1) brt_clear_factor(GLOBAL real *factor, values_step step) {
 }
 
 KERNEL(THREADS, 1)
-brt_place_values(GLOBAL const double *values, GLOBAL const long *places, GLOBAL real *factor,
+brt_place_values(GLOBAL const double *values, GLOBAL const unsigned *places, GLOBAL real *factor,
                  values_step step) {
-    if (ITEM < step.entries && in_window(step.factor, places[ITEM])) {
-        factor[window_shift(step.factor, MEMBER) + places[ITEM]] =
+    const long place = ITEM < step.entries ? read_place(places, ITEM, step.places) : -1;
+    if (in_window(step.factor, place)) {
+        factor[window_shift(step.factor, MEMBER) + place] =
             (real)values[MEMBER * step.entries + ITEM];
     }
 }
 
 KERNEL(THREADS, 1)
-brt_regularise(GLOBAL const int *diagonals, GLOBAL const long *places, GLOBAL const int *column_of,
-               GLOBAL const signed char *signs, GLOBAL real *factor, values_step step) {
-    if (ITEM < step.n && in_window(step.factor, places[diagonals[ITEM]])) {
-        GLOBAL real *entry = factor + (window_shift(step.factor, MEMBER) + places[diagonals[ITEM]]);
+brt_regularise(GLOBAL const int *diagonals, GLOBAL const unsigned *places,
+               GLOBAL const int *column_of, GLOBAL const signed char *signs, GLOBAL real *factor,
+               values_step step) {
+    const long place = ITEM < step.n ? read_place(places, diagonals[ITEM], step.places) : -1;
+    if (in_window(step.factor, place)) {
+        GLOBAL real *entry = factor + (window_shift(step.factor, MEMBER) + place);
         *entry = regularised_diagonal(*entry, signs[column_of[ITEM]], (real)step.shift);
     }
 }

@@ -157,11 +157,14 @@ brt_launch brt_sum_launch(const brt_gpu_state *self, const brt_solve_kernels *ke
     void *const *tables = all + stage->from;
     step.partials = (int)self->plan.partials;
     step.first = (int)stage->first;
+    step.scaled = self->plan.scalar_entries;
     step.finishing = stage->work == WORK_FINISH_SUMS;
     brt_launch launch =
         BRT_LAUNCH(kernels->sum_products, stage->count * kernels->slices, THREADS, step,
                    arrays.result, arrays.base, arrays.left, arrays.right, all[ARRAY_PARTIALS],
-                   tables[SUM_GROUPS], tables[SUM_STARTS], tables[SUM_TARGETS], tables[SUM_TERMS]);
+                   tables[SUM_GROUPS], tables[SUM_STARTS],
+                   stage->from == TABLE_MATRIX_ROWS ? all[TABLE_COLUMN_OF] : tables[SUM_TARGETS],
+                   tables[SUM_TERMS]);
     launch.groups[2] = step.vectors;
     return launch;
 }

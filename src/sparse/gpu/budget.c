@@ -23,6 +23,14 @@ static int64_t least_pool_bytes(const brt_gpu_state *self, int64_t width) {
                    given * self->number_bytes * self->members);
 }
 
+/* Where arrays are addresses in one allocation, the update matrices run on over those after the
+ * pool that are idle by then: the vectors, and a whole factor's unscaled scalar columns. */
+static int64_t borrowed_bytes(const brt_gpu_state *self) {
+    const int64_t vectors = (ARRAY_FACTOR - ARRAY_B) * self->bytes[ARRAY_B];
+    const int64_t unscaled = brt_is_cut(self) ? 0 : self->plan.scalar_entries * self->real_bytes;
+    return brt_gpu_groups_are_contiguous(self->problem.gpu) ? vectors + unscaled : 0;
+}
+
 /* Returns the bytes of those that no choice of pieces would shrink. */
 static int64_t size_arrays(brt_gpu_state *self) {
     const brt_gpu_plan *plan = &self->plan;
@@ -37,8 +45,6 @@ static int64_t size_arrays(brt_gpu_state *self) {
     bytes[ARRAY_PASSING] =
         plan->piece_entries ? (plan->piece_entries + TILE) * entry_bytes(self) : 0;
     bytes[ARRAY_SOURCE] = bytes[ARRAY_PASSING];
-    bytes[ARRAY_POOL] =
-        brt_max(plan->pool_entries * entry_bytes(self), least_pool_bytes(self, width));
     bytes[ARRAY_VALUES] = self->problem.pattern->entries * number * self->members;
     bytes[ARRAY_SCALES] = n * number * self->members;
     bytes[ARRAY_PIVOTS] = n * entry_bytes(self);
@@ -50,6 +56,8 @@ static int64_t size_arrays(brt_gpu_state *self) {
     for (int array = ARRAY_B; array <= ARRAY_EARLIER_X; array++) {
         bytes[array] = n * self->columns * number * self->problem.batch;
     }
+    bytes[ARRAY_POOL] = brt_max(plan->pool_entries * entry_bytes(self) - borrowed_bytes(self),
+                                least_pool_bytes(self, width));
     self->device_bytes = brt_gpu_group_bytes(self->problem.gpu, bytes, ARRAY_COUNT);
     return self->device_bytes - bytes[ARRAY_FACTOR] - bytes[ARRAY_POOL] +
            2 * entry_bytes(self) * plan->scalar_entries;

@@ -9,7 +9,10 @@
 
 enum { SCALAR_ROWS = 24, NOT_SCALAR = SCALAR_LEVELS + 1 };
 
-/* The budget keeps every index of the scalar sums within 32 bits. */
+/* The budgets keep every index of the scalar sums within 32 bits. */
+_Static_assert(SCALAR_ROWS < 1 << NEARBY_BITS, "a product's term spans one scalar column");
+static const int64_t MOST_SCALAR_ENTRIES =
+    (UINT32_MAX >> NEARBY_BITS) - SCALAR_LEVELS * (SCALAR_ROWS + 1);
 static const int64_t MOST_PRODUCTS = INT32_MAX / 4;
 
 static int64_t products_of(int64_t pivots, int64_t below) {
@@ -59,14 +62,16 @@ static void find_scalars(numbering *self) {
     const brt_supernodes *nodes = &self->nodes;
     int32_t *levels = self->plan->scalar_levels;
     int64_t products = 0;
+    int64_t entries = 0;
     for (int32_t s = 0; s < nodes->count; s++) {
         int32_t pivots = pivots_of(nodes, s);
         int64_t depth = (int64_t)self->depths[s] + pivots;
         if (depth > SCALAR_LEVELS || pivots + below_of(nodes, s) > SCALAR_ROWS + 1 ||
-            products > MOST_PRODUCTS) {
+            products > MOST_PRODUCTS || entries > MOST_SCALAR_ENTRIES) {
             depth = NOT_SCALAR;
         } else {
             products += products_of(pivots, below_of(nodes, s));
+            entries += packed_column(pivots + below_of(nodes, s), pivots) + pivots;
             for (int64_t level = depth - pivots; level < depth; level++) {
                 levels[level + 1]++;
             }

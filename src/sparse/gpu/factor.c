@@ -26,7 +26,8 @@ static values_step values_numbers(const brt_gpu_state *self) {
                          .n = pattern->n,
                          .entries = pattern->entries,
                          .has_duplicates = pattern->duplicate_count > 0,
-                         .has_mirrors = pattern->both_triangles};
+                         .has_mirrors = pattern->both_triangles,
+                         .places = brt_places_kind(&self->plan)};
 }
 
 static brt_launch values_launch(const brt_gpu_state *self, const brt_stage *stage) {
@@ -62,7 +63,7 @@ static brt_launch sums_launch(const brt_gpu_state *self, const brt_stage *stage)
                                          .left = {0, self->problem.pattern->entries},
                                          .vectors = 1,
                                          .mode = SUM_MAGNITUDES,
-                                         .has_targets = 1});
+                                         .targets = PLACES_SHORT});
     }
     const brt_panels own = brt_find_panels(self, stage->piece);
     const brt_panels scalars = brt_find_panels(self, 0);
@@ -72,7 +73,8 @@ static brt_launch sums_launch(const brt_gpu_state *self, const brt_stage *stage)
                                      .left = scalars.held,
                                      .right = scalars.held.entries,
                                      .vectors = 1,
-                                     .has_targets = 1,
+                                     .targets = brt_places_kind(&self->plan),
+                                     .terms = TERMS_NEARBY,
                                      .partner = self->problem.is_lu});
 }
 

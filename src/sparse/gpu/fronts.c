@@ -43,7 +43,7 @@ static int32_t row_in_front(const brt_gpu_plan *plan, const front *f, int32_t co
                                           : f->pivots + brt_lower_bound(below, f->below, column);
 }
 
-int64_t brt_factor_place(const brt_gpu_plan *plan, int32_t row, int32_t column) {
+static int64_t factor_place(const brt_gpu_plan *plan, int32_t row, int32_t column) {
     if (column < plan->scalars) {
         const int32_t *starts = brt_table_items(plan, TABLE_SCALAR_STARTS);
         const int32_t *rows = plan->scalar_rows.items;
@@ -52,6 +52,20 @@ int64_t brt_factor_place(const brt_gpu_plan *plan, int32_t row, int32_t column) 
     }
     const front *f = (front *)brt_table_items(plan, TABLE_FRONTS) + plan->front_of[column];
     return panel_place(f, row_in_front(plan, f, row), column - f->column);
+}
+
+bool brt_extend_places(brt_gpu_plan *plan, int table, int64_t count) {
+    const size_t bytes = brt_places_kind(plan) == PLACES_LONG ? sizeof(int64_t) : sizeof(uint32_t);
+    return brt_list_extend(&plan->tables[table], count, bytes);
+}
+
+void brt_set_place(const brt_gpu_plan *plan, int table, int64_t item, int32_t row, int32_t column) {
+    const int64_t place = factor_place(plan, row, column);
+    if (brt_places_kind(plan) == PLACES_LONG) {
+        ((int64_t *)brt_table_items(plan, table))[item] = place;
+    } else {
+        ((uint32_t *)brt_table_items(plan, table))[item] = (uint32_t)place;
+    }
 }
 
 static void fill_map(const brt_gpu_plan *plan, const front *f, const front *child, int32_t *map) {

@@ -6,6 +6,7 @@
 #include "sparse/backend.h"
 
 #define DEVICE static inline
+#define GLOBAL
 #include "kernels/layout.h"
 
 /* Each kind of sums has these four tables in a row. */
@@ -16,7 +17,7 @@ typedef enum {
     TABLE_DUPLICATES,    /* int: offsets and then further places, or empty */
     TABLE_MIRRORS,       /* the same for the other triangle */
     TABLE_DIAGONALS,     /* int: each unknown's diagonal entry */
-    TABLE_PLACES,        /* long: each entry's place in the factor */
+    TABLE_PLACES,        /* each entry's place in the factor */
     TABLE_COLUMN_OF,     /* int: each unknown's column */
     TABLE_SIGNS,         /* signed char, by column */
     TABLE_SCALAR_STARTS, /* int: each scalar column's place in the factor */
@@ -149,13 +150,20 @@ bool brt_plan_scalars(brt_gpu_plan *plan, brt_list *backward_stages);
 void brt_schedule_factor(brt_gpu_plan *plan);
 bool brt_schedule_solve(brt_gpu_plan *plan);
 
+/* A factor that is cut may be of any size. */
+static inline int brt_places_kind(const brt_gpu_plan *plan) {
+    return plan->piece_entries || plan->factor_entries > UINT32_MAX ? PLACES_LONG : PLACES_SHORT;
+}
+
+bool brt_extend_places(brt_gpu_plan *plan, int table, int64_t count);
+
+/* Makes an item of that table the place of L's entry in the factor. */
+void brt_set_place(const brt_gpu_plan *plan, int table, int64_t item, int32_t row, int32_t column);
+
 /* The children of fronts that follow each other in a level follow each other too. */
 brt_range brt_children_of(const brt_gpu_plan *plan, brt_range fronts);
 
 int32_t brt_lower_bound(const int32_t *values, int32_t count, int32_t wanted);
-
-/* Where L's entry lies in the factor. */
-int64_t brt_factor_place(const brt_gpu_plan *plan, int32_t row, int32_t column);
 
 /* Shares the sums `first` to `end` of a kind among work-groups, and appends their launches. */
 void brt_stage_sums(brt_gpu_plan *plan, brt_table kind, int64_t first, int64_t end,

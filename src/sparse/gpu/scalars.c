@@ -53,7 +53,7 @@ static void plan_forward(scalar_lists *self) {
         int64_t first = tables[SUM_TARGETS].count;
         for (int32_t j = level_start(plan, level); j < level_start(plan, level + 1); j++) {
             if (self->row_starts[j + 1] > self->row_starts[j]) {
-                BRT_ADD(&tables[SUM_TARGETS], int64_t, j);
+                BRT_ADD(&tables[SUM_TARGETS], int32_t, j);
                 BRT_ADD(&tables[SUM_STARTS], int32_t, self->row_starts[j + 1]);
             }
         }
@@ -69,19 +69,16 @@ static bool plan_backward(scalar_lists *self, brt_list *stages) {
     brt_gpu_plan *plan = self->plan;
     brt_list *tables = &plan->tables[TABLE_BACKWARD];
     int32_t *starts = BRT_EXTEND(&tables[SUM_STARTS], int32_t, plan->scalars + 1);
-    int64_t *targets = BRT_EXTEND(&tables[SUM_TARGETS], int64_t, plan->scalars);
-    term *terms = BRT_EXTEND(&tables[SUM_TERMS], term, self->scaled);
-    if (!starts || !targets || !terms) {
+    int32_t *terms = BRT_EXTEND(&tables[SUM_TERMS], int32_t, self->scaled);
+    if (!starts || !terms) {
         return false;
     }
     starts[0] = 0;
 #pragma omp parallel for num_threads(plan->problem->threads) if (plan->scalars > 100000)
     for (int32_t column = 0; column < plan->scalars; column++) {
         starts[column + 1] = self->starts[column + 1];
-        targets[column] = plan->n + column;
         for (int32_t at = self->starts[column]; at < self->starts[column + 1]; at++) {
-            terms[at] = (term){self->scaled + at,
-                               self->rows[at] == column ? column : plan->n + self->rows[at]};
+            terms[at] = self->rows[at] == column ? column : plan->n + self->rows[at];
         }
     }
     for (int level = SCALAR_LEVELS - 1; level >= 0; level--) {
@@ -110,18 +107,18 @@ static void fill_products(const scalar_lists *self, int32_t j, int32_t *counts,
                           const int32_t *touched, int32_t sums) {
     const brt_gpu_plan *plan = self->plan;
     int32_t *starts = brt_table_items(plan, TABLE_PRODUCTS + SUM_STARTS);
-    int64_t *targets = brt_table_items(plan, TABLE_PRODUCTS + SUM_TARGETS);
-    term *terms = brt_table_items(plan, TABLE_PRODUCTS + SUM_TERMS);
+    uint32_t *terms = brt_table_items(plan, TABLE_PRODUCTS + SUM_TERMS);
     for (int32_t i = 0, start = self->first_terms[j]; i < sums; i++) {
         int32_t count = counts[touched[i]];
         counts[touched[i]] = starts[self->first_sums[j] + i] = start;
-        targets[self->first_sums[j] + i] = brt_factor_place(plan, touched[i], j);
+        brt_set_place(plan, TABLE_PRODUCTS + SUM_TARGETS, self->first_sums[j] + i, touched[i], j);
         start += count;
     }
     for (int32_t k = self->row_starts[j]; k < self->row_starts[j + 1]; k++) {
         term entry = self->row_terms[k];
         for (int32_t at = entry.left - self->scaled; at < self->starts[entry.right + 1]; at++) {
-            terms[counts[self->rows[at]]++] = (term){at, entry.left};
+            terms[counts[self->rows[at]]++] =
+                (uint32_t)at << NEARBY_BITS | (uint32_t)(self->scaled + at - entry.left);
         }
     }
 }
@@ -167,8 +164,8 @@ static bool plan_products(scalar_lists *self) {
     brt_list *tables = &plan->tables[TABLE_PRODUCTS];
     const int32_t sums = self->first_sums[plan->n];
     int32_t *starts = BRT_EXTEND(&tables[SUM_STARTS], int32_t, sums + 1);
-    bool whole = starts && BRT_EXTEND(&tables[SUM_TARGETS], int64_t, sums) &&
-                 BRT_EXTEND(&tables[SUM_TERMS], term, self->first_terms[plan->n]);
+    bool whole = starts && brt_extend_places(plan, TABLE_PRODUCTS + SUM_TARGETS, sums) &&
+                 BRT_EXTEND(&tables[SUM_TERMS], uint32_t, self->first_terms[plan->n]);
     if (whole) {
         starts[sums] = self->first_terms[plan->n];
         pass_over_products(self, scratch, threads, longest, true);

@@ -28,16 +28,17 @@ brt_launch brt_sweep_launch(const brt_gpu_state *self, const brt_solve_kernels *
         factor.held.origin -= factor.held.entries; /* the second member, Uᵀ */
     }
     if (is_sums) {
-        return for_batch(self,
-                         brt_sum_launch(self, kernels, stage,
-                                        (brt_sum_arrays){all[ARRAY_POOL], all[ARRAY_POOL],
-                                                         factor.array, all[ARRAY_POOL]},
-                                        (sum_step){.result = {0, plan->solve_rows},
-                                                   .left = factor.held,
-                                                   .right = plan->solve_rows,
-                                                   .vectors = 1,
-                                                   .mode = is_forward ? SUM_SUBTRACTS : SUM_NEGATES,
-                                                   .has_targets = 1}));
+        return for_batch(
+            self, brt_sum_launch(self, kernels, stage,
+                                 (brt_sum_arrays){all[ARRAY_POOL], all[ARRAY_POOL], factor.array,
+                                                  all[ARRAY_POOL]},
+                                 (sum_step){.result = {is_forward ? 0 : -plan->n, plan->solve_rows},
+                                            .left = factor.held,
+                                            .right = plan->solve_rows,
+                                            .vectors = 1,
+                                            .mode = is_forward ? SUM_SUBTRACTS : SUM_NEGATES,
+                                            .targets = is_forward ? PLACES_SHORT : PLACES_NONE,
+                                            .terms = is_forward ? TERMS_PAIRED : TERMS_IN_ORDER}));
     }
     const int sweep = (int)stage->work - WORK_FORWARD_SMALL;
     void *const sweeps[SOLVE_TICKETS] = {kernels->forward_small, kernels->forward,

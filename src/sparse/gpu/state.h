@@ -6,21 +6,22 @@
 
 /* They follow the plan's tables. Each holds every member's share in turn. */
 enum {
-    ARRAY_FACTOR = TABLE_COUNT, /* its first piece */
-    ARRAY_PASSING,              /* the host's piece that is being factored or solved with */
-    ARRAY_SOURCE,               /* an earlier piece or update matrices, from the host */
-    ARRAY_POOL,   /* in turn the caller's values, the update matrices and the solve's rows */
-    ARRAY_VALUES, /* the matrix, for the residual and for a new diagonal */
+    ARRAY_POOL =
+        TABLE_COUNT, /* in turn the caller's values, the update matrices and the solve's rows */
+    ARRAY_B,
+    ARRAY_X,
+    ARRAY_RESIDUAL,
+    ARRAY_EARLIER_X,
+    ARRAY_FACTOR,  /* its first piece */
+    ARRAY_PASSING, /* the host's piece that is being factored or solved with */
+    ARRAY_SOURCE,  /* an earlier piece or update matrices, from the host */
+    ARRAY_VALUES,  /* the matrix, for the residual and for a new diagonal */
     ARRAY_SCALES,
     ARRAY_PIVOTS,
     ARRAY_OUTCOMES,
     ARRAY_PARTIALS,
     ARRAY_SUMMARY, /* tallies or norms, one for each work-group */
     ARRAY_CHOSEN,
-    ARRAY_B,
-    ARRAY_X,
-    ARRAY_RESIDUAL,
-    ARRAY_EARLIER_X,
     ARRAY_COUNT
 };
 

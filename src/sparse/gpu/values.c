@@ -47,9 +47,8 @@ static bool find_places(brt_gpu_plan *plan) {
     const brt_pattern *pattern = plan->problem->pattern;
     const int32_t *column_of = brt_table_items(plan, TABLE_COLUMN_OF);
     const int8_t *given_signs = plan->problem->rule.signs;
-    int64_t *places = BRT_EXTEND(&plan->tables[TABLE_PLACES], int64_t, pattern->entries);
     int8_t *signs = BRT_EXTEND(&plan->tables[TABLE_SIGNS], int8_t, plan->n);
-    if (!places || !signs) {
+    if (!signs || !brt_extend_places(plan, TABLE_PLACES, pattern->entries)) {
         return false;
     }
 #pragma omp parallel for num_threads(plan->problem->threads) \
@@ -58,22 +57,20 @@ static bool find_places(brt_gpu_plan *plan) {
         signs[column_of[j]] = (int8_t)(given_signs ? given_signs[j] : 0);
         for (int32_t entry = pattern->starts[j]; entry < pattern->starts[j + 1]; entry++) {
             int32_t other = column_of[pattern->rows[entry]];
-            places[entry] = brt_factor_place(plan, (int32_t)brt_max(other, column_of[j]),
-                                             (int32_t)brt_min(other, column_of[j]));
+            brt_set_place(plan, TABLE_PLACES, entry, (int32_t)brt_max(other, column_of[j]),
+                          (int32_t)brt_min(other, column_of[j]));
         }
     }
     return true;
 }
 
-/* The residual uses these sums in place. The scales go to their targets, the columns. */
+/* The residual uses these sums in place. The scales have TABLE_COLUMN_OF as their targets. */
 static bool list_matrix_rows(brt_gpu_plan *plan) {
     const brt_pattern *pattern = plan->problem->pattern;
-    const int32_t *column_of = brt_table_items(plan, TABLE_COLUMN_OF);
     brt_list *tables = &plan->tables[TABLE_MATRIX_ROWS];
     int32_t *starts = BRT_EXTEND(&tables[SUM_STARTS], int32_t, plan->n + 1);
-    int64_t *targets = BRT_EXTEND(&tables[SUM_TARGETS], int64_t, plan->n);
     term *terms = BRT_EXTEND(&tables[SUM_TERMS], term, 2 * (int64_t)pattern->entries - plan->n);
-    if (!starts || !targets || !terms) {
+    if (!starts || !terms) {
         return false;
     }
     memset(starts, 0, ((size_t)plan->n + 1) * sizeof *starts);
@@ -84,7 +81,6 @@ static bool list_matrix_rows(brt_gpu_plan *plan) {
         int32_t count = starts[j + 1] + pattern->starts[j + 1] - pattern->starts[j] - 1;
         starts[j + 1] = start;
         start += count;
-        targets[j] = column_of[j];
     }
     for (int32_t j = 0; j < plan->n; j++) {
         for (int32_t entry = pattern->starts[j]; entry < pattern->starts[j + 1]; entry++) {
