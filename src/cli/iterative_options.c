@@ -87,6 +87,7 @@ int settle_method_flags(const char *command, solver_flags *flags) {
     const bool has_diagonal =
         is_incomplete ||
         (is_krylov && (is_automatic || o->preconditioner == BERTH_PRECONDITION_JACOBI));
+    const bool has_complete_factor = o->method < BERTH_METHOD_TRIANGULAR || flags->factor_path;
     static const char krylov[] = "--method cg, minres or gmres";
     const struct {
         const char *flag;
@@ -102,6 +103,8 @@ int settle_method_flags(const char *command, solver_flags *flags) {
         {"--preconditioner", o->preconditioner && !is_krylov, krylov},
         {"--factor-of", flags->factor_path && !is_krylov, krylov},
         {"--factor-of", flags->factor_path && o->preconditioner, "no other --preconditioner"},
+        {"--ordering", (o->ordering || o->ordering_file) && !has_complete_factor,
+         "a complete factor: this method keeps the matrix's own order"},
         {"--restart", o->restart && o->method != BERTH_METHOD_GMRES, "--method gmres"},
         {"--sweeps", o->sweeps && !is_incomplete, "a Krylov method with ilu0 or ic0"},
         {"--shift", o->diagonal_shift > 0 && !has_diagonal,

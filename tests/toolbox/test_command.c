@@ -137,6 +137,7 @@ static void failures_say_why(void **state) {
     assert_fails("solve laplacian.mtx --tolerance 1e-3", 2, "--tolerance needs --method cg");
     assert_fails("solve laplacian.mtx --method cg --tolerance 0", 2, "above 0");
     assert_fails("solve laplacian.mtx --method cg --shift 1,5", 2, "takes a number");
+    assert_fails("solve laplacian.mtx --method cg --ordering amd", 2, "own order");
     assert_fails("solve laplacian.mtx --method minres --sweeps 2", 2, "ilu0 or ic0");
     assert_fails("solve laplacian.mtx --method cg --guess b.txt", 2, "b.txt");
 }

@@ -93,6 +93,28 @@ static void exact_factors_match_a_dense_reference(void **state) {
     }
 }
 
+/* On a five-point grid only the pivots change, each by its two earlier neighbours. */
+static void a_large_grid_follows_its_recurrence(void **state) {
+    (void)state;
+    enum { SIDE = 400 };
+    triplets *a = grid(SIDE, 2);
+    const double *noise = random_vector(a->n);
+    double *expected = held(a->n, sizeof *expected);
+    for (int32_t k = 0; k < a->entries; k++) {
+        const int32_t i = a->rows[k];
+        if (i == a->columns[k]) {
+            a->values[k] += 1 + noise[i];
+            expected[i] = a->values[k] - (i % SIDE > 0 ? 3 / expected[i - 1] : 0) -
+                          (i >= SIDE ? 2 / expected[i - SIDE] : 0);
+        }
+    }
+    berth_solver *solver = factored(general(a), OPTIONS(.method = BERTH_METHOD_ILU0));
+    double *pivots = held(a->n, sizeof *pivots);
+    OK(berth_read_incomplete_factor(solver, a->values, pivots, &error));
+    assert_at_most(largest_difference(a->n, pivots, expected), 1e-14);
+    berth_solver_free(solver);
+}
+
 static void one_triangle_stands_for_both(void **state) {
     (void)state;
     const triplets *a = ragged(60, 5, true);
@@ -229,6 +251,7 @@ static void a_long_chain_factors_completely(void **state) {
 int run_incomplete_tests(void) {
     const struct CMUnitTest incomplete[] = {
         TEST(exact_factors_match_a_dense_reference),
+        TEST(a_large_grid_follows_its_recurrence),
         TEST(one_triangle_stands_for_both),
         TEST(sweeps_converge_to_the_exact_factor),
         TEST(sweeps_can_start_from_the_last_factor),

@@ -13,7 +13,7 @@ enum {
     /* A chained group fetches its terms while about this many levels finish. Groups beyond those
      * would only slow the others by spinning. */
     LEVELS_AHEAD = 12,
-    GROUPS_PER_UNIT = 8
+    GROUPS_PER_UNIT = 4
 };
 
 bool brt_chains(const brt_machine *machine) {
