@@ -14,6 +14,9 @@
 /* A little under the target, so that a check which sums in another order agrees. */
 #define BRT_AIMED_ERROR (0.8 * BRT_TARGET_ERROR)
 
+/* The residual of a long row is itself rounded, so a stall below this does not blame the pivots. */
+#define BRT_STALLED_ERROR 1e-12
+
 /* A huge x hides a singular matrix from the backward error, but not from the residual. */
 #define BRT_SINGULAR_RESIDUAL 1e-6
 

@@ -8,6 +8,10 @@
 #include <math.h>
 #include <string.h>
 
+/* A backward error this far below rounding comes of bad scaling, which hides the errors of the
+ * small rows from it. One step mends those. */
+#define HIDING_ERROR 1e-19
+
 enum { SCANNED_AT_ONCE = 1024 };
 
 /* The vectors that the back end takes in one go. */
@@ -86,7 +90,10 @@ static berth_status refine_once(turn *t, bool *any_left, berth_error *error) {
     for (int v = 0; v < t->vectors; v++) {
         double before = engine->norms[v].residual;
         double after = engine->trial_norms[v].residual;
-        bool better = engine->chosen[v] && after < before;
+        bool is_no_worse =
+            !falls_short(t, v, BRT_AIMED_ERROR) &&
+            brt_error_of_norms(&engine->trial_norms[v], factor_of(t, v)->norm) <= BRT_AIMED_ERROR;
+        bool better = engine->chosen[v] && (after < before || is_no_worse);
         if (better) {
             engine->norms[v] = engine->trial_norms[v];
         }
@@ -111,7 +118,10 @@ static berth_status refine(turn *t, const double *b, berth_error *error) {
         if (!isfinite(engine->norms[v].b)) {
             status = name_bad_entry(t, b, v, error);
         }
-        engine->chosen[v] = falls_short(t, v, BRT_AIMED_ERROR) && isfinite(backward_error(t, v));
+        double first_error = backward_error(t, v);
+        bool may_hide = first_error > 0 && first_error < HIDING_ERROR && has_factor(t, v);
+        engine->chosen[v] =
+            (falls_short(t, v, BRT_AIMED_ERROR) || may_hide) && isfinite(first_error);
         any_left |= engine->chosen[v];
     }
     while (!status && any_left && t->steps < t->most_steps) {
@@ -120,10 +130,10 @@ static berth_status refine(turn *t, const double *b, berth_error *error) {
     return status;
 }
 
-static bool has_stalled(const turn *t) {
+static bool has_stalled(const turn *t, double limit) {
     bool stalled = false;
     for (int v = 0; v < t->vectors; v++) {
-        stalled |= falls_short(t, v, BRT_TARGET_ERROR);
+        stalled |= falls_short(t, v, limit);
     }
     return stalled;
 }
@@ -189,11 +199,12 @@ static berth_status take_turn(turn *t, const double *b, double *x, berth_error *
         return engine->backend->solve(engine->self, b, x, &t->columns, error);
     }
     berth_status status = refine(t, b, error);
-    if (!status && has_stalled(t) && brt_widen(t->direct, "refinement stalled")) {
+    if (!status && has_stalled(t, BRT_TARGET_ERROR) && brt_widen(t->direct, "refinement stalled")) {
         t->vectors = 0;
         return BERTH_OK;
     }
-    if (!status && t->direct->may_give_up && t->steps < t->most_steps && has_stalled(t)) {
+    bool was_cut_short = t->steps == t->most_steps && t->steps < BRT_REFINEMENT_STEPS;
+    if (!status && t->direct->may_give_up && !was_cut_short && has_stalled(t, BRT_STALLED_ERROR)) {
         t->direct->given_up_at = t->columns.first;
         t->vectors = 0;
         return BERTH_OK;

@@ -155,16 +155,19 @@ static berth_status solve_refined(attempt *a, brt_vector b, brt_vector x, berth_
         return status;
     }
     refine(a);
-    bool is_short = falls_short(a, BRT_TARGET_ERROR) && a->steps < a->most_steps;
+    bool was_cut_short = a->steps == a->most_steps && a->steps < BRT_REFINEMENT_STEPS;
+    bool blames_pivots =
+        !self->is_checked && !was_cut_short &&
+        falls_short(a, brt_lost_pivots(self) > 0 ? BRT_TARGET_ERROR : BRT_STALLED_ERROR);
     if ((status = brt_machine_status(&r->machine, error))) {
         return status;
     }
-    if (is_short && !self->is_checked && !self->pivots_are_fresh &&
+    if (blames_pivots && !self->pivots_are_fresh &&
         self->solver->options.pivoting != BERTH_PIVOTING_NEVER) {
         a->steps = -1;
         return brt_pivot_afresh(self, error);
     }
-    if (is_short && self->pivots.dropped == 0 && isfinite(backward_error(a)) &&
+    if (blames_pivots && self->pivots.dropped == 0 && isfinite(backward_error(a)) &&
         (status = iterate(a, error))) {
         return status;
     }
