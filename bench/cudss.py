@@ -6,7 +6,7 @@ usage: cudss.py LIBDIR [COPIES*]FILE[@BYTES]...
 The mode is nested dissection with the threading layer, and no pivoting, matching or refinement.
 The data stays on the device, and times are wall clock up to a device synchronise. COPIES makes a
 uniform batch. BYTES limits the device's memory in hybrid mode, to no less than cuDSS's minimum.
-It needs CuPy.
+A file marked general is factored by LU. It needs CuPy.
 """
 
 import ctypes
@@ -26,7 +26,8 @@ import scipy.sparse as sp
 
 ANALYSE, FACTOR, REFACTOR, SOLVE = 3, 4, 8, 0x3F0
 DOUBLE, INT32 = 1, 10
-SYMMETRIC, UPPER, BASE_ZERO, COLUMN_MAJOR = 1, 2, 0, 0
+GENERAL_AND_FULL, SYMMETRIC_AND_UPPER = (0, 0), (1, 2)
+BASE_ZERO, COLUMN_MAJOR = 0, 0
 DATA_FACTOR_ENTRIES, DATA_HYBRID_MINIMUM = 1, 10
 RUNS = {"refactor": 3, "solve": 21}
 
@@ -86,11 +87,13 @@ class Cudss:
         self.library.cudssDataGet(self.handle, data, key, byref(count), *sizes)
         return count.value
 
-    def sparse(self, upper: Any, starts: Any, columns: Any, values: Any) -> c_void_p:
-        matrix, n = c_void_p(), c_int64(upper.shape[0])
+    def sparse(self, form: tuple[int, int], starts: Any, columns: Any, values: Any) -> c_void_p:
+        matrix, n = c_void_p(), c_int64(starts.size - 1)
         arrays = address(starts), None, address(columns), address(values)
-        kinds = *self.dialect.index_types, DOUBLE, SYMMETRIC, UPPER, BASE_ZERO
-        self.call("cudssMatrixCreateCsr", byref(matrix), n, n, c_int64(upper.nnz), *arrays, *kinds)
+        kinds = *self.dialect.index_types, DOUBLE, *form, BASE_ZERO
+        self.call(
+            "cudssMatrixCreateCsr", byref(matrix), n, n, c_int64(columns.size), *arrays, *kinds
+        )
         return matrix
 
     def dense(self, vectors: Any) -> c_void_p:
@@ -108,18 +111,22 @@ class Cudss:
         cp.cuda.Device().synchronize()
         return (time.perf_counter() - start) * 1e3
 
-    def measure(self, full: Any, copies: int, limit: int = 0) -> dict[str, object]:
-        upper = sp.triu(full, format="csr")
+    def measure(
+        self, full: Any, copies: int, limit: int = 0, lu: bool = False
+    ) -> dict[str, object]:
+        stored = full.tocsr() if lu else sp.triu(full, format="csr")
         rhs = full @ np.random.default_rng(1).uniform(-1, 1, (full.shape[0], copies))
-        starts, columns = (cp.asarray(a.astype(np.int32)) for a in (upper.indptr, upper.indices))
-        values = cp.asarray(np.tile(upper.data, copies))
+        starts, columns = (cp.asarray(a.astype(np.int32)) for a in (stored.indptr, stored.indices))
+        values = cp.asarray(np.tile(stored.data, copies))
         b = cp.asarray(np.ascontiguousarray(rhs.T))
         x = cp.zeros_like(b)
 
         free_before = cp.cuda.runtime.memGetInfo()[0]
         data = c_void_p()
         self.call("cudssDataCreate", self.handle, byref(data))
-        matrix = self.sparse(upper, starts, columns, values)
+        matrix = self.sparse(
+            GENERAL_AND_FULL if lu else SYMMETRIC_AND_UPPER, starts, columns, values
+        )
         objects = [self.configure(copies, limit > 0), data, matrix, self.dense(x), self.dense(b)]
         ms = {"analyse": self.time_phase(ANALYSE, objects)}
         if limit:
@@ -157,7 +164,8 @@ def main(folder: str, jobs: list[str]) -> None:
         copies, _, path = job.rpartition("*")
         path, _, limit = path.partition("@")
         full = sp.coo_array(scipy.io.mmread(path), dtype=np.float64)
-        print(json.dumps(cudss.measure(full, int(copies or 1), int(limit or 0))), flush=True)
+        lu = scipy.io.mminfo(path)[-1] == "general"
+        print(json.dumps(cudss.measure(full, int(copies or 1), int(limit or 0), lu)), flush=True)
 
 
 if __name__ == "__main__":
