@@ -18,7 +18,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { COMMAND_RUNS = 21, CONTEXT_RUNS = 7, REFRESHES = 2001 };
+enum { COMMAND_RUNS = 61, CONTEXT_RUNS = 15, REFRESHES = 2001 };
 enum { ALLOCATED, REFUSED, NO_CONTEXT };
 
 static bool missed_any;

@@ -60,7 +60,7 @@ static int cuda_rule(const lineup *all, char *entry) {
         return IS_SKIPPED;
     }
     if (brt_after(entry, "GPU-")) {
-        return unique_uuid_in(all, entry);
+        return entry[4] ? unique_uuid_in(all, entry) : ENDS_LIST;
     }
     entry[strspn(entry, "+0123456789")] = '\0';
     return index_in(all, entry, 10);

@@ -10,6 +10,9 @@
 /* The child's only argument. Its number changes with the protocol. */
 #define BRT_PROBE_ARGUMENT "--berth-probe-1"
 
+/* Starts a line after which the child will be asked nothing more. */
+#define BRT_LAST_REQUEST "last "
+
 enum { BRT_PROBE_SOCKET = 3, BRT_LINE_BYTES = 1024, BRT_MOST_REPLY_LINES = 8192 };
 
 #endif

@@ -63,6 +63,16 @@ static brt_worker *find_worker(brt_supervisor *supervisor, const brt_job *job, i
     return worker;
 }
 
+/* Whether nothing waits for this check's child, or for its context to be gone. */
+static bool is_last_check(const brt_supervisor *supervisor, const brt_job *check) {
+    bool is_last = is_check(check);
+    for (const brt_job *job = supervisor->jobs; job && is_last; job = job->next) {
+        is_last = job->state != WAITING || (strcmp(job->gpu, check->gpu) != 0 &&
+                                            strcmp(job->probe.source, check->probe.source) != 0);
+    }
+    return is_last;
+}
+
 static void start_job(brt_supervisor *supervisor, brt_job *job) {
     int failure = 0;
     brt_worker *worker = find_worker(supervisor, job, &failure);
@@ -78,7 +88,11 @@ static void start_job(brt_supervisor *supervisor, brt_job *job) {
     worker->job = job;
     job->state = RUNNING;
     job->started_ms = brt_now_ms();
-    brt_tell_child(&worker->child, job->command);
+    bool is_last = is_last_check(supervisor, job);
+    char line[PATH_MAX + BRT_LINE_BYTES];
+    snprintf(line, sizeof line, "%s%s", is_last ? BRT_LAST_REQUEST : "", job->command);
+    job->probe.alone |= is_last;
+    brt_tell_child(&worker->child, line);
 }
 
 void brt_add_probe(brt_supervisor *supervisor, const brt_probe *probe) {

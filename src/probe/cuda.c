@@ -113,7 +113,7 @@ static void check(int index) {
     brt_require(cuda.cuMemcpyDtoH_v2(&back, array, sizeof back), "cuMemcpyDtoH");
     brt_require_result(&back);
 
-    brt_stage("release");
+    brt_begin_release();
     cuda.cuCtxPopCurrent_v2(&context);
     cuda.cuDevicePrimaryCtxRelease_v2(device);
 }

@@ -136,7 +136,7 @@ static void check(int device) {
     download(&back, array, sizeof back);
     brt_require_result(&back);
 
-    brt_stage("release");
+    brt_begin_release();
     hip.hipFree(array);
     brt_free(code);
 }

@@ -169,7 +169,7 @@ static void check(int index) {
     copy(list, &back, array);
     brt_require_result(&back);
 
-    brt_stage("release");
+    brt_begin_release();
     ze.zeMemFree(context, array);
     ze.zeCommandListDestroy(list);
     ze.zeContextDestroy(context);

@@ -164,7 +164,7 @@ static void check(int index) {
     download(queue, array, &back);
     brt_require_result(&back);
 
-    brt_stage("release");
+    brt_begin_release();
     cl.clReleaseKernel(kernel);
     cl.clReleaseProgram(program);
     cl.clReleaseMemObject(array);

@@ -41,6 +41,10 @@ void brt_speak_of(int device);
 void brt_stage(const char *name);
 void brt_end_answer(const char *outcome);
 
+/* Follows a check that has passed. After the last request it ends the process instead, since the
+ * kernel takes a context down faster than the runtime does. */
+void brt_begin_release(void);
+
 /* Ends the answer as "failed" or "skipped", and the process. */
 _Noreturn void brt_give_up(const char *outcome, const char *format, ...) BRT_PRINTF(2);
 

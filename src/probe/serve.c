@@ -25,6 +25,7 @@ static const brt_source *const sources[] = {
     &brt_vulkan_source,     &brt_amdgpu_source,      &brt_kfd_source,           &brt_i915_source,
     &brt_xe_source,         &brt_hip_context_source, &brt_hiprtc_source};
 
+static bool is_last_request;
 static bool loaded[BRT_LENGTH(sources)];
 static int device_counts[BRT_LENGTH(sources)];
 
@@ -68,7 +69,18 @@ static void check_device(size_t which, const char *arguments, bool is_slice) {
     sources[which]->check((int)device);
 }
 
-static void answer(const char *command) {
+void brt_begin_release(void) {
+    if (is_last_request) {
+        brt_end_answer("done");
+        _exit(EXIT_SUCCESS);
+    }
+    brt_stage("release");
+}
+
+static void answer(const char *line) {
+    const char *command = brt_after(line, BRT_LAST_REQUEST);
+    is_last_request = command != NULL;
+    command = command ? command : line;
     char name[32] = "";
     char verb[32] = "";
     brt_next_item(&command, " ", name, sizeof name);

@@ -84,6 +84,23 @@ static void a_failed_write_keeps_the_old_file(void **state) {
     assert_int_equal(run_shell(BERTH " capture --root %s >/dev/full", machine_root()).status, 1);
 }
 
+/* Made on the real card. It must replay in every later release, so never make it again. */
+static void the_h100_replays(void **state) {
+    (void)state;
+    take_report(
+        run_shell(BERTH " doctor --json --replay '" SOURCE_DIR "/tests/devices/h100.json'"));
+    expect_devices(1);
+    expect("0.name", "NVIDIA H100 80GB HBM3");
+    expect_view(0, "nvml", "null", 0);
+    expect_view(0, "cuda", "usable", 0);
+    expect_view(0, "opencl", "usable", 1);
+    expect_bytes(0, "capacity", 81079 * MIB);
+    expect_bytes(0, "available", 80548 * MIB);
+    expect("0.unified.level", "managed");
+    expect_problem(0, "hmm-off", "built without CONFIG_DEVICE_PRIVATE");
+    assert_int_equal(json_array_size(report_part("problems")), 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(it_names_no_user_host_or_serial),
@@ -91,6 +108,7 @@ int main(void) {
         MACHINE_TEST(as_mail_and_editors_save_it),
         MACHINE_TEST(a_bad_one_is_refused_with_its_cause),
         MACHINE_TEST(a_failed_write_keeps_the_old_file),
+        cmocka_unit_test(the_h100_replays),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

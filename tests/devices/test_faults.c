@@ -205,6 +205,19 @@ static void four_gpus_at_once_and_one_api_of_each(void **state) {
     assert_null(strstr(strstr(log, "/context"), "/memory"));
 }
 
+static void a_context_is_gone_before_the_next_api_starts(void **state) {
+    (void)state;
+    add_nvidia_card(1, "");
+    list_device("opencl", "pci=0000:01:00.0; vendor=0x10de");
+    survey_once("");
+    assert_contains(strstr(logged_calls(), "cuDevicePrimaryCtxRelease"), "opencl/0/context");
+    assert_null(strstr(logged_calls(), "clReleaseContext"));
+
+    script("cuda/0", "cuDevicePrimaryCtxRelease_v2=segfault");
+    survey_once("");
+    expect_view(0, "cuda", "usable", 0);
+}
+
 static void a_child_that_cannot_be_reaped_is_not_waited_for(void **state) {
     (void)state;
     add_nvidia_card(1, "");
@@ -330,6 +343,7 @@ int main(void) {
         MACHINE_TEST(a_hung_listing_holds_no_check_back),
         MACHINE_TEST(hung_checks_leave_time_for_the_others),
         MACHINE_TEST(four_gpus_at_once_and_one_api_of_each),
+        MACHINE_TEST(a_context_is_gone_before_the_next_api_starts),
         MACHINE_TEST(a_child_that_cannot_be_reaped_is_not_waited_for),
         MACHINE_TEST(a_probe_dies_with_its_caller),
         MACHINE_TEST(looking_does_not_disturb),

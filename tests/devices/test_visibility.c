@@ -43,9 +43,14 @@ static void cuda_rules(void **state) {
                                  {"1,7,2", "-1-"},     {"0,0", "---"},   {" 1, 2", "-12"},
                                  {"GPU-02", "-1-"},    {"GPU-0", "---"}, {"GPU-0334,0", "0-2"},
                                  {"NoDevFiles", "---"}};
-    for (int bus = 1; bus <= 3; bus++) {
-        add_nvidia_card(bus, NULL);
-    }
+    /* What driver 580 does on a machine with one card. */
+    static const rule observed[] = {{"", "-"},       {"0,0", "-"},  {"0x", "0"},
+                                    {" 0", "0"},     {"1,0", "-"},  {"0,-1", "0"},
+                                    {"GPU-01", "0"}, {"GPU-", "-"}, {"00", "0"}};
+    add_nvidia_card(1, NULL);
+    expect_rules("CUDA_VISIBLE_DEVICES", observed, BRT_LENGTH(observed));
+    add_nvidia_card(2, NULL);
+    add_nvidia_card(3, NULL);
     expect_rules("CUDA_VISIBLE_DEVICES", rules, BRT_LENGTH(rules));
 }
 

@@ -37,12 +37,15 @@ SAME_VALUE(HIP_6_MEMORY_ON_DEVICE, hipMemoryTypeDevice);
 SAME_VALUE(HIP_R0600_TARGET_AT, offsetof(hipDeviceProp_t, gcnArchName));
 SAME_WIDTHS(hip_result, hipGetDevicePropertiesR0600, (void *, int))
 #else
-#include <hip/hiprtc.h>
-
 SAME_FIELD(hip_pointer_facts, memory_type, hipPointerAttribute_t, memoryType);
 SAME_VALUE(HIP_5_MEMORY_ON_DEVICE, hipMemoryTypeDevice);
 SAME_VALUE(HIP_OLD_TARGET_AT, offsetof(hipDeviceProp_t, gcnArchName));
 SAME_WIDTHS(hip_result, hipGetDeviceProperties, (void *, int))
+#endif
+
+#if HIP_VERSION_MAJOR < 7
+#include <hip/hiprtc.h>
+
 SAME_FUNCTIONS(HIPRTC_FUNCTIONS)
 SAME_FUNCTIONS(HIPRTC_LOG_FUNCTIONS)
 #endif
