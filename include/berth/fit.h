@@ -28,8 +28,8 @@ BERTH_API berth_status berth_find_room(const berth_machine *machine, int64_t byt
 /* Zero is the default of every field: berth_fit_options options = {.size = sizeof options}; */
 typedef struct {
     size_t size;
-    const char *const
-        *arguments;        /* llama.cpp's, such as "-c", "8192", then NULL; these are fixed */
+    /* llama.cpp's, such as "-c", "8192", then NULL. The plan keeps these as they are. */
+    const char *const *arguments;
     const char *projector; /* named as the model is */
     const char *draft;     /* likewise */
     int project;           /* report on the arguments as they are, and choose nothing */
