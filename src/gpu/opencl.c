@@ -242,7 +242,9 @@ static berth_status opencl_allocate(brt_gpu *gpu, int64_t bytes, void **array, b
 }
 
 static void opencl_release(brt_gpu *gpu, void *array) {
-    ((opencl_gpu *)gpu)->api.clReleaseMemObject(brt_buffer_of(array));
+    opencl_gpu *self = (opencl_gpu *)gpu;
+    self->latest.kernel = NULL;
+    self->api.clReleaseMemObject(brt_buffer_of(array));
 }
 
 static berth_status opencl_allocate_host(brt_gpu *gpu, int64_t bytes, void **host,

@@ -20,6 +20,7 @@ typedef struct {
     bool owns_queue;
     bool is_idle; /* nothing has been queued since the last wait */
     int64_t unsent_flops;
+    brt_launch latest; /* its kernel still has these arrays, and setting them again takes time */
 } opencl_gpu;
 
 static inline cl_mem brt_buffer_of(const void *array) {

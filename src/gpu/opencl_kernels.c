@@ -163,8 +163,11 @@ berth_status brt_opencl_launch(brt_gpu *gpu, const brt_launch *launch, berth_err
                                              (size_t)launch->number_bytes, launch->numbers);
     for (int i = 0; i < launch->array_count && !result; i++) {
         cl_mem buffer = brt_buffer_of(launch->arrays[i]);
-        result = self->api.clSetKernelArg(launch->kernel, i, sizeof(void *), &buffer);
+        if (launch->kernel != self->latest.kernel || launch->arrays[i] != self->latest.arrays[i]) {
+            result = self->api.clSetKernelArg(launch->kernel, i, sizeof(void *), &buffer);
+        }
     }
+    self->latest = result ? (brt_launch){0} : *launch;
     return brt_opencl_check(self, result ? result : enqueue_in_pieces(self, launch),
                             "launch a kernel", error);
 }

@@ -91,7 +91,7 @@ typedef struct {
     int to;
     int partial; /* the slot that it writes, or the first of the `partials` that it starts from */
     int partials;
-    int unused;
+    int more; /* later tiles that it also ends, each of which adds the ones before it */
 } solve_task;
 
 /* What an array holds of the factor or the pool: so many entries for each member. */

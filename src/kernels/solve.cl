@@ -322,6 +322,21 @@ DEVICE void solve_tiles(const solve_arrays *in, solve_task task, LOCAL solve_mem
     }
 }
 
+DEVICE void solve_in_turn(const solve_arrays *in, solve_task task, LOCAL solve_memory *memory,
+                          const int backward) {
+    ROLLED for (int turn = 0; turn <= (CHAINED ? 0 : task.more); turn++) {
+        if (!CHAINED) {
+            GLOBAL_BARRIER();
+            BARRIER();
+        }
+        solve_tiles(in, task, memory, backward);
+        task.tile += backward ? -1 : 1;
+        task.from -= backward;
+        task.to += !backward;
+        task.partial -= task.partials * TILE;
+    }
+}
+
 #define SOLVE_KERNEL(name, resident, work)                                                  \
     KERNEL(THREADS, resident)                                                               \
     name(GLOBAL const real *factor, GLOBAL const real *pivots, GLOBAL row *rows,            \
@@ -351,7 +366,7 @@ SOLVE_KERNEL(brt_forward_small, WIDTH > 1 ? 2 : 4, forward_bundle(&in, task, &me
 SOLVE_KERNEL(brt_backward_small, WIDTH > 1 ? 2 : 4, backward_bundle(&in, task, &memory))
 SOLVE_KERNEL(brt_forward, WIDTH > 1 && !TENSOR_CORES ? 1 : 2,
              task.kind &TASK_BUNDLE ? forward_bundle(&in, task, &memory)
-                                    : solve_tiles(&in, task, &memory, 0))
+                                    : solve_in_turn(&in, task, &memory, 0))
 SOLVE_KERNEL(brt_backward, WIDTH > 1 && !TENSOR_CORES ? 1 : 2,
              task.kind &TASK_BUNDLE ? backward_bundle(&in, task, &memory)
-                                    : solve_tiles(&in, task, &memory, 1))
+                                    : solve_in_turn(&in, task, &memory, 1))

@@ -40,19 +40,15 @@ DEVICE slice add_products(GLOBAL const real *left, GLOBAL const slice *right,
     slice total = {{0}};
     for (int at = begin; at < end; at += AT_ONCE * lanes) {
         term pairs[AT_ONCE];
-        real factors[AT_ONCE];
-        slice others[AT_ONCE];
         read_terms(pairs, terms, at, end, lanes, step);
         EACH_AT_ONCE(u) {
-            const slice none = {{0}};
-            const int is_term = at + u * lanes < end;
-            factors[u] = is_term ? left[pairs[u].left] : 0;
-            others[u] = is_term && !magnitudes ? right[(long)pairs[u].right * SLICES] : none;
-        }
-        EACH_AT_ONCE(u) {
+            const real factor = left[pairs[u].left];
+            slice other = {{factor < 0 ? (real)1 : -1}};
+            if (!magnitudes) {
+                other = right[(long)pairs[u].right * SLICES];
+            }
             EACH_OF_SLICE(w) {
-                total.at[w] +=
-                    factors[u] * (magnitudes ? (factors[u] < 0 ? 1 : -1) : others[u].at[w]);
+                total.at[w] += at + u * lanes < end ? factor * other.at[w] : 0;
             }
         }
     }
@@ -73,10 +69,13 @@ brt_sum_products(GLOBAL slice *result, GLOBAL const slice *base, GLOBAL const re
     const int is_long = group.partial >= 0;
     const int lanes = least(group.lanes, SLICED_ROWS);
     const int lane = THREAD / SLICES & (lanes - 1);
-    const int index = (GROUP % SLICES * SLICED_ROWS + THREAD / SLICES) / lanes;
+    const int index = (GROUP % SLICES * SLICED_ROWS + THREAD / SLICES) >> __builtin_ctz(lanes);
     const int sum = group.first + index;
     const int is_active = index < (is_long ? 1 : group.count);
     const int is_last = is_active && !lane && (!is_long || step.finishing);
+    if (SLICES > 1 && GROUP % SLICES * SLICED_ROWS >= (is_long ? 1 : group.count) * lanes) {
+        return;
+    }
     const long target = is_last && step.targets ? read_place(targets, sum, step.targets) : sum;
     slice total = {{0}};
     if (is_active && step.finishing) {

@@ -154,7 +154,6 @@ static berth_status reserve(void *state, berth_error *error) {
 brt_launch brt_sum_launch(const brt_gpu_state *self, const brt_solve_kernels *kernels,
                           const brt_stage *stage, brt_sum_arrays arrays, sum_step step) {
     void *const *all = self->arrays;
-    void *const *tables = all + stage->from;
     step.partials = (int)self->plan.partials;
     step.first = (int)stage->first;
     step.scaled = self->plan.scalar_entries;
@@ -162,9 +161,8 @@ brt_launch brt_sum_launch(const brt_gpu_state *self, const brt_solve_kernels *ke
     brt_launch launch =
         BRT_LAUNCH(kernels->sum_products, stage->count * kernels->slices, THREADS, step,
                    arrays.result, arrays.base, arrays.left, arrays.right, all[ARRAY_PARTIALS],
-                   tables[SUM_GROUPS], tables[SUM_STARTS],
-                   stage->from == TABLE_MATRIX_ROWS ? all[TABLE_COLUMN_OF] : tables[SUM_TARGETS],
-                   tables[SUM_TERMS]);
+                   all[stage->from + SUM_GROUPS], all[brt_sum_table(stage->from, SUM_STARTS)],
+                   all[brt_sum_table(stage->from, SUM_TARGETS)], all[stage->from + SUM_TERMS]);
     launch.groups[2] = step.vectors;
     return launch;
 }

@@ -37,6 +37,13 @@ typedef enum {
     TABLE_COUNT = TABLE_MATRIX_ROWS + SUM_TABLES
 } brt_table;
 
+/* Two tables of sums would only repeat another. */
+static inline int brt_sum_table(int kind, int part) {
+    return kind == TABLE_BACKWARD && part == SUM_STARTS       ? TABLE_SCALAR_STARTS
+           : kind == TABLE_MATRIX_ROWS && part == SUM_TARGETS ? TABLE_COLUMN_OF
+                                                              : kind + part;
+}
+
 #define BRT_SMALL_WORK(rows, side, reach) WORK_SMALL_##rows,
 
 typedef enum {

@@ -68,15 +68,12 @@ static void plan_forward(scalar_lists *self) {
 static bool plan_backward(scalar_lists *self, brt_list *stages) {
     brt_gpu_plan *plan = self->plan;
     brt_list *tables = &plan->tables[TABLE_BACKWARD];
-    int32_t *starts = BRT_EXTEND(&tables[SUM_STARTS], int32_t, plan->scalars + 1);
     int32_t *terms = BRT_EXTEND(&tables[SUM_TERMS], int32_t, self->scaled);
-    if (!starts || !terms) {
+    if (!terms) {
         return false;
     }
-    starts[0] = 0;
 #pragma omp parallel for num_threads(plan->problem->threads) if (plan->scalars > 100000)
     for (int32_t column = 0; column < plan->scalars; column++) {
-        starts[column + 1] = self->starts[column + 1];
         for (int32_t at = self->starts[column]; at < self->starts[column + 1]; at++) {
             terms[at] = self->rows[at] == column ? column : plan->n + self->rows[at];
         }

@@ -11,6 +11,9 @@
 
 enum { LEAST_LANES = 16, DIRECT_TILES = 3, MOST_PARTIALS = 8 };
 
+/* Outside a graph, a launch takes the host longer than a second strip takes a work-group. */
+enum { PORTABLE_STRIDE = 2 };
+
 /* Within a piece, subtrees of small fronts come first, by height. The rest follow by depth, which
  * puts fronts of like size in one level. */
 typedef struct {
@@ -28,6 +31,7 @@ typedef struct {
     ranked_front *ranked; /* in order, a cut front once for each of its pieces */
     int count;
     int small_levels;
+    int stride;    /* the strips that a step ends */
     int *partials; /* for each ranked front, the slot of its first partial sum */
     int64_t slots;
     brt_work work;
@@ -129,24 +133,30 @@ static void add_bundles(solve_schedule *self, int first, int end) {
     }
 }
 
+static int steps_of(const solve_schedule *self, brt_range strips) {
+    return (int)brt_divide_up(strips.end - strips.first, self->stride);
+}
+
+/* A step ends some strips, and adds those that the step before ended to the tiles under them. */
 static void add_forward_tasks(solve_schedule *self, int at, int step) {
-    const front *f = &self->fronts[self->ranked[at].front];
+    const int index = self->ranked[at].front;
+    const front *f = &self->fronts[index];
     const brt_range strips = held_strips(self, at);
-    const int ending = strips.first + step;
-    const bool whole_rows = self->plan->chained || !step;
-    solve_task task = {.front = self->ranked[at].front, .to = ending};
-    for (task.tile = ending; task.tile < (whole_rows ? least(ending + 1, strips.end) : strips.end);
-         task.tile++) {
-        task.from = whole_rows ? strips.first : ending - 1;
-        task.kind = (task.from ? 0 : TASK_STARTS) | (task.tile == ending ? TASK_ENDS : 0);
-        add_task(self, task);
+    const int steps = steps_of(self, strips);
+    const int first = least(strips.first + step * self->stride, strips.end);
+    const bool whole_rows = self->plan->chained || !step || step == steps;
+    const int from = whole_rows ? strips.first : first - self->stride;
+    const int starts = from ? 0 : TASK_STARTS;
+    const int ended = least(first + self->stride, strips.end);
+    int end = whole_rows || step > steps ? ended : strips.end;
+    if (step < steps) {
+        add_task(self, (solve_task){starts | TASK_ENDS, index, first, from, first,
+                                    .more = ended - first - 1});
+    } else if (step == steps) {
+        end = tiles_in(f->pivots) + tiles_in(f->below);
     }
-    task.from = strips.first;
-    task.kind = task.from ? 0 : TASK_STARTS;
-    for (task.tile = ending;
-         ending == strips.end && task.tile < tiles_in(f->pivots) + tiles_in(f->below);
-         task.tile++) {
-        add_task(self, task);
+    for (int tile = ended; tile < end; tile++) {
+        add_task(self, (solve_task){starts, index, tile, from, .to = first});
     }
 }
 
@@ -182,16 +192,22 @@ static void add_backward_tasks(solve_schedule *self, int at, int step) {
     const front *f = &self->fronts[self->ranked[at].front];
     const int strips = tiles_in(f->pivots);
     const brt_range held = held_strips(self, at);
-    const int ending = held.end - 1 - step;
+    const int from = held.end - step * self->stride;
+    const int ended = (int)brt_max(from - self->stride, held.first);
     const int partials = partial_count(f);
     const bool starts = self->plan->chained || step <= 1;
-    const int last = self->plan->chained || !step ? ending : 0;
-    for (int strip = ending; strip >= last && strip >= held.first; strip--) {
-        int to = starts ? strips + (partials ? 0 : tiles_in(f->below)) : ending + 2;
-        add_task(self,
-                 (solve_task){(starts ? TASK_STARTS : 0) | (strip == ending ? TASK_ENDS : 0),
-                              self->ranked[at].front, strip, ending + 1, to,
-                              self->partials[at] + strip * partials * TILE, .partials = partials});
+    const int last = self->plan->chained || !step ? ended : held.first;
+    solve_task task = {.front = self->ranked[at].front,
+                       .from = from,
+                       .to = starts ? strips + (partials ? 0 : tiles_in(f->below))
+                                    : from + self->stride,
+                       .partials = partials};
+    for (task.tile = from - 1; task.tile >= last; task.tile -= 1 + task.more) {
+        const bool ends = task.tile == from - 1;
+        task.kind = (starts ? TASK_STARTS : 0) | (ends ? TASK_ENDS : 0);
+        task.partial = self->partials[at] + task.tile * partials * TILE;
+        task.more = ends ? task.tile - ended : 0;
+        add_task(self, task);
     }
 }
 
@@ -201,16 +217,15 @@ static void schedule_level(solve_schedule *self, int first, int end, bool backwa
                               : (is_small ? WORK_FORWARD_SMALL : WORK_FORWARD));
     self->piece = self->ranked[first].piece;
     int tiled_end = first;
-    int strips = 0;
+    int steps = 0;
     for (; tiled_end < end && !self->ranked[tiled_end].lanes; tiled_end++) {
-        const brt_range held = held_strips(self, tiled_end);
-        strips = (int)brt_max(strips, held.end - held.first);
+        steps = (int)brt_max(steps, steps_of(self, held_strips(self, tiled_end)));
         if (backward) {
             add_partial_tasks(self, tiled_end);
         }
     }
     end_step(self);
-    for (int step = 0; step <= strips; step++) {
+    for (int step = 0; step <= steps; step++) {
         for (int at = first; at < tiled_end; at++) {
             if (backward) {
                 add_backward_tasks(self, at, step);
@@ -245,13 +260,15 @@ static void schedule_levels(solve_schedule *self) {
 
 bool brt_schedule_solve(brt_gpu_plan *plan) {
     const int64_t most = plan->children.count + plan->pieces.count;
-    solve_schedule self = {.plan = plan,
-                           .fronts = brt_table_items(plan, TABLE_FRONTS),
-                           .pieces = plan->pieces.items,
-                           .ranks = BRT_NEW_ZEROED(ranked_front, most),
-                           .ranked = BRT_NEW_ZEROED(ranked_front, most),
-                           .partials = BRT_NEW_ZEROED(int, most),
-                           .slots = plan->tables[TABLE_SLOT_COLUMNS].count};
+    solve_schedule self = {
+        .plan = plan,
+        .fronts = brt_table_items(plan, TABLE_FRONTS),
+        .pieces = plan->pieces.items,
+        .ranks = BRT_NEW_ZEROED(ranked_front, most),
+        .ranked = BRT_NEW_ZEROED(ranked_front, most),
+        .stride = brt_gpu_traits_of(plan->problem->gpu)->api == BRT_CUDA ? 1 : PORTABLE_STRIDE,
+        .partials = BRT_NEW_ZEROED(int, most),
+        .slots = plan->tables[TABLE_SLOT_COLUMNS].count};
     bool whole = self.ranks && self.ranked && self.partials;
     if (whole) {
         rank_fronts(&self);

@@ -22,7 +22,7 @@ static void add_stage(brt_list *stages, brt_work work, brt_table kind, int64_t f
 
 void brt_stage_sums(brt_gpu_plan *plan, brt_table kind, int64_t first, int64_t end,
                     brt_list *stages) {
-    const int32_t *starts = brt_table_items(plan, (int)kind + SUM_STARTS);
+    const int32_t *starts = brt_table_items(plan, brt_sum_table(kind, SUM_STARTS));
     brt_list *groups = &plan->tables[kind + SUM_GROUPS];
     const int64_t first_group = groups->count;
     int partials = 0;
