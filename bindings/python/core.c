@@ -136,10 +136,11 @@ static PyObject *statistics(PyObject *module, PyObject *capsule) {
     berth_solver *solver;
     berth_error error;
     berth_statistics s = {.size = sizeof s};
-    if (!to_solver(capsule, &solver) || berth_read_statistics(solver, &s, &error)) {
-        return raise_error(&error);
+    if (!to_solver(capsule, &solver)) {
+        return NULL;
     }
-    return describe_statistics(&s);
+    return berth_read_statistics(solver, &s, &error) ? raise_error(&error)
+                                                     : describe_statistics(&s);
 }
 
 static PyObject *save_ordering(PyObject *module, PyObject *arguments) {

@@ -20,6 +20,9 @@
 #define ARITHMETIC_SCALING 0.8
 #define MEMORY_SCALING 0.5
 
+/* A thread beyond the model's gains nothing unless the factor has this many entries for it. */
+#define ENTRIES_PER_THREAD 3e6
+
 #define DISSECTION_MS_PER_VALUE 8e-4
 
 static double phase_ms(brt_rates rates, const brt_elimination *shape, double arithmetic,
@@ -40,7 +43,8 @@ static double job_ms(const brt_job *job, const brt_elimination *shape, brt_speed
 }
 
 double brt_cpu_job_ms(const brt_job *job, const brt_elimination *shape) {
-    double share = MODEL_THREADS / job->threads;
+    double useful = fmax(MODEL_THREADS, (double)shape->entries * job->batch / ENTRIES_PER_THREAD);
+    double share = MODEL_THREADS / fmin(job->threads, useful);
     return job_ms(job, shape, brt_cpu_speeds(), pow(share, ARITHMETIC_SCALING),
                   pow(share, MEMORY_SCALING));
 }
