@@ -1,5 +1,7 @@
 #include "toolbox/suite.h"
 
+#include <berth/devices.h>
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -182,6 +184,7 @@ double *on_device(brt_gpu *gpu, const double *host, int64_t count) {
 }
 
 int main(int argc, char **argv) {
+    berth_probe_main(argc, argv);
     suite_device = argc > 1 ? argv[1] : "cpu";
     /* A driver's context lasts while any solver does, which spares each test its start. */
     berth_solver *anchor = NULL;
