@@ -37,15 +37,16 @@ foreach(version 5 6 7)
   endif()
 endforeach()
 
-# hip_suite(NAME VERSION TARGET) runs the solver's suite on a stand-in.
+# hip_suite(NAME VERSION TARGET COMMAND...) runs one of the solver's suites on a stand-in.
 function(hip_suite name version target)
-  add_test(NAME ${name} COMMAND test-sparse hip)
+  add_test(NAME ${name} COMMAND ${ARGN})
   set(here ${CMAKE_CURRENT_BINARY_DIR})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
     "LD_LIBRARY_PATH=${here}/hip-${version};STAND_IN_TARGETS=${target};XDG_CACHE_HOME=${here}/cache")
 endfunction()
-hip_suite(sparse-hip-wave64 5 gfx906)
-hip_suite(sparse-hip-wave32 ${newest} gfx1103)
+hip_suite(sparse-hip-wave64 5 gfx906 test-sparse hip)
+hip_suite(sparse-hip-wave32 ${newest} gfx1103 test-sparse hip)
+hip_suite(toolbox-hip 5 gfx906 test-toolbox hip small)
 
 foreach(version 5 6 7)
   if(hip${version})
