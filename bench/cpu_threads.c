@@ -3,6 +3,7 @@
  *     bench-cpu_threads MATRIX...
  *
  * OMP_NUM_THREADS sets the count. A time is the least of the runs that start within a second.
+ * Nearly all of a long run is its one factorisation on one thread.
  * Exits with 1 if the bits differ, or if lap3d-100 gains under 6 times from 16 threads or more. */
 #include "base/clock.h"
 #include "base/error.h"
@@ -48,6 +49,8 @@ static outcome measure(berth_solver *solver, const berth_matrix *matrix, bool th
     require(result.x ? BERTH_OK : brt_no_memory(&error, "the solution"));
     omp_set_max_active_levels(threaded);
     result.refactor_ms = least_ms(solver, matrix, NULL);
+    fprintf(stderr, "refactored %s in %.4g ms\n", threaded ? "with threads" : "alone",
+            result.refactor_ms);
     result.solve_ms = least_ms(solver, matrix, result.x);
     omp_set_max_active_levels(1);
     return result;

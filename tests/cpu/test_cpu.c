@@ -110,6 +110,32 @@ static void every_shape_solves_to_the_same_bits_on_any_threads(void **state) {
     }
 }
 
+/* Equal terms round the same way, so a plain sum of the last row is wrong by about 1e-12. */
+static void a_long_row_refines_to_the_target(void **state) {
+    (void)state;
+    enum { N = 100000 };
+    test_system system = make_system((system_shape){.n = N, .dense_rows = 1}, 1);
+    double *x = BRT_NEW(double, N);
+    for (int32_t e = 0; e < system.count; e++) {
+        system.values[e] = e < N - 1 ? 1 : e == N - 1 ? -1 : 0.1;
+        x[e % N] = e % N < N - 1 ? 1.1 : 0.1 * (N - 1) - 1;
+    }
+    void *self = start(&system, (brt_problem){0});
+    brt_factor_result result;
+    brt_norms norms;
+    assert_ok(cpu->factor(self, system.values, &result, &error), &error);
+    assert_ok(cpu->begin(self, x, &one_column, &norms, &error), &error);
+    assert_ok(cpu->correct(self, (bool[]){true}, &norms, &error), &error);
+    assert_ok(cpu->end(self, x, &one_column, &error), &error);
+    assert_true(norms.residual <= 1e-15 * result.norm);
+    for (int32_t i = 0; i < N; i++) {
+        assert_true(fabs(x[i] - 1) <= 1e-14);
+    }
+    cpu->destroy(self);
+    brt_free(x);
+    free_system(&system);
+}
+
 static berth_status try_plan(const test_system *system, void **self) {
     brt_problem problem = {
         .pattern = &system->pattern, .threads = 2, .batch = 1, .right_hand_sides = 1};
@@ -336,6 +362,7 @@ static void every_failed_allocation_is_reported_and_leaks_nothing(void **state) 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_shape_solves_to_the_same_bits_on_any_threads),
+        cmocka_unit_test(a_long_row_refines_to_the_target),
         WITH_KERNELS("portable"),
         WITH_KERNELS("avx2"),
         WITH_KERNELS("avx512"),

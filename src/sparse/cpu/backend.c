@@ -37,7 +37,7 @@ static brt_cpu_scratch carve_scratch(const brt_cpu_plan *plan, carver *from) {
 
 static brt_cpu_member carve_member(const brt_cpu *cpu, carver *from) {
     const brt_cpu_plan *plan = &cpu->plan;
-    brt_cpu_member member;
+    brt_cpu_member member = {0};
     member.signals = CARVE(from, brt_signal, plan->task_count);
     member.matrix = CARVE(from, double, cpu->pattern->entries);
     member.scales = CARVE(from, double, plan->n);

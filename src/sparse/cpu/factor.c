@@ -75,7 +75,8 @@ static berth_status factor_members(brt_cpu *cpu, brt_factor_result *results, ber
         for (int m = 0; m < cpu->batch; m++) {
             brt_cpu_member *member = &cpu->members[m];
             results[m] = no_pivots;
-            results[m].norm = brt_measure_rows(cpu->pattern, member->matrix, member->scales);
+            member->norm = brt_measure_rows(cpu->pattern, member->matrix, member->scales);
+            results[m].norm = member->norm;
             brt_clear_signals(member->signals, cpu->plan.task_count);
         }
         int thread = omp_get_thread_num();

@@ -14,6 +14,7 @@ typedef struct {
     double *pivots;   /* D, by column */
     double *inverses; /* of the pivots */
     brt_signal *signals;
+    double norm; /* the largest of the scales */
 } brt_cpu_member;
 
 /* One thread's scratch for factoring. The arrays of doubles are aligned for any vector. */

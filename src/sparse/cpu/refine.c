@@ -1,17 +1,27 @@
 /* The steps of a refined solve. The life cycle decides how many to take. */
 #include "base/numbers.h"
+#include "sparse/accuracy.h"
 #include "sparse/cpu/state.h"
 #include "sparse/matrix/norms.h"
 
 #include <math.h>
 #include <string.h>
 
+/* The rounding of a long row's sum can alone miss the target, so a miss is measured again. */
 static void measure(const brt_cpu *cpu, int64_t v, brt_norms *norms) {
     int32_t n = cpu->plan.n;
-    brt_find_residual(cpu->pattern, cpu->members[v / cpu->count].matrix, cpu->b + v * n,
-                      cpu->x + v * n, cpu->residual + v * n);
-    norms->residual = brt_infinity_norm(cpu->residual + v * n, n);
-    norms->x = brt_infinity_norm(cpu->x + v * n, n);
+    const brt_cpu_member *member = &cpu->members[v / cpu->count];
+    const double *b = cpu->b + v * n;
+    const double *x = cpu->x + v * n;
+    double *residual = cpu->residual + v * n;
+    brt_find_residual(cpu->pattern, member->matrix, b, x, residual);
+    *norms = (brt_norms){brt_infinity_norm(residual, n), brt_infinity_norm(x, n),
+                         brt_infinity_norm(b, n)};
+    if (brt_error_of_norms(norms, member->norm) > BRT_AIMED_ERROR) {
+        double *idle_slots = cpu->slots + v * n;
+        brt_find_residual_closely(cpu->pattern, member->matrix, b, x, residual, idle_slots);
+        norms->residual = brt_infinity_norm(residual, n);
+    }
 }
 
 static int64_t held_count(const brt_cpu *cpu) {
@@ -41,7 +51,6 @@ berth_status brt_cpu_begin(void *self, const double *b, const brt_columns *colum
 #pragma omp parallel for num_threads(brt_crew_size(&cpu->solve_crew)) if (held_count(cpu) > 1)
     for (int64_t v = 0; v < held_count(cpu); v++) {
         measure(cpu, v, &norms[v]);
-        norms[v].b = brt_infinity_norm(cpu->b + v * n, n);
     }
     return BERTH_OK;
 }

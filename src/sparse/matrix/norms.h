@@ -13,4 +13,9 @@ double brt_measure_rows(const brt_pattern *pattern, const double *matrix, double
 void brt_find_residual(const brt_pattern *pattern, const double *matrix, const double *b,
                        const double *x, double *residual);
 
+/* The same, slower, with sums whose rounding does not grow with their length. `lost` is scratch for
+ * n values. */
+void brt_find_residual_closely(const brt_pattern *pattern, const double *matrix, const double *b,
+                               const double *x, double *residual, double *lost);
+
 #endif
