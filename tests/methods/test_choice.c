@@ -1,7 +1,8 @@
 /* The choice of method, in the library and as the command reports it. */
 #include "methods/checks.h"
 
-#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define GENERAL "%%MatrixMarket matrix coordinate real general\n"
 
@@ -55,14 +56,23 @@ static void a_singular_system_exits_1(void **state) {
     }
 }
 
+/* The numbers of a printed solution, after its header and these sizes. */
+static double *printed(const char *text, const char *sizes, int count) {
+    assert_contains(text, sizes);
+    char *next = strstr(text, sizes) + strlen(sizes);
+    double *x = held(count, sizeof *x);
+    for (int i = 0; i < count; i++) {
+        x[i] = strtod(next, &next);
+    }
+    return x;
+}
+
 static void a_rectangular_solution_has_its_own_length(void **state) {
     (void)state;
     const char *tall = GENERAL "2 1 2\n1 1 1\n2 1 1\n";
-    double x[2];
-    assert_int_equal(sscanf(solve(tall, "1\n5\n", "-o -").out, "%*[^\n] 1 1 %lf %lf", x, x + 1), 1);
+    const double *x = printed(solve(tall, "1\n5\n", "-o -").out, "\n1 1\n", 1);
     assert_at_most(largest_difference(1, x, (double[]){3}), 1e-15);
-    assert_int_equal(
-        sscanf(solve(tall, "6\n", "--transpose -o -").out, "%*[^\n] 2 1 %lf %lf", x, x + 1), 2);
+    x = printed(solve(tall, "6\n", "--transpose -o -").out, "\n2 1\n", 2);
     assert_at_most(largest_difference(2, x, (double[]){3, 3}), 1e-15);
     assert_int_equal(solve(tall, "6\n", "").status, 2);
 }

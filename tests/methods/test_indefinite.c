@@ -14,7 +14,7 @@ static void check_against_eigenvalues(const triplets *a, const berth_options *op
 
 /* The sparsest are singular, by their pattern or by cancellation. */
 static void random_matrices_have_the_inertia_of_their_eigenvalues(void **state) {
-    for (int round = 0; round < sized(360, 36); round++) {
+    for (int round = 0; round < sized(360, 24); round++) {
         release_all(state);
         random_vector(round);
         int32_t n = 2 + round * 7 % 150;

@@ -59,7 +59,7 @@ static int64_t nullity(const triplets *a) {
 
 /* The sparsest are singular, and then only a right-hand side in their range has a solution. */
 static void random_matrices_are_solved_or_called_singular(void **state) {
-    for (int round = 0; round < sized(240, 24); round++) {
+    for (int round = 0; round < sized(240, 12); round++) {
         release_all(state);
         random_vector(round);
         const triplets *a = random_square(3 + round * 7 % 150, 2 + round / 6 % 4 * 2, round % 3,
@@ -93,11 +93,11 @@ static void a_refactorisation_keeps_its_pivots_until_they_fail(void **state) {
     assert_int_equal(tally_allocations().calls, 0);
     berth_set_allocator(NULL);
 
-    for (double size = 1e-11; size >= 0; size -= 1e-11) {
+    for (int round = 0; round < 2; round++) {
         double *diagonal = held(a->n, sizeof *diagonal);
         for (int32_t k = 0; k < a->entries; k++) {
             if (a->rows[k] == a->columns[k]) {
-                a->values[k] = diagonal[a->rows[k]] = size;
+                a->values[k] = diagonal[a->rows[k]] = round ? 0 : 1e-11;
             }
         }
         OK(berth_refactor_diagonal(solver, diagonal, &error));

@@ -22,7 +22,7 @@ static bool start_counting(collector *c, int64_t count) {
     return starts;
 }
 
-static void offer(collector *c, int32_t result, int32_t source, double weight) {
+static inline void offer(collector *c, int32_t result, int32_t source, double weight) {
     if (!c->sources) {
         c->next[result] += ++c->terms <= BRT_MOST_ENTRIES;
         return;
@@ -73,16 +73,19 @@ typedef struct {
     bool is_transposed;
 } vector_map;
 
+/* M's row or column u takes a share of one of A's. */
+static void offer_term(const vector_map *map, collector *c, int32_t u, int32_t line, double share) {
+    const double *scales = map->of_rows ? map->pivots->row_scales : map->pivots->column_scales;
+    offer(c, map->is_transposed ? line : u, map->is_transposed ? u : line, share * scales[line]);
+}
+
 static void list_vector_terms(const void *context, collector *c) {
     const vector_map *map = context;
-    const double *scales = map->of_rows ? map->pivots->row_scales : map->pivots->column_scales;
     for (int32_t u = 0; u < map->pivots->n; u++) {
         const brt_pivot *pivot = &map->pivots->of[u];
-        const int32_t lines[2] = {map->of_rows ? pivot->row : u, pivot->partner};
-        for (int side = 0; side <= (pivot->other != 0); side++) {
-            double weight = (side ? pivot->other : pivot->own) * scales[lines[side]];
-            offer(c, map->is_transposed ? lines[side] : u, map->is_transposed ? u : lines[side],
-                  weight);
+        offer_term(map, c, u, map->of_rows ? pivot->row : u, pivot->own);
+        if (pivot->other != 0) {
+            offer_term(map, c, u, pivot->partner, pivot->other);
         }
     }
 }
@@ -110,8 +113,8 @@ static int32_t entry_at(const brt_pattern *pattern, int32_t row, int32_t column)
 }
 
 /* M's entry at row p and column q takes `weight` times the matrix's entry k. */
-static void offer_entry(const value_map *map, collector *c, int32_t p, int32_t q, int32_t k,
-                        double weight) {
+static inline void offer_entry(const value_map *map, collector *c, int32_t p, int32_t q, int32_t k,
+                               double weight) {
     bool is_symmetric = map->matrix->form.is_symmetric;
     if (is_symmetric && p < q) {
         return;
@@ -154,7 +157,7 @@ static void list_value_terms(const void *context, collector *c) {
     for (int32_t p = 0; p < map->pivots->n; p++) {
         const brt_pivot *pivot = &map->pivots->of[p];
         offer_row(map, c, p, pivot->row, pivot->own);
-        if (pivot->partner >= 0) {
+        if (map->pattern ? pivot->other != 0 : pivot->partner >= 0) {
             offer_row(map, c, p, pivot->partner, pivot->other);
         }
     }

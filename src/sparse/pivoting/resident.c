@@ -6,10 +6,10 @@
 
 #include <string.h>
 
-/* A scaled pivot this small is taken for a zero that a better choice would avoid. It becomes one
- * whose own error and whose growth are about equal. */
+/* A scaled pivot this small is taken for a zero that a better choice would avoid. Its replacement
+ * is large enough for the growth from two in a row to leave some digits. */
 #define LOST_PIVOT 1e-13
-#define REPLACEMENT 1e-8
+#define REPLACEMENT 2e-6
 
 void brt_free_resident(brt_pivoted *self) {
     brt_resident *r = &self->resident;
