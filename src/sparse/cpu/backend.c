@@ -2,10 +2,11 @@
 #include "base/numbers.h"
 #include "sparse/cpu/state.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <string.h>
 
-enum { CACHE_LINE = 64 };
+enum { CACHE_LINE = 64, LARGE_FACTOR_BYTES = 256 << 20 };
 
 /* Hands out aligned pieces of one block. Without a block it only adds up their sizes. */
 typedef struct {
@@ -85,7 +86,7 @@ static void choose_threads(brt_cpu *cpu, int threads) {
     carver scratch = {0};
     carve_scratch(plan, &scratch);
     double allowance =
-        32.0 * BRT_MIB + (2.5 * (double)plan->stored_entries + 100.0 * plan->n) * cpu->batch;
+        32.0 * BRT_MIB + (2.0 * (double)plan->stored_entries + 100.0 * plan->n) * cpu->batch;
     int affordable = (int)fmin(threads, allowance / (double)scratch.used);
     cpu->factor_crew = crew_for(cpu, affordable, plan->factor_ns, 150000);
     cpu->solve_crew = crew_for(cpu, threads, plan->solve_ns, 50000);
@@ -144,6 +145,12 @@ static berth_status reserve(void *self, berth_error *error) {
         return BERTH_OK;
     }
     int64_t bytes = lay_out(cpu, NULL);
+#ifdef __GLIBC__
+    /* Each thread's heap still holds the pages that it freed during the ordering. */
+    if (bytes > LARGE_FACTOR_BYTES) {
+        malloc_trim(0);
+    }
+#endif
     cpu->block = brt_allocate(bytes, 1);
     if (!cpu->block) {
         return brt_fail(error, BERTH_OUT_OF_MEMORY,
