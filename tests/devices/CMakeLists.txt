@@ -40,6 +40,8 @@ foreach(source ${programs})
   berth_test(${name} SOURCES ${source} LIBRARIES test-machine)
 endforeach()
 
+add_dependencies(test-devices-commands make-kkt)
+
 if(UMOCKDEV_FOUND AND headers_kernel)
   berth_test(devices-ioctls SOURCES test_ioctls.c LIBRARIES test-machine PkgConfig::UMOCKDEV)
   target_compile_options(test-devices-ioctls PRIVATE -idirafter${headers_kernel})

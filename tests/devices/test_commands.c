@@ -184,6 +184,19 @@ static void without_a_probe_devices_are_unchecked(void **state) {
     expect_problem(THE_MACHINE, "no-probe", "Install berth-probe");
 }
 
+/* The job is long enough for the solver to look for a GPU. */
+static void the_solver_says_which_gpu_it_passed_over(void **state) {
+    (void)state;
+    add_nvidia_card(1, "name=RTX 4080; launch=abort");
+    setenv("XDG_CACHE_HOME", scratch_path("cache"), 1);
+    const char *matrix = scratch_path("kkt.mtx");
+    assert_int_equal(run_shell("'" BUILD_DIR "/make-kkt' 30 >%s", matrix).status, 0);
+    take_report(run_berth("bench %s --job 30000 --threads 1 --json", matrix));
+    expect("device", "cpu");
+    assert_contains(json_string_value(report_part("why")),
+                    "RTX 4080 was passed over: CUDA aborted while running the test kernel");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(each_has_help_and_json),
@@ -197,6 +210,7 @@ int main(void) {
         MACHINE_TEST(text_stays_text),
         MACHINE_TEST(nothing_is_loaded_from_the_working_directory),
         MACHINE_TEST(without_a_probe_devices_are_unchecked),
+        MACHINE_TEST(the_solver_says_which_gpu_it_passed_over),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
