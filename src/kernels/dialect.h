@@ -71,8 +71,14 @@
 #endif
 
 #define ITEM ((long)GROUP * THREADS + THREAD)
-#define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("nounroll")
+
+/* A CPU keeps a thread's arrays in memory anyway, and unrolling them takes its compiler minutes. */
+#if defined(__OPENCL_VERSION__) && (defined(__x86_64__) || defined(__aarch64__))
+#define UNROLLED ROLLED
+#else
+#define UNROLLED _Pragma("unroll")
+#endif
 
 typedef REAL real;
 
