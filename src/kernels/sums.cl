@@ -69,7 +69,7 @@ brt_sum_products(GLOBAL slice *result, GLOBAL const slice *base, GLOBAL const re
     const int is_long = group.partial >= 0;
     const int lanes = least(group.lanes, SLICED_ROWS);
     const int lane = THREAD / SLICES & (lanes - 1);
-    const int index = (GROUP % SLICES * SLICED_ROWS + THREAD / SLICES) >> __builtin_ctz(lanes);
+    const int index = (GROUP % SLICES * SLICED_ROWS + THREAD / SLICES) / lanes;
     const int sum = group.first + index;
     const int is_active = index < (is_long ? 1 : group.count);
     const int is_last = is_active && !lane && (!is_long || step.finishing);
