@@ -19,12 +19,12 @@ import functools
 import itertools
 import os
 import random
+import resource
 import shlex
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -271,13 +271,18 @@ def plans(bench: Bench) -> bool:
     return kept_margin and min(contexts + weights) >= 0.95 and max(hosts) <= SMALL_HOST_MIB
 
 
+def children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def cost(command: list[str], environment: dict[str, str], repeats: int) -> tuple[float, float]:
-    """The median milliseconds, and the peak resident MiB as GNU time measures it."""
+    """The median milliseconds of CPU time, and the peak resident MiB as GNU time measures it."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = children_seconds()
         subprocess.run(command, env=environment, capture_output=True, check=True)
-        times.append(1000 * (time.perf_counter() - start))
+        times.append(1000 * (children_seconds() - start))
     timed = ["time", "-f", "%M", *command]
     done = subprocess.run(timed, env=environment, capture_output=True, text=True, check=True)
     return statistics.median(times), int(done.stderr.split()[-1]) / 1024

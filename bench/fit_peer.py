@@ -85,7 +85,7 @@ class Llama:
         return in_order(rows, "Stub", len(gpus))
 
     def load(self, model: Path, words: Sequence[str]) -> float:
-        """The MiB that llama-server reserves on one GPU. It listens on a socket beside the model."""
+        """The MiB that llama-server reserves on one GPU. Its socket is beside the model."""
         socket = model.with_suffix(".sock")
         command = [str(self.prefix / "bin" / "llama-server"), "-m", str(model), "-dev", "Stub0"]
         command += ["--host", str(socket), "-lv", "4", "-fit", "off", *words]

@@ -286,7 +286,7 @@ static void read_header(reader *r, brt_gguf *gguf, brt_gguf *keys) {
     int key_count = read_count(r, BRT_MOST_KEYS, LEAST_KEY_BYTES, "keys");
 
     keys->keys = resize(r, NULL, key_count, sizeof *keys->keys);
-    for (; keys->key_count < key_count && !r->status; keys->key_count++) {
+    for (keys->key_count = 0; keys->key_count < key_count && !r->status; keys->key_count++) {
         read_key(r, &keys->keys[keys->key_count], keys->key_count + 1);
     }
     r->place[0] = '\0';

@@ -4,7 +4,7 @@
 
 void brt_place_slots(brt_placement *placement, int blocks, int offloaded, const float shares[]) {
     /* In single precision, because a boundary must round as llama.cpp's does. */
-    float bounds[BRT_MOST_GPUS];
+    float bounds[BRT_MOST_GPUS] = {0};
     float sum = 0;
     for (int gpu = 0; gpu < placement->gpus; gpu++) {
         bounds[gpu] = sum += shares[gpu];
