@@ -7,6 +7,8 @@
 #include "gpu/driver.h"
 #include "sparse/gpu/state.h"
 
+#include <berth/devices.h>
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -219,7 +221,11 @@ static void a_small_lu_solves_in_pieces(void **state) {
 }
 
 int main(int argc, char **argv) {
-    request.api = argc > 1 && strcmp(argv[1], "cuda") == 0 ? BRT_CUDA : BRT_OPENCL;
+    berth_probe_main(argc, argv);
+    const char *device = argc > 1 ? argv[1] : "opencl";
+    request.api = !strcmp(device, "cuda")  ? BRT_CUDA
+                  : !strcmp(device, "hip") ? BRT_HIP
+                                           : BRT_OPENCL;
     if (brt_gpu_open(&request, &gpu, &error)) {
         printf("skipped: %s\n", error.message);
         return request.api == BRT_CUDA ? SKIPPED : 1;

@@ -15,9 +15,20 @@ foreach(name opencl without-doubles)
   add_dependencies(test-${name} small-card)
 endforeach()
 
-add_test(NAME sparse-opencl-small-card COMMAND test-sparse opencl)
-set_tests_properties(sparse-opencl-small-card PROPERTIES TIMEOUT 600 DEPENDS sparse-opencl
-                     ENVIRONMENT OPENCL_LAYERS=$<TARGET_FILE:small-card>)
+# add_suites(SUFFIX DEVICE SETTING...) runs the solver's whole suite, and the others' short forms.
+function(add_suites suffix device)
+  add_test(NAME sparse-${suffix} COMMAND test-sparse ${device})
+  foreach(suite gpu toolbox)
+    add_test(NAME ${suite}-${suffix} COMMAND test-${suite} ${device} small)
+  endforeach()
+  foreach(suite sparse gpu toolbox)
+    # Those that it follows fill PoCL's cache.
+    set_tests_properties(${suite}-${suffix} PROPERTIES TIMEOUT 600 ENVIRONMENT "${ARGN}"
+                                                       DEPENDS "${suite};${suite}-${device}")
+  endforeach()
+endfunction()
+
+add_suites(small-card opencl OPENCL_LAYERS=$<TARGET_FILE:small-card>)
 
 include(Kernels.cmake)
 
@@ -37,22 +48,13 @@ foreach(version 5 6 7)
   endif()
 endforeach()
 
-# hip_suite(NAME VERSION TARGET COMMAND...) runs one of the solver's suites on a stand-in.
-function(hip_suite name version target)
-  add_test(NAME ${name} COMMAND ${ARGN})
-  set(here ${CMAKE_CURRENT_BINARY_DIR})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
-    "LD_LIBRARY_PATH=${here}/hip-${version};STAND_IN_TARGETS=${target};XDG_CACHE_HOME=${here}/cache")
-endfunction()
-hip_suite(sparse-hip-wave64 5 gfx906 test-sparse hip)
-hip_suite(sparse-hip-wave32 ${newest} gfx1103 test-sparse hip)
-hip_suite(toolbox-hip 5 gfx906 test-toolbox hip small)
+set(search LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR})
+add_suites(hip-wave64 hip ${search}/hip-5 STAND_IN_TARGETS=gfx906)
+add_suites(hip-wave32 hip ${search}/hip-${newest} STAND_IN_TARGETS=gfx1103)
 
 foreach(version 5 6 7)
   if(hip${version})
     berth_test(hip${version} SOURCES test_runtime.c LIBRARIES test-programs amdhip64-${version})
-    set_tests_properties(hip${version} PROPERTIES
-                         ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)
   endif()
 endforeach()
 

@@ -1,5 +1,5 @@
 /* An OpenCL layer that holds a device to the limits of a small card: version 1.2, work-groups of
- * 256, 32 KiB of local memory and 16 MiB in one allocation. SMALL_CARD may add any of the words
+ * 256, 32 KiB of local memory and 2 MiB in one allocation. SMALL_CARD may add any of the words
  *
  *     gpu       it says that it is one
  *     single    it has no doubles
@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { GROUP_SIZE = 256, LOCAL_BYTES = 32 << 10, ALLOCATION_BYTES = 16 << 20 };
+enum { GROUP_SIZE = 256, LOCAL_BYTES = 32 << 10, ALLOCATION_BYTES = 2 << 20 };
 
 static const cl_icd_dispatch *real;
 
@@ -45,6 +45,9 @@ static cl_int describe(cl_device_id device, cl_device_info what, size_t room, vo
     }
     if (what == CL_DEVICE_LOCAL_MEM_SIZE || what == CL_DEVICE_MAX_MEM_ALLOC_SIZE) {
         return ANSWER(cl_ulong, what == CL_DEVICE_LOCAL_MEM_SIZE ? LOCAL_BYTES : ALLOCATION_BYTES);
+    }
+    if (what == CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV) {
+        return ANSWER(cl_bool, CL_TRUE);
     }
     if (what == CL_DEVICE_TYPE && is("gpu")) {
         return ANSWER(cl_device_type, CL_DEVICE_TYPE_GPU);

@@ -1,6 +1,8 @@
 /* OpenCL as a small card has it: PoCL, under the layer of small_card.c. */
 #include "gpu/opencl.h"
 #include "hip/programs.h"
+#include "sparse/solver.h"
+#include "sparse/systems.h"
 
 #include <stdlib.h>
 
@@ -55,6 +57,7 @@ static void a_long_launch_is_cut_into_short_ones(void **state) {
         int groups, members, allowed, pieces;
     } cases[] = {{10, 1, 10, 1}, {10, 1, 9, 2}, {10, 3, 3, 12}, {2, 7, 5, 4}, {3, 2, 1, 6}};
     brt_gpu *gpu = opened(BRT_OPENCL, -1);
+    assert_in_range(gpu->traits.launch_flops, 1, INT64_C(1) << 40);
     void *kernel;
     OK(load_test_kernel(gpu, numbering_kernel, &kernel));
     enqueue = ((opencl_gpu *)gpu)->api.clEnqueueNDRangeKernel;
@@ -67,6 +70,36 @@ static void a_long_launch_is_cut_into_short_ones(void **state) {
         assert_int_equal(pieces, cases[i].pieces);
     }
     brt_gpu_close(gpu);
+}
+
+static int factor_and_solve(berth_solver *solver, const test_system *system, double *x) {
+    pieces = 0;
+    OK(berth_factor(solver, system->values, &error));
+    const int launches = pieces;
+    OK(berth_solve(solver, system->values, x, 1, &error));
+    return launches;
+}
+
+static void cutting_a_factorisations_launches_changes_no_bit(void **state) {
+    (void)state;
+    unsetenv("SMALL_CARD");
+    const test_system *system = random_system(400, 150, 4);
+    const berth_matrix matrix = lower_triplets(system);
+    const berth_options options = {
+        .size = sizeof options, .device = "opencl", .refinement_steps = -1};
+    double *whole = held(system->n, sizeof *whole);
+    double *cut = held(system->n, sizeof *cut);
+    berth_solver *solver;
+    OK(berth_analyse(&matrix, &options, &solver, &error));
+    opencl_gpu *gpu = (opencl_gpu *)solver->place.gpu;
+    enqueue = gpu->api.clEnqueueNDRangeKernel;
+    gpu->api.clEnqueueNDRangeKernel = count_piece;
+    const int launches = factor_and_solve(solver, system, whole);
+    gpu->gpu.traits.launch_flops = 1;
+    assert_true(factor_and_solve(solver, system, cut) > launches);
+    assert_memory_equal(whole, cut, (size_t)system->n * sizeof *cut);
+    assert_backward_error(system, system->values, cut, 1e-13);
+    berth_solver_free(solver);
 }
 
 static void a_device_below_the_limits_is_refused_with_its_figures(void **state) {
@@ -93,11 +126,15 @@ static void a_wait_ends_at_its_deadline(void **state) {
 }
 
 int main(void) {
-    setenv("OPENCL_LAYERS", SMALL_CARD_LAYER, 1);
+    setenv("OPENCL_LAYERS", SMALL_CARD_LAYER, 0);
+    /* PoCL compiles a kernel again for a launch that is cut. */
+    setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(a_cached_binary_needs_no_compiler, start_afresh),
         cmocka_unit_test_setup(a_binary_that_the_driver_refuses_is_compiled_again, start_afresh),
         cmocka_unit_test_setup(a_long_launch_is_cut_into_short_ones, start_afresh),
+        cmocka_unit_test_setup_teardown(cutting_a_factorisations_launches_changes_no_bit,
+                                        start_afresh, release_all),
         cmocka_unit_test_setup(a_device_below_the_limits_is_refused_with_its_figures, start_afresh),
         cmocka_unit_test_setup(a_wait_ends_at_its_deadline, start_afresh),
     };

@@ -155,8 +155,10 @@ static void what_needs_doubles_on_the_card_is_refused(void **state) {
 }
 
 int main(void) {
-    setenv("OPENCL_LAYERS", SMALL_CARD_LAYER, 1);
+    setenv("OPENCL_LAYERS", SMALL_CARD_LAYER, 0);
     setenv("SMALL_CARD", "single", 1);
+    /* No other test shares these programs, and optimising them takes PoCL most of a minute. */
+    setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable", 1);
     const struct CMUnitTest tests[] = {
         TEST(a_single_factor_is_refined_to_double_accuracy),
         TEST(values_may_lie_beyond_a_floats_range),
