@@ -18,10 +18,10 @@ endforeach()
 # add_suites(SUFFIX DEVICE SETTING...) runs the solver's whole suite, and the others' short forms.
 function(add_suites suffix device)
   add_test(NAME sparse-${suffix} COMMAND test-sparse ${device})
-  foreach(suite gpu toolbox)
+  foreach(suite gpu toolbox methods)
     add_test(NAME ${suite}-${suffix} COMMAND test-${suite} ${device} small)
   endforeach()
-  foreach(suite sparse gpu toolbox)
+  foreach(suite sparse gpu toolbox methods)
     # Those that it follows fill PoCL's cache.
     set_tests_properties(${suite}-${suffix} PROPERTIES TIMEOUT 600 ENVIRONMENT "${ARGN}"
                                                        DEPENDS "${suite};${suite}-${device}")

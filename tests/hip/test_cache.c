@@ -62,7 +62,7 @@ static void a_cache_that_cannot_be_written_is_empty(void **state) {
     (void)state;
     brt_remember_kernels(&key, &code);
     assert_int_equal(run_shell("f=$(echo " FILES "); rm \"$f\"; mkdir \"$f\"").status, 0);
-    const char *places[] = {getenv("XDG_CACHE_HOME"), scratch_file("a-file", ""), "/proc/self"};
+    const char *places[] = {scratch_path("new/cache"), scratch_file("a-file", ""), "/proc/self"};
     for (size_t i = 0; i < BRT_LENGTH(places); i++) {
         setenv("XDG_CACHE_HOME", places[i], 1);
         brt_remember_kernels(&key, &code);

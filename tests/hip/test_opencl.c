@@ -1,7 +1,8 @@
 /* OpenCL as a small card has it: PoCL, under the layer of small_card.c. */
 #include "gpu/opencl.h"
-#include "hip/programs.h"
 #include "sparse/solver.h"
+
+#include "hip/programs.h"
 #include "sparse/systems.h"
 
 #include <stdlib.h>
