@@ -219,6 +219,8 @@ static void opencl_close(brt_gpu *gpu) {
 
 static int64_t opencl_extent(brt_gpu *gpu, const void *array) {
     opencl_gpu *self = (opencl_gpu *)gpu;
+    /* A caller's buffer is checked before each use, and may be a new one under an old handle. */
+    self->latest.kernel = NULL;
     cl_mem buffer = brt_buffer_of(array);
     cl_context context = NULL;
     size_t bytes = 0;

@@ -11,14 +11,6 @@
 static char scratch_folder[] = "/tmp/berth-test-XXXXXX";
 static pid_t scratch_owner;
 
-/* PoCL's cache saves minutes, and must not follow a test's own XDG_CACHE_HOME. */
-__attribute__((constructor)) static void pin_pocl_cache(void) {
-    char folder[4096];
-    const char *home = getenv("HOME");
-    snprintf(folder, sizeof folder, "%s/.cache/pocl/kcache", home ? home : BUILD_DIR);
-    setenv("POCL_CACHE_DIR", folder, 0);
-}
-
 static const char *lasting_path(const char *folder, const char *name) {
     static char paths[1 << 20];
     static size_t used;
