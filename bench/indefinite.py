@@ -2,8 +2,8 @@
 """Races Berth's CPU path against MUMPS and PARDISO on the four real indefinite matrices.
 
 Each solver analyses, factors, and refines until the backward error is 1e-14; a time is the best of
-a few rounds. Berth's includes the check of its inertia. The ratio is
-Berth's time over that of the fastest peer that gets there, and the script exits 1 if it is above 2.
+a few rounds. Berth's includes the check of its inertia. The ratio is the time of the fastest peer
+that gets there over Berth's, and the script exits 1 if it is below a half.
 It needs the PyPI packages mkl and qdldl, and a build with -DBERTH_TESTS=ON -DBERTH_MPI=ON.
 """
 
@@ -36,7 +36,7 @@ from harness import chosen_names, make_parser, matrix_path, print_table
 
 MATRICES = ["indef-hangglider2", "opf-activsg200", "indef-tuma1", "indef-bratu3d"]
 SOLVERS = ["Berth", "MUMPS", "PARDISO", "PARDISO, matching"]
-TARGET, MOST_STEPS, GOAL = 1e-14, 40, 2
+TARGET, MOST_STEPS, GOAL = 1e-14, 40, 0.5
 SCALING_AND_MATCHING = {10: 1, 12: 1}
 LONG_MS = 3000
 
@@ -180,10 +180,9 @@ def main() -> int:
             # Each solver's process ends, so that its threads cannot spin beside the next one's.
             with ProcessPoolExecutor(1) as process:
                 results.append(process.submit(time_solver, args, solver, system).result())
-        ratio = results[0][0] / min(
-            (ms for ms, error in results[1:] if error <= TARGET), default=np.inf
-        )
-        missed |= ratio > GOAL or not results[0][1] <= TARGET
+        best_ms = min((ms for ms, error in results[1:] if error <= TARGET), default=np.inf)
+        ratio = best_ms / results[0][0]
+        missed |= ratio < GOAL or not results[0][1] <= TARGET
         rows.append([name, *(f"{ms:.4g} ({error:.0e})" for ms, error in results), ratio])
     print_table("Milliseconds, and backward errors", ["matrix", *SOLVERS, "ratio"], rows)
     return int(missed)

@@ -216,7 +216,7 @@ static void warn_of_doubts(const solve_job *job) {
     } else if (!job->has_inertia && s.perturbed_pivots > 0) {
         brt_log(BERTH_LOG_WARNING,
                 "%" PRId64 " zero or tiny pivots: the matrix may not have full rank, and then this "
-                           "is one solution of many",
+                "is one solution of many",
                 s.perturbed_pivots);
     }
 }

@@ -9,3 +9,6 @@ add_test(NAME methods-oclgrind COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/../sparse/und
                                        $<TARGET_FILE:test-methods> opencl small)
 set_tests_properties(methods-opencl methods-cuda methods-oclgrind
                      PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
+
+# LAPACK's threads would spin against those of the tests beside it.
+set_tests_properties(methods methods-opencl methods-cuda PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)

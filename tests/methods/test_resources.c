@@ -91,12 +91,13 @@ static void device_arrays_give_the_same_bits(void **state) {
     }
 }
 
+/* Under the old scales every pivot is lost. */
 static void values_on_the_device_may_need_new_pivots(void **state) {
     (void)state;
     triplets *a = grid(8, 1);
     berth_solver *solver = factored(general(a), OPTIONS());
     for (int32_t k = 0; k < a->entries; k++) {
-        a->values[k] *= a->rows[k] == a->columns[k] ? 0 : 1 + k % 7;
+        a->values[k] *= 1e-20;
     }
     double *values = on_device(solver->place.gpu, a->values, a->entries);
     OK(berth_factor(solver, values, &error));

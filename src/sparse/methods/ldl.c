@@ -120,12 +120,21 @@ static void unfold_values(const brt_pattern *pattern, const double *values, int3
     }
 }
 
+static berth_status read_values(brt_direct *plain, double *values, berth_error *error) {
+    berth_error cause;
+    while (plain->engine->backend->read_values(plain->engine->self, values, &cause)) {
+        if (brt_move_on(plain, &cause)) {
+            return brt_pass_on(error, &cause);
+        }
+    }
+    return BERTH_OK;
+}
+
 static berth_status hand_over(ldl *self, berth_error *error) {
-    const brt_engine *engine = self->plain.engine;
     double *values = BRT_NEW(double, self->pattern.entries);
     int32_t *next = BRT_NEW(int32_t, self->pattern.n);
     berth_matrix matrix = {0};
-    berth_status status = values && next ? engine->backend->read_values(engine->self, values, error)
+    berth_status status = values && next ? read_values(&self->plain, values, error)
                                          : brt_no_memory(error, "a copy of the values");
     if (!status && !(status = brt_pattern_triplets(&self->pattern, &matrix, error)) &&
         !(status = start_pivoted(self, &matrix, error))) {
