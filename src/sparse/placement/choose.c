@@ -10,9 +10,6 @@
 /* Below this, a GPU could not win by enough to repay looking for one. */
 #define SMALL_JOB_MS (1.25 * BRT_GPU_START_MS)
 
-/* A refined solve also forms a residual, and sometimes solves again. */
-#define REFINEMENT_COST 1.5
-
 /* What is expected of a caller who gives no hint. One who names a GPU has much to do. */
 #define USUAL_FACTORISATIONS 2
 #define USUAL_SOLVES 20
@@ -168,7 +165,8 @@ berth_status brt_order_for_place(const brt_problem *problem, bool refines,
                  .request = request,
                  .memory_limit = place->memory_limit,
                  .job = {.factorisations = factorisations,
-                         .solves = solves * (refines ? REFINEMENT_COST : 1),
+                         .solves = solves,
+                         .refines = refines,
                          .batch = problem->batch,
                          .threads = problem->threads,
                          .values = problem->pattern->given}};

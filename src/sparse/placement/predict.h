@@ -6,11 +6,12 @@
 #include "sparse/speeds.h"
 
 /* Loading the driver, making a context and loading the kernels. */
-#define BRT_GPU_START_MS 350.0
+#define BRT_GPU_START_MS 250.0
 
 typedef struct {
     double factorisations;
-    double solves; /* with the work of refinement counted in */
+    double solves;
+    bool refines;
     int batch;
     int threads;
     int64_t values; /* that one member's factorisation sends to a GPU */
