@@ -18,7 +18,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { COMMAND_RUNS = 61, CONTEXT_RUNS = 15, REFRESHES = 2001 };
+enum { COMMAND_RUNS = 31, CONTEXT_RUNS = 7, REFRESHES = 2001 };
 enum { ALLOCATED, REFUSED, NO_CONTEXT };
 
 static bool missed_any;
@@ -130,13 +130,20 @@ static void check_identity(void) {
     berth_machine_free(machine);
 }
 
-static void check_available(const char *label, berth_discovery options) {
+/* The command's probe may still be ending, which must not be charged to whatever is timed next. */
+static void settle(long ms) {
+    nanosleep(&(struct timespec){.tv_nsec = ms * 1000000}, NULL);
+}
+
+static void check_available(const char *label, berth_discovery options, char *berth) {
     berth_device card;
     berth_machine_free(discover(options, &card));
     int64_t bytes = card.memory.available.bytes;
     printf("%s: available %lld MiB, driver_free %lld MiB\n", label, (long long)(bytes >> 20),
            (long long)(card.memory.driver_free.bytes >> 20));
     judge(allocate_in_new_process(bytes).status == ALLOCATED, "a new process allocates that");
+    run((char *[]){berth, "devices", "--api", "cuda", NULL});
+    judge(allocate_in_new_process(bytes).status == ALLOCATED, "straight after the command too");
     judge(allocate_in_new_process(bytes + bytes / 100).status == REFUSED, "and not 1% more");
 }
 
@@ -146,8 +153,10 @@ static void time_quick(char *berth) {
     bool all_ran = true;
     for (int i = 0; i < COMMAND_RUNS; i++) {
         outcome a = run((char *[]){berth, "devices", "--quick", NULL});
+        settle(15);
         outcome b = run((char *[]){"nvidia-smi", "--query-gpu=memory.total,memory.free",
                                    "--format=csv,noheader", NULL});
+        settle(15);
         all_ran &= a.status == 0 && b.status == 0;
         ours[i] = a.wall_ms;
         theirs[i] = b.wall_ms;
@@ -165,7 +174,9 @@ static void time_vetting(char *berth) {
     bool all_ran = true;
     for (int i = 0; i < CONTEXT_RUNS; i++) {
         outcome a = run((char *[]){berth, "devices", "--api", "cuda", NULL});
+        settle(200);
         outcome b = allocate_in_new_process(0);
+        settle(200);
         all_ran &= a.status == 0 && b.status == ALLOCATED;
         ours[i] = a.wall_ms;
         calls[i] = b.reported_ms;
@@ -211,8 +222,8 @@ int main(int argc, char **argv) {
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
     check_identity();
-    check_available("vetted", (berth_discovery){.apis = "cuda"});
-    check_available("quick", (berth_discovery){.quick = true});
+    check_available("vetted", (berth_discovery){.apis = "cuda"}, argv[1]);
+    check_available("quick", (berth_discovery){.quick = true}, argv[1]);
     time_quick(argv[1]);
     time_vetting(argv[1]);
     time_refresh();

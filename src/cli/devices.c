@@ -91,8 +91,11 @@ int devices_command(int argc, char **argv) {
     if (wanted.json + wanted.prometheus + (wanted.watch_seconds > 0) > 1) {
         return cli_usage_error(argv[0], "give only one of --json, --prometheus and --watch");
     }
+    /* What runs again and again must leave no orphans to a container that does not reap them. */
+    bool repeats = wanted.prometheus || wanted.watch_seconds > 0;
     berth_machine *machine = NULL;
-    int status = discover_machine(argc, argv, &options, &machine);
+    int status =
+        (repeats ? discover_machine : discover_and_exit_next)(argc, argv, &options, &machine);
     status = status ? status : present(machine, &wanted);
     berth_machine_free(machine);
     return status;

@@ -1,5 +1,6 @@
 #include "cli/discovery.h"
 
+#include "devices/machine.h"
 #include "observe/text.h"
 
 #include <stdio.h>
@@ -56,11 +57,21 @@ int take_discovery_flag(int flag, char **argv, berth_discovery *options) {
     return EXIT_DONE;
 }
 
-int discover_machine(int argc, char **argv, const berth_discovery *options,
-                     berth_machine **machine) {
+static int discover(int argc, char **argv, const berth_discovery *options, bool exits_next,
+                    berth_machine **machine) {
     if (optind < argc) {
         return cli_usage_error(argv[0], "unexpected argument '%s'", argv[optind]);
     }
     berth_error error;
-    return berth_discover(options, machine, &error) ? cli_fail(&error) : EXIT_DONE;
+    return brt_discover(options, exits_next, machine, &error) ? cli_fail(&error) : EXIT_DONE;
+}
+
+int discover_machine(int argc, char **argv, const berth_discovery *options,
+                     berth_machine **machine) {
+    return discover(argc, argv, options, false, machine);
+}
+
+int discover_and_exit_next(int argc, char **argv, const berth_discovery *options,
+                           berth_machine **machine) {
+    return discover(argc, argv, options, true, machine);
 }

@@ -43,4 +43,8 @@ int take_discovery_flag(int flag, char **argv, berth_discovery *options);
 int discover_machine(int argc, char **argv, const berth_discovery *options,
                      berth_machine **machine);
 
+/* The same, but it may return while the probes are still ending. */
+int discover_and_exit_next(int argc, char **argv, const berth_discovery *options,
+                           berth_machine **machine);
+
 #endif

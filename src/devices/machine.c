@@ -93,8 +93,8 @@ static berth_status gather_facts(berth_machine *machine, const berth_discovery *
     return status;
 }
 
-berth_status berth_discover(const berth_discovery *given, berth_machine **result,
-                            berth_error *error) {
+berth_status brt_discover(const berth_discovery *given, bool exits_next, berth_machine **result,
+                          berth_error *error) {
     if (!result) {
         return brt_fail(error, BERTH_NULL_POINTER, "the place for the machine is NULL");
     }
@@ -112,6 +112,7 @@ berth_status berth_discover(const berth_discovery *given, berth_machine **result
     }
     pthread_mutex_init(&machine->facts_lock, NULL);
     pthread_mutex_init(&machine->report_lock, NULL);
+    machine->exits_next = exits_next;
     machine->is_replay = options.replay != NULL;
     machine->timeout_ms = 1000 * options.timeout_seconds;
     status = gather_facts(machine, &options, error);
@@ -127,6 +128,11 @@ berth_status berth_discover(const berth_discovery *given, berth_machine **result
         *result = machine;
     }
     return status;
+}
+
+berth_status berth_discover(const berth_discovery *options, berth_machine **machine,
+                            berth_error *error) {
+    return brt_discover(options, false, machine, error);
 }
 
 void berth_machine_free(berth_machine *machine) {

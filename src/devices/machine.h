@@ -16,12 +16,18 @@ struct berth_machine {
     brt_files files;
     brt_monitor monitor;
     bool is_replay;
+    bool exits_next;
     double timeout_ms;
     char probe[PATH_MAX]; /* empty if no child may be started */
 };
 
 /* Replaces 0 by BERTH_TIMEOUT or the default. */
 berth_status brt_settle_timeout(double *seconds, berth_error *error);
+
+/* berth_discover. `exits_next` is for a process that will only print the report, and so has no use
+ * for the memory that the children give back as they end. */
+berth_status brt_discover(const berth_discovery *options, bool exits_next, berth_machine **machine,
+                          berth_error *error);
 
 /* Gathers the facts of the running system, or of the one under `options->root`. `rocblas` is the
  * path of the library to try, or "". */

@@ -124,6 +124,17 @@ static void add_checks(survey *run) {
     brt_report_free(&report);
 }
 
+/* NVIDIA's driver takes a third of a discovery's time to let a child go. The next program needs
+ * longer than that to start, but on an exclusive card it must not have to race. */
+static bool is_slow_and_safe_to_leave(const brt_facts *facts) {
+    brt_scope control = brt_scope_at(facts, "node/nvidiactl/");
+    bool is_so = brt_fact_is(&control, "access", "granted");
+    for (brt_scope card = {0}; brt_next_scope(facts, "nvml/", &card);) {
+        is_so &= brt_fact_is(&card, "compute_mode", "0");
+    }
+    return is_so;
+}
+
 static void observe_files(berth_machine *machine) {
     brt_observe_gpus(&machine->files);
     brt_observe_host(&machine->files);
@@ -166,5 +177,6 @@ void brt_observe_machine(berth_machine *machine, const berth_discovery *options,
             add_checks(&run);
         }
     } while (brt_run_probes(&run.supervisor, run.supervisor.deadline_ms));
+    run.supervisor.leaves_children = machine->exits_next && is_slow_and_safe_to_leave(facts);
     brt_end_probes(&run.supervisor);
 }

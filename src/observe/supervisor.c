@@ -218,7 +218,7 @@ void brt_end_probes(brt_supervisor *supervisor) {
     double patience = fmin(brt_now_ms() + BRT_EXIT_WAIT_MS, supervisor->deadline_ms + GRACE_MS);
     for (brt_worker *next; supervisor->workers; supervisor->workers = next) {
         next = supervisor->workers->next;
-        brt_reap_child(&supervisor->workers->child, patience);
+        brt_reap_child(&supervisor->workers->child, supervisor->leaves_children ? 0 : patience);
         brt_free(supervisor->workers);
     }
     for (brt_job *next; supervisor->jobs; supervisor->jobs = next) {

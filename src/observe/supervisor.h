@@ -18,6 +18,7 @@ typedef struct {
     brt_job *jobs;
     brt_worker *workers;
     int worker_count;
+    bool leaves_children; /* at the end they are killed, but not waited for */
 } brt_supervisor;
 
 typedef struct {
