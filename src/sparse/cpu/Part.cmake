@@ -6,3 +6,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_property(SOURCE ${cpu_kernels}/avx512.c APPEND PROPERTY COMPILE_OPTIONS
                -mavx512f -mavx512vl -mfma)
 endif()
+if(CMAKE_C_FLAGS MATCHES -fsanitize)
+  set_property(SOURCE ${cpu_kernels}/portable.c ${cpu_kernels}/avx2.c ${cpu_kernels}/avx512.c
+               PROPERTY COMPILE_DEFINITIONS BRT_SANITIZED)
+endif()
