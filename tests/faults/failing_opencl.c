@@ -118,8 +118,9 @@ cl_int clEnqueueMarkerWithWaitList(cl_command_queue queue, cl_uint waits, const 
     return code;
 }
 
+/* A device that seemed to have no doubles would need programs other than the shared ones below. */
 cl_int clGetDeviceInfo(cl_device_id of, cl_uint what, size_t size, void *to, size_t *used) {
-    cl_int code = fault();
+    cl_int code = what == CL_DEVICE_DOUBLE_FP_CONFIG ? CL_SUCCESS : fault();
     code = code ? code : REAL(clGetDeviceInfo)(of, what, size, to, used);
     if (!code && to && what == CL_DEVICE_TYPE && faults.poses_as_gpu) {
         *(cl_device_type *)to = CL_DEVICE_TYPE_GPU;
