@@ -8,6 +8,7 @@
 enum { SIDES = 2 };
 
 static int64_t budget_bytes = INT64_MAX;
+static bool has_zero_diagonal; /* which makes the solver pivot */
 
 /* To `auto`, the CPU's OpenCL device is two GPUs that take no time. */
 void __wrap_brt_survey_gpus(brt_survey *survey) {
@@ -44,7 +45,11 @@ static outcome run_job(const char *device, opencl_faults plan) {
     faults = plan;
     fail_allocation(0);
     test_system *system = grid_system(5);
+    for (int32_t i = 0; has_zero_diagonal && i < system->n; i++) {
+        system->values[i] = 0;
+    }
     berth_matrix matrix = lower_triplets(system);
+    matrix.values = NULL;
     berth_options options = {
         .size = sizeof options, .device = device, .threads = 1, .expected_solves = 1e9};
     outcome o = {0};
@@ -59,6 +64,7 @@ static outcome run_job(const char *device, opencl_faults plan) {
 
     berth_statistics statistics = {.size = sizeof statistics};
     if (!berth_read_statistics(solver, &statistics, NULL)) {
+        assert_true(o.status || statistics.is_pivoted == has_zero_diagonal);
         snprintf(o.device, sizeof o.device, "%s", statistics.device);
         o.reports_a_move =
             strstr(statistics.why, "moved from opencl:0") || strstr(statistics.why, "; but ");
@@ -132,12 +138,27 @@ static void auto_leaves_a_gpu_that_cannot_hold_the_plan(void **state) {
     assert_true(o.reports_a_move);
 }
 
+static void a_pivoted_factor_moves_too(void **state) {
+    (void)state;
+    has_zero_diagonal = true;
+    int moves = 0;
+    int calls = count_calls("auto");
+    for (int k = calls; k > 0; k -= calls / 16) {
+        outcome o = run_job("auto", (opencl_faults){.failing_call = k, .is_lost = true});
+        assert_ok(o.status, &o.error);
+        moves += strcmp(o.device, "cpu") == 0;
+    }
+    has_zero_diagonal = false;
+    assert_true(moves > 8);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(auto_moves_to_the_next_gpu_after_one_failure),
         cmocka_unit_test(auto_ends_on_the_cpu_when_the_gpus_are_lost),
         cmocka_unit_test(a_named_device_fails_by_name),
         cmocka_unit_test(auto_leaves_a_gpu_that_cannot_hold_the_plan),
+        cmocka_unit_test(a_pivoted_factor_moves_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
