@@ -56,7 +56,9 @@ berth_status brt_replan(const brt_direct *direct, berth_precision precision, brt
     berth_status status = brt_eliminate(direct->problem.pattern, direct->shape.order,
                                         direct->problem.threads, &elimination, error);
     if (!status) {
-        status = brt_engine_plan(direct, precision, &elimination, engine, error);
+        brt_engine *planned;
+        status = brt_engine_plan(direct, precision, &elimination, &planned, error);
+        *engine = planned;
         brt_elimination_free(&elimination);
     }
     return status;
