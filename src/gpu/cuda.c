@@ -147,14 +147,17 @@ static cuda_result read_traits(cuda_gpu *self) {
     brt_gpu_traits *traits = &self->gpu.traits;
     int major = 0;
     int minor = 0;
+    int integrated = 0;
     cuda_result result = api->cuDeviceGetName(traits->name, sizeof traits->name, self->device);
-    int *values[] = {&major, &minor, &traits->compute_units};
-    const int attributes[] = {CUDA_CAPABILITY_MAJOR, CUDA_CAPABILITY_MINOR, CUDA_MULTIPROCESSORS};
-    for (int i = 0; i < 3 && !result; i++) {
+    int *values[] = {&major, &minor, &traits->compute_units, &integrated};
+    const int attributes[] = {CUDA_CAPABILITY_MAJOR, CUDA_CAPABILITY_MINOR, CUDA_MULTIPROCESSORS,
+                              CUDA_INTEGRATED};
+    for (int i = 0; i < 4 && !result; i++) {
         result = api->cuDeviceGetAttribute(values[i], attributes[i], self->device);
     }
     traits->tier = 10 * major + minor;
     traits->has_fp64 = true;
+    traits->shares_host_memory = integrated;
     traits->can_wait_across_groups = major >= 7;
     traits->largest_array_bytes = INT64_MAX;
     return result;

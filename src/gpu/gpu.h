@@ -33,6 +33,7 @@ typedef struct {
     int tier; /* CUDA's compute capability, such as 90; otherwise 0 */
     bool has_fp64;
     bool is_cpu;
+    bool shares_host_memory;
     bool can_wait_across_groups; /* a running work-group keeps running while another spins */
     int64_t largest_array_bytes;
     int64_t launch_flops; /* OpenCL cuts a longer launch, which a watchdog might end */

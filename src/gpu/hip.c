@@ -17,7 +17,6 @@ typedef struct {
     brt_hip api;
     int device;
     int callers_device;
-    bool is_integrated;
     char target[256]; /* such as "gfx90a:sramecc+:xnack-" */
 } hip_gpu;
 
@@ -104,7 +103,7 @@ static hip_result read_traits(hip_gpu *self) {
     for (int i = 0; i < 2 && !result; i++) {
         result = api->hipDeviceGetAttribute(values[i], attributes[i], self->device);
     }
-    self->is_integrated = integrated;
+    traits->shares_host_memory = integrated;
     traits->has_fp64 = true;
     traits->largest_array_bytes = INT64_MAX;
     return result ? result : read_target(self);
@@ -149,14 +148,15 @@ static int64_t hip_free_bytes(brt_gpu *gpu) {
     if (!succeeds(self, INSIDE(self, self->api.hipMemGetInfo(&free_bytes, &total)))) {
         return -1;
     }
-    return brt_max((int64_t)free_bytes, self->is_integrated ? host_available_bytes() : 0);
+    return brt_max((int64_t)free_bytes,
+                   self->gpu.traits.shares_host_memory ? host_available_bytes() : 0);
 }
 
 /* On an APU hipMalloc may draw on a small carve-out alone, but kernels work just as well in the
  * host's memory, in place. Managed memory would need hipMemAdvise, which crashes on APUs. */
 static hip_result take_memory(const hip_gpu *self, size_t bytes, void **array) {
     hip_result result = self->api.hipMalloc(array, bytes);
-    if (result == HIP_NO_MEMORY && self->is_integrated &&
+    if (result == HIP_NO_MEMORY && self->gpu.traits.shares_host_memory &&
         (int64_t)bytes <= host_available_bytes()) {
         self->api.hipGetLastError();
         result = self->api.hipHostMalloc(array, bytes, HIP_HOST_NON_COHERENT);

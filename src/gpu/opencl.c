@@ -172,6 +172,8 @@ static void read_traits(opencl_gpu *self) {
     traits->compute_units = (int)device_number(api, self->device, CL_DEVICE_MAX_COMPUTE_UNITS);
     traits->has_fp64 = device_number(api, self->device, CL_DEVICE_DOUBLE_FP_CONFIG);
     traits->is_cpu = device_number(api, self->device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
+    traits->shares_host_memory =
+        traits->is_cpu || device_number(api, self->device, CL_DEVICE_HOST_UNIFIED_MEMORY);
     traits->largest_array_bytes =
         (int64_t)device_number(api, self->device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
     traits->launch_flops =

@@ -1,4 +1,6 @@
 /* The HIP driver in a program that uses HIP itself. It is linked with a stand-in. */
+#include "sparse/placement/budget.h"
+
 #include "hip/programs.h"
 #include "hip/stand-in/machine.h"
 #include "sparse/systems.h"
@@ -82,6 +84,16 @@ static void an_apu_works_in_the_hosts_memory_when_its_own_is_short(void **state)
     assert_int_equal(ledger.live_objects, 0);
 }
 
+static void a_named_apu_is_one_pool_with_the_host(void **state) {
+    (void)state;
+    for (int device = 0; device < 2; device++) {
+        brt_place place = {.gpu = opened(BRT_HIP, device)};
+        const bool would_stream = brt_device_limit(&place, 0) > 0;
+        assert_int_equal(would_stream, device == 0);
+        brt_gpu_close(place.gpu);
+    }
+}
+
 static void queued_copies_take_their_turn(void **state) {
     (void)state;
     brt_gpu *gpu = opened(BRT_HIP, 1);
@@ -159,6 +171,7 @@ int main(int argc, char **argv) {
         FRESH(a_stream_fixes_the_device),
         FRESH(an_array_of_another_device_is_refused),
         FRESH(an_apu_works_in_the_hosts_memory_when_its_own_is_short),
+        FRESH(a_named_apu_is_one_pool_with_the_host),
         FRESH(queued_copies_take_their_turn),
         FRESH(a_kernel_that_counts_on_waves_of_64_fails_with_32),
         FRESH(any_call_may_fail_once_or_for_good),

@@ -15,7 +15,7 @@
 
 static bool shares_host_memory(const brt_place *place) {
     return place->gpu &&
-           (place->chosen.shares_host_memory || brt_gpu_traits_of(place->gpu)->is_cpu);
+           (place->chosen.shares_host_memory || brt_gpu_traits_of(place->gpu)->shares_host_memory);
 }
 
 /* Both figures are INT64_MAX where they are unknown. */
