@@ -3,6 +3,8 @@
 find_program(BERTH_CLANG NAMES clang-19 clang-20 clang-21 clang-18 clang-17 clang-16 clang-15 clang)
 if(BERTH_CLANG)
   set(BERTH_HAVE_PTX ON)
+  execute_process(COMMAND ${BERTH_CLANG} -dumpversion OUTPUT_VARIABLE BERTH_CLANG_VERSION
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
 else()
   set(BERTH_HAVE_PTX OFF)
   message(STATUS "No clang, so no PTX: NVIDIA cards will run through OpenCL")

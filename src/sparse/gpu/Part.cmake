@@ -24,7 +24,12 @@ endfunction()
 
 if(BERTH_HAVE_PTX)
   set_property(SOURCE ${CMAKE_CURRENT_LIST_DIR}/programs.c PROPERTY COMPILE_DEFINITIONS BRT_HAVE_PTX)
-  solver_ptx(factor double 1 90 78)
+  # An older clang does not know sm_90, and those cards then run the code for sm_80.
+  if(BERTH_CLANG_VERSION VERSION_GREATER_EQUAL 16)
+    solver_ptx(factor double 1 90 78)
+  else()
+    berth_embed(berth-solver brt_factor_double_1_90 ${CMAKE_CURRENT_BINARY_DIR}/factor_double_1_80.ptx)
+  endif()
   solver_ptx(factor double 1 80 70)
   solver_ptx(solve double 16 80 70)
   solver_ptx(measure double 1 50 60)
