@@ -5,8 +5,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "gpu/hip_runtime.h"
-
-#include <berth/devices.h>
+#include "gpu/host.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -130,17 +129,6 @@ static int64_t hip_extent(brt_gpu *gpu, const void *array) {
     return (const char *)start + bytes - (const char *)array;
 }
 
-static int64_t host_available_bytes(void) {
-    berth_machine *machine = NULL;
-    berth_host host = {.size = sizeof host};
-    if (!berth_discover(&(berth_discovery){.size = sizeof(berth_discovery), .root = "/"}, &machine,
-                        NULL)) {
-        berth_read_host(machine, &host, NULL);
-    }
-    berth_machine_free(machine);
-    return host.available_bytes;
-}
-
 static int64_t hip_free_bytes(brt_gpu *gpu) {
     hip_gpu *self = (hip_gpu *)gpu;
     size_t free_bytes = 0;
@@ -149,7 +137,7 @@ static int64_t hip_free_bytes(brt_gpu *gpu) {
         return -1;
     }
     return brt_max((int64_t)free_bytes,
-                   self->gpu.traits.shares_host_memory ? host_available_bytes() : 0);
+                   self->gpu.traits.shares_host_memory ? brt_host_available_bytes(false) : 0);
 }
 
 /* On an APU hipMalloc may draw on a small carve-out alone, but kernels work just as well in the
@@ -157,7 +145,7 @@ static int64_t hip_free_bytes(brt_gpu *gpu) {
 static hip_result take_memory(const hip_gpu *self, size_t bytes, void **array) {
     hip_result result = self->api.hipMalloc(array, bytes);
     if (result == HIP_NO_MEMORY && self->gpu.traits.shares_host_memory &&
-        (int64_t)bytes <= host_available_bytes()) {
+        (int64_t)bytes <= brt_host_available_bytes(false)) {
         self->api.hipGetLastError();
         result = self->api.hipHostMalloc(array, bytes, HIP_HOST_NON_COHERENT);
     }

@@ -1,11 +1,9 @@
 #include "sparse/placement/budget.h"
 
 #include "base/numbers.h"
-
-#include <berth/devices.h>
+#include "gpu/host.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* Reading the host's figure would take longer than a plan that is smaller than this. */
 #define NOTABLE_HOST_BYTES (64 * BRT_MIB)
@@ -26,17 +24,8 @@ static int64_t device_available(const brt_place *place) {
 }
 
 static int64_t host_available(void) {
-    berth_machine *machine = NULL;
-    berth_host host = {.size = sizeof host};
-    berth_discovery files_only = {.size = sizeof files_only, .root = "/"};
-    int64_t bytes = INT64_MAX;
-    if (!berth_discover(&files_only, &machine, NULL) && !berth_read_host(machine, &host, NULL) &&
-        host.available_bytes >= 0) {
-        bool may_swap = strcmp(host.limited_by, "ram") == 0;
-        bytes = host.available_bytes + (may_swap ? brt_max(host.swap_free_bytes, 0) : 0);
-    }
-    berth_machine_free(machine);
-    return bytes;
+    int64_t bytes = brt_host_available_bytes(true);
+    return bytes < 0 ? INT64_MAX : bytes;
 }
 
 int64_t brt_device_limit(const brt_place *place, int64_t held_bytes) {
