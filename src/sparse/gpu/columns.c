@@ -71,7 +71,7 @@ static void find_scalars(numbering *self) {
             depth = NOT_SCALAR;
         } else {
             products += products_of(pivots, below_of(nodes, s));
-            entries += packed_column(pivots + below_of(nodes, s), pivots) + pivots;
+            entries += brt_packed_entries(pivots + below_of(nodes, s), pivots);
             for (int64_t level = depth - pivots; level < depth; level++) {
                 levels[level + 1]++;
             }

@@ -10,7 +10,7 @@
 enum { BRIDGED_GAP = 65536 };
 
 static int64_t column_start(const front *f, int column) {
-    return packed_column(f->below, column) + column;
+    return brt_packed_entries(f->below, column);
 }
 
 /* What a child hands to the rows of `f` that lie before `row`. */

@@ -169,7 +169,7 @@ static void schedule_subtrees(brt_factor_schedule *self, brt_range tops) {
     if (self->piece) {
         const front *last = &self->fronts[tops.end - 1];
         const long origin = self->fronts[tops.first].handed;
-        const long end = last->handed + packed_column(last->below, last->below) + last->below;
+        const long end = last->handed + brt_update_entries(last);
         brt_push_stage(self, (brt_stage){.work = WORK_KEEP_PANELS});
         brt_push_stage(self, (brt_stage){WORK_KEEP_UPDATES, .handed = {origin, end - origin}});
     }

@@ -30,10 +30,6 @@ brt_range brt_children_of(const brt_gpu_plan *plan, brt_range fronts) {
                        all[fronts.end - 1].first_child + children[fronts.end - 1]};
 }
 
-static int64_t update_entries(const front *f) {
-    return (int64_t)f->below * (f->below + 1) / 2;
-}
-
 static int64_t strip_entries(const front *f, int strip) {
     return (int64_t)tile_rows(f, strip) * strip_rows(f, strip);
 }
@@ -41,7 +37,7 @@ static int64_t strip_entries(const front *f, int strip) {
 static int64_t panel_entries(const front *f) {
     const int last = tiles_in(f->pivots) - 1;
     return f->tiled ? tiled_place(f, last * TILE, last * TILE) - f->panel + strip_entries(f, last)
-                    : packed_column(f->pivots + f->below, f->pivots) + f->pivots;
+                    : brt_packed_entries(f->pivots + f->below, f->pivots);
 }
 
 static void measure_subtrees(cutting *self) {
@@ -50,11 +46,11 @@ static void measure_subtrees(cutting *self) {
         const front *f = &self->fronts[i];
         const brt_range children = brt_children_of(plan, (brt_range){i, i + 1});
         subtree own = {.panels = panel_entries(f) + PANEL_ALIGNMENT};
-        int64_t two_levels = update_entries(f);
+        int64_t two_levels = brt_update_entries(f);
         for (int child = children.first; child < children.end; child++) {
             own.panels += self->subtrees[child].panels;
             own.pool += self->subtrees[child].pool;
-            two_levels += update_entries(&self->fronts[child]);
+            two_levels += brt_update_entries(&self->fronts[child]);
         }
         own.pool = brt_max(own.pool, two_levels);
         self->subtrees[i] = own;
@@ -130,7 +126,8 @@ static int64_t place_level(cutting *self, brt_range level, bool only_handed, int
     int64_t used = 0;
     for (int i = level.first; i < level.end; i++) {
         self->subtrees[i].place = start + used;
-        used += only_handed && !self->subtrees[i].is_handed ? 0 : update_entries(&self->fronts[i]);
+        used +=
+            only_handed && !self->subtrees[i].is_handed ? 0 : brt_update_entries(&self->fronts[i]);
     }
     return used;
 }

@@ -157,6 +157,15 @@ bool brt_plan_scalars(brt_gpu_plan *plan, brt_list *backward_stages);
 void brt_schedule_factor(brt_gpu_plan *plan);
 bool brt_schedule_solve(brt_gpu_plan *plan);
 
+/* The entries in the first columns of a packed lower triangle. */
+static inline int64_t brt_packed_entries(int64_t rows, int64_t columns) {
+    return packed_column(rows, columns) + columns;
+}
+
+static inline int64_t brt_update_entries(const front *f) {
+    return brt_packed_entries(f->below, f->below);
+}
+
 /* A factor that is cut may be of any size. */
 static inline int brt_places_kind(const brt_gpu_plan *plan) {
     return plan->piece_entries || plan->factor_entries > UINT32_MAX ? PLACES_LONG : PLACES_SHORT;
