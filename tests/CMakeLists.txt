@@ -20,6 +20,17 @@ function(berth_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
+# berth_device_tests(NAME) also runs test-NAME on each GPU API, and its small group under Oclgrind.
+function(berth_device_tests name)
+  foreach(device opencl cuda)
+    add_test(NAME ${name}-${device} COMMAND test-${name} ${device})
+  endforeach()
+  add_test(NAME ${name}-oclgrind COMMAND ${PROJECT_SOURCE_DIR}/tests/sparse/under-oclgrind
+                                         $<TARGET_FILE:test-${name}> opencl small)
+  set_tests_properties(${name}-opencl ${name}-cuda ${name}-oclgrind
+                       PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
+endfunction()
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
   get_filename_component(folder ${suite} DIRECTORY)
