@@ -37,7 +37,7 @@ module berth_sparse
     type, bind(c) :: c_matrix
         integer(c_int64_t) :: rows, cols
         integer(c_int) :: layout, kind, triangle, base = 1, index_bits
-        type(c_ptr) :: starts, indices, columns
+        type(c_ptr) :: starts, indices, column_indices
         integer(c_int64_t) :: entries
         type(c_ptr) :: values = c_null_ptr
     end type
@@ -49,37 +49,32 @@ module berth_sparse
         integer(c_int) :: threads = 0, ordering = BERTH_ORDER_AUTO
         type(c_ptr) :: permutation = c_null_ptr, ordering_file = c_null_ptr
         real(c_double) :: expected_factorisations = 0, expected_solves = 0
-        type(c_ptr) :: signs = c_null_ptr
-        real(c_double) :: static_regularisation = 0, dynamic_threshold = 0, &
-            dynamic_regularisation = 0
-        integer(c_int) :: refuse_tiny_pivots = 0, refinement_steps = 0, right_hand_sides = 0, &
-            batch = 0, precision = BERTH_DOUBLE
+        integer(c_int64_t) :: memory_limit = 0
         type(c_funptr) :: progress = c_null_funptr
         type(c_ptr) :: progress_context = c_null_ptr
         integer(c_int) :: method = BERTH_METHOD_AUTO, pivoting = BERTH_PIVOTING_AUTO, &
-            triangle = BERTH_BOTH, unit_diagonal = 0, preconditioner = BERTH_PRECONDITION_AUTO, &
-            sweeps = 0
+            precision = BERTH_DOUBLE, refinement_steps = 0, right_hand_sides = 0, batch = 0
+        type(c_ptr) :: signs = c_null_ptr
+        real(c_double) :: static_regularisation = 0, dynamic_threshold = 0, &
+            dynamic_regularisation = 0
+        integer(c_int) :: refuse_tiny_pivots = 0, triangle = BERTH_BOTH, unit_diagonal = 0, &
+            preconditioner = BERTH_PRECONDITION_AUTO
         type(c_ptr) :: factor = c_null_ptr
+        integer(c_int) :: sweeps = 0, sweeps_from_last = 0
         real(c_double) :: diagonal_shift = 0, tolerance = 0
         integer(c_int) :: iteration_limit = 0, restart = 0
-        integer(c_int64_t) :: memory_limit = 0
     end type
 
     type, bind(c) :: berth_statistics
         integer(c_size_t) :: size
-        type(c_ptr) :: device, why
-        integer(c_int) :: threads, ordering, precision
+        type(c_ptr) :: device, why, why_method
+        integer(c_int) :: method, ordering, precision, preconditioner, threads, mpi_rank
         integer(c_int64_t) :: entries, factor_entries, stored_entries
         real(c_double) :: flops
-        integer(c_int64_t) :: host_bytes, device_bytes, perturbed_pivots, regularised_pivots
-        integer(c_int) :: refinement_steps
-        real(c_double) :: backward_error
-        integer(c_int) :: rank, method
-        type(c_ptr) :: why_method
-        integer(c_int64_t) :: pivot_pairs
-        integer(c_int) :: is_pivoted, inertia_is_certain, preconditioner, iterations
-        real(c_double) :: residual
-        integer(c_int64_t) :: streamed_bytes
+        integer(c_int64_t) :: host_bytes, device_bytes, streamed_bytes, perturbed_pivots, &
+            regularised_pivots, pivot_pairs
+        integer(c_int) :: pivoted, inertia_certain, refinement_steps, iterations
+        real(c_double) :: backward_error, residual
     end type
 
     ! berth_analyse(n, layout, kind, triangle, first, second, solver [, options] [, error]), for a
@@ -168,7 +163,7 @@ contains
         sized%size = c_sizeof(sized)
         analyse = c_analyse(c_matrix(rows=n, cols=n, layout=layout, kind=kind, triangle=triangle, &
             index_bits=bits, starts=arrays(1), indices=arrays(merge(1, 2, triplets)), &
-            columns=arrays(2), entries=sizes(2)), sized, solver, error)
+            column_indices=arrays(2), entries=sizes(2)), sized, solver, error)
     end function
 
     integer function analyse_32(n, layout, kind, triangle, first, second, solver, options, error)

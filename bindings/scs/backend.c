@@ -93,7 +93,7 @@ static scs_int factor(ScsLinSysWork *work, const triplets *k) {
                            .triangle = BERTH_LOWER,
                            .index_bits = 8 * sizeof(scs_int),
                            .indices = k->rows,
-                           .columns = k->columns,
+                           .column_indices = k->columns,
                            .entries = k->count};
     berth_options options = {.size = sizeof options,
                              .expected_factorisations = USUAL_FACTORISATIONS,

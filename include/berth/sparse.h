@@ -1,9 +1,11 @@
 /* Sparse systems: analyse a pattern once, then factor and solve as often as needed.
  *
- * Berth never changes or keeps the caller's arrays. Unless a comment says "host", an array may be
- * in host memory, in CUDA or HIP device memory, or the result of berth_opencl_array. One solver
- * serves one thread at a time; different solvers are independent. After a failure a solver stays
- * usable. */
+ * Berth never changes or keeps the caller's inputs. Unless a comment says "host", an array may be
+ * in host memory, in CUDA or HIP device memory, or the result of berth_opencl_array. After a
+ * failure a solver stays usable.
+ *
+ * Any thread may call a solver, but only one at a time. Different solvers are independent, and may
+ * read the same inputs at once, except that a solver and its option `factor` count as one. */
 #ifndef BERTH_SPARSE_H
 #define BERTH_SPARSE_H
 
@@ -19,20 +21,21 @@ typedef enum { BERTH_CSC, BERTH_CSR, BERTH_TRIPLETS } berth_layout;
 typedef enum { BERTH_GENERAL, BERTH_SYMMETRIC, BERTH_TRIANGULAR } berth_kind;
 typedef enum { BERTH_BOTH, BERTH_LOWER, BERTH_UPPER } berth_triangle;
 
-/* Entries may be unsorted, duplicates are summed, and a diagonal entry may be absent. */
+/* Entries may be unsorted, duplicates are summed, and a diagonal entry may be absent. This struct
+ * has no `size`, and will never change. */
 typedef struct {
     int64_t rows;
     int64_t cols;
     berth_layout layout;
     berth_kind kind;
-    berth_triangle triangle; /* which entries are given */
-    int base;                /* the first index: 0 or 1 */
-    int index_bits;          /* 32 or 64; 0 means 32 */
-    const void *starts;      /* CSC: cols + 1 offsets; CSR: rows + 1 */
-    const void *indices;     /* each entry's row, or for CSR its column */
-    const void *columns;     /* triplets: each entry's column */
-    int64_t entries;         /* triplets: how many there are */
-    const double *values;    /* may be NULL for analysis */
+    berth_triangle triangle;    /* which entries are given */
+    int base;                   /* the first index: 0 or 1 */
+    int index_bits;             /* 32 or 64; 0 means 32 */
+    const void *starts;         /* CSC: cols + 1 offsets; CSR: rows + 1 */
+    const void *indices;        /* each entry's row, or for CSR its column */
+    const void *column_indices; /* triplets: each entry's column */
+    int64_t entries;            /* triplets: how many there are */
+    const double *values;       /* may be NULL; analysis chooses better with them */
 } berth_matrix;
 
 typedef enum {
@@ -93,37 +96,34 @@ typedef struct {
     double expected_factorisations; /* these two steer the choice of ordering and device */
     double expected_solves;
 
+    int64_t memory_limit; /* on a GPU, in bytes; the rest of the factor stays on the host */
+    berth_progress *progress;
+    void *progress_context;
+
+    berth_method method;
+    berth_pivoting pivoting;
+    berth_precision precision; /* of a GPU's factor, which becomes double if single falls short */
+    int refinement_steps;      /* the most for one solve; negative for none; else 40 */
+    int right_hand_sides;      /* the most that one solve usually has; more are taken in turns */
+    int batch;                 /* how many matrices, its members, share the pattern; LDLᵀ only */
+
     const int8_t *signs;           /* host; each unknown's pivot sign: 1, -1, or 0 for either */
     double static_regularisation;  /* moves every diagonal entry this far from zero */
     double dynamic_threshold;      /* a pivot that, times its sign, is at most this ... */
     double dynamic_regularisation; /* ... becomes this, times its sign */
     int refuse_tiny_pivots;        /* fail rather than perturb one */
 
-    int refinement_steps;      /* the most for one solve; negative for none */
-    int right_hand_sides;      /* the most that one solve usually has; more are taken in turns */
-    int batch;                 /* how many matrices share the pattern */
-    berth_precision precision; /* of the factor, which becomes double if single falls short */
-
-    berth_progress *progress;
-    void *progress_context;
-
-    berth_method method;
-    berth_pivoting pivoting;
-
     berth_triangle triangle; /* the side that a triangular solve uses; else the one with entries */
     int unit_diagonal;       /* a triangular solve takes ones for the diagonal */
 
     berth_preconditioner preconditioner;
-    int sweeps;            /* of an incomplete factorisation; else it is exact */
     berth_solver *factor;  /* for BERTH_PRECONDITION_FACTOR; it must outlive this solver */
+    int sweeps;            /* of an incomplete factorisation; else it is exact */
+    int sweeps_from_last;  /* sweeps start from the last incomplete factor, not from the matrix */
     double diagonal_shift; /* moves the diagonal of ILU0, IC0 or Jacobi this far from zero */
     double tolerance;      /* of a Krylov method's relative residual; else 1e-8 */
     int iteration_limit;   /* else 10000 */
     int restart;           /* of GMRES; else 30 */
-
-    int64_t memory_limit; /* on a GPU, in bytes; the rest of the factor stays on the host */
-
-    int sweeps_from_last; /* sweeps start from the last incomplete factor, not from the matrix */
 } berth_options;
 
 /* A cl_mem in the form that the calls below take in place of a pointer. */
@@ -143,7 +143,8 @@ BERTH_API berth_status berth_factor(berth_solver *solver, const double *values, 
 BERTH_API berth_status berth_refactor_diagonal(berth_solver *solver, const double *diagonal,
                                                berth_error *error);
 
-/* Solves for `count` vectors of n values for each member, one after another. x may be b.
+/* Solves for `count` vectors for each member. They lie one after another, with `rows` values in b
+ * and `cols` in x. If the matrix is square, x may be b; otherwise they must not overlap.
  *
  * It refines until the backward error is at most 1e-14 or stops falling. After BERTH_INACCURATE or
  * BERTH_SINGULAR, x holds the best answers found. With refinement off nothing is measured or
@@ -156,9 +157,9 @@ typedef struct {
     size_t size;
     int transpose;        /* solves Aᵀ x = b */
     int refinement_steps; /* in place of the solver's */
-    const double *alpha;  /* host; a triangular solve multiplies b by it */
-    double tolerance;     /* in place of the solver's */
     int warm_start;       /* a Krylov method starts from x */
+    double tolerance;     /* in place of the solver's */
+    const double *alpha;  /* host; a triangular solve multiplies b by it */
 } berth_solve_options;
 
 /* berth_solve with options, which may be NULL. */
@@ -166,44 +167,42 @@ BERTH_API berth_status berth_solve_with(berth_solver *solver, const berth_solve_
                                         const double *b, double *x, int64_t count,
                                         berth_error *error);
 
-/* The positive, negative and zero pivots of a member's factor, or why it has none. */
+/* The positive, negative and zero eigenvalues of a matrix that LDLᵀ has factored; `member` is 0
+ * without a batch. BERTH_INACCURATE leaves the factor's counts, which its check put in doubt. */
 BERTH_API berth_status berth_inertia(berth_solver *solver, int member, int64_t inertia[3],
                                      berth_error *error);
 
 /* Set `size` before reading into it. Text lasts until the next call that changes the solver. */
 typedef struct {
     size_t size;
-    const char *device; /* as berth_options takes it */
-    const char *why;    /* how it was chosen */
-    int threads;
+    const char *device;     /* as berth_options takes it */
+    const char *why;        /* how it was chosen */
+    const char *why_method; /* the same of the method */
+    berth_method method;
     berth_ordering ordering;
     berth_precision precision;
+    berth_preconditioner preconditioner;
+    int threads;
+    int mpi_rank; /* this process's, on the device "mpi"; otherwise 0 */
 
-    int64_t entries;        /* of the lower triangle, with the whole diagonal */
-    int64_t factor_entries; /* of one L, with its diagonal */
-    int64_t stored_entries; /* the same with padding */
+    int64_t entries;        /* with the whole diagonal; for LDLᵀ, of the lower triangle */
+    int64_t factor_entries; /* of one member's L with its diagonal, and for LU also of U */
+    int64_t stored_entries; /* the same as they are stored, with padding */
     double flops;           /* of one factorisation */
     int64_t host_bytes;     /* what the factors and their work space take */
     int64_t device_bytes;
+    int64_t streamed_bytes; /* of the factor, kept on the host and passed through the GPU */
 
     int64_t perturbed_pivots; /* in the last factorisation, over all members */
     int64_t regularised_pivots;
+    int64_t pivot_pairs; /* the 2 × 2 pivots of LDLᵀ */
+    int pivoted;         /* whether the factor is of a scaled and pivoted matrix */
+    int inertia_certain; /* of the last berth_inertia */
+
     int refinement_steps;  /* the most in the last solve */
+    int iterations;        /* the same of a Krylov method */
     double backward_error; /* the largest in the last solve; NaN if none was measured */
-
-    int rank; /* this process's, on the device "mpi"; otherwise 0 */
-
-    berth_method method;
-    const char *why_method;
-    int64_t pivot_pairs;    /* the 2 × 2 pivots of LDLᵀ */
-    int is_pivoted;         /* whether the factor is of a scaled and pivoted matrix */
-    int inertia_is_certain; /* of the last berth_inertia */
-
-    berth_preconditioner preconditioner;
-    int iterations;  /* the most in the last solve of a Krylov method */
-    double residual; /* the largest relative one that it reached; otherwise NaN */
-
-    int64_t streamed_bytes; /* of the factor, kept on the host and passed through the GPU */
+    double residual;       /* the largest relative one that a Krylov method reached, or NaN */
 } berth_statistics;
 
 BERTH_API berth_status berth_read_statistics(const berth_solver *solver,
@@ -223,6 +222,7 @@ BERTH_API berth_status berth_read_incomplete_factor(berth_solver *solver, double
 BERTH_API berth_status berth_save_ordering(const berth_solver *solver, const char *path,
                                            berth_error *error);
 
+/* `solver` may be NULL. */
 BERTH_API void berth_solver_free(berth_solver *solver);
 
 #ifdef __cplusplus

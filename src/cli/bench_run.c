@@ -120,7 +120,7 @@ static berth_status make_host_arrays(bench *run) {
         for (int64_t k = 0; k < a->entries; k++) {
             int32_t row = ((const int32_t *)a->indices)[k];
             run->values.host[member * a->entries + k] = a->values[k];
-            if (row == ((const int32_t *)a->columns)[k]) {
+            if (row == ((const int32_t *)a->column_indices)[k]) {
                 run->diagonal.host[member * n + row - 1] += a->values[k];
             }
         }

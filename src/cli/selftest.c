@@ -61,7 +61,7 @@ static void run_trial(selftest *test, const char *device, const char *name,
     test->failures += failed;
     json_t *entry = json_pack("{ss ss sI sb ss* sf s{sf sf sf sf}}", "device", device, "trial",
                               name, "n", (json_int_t)result.unknowns, "passed", !failed, "message",
-                              failed ? error.message : NULL, "distance", result.distance, "ms",
+                              failed ? error.message : NULL, "forward_error", result.distance, "ms",
                               "analyse", result.analyse_ms, "factor", result.factor_ms, "refactor",
                               result.refactor_ms, "solve", result.solve_ms);
     json_array_append_new(json_object_get(test->report, "trials"), entry);

@@ -208,9 +208,8 @@ static void warn_of_doubts(const solve_job *job) {
         brt_log(BERTH_LOG_WARNING,
                 "%" PRId64 " zero or tiny pivots: the matrix %s, and its inertia is not certain",
                 job->inertia[2],
-                s.is_pivoted ? "is singular to working precision"
-                             : "is singular or needs pivoting");
-    } else if (job->has_inertia && !s.inertia_is_certain && strcmp(s.device, "mpi") != 0) {
+                s.pivoted ? "is singular to working precision" : "is singular or needs pivoting");
+    } else if (job->has_inertia && !s.inertia_certain && strcmp(s.device, "mpi") != 0) {
         brt_log(BERTH_LOG_WARNING,
                 "the inertia is not certain: the matrix may be singular to working precision");
     } else if (!job->has_inertia && s.perturbed_pivots > 0) {
@@ -233,10 +232,10 @@ static int report(const solve_job *job) {
                                               (json_int_t)inertia[1], (json_int_t)inertia[2])
                                   : json_null(),
                       "inertia_certain",
-                      has_inertia ? json_boolean(s.inertia_is_certain) : json_null(),
-                      "backward_error", s.backward_error, "refinement_steps", s.refinement_steps,
-                      "ms", "read", job->ms.read, "analyse", job->ms.analyse, "factor",
-                      job->ms.factor, "solve", job->ms.solve));
+                      has_inertia ? json_boolean(s.inertia_certain) : json_null(), "backward_error",
+                      s.backward_error, "refinement_steps", s.refinement_steps, "ms", "read",
+                      job->ms.read, "analyse", job->ms.analyse, "factor", job->ms.factor, "solve",
+                      job->ms.solve));
     }
     print_solver(job->solver, &job->matrix);
     if (has_inertia) {

@@ -122,7 +122,7 @@ int solver_option(int option, char **argv, solver_flags *flags) {
 static berth_status settle_triangle(const char *path, const solver_flags *flags,
                                     berth_matrix *matrix, berth_error *error) {
     const int32_t *rows = matrix->indices;
-    const int32_t *columns = matrix->columns;
+    const int32_t *columns = matrix->column_indices;
     bool above = false;
     bool below = false;
     bool has_nonzero = false;
@@ -202,7 +202,7 @@ void multiply_add(const berth_matrix *matrix, const solver_flags *flags, const d
                  x, y, row_sums};
     for (int64_t k = 0; k < matrix->entries; k++) {
         int32_t row = ((const int32_t *)matrix->indices)[k] - 1;
-        int32_t column = ((const int32_t *)matrix->columns)[k] - 1;
+        int32_t column = ((const int32_t *)matrix->column_indices)[k] - 1;
         if (row != column || !options->unit_diagonal) {
             add_entry(&p, row, column, matrix->values[k]);
         }
@@ -249,7 +249,7 @@ berth_statistics statistics_of(const berth_solver *solver) {
 }
 
 bool speaks_for_all(const berth_solver *solver) {
-    return statistics_of(solver).rank == 0;
+    return statistics_of(solver).mpi_rank == 0;
 }
 
 static const char *precision_name(berth_precision precision) {
@@ -266,7 +266,7 @@ json_t *describe_solver(const berth_solver *solver, const berth_matrix *matrix) 
         s.threads, "perturbed_pivots", (json_int_t)s.perturbed_pivots, "host_bytes",
         (json_int_t)s.host_bytes, "device_bytes", (json_int_t)s.device_bytes, "streamed_bytes",
         (json_int_t)s.streamed_bytes, "rows", (json_int_t)matrix->rows, "why_method", s.why_method,
-        "pivoted", s.is_pivoted, "pivot_pairs", (json_int_t)s.pivot_pairs);
+        "pivoted", s.pivoted, "pivot_pairs", (json_int_t)s.pivot_pairs);
     if (json_object_update_new(report, describe_iterations(&s)) != 0) {
         json_decref(report);
         return NULL;
@@ -282,8 +282,7 @@ void print_solver(const berth_solver *solver, const berth_matrix *matrix) {
     }
     printf("%" PRId64 " entries\n", matrix->entries);
     printf("method          %s%s (%s)\n", brt_method_name(s.method),
-           s.is_pivoted && s.method == BERTH_METHOD_LDL ? ", scaled and pivoted" : "",
-           s.why_method);
+           s.pivoted && s.method == BERTH_METHOD_LDL ? ", scaled and pivoted" : "", s.why_method);
     printf("device          %s (%s)\n", s.device, s.why);
     if (s.method < BERTH_METHOD_TRIANGULAR) {
         printf("factor          %" PRId64 " entries, %.3g flops, %s ordering, %s precision\n",

@@ -70,7 +70,7 @@ berth_status brt_bring_indices(brt_gpu *gpu, const berth_matrix *matrix, const v
     int64_t entries = matrix->entries;
     berth_status status;
     if (matrix->layout == BERTH_TRIPLETS) {
-        status = bring(gpu, host, &copy->columns, entries, "the array of columns", error);
+        status = bring(gpu, host, &copy->column_indices, entries, "the array of columns", error);
     } else if (!(status = bring(gpu, host, &copy->starts, brt_line_count(matrix) + 1,
                                 "the array of starts", error))) {
         int64_t end = brt_index_at(copy->starts, matrix->index_bits, brt_line_count(matrix));

@@ -75,7 +75,7 @@ static bool make_system(const brt_trial *trial, trial_system *s) {
                                .kind = BERTH_SYMMETRIC,
                                .triangle = BERTH_LOWER,
                                .indices = s->rows,
-                               .columns = s->columns};
+                               .column_indices = s->columns};
     fill_matrix(s, trial->side);
     return true;
 }

@@ -69,7 +69,7 @@ test_system make_system(system_shape shape, uint64_t seed) {
                            .triangle = BERTH_LOWER,
                            .index_bits = 32,
                            .indices = system.rows,
-                           .columns = system.columns,
+                           .column_indices = system.columns,
                            .entries = system.count};
     brt_order_request request = {.method = shape.ordering,
                                  .speeds = brt_cpu_speeds(),

@@ -64,7 +64,7 @@ static outcome run_job(const char *device, opencl_faults plan) {
 
     berth_statistics statistics = {.size = sizeof statistics};
     if (!berth_read_statistics(solver, &statistics, NULL)) {
-        assert_true(o.status || statistics.is_pivoted == has_zero_diagonal);
+        assert_true(o.status || statistics.pivoted == has_zero_diagonal);
         snprintf(o.device, sizeof o.device, "%s", statistics.device);
         o.reports_a_move =
             strstr(statistics.why, "moved from opencl:0") || strstr(statistics.why, "; but ");

@@ -55,7 +55,8 @@ static brt_survey survey(void) {
 static berth_status analyse_on(const char *device, berth_error *error) {
     const int32_t zero = 0;
     berth_matrix matrix = {
-        1, 1, BERTH_TRIPLETS, BERTH_SYMMETRIC, .indices = &zero, .columns = &zero, .entries = 1};
+        1,           1, BERTH_TRIPLETS, BERTH_SYMMETRIC, .indices = &zero, .column_indices = &zero,
+        .entries = 1};
     berth_options options = {.size = sizeof options, .device = device};
     berth_solver *solver;
     berth_status status = berth_analyse(&matrix, &options, &solver, error);

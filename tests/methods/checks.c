@@ -71,7 +71,7 @@ triplets *corpus_matrix(const char *name) {
     triplets *a = new_triplets((int32_t)file.rows, 2 * (int32_t)file.entries);
     for (int64_t k = 0; k < file.entries; k++) {
         int32_t row = ((const int32_t *)file.indices)[k] - 1;
-        int32_t column = ((const int32_t *)file.columns)[k] - 1;
+        int32_t column = ((const int32_t *)file.column_indices)[k] - 1;
         put(a, row, column, file.values[k]);
         if (row != column) {
             put(a, column, row, file.values[k]);
@@ -98,7 +98,7 @@ void assert_inertia(berth_solver *solver, const int64_t expected[3]) {
     for (int i = 0; i < 3; i++) {
         assert_int_equal(inertia[i], expected[i]);
     }
-    assert_int_equal(statistics(solver).inertia_is_certain, expected[2] == 0);
+    assert_int_equal(statistics(solver).inertia_certain, expected[2] == 0);
 }
 
 void assert_solves(berth_solver *solver, const triplets *a, bool transpose) {

@@ -93,7 +93,7 @@ static void a_quasi_definite_matrix_keeps_its_static_pivots(void **state) {
     berth_solver *solver = factored(symmetric(a), OPTIONS());
     assert_solves(solver, a, false);
     assert_inertia(solver, (int64_t[]){144, 144, 0});
-    assert_false(statistics(solver).is_pivoted);
+    assert_false(statistics(solver).pivoted);
     berth_solver_free(solver);
 }
 
@@ -108,7 +108,7 @@ static void growth_without_a_tiny_pivot_is_found_out(void **state) {
 
     berth_solver *solver = factored(symmetric(swamped()), OPTIONS(.ordering = BERTH_ORDER_NATURAL));
     assert_solves(solver, swamped(), false);
-    assert_true(statistics(solver).is_pivoted);
+    assert_true(statistics(solver).pivoted);
     berth_solver_free(solver);
 }
 
@@ -120,7 +120,7 @@ static void an_inertia_that_cannot_be_trusted_says_so(void **state) {
     int64_t inertia[3];
     berth_status status = berth_inertia(solver, 0, inertia, &error);
     assert_true(status == BERTH_INACCURATE || (!status && inertia[2] > 0));
-    assert_false(statistics(solver).inertia_is_certain || statistics(solver).is_pivoted);
+    assert_false(statistics(solver).inertia_certain || statistics(solver).pivoted);
     berth_solver_free(solver);
 }
 

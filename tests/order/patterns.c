@@ -23,7 +23,7 @@ brt_pattern finish_pattern(int32_t n) {
                            .kind = BERTH_SYMMETRIC,
                            .triangle = BERTH_LOWER,
                            .indices = rows,
-                           .columns = columns,
+                           .column_indices = columns,
                            .entries = edges};
     edges = 0;
     brt_pattern pattern;

@@ -155,7 +155,7 @@ static void threads_change_neither_a_large_matrix_nor_its_errors(void **state) {
         assert_int_equal(matrix.entries, ENTRIES);
         for (int k = 0; k < ENTRIES; k++) {
             assert_true(((const int32_t *)matrix.indices)[k] == k + 1 &&
-                        ((const int32_t *)matrix.columns)[k] == ENTRIES - k &&
+                        ((const int32_t *)matrix.column_indices)[k] == ENTRIES - k &&
                         matrix.values[k] == k + 0.25);
         }
         brt_matrix_free(&matrix);

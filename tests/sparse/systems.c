@@ -132,7 +132,7 @@ berth_matrix lower_triplets(const test_system *system) {
                           .kind = BERTH_SYMMETRIC,
                           .triangle = BERTH_LOWER,
                           .indices = system->rows,
-                          .columns = system->columns,
+                          .column_indices = system->columns,
                           .entries = system->entries};
 }
 

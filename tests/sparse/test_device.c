@@ -60,7 +60,7 @@ static void every_array_may_be_on_the_device(void **state) {
     int64_t n = system->n;
     berth_matrix matrix = lower_triplets(system);
     matrix.indices = on_device(system->rows, system->entries, sizeof(int32_t));
-    matrix.columns = on_device(system->columns, system->entries, sizeof(int32_t));
+    matrix.column_indices = on_device(system->columns, system->entries, sizeof(int32_t));
     matrix.values = on_device(system->values, system->entries, sizeof(double));
     for (int32_t i = 0; i < n; i++) {
         system->values[i] *= 2;

@@ -39,7 +39,7 @@ static void a_bad_matrix_is_named(void **state) {
         {NULL, BERTH_NULL_POINTER, "matrix is NULL"},
         {MATRIX(.starts = NULL), BERTH_NULL_POINTER, "starts"},
         {MATRIX(.indices = NULL), BERTH_NULL_POINTER, "indices"},
-        {MATRIX(.layout = BERTH_TRIPLETS, .entries = 3), BERTH_NULL_POINTER, "columns"},
+        {MATRIX(.layout = BERTH_TRIPLETS, .entries = 3), BERTH_NULL_POINTER, "column_indices"},
         {MATRIX(.cols = 3), BERTH_WRONG_SIZE, "2 by 3"},
         {MATRIX(.rows = -1, .cols = -1), BERTH_WRONG_SIZE, "-1 by -1"},
         {MATRIX(.layout = BERTH_TRIPLETS, .entries = -1), BERTH_WRONG_SIZE, "-1 entries"},

@@ -71,7 +71,7 @@ static berth_matrix encode(const test_system *system, berth_matrix form) {
     form.entries = count;
     form.starts = starts;
     form.indices = indices;
-    form.columns = columns;
+    form.column_indices = columns;
     form.values = values;
     return form;
 }

@@ -114,7 +114,7 @@ berth_matrix general(const triplets *a) {
                           .cols = a->n,
                           .layout = BERTH_TRIPLETS,
                           .indices = a->rows,
-                          .columns = a->columns,
+                          .column_indices = a->columns,
                           .entries = a->entries,
                           .values = a->values};
 }

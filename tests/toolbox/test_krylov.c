@@ -50,7 +50,7 @@ static void minres_solves_a_real_kkt_system(void **state) {
     triplets *a = new_triplets((int32_t)matrix.rows, 2 * (int32_t)matrix.entries);
     for (int32_t k = 0; k < matrix.entries; k++) {
         const int32_t row = ((const int32_t *)matrix.indices)[k] - 1;
-        const int32_t column = ((const int32_t *)matrix.columns)[k] - 1;
+        const int32_t column = ((const int32_t *)matrix.column_indices)[k] - 1;
         put(a, row, column, matrix.values[k]);
         put(a, column, row, row == column ? 0 : matrix.values[k]);
     }

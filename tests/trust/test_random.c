@@ -128,7 +128,7 @@ static berth_matrix as_triplets(const dense *m) {
                           m->n,
                           BERTH_TRIPLETS,
                           .indices = rows,
-                          .columns = columns,
+                          .column_indices = columns,
                           .entries = entries,
                           .values = values};
 }

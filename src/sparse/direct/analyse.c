@@ -74,7 +74,7 @@ void brt_direct_describe(const brt_direct *direct, berth_statistics *statistics)
     statistics->streamed_bytes = engine->needs.streamed_bytes;
     statistics->refinement_steps = direct->steps;
     statistics->backward_error = direct->backward_error;
-    statistics->rank = engine->needs.rank;
+    statistics->mpi_rank = engine->needs.rank;
     for (int member = 0; direct->has_factor && member < direct->problem.batch; member++) {
         statistics->perturbed_pivots += direct->results[member].perturbed;
         statistics->regularised_pivots += direct->results[member].regularised;

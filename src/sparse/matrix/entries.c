@@ -78,9 +78,10 @@ static berth_status check_count(const berth_matrix *matrix, berth_error *error) 
                         "the matrix has %" PRId64 " entries: it may have 0 to %" PRId64, count,
                         most);
     }
-    if (count > 0 && (!matrix->indices || (matrix->layout == BERTH_TRIPLETS && !matrix->columns))) {
+    if (count > 0 &&
+        (!matrix->indices || (matrix->layout == BERTH_TRIPLETS && !matrix->column_indices))) {
         return brt_fail(error, BERTH_NULL_POINTER, "the matrix's %s are NULL",
-                        matrix->indices ? "columns" : "indices");
+                        matrix->indices ? "column_indices" : "indices");
     }
     return BERTH_OK;
 }
@@ -95,7 +96,7 @@ typedef struct {
 static inline position position_of(const berth_matrix *matrix, int64_t k, int64_t *line) {
     int64_t index = brt_index_at(matrix->indices, matrix->index_bits, k);
     if (matrix->layout == BERTH_TRIPLETS) {
-        return (position){index, brt_index_at(matrix->columns, matrix->index_bits, k)};
+        return (position){index, brt_index_at(matrix->column_indices, matrix->index_bits, k)};
     }
     while (start_of(matrix, *line + 1) - matrix->base <= k) {
         ++*line;

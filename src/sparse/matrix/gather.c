@@ -114,7 +114,7 @@ berth_status brt_pattern_triplets(const brt_pattern *pattern, berth_matrix *matr
                              .triangle = pattern->triangle,
                              .base = pattern->base,
                              .indices = is_upper ? earlier : later,
-                             .columns = is_upper ? later : earlier,
+                             .column_indices = is_upper ? later : earlier,
                              .entries = pattern->given};
     if (!later || !earlier) {
         return brt_no_memory(error, "the matrix's pattern");

@@ -132,7 +132,7 @@ berth_status brt_read_matrix(const char *path, int threads, berth_matrix *matrix
                              .base = 1,
                              .index_bits = 32,
                              .indices = market.row_of,
-                             .columns = market.column_of,
+                             .column_indices = market.column_of,
                              .entries = market.count,
                              .values = market.values};
     return BERTH_OK;
@@ -140,7 +140,7 @@ berth_status brt_read_matrix(const char *path, int threads, berth_matrix *matrix
 
 void brt_matrix_free(berth_matrix *matrix) {
     brt_free((void *)matrix->indices);
-    brt_free((void *)matrix->columns);
+    brt_free((void *)matrix->column_indices);
     brt_free((void *)matrix->values);
     *matrix = (berth_matrix){0};
 }

@@ -64,7 +64,7 @@ static inline position position_of(const builder *build, int32_t k) {
     const berth_matrix *matrix = build->matrix;
     int64_t index = brt_index_at(matrix->indices, matrix->index_bits, k);
     if (matrix->layout == BERTH_TRIPLETS) {
-        return (position){index, brt_index_at(matrix->columns, matrix->index_bits, k)};
+        return (position){index, brt_index_at(matrix->column_indices, matrix->index_bits, k)};
     }
     int64_t line = build->columns[k] + matrix->base;
     return matrix->layout == BERTH_CSC ? (position){index, line} : (position){line, index};

@@ -226,7 +226,7 @@ static void describe(const void *state, berth_statistics *statistics) {
         brt_pivoted_describe(self->pivoted, statistics);
     } else {
         brt_direct_describe(&self->plain, statistics);
-        statistics->inertia_is_certain = self->is_checked;
+        statistics->inertia_certain = self->is_checked;
     }
     statistics->entries = self->pattern.entries;
 }

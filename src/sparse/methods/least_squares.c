@@ -126,7 +126,7 @@ static berth_status analyse(berth_solver *solver, const berth_matrix *matrix, be
                                     .kind = BERTH_SYMMETRIC,
                                     .triangle = BERTH_LOWER,
                                     .indices = self->entries.rows,
-                                    .columns = self->entries.columns,
+                                    .column_indices = self->entries.columns,
                                     .entries = self->entries.count};
     if (status || (status = brt_pivoted_start(solver, &augmented, true, &self->pivoted, error))) {
         return status;
@@ -237,7 +237,7 @@ static berth_status solve(void *state, const berth_solve_options *options, const
 static void describe(const void *state, berth_statistics *statistics) {
     const least_squares *self = state;
     brt_pivoted_describe(&self->pivoted, statistics);
-    statistics->inertia_is_certain = false;
+    statistics->inertia_certain = false;
 }
 
 const brt_method brt_least_squares_method = {

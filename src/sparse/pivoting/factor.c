@@ -282,10 +282,10 @@ void brt_pivoted_describe(const brt_pivoted *self, berth_statistics *statistics)
     }
     if (self->has_factor) {
         statistics->perturbed_pivots = brt_lost_pivots(self);
-        statistics->inertia_is_certain =
+        statistics->inertia_certain =
             self->matrix.form.is_symmetric && self->is_checked && self->pivots.dropped == 0;
     }
-    statistics->is_pivoted = true;
+    statistics->pivoted = true;
     statistics->pivot_pairs = self->pivots.pairs;
     statistics->refinement_steps = self->steps;
     statistics->backward_error = self->backward_error;

@@ -48,7 +48,8 @@ static const void *first_device_array(const berth_matrix *matrix, const berth_op
                                       brt_gpu_api *api) {
     bool triplets = matrix->layout == BERTH_TRIPLETS;
     const void *arrays[] = {matrix->values, matrix->indices,
-                            triplets ? matrix->columns : matrix->starts, options->permutation};
+                            triplets ? matrix->column_indices : matrix->starts,
+                            options->permutation};
     for (size_t i = 0; i < BRT_LENGTH(arrays); i++) {
         if (arrays[i] && brt_is_device_array(arrays[i], api)) {
             return arrays[i];
