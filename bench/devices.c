@@ -101,7 +101,7 @@ static double median(double *values, int count) {
 }
 
 /* The machine, and its first NVIDIA card. */
-static berth_machine *discover(berth_discovery options, berth_device *card) {
+static berth_machine *discover(berth_discovery_options options, berth_device *card) {
     berth_machine *machine;
     berth_error error;
     options.size = sizeof options;
@@ -121,7 +121,7 @@ static berth_machine *discover(berth_discovery options, berth_device *card) {
 
 static void check_identity(void) {
     berth_device card;
-    berth_machine *machine = discover((berth_discovery){0}, &card);
+    berth_machine *machine = discover((berth_discovery_options){0}, &card);
     printf("%s, %s\n", card.name, card.id);
     judge(card.apis[BERTH_CUDA].status == BERTH_USABLE &&
               card.apis[BERTH_OPENCL].status == BERTH_USABLE,
@@ -135,7 +135,7 @@ static void settle(long ms) {
     nanosleep(&(struct timespec){.tv_nsec = ms * 1000000}, NULL);
 }
 
-static void check_available(const char *label, berth_discovery options, char *berth) {
+static void check_available(const char *label, berth_discovery_options options, char *berth) {
     berth_device card;
     berth_machine_free(discover(options, &card));
     int64_t bytes = card.memory.available.bytes;
@@ -193,7 +193,7 @@ static void time_vetting(char *berth) {
 static void time_refresh(void) {
     static double times[REFRESHES];
     berth_device card;
-    berth_machine *machine = discover((berth_discovery){.quick = true}, &card);
+    berth_machine *machine = discover((berth_discovery_options){.quick = true}, &card);
     bool all_ran = true;
     for (int i = 0; i < REFRESHES; i++) {
         double start = brt_now_ms();
@@ -222,8 +222,8 @@ int main(int argc, char **argv) {
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
     check_identity();
-    check_available("vetted", (berth_discovery){.apis = "cuda"}, argv[1]);
-    check_available("quick", (berth_discovery){.quick = true}, argv[1]);
+    check_available("vetted", (berth_discovery_options){.apis = "cuda"}, argv[1]);
+    check_available("quick", (berth_discovery_options){.quick = true}, argv[1]);
     time_quick(argv[1]);
     time_vetting(argv[1]);
     time_refresh();

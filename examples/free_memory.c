@@ -24,10 +24,10 @@ static bool gpu_memory(berth_machine *machine, const char *pci, size_t *free, si
 
 int main(int argc, char **argv) {
     /* Discover once, at start-up. The runtime has its context already, and needs no verdicts. */
-    berth_discovery options = {.size = sizeof options,
-                               .quick = 1,
-                               .holds_context = 1,
-                               .replay = argc > 1 ? argv[1] : NULL};
+    berth_discovery_options options = {.size = sizeof options,
+                                       .quick = 1,
+                                       .holds_context = 1,
+                                       .replay = argc > 1 ? argv[1] : NULL};
     berth_machine *machine;
     berth_error error;
     if (berth_discover(&options, &machine, &error)) {

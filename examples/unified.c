@@ -7,7 +7,7 @@
 #define SHOW(attribute) printf(#attribute " : %d\n", gpu.unified.attribute)
 
 int main(int argc, char **argv) {
-    berth_discovery options = {.size = sizeof options, .replay = argc > 1 ? argv[1] : NULL};
+    berth_discovery_options options = {.size = sizeof options, .replay = argc > 1 ? argv[1] : NULL};
     berth_machine *machine;
     berth_error error;
     if (berth_discover(&options, &machine, &error)) {

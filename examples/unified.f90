@@ -4,7 +4,7 @@ program unified
     use berth_devices
     implicit none
     character(4096), target :: capture
-    type(berth_discovery) :: options
+    type(berth_discovery_options) :: options
     type(berth_error) :: error
     type(berth_device) :: gpu
     type(c_ptr) :: machine

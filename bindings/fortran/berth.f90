@@ -68,7 +68,7 @@ module berth_devices
     end enum
 
     ! Text options are c_loc of a string that ends in c_null_char.
-    type, bind(c) :: berth_discovery
+    type, bind(c) :: berth_discovery_options
         integer(c_size_t) :: size = 0
         integer(c_int) :: quick = 0, holds_context = 0
         real(c_double) :: timeout_seconds = 0
@@ -87,7 +87,7 @@ module berth_devices
     end type
 
     type, bind(c) :: berth_memory
-        type(berth_figure) :: capacity, driver_free, available, managed, reachable, budget
+        type(berth_figure) :: capacity, driver_free, available, managed, reachable, vulkan_budget
         type(c_ptr) :: pool
     end type
 
@@ -126,7 +126,7 @@ module berth_devices
     interface
         integer(c_int) function c_discover(options, machine, error) bind(c, name="berth_discover")
             import
-            type(berth_discovery), intent(in) :: options
+            type(berth_discovery_options), intent(in) :: options
             type(c_ptr), intent(out) :: machine
             type(berth_error), optional :: error
         end function
@@ -168,9 +168,9 @@ contains
 
     integer function berth_discover(machine, options, error)
         type(c_ptr), intent(out) :: machine
-        type(berth_discovery), intent(in), optional :: options
+        type(berth_discovery_options), intent(in), optional :: options
         type(berth_error), optional :: error
-        type(berth_discovery) :: sized
+        type(berth_discovery_options) :: sized
         if (present(options)) sized = options
         sized%size = c_sizeof(sized)
         berth_discover = c_discover(sized, machine, error)

@@ -2,7 +2,10 @@
  *
  * A call that can fail returns a berth_status and takes a berth_error last. The error may be NULL,
  * and is written only on failure. The libraries never print, exit, abort, install signal handlers
- * or change the environment. */
+ * or change the environment.
+ *
+ * A struct that starts with `size` may grow in a later release, so begin it as
+ * `{.size = sizeof x}`. Enumerations may grow too. */
 #ifndef BERTH_BERTH_H
 #define BERTH_BERTH_H
 
@@ -14,7 +17,7 @@ extern "C" {
 
 #define BERTH_API __attribute__((visibility("default")))
 
-#define BERTH_VERSION "0.0.1"
+#define BERTH_VERSION "0.1.0"
 
 /* The version of the library that is running, which may be newer than BERTH_VERSION. */
 BERTH_API const char *berth_version(void);
@@ -62,7 +65,8 @@ typedef struct {
     void *context;
 } berth_allocator;
 
-/* Replaces the host allocator; NULL restores the default. Call it while no Berth object exists. */
+/* Replaces the host allocator; NULL restores the default. Call it while no Berth object exists.
+ * Drivers, OpenMP, Jansson and zlib keep to their own. */
 BERTH_API void berth_set_allocator(const berth_allocator *allocator);
 BERTH_API berth_allocator berth_get_allocator(void);
 

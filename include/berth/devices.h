@@ -2,7 +2,7 @@
  *
  * Vendor libraries are loaded only in child processes, so nothing that they do can harm the caller.
  * Every call but berth_machine_free may be made on one machine from several threads at once. Text
- * is printable ASCII, is never NULL, and lasts until the machine is freed. */
+ * is printable ASCII and is never NULL. It lasts, as problems do, until the machine is freed. */
 #ifndef BERTH_DEVICES_H
 #define BERTH_DEVICES_H
 
@@ -17,7 +17,7 @@ extern "C" {
 /* A size, an index or a yes-or-no that no source gave. */
 #define BERTH_UNKNOWN (-1)
 
-/* Zero is the default of every field: berth_discovery options = {.size = sizeof options}; */
+/* Zero is the default of every field but `size`. */
 typedef struct {
     size_t size;
     int quick;         /* start no compute runtime: devices stay unchecked */
@@ -32,7 +32,7 @@ typedef struct {
     const char *root;   /* read the system's files under this folder, and nothing else */
     const char *replay; /* read a capture, and nothing else */
     const char *probe;  /* the path of the berth-probe program */
-} berth_discovery;
+} berth_discovery_options;
 
 typedef enum {
     BERTH_UNCHECKED, /* no probe ran, or none ended in time */
@@ -53,17 +53,20 @@ typedef enum {
     BERTH_NVML
 } berth_api;
 
+/* Leaves room for later APIs. */
+#define BERTH_MOST_APIS 8
+
 /* One GPU as one API sees it. */
 typedef struct {
     /* In a process with the caller's environment; unknown if the API does not list it. OpenCL's
      * counts the devices of all types on all platforms. */
     int index;
     berth_verdict status;
-    int fp64;
+    int fp64; /* 0, 1 or unknown */
 } berth_view;
 
 typedef struct {
-    int64_t bytes;
+    int64_t bytes;          /* may be unknown */
     const char *source;     /* such as "nvml", "kfd" or "meminfo"; empty if unknown */
     const char *limited_by; /* such as "vram", "ttm", "ram" or "cgroup"; empty if unknown */
 } berth_figure;
@@ -75,8 +78,8 @@ typedef struct {
     berth_figure available;   /* what the device allocator can give now without starving the host */
     berth_figure managed;     /* what managed allocations can take now */
     berth_figure reachable;   /* the larger of driver_free and managed */
-    berth_figure budget;      /* Vulkan's, for when `available` is unknown */
-    const char *pool;         /* equal for devices that draw on one memory; "host" for the host's */
+    berth_figure vulkan_budget; /* for when `available` is unknown */
+    const char *pool; /* equal for devices that draw on one memory; "host" for the host's */
 } berth_memory;
 
 typedef enum {
@@ -99,7 +102,7 @@ typedef struct {
     int hostNativeAtomicSupported;
 } berth_unified;
 
-typedef enum { BERTH_ADVICE, BERTH_ERROR } berth_severity;
+typedef enum { BERTH_SEVERITY_ADVICE, BERTH_SEVERITY_ERROR } berth_severity;
 
 typedef struct {
     const char *code; /* stable, such as "no-driver" */
@@ -117,10 +120,10 @@ typedef struct {
     const char *arch; /* such as "sm_90" or "gfx1151" */
     const char *name;
     berth_vendor vendor;
-    int integrated;
+    int integrated; /* 0, 1 or unknown */
     berth_verdict status;
     int eligible; /* usable, or unchecked with no error, through an API that the options name */
-    berth_view apis[8]; /* by berth_api */
+    berth_view apis[BERTH_MOST_APIS]; /* by berth_api */
     berth_memory memory;
     berth_unified unified;
     const berth_problem *problems; /* errors first; a device that is not eligible may have none */
@@ -143,8 +146,8 @@ typedef struct {
 typedef struct berth_machine berth_machine;
 
 /* Finding no GPU, or only broken ones, is a success. `options` may be NULL. */
-BERTH_API berth_status berth_discover(const berth_discovery *options, berth_machine **machine,
-                                      berth_error *error);
+BERTH_API berth_status berth_discover(const berth_discovery_options *options,
+                                      berth_machine **machine, berth_error *error);
 
 /* Devices are in the order of their PCI addresses. */
 BERTH_API int berth_device_count(const berth_machine *machine);
@@ -154,14 +157,14 @@ BERTH_API berth_status berth_read_host(const berth_machine *machine, berth_host 
                                        berth_error *error);
 
 /* Renews the memory figures; verdicts and problems stay. It makes no context, and a suspended GPU
- * keeps its last figures. The first call may start a child that stays until the machine is freed.
- */
+ * keeps its last figures. The first call may start a child that lasts as long as the machine. */
 BERTH_API berth_status berth_refresh(berth_machine *machine, berth_error *error);
 
 /* Writes the raw facts as JSON, whole or not at all, for the `replay` option. */
 BERTH_API berth_status berth_write_capture(const berth_machine *machine, const char *path,
                                            berth_error *error);
 
+/* Takes NULL too. */
 BERTH_API void berth_machine_free(berth_machine *machine);
 
 /* The word that the command prints, such as "usable". */

@@ -11,7 +11,7 @@ extern "C" {
 #endif
 
 /* Which figure of berth_memory to plan on. One that is unknown gives way to `available`, then to
- * Vulkan's `budget`, then to `capacity`, with a warning. */
+ * `vulkan_budget`, then to `capacity`, with a warning. */
 typedef enum {
     BERTH_BUDGET_DEFAULT, /* available; in berth_fit, managed if llama.cpp's variable asks for it */
     BERTH_BUDGET_AVAILABLE,
@@ -25,16 +25,17 @@ BERTH_API berth_status berth_find_room(const berth_machine *machine, int64_t byt
                                        berth_budget budget, int *indices, int *count,
                                        berth_error *error);
 
-/* Zero is the default of every field: berth_fit_options options = {.size = sizeof options}; */
+/* Zero is the default of every field but `size`. */
 typedef struct {
     size_t size;
     /* llama.cpp's, such as "-c", "8192", then NULL. The plan keeps these as they are. */
     const char *const *arguments;
     const char *projector; /* named as the model is */
     const char *draft;     /* likewise */
-    int project;           /* report on the arguments as they are, and choose nothing */
+    int report_only;       /* report on the arguments as they are, and choose nothing */
 
-    const berth_discovery *discovery; /* its apis, rocblas and cuda_archs describe the build */
+    const berth_discovery_options
+        *discovery; /* its apis, rocblas and cuda_archs describe the build */
     berth_budget budget;
     const int64_t *gpu_free_bytes; /* if not NULL, these GPUs replace the machine's */
     int gpu_count;                 /* which may be 0 */
@@ -56,28 +57,31 @@ typedef struct {
     int64_t context_bytes;
     int64_t compute_bytes;
     int64_t left_bytes; /* of available_bytes, margin included; less what others take of a pool */
-} berth_usage;
+} berth_fit_usage;
 
-/* Only Berth allocates a plan, so later releases may add fields. Text is printable ASCII. */
+/* Only Berth allocates a plan and its parts, so later releases may add fields to both. Text is
+ * printable ASCII. */
 typedef struct {
     int fits;
     const char *const *arguments;   /* ends with NULL; no word needs quoting in a shell */
     const char *const *environment; /* NAME=VALUE, ending with NULL: llama.cpp needs these set */
-    const berth_usage *const *gpus;
+    const berth_fit_usage *const *gpus;
     int gpu_count;
-    const berth_usage *host;
+    const berth_fit_usage *host;
     const char *limit;       /* what kept the plan from being larger, or from fitting */
     int64_t shortfall_bytes; /* 0 if it fits */
     const char *remedy;      /* the smallest change found that would fit; empty if it fits */
-} berth_plan;
+} berth_fit_plan;
 
 /* `model` is a GGUF file, of which only the header is read, or a name in Ollama's local store.
- * When nothing fits, the result is BERTH_DOES_NOT_FIT and *plan is the nearest miss; a projection
- * succeeds whether it fits or not. After any other failure *plan is NULL. `options` may be NULL. */
+ * When nothing fits, the result is BERTH_DOES_NOT_FIT and *plan is the nearest miss, which must
+ * be freed too; `report_only` succeeds whether it fits or not. After any other failure *plan is
+ * NULL. `options` may be NULL. */
 BERTH_API berth_status berth_fit(const char *model, const berth_fit_options *options,
-                                 berth_plan **plan, berth_error *error);
+                                 berth_fit_plan **plan, berth_error *error);
 
-BERTH_API void berth_plan_free(berth_plan *plan);
+/* Takes NULL too. */
+BERTH_API void berth_fit_plan_free(berth_fit_plan *plan);
 
 #ifdef __cplusplus
 }

@@ -39,8 +39,8 @@ static void diagnose_driver(brt_report *report, brt_device *device) {
         "Use a kernel that knows this GPU, then: sudo modprobe -a i915 xe"};
     if (brt_has_no_driver(device)) {
         device->is_broken = true;
-        brt_add_problem(report, device, BERTH_ERROR, "no-driver", remedies[device->shown.vendor],
-                        "No kernel driver is bound to it.");
+        brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "no-driver",
+                        remedies[device->shown.vendor], "No kernel driver is bound to it.");
     } else if (brt_lists("vfio-pci pci-stub pciback ", device->driver)) {
         char remedy[160];
         snprintf(remedy, sizeof remedy,
@@ -48,11 +48,11 @@ static void diagnose_driver(brt_report *report, brt_device *device) {
                  "vfio-pci.ids and reboot.",
                  device->pci);
         device->is_broken = true;
-        brt_add_problem(report, device, BERTH_ERROR, "passed-through", remedy,
+        brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "passed-through", remedy,
                         "It is bound to %s, which keeps it for a virtual machine.", device->driver);
     } else if (brt_lists("nouveau radeon ", device->driver)) {
         bool is_nvidia = device->shown.vendor == BERTH_NVIDIA;
-        brt_add_problem(report, device, BERTH_ADVICE, "other-driver",
+        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "other-driver",
                         is_nvidia ? remedies[BERTH_NVIDIA]
                                   : "If amdgpu supports it, boot with: radeon.si_support=0 "
                                     "radeon.cik_support=0 amdgpu.si_support=1 amdgpu.cik_support=1",
@@ -84,7 +84,7 @@ static void explain_denial(brt_report *report, brt_device *device, const char *n
                  "in: sudo chgrp render /dev/%s && sudo chmod g+rw /dev/%s",
                  node, node);
     }
-    brt_add_problem(report, device, BERTH_ERROR, "node-denied", remedy,
+    brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "node-denied", remedy,
                     "/dev/%s exists, but this account may not open it (group %s, mode %04o).", node,
                     group, (unsigned)mode);
 }
@@ -96,7 +96,7 @@ static bool diagnose_node(brt_report *report, brt_device *device, const char *no
         explain_denial(report, device, node);
     } else if (!strcmp(access, "blocked")) {
         brt_add_problem(
-            report, device, BERTH_ERROR, "node-blocked",
+            report, device, BERTH_SEVERITY_ERROR, "node-blocked",
             "Restart the container. If it lost the GPU while it ran, a systemd reload "
             "took it: pass the nodes with --device so that it cannot recur.",
             "/dev/%s exists, but the device cgroup of this container or job forbids it.", node);
@@ -104,7 +104,7 @@ static bool diagnose_node(brt_report *report, brt_device *device, const char *no
         /* NVIDIA's libraries make their nodes on first use. */
         char remedy[96];
         snprintf(remedy, sizeof remedy, "Start the container with: --device /dev/%s", node);
-        brt_add_problem(report, device, BERTH_ERROR, "node-missing", remedy,
+        brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "node-missing", remedy,
                         "The kernel has this GPU, but there is no /dev/%s here.", node);
     } else {
         return false;
@@ -128,20 +128,20 @@ static void diagnose_nvml(brt_report *report, brt_device *device) {
     const brt_scope *nvml = &device->records[BERTH_NVML];
     if (brt_fact(nvml, "mig")) {
         device->is_broken = true;
-        brt_add_problem(report, device, BERTH_ERROR, "mig-without-instances",
+        brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "mig-without-instances",
                         "Make one with: sudo nvidia-smi mig -cgi PROFILE -C, or turn MIG off with: "
                         "sudo nvidia-smi -mig 0",
                         "MIG is on, and this process can see no instance.");
     }
     if (brt_fact_number(nvml, "compute_mode") == NVML_MODE_PROHIBITED) {
         device->is_broken = true;
-        brt_add_problem(report, device, BERTH_ERROR, "compute-prohibited",
+        brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "compute-prohibited",
                         "Allow it with: sudo nvidia-smi -c DEFAULT",
                         "Its compute mode forbids contexts.");
     }
     if (brt_fact_number(nvml, "processes") > 0) {
         device->is_busy = true;
-        brt_add_problem(report, device, BERTH_ADVICE, "busy",
+        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "busy",
                         "Wait for that process, which nvidia-smi names, or use another GPU.",
                         "It is in exclusive mode, and a process holds it.");
     }
@@ -153,7 +153,7 @@ static void diagnose_room(brt_report *report, brt_device *device) {
     int64_t free = allows_for_context ? memory->driver_free.bytes : memory->available.bytes;
     if (free >= 0 && free < BRT_GIB) {
         device->is_busy = true;
-        brt_add_problem(report, device, BERTH_ADVICE, "busy",
+        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "busy",
                         "Wait for the programs that hold its memory, or use another GPU.",
                         "Only %" PRId64 " MiB are free, so Berth made no context on it.",
                         free / BRT_MIB);

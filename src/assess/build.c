@@ -66,7 +66,8 @@ static void diagnose_cuda_build(brt_report *report, brt_device *device, const ch
         return;
     }
     if (capability < 0) {
-        brt_add_problem(report, device, BERTH_ADVICE, "build-unknown", "Install NVIDIA's driver.",
+        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "build-unknown",
+                        "Install NVIDIA's driver.",
                         "Its compute capability is unknown, so the build could not be judged.");
         return;
     }
@@ -78,7 +79,7 @@ static void diagnose_cuda_build(brt_report *report, brt_device *device, const ch
                                : "",
              capability, capability);
     device->is_rejected = true;
-    brt_add_problem(report, device, BERTH_ERROR, "build-lacks-target", remedy,
+    brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "build-lacks-target", remedy,
                     "A build for %.200s has no code that an sm_%d can run, so its first kernel "
                     "would fail. Only an entry marked +PTX serves later generations.",
                     archs, capability);
@@ -115,7 +116,7 @@ static void reject(brt_report *report, brt_device *device, const char *targets, 
     }
     brt_scope build = brt_scope_at(report->facts, "build/");
     device->is_rejected = true;
-    brt_add_problem(report, device, BERTH_ERROR, code, remedy, "The rocBLAS in %.200s %s.",
+    brt_add_problem(report, device, BERTH_SEVERITY_ERROR, code, remedy, "The rocBLAS in %.200s %s.",
                     brt_fact(&build, "rocblas"), what);
 }
 
@@ -144,7 +145,7 @@ static void diagnose_rocblas(brt_report *report, brt_device *device, const brt_s
         brt_add_probe_problem(report, device, BRT_ROCBLAS, outcome);
         device->is_in_doubt = true;
     } else if (brt_ended_as(&list, "failed") || (!is_named && !brt_ended_as(&trial, "done"))) {
-        brt_add_problem(report, device, BERTH_ADVICE, "build-unknown",
+        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "build-unknown",
                         "Name the folder that holds librocblas.so, and ask without --quick.",
                         "That rocBLAS was not tried on it%s%s.",
                         brt_ended_as(&list, "failed") ? ": it " : ", and its files do not settle ",

@@ -10,7 +10,7 @@ int64_t brt_room_for_choice(const berth_device *device) {
     if (memory->available.bytes >= 0) {
         return memory->available.bytes;
     }
-    return memory->budget.bytes >= 0 ? memory->budget.bytes : memory->capacity.bytes;
+    return memory->vulkan_budget.bytes >= 0 ? memory->vulkan_budget.bytes : memory->capacity.bytes;
 }
 
 static bool is_native_usable(const berth_device *device) {

@@ -139,7 +139,7 @@ void brt_add_probe_problem(brt_report *report, brt_device *device, int listing,
     }
     char what[600];
     brt_describe_outcome(outcome, what, sizeof what);
-    brt_add_problem(report, device, BERTH_ERROR, found.code, found.remedy, "%s %s.%s",
+    brt_add_problem(report, device, BERTH_SEVERITY_ERROR, found.code, found.remedy, "%s %s.%s",
                     brt_listing_titles[listing], what, found.cause);
 }
 
@@ -192,12 +192,12 @@ static void diagnose_lost_card(brt_report *report, const char *error) {
         if (is_served_by(device, BERTH_NVML) && !device->records[BERTH_NVML].facts &&
             !device->records[BERTH_CUDA].facts) {
             is_placed = device->is_broken = true;
-            brt_add_problem(report, device, BERTH_ERROR, "gpu-lost", remedy,
+            brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "gpu-lost", remedy,
                             "NVML cannot open it: error %s.", error);
         }
     }
     if (!is_placed) {
-        brt_add_problem(report, NULL, BERTH_ADVICE, "gpu-lost", remedy,
+        brt_add_problem(report, NULL, BERTH_SEVERITY_ADVICE, "gpu-lost", remedy,
                         "NVML cannot open one of the cards that it counts: error %s.", error);
     }
 }
@@ -218,7 +218,7 @@ void brt_diagnose_listings(brt_report *report) {
 
     brt_scope first = brt_listing_scope(report, BERTH_NVML);
     if (brt_fact_is(&first, "stage", "start")) {
-        brt_add_problem(report, NULL, BERTH_ERROR, "no-probe",
+        brt_add_problem(report, NULL, BERTH_SEVERITY_ERROR, "no-probe",
                         "Install berth-probe beside libberth or beside this program.",
                         "berth-probe could not be started, so no device was checked: %s.",
                         brt_fact_or(&first, "message", "no reason was given"));

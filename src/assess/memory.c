@@ -242,8 +242,8 @@ static void figure_device(const brt_report *report, brt_device *device, int forc
         apply_dmem(report, device);
     }
 
-    memory->budget = FIRST_FREE(device, "budget", BRT_FROM_VULKAN);
-    berth_figure *bounded[] = {&memory->available, &memory->budget};
+    memory->vulkan_budget = FIRST_FREE(device, "budget", BRT_FROM_VULKAN);
+    berth_figure *bounded[] = {&memory->available, &memory->vulkan_budget};
     for (size_t i = 0; i < BRT_LENGTH(bounded); i++) {
         if (bounded[i]->bytes >= 0) {
             tighten_by(bounded[i], memory->capacity);

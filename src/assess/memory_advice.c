@@ -16,7 +16,7 @@ static void advise_on_apu(brt_report *report, brt_device *device) {
     int64_t carve_out = brt_amdgpu_size(device, "mem_info_vram_total");
     int64_t ram = report->host.total_bytes;
     if (carve_out > memory->capacity.bytes) {
-        brt_add_problem(report, device, BERTH_ADVICE, "carve-out-unused",
+        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "carve-out-unused",
                         "Upgrade the kernel (6.16.9 is known to use it), or shrink the carve-out "
                         "in the firmware so that Linux has that memory.",
                         "The firmware reserves %.1f GiB for this GPU, but this kernel lets compute "
@@ -30,7 +30,7 @@ static void advise_on_apu(brt_report *report, brt_device *device) {
                  "To allow seven eighths of RAM, rebuild the initramfs and reboot after: echo "
                  "'options %s pages_limit=%" PRId64 "' | sudo tee /etc/modprobe.d/ttm.conf",
                  module, ram / 8 * 7 / 4096);
-        brt_add_problem(report, device, BERTH_ADVICE, "ttm-limit", remedy,
+        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "ttm-limit", remedy,
                         "The kernel's TTM limit holds device allocations to %.1f GiB, though the "
                         "host has %.1f GiB available. Managed allocations are not held to it.",
                         gib(memory->capacity.bytes), gib(report->ram_available));
@@ -45,7 +45,7 @@ void brt_diagnose_memory(brt_report *report, brt_device *device) {
                      readings[BRT_FROM_XE].total > 0;
     if (forced) {
         if (memory->available.bytes < 0) {
-            brt_add_problem(report, device, BERTH_ADVICE, "memory-source-silent",
+            brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "memory-source-silent",
                             "See which sources have one with: berth devices -v",
                             "The memory source %s, which was forced, has no free figure for it.",
                             forced);
@@ -54,7 +54,7 @@ void brt_diagnose_memory(brt_report *report, brt_device *device) {
                memory->capacity.bytes > 0) {
         advise_on_apu(report, device);
     } else if (was_asked && memory->available.bytes < 0 && device->shown.integrated != 1) {
-        brt_add_problem(report, device, BERTH_ADVICE, "free-memory-refused",
+        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "free-memory-refused",
                         "Run as root, or: sudo setcap cap_perfmon=ep \"$(command -v berth-probe)\"",
                         "The driver says that all of its memory is free, which is how it refuses a "
                         "process without CAP_PERFMON. The free figure is unknown.");

@@ -73,7 +73,7 @@ static void judge_override(brt_report *report, brt_device *device, const char *v
     char remedy[96];
     snprintf(remedy, sizeof remedy, "To stop it: unset %s", variable);
     if (!read_version(value, device->target, sizeof device->target)) {
-        brt_add_problem(report, device, BERTH_ERROR, "bad-override", remedy,
+        brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "bad-override", remedy,
                         "%s='%.100s' is not three decimal numbers such as 10.3.0 (gfx90a is "
                         "9.0.10), so AMD's runtime finds no GPU at all.",
                         variable, value);
@@ -90,7 +90,8 @@ static void judge_override(brt_report *report, brt_device *device, const char *v
                          : sound && !strcmp(sound->target, device->target)
                              ? ""
                              : " The two are not known to match, so some kernels may fail.";
-    brt_add_problem(report, device, device->is_mistargeted ? BERTH_ERROR : BERTH_ADVICE,
+    brt_add_problem(report, device,
+                    device->is_mistargeted ? BERTH_SEVERITY_ERROR : BERTH_SEVERITY_ADVICE,
                     device->is_mistargeted ? "unsafe-override" : "override", remedy,
                     "%s=%s makes this %s pass for a %s.%s", variable, value, device->arch,
                     device->target, effect);
@@ -114,7 +115,7 @@ void brt_diagnose_override(brt_report *report, brt_device *device) {
                !brt_lists("gfx1012 gfx1101 ", device->arch)) {
         char remedy[256];
         brt_spell_override(report, device, remedy, sizeof remedy);
-        brt_add_problem(report, device, BERTH_ADVICE, "uncommon-target", remedy,
+        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "uncommon-target", remedy,
                         "Most builds of rocBLAS and PyTorch have no kernels for %s. 'berth doctor "
                         "--rocblas DIR' tells whether yours has.",
                         device->arch);

@@ -29,7 +29,7 @@ static berth_unified_level level_of(const berth_unified *unified) {
 
 static void hmm_is_off(brt_report *report, brt_device *device, const char *because,
                        const char *detail, const char *remedy) {
-    brt_add_problem(report, device, BERTH_ADVICE, "hmm-off", remedy,
+    brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "hmm-off", remedy,
                     "HMM is off, so kernels cannot use memory from malloc: %s%.100s.", because,
                     detail);
 }
@@ -128,7 +128,7 @@ static bool never_has_xnack(const brt_device *device) {
 
 static void xnack_is_off(brt_report *report, brt_device *device, const char *because,
                          const char *detail, const char *remedy) {
-    brt_add_problem(report, device, BERTH_ADVICE, "xnack-off", remedy,
+    brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "xnack-off", remedy,
                     "XNACK is off, so kernels cannot use memory from malloc: %s%s.", because,
                     detail);
 }

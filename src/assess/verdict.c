@@ -49,7 +49,7 @@ static berth_verdict judge_check(brt_report *report, brt_device *device, int api
         return BERTH_USABLE;
     }
     if (found_it_full(api, &check)) {
-        brt_add_problem(report, device, BERTH_ADVICE, "busy",
+        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "busy",
                         device->shown.integrated == 1
                             ? "The page cache may be in the way: sync && echo 3 | sudo tee "
                               "/proc/sys/vm/drop_caches"
@@ -60,7 +60,7 @@ static berth_verdict judge_check(brt_report *report, brt_device *device, int api
     bool blames_compiler =
         brt_fact_is(&check, "stage", "compile") && !brt_ended_as(&check, "timeout");
     if (brt_ended_as(&check, "skipped") || blames_compiler) {
-        brt_add_problem(report, device, BERTH_ADVICE, "not-checked",
+        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "not-checked",
                         blames_compiler ? "Install a ROCm whose hiprtc knows this GPU."
                                         : "Supply what is missing, and ask again.",
                         "No kernel was tried: %s %s.", title, what);
@@ -90,7 +90,7 @@ static bool has_answered(const brt_scope *list) {
 }
 
 static bool has_error(const brt_device *device) {
-    return device->problems.count > 0 && device->problems.items[0].severity == BERTH_ERROR;
+    return device->problems.count > 0 && device->problems.items[0].severity == BERTH_SEVERITY_ERROR;
 }
 
 static void explain_missing_runtime(brt_report *report, brt_device *device,
@@ -114,7 +114,7 @@ static void explain_missing_runtime(brt_report *report, brt_device *device,
     brt_add_problem(report, device, severity, "no-runtime", remedy, "%s %s%s.",
                     brt_listing_titles[native],
                     brt_ended_as(&list, "done") ? "does not list it" : "is not installed",
-                    severity == BERTH_ERROR ? ", and no other API lists it" : "");
+                    severity == BERTH_SEVERITY_ERROR ? ", and no other API lists it" : "");
 }
 
 /* The status of a device on which no check has an outcome. */
@@ -137,7 +137,7 @@ static berth_verdict judge_unlisted(brt_report *report, brt_device *device) {
         return BERTH_UNCHECKED;
     }
     if (!has_error(device)) {
-        explain_missing_runtime(report, device, BERTH_ERROR);
+        explain_missing_runtime(report, device, BERTH_SEVERITY_ERROR);
     }
     return BERTH_UNUSABLE;
 }
@@ -180,12 +180,12 @@ static void note_other_apis(brt_report *report, brt_device *device) {
     brt_scope list = brt_listing_scope(report, native);
     if (has_answered(&list) && !brt_check_scope(device, native).facts &&
         !device->records[BRT_ROCBLAS].facts && !has_error(device)) {
-        explain_missing_runtime(report, device, BERTH_ADVICE);
+        explain_missing_runtime(report, device, BERTH_SEVERITY_ADVICE);
     }
     const char *ordinals = brt_fact(&report->environment, "GPU_DEVICE_ORDINAL");
     if (ordinals && native == BERTH_HIP && could_serve(report, device, BERTH_OPENCL) &&
         !device->records[BERTH_OPENCL].facts) {
-        brt_add_problem(report, device, BERTH_ADVICE, "hidden",
+        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "hidden",
                         "To use it: unset GPU_DEVICE_ORDINAL",
                         "GPU_DEVICE_ORDINAL='%.200s' may be what hides it from OpenCL.", ordinals);
     }

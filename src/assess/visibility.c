@@ -285,7 +285,7 @@ void brt_apply_visibility(brt_report *report) {
 static void explain(brt_report *report, brt_device *device) {
     const char *variable = device->hidden_by;
     if (!*variable) {
-        brt_add_problem(report, device, BERTH_ADVICE, "withheld",
+        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "withheld",
                         "If you need it, ask for it when the container or the job starts: docker "
                         "run --gpus or --device, NVIDIA_VISIBLE_DEVICES, or srun --gres.",
                         "The host has this GPU, but this container or job was not given it.");
@@ -296,8 +296,9 @@ static void explain(brt_report *report, brt_device *device) {
                      brt_fact(&report->environment, "ROCR_VISIBLE_DEVICES");
     char remedy[64];
     snprintf(remedy, sizeof remedy, "To use it: unset %s", variable);
-    brt_add_problem(report, device, BERTH_ADVICE, "hidden", remedy, "%s='%.200s' hides it.%s%s",
-                    variable, brt_fact_or(&report->environment, variable, ""),
+    brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "hidden", remedy,
+                    "%s='%.200s' hides it.%s%s", variable,
+                    brt_fact_or(&report->environment, variable, ""),
                     is_stray ? " HIP reads that variable when HIP_VISIBLE_DEVICES is unset." : "",
                     is_second ? " Its numbers count only what ROCR_VISIBLE_DEVICES leaves." : "");
 }

@@ -30,7 +30,7 @@ int capture_command(int argc, char **argv) {
                                           {"json", no_argument, NULL, 'j'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
-    berth_discovery options = {.size = sizeof options};
+    berth_discovery_options options = {.size = sizeof options};
     const char *path = NULL;
     bool json = false;
     for (int flag; (flag = getopt_long(argc, argv, ":o:h", flags, NULL)) != -1;) {

@@ -98,7 +98,7 @@ static json_t *memory_as_json(const brt_device *device) {
         }
     }
     berth_figure chief = memory->available.bytes >= 0 ? memory->available : memory->capacity;
-    object = with_field(object, "budget_bytes", number(memory->budget.bytes));
+    object = with_field(object, "vulkan_budget_bytes", number(memory->vulkan_budget.bytes));
     object = with_field(object, "limited_by", word(chief.limited_by));
     object = with_field(object, "source", word(chief.source));
     object = with_field(object, "pool", word(memory->pool));

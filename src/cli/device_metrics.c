@@ -46,7 +46,7 @@ static void print_errors(const brt_report *report) {
         const berth_device *device = &report->devices[i]->shown;
         int errors = 0;
         for (int k = 0; k < device->problem_count; k++) {
-            errors += device->problems[k].severity == BERTH_ERROR;
+            errors += device->problems[k].severity == BERTH_SEVERITY_ERROR;
         }
         start_sample("gpu_errors", device);
         printf("} %d\n", errors);

@@ -66,7 +66,7 @@ int devices_command(int argc, char **argv) {
                                           {"prometheus", no_argument, NULL, 'p'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
-    berth_discovery options = {.size = sizeof options};
+    berth_discovery_options options = {.size = sizeof options};
     presentation wanted = {0};
     for (int flag; (flag = getopt_long(argc, argv, ":vh", flags, NULL)) != -1;) {
         if (flag == 'h') {

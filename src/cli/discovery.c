@@ -22,7 +22,7 @@ int print_discovery_help(const char *own) {
     return EXIT_DONE;
 }
 
-int take_discovery_flag(int flag, char **argv, berth_discovery *options) {
+int take_discovery_flag(int flag, char **argv, berth_discovery_options *options) {
     switch (flag) {
     case FLAG_QUICK:
         options->quick = true;
@@ -57,7 +57,7 @@ int take_discovery_flag(int flag, char **argv, berth_discovery *options) {
     return EXIT_DONE;
 }
 
-static int discover(int argc, char **argv, const berth_discovery *options, bool exits_next,
+static int discover(int argc, char **argv, const berth_discovery_options *options, bool exits_next,
                     berth_machine **machine) {
     if (optind < argc) {
         return cli_usage_error(argv[0], "unexpected argument '%s'", argv[optind]);
@@ -66,12 +66,12 @@ static int discover(int argc, char **argv, const berth_discovery *options, bool 
     return brt_discover(options, exits_next, machine, &error) ? cli_fail(&error) : EXIT_DONE;
 }
 
-int discover_machine(int argc, char **argv, const berth_discovery *options,
+int discover_machine(int argc, char **argv, const berth_discovery_options *options,
                      berth_machine **machine) {
     return discover(argc, argv, options, false, machine);
 }
 
-int discover_and_exit_next(int argc, char **argv, const berth_discovery *options,
+int discover_and_exit_next(int argc, char **argv, const berth_discovery_options *options,
                            berth_machine **machine) {
     return discover(argc, argv, options, true, machine);
 }

@@ -37,14 +37,14 @@ int print_discovery_help(const char *own);
 
 /* Takes what getopt_long returned and the command does not know. Returns an exit status, having
  * complained unless it was one of these flags with a good value. */
-int take_discovery_flag(int flag, char **argv, berth_discovery *options);
+int take_discovery_flag(int flag, char **argv, berth_discovery_options *options);
 
 /* Refuses any argument that is left, and discovers. Returns an exit status. */
-int discover_machine(int argc, char **argv, const berth_discovery *options,
+int discover_machine(int argc, char **argv, const berth_discovery_options *options,
                      berth_machine **machine);
 
 /* The same, but it may return while the probes are still ending. */
-int discover_and_exit_next(int argc, char **argv, const berth_discovery *options,
+int discover_and_exit_next(int argc, char **argv, const berth_discovery_options *options,
                            berth_machine **machine);
 
 #endif

@@ -79,8 +79,8 @@ static void print_diagnosis(const brt_report *report) {
         puts("This machine");
         print_findings(findings_at(report, report->count));
     }
-    int errors = count_problems(report, BERTH_ERROR);
-    int advice = count_problems(report, BERTH_ADVICE);
+    int errors = count_problems(report, BERTH_SEVERITY_ERROR);
+    int advice = count_problems(report, BERTH_SEVERITY_ADVICE);
     printf("%d error%s, %d piece%s of advice.\n", errors, errors == 1 ? "" : "s", advice,
            advice == 1 ? "" : "s");
 }
@@ -88,7 +88,7 @@ static void print_diagnosis(const brt_report *report) {
 int doctor_command(int argc, char **argv) {
     static const struct option flags[] = {
         DISCOVERY_FLAGS, {"json", no_argument, NULL, 'j'}, {"help", no_argument, NULL, 'h'}, {0}};
-    berth_discovery options = {.size = sizeof options};
+    berth_discovery_options options = {.size = sizeof options};
     bool json = false;
     for (int flag; (flag = getopt_long(argc, argv, ":h", flags, NULL)) != -1;) {
         if (flag == 'h') {
@@ -110,7 +110,7 @@ int doctor_command(int argc, char **argv) {
     } else {
         print_diagnosis(&machine->report);
     }
-    status = count_problems(&machine->report, BERTH_ERROR) ? EXIT_CANNOT : status;
+    status = count_problems(&machine->report, BERTH_SEVERITY_ERROR) ? EXIT_CANNOT : status;
     berth_machine_free(machine);
     return status;
 }

@@ -34,7 +34,7 @@ static const char help[] =
 typedef struct {
     const char *model;
     berth_fit_options options;
-    berth_discovery discovery;
+    berth_discovery_options discovery;
     const char **arguments;
     int argument_count;
     int64_t gpu_free[BRT_MOST_GPUS];
@@ -84,7 +84,7 @@ static int sort_words(command *c, char **words) {
         } else if (!strcmp(word, "--json")) {
             c->json = true;
         } else if (!strcmp(word, "--project")) {
-            c->options.project = true;
+            c->options.report_only = true;
         } else if (!strcmp(word, "--help") || !strcmp(word, "-h")) {
             c->help = true;
         } else if (word[0] == '-') {
@@ -163,19 +163,19 @@ static int parse_values(command *c) {
 static int plan_and_report(command *c) {
     c->options.arguments = c->arguments;
     c->options.discovery = &c->discovery;
-    berth_plan *plan;
+    berth_fit_plan *plan;
     berth_error error;
     berth_status status = berth_fit(c->model, &c->options, &plan, &error);
     int exit_status = EXIT_DONE;
     if (plan) {
-        fit_print_breakdown(plan, c->options.project);
+        fit_print_breakdown(plan, c->options.report_only);
         if (c->json) {
             exit_status = cli_print_json(fit_plan_json(plan));
         } else if (!status) {
             fit_print_arguments(plan);
         }
     }
-    berth_plan_free(plan);
+    berth_fit_plan_free(plan);
     return status ? cli_fail(&error) : exit_status;
 }
 

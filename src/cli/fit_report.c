@@ -6,13 +6,13 @@
 #include <stdio.h>
 #include <string.h>
 
-void fit_print_arguments(const berth_plan *plan) {
+void fit_print_arguments(const berth_fit_plan *plan) {
     for (const char *const *word = plan->arguments; *word; word++) {
         printf("%s%c", *word, word[1] ? ' ' : '\n');
     }
 }
 
-static void print_usage(const berth_usage *usage) {
+static void print_usage(const berth_fit_usage *usage) {
     char total[24] = "-";
     if (usage->total_bytes != BERTH_UNKNOWN) {
         snprintf(total, sizeof total, "%" PRId64, usage->total_bytes / BRT_MIB);
@@ -27,7 +27,7 @@ static void print_usage(const berth_usage *usage) {
             usage->shares_host_memory ? " (shares the host's memory)" : "");
 }
 
-void fit_print_breakdown(const berth_plan *plan, bool is_projection) {
+void fit_print_breakdown(const berth_fit_plan *plan, bool is_projection) {
     fprintf(stderr, "%-8s %8s %9s %9s %9s %9s %9s\n", "MiB", "total", "free", "model", "context",
             "compute", "left over");
     for (int i = 0; i < plan->gpu_count; i++) {
@@ -49,7 +49,7 @@ static json_t *text_or_null(const char *text) {
     return *text ? json_string(text) : json_null();
 }
 
-static json_t *usage_json(const berth_usage *usage) {
+static json_t *usage_json(const berth_fit_usage *usage) {
     return json_pack("{ss so so sb so sI sI sI sI sI}", "name", usage->name, "id",
                      text_or_null(usage->id), "description", text_or_null(usage->description),
                      "shares_host_memory", usage->shares_host_memory, "total_bytes",
@@ -61,7 +61,7 @@ static json_t *usage_json(const berth_usage *usage) {
                      (json_int_t)usage->compute_bytes, "left_bytes", (json_int_t)usage->left_bytes);
 }
 
-json_t *fit_plan_json(const berth_plan *plan) {
+json_t *fit_plan_json(const berth_fit_plan *plan) {
     json_t *arguments = json_array();
     json_t *environment = json_object();
     json_t *devices = json_array();

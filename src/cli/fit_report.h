@@ -8,12 +8,12 @@
 #include <stdbool.h>
 
 /* To standard output, on one line. */
-void fit_print_arguments(const berth_plan *plan);
+void fit_print_arguments(const berth_fit_plan *plan);
 
 /* To standard error. A projection that does not fit is no error, so its shortfall is shown here. */
-void fit_print_breakdown(const berth_plan *plan, bool is_projection);
+void fit_print_breakdown(const berth_fit_plan *plan, bool is_projection);
 
 /* NULL for lack of memory. */
-json_t *fit_plan_json(const berth_plan *plan);
+json_t *fit_plan_json(const berth_fit_plan *plan);
 
 #endif

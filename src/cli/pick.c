@@ -60,7 +60,8 @@ static void warn_of_guesses(const brt_choice *choice, const brt_wish *wish) {
         const berth_device *device = &choice->devices[i]->shown;
         if (device->memory.available.bytes < 0) {
             fprintf(stderr, "berth: warning: the free memory of %s is unknown; going by its %s\n",
-                    device->id, device->memory.budget.bytes >= 0 ? "Vulkan budget" : "capacity");
+                    device->id,
+                    device->memory.vulkan_budget.bytes >= 0 ? "Vulkan budget" : "capacity");
         }
     }
 }
@@ -86,7 +87,7 @@ int pick_command(int argc, char **argv) {
                                           {"json", no_argument, NULL, 'j'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
-    berth_discovery options = {.size = sizeof options};
+    berth_discovery_options options = {.size = sizeof options};
     brt_wish wish = {.count = 1};
     bool json = false;
     for (int flag; (flag = getopt_long(argc, argv, ":h", flags, NULL)) != -1;) {

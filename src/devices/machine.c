@@ -33,7 +33,7 @@ berth_status brt_settle_timeout(double *seconds, berth_error *error) {
                           MOST_SECONDS);
 }
 
-static berth_status check_root(const berth_discovery *options, berth_error *error) {
+static berth_status check_root(const berth_discovery_options *options, berth_error *error) {
     struct stat status;
     if (options->replay) {
         return brt_fail(error, BERTH_BAD_OPTION, "give a root or a capture to replay, not both");
@@ -45,7 +45,7 @@ static berth_status check_root(const berth_discovery *options, berth_error *erro
                           strerror(exists ? ENOTDIR : errno));
 }
 
-static berth_status settle_options(berth_discovery *options, berth_error *error) {
+static berth_status settle_options(berth_discovery_options *options, berth_error *error) {
     unsigned apis;
     int source;
     bool runs;
@@ -62,7 +62,7 @@ static berth_status settle_options(berth_discovery *options, berth_error *error)
 }
 
 /* The options that bear on the report are facts too, so that a capture has them. */
-static void note_options(brt_facts *facts, const berth_discovery *options) {
+static void note_options(brt_facts *facts, const berth_discovery_options *options) {
     const char *const notes[][2] = {{"apis", options->apis},
                                     {"memory_source", options->memory_source},
                                     {"cuda_archs", options->cuda_archs},
@@ -74,7 +74,7 @@ static void note_options(brt_facts *facts, const berth_discovery *options) {
     }
 }
 
-static berth_status gather_facts(berth_machine *machine, const berth_discovery *options,
+static berth_status gather_facts(berth_machine *machine, const berth_discovery_options *options,
                                  berth_error *error) {
     brt_facts *facts = &machine->facts;
     char rocblas[PATH_MAX] = "";
@@ -93,15 +93,15 @@ static berth_status gather_facts(berth_machine *machine, const berth_discovery *
     return status;
 }
 
-berth_status brt_discover(const berth_discovery *given, bool exits_next, berth_machine **result,
-                          berth_error *error) {
+berth_status brt_discover(const berth_discovery_options *given, bool exits_next,
+                          berth_machine **result, berth_error *error) {
     if (!result) {
         return brt_fail(error, BERTH_NULL_POINTER, "the place for the machine is NULL");
     }
     *result = NULL;
-    berth_discovery options;
+    berth_discovery_options options;
     berth_status status =
-        brt_import_struct(&options, sizeof options, given, "berth_discovery", error);
+        brt_import_struct(&options, sizeof options, given, "berth_discovery_options", error);
     status = status ? status : settle_options(&options, error);
     if (status) {
         return status;
@@ -130,7 +130,7 @@ berth_status brt_discover(const berth_discovery *given, bool exits_next, berth_m
     return status;
 }
 
-berth_status berth_discover(const berth_discovery *options, berth_machine **machine,
+berth_status berth_discover(const berth_discovery_options *options, berth_machine **machine,
                             berth_error *error) {
     return brt_discover(options, false, machine, error);
 }

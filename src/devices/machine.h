@@ -26,12 +26,12 @@ berth_status brt_settle_timeout(double *seconds, berth_error *error);
 
 /* berth_discover. `exits_next` is for a process that will only print the report, and so has no use
  * for the memory that the children give back as they end. */
-berth_status brt_discover(const berth_discovery *options, bool exits_next, berth_machine **machine,
-                          berth_error *error);
+berth_status brt_discover(const berth_discovery_options *options, bool exits_next,
+                          berth_machine **machine, berth_error *error);
 
 /* Gathers the facts of the running system, or of the one under `options->root`. `rocblas` is the
  * path of the library to try, or "". */
-void brt_observe_machine(berth_machine *machine, const berth_discovery *options,
+void brt_observe_machine(berth_machine *machine, const berth_discovery_options *options,
                          const char *rocblas);
 
 #endif

@@ -26,7 +26,7 @@ static void add_listing(survey *run, const char *source) {
                                .answer = brt_scope_at(run->facts, "%s/", source)});
 }
 
-static void add_listings(survey *run, const berth_discovery *options) {
+static void add_listings(survey *run, const berth_discovery_options *options) {
     unsigned apis = 0;
     if (!options->quick) {
         brt_parse_apis(options->apis, &apis, NULL);
@@ -141,7 +141,7 @@ static void observe_files(berth_machine *machine) {
     brt_observe_cgroups(&machine->files);
 }
 
-void brt_observe_machine(berth_machine *machine, const berth_discovery *options,
+void brt_observe_machine(berth_machine *machine, const berth_discovery_options *options,
                          const char *rocblas) {
     brt_facts *facts = &machine->facts;
     if (options->root) {

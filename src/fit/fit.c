@@ -14,10 +14,10 @@ enum { DEFAULT_MIN_CONTEXT = 4096 };
 
 /* A plan with everything that it points to. */
 typedef struct {
-    berth_plan plan;
+    berth_fit_plan plan;
     brt_budgets budgets;
-    berth_usage usage[BRT_MOST_GPUS + 1];
-    const berth_usage *gpus[BRT_MOST_GPUS];
+    berth_fit_usage usage[BRT_MOST_GPUS + 1];
+    const berth_fit_usage *gpus[BRT_MOST_GPUS];
     const char *environment[2];
     char limit[160];
     char remedy[160];
@@ -73,7 +73,7 @@ static void describe_usage(const brt_layout *layout, plan_storage *storage) {
     const brt_budgets *budgets = &storage->budgets;
     for (int device = 0; device <= budgets->gpu_count; device++) {
         const brt_allowance *allowance = allowance_of(budgets, device);
-        storage->usage[device] = (berth_usage){
+        storage->usage[device] = (berth_fit_usage){
             .name = allowance->name,
             .id = allowance->id,
             .description = allowance->description,
@@ -95,7 +95,7 @@ static void describe_usage(const brt_layout *layout, plan_storage *storage) {
 }
 
 /* Takes the outcome's arguments. */
-static berth_status present(const brt_request *request, brt_outcome *outcome, berth_plan **plan,
+static berth_status present(const brt_request *request, brt_outcome *outcome, berth_fit_plan **plan,
                             berth_error *error) {
     plan_storage *storage = BRT_NEW_ZEROED(plan_storage, 1);
     if (!storage) {
@@ -112,7 +112,7 @@ static berth_status present(const brt_request *request, brt_outcome *outcome, be
         brt_free(storage);
         return status;
     }
-    storage->plan = (berth_plan){
+    storage->plan = (berth_fit_plan){
         .fits = !shortfall,
         .arguments = outcome->arguments,
         .environment = storage->environment,
@@ -133,7 +133,7 @@ static berth_status present(const brt_request *request, brt_outcome *outcome, be
     return BERTH_OK;
 }
 
-berth_status berth_fit(const char *model, const berth_fit_options *options, berth_plan **plan,
+berth_status berth_fit(const char *model, const berth_fit_options *options, berth_fit_plan **plan,
                        berth_error *error) {
     if (plan) {
         *plan = NULL;
@@ -146,7 +146,7 @@ berth_status berth_fit(const char *model, const berth_fit_options *options, bert
     brt_job job = {0};
     brt_request request = {.job = &job,
                            .min_context = own.min_context ? own.min_context : DEFAULT_MIN_CONTEXT,
-                           .projects = own.project};
+                           .projects = own.report_only};
     brt_outcome outcome = {0};
     status = status ? status : check_options(&own, error);
     status = status ? status : brt_parse_settings(own.arguments, &request.settings, error);
@@ -161,7 +161,7 @@ berth_status berth_fit(const char *model, const berth_fit_options *options, bert
     return status;
 }
 
-void berth_plan_free(berth_plan *plan) {
+void berth_fit_plan_free(berth_fit_plan *plan) {
     if (plan) {
         brt_free((void *)plan->arguments);
         brt_free(plan);

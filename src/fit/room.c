@@ -20,7 +20,7 @@ berth_figure brt_choose_figure(const berth_device *device, berth_budget budget, 
         {budget == BERTH_BUDGET_MANAGED ? memory->managed : memory->reachable,
          budget == BERTH_BUDGET_MANAGED ? "managed memory" : "reachable memory"},
         {memory->available, "available memory"},
-        {memory->budget, "Vulkan budget"},
+        {memory->vulkan_budget, "Vulkan budget"},
         {memory->capacity, "whole capacity"},
     };
     size_t wanted = budget < BERTH_BUDGET_MANAGED;

@@ -9,7 +9,7 @@
 int64_t brt_host_available_bytes(bool with_swap) {
     berth_machine *machine = NULL;
     berth_host host = {.size = sizeof host};
-    berth_discovery files_only = {.size = sizeof files_only, .root = "/"};
+    berth_discovery_options files_only = {.size = sizeof files_only, .root = "/"};
     int64_t bytes = -1;
     if (!berth_discover(&files_only, &machine, NULL) && !berth_read_host(machine, &host, NULL) &&
         host.available_bytes >= 0) {

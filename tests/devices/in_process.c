@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-const berth_discovery through_cuda = {
+const berth_discovery_options through_cuda = {
     .size = sizeof through_cuda, .apis = "cuda", .probe = BUILD_DIR "/berth-probe"};
 
 berth_device card_of(const berth_machine *machine) {

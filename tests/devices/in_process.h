@@ -8,7 +8,7 @@
 
 enum { BUS = 0xfe };
 
-extern const berth_discovery through_cuda;
+extern const berth_discovery_options through_cuda;
 
 /* The card on BUS. Its size is 0 if it is not there. */
 berth_device card_of(const berth_machine *machine);

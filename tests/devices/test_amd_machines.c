@@ -239,7 +239,7 @@ static void c9_needs_an_override(void **state) {
 static void survey_as_stranger(void) {
     const char *capture = scratch_path("denied.json");
     assert_int_equal(chmod(scratch_path("."), 0755), 0);
-    berth_discovery options = {.size = sizeof options, .root = machine_root()};
+    berth_discovery_options options = {.size = sizeof options, .root = machine_root()};
     berth_machine *machine = NULL;
     berth_error error;
     assert_true(setegid(996) == 0 && seteuid(996) == 0);

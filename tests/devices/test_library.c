@@ -11,7 +11,7 @@
 
 enum { THREADS = 4 };
 
-static berth_machine *discover(const berth_discovery *options) {
+static berth_machine *discover(const berth_discovery_options *options) {
     berth_machine *machine;
     berth_error error;
     assert_ok(berth_discover(options, &machine, &error), &error);
@@ -20,13 +20,14 @@ static berth_machine *discover(const berth_discovery *options) {
 
 static void mistakes_get_their_own_status(void **state) {
     (void)state;
-    berth_discovery options = {.size = sizeof options, .root = machine_root()};
+    berth_discovery_options options = {.size = sizeof options, .root = machine_root()};
     berth_machine *machine;
     berth_device device = {.size = sizeof device};
     berth_error error;
     add_nvidia_card(BUS, NULL);
     assert_int_equal(berth_discover(&options, NULL, &error), BERTH_NULL_POINTER);
-    assert_int_equal(berth_discover(&(berth_discovery){0}, &machine, &error), BERTH_WRONG_SIZE);
+    assert_int_equal(berth_discover(&(berth_discovery_options){0}, &machine, &error),
+                     BERTH_WRONG_SIZE);
     options.timeout_seconds = -1;
     assert_int_equal(berth_discover(&options, &machine, NULL), BERTH_BAD_OPTION);
     assert_null(machine);
@@ -54,7 +55,7 @@ static void a_context_is_allowed_for_unless_it_is_held(void **state) {
     (void)state;
     add_nvidia_card(BUS, "");
     script("cuda/0", "free=14.5G");
-    berth_discovery options = through_cuda;
+    berth_discovery_options options = through_cuda;
     for (; options.holds_context < 2; options.holds_context++) {
         berth_machine *machine = discover(&options);
         int64_t context = options.holds_context ? 0 : 512 * MIB;
@@ -78,7 +79,7 @@ static int count_calls(const char *call) {
 static void one_child_serves_every_refresh(void **state) {
     (void)state;
     add_nvidia_card(BUS, "");
-    berth_discovery options = through_cuda;
+    berth_discovery_options options = through_cuda;
     options.timeout_seconds = 2;
     berth_machine *machine = discover(&options);
     put_file("script.log", "%s", "");
@@ -207,7 +208,7 @@ static void hosts_with_odd_habits(void **state) {
     }
 }
 
-static void fail_each_allocation(const berth_discovery *options) {
+static void fail_each_allocation(const berth_discovery_options *options) {
     const char *capture = scratch_path("capture.json");
     int descriptors = count_entries("/proc/self/fd");
     for (int64_t k = 1;; k++) {
@@ -236,9 +237,10 @@ static void any_allocation_may_fail(void **state) {
     put_amd_gpu((amd_gpu){"0000:03:00.0", 100301, .vram = 12 * GIB});
     put_cgroup(8 * GIB, GIB, "");
     fail_each_allocation(&through_cuda);
-    berth_discovery options = {.size = sizeof options, .root = machine_root()};
+    berth_discovery_options options = {.size = sizeof options, .root = machine_root()};
     fail_each_allocation(&options);
-    options = (berth_discovery){.size = sizeof options, .replay = scratch_path("capture.json")};
+    options =
+        (berth_discovery_options){.size = sizeof options, .replay = scratch_path("capture.json")};
     fail_each_allocation(&options);
 }
 

@@ -12,7 +12,7 @@ static berth_device gpu;
 static int quick_looks;
 static int probes;
 
-berth_status __wrap_berth_discover(const berth_discovery *options, berth_machine **machine,
+berth_status __wrap_berth_discover(const berth_discovery_options *options, berth_machine **machine,
                                    berth_error *error) {
     (void)error;
     *(options->quick ? &quick_looks : &probes) += 1;

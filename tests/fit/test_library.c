@@ -21,7 +21,7 @@ static berth_fit_options given_budgets(const char *const *arguments) {
 static void a_plan(void **state) {
     (void)state;
     berth_fit_options options = given_budgets((const char *[]){"-dev", "CUDA0", NULL});
-    berth_plan *plan;
+    berth_fit_plan *plan;
     berth_error error;
     assert_ok(berth_fit(write_model(llama2_7b), &options, &plan, &error), &error);
     const char *expected[] = {"-c", "4096", "-ngl", "33", "-dev", "CUDA0", "-np", "1"};
@@ -35,22 +35,22 @@ static void a_plan(void **state) {
     assert_int_equal(plan->gpus[0]->context_bytes, 2 * BRT_GIB);
     assert_int_equal(plan->gpus[0]->total_bytes, BERTH_UNKNOWN);
     assert_string_equal(plan->host->name, "Host");
-    berth_plan_free(plan);
+    berth_fit_plan_free(plan);
 }
 
 static void a_miss_still_gives_a_plan(void **state) {
     (void)state;
     berth_fit_options options = given_budgets((const char *[]){"-ngl", "99", NULL});
-    berth_plan *plan;
+    berth_fit_plan *plan;
     assert_int_equal(berth_fit(write_model(llama3_70b), &options, &plan, NULL), BERTH_DOES_NOT_FIT);
     assert_false(plan->fits);
     assert_true(plan->shortfall_bytes > 16 * BRT_GIB);
     assert_contains(plan->remedy, "drop -ngl");
-    berth_plan_free(plan);
+    berth_fit_plan_free(plan);
 }
 
 static void expect_status(const char *model, berth_fit_options options, berth_status status) {
-    berth_plan *plan = &(berth_plan){0};
+    berth_fit_plan *plan = &(berth_fit_plan){0};
     berth_error error;
     assert_int_equal(berth_fit(model, &options, &plan, &error), status);
     assert_int_equal(error.status, status);
@@ -62,7 +62,7 @@ static void bad_calls(void **state) {
     const char *model = write_model(tiny);
     berth_fit_options good = given_budgets(NULL);
     assert_int_equal(berth_fit(model, &good, NULL, NULL), BERTH_NULL_POINTER);
-    berth_plan_free(NULL);
+    berth_fit_plan_free(NULL);
     expect_status(NULL, good, BERTH_NULL_POINTER);
     expect_status(scratch_path("absent"), good, BERTH_BAD_FILE);
     expect_status(model, given_budgets((const char *[]){"-c", NULL}), BERTH_BAD_OPTION);
@@ -87,9 +87,9 @@ static void bad_calls(void **state) {
 static void fail_each_allocation(const char *model, berth_fit_options options, berth_status end) {
     for (int64_t k = 1;; k++) {
         fail_allocation(k);
-        berth_plan *plan;
+        berth_fit_plan *plan;
         berth_status status = berth_fit(model, &options, &plan, NULL);
-        berth_plan_free(plan);
+        berth_fit_plan_free(plan);
         allocation_tally tally = tally_allocations();
         berth_set_allocator(NULL);
         assert_int_equal(tally.live_blocks, 0);
@@ -119,9 +119,9 @@ typedef struct {
 static void *plan_alone(void *argument) {
     errand *own = argument;
     berth_fit_options options = given_budgets((const char *[]){"-ot", "up_exps=CPU", NULL});
-    berth_plan *plan;
+    berth_fit_plan *plan;
     own->host_bytes = berth_fit(own->model, &options, &plan, NULL) ? -1 : plan->host->model_bytes;
-    berth_plan_free(plan);
+    berth_fit_plan_free(plan);
     return NULL;
 }
 

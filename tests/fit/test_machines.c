@@ -176,7 +176,7 @@ static void room_for_any_bytes(void **state) {
     put_pci_gpu("0000:09:00.0", 0x10de, 0x2786, NULL);
     berth_machine *machine;
     berth_error error;
-    berth_discovery files = {.size = sizeof files, .root = machine_root()};
+    berth_discovery_options files = {.size = sizeof files, .root = machine_root()};
     assert_ok(berth_discover(&files, &machine, &error), &error);
     static const struct {
         int64_t bytes;

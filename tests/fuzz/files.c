@@ -83,7 +83,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     }
     for_each_part(data, bytes, put);
 
-    berth_discovery options = {.size = sizeof options, .root = ROOT};
+    berth_discovery_options options = {.size = sizeof options, .root = ROOT};
     berth_machine *machine;
     if (berth_discover(&options, &machine, NULL) || berth_refresh(machine, NULL)) {
         abort();

@@ -19,7 +19,7 @@ static const char *const settings[][8] = {
     {"-ot", "ffn_(up|down)|^output=CPU", "--swa-full"},
 };
 
-static void check_usage(const berth_usage *usage, int fits) {
+static void check_usage(const berth_fit_usage *usage, int fits) {
     if (usage->model_bytes < 0 || usage->context_bytes < 0 || usage->compute_bytes < 0 ||
         (fits && usage->left_bytes < 0)) {
         abort();
@@ -35,7 +35,7 @@ static void check_text(const char *text) {
 }
 
 static void plan(const char *path, const berth_fit_options *options) {
-    berth_plan *made;
+    berth_fit_plan *made;
     berth_error error;
     if (berth_fit(path, options, &made, &error)) {
         check_text(error.message);
@@ -43,7 +43,7 @@ static void plan(const char *path, const berth_fit_options *options) {
     for (int i = 0; made && i <= made->gpu_count; i++) {
         check_usage(i < made->gpu_count ? made->gpus[i] : made->host, made->fits);
     }
-    berth_plan_free(made);
+    berth_fit_plan_free(made);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-berth_status __wrap_berth_discover(const berth_discovery *options, berth_machine **machine,
+berth_status __wrap_berth_discover(const berth_discovery_options *options, berth_machine **machine,
                                    berth_error *error) {
     (void)options, (void)error;
     *machine = NULL;

@@ -48,8 +48,8 @@ static void separate_solvers_work_side_by_side(void **state) {
 static void *discover_and_refresh(void *argument) {
     worker *self = argument;
     berth_machine *own = NULL;
-    berth_discover(&(berth_discovery){.size = sizeof(berth_discovery), .quick = 1}, &own,
-                   &self->error);
+    berth_discover(&(berth_discovery_options){.size = sizeof(berth_discovery_options), .quick = 1},
+                   &own, &self->error);
     berth_machine_free(own);
     for (int round = 0; round < 10; round++) {
         berth_refresh(self->machine, &self->error);
@@ -62,7 +62,7 @@ static void threads_share_a_machine(void **state) {
     (void)state;
     berth_machine *machine;
     berth_error error;
-    berth_discovery options = {.size = sizeof options, .quick = 1};
+    berth_discovery_options options = {.size = sizeof options, .quick = 1};
     assert_ok(berth_discover(&options, &machine, &error), &error);
     worker workers[THREADS] = {0};
     for (int i = 0; i < THREADS; i++) {

@@ -80,7 +80,7 @@ static void discoveries(void **state) {
     holdings settled = {0};
     for (int round = -10; round < rounds; round++) {
         settled = round == 0 ? take_stock() : settled;
-        berth_discovery options = {.size = sizeof options, .quick = round % 10 != 0};
+        berth_discovery_options options = {.size = sizeof options, .quick = round % 10 != 0};
         berth_machine *machine;
         berth_error error;
         assert_ok(berth_discover(&options, &machine, &error), &error);

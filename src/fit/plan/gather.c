@@ -14,7 +14,7 @@
 #define MOST_BYTES (INT64_C(1) << 56)
 
 typedef struct {
-    const char *name;   /* as berth_discovery.apis has it */
+    const char *name;   /* as berth_discovery_options.apis has it */
     const char *prefix; /* of llama.cpp's device names */
     berth_api api;
     berth_vendor vendor; /* or any */
@@ -49,7 +49,7 @@ static bool lists(const back_end *each, const berth_device *device) {
 }
 
 static bool has_error(const berth_device *device) {
-    return device->problem_count > 0 && device->problems[0].severity == BERTH_ERROR;
+    return device->problem_count > 0 && device->problems[0].severity == BERTH_SEVERITY_ERROR;
 }
 
 static bool serves(const survey *s, const back_end *each, const berth_device *device) {
@@ -222,7 +222,7 @@ static berth_status find_host(const berth_machine *machine, bool is_given, brt_b
     return BERTH_OK;
 }
 
-static berth_status discover(const berth_fit_options *options, berth_discovery *discovery,
+static berth_status discover(const berth_fit_options *options, berth_discovery_options *discovery,
                              brt_budgets *budgets, berth_error *error) {
     if (options->gpu_free_bytes && !discovery->replay && !discovery->root) {
         discovery->root = "/"; /* the host's figure needs no probe */
@@ -265,9 +265,9 @@ static berth_status take_given_gpus(const berth_fit_options *options, const back
 
 berth_status brt_gather_budgets(const berth_fit_options *options, brt_budgets *budgets,
                                 berth_error *error) {
-    berth_discovery discovery;
+    berth_discovery_options discovery;
     berth_status status = brt_import_struct(&discovery, sizeof discovery, options->discovery,
-                                            "berth_discovery", error);
+                                            "berth_discovery_options", error);
     if (status) {
         return status;
     }

@@ -83,7 +83,7 @@ static void find_record(const berth_device *device, berth_machine **probed,
         return;
     }
     berth_error error;
-    berth_discovery options = {.size = sizeof options, .apis = "cuda,hip,opencl"};
+    berth_discovery_options options = {.size = sizeof options, .apis = "cuda,hip,opencl"};
     if (!*probed && berth_discover(&options, probed, &error)) {
         set_obstacle(record, error.message);
         return;
@@ -104,9 +104,9 @@ static int64_t budget_of(const berth_device *device) {
         return memory->available.bytes;
     }
     brt_log(BERTH_LOG_WARNING, "how much memory %s has free is unknown", device->name);
-    return memory->budget.bytes >= 0     ? memory->budget.bytes
-           : memory->capacity.bytes >= 0 ? memory->capacity.bytes
-                                         : INT64_MAX;
+    return memory->vulkan_budget.bytes >= 0 ? memory->vulkan_budget.bytes
+           : memory->capacity.bytes >= 0    ? memory->capacity.bytes
+                                            : INT64_MAX;
 }
 
 /* It counts as a little slower than the last candidate, so that it is tried after it. */
@@ -126,8 +126,9 @@ void brt_survey_gpus(brt_survey *survey) {
     berth_error error;
     berth_machine *machine;
     berth_machine *probed = NULL;
-    if (berth_discover(&(berth_discovery){.size = sizeof(berth_discovery), .quick = 1}, &machine,
-                       &error)) {
+    if (berth_discover(
+            &(berth_discovery_options){.size = sizeof(berth_discovery_options), .quick = 1},
+            &machine, &error)) {
         snprintf(survey->obstacle, sizeof survey->obstacle, "%.300s", error.message);
         return;
     }

@@ -58,7 +58,7 @@ berth_status brt_vet_driver(brt_gpu_api api, berth_error *error) {
         return BERTH_OK;
     }
     berth_machine *machine;
-    berth_discovery options = {.size = sizeof options, .apis = apis[api].name};
+    berth_discovery_options options = {.size = sizeof options, .apis = apis[api].name};
     berth_status status = berth_discover(&options, &machine, error);
     if (status) {
         return status;

@@ -7,7 +7,7 @@
 
 int main(int argc, char **argv) {
     berth_probe_main(argc, argv);
-    berth_discovery options = {.size = sizeof options, .quick = argc < 2, .apis = argv[1]};
+    berth_discovery_options options = {.size = sizeof options, .quick = argc < 2, .apis = argv[1]};
     berth_machine *machine = NULL;
     berth_device device = {.size = sizeof device};
     berth_error error;
