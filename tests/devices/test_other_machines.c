@@ -94,7 +94,7 @@ static void x8_budget_above_its_heap(void **state) {
                           "integrated=1; total=38868971888; budget=50206003200; usage=4096");
     SURVEY();
     expect_bytes(0, "capacity", 38868971888);
-    expect_bytes(0, "budget", 38868971888 - 4096);
+    expect_bytes(0, "vulkan_budget", 38868971888 - 4096);
     assert_true(number_at("0.memory.available_bytes") <= 38868971888);
 }
 
