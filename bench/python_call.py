@@ -19,7 +19,7 @@ def main() -> int:
     report = run_berth(args.berth, ["bench", path, "--device", "cpu", "--threads", 1], args.timeout)
     if "failure" in report:
         sys.exit(report["failure"])
-    solver = berth.Solver(scipy.io.mmread(path), device="cpu", threads=1, refine=False)
+    solver = berth.Solver(scipy.io.mmread(path), device="cpu", threads=1, refinement_steps=0)
     b = np.ones(solver.shape[0])
     times = []
     for _ in range(10000):

@@ -51,30 +51,52 @@ static int to_solver(PyObject *capsule, void *solver) {
     return (*(berth_solver **)solver = PyCapsule_GetPointer(capsule, CAPSULE)) != NULL;
 }
 
+/* The context is the capsule of the solver's earlier factor, which must outlive it. */
 static void free_solver(PyObject *capsule) {
     berth_solver_free(PyCapsule_GetPointer(capsule, CAPSULE));
+    Py_XDECREF(PyCapsule_GetContext(capsule));
 }
 
 static PyObject *analyse(PyObject *module, PyObject *arguments) {
     (void)module;
-    PyObject *matrix;
-    PyObject *options;
-    berth_matrix a = {0};
-    berth_options o = {.size = sizeof o, .progress = check_signals};
-    if (!PyArg_ParseTuple(arguments, "OO", &matrix, &options) || !fill_matrix(matrix, &a) ||
-        !fill_options(options, &o)) {
+    PyObject *matrix_fields;
+    PyObject *option_fields;
+    PyObject *earlier;
+    berth_matrix matrix = {0};
+    berth_options options = {.size = sizeof options, .progress = check_signals};
+    if (!PyArg_ParseTuple(arguments, "OOO", &matrix_fields, &option_fields, &earlier) ||
+        !fill_matrix(matrix_fields, &matrix) || !fill_options(option_fields, &options) ||
+        (earlier != Py_None && !to_solver(earlier, &options.factor))) {
         return NULL;
     }
     berth_error error;
     berth_solver *solver;
     PyThreadState *thread = PyEval_SaveThread();
-    PyObject *done = resume(thread, berth_analyse(&a, &o, &solver, &error), &error);
+    PyObject *done = resume(thread, berth_analyse(&matrix, &options, &solver, &error), &error);
     PyObject *capsule = done ? PyCapsule_New(solver, CAPSULE, free_solver) : NULL;
     Py_XDECREF(done);
-    if (!capsule) {
+    if (capsule) {
+        PyCapsule_SetContext(capsule, Py_NewRef(earlier));
+    } else {
         berth_solver_free(solver);
     }
     return capsule;
+}
+
+static PyObject *stream(PyObject *module, PyObject *capsule) {
+    (void)module;
+    berth_solver *solver;
+    if (!to_solver(capsule, &solver)) {
+        return NULL;
+    }
+    return PyLong_FromVoidPtr(solver->place.gpu ? brt_gpu_stream(solver->place.gpu) : NULL);
+}
+
+/* A call that failed may have queued work too. Its status comes first. */
+static berth_status wait_after(berth_status status, berth_solver *solver, berth_error *error) {
+    berth_status waited =
+        solver->place.gpu ? brt_gpu_wait(solver->place.gpu, status ? NULL : error) : BERTH_OK;
+    return status ? status : waited;
 }
 
 static PyObject *factor(PyObject *module, PyObject *arguments) {
@@ -82,36 +104,36 @@ static PyObject *factor(PyObject *module, PyObject *arguments) {
     berth_solver *solver;
     const double *values;
     int diagonal_only;
-    if (!PyArg_ParseTuple(arguments, "O&O&p", to_solver, &solver, to_address, &values,
-                          &diagonal_only)) {
+    int wait;
+    if (!PyArg_ParseTuple(arguments, "O&O&pp", to_solver, &solver, to_address, &values,
+                          &diagonal_only, &wait)) {
         return NULL;
     }
     berth_error error;
     PyThreadState *thread = PyEval_SaveThread();
     berth_status status = diagonal_only ? berth_refactor_diagonal(solver, values, &error)
                                         : berth_factor(solver, values, &error);
-    return resume(thread, status, &error);
+    return resume(thread, wait ? wait_after(status, solver, &error) : status, &error);
 }
 
 static PyObject *solve(PyObject *module, PyObject *arguments) {
     (void)module;
     berth_solver *solver;
+    PyObject *option_fields;
     const double *b;
     double *x;
     long long count;
-    berth_solve_options options = {.size = sizeof options};
     int wait;
-    if (!PyArg_ParseTuple(arguments, "O&O&O&Lpp", to_solver, &solver, to_address, &b, to_address,
-                          &x, &count, &options.transpose, &wait)) {
+    berth_solve_options options = {.size = sizeof options};
+    if (!PyArg_ParseTuple(arguments, "O&OO&O&Lp", to_solver, &solver, &option_fields, to_address,
+                          &b, to_address, &x, &count, &wait) ||
+        !fill_solve_options(option_fields, &options)) {
         return NULL;
     }
     berth_error error;
     PyThreadState *thread = PyEval_SaveThread();
     berth_status status = berth_solve_with(solver, &options, b, x, count, &error);
-    if (!status && wait && solver->place.gpu) {
-        status = brt_gpu_wait(solver->place.gpu, &error);
-    }
-    return resume(thread, status, &error);
+    return resume(thread, wait ? wait_after(status, solver, &error) : status, &error);
 }
 
 static PyObject *inertia(PyObject *module, PyObject *capsule) {
@@ -147,12 +169,38 @@ static PyObject *save_ordering(PyObject *module, PyObject *arguments) {
     (void)module;
     berth_solver *solver;
     const char *path;
-    if (!PyArg_ParseTuple(arguments, "O&s", to_solver, &solver, &path)) {
+    if (!PyArg_ParseTuple(arguments, "O&y", to_solver, &solver, &path)) {
         return NULL;
     }
     berth_error error;
     PyThreadState *thread = PyEval_SaveThread();
     return resume(thread, berth_save_ordering(solver, path, &error), &error);
+}
+
+static PyObject *read_permutation(PyObject *module, PyObject *arguments) {
+    (void)module;
+    berth_solver *solver;
+    void *order;
+    if (!PyArg_ParseTuple(arguments, "O&O&", to_solver, &solver, to_address, &order)) {
+        return NULL;
+    }
+    berth_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    return resume(thread, berth_read_permutation(solver, order, &error), &error);
+}
+
+static PyObject *read_incomplete_factor(PyObject *module, PyObject *arguments) {
+    (void)module;
+    berth_solver *solver;
+    double *values;
+    double *diagonal;
+    if (!PyArg_ParseTuple(arguments, "O&O&O&", to_solver, &solver, to_address, &values, to_address,
+                          &diagonal)) {
+        return NULL;
+    }
+    berth_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    return resume(thread, berth_read_incomplete_factor(solver, values, diagonal, &error), &error);
 }
 
 /* Only for a solver on the CPU that holds a factor. */
@@ -169,15 +217,23 @@ static PyObject *read_factor(PyObject *module, PyObject *arguments) {
 }
 
 PyMODINIT_FUNC PyInit__core(void) {
-    static PyMethodDef methods[] = {{"analyse", analyse, METH_VARARGS, NULL},
-                                    {"factor", factor, METH_VARARGS, NULL},
-                                    {"solve", solve, METH_VARARGS, NULL},
-                                    {"inertia", inertia, METH_O, NULL},
-                                    {"statistics", statistics, METH_O, NULL},
-                                    {"save_ordering", save_ordering, METH_VARARGS, NULL},
-                                    {"read_factor", read_factor, METH_VARARGS, NULL},
-                                    {0}};
-    static PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "berth._core",
-                                 .m_methods = methods};
-    return PyModule_Create(&module);
+    static PyMethodDef methods[] = {
+        {"analyse", analyse, METH_VARARGS, NULL},
+        {"stream", stream, METH_O, NULL},
+        {"factor", factor, METH_VARARGS, NULL},
+        {"solve", solve, METH_VARARGS, NULL},
+        {"inertia", inertia, METH_O, NULL},
+        {"statistics", statistics, METH_O, NULL},
+        {"save_ordering", save_ordering, METH_VARARGS, NULL},
+        {"read_permutation", read_permutation, METH_VARARGS, NULL},
+        {"read_incomplete_factor", read_incomplete_factor, METH_VARARGS, NULL},
+        {"read_factor", read_factor, METH_VARARGS, NULL},
+        {0}};
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "berth._core",
+                                     .m_methods = methods};
+    PyObject *module = PyModule_Create(&definition);
+    if (module && PyModule_AddStringConstant(module, "version", berth_version()) < 0) {
+        Py_CLEAR(module);
+    }
+    return module;
 }

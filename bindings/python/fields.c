@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-/* `format` is the field's type as PyArg_Parse and Py_BuildValue name it. */
+/* `format` is the field's type as PyArg_Parse names it. */
 typedef struct {
     const char *name;
     size_t offset;
@@ -14,9 +14,10 @@ typedef struct {
 /* clang-format off */
 #define FIELD(type, name) \
     {#name, offsetof(type, name), _Generic((type){0}.name, double: "d", int: "i", unsigned: "i", \
-                                           const char *: "z", int64_t: "L", default: "K")}
+                                           const char *: "y", int64_t: "L", default: "K")}
 #define MATRIX(name) FIELD(berth_matrix, name)
 #define OPTION(name) FIELD(berth_options, name)
+#define SOLVE_OPTION(name) FIELD(berth_solve_options, name)
 #define FIGURE(name) FIELD(berth_statistics, name)
 
 static const field matrix_fields[] = {
@@ -31,6 +32,13 @@ static const field option_fields[] = {
     OPTION(refuse_tiny_pivots), OPTION(refinement_steps), OPTION(right_hand_sides),
     OPTION(precision), OPTION(method), OPTION(pivoting), OPTION(unit_diagonal),
     OPTION(preconditioner), OPTION(tolerance), OPTION(iteration_limit), OPTION(memory_limit),
+    OPTION(permutation), OPTION(triangle), OPTION(sweeps), OPTION(sweeps_from_last),
+    OPTION(diagonal_shift), OPTION(restart),
+};
+
+static const field solve_option_fields[] = {
+    SOLVE_OPTION(transpose), SOLVE_OPTION(refinement_steps), SOLVE_OPTION(tolerance),
+    SOLVE_OPTION(warm_start),
 };
 
 static const field figures[] = {
@@ -38,6 +46,8 @@ static const field figures[] = {
     FIGURE(factor_entries), FIGURE(flops), FIGURE(host_bytes), FIGURE(device_bytes),
     FIGURE(streamed_bytes), FIGURE(perturbed_pivots), FIGURE(regularised_pivots),
     FIGURE(refinement_steps), FIGURE(backward_error), FIGURE(iterations), FIGURE(residual),
+    FIGURE(mpi_rank), FIGURE(why_method), FIGURE(ordering), FIGURE(entries), FIGURE(stored_entries),
+    FIGURE(pivot_pairs), FIGURE(pivoted), FIGURE(inertia_certain), FIGURE(preconditioner),
 };
 /* clang-format on */
 
@@ -46,7 +56,8 @@ _Static_assert(sizeof(void *) == sizeof(unsigned long long), "K parses an addres
 static bool fill(PyObject *dict, const field *fields, size_t count, void *record) {
     for (const field *f = fields; f < fields + count; f++) {
         PyObject *value = PyDict_GetItemString(dict, f->name);
-        if (value && !PyArg_Parse(value, f->format, (char *)record + f->offset)) {
+        if (value && value != Py_None &&
+            !PyArg_Parse(value, f->format, (char *)record + f->offset)) {
             PyErr_Format(PyExc_TypeError, "%s cannot be %R", f->name, value);
             return false;
         }
@@ -62,13 +73,17 @@ bool fill_options(PyObject *dict, berth_options *options) {
     return fill(dict, option_fields, BRT_LENGTH(option_fields), options);
 }
 
+bool fill_solve_options(PyObject *dict, berth_solve_options *options) {
+    return fill(dict, solve_option_fields, BRT_LENGTH(solve_option_fields), options);
+}
+
 static PyObject *value_at(const void *address, const char *format) {
     switch (*format) {
     case 'd':
         return PyFloat_FromDouble(*(const double *)address);
     case 'i':
         return PyLong_FromLong(*(const int *)address);
-    case 'z':
+    case 'y':
         return Py_BuildValue("z", *(const char *const *)address);
     default:
         return PyLong_FromLongLong(*(const int64_t *)address);

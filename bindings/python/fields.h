@@ -9,9 +9,11 @@
 
 #include <stdbool.h>
 
-/* Pointers are given as addresses, and enumerators as numbers. Text stays the dict's. */
+/* Pointers are given as addresses, enumerators as numbers, and text as bytes, which stay the
+ * dict's. A field that is absent or None is left as it is. */
 bool fill_matrix(PyObject *dict, berth_matrix *matrix);
 bool fill_options(PyObject *dict, berth_options *options);
+bool fill_solve_options(PyObject *dict, berth_solve_options *options);
 
 PyObject *describe_statistics(const berth_statistics *statistics);
 

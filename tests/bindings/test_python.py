@@ -1,4 +1,5 @@
 import os
+import re
 import runpy
 import signal
 import subprocess
@@ -78,7 +79,14 @@ def test_updates():
         (lambda: berth.Solver(K, threads="two"), TypeError, "threads cannot be 'two'"),
         (lambda: berth.Solver(K, method="qr"), ValueError, "'qr', not one of auto, ldl"),
         (lambda: berth.Solver(K, device="tpu"), ValueError, "'tpu'"),
-        (lambda: berth.Solver(K, device="cuda:99"), berth.Error, "(?i)cuda"),
+        (lambda: berth.Solver(K, device="cuda:99"), berth.DeviceError, "(?i)cuda"),
+        (lambda: berth.Solver(K, tol=1), TypeError, "no option 'tol'"),
+        (lambda: berth.Solver(K[:, :70], signs=B), ValueError, r"signs .* not \(70,\)"),
+        (lambda: berth.Solver(K, permutation=[0] * 100), ValueError, "came before"),
+        (lambda: berth.Solver(K, method="cg", factor=K), TypeError, "berth.Solver"),
+        (lambda: berth.Solver(K).solve(B, guess=B[1:]), ValueError, "guess has the shape"),
+        (lambda: berth.Solver(K).incomplete_factor(), berth.Error, "no incomplete factor"),
+        (lambda: berth.devices(api="metal"), ValueError, "metal"),
         (lambda: berth.solve(K, B[1:]), ValueError, "100 rows"),
         (lambda: berth.solve(K, B * np.nan), ValueError, "not finite"),
         (lambda: berth.Solver(K).update_diagonal(B[1:]), ValueError, "shape"),
@@ -131,35 +139,13 @@ def test_devices_and_the_command():
     (gpu,) = berth.devices(replay=ROOT / "tests" / "installed" / "capture.json")
     assert gpu["vendor"] == "nvidia"
     version = subprocess.check_output([sys.executable, "-m", "berth", "--version"], text=True)
-    assert version.startswith("berth ")
+    assert version == f"berth {berth.__version__}\n"
 
 
 def test_admm_example():
     with pytest.raises(SystemExit) as caught:
         runpy.run_path(ROOT / "examples" / "admm.py")
     assert caught.value.code == 0
-
-
-@pytest.mark.parametrize("own_stream", [False, True])
-def test_cupy_arrays_stay_on_the_device(own_stream):
-    cupy = pytest.importorskip("cupy")
-    sparse = pytest.importorskip("cupyx.scipy.sparse")
-    with cupy.cuda.Stream(non_blocking=True) if own_stream else cupy.cuda.Stream.null:
-        b = cupy.asarray(B)
-        for solver in (berth.Solver(sparse.csr_matrix(K)), berth.Solver(K, device="cuda")):
-            solver.update_diagonal(cupy.asarray(K.diagonal()))
-            assert_solves(K, solver.solve(b).get(), B)
-        many = cupy.stack([b, 2 * b], axis=1)
-        assert_solves(K, berth.solve(K, many).get(), many.get())
-
-
-def test_torch_tensors_stay_on_their_device():
-    torch = pytest.importorskip("torch")
-    for device in ["cpu"] + ["cuda"] * torch.cuda.is_available():
-        b = torch.tensor(np.stack([B, 2 * B], axis=1), device=device)
-        x = berth.solve(K, b)
-        assert x.device == b.device
-        assert_solves(K, x.cpu().numpy(), b.cpu().numpy())
 
 
 def test_the_method_follows_the_matrix():
@@ -181,10 +167,80 @@ def test_least_squares(layout):
     np.testing.assert_allclose(berth.solve(tall, b), expected, atol=1e-10)
 
 
-def test_a_krylov_method():
-    matrix = laplacian(6)
-    solver = berth.Solver(matrix, method="cg", tolerance=1e-14)
-    assert_solves(matrix, solver.solve(np.ones(216)), np.ones(216))
-    assert solver.statistics.iterations > 1
-    with pytest.raises(berth.SingularError):
-        berth.solve(matrix, np.ones(216), method="cg", iteration_limit=1)
+@pytest.mark.parametrize("method", ["cg", "minres", "gmres"])
+def test_a_krylov_method_goes_on_from_its_last_iterate(method):
+    matrix, b = laplacian(6), np.arange(216.0)
+    solver = berth.Solver(matrix, method=method, preconditioner="jacobi", iteration_limit=8)
+    with pytest.raises(berth.NotConvergedError) as caught:
+        solver.solve(b)
+    tighter = solver.statistics.residual / 10
+    x = solver.solve(b, guess=caught.value.x, tolerance=tighter)
+    assert np.linalg.norm(matrix @ x - b) <= tighter * np.linalg.norm(b)
+    assert solver.statistics.preconditioner == "jacobi"
+
+
+def test_an_earlier_factor_preconditions_and_is_kept_alive():
+    earlier = berth.Solver(K)
+    near = K + 1e-3 * sp.eye(100)
+    solver = berth.Solver(near, method="gmres", factor=earlier, tolerance=1e-14)
+    earlier.update(kkt(seed=2))  # another pattern, so another C solver
+    assert_solves(near, solver.solve(B), B)
+    assert 1 < solver.statistics.iterations < 10
+    earlier.update(near)
+    solver.update(near)
+    del earlier
+    assert_solves(near, solver.solve(B), B)
+    assert solver.statistics.iterations <= 2
+
+
+@pytest.mark.parametrize("layout", ["csc", "csr"])
+def test_the_incomplete_factor_of_a_band_is_complete(layout):
+    band = sp.diags([-1.0, 3, -2], [-1, 0, 1], shape=(9, 9), format=layout)
+    for options in ({}, {"sweeps": 40}):
+        both = berth.Solver(band, method="ilu0", **options).incomplete_factor()
+        assert abs((sp.tril(both, -1) + sp.eye(9)) @ sp.triu(both) - band).max() < 1e-14
+    half = sp.tril(band, format=layout)
+    lower = berth.Solver(half, kind="symmetric", method="ic0").incomplete_factor()
+    assert abs(sp.tril(lower @ lower.T) - half).max() < 1e-14
+
+
+def test_one_side_of_a_full_matrix():
+    x = berth.solve(K, B, triangle="upper", unit_diagonal=True)
+    assert_solves(sp.triu(K, 1) + sp.eye(100), x, B)
+
+
+def test_an_ordering_goes_out_and_comes_back(tmp_path):
+    path = tmp_path / os.fsdecode(b"not utf-8 \xff")
+    backwards = np.arange(100)[::-1]
+    first = berth.Solver(K, permutation=backwards)
+    first.save_ordering(path)
+    assert first.statistics.ordering == "given"
+    assert sorted(first.permutation) == list(range(100))
+    assert first.permutation.tolist() != berth.Solver(K).permutation.tolist()
+    assert first.permutation.tolist() == berth.Solver(K, ordering_file=path).permutation.tolist()
+
+
+def test_refinement_can_be_turned_off_and_on():
+    solver = berth.Solver(K, static_regularisation=1e-6, signs=K.diagonal(), refinement_steps=0)
+    assert abs(K @ solver.solve(B) - B).max() > 1e-8
+    assert_solves(K, solver.solve(B, refinement_steps=5), B)
+
+
+@pytest.mark.parametrize(
+    ("name", "ours", "differences"),
+    [
+        ("berth_options", berth.Options, {"kind", "batch", "progress", "progress_context"}),
+        ("berth_statistics", berth.Statistics, set()),
+    ],
+)
+def test_each_field_of_the_header_is_offered(name, ours, differences):
+    header = re.sub(r"(?s)/\*.*?\*/", "", (ROOT / "include" / "berth" / "sparse.h").read_text())
+    fields = re.findall(r"(\w+);", re.search(rf"{{([^{{]*)}} {name};", header)[1])
+    assert set(fields) ^ set(ours.__annotations__) == differences | {"size"}
+
+
+def test_each_option_reaches_the_library():
+    translated = {"device", "ordering_file", "stream", "factor", "signs", "permutation"}
+    for name in berth.Options.__annotations__.keys() - translated:
+        with pytest.raises((TypeError, ValueError), match=f"{name} (cannot be|is) 'some'"):
+            berth.Solver(K, **{name: "some"})

@@ -1,16 +1,29 @@
 """Which GPUs work, what fits on them, and sparse systems solved on any of them."""
 
 from ._command import devices, fit
-from ._errors import Error, InputError, OutOfMemoryError, SingularError
-from ._solver import Solver, Statistics, solve
+from ._core import version as __version__
+from ._errors import (
+    DeviceError,
+    Error,
+    InputError,
+    NotConvergedError,
+    OutOfMemoryError,
+    SingularError,
+)
+from ._options import Options, Statistics
+from ._solver import Solver, solve
 
 __all__ = [
+    "DeviceError",
     "Error",
     "InputError",
+    "NotConvergedError",
+    "Options",
     "OutOfMemoryError",
     "SingularError",
     "Solver",
     "Statistics",
+    "__version__",
     "devices",
     "fit",
     "solve",

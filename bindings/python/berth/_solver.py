@@ -2,242 +2,165 @@
 
 import os
 import threading
-from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import Array, Host, address_of, library_of
-from ._errors import InputError
+from ._arrays import (
+    Array,
+    Place,
+    address_of,
+    as_columns,
+    library_of,
+    on_host,
+    place_of,
+    require_shape,
+    stream_handle,
+)
+from ._errors import Error, InputError
+from ._matrix import Compressed, Pattern, Sparse, compressed
+from ._options import Options, Statistics, to_field, to_statistics
 
-Sparse = Any
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
-# Each lists its words in the order of the C enum.
-Kind = Literal["general", "symmetric", "triangular"]
-Method = Literal[
-    "auto", "ldl", "lu", "least-squares", "triangular", "cg", "minres", "gmres", "ilu0", "ic0"
-]
-Ordering = Literal["auto", "amd", "nd", "natural"]
-Pivoting = Literal["auto", "never", "always"]
-Precision = Literal["double", "single"]
-Preconditioner = Literal["auto", "none", "jacobi", "ilu0", "ic0"]
-LAYOUTS = ("csc", "csr")
-BOTH, LOWER, UPPER = range(3)
-
-
-@dataclass(frozen=True)
-class Statistics:
-    """As berth_statistics in <berth/sparse.h>."""
-
-    device: str
-    why: str
-    method: Method
-    threads: int
-    precision: Precision
-    factor_entries: int
-    flops: float
-    host_bytes: int
-    device_bytes: int
-    streamed_bytes: int
-    perturbed_pivots: int
-    regularised_pivots: int
-    refinement_steps: int
-    backward_error: float
-    iterations: int
-    residual: float
-
-
-def compressed(matrix: Sparse) -> Sparse:
-    if not hasattr(matrix, "tocsc") or len(matrix.shape) != 2:
-        raise TypeError(
-            f"the matrix must be a SciPy or CuPy sparse one, not {type(matrix).__name__}"
-        )
-    return matrix if matrix.format in LAYOUTS else matrix.tocsc()
-
-
-def triangle_of(matrix: Sparse, kind: Kind | None) -> int:
-    if kind == "general" or matrix.shape[0] != matrix.shape[1]:
-        return BOTH
-    entries = matrix.tocoo(copy=False)
-    below, above = (entries.row > entries.col).any(), (entries.row < entries.col).any()
-    if bool(below) == bool(above):
-        return BOTH
-    if kind is None:
-        raise InputError(
-            f"the matrix has entries only {'below' if below else 'above'} its diagonal; "
-            "say what they stand for, with kind='symmetric' or kind='triangular'"
-        )
-    return LOWER if below else UPPER
-
-
-def position(name: str, value: str, words: object) -> int:
-    choices = get_args(words)
-    if value not in choices:
-        raise InputError(f"{name} is {value!r}, not one of {', '.join(choices)}")
-    return choices.index(value)
+PER_THREAD_STREAM = 2  # CUDA's one handle for a different stream in each thread
+STATUSES_WITH_AN_ANSWER = ("BERTH_SINGULAR", "BERTH_INACCURATE", "BERTH_NOT_CONVERGED")
 
 
 class Solver:
-    """Analyses and factors a sparse matrix.
+    """Analyses and factors a sparse matrix. `help(berth.Options)` lists the options.
 
-    The options are those of berth_options in <berth/sparse.h>. `regularisation` is the static one,
-    and `dynamic_regularisation` a threshold and a replacement. `stream` is a CUDA stream's handle.
     Threads may share a solver, and then take turns.
     """
 
-    def __init__(
-        self,
-        A: Sparse,
-        *,
-        kind: Kind | None = None,
-        method: Method = "auto",
-        device: str = "auto",
-        stream: int | None = None,
-        threads: int = 0,
-        memory_limit: int = 0,
-        ordering: Ordering = "auto",
-        ordering_file: str | os.PathLike[str] | None = None,
-        expected_factorisations: float = 0,
-        expected_solves: float = 0,
-        right_hand_sides: int = 1,
-        signs: ArrayLike | None = None,
-        regularisation: float = 0,
-        dynamic_regularisation: tuple[float, float] = (0, 0),
-        refuse_tiny_pivots: bool = False,
-        refine: bool = True,
-        precision: Precision = "double",
-        pivoting: Pivoting = "auto",
-        unit_diagonal: bool = False,
-        preconditioner: Preconditioner = "auto",
-        tolerance: float = 0,
-        iteration_limit: int = 0,
-    ) -> None:
-        A = compressed(A)
-        self.shape: tuple[int, int] = A.shape
-        self._kind = kind
-        self._signs = None if signs is None else np.sign(np.asarray(signs)).astype(np.int8)
-        if self._signs is not None and self._signs.shape != self.shape[:1]:
-            raise InputError(f"signs has the shape {self._signs.shape}, not {self.shape[:1]}")
-        current = library_of(A.data).stream(A.data)
-        self._stream = stream if stream is not None else current[0] if current else 0
-        self._stream_owner = current  # keeps the stream alive
-        self._options = {
-            "device": device,
-            "stream": self._stream,
-            "threads": threads,
-            "memory_limit": memory_limit,
-            "method": position("method", method, Method),
-            "ordering": position("ordering", ordering, Ordering),
-            "ordering_file": None if ordering_file is None else os.fspath(ordering_file),
-            "expected_factorisations": expected_factorisations,
-            "expected_solves": expected_solves,
-            "signs": 0 if self._signs is None else address_of(self._signs),
-            "static_regularisation": regularisation,
-            "dynamic_threshold": dynamic_regularisation[0],
-            "dynamic_regularisation": dynamic_regularisation[1],
-            "refuse_tiny_pivots": refuse_tiny_pivots,
-            "refinement_steps": 0 if refine else -1,
-            "right_hand_sides": right_hand_sides,
-            "precision": position("precision", precision, Precision),
-            "pivoting": position("pivoting", pivoting, Pivoting),
-            "unit_diagonal": unit_diagonal,
-            "preconditioner": position("preconditioner", preconditioner, Preconditioner),
-            "tolerance": tolerance,
-            "iteration_limit": iteration_limit,
-        }
-        self._lock = threading.Lock()
-        self._analyse(A)
-        self._factor(A.data, diagonal_only=False)
+    def __init__(self, A: Sparse, **options: "Unpack[Options]") -> None:
+        if unknown := options.keys() - Options.__optional_keys__:
+            raise TypeError(f"there is no option {min(unknown)!r}; see help(berth.Options)")
+        given: dict[str, Any] = {name: v for name, v in options.items() if v is not None}
+        matrix = compressed(A)
+        self._shape = matrix.shape
+        self._kind = given.pop("kind", None)
 
-    def _join(self, library: type[Host], array: Array) -> bool:
-        """Waits for the array if it is being made on another stream, and says whether it was."""
-        current = library.stream(array)
-        if current is None or current[0] == self._stream:
+        self._earlier: Solver | None = given.pop("factor", None)
+        if not isinstance(self._earlier, Solver | None):
+            raise TypeError(f"factor must be a berth.Solver, not {type(self._earlier).__name__}")
+        self._lock: threading.Lock = self._earlier._lock if self._earlier else threading.Lock()
+
+        self._lists = {
+            name: on_host(given.pop(name)).copy()
+            for name in ("signs", "permutation")
+            if name in given
+        }
+        for name, array in self._lists.items():
+            require_shape(name, array, self._shape[1:])
+
+        if place := place_of(matrix.values):
+            given.setdefault("stream", place.stream)
+        self._stream_owner = given.get("stream")  # a CuPy stream ends with its last reference
+        if "stream" in given:
+            given["stream"] = stream_handle(given["stream"])
+            if not given["stream"] and given.get("device", "auto") == "auto":
+                given["device"] = "cuda"  # the library takes the default stream for no stream
+        self._stream: int = given.get("stream", 0)
+        self._options = {name: to_field(name, value) for name, value in given.items()}
+
+        with self._lock:
+            self._analyse(matrix)
+            self._factor(matrix.values, diagonal_only=False)
+
+    def _join(self, place: Place | None) -> bool:
+        """Waits for the caller's current stream if it is not the solver's, and says whether so.
+        The solver's must then be waited for in turn, before the caller reuses or frees an array."""
+        if place is None or stream_handle(place.stream) == self._stream != PER_THREAD_STREAM:
             return False
-        current[1].synchronize()
+        place.stream.synchronize()
         return True
 
-    def _analyse(self, A: Sparse) -> None:
-        kind = position("kind", self._kind or "general", Kind)
-        width = np.result_type(A.indptr.dtype, A.indices.dtype, np.int32)
-        starts, indices = A.indptr.astype(width), A.indices.astype(width)
-        library = library_of(A.data)
-        values = library.as_columns(A.data)
-        lines = A.shape[A.format == "csc"]
-        if len(starts) != lines + 1 or int(starts[-1]) > min(len(indices), len(values)):
-            raise InputError("the matrix's indptr does not match its shape and its entries")
-        matrix = {
-            "rows": A.shape[0],
-            "cols": A.shape[1],
-            "layout": LAYOUTS.index(A.format),
-            "kind": kind,
-            "triangle": triangle_of(A, self._kind),
-            "index_bits": 8 * width.itemsize,
-            "starts": address_of(starts),
-            "indices": address_of(indices),
-            "values": address_of(values),
-        }
-        self._join(library, values)
-        self._handle = _core.analyse(matrix, self._options)
-        self._format, self._starts, self._indices = A.format, starts, indices
-
-    def _has_pattern(self, A: Sparse) -> bool:
-        pairs = (A.indptr, self._starts), (A.indices, self._indices)
-        return (
-            A.format == self._format
-            and len(A.data) == len(A.indices)
-            and all(type(a) is type(b) and a.shape == b.shape and (a == b).all() for a, b in pairs)
+    def _analyse(self, A: Compressed) -> None:
+        pattern = Pattern(A)
+        lists = dict(self._lists)
+        if "signs" in lists:
+            lists["signs"] = np.sign(lists["signs"]).astype(np.int8)
+        if "permutation" in lists:
+            lists["permutation"] = lists["permutation"].astype(pattern.width, casting="same_kind")
+        options = self._options | {name: address_of(array) for name, array in lists.items()}
+        earlier = self._earlier._handle if self._earlier else None
+        if place := place_of(A.values):
+            place.stream.synchronize()
+        self._handle: _core.Handle = _core.analyse(
+            pattern.fields(self._kind, A.values), options, earlier
         )
+        self._pattern, self._earlier_handle = pattern, earlier
+        self._stream = _core.stream(self._handle)  # which may be the earlier factor's
 
     def _factor(self, values: Array, diagonal_only: bool) -> None:
-        library = library_of(values)
-        values = library.as_columns(values)
-        if diagonal_only and tuple(values.shape) != self.shape[:1]:
-            raise InputError(
-                f"the diagonal has the shape {tuple(values.shape)}, not {self.shape[:1]}"
-            )
-        self._join(library, values)
-        _core.factor(self._handle, library.address(values), diagonal_only)
+        wait = self._join(place_of(values))
+        _core.factor(self._handle, address_of(values), diagonal_only, wait)
 
     def update(self, A: Sparse) -> None:
-        """Factors new values. A matrix whose stored pattern differs is analysed afresh, and so is
-        one that is no longer symmetric."""
-        A = compressed(A)
-        if A.shape != self.shape:
-            raise InputError(f"the matrix has the shape {A.shape}, not {self.shape}")
+        """Factors new values. A matrix whose stored pattern differs is analysed afresh."""
+        matrix = compressed(A)
+        require_shape("the matrix", matrix, self._shape)
         with self._lock:
-            if self._has_pattern(A):
-                try:
-                    return self._factor(A.data, diagonal_only=False)
-                except InputError as error:
-                    if error.status != "BERTH_NOT_SYMMETRIC":
-                        raise
-            self._analyse(A)
-            self._factor(A.data, diagonal_only=False)
+            lost_earlier = self._earlier and self._earlier._handle is not self._earlier_handle
+            if lost_earlier or not self._pattern.is_that_of(matrix):
+                self._analyse(matrix)
+            self._factor(matrix.values, diagonal_only=False)
 
     def update_diagonal(self, d: Array) -> None:
         """Factors the last matrix again with d as its diagonal."""
+        d = as_columns(d)
+        require_shape("the diagonal", d, self._shape[:1])
         with self._lock:
             self._factor(d, diagonal_only=True)
 
-    def solve(self, b: Array, *, transpose: bool = False) -> Array:
+    def solve(
+        self,
+        b: Array,
+        *,
+        transpose: bool = False,
+        guess: Array = None,
+        tolerance: float | None = None,
+        refinement_steps: int | None = None,
+    ) -> Array:
         """Solves for a vector, or for each column of a matrix. The result is an array of b's
-        library, on b's device."""
+        library, on b's device. A Krylov method starts from `guess`. The last two options stand in
+        for the solver's own."""
         library = library_of(b)
         b = library.as_columns(b)
-        rows, unknowns = self.shape[::-1] if transpose else self.shape
+        rows, unknowns = self._shape[::-1] if transpose else self._shape
         if b.ndim not in (1, 2) or b.shape[0] != rows:
             raise InputError(f"b has the shape {tuple(b.shape)}, but needs {rows} rows")
         x = library.empty_like(b, unknowns)
+        if guess is not None:
+            if library_of(guess) is not library:
+                raise TypeError("the guess must be an array of the same library as b")
+            guess = library.as_columns(guess)
+            require_shape("the guess", guess, tuple(x.shape))
+            x[...] = guess
+        options = {
+            "transpose": bool(transpose),
+            "warm_start": guess is not None,
+            "tolerance": tolerance,
+            "refinement_steps": to_field("refinement_steps", refinement_steps),
+        }
         count = b.shape[1] if b.ndim == 2 else 1
-        wait = self._join(library, b)
-        with self._lock:
-            _core.solve(
-                self._handle, library.address(b), library.address(x), count, transpose, wait
-            )
+        try:
+            with self._lock:
+                wait = self._join(library.place(b))
+                addresses = library.address(b), library.address(x)
+                _core.solve(self._handle, options, *addresses, count, wait)
+        except Error as error:
+            error.x = x if error.status in STATUSES_WITH_AN_ANSWER else None
+            raise
         return x
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self._shape
 
     @property
     def inertia(self) -> tuple[int, int, int]:
@@ -248,25 +171,43 @@ class Solver:
     @property
     def statistics(self) -> Statistics:
         with self._lock:
-            fields = _core.statistics(self._handle)
-        fields["method"] = get_args(Method)[fields["method"]]
-        fields["precision"] = get_args(Precision)[fields["precision"]]
-        return Statistics(**fields)
+            return to_statistics(_core.statistics(self._handle))
+
+    @property
+    def permutation(self) -> NDArray[np.signedinteger[Any]]:
+        """The unknowns in pivot order, as the option of that name takes them."""
+        with self._lock:
+            order = np.empty(self._shape[1], self._pattern.width)
+            _core.read_permutation(self._handle, address_of(order))
+        return order
 
     def save_ordering(self, path: str | os.PathLike[str]) -> None:
         """Keeps the ordering for the `ordering_file` option."""
         with self._lock:
-            _core.save_ordering(self._handle, os.fspath(path))
+            _core.save_ordering(self._handle, os.fsencode(path))
+
+    def incomplete_factor(self) -> Sparse:
+        """ILU0 or IC0, as a SciPy array with the matrix's pattern. ILU0's L is below the diagonal
+        and has a unit diagonal, and U is the rest. IC0 has L below and its transpose above."""
+        import scipy.sparse  # the `berth` command should not wait for it
+
+        with self._lock:
+            pattern = self._pattern
+            values, diagonal = np.zeros(len(pattern.indices)), np.empty(self._shape[0])
+            _core.read_incomplete_factor(self._handle, address_of(values), address_of(diagonal))
+        array = getattr(scipy.sparse, f"{pattern.layout}_array")
+        factor = array((values, pattern.indices, pattern.starts), self._shape, copy=True)
+        factor.sum_duplicates()
+        factor.setdiag(diagonal)
+        return factor
 
 
-def solve(A: Sparse, b: Array, **options: Any) -> Array:
-    """Solves A x = b once. The options are Solver's."""
-    count = max(np.shape(b)[1], 1) if np.ndim(b) == 2 else 1
-    usual: dict[str, Any] = {
-        "expected_factorisations": 1,
-        "expected_solves": count,
-        "right_hand_sides": count,
-    }
-    if current := library_of(b).stream(b):
-        usual |= {"device": "cuda", "stream": current[0]}
-    return Solver(A, **usual | options).solve(b)
+def solve(A: Sparse, b: Array, **options: "Unpack[Options]") -> Array:
+    """Solves A x = b once, on b's GPU if it has one."""
+    b = as_columns(b)
+    count = max(b.shape[1], 1) if b.ndim == 2 else 1
+    usual = Options(expected_factorisations=1, expected_solves=count, right_hand_sides=count)
+    if place := place_of(b):
+        usual.update(Options(device=place.device, stream=place.stream))
+    usual.update(options)
+    return Solver(A, **usual).solve(b)

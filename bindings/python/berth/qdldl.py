@@ -24,7 +24,7 @@ def upper_triangle(A: Any, upper: bool) -> Any:
 
 def factor(upper: Any, device: str) -> _solver.Solver:
     return _solver.Solver(
-        upper, kind="symmetric", device=device, refuse_tiny_pivots=True, refine=False
+        upper, kind="symmetric", device=device, refuse_tiny_pivots=True, refinement_steps=0
     )
 
 
@@ -40,8 +40,9 @@ class Solver:
         return np.asarray(self._solver.solve(np.ravel(b)))
 
     def update(self, Anew: Any, upper: bool = False) -> None:
-        self._upper = upper_triangle(Anew, upper)
-        self._solver.update(self._upper)
+        triangle = upper_triangle(Anew, upper)
+        self._solver.update(triangle)
+        self._upper = triangle
 
     def factors(self) -> tuple[Any, NDArray[np.float64], NDArray[np.int32]]:
         """(L, d, p) such that A[p][:, p] = (I + L) diag(d) (I + L).T. A factor that is on a GPU is

@@ -1,0 +1,65 @@
+"""CuPy's and PyTorch's arrays, where those packages are installed."""
+
+import berth
+import numpy as np
+import pytest
+from test_python import B, K, assert_solves
+
+MANY = np.stack([B, 2 * B, -B], axis=1)
+
+pytestmark = pytest.mark.filterwarnings("ignore:Sparse")  # PyTorch calls its own a beta
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request, torch):
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("PyTorch has no GPU")
+    return request.param
+
+
+def test_tensors_of_any_layout_stay_on_their_device(torch, device):
+    many = torch.tensor(MANY, device=device)
+    negated_by_a_flag = torch._neg_view(many[:, 0].contiguous())
+    views = many, many.t().contiguous().t(), many[:, 1], many[:, :0], negated_by_a_flag
+    for b in (*views, many.float(), many.long(), many.clone().requires_grad_()):
+        x = berth.solve(K, b)
+        assert (x.device, x.dtype, x.shape) == (b.device, torch.float64, b.shape)
+        assert_solves(K, x.numpy(force=True), b.numpy(force=True))
+
+
+@pytest.mark.parametrize("layout", ["to_sparse_coo", "to_sparse_csr", "to_sparse_csc"])
+def test_sparse_tensors(torch, device, layout):
+    matrix = getattr(torch.tensor(K.toarray(), device=device), layout)
+    b = torch.tensor(B, device=device)
+    solver = berth.Solver(matrix(), method="gmres", restart=100, tolerance=1e-14)
+    solver.update(getattr(torch.tensor(2 * K.toarray(), device=device), layout)())
+    assert_solves(2 * K, solver.solve(b, guess=b).cpu().numpy(), B)
+
+
+def test_tensors_that_are_refused(torch):
+    for matrix, b, words in (
+        (torch.eye(100), B, "sparse"),
+        (K, torch.ones(100, dtype=torch.complex128), "complex"),
+        (K, torch.ones(100, device="meta"), "PyTorch's devices"),
+        (K, torch.tensor(1.0), "100 rows"),
+        (K, torch.ones(100, 2, 2), "100 rows"),
+    ):
+        with pytest.raises((TypeError, ValueError), match=words):
+            berth.solve(matrix, b)
+
+
+@pytest.mark.parametrize("own_stream", [False, True])
+def test_cupy_arrays_stay_on_the_device(own_stream):
+    cupy = pytest.importorskip("cupy")
+    sparse = pytest.importorskip("cupyx.scipy.sparse")
+    with cupy.cuda.Stream(non_blocking=True) if own_stream else cupy.cuda.Stream.null:
+        b = cupy.asarray(B)
+        for solver in (berth.Solver(sparse.csr_matrix(K)), berth.Solver(K, device="cuda")):
+            solver.update_diagonal(cupy.asarray(K.diagonal()))
+            assert_solves(K, solver.solve(b).get(), B)
+        assert_solves(K, berth.solve(K, cupy.asarray(MANY)).get(), MANY)
