@@ -10,8 +10,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from generate import generate
-
 BUILD = Path(__file__).resolve().parent.parent / "build"
 
 # A run's JSON. One that failed has only "failure", the cause.
@@ -43,6 +41,8 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
 
 def chosen_names(args: argparse.Namespace, whole_set: Iterable[str]) -> list[str]:
     """Also generates those of them that are missing."""
+    from generate import generate  # it needs NumPy, which `make test` does without
+
     names = [name for name in args.names or whole_set if name not in args.skip]
     generate(names, args.generated)
     return names
