@@ -195,6 +195,32 @@ static void scattered_factors_end_in_one_dense_root(void **state) {
     brt_pattern_free(&pattern);
 }
 
+/* States and constraints have the same degree once the controls are gone, but only a constraint's
+ * pivot has then grown. */
+static void rows_that_lost_a_leaf_go_before_their_equals(void **state) {
+    (void)state;
+    enum { POINTS = 500 };
+    for (int32_t states = 0; states <= POINTS; states += POINTS) {
+        int32_t constraints = POINTS - states;
+        for (int32_t i = 0; i < POINTS; i++) {
+            join(constraints + i, 2 * POINTS + i);
+            for (int32_t k = 0; k < 3; k++) {
+                join(constraints + i, states + (i + k) % POINTS);
+            }
+        }
+        brt_pattern pattern = finish_pattern(3 * POINTS);
+        brt_elimination result = order(&pattern, for_a_gpu, BERTH_ORDER_DISSECTION);
+        for (int32_t column = 0; column < pattern.n; column++) {
+            int32_t parent = result.parent[column];
+            if (parent >= 0 && result.order[parent] / POINTS == constraints / POINTS) {
+                assert_true(result.order[column] >= 2 * POINTS);
+            }
+        }
+        brt_elimination_free(&result);
+        brt_pattern_free(&pattern);
+    }
+}
+
 typedef struct {
     pthread_t caller;
     double cancel_from;
@@ -296,6 +322,7 @@ int main(void) {
         cmocka_unit_test(minimum_degree_is_abandoned_where_it_stalls),
         cmocka_unit_test(dissection_finds_the_diagonals_of_a_grid),
         cmocka_unit_test(scattered_factors_end_in_one_dense_root),
+        cmocka_unit_test(rows_that_lost_a_leaf_go_before_their_equals),
         cmocka_unit_test(progress_stays_on_the_calling_thread_and_can_cancel),
         cmocka_unit_test(every_allocation_may_fail),
         cmocka_unit_test(real_matrices_fill_about_as_little_as_under_metis_and_amd),

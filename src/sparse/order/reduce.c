@@ -194,31 +194,38 @@ static bool has_least_degree(const reducer *r, int32_t v) {
     return true;
 }
 
+/* Among equal degrees, a vertex that has lost a leaf goes first. In a quasi-definite matrix an
+ * update only enlarges a pivot, so its pivot is the less likely to be tiny. */
+static int rank_of(const reducer *r, int32_t v) {
+    return 2 * r->degrees[v] + (r->degrees[v] == r->graph->degrees[v]);
+}
+
 /* Sorts the vertices of at most a low or the median degree as the candidates, and returns their
  * number. Rarer ones may be what links the parts of the graph, and eliminating them would hide its
  * separators. */
 static int32_t list_candidates(reducer *r) {
-    int32_t next[MODEST_DEGREE + 2] = {0};
+    enum { RANKS = 2 * (MODEST_DEGREE + 1) };
+    int32_t next[RANKS + 1] = {0};
     int32_t live = 0;
     for (int32_t v = 0; v < r->graph->n; v++) {
         live += r->fates[v] >= 0;
         if (r->fates[v] >= 0 && r->degrees[v] <= MODEST_DEGREE) {
-            next[r->degrees[v] + 1]++;
+            next[rank_of(r, v) + 1]++;
         }
     }
     int limit = LOW_DEGREE;
-    for (int degree = 0; degree <= MODEST_DEGREE; degree++) {
-        next[degree + 1] += next[degree];
-        if (degree > limit && next[degree] <= live / 2 && next[degree + 1] > live / 2) {
-            limit = degree;
+    for (int rank = 0; rank < RANKS; rank++) {
+        next[rank + 1] += next[rank];
+        if (rank / 2 > limit && next[rank] <= live / 2 && next[rank + 1] > live / 2) {
+            limit = rank / 2;
         }
     }
     for (int32_t v = 0; v < r->graph->n; v++) {
         if (r->fates[v] >= 0 && r->degrees[v] <= limit) {
-            r->candidates[next[r->degrees[v]]++] = v;
+            r->candidates[next[rank_of(r, v)]++] = v;
         }
     }
-    return next[limit];
+    return next[2 * limit + 1];
 }
 
 static void eliminate_independent_set(reducer *r) {
