@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/library.h"
 #include "base/numbers.h"
+#include "gpu/host.h"
 #include "vendor/cuda_solver.h"
 
 #include <inttypes.h>
@@ -11,7 +12,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { STAGE_BYTES = 1 << 20, STAGES = 2 };
+enum { STAGE_BYTES = 2 << 20, STAGES = 2 };
 
 typedef struct {
     CUDA_COMMON_FUNCTIONS(BRT_FUNCTION_FIELD)
@@ -24,6 +25,7 @@ typedef struct {
     cuda_device device;
     cuda_context context;
     bool holds_primary;
+    int host_threads;
     char *pinned; /* the host copies into one stage while the device reads another */
     cuda_event stage_done[STAGES];
 } cuda_gpu;
@@ -184,6 +186,7 @@ static berth_status cuda_open(brt_gpu *gpu, const brt_gpu_request *request, bert
         return status;
     }
     gpu->stream = request->stream;
+    self->host_threads = request->host_threads;
     cuda_result result = read_traits(self);
     if (!result && !self->context) {
         result = self->api.cuDevicePrimaryCtxRetain(&self->context, self->device);
@@ -261,11 +264,11 @@ static cuda_result upload_in_stages(cuda_gpu *self, cuda_address to, const char 
     for (int64_t done = 0; done < bytes && !result; done += STAGE_BYTES) {
         int64_t stage = done / STAGE_BYTES % STAGES;
         char *pinned = self->pinned + stage * STAGE_BYTES;
-        size_t size = (size_t)brt_min(bytes - done, STAGE_BYTES);
+        int64_t size = brt_min(bytes - done, STAGE_BYTES);
         result = await(self, self->stage_done[stage]);
         if (!result) {
-            memcpy(pinned, from + done, size);
-            result = api->cuMemcpyHtoDAsync_v2(to + done, pinned, size, self->gpu.stream);
+            brt_host_copy(pinned, from + done, size, self->host_threads);
+            result = api->cuMemcpyHtoDAsync_v2(to + done, pinned, (size_t)size, self->gpu.stream);
         }
         result = result ? result : api->cuEventRecord(self->stage_done[stage], self->gpu.stream);
     }
@@ -289,8 +292,8 @@ static cuda_result download_in_stages(cuda_gpu *self, cuda_address from, char *t
             int64_t stage = done / STAGE_BYTES % STAGES;
             result = await(self, self->stage_done[stage]);
             if (!result) {
-                memcpy(to + done, self->pinned + stage * STAGE_BYTES,
-                       (size_t)brt_min(bytes - done, STAGE_BYTES));
+                brt_host_copy(to + done, self->pinned + stage * STAGE_BYTES,
+                              brt_min(bytes - done, STAGE_BYTES), self->host_threads);
             }
         }
     }

@@ -23,6 +23,7 @@ typedef struct {
     int index;
     void *stream;      /* the caller's, or NULL */
     const void *array; /* one of the caller's device arrays, or NULL */
+    int host_threads;  /* the most that a copy may use; 0 means one */
 } brt_gpu_request;
 
 typedef struct {

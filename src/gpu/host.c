@@ -19,3 +19,18 @@ int64_t brt_host_available_bytes(bool with_swap) {
     berth_machine_free(machine);
     return bytes;
 }
+
+void brt_host_copy(void *to, const void *from, int64_t bytes, int threads) {
+    enum { PIECE_BYTES = 64 * BRT_KIB, LEAST_PIECES = 8, MOST_THREADS = 8 };
+    /* Half of the cores stay free, since every thread must get one before the copy can end. */
+    const int team = (int)brt_min(threads / 2, MOST_THREADS);
+    if (team < 2 || bytes < (int64_t)LEAST_PIECES * PIECE_BYTES) {
+        memcpy(to, from, (size_t)bytes);
+        return;
+    }
+#pragma omp parallel for num_threads(team)
+    for (int64_t done = 0; done < bytes; done += PIECE_BYTES) {
+        memcpy((char *)to + done, (const char *)from + done,
+               (size_t)brt_min(bytes - done, PIECE_BYTES));
+    }
+}

@@ -1,4 +1,4 @@
-/* The host's memory, which an integrated GPU and a factor's pieces draw on. */
+/* The host's memory, as a GPU's work draws on it. */
 #ifndef BERTH_GPU_HOST_H
 #define BERTH_GPU_HOST_H
 
@@ -7,5 +7,9 @@
 
 /* From the system's files alone, or -1 if unknown. Swap never counts under a cgroup's limit. */
 int64_t brt_host_available_bytes(bool with_swap);
+
+/* memcpy. One core copies far more slowly than a card's link, so a long copy takes some of
+ * `threads`. */
+void brt_host_copy(void *to, const void *from, int64_t bytes, int threads);
 
 #endif

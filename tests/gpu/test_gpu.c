@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "cpu/systems.h"
 #include "gpu/driver.h"
+#include "gpu/host.h"
 #include "sparse/gpu/state.h"
 
 #include <berth/devices.h>
@@ -220,12 +221,32 @@ static void a_small_lu_solves_in_pieces(void **state) {
     check(&f);
 }
 
+static void long_copies_arrive_whole(void **state) {
+    (void)state;
+    enum { COUNT = 1300001 };
+    static int32_t sent[COUNT];
+    static int32_t received[COUNT];
+    static int32_t copied[COUNT + 1];
+    for (int32_t i = 0; i < COUNT; i++) {
+        sent[i] = i + 1;
+    }
+    void *array;
+    assert_ok(brt_gpu_allocate(gpu, sizeof sent, &array, &error), &error);
+    assert_ok(brt_gpu_upload(gpu, array, 0, sent, sizeof sent, &error), &error);
+    assert_ok(brt_gpu_download(gpu, array, 0, received, sizeof sent, &error), &error);
+    brt_gpu_release(gpu, array);
+    brt_host_copy(copied, received, sizeof sent, request.host_threads);
+    assert_memory_equal(copied, sent, sizeof sent);
+    assert_int_equal(copied[COUNT], 0);
+}
+
 int main(int argc, char **argv) {
     berth_probe_main(argc, argv);
     const char *device = argc > 1 ? argv[1] : "opencl";
     request.api = !strcmp(device, "cuda")  ? BRT_CUDA
                   : !strcmp(device, "hip") ? BRT_HIP
                                            : BRT_OPENCL;
+    request.host_threads = 6;
     if (brt_gpu_open(&request, &gpu, &error)) {
         printf("skipped: %s\n", error.message);
         return request.api == BRT_CUDA ? SKIPPED : 1;
@@ -238,6 +259,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(every_shape_solves_as_lu_both_ways),
         cmocka_unit_test(a_limit_keeps_what_it_can_on_the_device),
         cmocka_unit_test(too_low_a_limit_is_refused_with_both_numbers),
+        cmocka_unit_test(long_copies_arrive_whole),
     };
     const int failed = argc > 2 ? cmocka_run_group_tests(small, NULL, NULL)
                                 : cmocka_run_group_tests(tests, NULL, NULL);

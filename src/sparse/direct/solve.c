@@ -1,5 +1,6 @@
 /* Solving with iterative refinement, and judging the answers. */
 #include "base/numbers.h"
+#include "gpu/host.h"
 #include "sparse/accuracy.h"
 #include "sparse/arrays.h"
 #include "sparse/direct/direct.h"
@@ -188,7 +189,8 @@ static void guard_in_place(const turn *t, double *b, bool restore) {
         double *theirs =
             b + (member * t->columns.stride + t->columns.first) * direct->problem.pattern->n;
         double *ours = direct->copies.b + member * count;
-        memcpy(restore ? theirs : ours, restore ? ours : theirs, (size_t)count * sizeof *b);
+        brt_host_copy(restore ? theirs : ours, restore ? ours : theirs, count * (int64_t)sizeof *b,
+                      direct->place->threads);
     }
 }
 

@@ -132,7 +132,8 @@ static berth_status follow(const brt_gpu *leader, brt_place *place, berth_error 
     const brt_gpu_request request = {.api = traits->api,
                                      .index =
                                          (int)strtol(strchr(traits->spelling, ':') + 1, NULL, 10),
-                                     .stream = brt_gpu_stream(leader)};
+                                     .stream = brt_gpu_stream(leader),
+                                     .host_threads = place->threads};
     brt_gpu *gpu = NULL;
     const berth_status status = brt_gpu_open(&request, &gpu, error);
     if (!status) {

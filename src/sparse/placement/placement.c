@@ -73,9 +73,11 @@ static berth_status open_named(const brt_gpu_request *request, bool vets, brt_pl
 
 berth_status brt_place_as_asked(const berth_matrix *matrix, const berth_options *options, bool vets,
                                 brt_place *place, berth_error *error) {
-    *place = (brt_place){.spelling = "cpu", .memory_limit = options->memory_limit};
+    *place = (brt_place){
+        .spelling = "cpu", .memory_limit = options->memory_limit, .threads = options->threads};
     brt_gpu_api array_api = BRT_CUDA;
-    brt_gpu_request request = {.index = -1, .stream = options->stream};
+    brt_gpu_request request = {
+        .index = -1, .stream = options->stream, .host_threads = place->threads};
     request.array = first_device_array(matrix, options, &array_api);
     request.api = array_api;
 
@@ -133,7 +135,8 @@ void brt_take_next_device(brt_place *place) {
         place->chosen = place->untried[--place->untried_count];
         berth_error error;
         brt_gpu_request request = {.api = place->chosen.record.api,
-                                   .index = place->chosen.record.index};
+                                   .index = place->chosen.record.index,
+                                   .host_threads = place->threads};
         if (brt_gpu_open(&request, &place->gpu, &error)) {
             brt_explain(place, "; but %s", error.message);
             brt_log(BERTH_LOG_WARNING, "the solver passes over a GPU: %s", error.message);

@@ -12,6 +12,7 @@ typedef struct {
     const char *spelling; /* as --device takes it */
     char why[640];
     int64_t memory_limit; /* the option */
+    int threads;
 
     bool is_automatic;    /* the choice is Berth's, which may therefore change it */
     brt_candidate chosen; /* the GPU that Berth chose */
