@@ -21,9 +21,20 @@ module berth_base
         character(kind=c_char) :: message(508) = c_null_char
     end type
 
+    interface
+        type(c_ptr) function berth_version() bind(c)
+            import
+        end function
+
+        type(c_ptr) function berth_status_name(status) bind(c)
+            import
+            integer(c_int), value :: status
+        end function
+    end interface
+
 contains
 
-    ! The text that a field of type c_ptr points to.
+    ! The text that a field or a result of type c_ptr points to.
     function berth_text(address) result(text)
         type(c_ptr), intent(in) :: address
         character(:), allocatable :: text
@@ -49,7 +60,6 @@ end module
 module berth_devices
     use berth_base
     implicit none
-    private :: c_discover, c_read_device, c_read_host
 
     integer, parameter :: BERTH_UNKNOWN = -1
     enum, bind(c)
@@ -65,6 +75,9 @@ module berth_devices
     enum, bind(c)
         enumerator :: BERTH_UNIFIED_UNKNOWN, BERTH_UNIFIED_NONE, BERTH_UNIFIED_LIMITED, &
             BERTH_UNIFIED_MANAGED, BERTH_UNIFIED_SOFTWARE, BERTH_UNIFIED_HARDWARE
+    end enum
+    enum, bind(c)
+        enumerator :: BERTH_SEVERITY_ADVICE, BERTH_SEVERITY_ERROR
     end enum
 
     ! Text options are c_loc of a string that ends in c_null_char.
@@ -99,7 +112,7 @@ module berth_devices
 
     type, bind(c) :: berth_problem
         type(c_ptr) :: code
-        integer(c_int) :: severity ! 0 for advice, 1 for an error
+        integer(c_int) :: severity
         type(c_ptr) :: reason, remedy
     end type
 
@@ -124,38 +137,20 @@ module berth_devices
     end type
 
     interface
-        integer(c_int) function c_discover(options, machine, error) bind(c, name="berth_discover")
-            import
-            type(berth_discovery_options), intent(in) :: options
-            type(c_ptr), intent(out) :: machine
-            type(berth_error), optional :: error
-        end function
-
         integer(c_int) function berth_device_count(machine) bind(c)
             import
             type(c_ptr), value :: machine
-        end function
-
-        integer(c_int) function c_read_device(machine, index, device, error) &
-            bind(c, name="berth_read_device")
-            import
-            type(c_ptr), value :: machine
-            integer(c_int), value :: index
-            type(berth_device) :: device
-            type(berth_error), optional :: error
-        end function
-
-        integer(c_int) function c_read_host(machine, host, error) bind(c, name="berth_read_host")
-            import
-            type(c_ptr), value :: machine
-            type(berth_host) :: host
-            type(berth_error), optional :: error
         end function
 
         integer(c_int) function berth_refresh(machine, error) bind(c)
             import
             type(c_ptr), value :: machine
             type(berth_error), optional :: error
+        end function
+
+        type(c_ptr) function berth_verdict_name(verdict) bind(c)
+            import
+            integer(c_int), value :: verdict
         end function
 
         subroutine berth_machine_free(machine) bind(c)
@@ -166,30 +161,74 @@ module berth_devices
 
 contains
 
-    integer function berth_discover(machine, options, error)
+    integer(c_int) function berth_discover(machine, options, error)
         type(c_ptr), intent(out) :: machine
         type(berth_discovery_options), intent(in), optional :: options
         type(berth_error), optional :: error
         type(berth_discovery_options) :: sized
+        interface
+            integer(c_int) function c_discover(options, machine, error) &
+                bind(c, name="berth_discover")
+                import
+                type(berth_discovery_options), intent(in) :: options
+                type(c_ptr), intent(out) :: machine
+                type(berth_error), optional :: error
+            end function
+        end interface
         if (present(options)) sized = options
         sized%size = c_sizeof(sized)
         berth_discover = c_discover(sized, machine, error)
     end function
 
-    integer function berth_read_device(machine, number, device, error)
+    integer(c_int) function berth_read_device(machine, number, device, error)
         type(c_ptr), intent(in) :: machine
         integer, intent(in) :: number
         type(berth_device), intent(out) :: device
         type(berth_error), optional :: error
+        interface
+            integer(c_int) function c_read_device(machine, index, device, error) &
+                bind(c, name="berth_read_device")
+                import
+                type(c_ptr), value :: machine
+                integer(c_int), value :: index
+                type(berth_device) :: device
+                type(berth_error), optional :: error
+            end function
+        end interface
         device%size = c_sizeof(device)
-        berth_read_device = c_read_device(machine, number - 1, device, error)
+        berth_read_device = c_read_device(machine, int(number - 1, c_int), device, error)
     end function
 
-    integer function berth_read_host(machine, host, error)
+    integer(c_int) function berth_read_host(machine, host, error)
         type(c_ptr), intent(in) :: machine
         type(berth_host), intent(out) :: host
         type(berth_error), optional :: error
+        interface
+            integer(c_int) function c_read_host(machine, host, error) &
+                bind(c, name="berth_read_host")
+                import
+                type(c_ptr), value :: machine
+                type(berth_host) :: host
+                type(berth_error), optional :: error
+            end function
+        end interface
         host%size = c_sizeof(host)
         berth_read_host = c_read_host(machine, host, error)
+    end function
+
+    integer(c_int) function berth_write_capture(machine, path, error)
+        type(c_ptr), intent(in) :: machine
+        character(*), intent(in) :: path
+        type(berth_error), optional :: error
+        interface
+            integer(c_int) function c_write_capture(machine, path, error) &
+                bind(c, name="berth_write_capture")
+                import
+                type(c_ptr), value :: machine
+                character(kind=c_char), intent(in) :: path(*)
+                type(berth_error), optional :: error
+            end function
+        end interface
+        berth_write_capture = c_write_capture(machine, trim(path)//c_null_char, error)
     end function
 end module

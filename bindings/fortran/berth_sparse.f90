@@ -2,8 +2,7 @@
 module berth_sparse
     use berth_base
     implicit none
-    private :: c_matrix, c_analyse, c_solve, c_inertia, c_read_statistics, analyse, analyse_32, &
-        analyse_64
+    private :: c_matrix, analyse, analyse_32, analyse_64, solve
 
     enum, bind(c)
         enumerator :: BERTH_CSC, BERTH_CSR, BERTH_TRIPLETS
@@ -36,7 +35,7 @@ module berth_sparse
 
     type, bind(c) :: c_matrix
         integer(c_int64_t) :: rows, cols
-        integer(c_int) :: layout, kind, triangle, base = 1, index_bits
+        integer(c_int) :: layout, kind, triangle, base, index_bits
         type(c_ptr) :: starts, indices, column_indices
         integer(c_int64_t) :: entries
         type(c_ptr) :: values = c_null_ptr
@@ -65,6 +64,13 @@ module berth_sparse
         integer(c_int) :: iteration_limit = 0, restart = 0
     end type
 
+    type, bind(c) :: berth_solve_options
+        integer(c_size_t) :: size = 0
+        integer(c_int) :: transpose = 0, refinement_steps = 0, warm_start = 0
+        real(c_double) :: tolerance = 0
+        type(c_ptr) :: alpha = c_null_ptr
+    end type
+
     type, bind(c) :: berth_statistics
         integer(c_size_t) :: size
         type(c_ptr) :: device, why, why_method
@@ -77,22 +83,14 @@ module berth_sparse
         real(c_double) :: backward_error, residual
     end type
 
-    ! berth_analyse(n, layout, kind, triangle, first, second, solver [, options] [, error]), for a
-    ! square matrix. The arrays are the starts and the indices, or the rows and the columns.
+    ! berth_analyse(rows, cols, layout, kind, triangle, first, second, solver [, values]
+    ! [, options] [, error]). The arrays are the starts and the indices, or each triplet's row and
+    ! column.
     interface berth_analyse
         module procedure analyse_32, analyse_64
     end interface
 
     interface
-        integer(c_int) function c_analyse(matrix, options, solver, error) &
-            bind(c, name="berth_analyse")
-            import
-            type(c_matrix), intent(in) :: matrix
-            type(berth_options), intent(in) :: options
-            type(c_ptr), intent(out) :: solver
-            type(berth_error), optional :: error
-        end function
-
         integer(c_int) function berth_factor(solver, values, error) bind(c)
             import
             type(c_ptr), value :: solver
@@ -107,27 +105,20 @@ module berth_sparse
             type(berth_error), optional :: error
         end function
 
-        integer(c_int) function c_solve(solver, b, x, count, error) bind(c, name="berth_solve")
+        ! `permutation` has the kind of the matrix's indices.
+        integer(c_int) function berth_read_permutation(solver, permutation, error) bind(c)
             import
-            type(c_ptr), value :: solver, b, x
-            integer(c_int64_t), value :: count
+            type(c_ptr), value :: solver
+            type(*) :: permutation(*)
             type(berth_error), optional :: error
         end function
 
-        integer(c_int) function c_inertia(solver, member, inertia, error) &
-            bind(c, name="berth_inertia")
+        integer(c_int) function berth_read_incomplete_factor(solver, values, diagonal, error) &
+            bind(c)
             import
             type(c_ptr), value :: solver
-            integer(c_int), value :: member
-            integer(c_int64_t), intent(out) :: inertia(3)
-            type(berth_error), optional :: error
-        end function
-
-        integer(c_int) function c_read_statistics(solver, statistics, error) &
-            bind(c, name="berth_read_statistics")
-            import
-            type(c_ptr), value :: solver
-            type(berth_statistics) :: statistics
+            real(c_double), intent(out) :: values(*)
+            real(c_double), intent(out), optional :: diagonal(*)
             type(berth_error), optional :: error
         end function
 
@@ -139,81 +130,180 @@ module berth_sparse
 
 contains
 
-    ! `last` is the largest item of the first array.
-    integer function analyse(n, layout, kind, triangle, bits, arrays, sizes, last, solver, &
-            options, error)
-        integer, intent(in) :: n, layout, kind, triangle, bits, sizes(2)
-        type(c_ptr), intent(in) :: arrays(2)
-        integer(c_int64_t), intent(in) :: last
+    ! `given` has the two arrays as its starts and indices, and the second's size as its entries.
+    integer(c_int) function analyse(given, first_size, largest_first, solver, values, options, &
+            error)
+        type(c_matrix), intent(in) :: given
+        integer(c_int64_t), intent(in) :: first_size, largest_first
         type(c_ptr), intent(out) :: solver
+        real(c_double), intent(in), contiguous, target, optional :: values(:)
         type(berth_options), intent(in), optional :: options
         type(berth_error), optional :: error
-        character(*), parameter :: complaint = "the index arrays' sizes do not fit the matrix"
+        character(*), parameter :: complaint = "the arrays' sizes do not fit the matrix"
+        type(c_matrix) :: matrix
         type(berth_options) :: sized
-        logical :: triplets
-        triplets = layout == BERTH_TRIPLETS
-        if (merge(sizes(1) /= sizes(2), sizes(1) /= n + 1 .or. last > sizes(2) + 1, triplets)) then
+        logical :: fits
+        interface
+            integer(c_int) function c_analyse(matrix, options, solver, error) &
+                bind(c, name="berth_analyse")
+                import
+                type(c_matrix), intent(in) :: matrix
+                type(berth_options), intent(in) :: options
+                type(c_ptr), intent(out) :: solver
+                type(berth_error), optional :: error
+            end function
+        end interface
+
+        matrix = given
+        if (matrix%layout == BERTH_TRIPLETS) then
+            matrix%indices = given%starts
+            matrix%column_indices = given%indices
+            fits = first_size == given%entries
+        else
+            matrix%entries = largest_first - 1
+            fits = first_size == merge(given%rows, given%cols, given%layout == BERTH_CSR) + 1 &
+                .and. matrix%entries <= given%entries
+        end if
+        if (present(values)) then
+            matrix%values = c_loc(values)
+            fits = fits .and. matrix%entries <= size(values, kind=c_int64_t)
+        end if
+        if (.not. fits) then
             solver = c_null_ptr
             analyse = BERTH_WRONG_SIZE
             if (present(error)) error = berth_error(analyse, reshape( &
-                transfer(complaint, "a", len(complaint)), [508], pad=[c_null_char]))
+                transfer(complaint, "a", len(complaint)), shape(error%message), pad=[c_null_char]))
             return
         end if
         if (present(options)) sized = options
         sized%size = c_sizeof(sized)
-        analyse = c_analyse(c_matrix(rows=n, cols=n, layout=layout, kind=kind, triangle=triangle, &
-            index_bits=bits, starts=arrays(1), indices=arrays(merge(1, 2, triplets)), &
-            column_indices=arrays(2), entries=sizes(2)), sized, solver, error)
+        analyse = c_analyse(matrix, sized, solver, error)
     end function
 
-    integer function analyse_32(n, layout, kind, triangle, first, second, solver, options, error)
-        integer, intent(in) :: n, layout, kind, triangle
+    integer(c_int) function analyse_32(rows, cols, layout, kind, triangle, first, second, solver, &
+            values, options, error)
+        integer, intent(in) :: rows, cols
+        integer(c_int), intent(in) :: layout, kind, triangle
         integer(c_int32_t), intent(in), contiguous, target :: first(:), second(:)
         type(c_ptr), intent(out) :: solver
+        real(c_double), intent(in), contiguous, target, optional :: values(:)
         type(berth_options), intent(in), optional :: options
         type(berth_error), optional :: error
-        analyse_32 = analyse(n, layout, kind, triangle, 32, [c_loc(first), c_loc(second)], &
-            [size(first), size(second)], int(maxval(first), c_int64_t), solver, options, error)
+        analyse_32 = analyse(c_matrix(rows, cols, layout, kind, triangle, 1, 32, c_loc(first), &
+            c_loc(second), c_null_ptr, size(second, kind=c_int64_t)), size(first, kind=c_int64_t), &
+            int(maxval(first), c_int64_t), solver, values, options, error)
     end function
 
-    integer function analyse_64(n, layout, kind, triangle, first, second, solver, options, error)
-        integer, intent(in) :: n, layout, kind, triangle
+    integer(c_int) function analyse_64(rows, cols, layout, kind, triangle, first, second, solver, &
+            values, options, error)
+        integer, intent(in) :: rows, cols
+        integer(c_int), intent(in) :: layout, kind, triangle
         integer(c_int64_t), intent(in), contiguous, target :: first(:), second(:)
         type(c_ptr), intent(out) :: solver
+        real(c_double), intent(in), contiguous, target, optional :: values(:)
         type(berth_options), intent(in), optional :: options
         type(berth_error), optional :: error
-        analyse_64 = analyse(n, layout, kind, triangle, 64, [c_loc(first), c_loc(second)], &
-            [size(first), size(second)], maxval(first), solver, options, error)
+        analyse_64 = analyse(c_matrix(rows, cols, layout, kind, triangle, 1, 64, c_loc(first), &
+            c_loc(second), c_null_ptr, size(second, kind=c_int64_t)), size(first, kind=c_int64_t), &
+            maxval(first), solver, values, options, error)
+    end function
+
+    integer(c_int) function solve(solver, options, b, x, count, error)
+        type(c_ptr), intent(in) :: solver, b, x
+        type(berth_solve_options), intent(in) :: options
+        integer, intent(in), optional :: count
+        type(berth_error), optional :: error
+        type(berth_solve_options) :: sized
+        integer(c_int64_t) :: columns
+        interface
+            integer(c_int) function c_solve_with(solver, options, b, x, count, error) &
+                bind(c, name="berth_solve_with")
+                import
+                type(c_ptr), value :: solver, b, x
+                type(berth_solve_options), intent(in) :: options
+                integer(c_int64_t), value :: count
+                type(berth_error), optional :: error
+            end function
+        end interface
+        sized = options
+        sized%size = c_sizeof(sized)
+        columns = 1
+        if (present(count)) columns = count
+        solve = c_solve_with(solver, sized, b, x, columns, error)
     end function
 
     ! Replaces `count` right-hand sides, by default one, by their solutions.
-    integer function berth_solve(solver, vectors, count, error)
+    integer(c_int) function berth_solve(solver, vectors, count, error)
         type(c_ptr), intent(in) :: solver
         real(c_double), intent(inout), target :: vectors(*)
         integer, intent(in), optional :: count
         type(berth_error), optional :: error
-        integer(c_int64_t) :: columns
-        columns = 1
-        if (present(count)) columns = count
-        berth_solve = c_solve(solver, c_loc(vectors), c_loc(vectors), columns, error)
+        berth_solve = solve(solver, berth_solve_options(), c_loc(vectors), c_loc(vectors), count, &
+            error)
     end function
 
-    integer function berth_inertia(solver, inertia, member, error)
+    ! Keeps b, so it also suits a matrix that is not square.
+    integer(c_int) function berth_solve_with(solver, options, b, x, count, error)
+        type(c_ptr), intent(in) :: solver
+        type(berth_solve_options), intent(in) :: options
+        real(c_double), intent(in), target :: b(*)
+        real(c_double), intent(inout), target :: x(*)
+        integer, intent(in), optional :: count
+        type(berth_error), optional :: error
+        berth_solve_with = solve(solver, options, c_loc(b), c_loc(x), count, error)
+    end function
+
+    integer(c_int) function berth_inertia(solver, inertia, member, error)
         type(c_ptr), intent(in) :: solver
         integer(c_int64_t), intent(out) :: inertia(3)
         integer, intent(in), optional :: member
         type(berth_error), optional :: error
-        integer :: from_zero
+        integer(c_int) :: from_zero
+        interface
+            integer(c_int) function c_inertia(solver, member, inertia, error) &
+                bind(c, name="berth_inertia")
+                import
+                type(c_ptr), value :: solver
+                integer(c_int), value :: member
+                integer(c_int64_t), intent(out) :: inertia(3)
+                type(berth_error), optional :: error
+            end function
+        end interface
         from_zero = 0
-        if (present(member)) from_zero = member - 1
+        if (present(member)) from_zero = int(member - 1, c_int)
         berth_inertia = c_inertia(solver, from_zero, inertia, error)
     end function
 
-    integer function berth_read_statistics(solver, statistics, error)
+    integer(c_int) function berth_read_statistics(solver, statistics, error)
         type(c_ptr), intent(in) :: solver
         type(berth_statistics), intent(out) :: statistics
         type(berth_error), optional :: error
+        interface
+            integer(c_int) function c_read_statistics(solver, statistics, error) &
+                bind(c, name="berth_read_statistics")
+                import
+                type(c_ptr), value :: solver
+                type(berth_statistics) :: statistics
+                type(berth_error), optional :: error
+            end function
+        end interface
         statistics%size = c_sizeof(statistics)
         berth_read_statistics = c_read_statistics(solver, statistics, error)
+    end function
+
+    integer(c_int) function berth_save_ordering(solver, path, error)
+        type(c_ptr), intent(in) :: solver
+        character(*), intent(in) :: path
+        type(berth_error), optional :: error
+        interface
+            integer(c_int) function c_save_ordering(solver, path, error) &
+                bind(c, name="berth_save_ordering")
+                import
+                type(c_ptr), value :: solver
+                character(kind=c_char), intent(in) :: path(*)
+                type(berth_error), optional :: error
+            end function
+        end interface
+        berth_save_ordering = c_save_ordering(solver, trim(path)//c_null_char, error)
     end function
 end module

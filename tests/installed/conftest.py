@@ -8,6 +8,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
+LINK = '$(pkg-config --cflags --libs berth-sparse) -lm -Wl,-rpath,"$PREFIX/lib"'
+GFORTRAN = 'gfortran "$PREFIX"/include/berth/{berth,berth_sparse}.f90'
 
 ONE_GPU = """cuda/count=1
 cuda/0/name=Stand-in

@@ -1,11 +1,16 @@
 """The Fortran module mirrors the headers by hand, so each field and enumerator is compared."""
 
 import re
-from pathlib import Path
 
-FOLDER = Path(__file__).resolve().parents[2] / "bindings" / "fortran"
-MODULES = [FOLDER / "berth.f90", FOLDER / "berth_sparse.f90"]
+import pytest
+from conftest import GFORTRAN, LINK, ROOT
+
+MODULES = sorted(ROOT.glob("bindings/fortran/*.f90"))
 SOURCE = re.sub(r"!.*|&\n", "", "".join(path.read_text() for path in MODULES))
+LEFT_OUT = {
+    *("berth_set_allocator", "berth_get_allocator", "berth_probe_main", "berth_opencl_array"),
+    *("berth_set_log", "berth_get_log", "BERTH_LOG_WARNING", "BERTH_LOG_DETAIL", "berth_progress"),
+}
 
 
 def names_in(declarations):
@@ -19,6 +24,7 @@ def test_offsets_and_enumerators_are_the_headers(shell, tmp_path):
     for api in ("CUDA", "HIP", "LEVEL_ZERO", "OPENCL", "VULKAN", "NVML"):
         pairs[pairs.index((f"BERTH_{api}",) * 2)] = f"BERTH_{api} + 1", f"BERTH_{api}"
     for name, body in types:
+        pairs.append((f"sizeof({name})", f"c_sizeof(a_{name})"))
         pairs += [
             (f"offsetof({name}, {field})", f"loc(a_{name}%{field}) - loc(a_{name})")
             for field in names_in(body)
@@ -35,8 +41,24 @@ def test_offsets_and_enumerators_are_the_headers(shell, tmp_path):
         + "".join(f"print '(a, i0)', '{c} ', {fortran}\n" for c, fortran in pairs)
         + "end\n"
     )
-    flags = '$(pkg-config --cflags --libs berth-sparse) -Wl,-rpath,"$PREFIX/lib"'
-    modules = " ".join(f"'{path}'" for path in MODULES)
-    in_fortran = shell(f"gfortran -ffree-line-length-none {modules} main.f90 {flags}; ./a.out")
-    assert in_fortran == shell(f"cc main.c {flags}; ./a.out")
+    in_fortran = shell(f"{GFORTRAN} -ffree-line-length-none main.f90 {LINK}; ./a.out")
+    assert in_fortran == shell(f"cc main.c {LINK}; ./a.out")
     assert len(pairs) > 150
+
+
+def test_no_name_of_the_headers_is_missing():
+    names = set()
+    for header in ("berth.h", "devices.h", "sparse.h"):
+        text = re.sub(r"(?s)/\*.*?\*/", "", (ROOT / "include" / "berth" / header).read_text())
+        names |= set(re.findall(r"\b(berth_\w+)\(", text))
+        names |= set(re.findall(r"BERTH_\w+", "".join(re.findall(r"enum {[^}(]*}", text))))
+        names |= set(re.findall(r"X\((\w+)\)", text))
+    assert names - set(re.findall(r"\w+", SOURCE)) == LEFT_OUT
+
+
+@pytest.mark.parametrize("integers", ["", "-fdefault-integer-8"], ids=["32 bits", "64 bits"])
+def test_each_call(shell, integers):
+    strict = "-std=f2018 -O2 -Wall -Wextra -Werror -fcheck=all"
+    shell(f'{GFORTRAN} {strict} {integers} "$ROOT/tests/installed/client/client.f90" {LINK}')
+    assert shell("./a.out") == "Stand-in is usable\nBERTH_WRONG_SIZE\n"
+    assert "Stand-in" in shell("berth devices --replay capture.json")

@@ -5,15 +5,12 @@ block runs if it starts with `berth`; kkt.mtx and b.txt are there for it.
 """
 
 import re
-from pathlib import Path
 
 import pytest
+from conftest import GFORTRAN, LINK, ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-LINK = '$(pkg-config --cflags --libs berth-sparse) -lm -Wl,-rpath,"$PREFIX/lib"'
-MODULES = '"$PREFIX"/include/berth/berth.f90 "$PREFIX"/include/berth/berth_sparse.f90'
-COMPILERS = {"c": "cc -std=c11 -Wall -Wextra -Werror", "f90": f"gfortran -std=f2018 {MODULES}"}
+COMPILERS = {"c": "cc -std=c11 -Wall -Wextra -Werror", "f90": f"{GFORTRAN} -std=f2018"}
 CAPTURE = '"$ROOT/tests/installed/capture.json"'
 
 ATTRIBUTES = """Device 0 :Stand-in

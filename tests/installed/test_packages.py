@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from conftest import LINK
 
 CLIENT = '"$ROOT/tests/installed/client"'
 LISTED = "Stand-in is usable\n"
@@ -46,8 +47,7 @@ def test_the_deb(shell):
 
 @pytest.mark.parametrize("compiler", ["cc -std=c11", "c++ -std=c++11 -x c++"])
 def test_pkg_config(shell, compiler):
-    flags = '$(pkg-config --cflags --libs berth-sparse) -Wl,-rpath,"$PREFIX/lib"'
-    assert_client_works(shell(f"{compiler} {STRICT} {CLIENT}/client.c {flags}; ./a.out"))
+    assert_client_works(shell(f"{compiler} {STRICT} {CLIENT}/client.c {LINK}; ./a.out"))
 
 
 def test_pkg_config_statically(shell):
