@@ -2,34 +2,52 @@
 """Compares `--device auto` with the CPU and a GPU on whole jobs, over both sets.
 
 A job is an analysis, one factorisation and many refined solves of host vectors, in a new process.
-The CPU is stopped once it has clearly lost to the GPU.
+Short jobs are repeated in turn, and give their median. The CPU is stopped once it has clearly lost
+to the GPU.
 """
 
 import argparse
+import statistics
 import sys
 import time
 
 from generate import generate
-from harness import chosen_names, make_parser, matrix_path, print_table, ratio, run_berth
+from harness import Report, chosen_names, make_parser, matrix_path, print_table, ratio, run_berth
 from sets import CPU_SET, GPU_SET
 
 LIMIT = 1.3
+ROUNDS, SHORT_MS = 3, 1500
 WARM_UP = "control3d-40"
+
+
+def median_ms(reports: list[Report]) -> float | str:
+    """Or the cause, if a run failed."""
+    failures = [str(report["failure"]) for report in reports if "failure" in report]
+    return failures[0] if failures else float(statistics.median(r["ms"]["job"] for r in reports))
 
 
 def compare(args: argparse.Namespace, name: str) -> list[object]:
     command = ["bench", matrix_path(args, name), "--job", args.solves, "--device"]
     start = time.monotonic()
     gpu = run_berth(args.berth, [*command, args.gpu], args.timeout)
-    patience = args.timeout if "failure" in gpu else 1.5 * (time.monotonic() - start)
-    cpu = run_berth(args.berth, [*command, "cpu"], patience)
-    auto = run_berth(args.berth, [*command, "auto"], args.timeout)
+    patience = args.timeout if "failure" in gpu else 1.1 * (time.monotonic() - start) + 0.5
+    runs = {
+        "cpu": [run_berth(args.berth, [*command, "cpu"], patience)],
+        args.gpu: [gpu],
+        "auto": [run_berth(args.berth, [*command, "auto"], args.timeout)],
+    }
+    is_short = "ms" in gpu and gpu["ms"]["job"] < SHORT_MS
+    for _ in range(ROUNDS - 1 if is_short else 0):
+        for device, reports in runs.items():
+            if "ms" in reports[0]:
+                reports.append(run_berth(args.berth, [*command, device], args.timeout))
 
-    reports = [cpu, gpu, auto]
-    best = min((report["ms"]["job"] for report in reports[:2] if "ms" in report), default=None)
-    loss = ratio(auto["ms"]["job"], best) if "ms" in auto else None
-    times = [report["ms"]["job"] if "ms" in report else report["failure"] for report in reports]
-    return [name, *times, loss, auto.get("device"), auto.get("why", "").partition(": ")[2]]
+    *named, auto = map(median_ms, runs.values())
+    best = min((ms for ms in named if isinstance(ms, float)), default=None)
+    loss = ratio(auto, best) if isinstance(auto, float) else None
+    chosen = runs["auto"][0]
+    why = chosen.get("why", "").partition(": ")[2]
+    return [name, *named, auto, loss, chosen.get("device"), why]
 
 
 def main() -> int:

@@ -37,9 +37,6 @@ Settings = structure(
     rho_x=c_double,
     max_iters=c_int,
     tolerances=c_double * 3,
-    alpha=c_double,
-    time_limit_secs=c_double,
-    verbose=c_int,
 )
 Info = structure(
     iter=c_int, names=c_char * 256, status_val=c_int, scale_updates=c_int, pobj=c_double
@@ -84,7 +81,7 @@ def run(library: Path, qp: Problem, iterations: int) -> list[float]:
     scs.scs_init.restype = c_void_p
     settings, info = Settings(), Info()
     scs.scs_set_default_settings(byref(settings))
-    settings.max_iters, settings.tolerances, settings.verbose = iterations, (0, 0, 0), 0
+    settings.max_iters, settings.tolerances = iterations, (0, 0, 0)
     m, n = qp.a.shape
     data = Data(m, n, as_matrix(qp.a), as_matrix(qp.p), qp.b.ctypes.data, qp.c.ctypes.data)
     answers = [np.zeros(size) for size in (n, m, m)]
@@ -101,9 +98,7 @@ def run(library: Path, qp: Problem, iterations: int) -> list[float]:
     scs.scs_finish(work)
     if info.iter != iterations:
         sys.exit(f"{library}: SCS stopped after {info.iter} iterations")
-    figures = [set_up, total, info.scale_updates, abs(info.pobj / qp.optimum - 1)]
-    print(library.name, *figures, file=sys.stderr, flush=True)
-    return figures
+    return [set_up, total, info.scale_updates, abs(info.pobj / qp.optimum - 1)]
 
 
 def main() -> None:
@@ -121,8 +116,8 @@ def main() -> None:
 
     titles = ["set-up", "in all", "refactorisations", "objective's error"]
     header = ["QP", *(cell for title in titles for cell in (title, "default")), "ratio"]
-    names = chosen_names(args, ["control2d-600", "mpc-1m"])
-    print_table(f"{args.iterations} iterations of SCS, in seconds", header, map(row, names))
+    rows = [row(name) for name in chosen_names(args, ["control2d-600", "mpc-1m"])]
+    print_table(f"{args.iterations} iterations of SCS, in seconds", header, rows)
 
 
 if __name__ == "__main__":
