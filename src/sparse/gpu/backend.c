@@ -38,19 +38,11 @@ static void destroy(void *state) {
     brt_free(self);
 }
 
-static berth_status check_device(const brt_problem *problem, berth_error *error) {
+static berth_status plan(const brt_problem *problem, const brt_elimination *elimination,
+                         void **state, brt_needs *needs, berth_error *error) {
     if (problem->batch > MOST_MEMBERS) {
         return brt_fail(error, BERTH_UNSUPPORTED, "a GPU's batch holds at most %d members, not %d",
                         MOST_MEMBERS, problem->batch);
-    }
-    return BERTH_OK;
-}
-
-static berth_status plan(const brt_problem *problem, const brt_elimination *elimination,
-                         void **state, brt_needs *needs, berth_error *error) {
-    berth_status status = check_device(problem, error);
-    if (status) {
-        return status;
     }
     brt_gpu_state *self = BRT_NEW_ZEROED(brt_gpu_state, 1);
     if (!self) {
@@ -63,7 +55,7 @@ static berth_status plan(const brt_problem *problem, const brt_elimination *elim
     self->columns = (int)brt_min(problem->right_hand_sides, brt_wide_width(problem->gpu));
     self->summary_groups = (int)brt_min(brt_divide_up(brt_groups_for(elimination->n), 4),
                                         brt_divide_up(MOST_SUMMARY_GROUPS, problem->batch));
-    status = brt_plan_within_limits(self, elimination, error);
+    berth_status status = brt_plan_within_limits(self, elimination, error);
     if (!status) {
         self->summary = brt_allocate(self->bytes[ARRAY_SUMMARY], 1);
         status = self->summary ? BERTH_OK : brt_no_memory(error, "the GPU's plan");

@@ -96,6 +96,7 @@ berth_status brt_plan_within_limits(brt_gpu_state *self, const brt_elimination *
                                     berth_error *error) {
     const brt_gpu_traits *traits = brt_gpu_traits_of(self->problem.gpu);
     const int64_t limit = self->problem.memory_limit ? self->problem.memory_limit : INT64_MAX;
+    /* Only the whole plan tells what the tables take, and so what is left for the pieces. */
     berth_status status = build(self, elimination, 0, error);
     if (status) {
         return status;

@@ -9,6 +9,7 @@
 /* Copying this many entries that nobody needs costs about as much as another copy and launch. */
 enum { BRIDGED_GAP = 65536 };
 
+/* In the front's update matrix. */
 static int64_t column_start(const front *f, int column) {
     return brt_packed_entries(f->below, column);
 }
