@@ -10,6 +10,8 @@ function(berth_objects name)
   add_library(${name} OBJECT ${sources})
 endfunction()
 
+configure_file(exports.map.in ${PROJECT_BINARY_DIR}/exports.map @ONLY)
+
 # berth_library(NAME OBJECTS...) makes libNAME.so as NAME and libNAME.a as NAME-static.
 function(berth_library name)
   add_library(${name} SHARED)
@@ -17,7 +19,8 @@ function(berth_library name)
   set_target_properties(${name} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
   set_target_properties(${name}-static PROPERTIES OUTPUT_NAME ${name})
   target_link_options(${name} PRIVATE -Wl,--no-undefined
-                      -Wl,--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
+                      -Wl,--version-script=${PROJECT_BINARY_DIR}/exports.map)
+  set_target_properties(${name} PROPERTIES LINK_DEPENDS ${PROJECT_BINARY_DIR}/exports.map)
   target_link_libraries(${name} PRIVATE ${ARGN})
   target_link_libraries(${name}-static PUBLIC ${ARGN})
   string(REPLACE berth- "" alias ${name})

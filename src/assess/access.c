@@ -41,7 +41,7 @@ static void diagnose_driver(brt_report *report, brt_device *device) {
         device->is_broken = true;
         brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "no-driver",
                         remedies[device->shown.vendor], "No kernel driver is bound to it.");
-    } else if (brt_lists("vfio-pci pci-stub pciback ", device->driver)) {
+    } else if (brt_lists("vfio-pci pci-stub pciback", device->driver)) {
         char remedy[160];
         snprintf(remedy, sizeof remedy,
                  "If no guest needs it: sudo driverctl unset-override %s, or remove its id from "
@@ -50,7 +50,7 @@ static void diagnose_driver(brt_report *report, brt_device *device) {
         device->is_broken = true;
         brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "passed-through", remedy,
                         "It is bound to %s, which keeps it for a virtual machine.", device->driver);
-    } else if (brt_lists("nouveau radeon ", device->driver)) {
+    } else if (brt_lists("nouveau radeon", device->driver)) {
         bool is_nvidia = device->shown.vendor == BERTH_NVIDIA;
         brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "other-driver",
                         is_nvidia ? remedies[BERTH_NVIDIA]

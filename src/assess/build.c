@@ -30,7 +30,7 @@ static bool read_cuda_target(const char *text, cuda_target *target) {
     }
     target->has_ptx |= !strcasecmp(rest, "+PTX") || !strcmp(rest, "-virtual");
     return target->capability >= 10 && target->capability < 1000 && parts[1] < 10 && !parts[2] &&
-           (!*rest || !strcasecmp(rest, "+PTX") || brt_lists("-real -virtual ", rest));
+           (!*rest || !strcasecmp(rest, "+PTX") || brt_lists("-real -virtual", rest));
 }
 
 /* Machine code runs on later models of its major version. PTX runs on anything later. */
@@ -139,7 +139,7 @@ static void diagnose_rocblas(brt_report *report, brt_device *device, const brt_s
     const brt_scope *outcome =
         brt_ended_as(&trial, "") && !brt_ended_as(&list, "done") ? &list : &trial;
     brt_describe_outcome(outcome, what, sizeof what);
-    if (brt_lists("crashed garbled ", brt_outcome(outcome)) || brt_ended_as(&trial, "failed")) {
+    if (brt_lists("crashed garbled", brt_outcome(outcome)) || brt_ended_as(&trial, "failed")) {
         reject(report, device, targets, "build-fails", what);
     } else if (brt_ended_as(outcome, "timeout")) {
         brt_add_probe_problem(report, device, BRT_ROCBLAS, outcome);

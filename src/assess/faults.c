@@ -161,7 +161,7 @@ static bool is_served_by(const brt_device *device, int listing) {
 /* A fault of a vendor's own library goes to that vendor's devices, and any other to the machine. */
 static void diagnose_listing(brt_report *report, int listing) {
     brt_scope outcome = brt_listing_scope(report, listing);
-    if (!brt_lists("failed crashed timeout garbled ", brt_outcome(&outcome))) {
+    if (!brt_lists("failed crashed timeout garbled", brt_outcome(&outcome))) {
         return;
     }
     bool is_explained = false;

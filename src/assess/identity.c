@@ -64,7 +64,7 @@ static void find_name(brt_device *device) {
 
 /* Only a card's firmware says who made its memory. */
 static bool names_vram_maker(const brt_device *device) {
-    return brt_lists("samsung infineon elpida etron nanya hynix mosel winbond esmt micron ",
+    return brt_lists("samsung infineon elpida etron nanya hynix mosel winbond esmt micron",
                      brt_fact_or(&device->sysfs, "mem_info_vram_vendor", ""));
 }
 

@@ -112,7 +112,7 @@ void brt_diagnose_override(brt_report *report, brt_device *device) {
     if (value) {
         judge_override(report, device, variable, value);
     } else if (brt_sound_override(device->arch) && !brt_fact(&build, "rocblas") &&
-               !brt_lists("gfx1012 gfx1101 ", device->arch)) {
+               !brt_lists("gfx1012 gfx1101", device->arch)) {
         char remedy[256];
         brt_spell_override(report, device, remedy, sizeof remedy);
         brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "uncommon-target", remedy,

@@ -37,15 +37,6 @@ berth_status brt_parse_apis(const char *list, unsigned *apis, berth_error *error
     return BERTH_OK;
 }
 
-bool brt_lists(const char *list, const char *word) {
-    for (char item[32]; *word && brt_next_item(&list, " ", item, sizeof item);) {
-        if (!strcmp(item, word)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 brt_scope brt_listing_scope(const brt_report *report, int listing) {
     brt_scope scope = brt_scope_at(report->facts, "%s/", brt_listing_names[listing]);
     return listing == BRT_SYSMAN && brt_fact_number(&scope, "count") <= 0

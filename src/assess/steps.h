@@ -3,6 +3,7 @@
 #define BERTH_ASSESS_STEPS_H
 
 #include "assess/report.h"
+#include "observe/outcome.h"
 
 void brt_take_inventory(brt_report *report);
 void brt_join_listing(brt_report *report, int listing);
@@ -33,13 +34,6 @@ void brt_add_problem(brt_report *report, brt_device *device, berth_severity seve
 void brt_add_probe_problem(brt_report *report, brt_device *device, int listing,
                            const brt_scope *outcome);
 
-/* "failed", "timeout" and so on, or "" for a probe that never ran. */
-const char *brt_outcome(const brt_scope *scope);
-bool brt_ended_as(const brt_scope *scope, const char *outcome);
-
-/* Says how a probe ended, such as "aborted while making a context: ...". */
-void brt_describe_outcome(const brt_scope *outcome, char *text, size_t bytes);
-
 brt_scope brt_listing_scope(const brt_report *report, int listing);
 
 /* "granted", "denied" by its permissions, "blocked" by a cgroup, "missing", or "" if unknown. */
@@ -53,9 +47,6 @@ brt_scope brt_native_record(const brt_device *device);
 
 /* 90 for "sm_90"; otherwise unknown. */
 int brt_capability(const brt_device *device);
-
-/* Whether `word` is in `list`, whose words each end in a space. */
-bool brt_lists(const char *list, const char *word);
 
 /* Whether any API that the options name could run it. */
 bool brt_is_served(const brt_report *report, const brt_device *device);

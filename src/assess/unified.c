@@ -78,7 +78,7 @@ static void diagnose_hmm_driver(brt_report *report, brt_device *device) {
         hmm_is_off(report, device, "the nvidia_uvm module is not loaded", "",
                    "Load it with: sudo modprobe nvidia_uvm");
     }
-    if (brt_lists("Y 1 ", brt_fact_or(system, "uvm_disable_hmm", ""))) {
+    if (brt_lists("Y 1", brt_fact_or(system, "uvm_disable_hmm", ""))) {
         hmm_is_off(report, device, "nvidia_uvm was loaded with uvm_disable_hmm=1", "",
                    "Remove that option and reboot. Find it with: grep -r uvm_disable_hmm "
                    "/etc/modprobe.d /proc/cmdline");
@@ -154,7 +154,7 @@ static void diagnose_xnack(brt_report *report, brt_device *device) {
                          "Run in a container that is given only this GPU's render node.");
         }
     }
-    if (!brt_lists("gfx90a gfx940 gfx941 gfx942 gfx950 ", device->arch)) {
+    if (!brt_lists("gfx90a gfx940 gfx941 gfx942 gfx950", device->arch)) {
         if (!brt_fact_is(&report->system, "noretry", "0")) {
             xnack_is_off(report, device, "amdgpu does not retry page faults", "",
                          "Boot with the kernel argument: amdgpu.noretry=0");

@@ -131,7 +131,7 @@ static berth_verdict judge_unlisted(brt_report *report, brt_device *device) {
         }
         was_tried = true;
         is_open |= brt_check_scope(device, api).facts ||
-                   !(has_answered(&list) || brt_lists("failed crashed ", brt_outcome(&list)));
+                   !(has_answered(&list) || brt_lists("failed crashed", brt_outcome(&list)));
     }
     if (!was_tried || is_open) {
         return BERTH_UNCHECKED;

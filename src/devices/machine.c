@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "observe/capture.h"
+#include "observe/timeout.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -12,31 +13,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { DEFAULT_SECONDS = 15, MOST_SECONDS = 86400 };
-
-static const char *setting(const char *variable) {
-    const char *value = getenv(variable);
-    return value && *value ? value : NULL;
-}
-
-berth_status brt_settle_timeout(double *seconds, berth_error *error) {
-    const char *text = *seconds == 0 ? setting("BERTH_TIMEOUT") : NULL;
-    if (text && !brt_parse_seconds(text, seconds)) {
-        return brt_fail(error, BERTH_BAD_OPTION,
-                        "BERTH_TIMEOUT is '%.32s', which is not a positive number of seconds",
-                        text);
-    }
-    *seconds = *seconds == 0 ? DEFAULT_SECONDS : *seconds;
-    return *seconds > 0 && *seconds <= MOST_SECONDS
-               ? BERTH_OK
-               : brt_fail(error, BERTH_BAD_OPTION, "the timeout must be from 0 to %d seconds",
-                          MOST_SECONDS);
-}
-
 static berth_status check_root(const berth_discovery_options *options, berth_error *error) {
     struct stat status;
     if (options->replay) {
         return brt_fail(error, BERTH_BAD_OPTION, "give a root or a capture to replay, not both");
+    }
+    if (strlen(options->root) >= BRT_ROOT_BYTES) {
+        return brt_fail(error, BERTH_BAD_OPTION, "the root's path must be under %d bytes",
+                        BRT_ROOT_BYTES);
     }
     bool exists = stat(options->root, &status) == 0;
     return exists && S_ISDIR(status.st_mode)
@@ -49,8 +33,9 @@ static berth_status settle_options(berth_discovery_options *options, berth_error
     unsigned apis;
     int source;
     bool runs;
-    if (!options->memory_source) {
-        options->memory_source = setting("BERTH_MEMORY_SOURCE");
+    const char *forced = getenv("BERTH_MEMORY_SOURCE");
+    if (!options->memory_source && forced && *forced) {
+        options->memory_source = forced;
     }
     berth_status status = brt_settle_timeout(&options->timeout_seconds, error);
     status = status ? status : brt_parse_apis(options->apis, &apis, error);

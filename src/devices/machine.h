@@ -21,9 +21,6 @@ struct berth_machine {
     char probe[PATH_MAX]; /* empty if no child may be started */
 };
 
-/* Replaces 0 by BERTH_TIMEOUT or the default. */
-berth_status brt_settle_timeout(double *seconds, berth_error *error);
-
 /* berth_discover. `exits_next` is for a process that will only print the report, and so has no use
  * for the memory that the children give back as they end. */
 berth_status brt_discover(const berth_discovery_options *options, bool exits_next,

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "devices/errand.h"
 #include "gpu/driver.h"
+#include "observe/errand.h"
 
 #include <dlfcn.h>
 #include <errno.h>

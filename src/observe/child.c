@@ -114,6 +114,21 @@ bool brt_hear_child(brt_child *child, brt_facts *facts, const char *prefix) {
     return true;
 }
 
+bool brt_ask_child(brt_child *child, const char *command, brt_facts *facts, const char *prefix,
+                   double deadline_ms) {
+    brt_tell_child(child, command);
+    do {
+        if (brt_now_ms() >= deadline_ms) {
+            brt_cut_off_child(child, facts, prefix, "timeout");
+            return false;
+        }
+        struct pollfd descriptors[2];
+        brt_child_descriptors(child, descriptors);
+        brt_poll_until(descriptors, 2, deadline_ms);
+    } while (!brt_hear_child(child, facts, prefix));
+    return true;
+}
+
 /* The host may have reaped it, or have the kernel do so; then its number is no longer ours. */
 static bool is_still_ours(brt_child *child) {
     if (child->pid > 0 && waitpid(child->pid, NULL, WNOHANG) != 0) {

@@ -38,10 +38,18 @@ void brt_child_descriptors(const brt_child *child, struct pollfd descriptors[2])
  * True once it has set "end" there. */
 bool brt_hear_child(brt_child *child, brt_facts *facts, const char *prefix);
 
+/* Tells the child `command`, and files its whole answer. False if it was cut off at the deadline.
+ */
+bool brt_ask_child(brt_child *child, const char *command, brt_facts *facts, const char *prefix,
+                   double deadline_ms);
+
 /* Ends the answer under `prefix` on the child's behalf, and kills it. */
 void brt_cut_off_child(brt_child *child, brt_facts *facts, const char *prefix, const char *outcome);
 
 void brt_kill_child(brt_child *child);
+
+/* How long a killed child is waited for: a driver frees its memory as it exits. */
+enum { BRT_EXIT_WAIT_MS = 1000 };
 
 /* Waits for a killed child until `deadline_ms`, and leaves it to a thread after that. */
 void brt_reap_child(brt_child *child, double deadline_ms);

@@ -20,11 +20,10 @@ struct brt_watched_file {
 void brt_folder_at(brt_folder *folder, brt_files *files, brt_scope scope, const char *format, ...) {
     folder->files = files;
     folder->scope = scope;
-    size_t used = (size_t)snprintf(folder->path, PATH_MAX / 2, "%s", files->root);
+    char *end = stpcpy(folder->path, files->root);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(folder->path + (used < PATH_MAX / 2 ? used : PATH_MAX / 2), PATH_MAX / 2, format,
-              arguments);
+    vsnprintf(end, PATH_MAX - BRT_ROOT_BYTES, format, arguments);
     va_end(arguments);
 }
 

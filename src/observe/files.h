@@ -8,11 +8,13 @@
 #include <limits.h>
 #include <stdio.h>
 
+enum { BRT_ROOT_BYTES = PATH_MAX / 2 };
+
 typedef struct brt_watched_file brt_watched_file;
 
 typedef struct {
     brt_facts *facts;
-    const char *root;          /* empty for the running system */
+    const char *root;          /* under BRT_ROOT_BYTES; empty for the running system */
     brt_watched_file *watched; /* those that a refresh reads again, in order */
 } brt_files;
 

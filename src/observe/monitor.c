@@ -1,8 +1,7 @@
 #include "observe/monitor.h"
 
 #include "base/clock.h"
-#include "observe/supervisor.h"
-#include "observe/text.h"
+#include "base/words.h"
 
 #include <errno.h>
 
@@ -28,18 +27,7 @@ void brt_ask_monitor(brt_monitor *monitor, const char *program, const char *comm
         return;
     }
     monitor->has_nvml |= brt_after(command, "nvml ") != NULL;
-    brt_tell_child(child, command);
-    do {
-        if (brt_now_ms() >= deadline_ms) {
-            brt_cut_off_child(child, facts, answer, "timeout");
-            monitor->hung = true;
-            break;
-        }
-        struct pollfd descriptors[2];
-        brt_child_descriptors(child, descriptors);
-        brt_poll_until(descriptors, 2, deadline_ms);
-    } while (!brt_hear_child(child, facts, answer));
-
+    monitor->hung = !brt_ask_child(child, command, facts, answer, deadline_ms);
     brt_scope reply = brt_scope_at(facts, "%s", answer);
     if (!brt_fact_is(&reply, "end", "done")) {
         brt_stop_monitor(monitor);

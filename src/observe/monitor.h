@@ -8,8 +8,7 @@ typedef struct {
     brt_child child;
     bool running;
     bool has_nvml;
-    bool hung; /* it is not replaced: the next would hang in the same driver, and they would pile up
-                */
+    bool hung; /* it is not replaced, since the next would hang in the same driver */
 } brt_monitor;
 
 /* Replaces the facts under `answer` with the reply to `command`, starting the child if need be. */

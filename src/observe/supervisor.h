@@ -39,7 +39,4 @@ bool brt_run_probes(brt_supervisor *supervisor, double until_ms);
 /* Records a timeout for whatever has not ended, and gets rid of every child. */
 void brt_end_probes(brt_supervisor *supervisor);
 
-/* How long a killed child is waited for: a driver frees its memory as it exits. */
-enum { BRT_EXIT_WAIT_MS = 1000 };
-
 #endif

@@ -10,11 +10,6 @@
 static const char name_characters[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
 
-const char *brt_after(const char *text, const char *prefix) {
-    size_t length = strlen(prefix);
-    return text && !strncmp(text, prefix, length) ? text + length : NULL;
-}
-
 static int digit_value(char character) {
     int lower = character | 0x20;
     if (character >= '0' && character <= '9') {
@@ -86,16 +81,6 @@ const char *brt_parse_version(const char *text, int parts[3]) {
         text++;
     }
     return text;
-}
-
-bool brt_next_item(const char **list, const char *separators, char *item, size_t bytes) {
-    if (!*list) {
-        return false;
-    }
-    size_t length = strcspn(*list, separators);
-    snprintf(item, bytes, "%.*s", (int)length, *list);
-    *list = (*list)[length] ? *list + length + 1 : NULL;
-    return true;
 }
 
 int64_t brt_parse_pci(const char *text) {

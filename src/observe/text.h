@@ -2,12 +2,9 @@
 #ifndef BERTH_OBSERVE_TEXT_H
 #define BERTH_OBSERVE_TEXT_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/words.h"
 
-/* What follows `prefix` in `text`, or NULL if it does not start so. */
-const char *brt_after(const char *text, const char *prefix);
+#include <stdint.h>
 
 /* A decimal or 0x number, perhaps in "kB", alone on the first line of `text`, which may be NULL.
  * Anything else is unknown, as is 2^56 or more, so that sums of sizes cannot overflow. */
@@ -22,9 +19,6 @@ const char *brt_find_field(const char *text, const char *key);
 /* Reads a version such as "6.2.11-generic"; absent parts are 0. Returns where it stopped, or NULL
  * if `text` starts with no digit. */
 const char *brt_parse_version(const char *text, int parts[3]);
-
-/* Copies the item at `*list` and steps past its separator. False once the list is used up. */
-bool brt_next_item(const char **list, const char *separators, char *item, size_t bytes);
 
 /* An address as one number, domain << 16 | bus << 8 | slot << 3 | function, or unknown. */
 int64_t brt_parse_pci(const char *text);

@@ -239,6 +239,9 @@ static void any_allocation_may_fail(void **state) {
     fail_each_allocation(&through_cuda);
     berth_discovery_options options = {.size = sizeof options, .root = machine_root()};
     fail_each_allocation(&options);
+    options.cuda_archs = "75";
+    options.rocblas = put_rocblas("TensileLibrary_lazy_gfx1030.dat");
+    fail_each_allocation(&options);
     options =
         (berth_discovery_options){.size = sizeof options, .replay = scratch_path("capture.json")};
     fail_each_allocation(&options);

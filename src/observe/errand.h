@@ -1,6 +1,6 @@
 /* One request to a berth-probe child, for work that may abort, crash or hang. */
-#ifndef BERTH_DEVICES_ERRAND_H
-#define BERTH_DEVICES_ERRAND_H
+#ifndef BERTH_OBSERVE_ERRAND_H
+#define BERTH_OBSERVE_ERRAND_H
 
 #include <berth/berth.h>
 
@@ -11,7 +11,8 @@ typedef struct {
     int timeouts;        /* it may take this many times as long as a discovery */
 } brt_errand;
 
-/* Exported for libberth-sparse of the same release, and no part of the API. */
+/* No part of the API. It is exported under a symbol version of this release alone, so the loader
+ * refuses a libberth-sparse of another. */
 BERTH_API berth_status berth_private_errand(const brt_errand *errand, berth_error *error);
 
 #endif

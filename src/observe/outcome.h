@@ -1,0 +1,14 @@
+/* How a probe ended, from the facts of its answer. */
+#ifndef BERTH_OBSERVE_OUTCOME_H
+#define BERTH_OBSERVE_OUTCOME_H
+
+#include "observe/facts.h"
+
+/* "failed", "timeout" and so on, or "" for a probe that never ran. */
+const char *brt_outcome(const brt_scope *scope);
+bool brt_ended_as(const brt_scope *scope, const char *outcome);
+
+/* Says how a probe ended, such as "aborted while making a context: ...". */
+void brt_describe_outcome(const brt_scope *outcome, char *text, size_t bytes);
+
+#endif
