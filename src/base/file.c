@@ -1,9 +1,12 @@
 #include "base/file.h"
 
 #include "base/error.h"
+#include "base/memory.h"
+#include "base/words.h"
 
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -21,12 +24,14 @@ static bool fill_and_close(FILE *stream, brt_file_writer *write, const void *con
     return fclose(stream) == 0 && written;
 }
 
-berth_status brt_write_file(const char *path, brt_file_writer *write, const void *content,
-                            berth_error *error) {
+static berth_status write_file(const char *path, brt_file_writer *write, const void *content,
+                               berth_error *error) {
     struct stat old;
     bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) {
-        FILE *stream = fopen(path, "we");
+    /* Standard output may be a log, which is not ours to replace. */
+    bool is_descriptor = brt_after(path, "/dev/std") || brt_after(path, "/dev/fd/");
+    if (exists && (is_descriptor || !S_ISREG(old.st_mode))) {
+        FILE *stream = fopen(path, "ae");
         return stream && fill_and_close(stream, write, content) ? BERTH_OK
                                                                 : cannot_write(path, error);
     }
@@ -49,5 +54,28 @@ berth_status brt_write_file(const char *path, brt_file_writer *write, const void
     }
     berth_status status = cannot_write(path, error);
     unlink(temporary);
+    return status;
+}
+
+/* A closed pipe and a limit on file sizes each raise a signal that would kill the host program. It
+ * goes to the thread that wrote, which holds it back and discards it. */
+berth_status brt_write_file(const char *path, brt_file_writer *write, const void *content,
+                            berth_error *error) {
+    static const int raised[] = {SIGPIPE, SIGXFSZ};
+    sigset_t held;
+    sigset_t before;
+    sigset_t pending;
+    sigemptyset(&held);
+    sigpending(&pending);
+    for (size_t i = 0; i < BRT_LENGTH(raised); i++) {
+        if (!sigismember(&pending, raised[i])) {
+            sigaddset(&held, raised[i]);
+        }
+    }
+    pthread_sigmask(SIG_BLOCK, &held, &before);
+    berth_status status = write_file(path, write, content, error);
+    while (status && sigtimedwait(&held, NULL, &(struct timespec){0}) > 0) {
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return status;
 }

@@ -9,7 +9,8 @@
 typedef void brt_file_writer(FILE *stream, const void *content);
 
 /* Lets `write` fill a temporary file beside `path`, which then takes its place. After a failure
- * an existing file is as it was. A pipe or a device is written directly. */
+ * an existing file is as it was. A pipe, a device or a descriptor under /dev is written directly.
+ */
 berth_status brt_write_file(const char *path, brt_file_writer *write, const void *content,
                             berth_error *error);
 

@@ -1,4 +1,5 @@
 #include "cli/discovery.h"
+#include "cli/signals.h"
 
 #include "devices/machine.h"
 #include "observe/capture.h"
@@ -6,7 +7,7 @@
 #include <string.h>
 
 static const char help[] =
-    "usage: berth capture [-o FILE] [OPTIONS]\n\n"
+    "usage: berth capture [[-o] FILE] [OPTIONS]\n\n"
     "Prints this machine's raw facts as JSON, from which --replay gives the same report anywhere.\n"
     "They hold the GPUs' UUIDs, and no host name, user name or serial number.\n\n"
     "  -o, --output FILE     write them to FILE\n";
@@ -16,7 +17,10 @@ static int save(const berth_machine *machine, const char *path, bool json) {
     if (!path || !strcmp(path, "-")) {
         return cli_print_json(brt_capture_as_json(&machine->facts));
     }
-    if (berth_write_capture(machine, path, &error)) {
+    cli_hold_signals(path);
+    berth_status status = berth_write_capture(machine, path, &error);
+    cli_release_signals();
+    if (status) {
         return cli_fail(&error);
     }
     return json ? cli_print_json(json_pack("{s:i, s:i}", "devices", berth_device_count(machine),
@@ -49,7 +53,7 @@ int capture_command(int argc, char **argv) {
         path = argv[optind++];
     }
     berth_machine *machine = NULL;
-    int status = discover_machine(argc, argv, &options, &machine);
+    int status = discover_machine(argc, argv, &options, WAIT_FOR_PROBES, &machine);
     status = status ? status : save(machine, path, json);
     berth_machine_free(machine);
     return status;

@@ -28,12 +28,14 @@ int cli_fail(const berth_error *error) {
 }
 
 int cli_usage_error(const char *command, const char *format, ...) {
-    fprintf(stderr, "berth %s: ", command);
+    berth_error error;
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(stderr, format, arguments);
+    vsnprintf(error.message, sizeof error.message, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "\nTry 'berth %s --help'.\n", command);
+    brt_describe(&error, BERTH_BAD_OPTION, "%s",
+                 error.message); /* an argument may be a file's name */
+    fprintf(stderr, "berth %s: %s\nTry 'berth %s --help'.\n", command, error.message, command);
     return EXIT_BAD_INPUT;
 }
 
@@ -58,6 +60,17 @@ int cli_print_json(json_t *document) {
     putchar('\n');
     json_decref(document);
     return EXIT_DONE;
+}
+
+bool cli_flush_output(void) {
+    errno = 0;
+    if (fflush(stdout) == 0 && !ferror(stdout)) {
+        return true;
+    }
+    fprintf(stderr, "berth: cannot write to standard output: %s\n",
+            errno ? strerror(errno) : "part of it was lost");
+    clearerr(stdout);
+    return false;
 }
 
 bool cli_parse_integer(const char *text, int64_t least, int64_t most, int64_t *value) {

@@ -32,6 +32,9 @@ int cli_option_error(int option, char **argv);
 /* Prints `document`, which may be NULL for lack of memory, and releases it. */
 int cli_print_json(json_t *document);
 
+/* False, having complained, if anything since the last call was not written. */
+bool cli_flush_output(void);
+
 /* A whole number from `least` to `most`. */
 bool cli_parse_integer(const char *text, int64_t least, int64_t most, int64_t *value);
 

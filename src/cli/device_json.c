@@ -1,65 +1,6 @@
 /* The report as the JSON of the contract. What is unknown is null. */
 #include "cli/device_views.h"
-
-const char *const figure_names[] = {"capacity", "driver_free", "available", "managed", "reachable"};
-const char *const attribute_names[] = {"pageableMemoryAccess",
-                                       "hostNativeAtomicSupported",
-                                       "pageableMemoryAccessUsesHostPageTables",
-                                       "directManagedMemAccessFromHost",
-                                       "concurrentManagedAccess",
-                                       "managedMemory"};
-const char *const vendor_names[] = {"other", "nvidia", "amd", "intel"};
-const char *const severity_names[] = {"advice", "error"};
-
-berth_figure figure_of(const berth_device *device, int which) {
-    const berth_memory *memory = &device->memory;
-    return (berth_figure[]){memory->capacity, memory->driver_free, memory->available,
-                            memory->managed, memory->reachable}[which];
-}
-
-int attribute_of(const berth_device *device, int which) {
-    const berth_unified *unified = &device->unified;
-    return (int[]){unified->pageableMemoryAccess,
-                   unified->hostNativeAtomicSupported,
-                   unified->pageableMemoryAccessUsesHostPageTables,
-                   unified->directManagedMemAccessFromHost,
-                   unified->concurrentManagedAccess,
-                   unified->managedMemory}[which];
-}
-
-bool has_view(const berth_device *device, int api) {
-    berth_view view = device->apis[api];
-    return view.index >= 0 || view.status == BERTH_USABLE || view.status == BERTH_UNUSABLE;
-}
-
-static json_t *number(int64_t value) {
-    return value < 0 ? json_null() : json_integer(value);
-}
-
-static json_t *truth(int value) {
-    return value < 0 ? json_null() : json_boolean(value);
-}
-
-static json_t *word(const char *text) {
-    return *text ? json_string(text) : json_null();
-}
-
-/* These two take `item`, and give up the whole container if it cannot be added. */
-static json_t *with_item(json_t *array, json_t *item) {
-    if (json_array_append_new(array, item) != 0) {
-        json_decref(array);
-        return NULL;
-    }
-    return array;
-}
-
-static json_t *with_field(json_t *object, const char *name, json_t *item) {
-    if (json_object_set_new(object, name, item) != 0) {
-        json_decref(object);
-        return NULL;
-    }
-    return object;
-}
+#include "cli/json.h"
 
 json_t *problem_as_json(const berth_problem *problem) {
     return json_pack("{s:s, s:s, s:s, s:s}", "code", problem->code, "severity",
@@ -83,25 +24,26 @@ static json_t *memory_as_json(const brt_device *device) {
         berth_figure figure = figure_of(&device->shown, i);
         char name[32];
         snprintf(name, sizeof name, "%s_bytes", figure_names[i]);
-        object = with_field(object, name, number(figure.bytes));
+        object = with_field(object, name, number_or_null(figure.bytes));
         origins = with_field(origins, figure_names[i],
-                             json_pack("{s:o, s:o}", "source", word(figure.source), "limited_by",
-                                       word(figure.limited_by)));
+                             json_pack("{s:o, s:o}", "source", text_or_null(figure.source),
+                                       "limited_by", text_or_null(figure.limited_by)));
     }
     json_t *sources = json_object();
     for (int i = 0; i < BRT_MEMORY_SOURCES; i++) {
         brt_reading reading = device->readings[i];
         if (reading.total >= 0 || reading.free >= 0) {
-            sources = with_field(sources, brt_memory_source_names[i],
-                                 json_pack("{s:o, s:o}", "total_bytes", number(reading.total),
-                                           "free_bytes", number(reading.free)));
+            sources =
+                with_field(sources, brt_memory_source_names[i],
+                           json_pack("{s:o, s:o}", "total_bytes", number_or_null(reading.total),
+                                     "free_bytes", number_or_null(reading.free)));
         }
     }
     berth_figure chief = memory->available.bytes >= 0 ? memory->available : memory->capacity;
-    object = with_field(object, "vulkan_budget_bytes", number(memory->vulkan_budget.bytes));
-    object = with_field(object, "limited_by", word(chief.limited_by));
-    object = with_field(object, "source", word(chief.source));
-    object = with_field(object, "pool", word(memory->pool));
+    object = with_field(object, "vulkan_budget_bytes", number_or_null(memory->vulkan_budget.bytes));
+    object = with_field(object, "limited_by", text_or_null(chief.limited_by));
+    object = with_field(object, "source", text_or_null(chief.source));
+    object = with_field(object, "pool", text_or_null(memory->pool));
     return with_field(with_field(object, "figures", origins), "sources", sources);
 }
 
@@ -109,10 +51,11 @@ static json_t *unified_as_json(const berth_device *device) {
     static const char *const levels[] = {"", "none", "limited", "managed", "software", "hardware"};
     json_t *attributes = json_object();
     for (int i = 0; i < ATTRIBUTE_COUNT; i++) {
-        attributes = with_field(attributes, attribute_names[i], number(attribute_of(device, i)));
+        attributes =
+            with_field(attributes, attribute_names[i], number_or_null(attribute_of(device, i)));
     }
-    return json_pack("{s:o, s:o}", "level", word(levels[device->unified.level]), "attributes",
-                     attributes);
+    return json_pack("{s:o, s:o}", "level", text_or_null(levels[device->unified.level]),
+                     "attributes", attributes);
 }
 
 static json_t *views_as_json(const brt_device *device) {
@@ -121,11 +64,11 @@ static json_t *views_as_json(const brt_device *device) {
         berth_view view = device->shown.apis[api];
         if (has_view(&device->shown, api)) {
             const char *status = api == BERTH_NVML ? "" : berth_verdict_name(view.status);
-            list = with_item(list,
-                             json_pack("{s:s, s:o, s:o, s:o, s:o}", "api", brt_listing_names[api],
-                                       "index", number(view.index), "status", word(status), "fp64",
-                                       truth(view.fp64), "largest_allocation_bytes",
-                                       number(brt_fact_number(&device->records[api], "largest"))));
+            list = with_item(
+                list, json_pack("{s:s, s:o, s:o, s:o, s:o}", "api", brt_listing_names[api], "index",
+                                number_or_null(view.index), "status", text_or_null(status), "fp64",
+                                truth_or_null(view.fp64), "largest_allocation_bytes",
+                                number_or_null(brt_fact_number(&device->records[api], "largest"))));
         }
     }
     return list;
@@ -135,20 +78,23 @@ static json_t *device_as_json(const brt_device *device) {
     const berth_device *shown = &device->shown;
     return json_pack(
         "{s:s, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:o}", "id", shown->id, "pci",
-        word(shown->pci), "uuid", word(shown->uuid), "vendor", vendor_names[shown->vendor], "name",
-        shown->name, "arch", word(shown->arch), "driver", word(device->driver), "integrated",
-        truth(shown->integrated), "status", berth_verdict_name(shown->status), "problems",
+        text_or_null(shown->pci), "uuid", text_or_null(shown->uuid), "vendor",
+        vendor_names[shown->vendor], "name", shown->name, "arch", text_or_null(shown->arch),
+        "driver", text_or_null(device->driver), "integrated", truth_or_null(shown->integrated),
+        "status", berth_verdict_name(shown->status), "problems",
         problems_as_json(shown->problems, shown->problem_count), "memory", memory_as_json(device),
         "unified", unified_as_json(shown), "apis", views_as_json(device));
 }
 
 static json_t *host_as_json(const berth_host *host) {
-    return json_pack(
-        "{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "total_bytes", number(host->total_bytes),
-        "available_bytes", number(host->available_bytes), "limited_by", word(host->limited_by),
-        "cgroup_limit_bytes", number(host->cgroup_limit_bytes), "huge_pages_free_bytes",
-        number(host->huge_pages_free_bytes), "swap_free_bytes", number(host->swap_free_bytes),
-        "problems", problems_as_json(host->problems, host->problem_count));
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "total_bytes",
+                     number_or_null(host->total_bytes), "available_bytes",
+                     number_or_null(host->available_bytes), "limited_by",
+                     text_or_null(host->limited_by), "cgroup_limit_bytes",
+                     number_or_null(host->cgroup_limit_bytes), "huge_pages_free_bytes",
+                     number_or_null(host->huge_pages_free_bytes), "swap_free_bytes",
+                     number_or_null(host->swap_free_bytes), "problems",
+                     problems_as_json(host->problems, host->problem_count));
 }
 
 json_t *report_as_json(const brt_report *report) {

@@ -35,7 +35,8 @@ static int watch(berth_machine *machine, const presentation *wanted) {
     do {
         fputs(is_terminal ? "\033[H\033[J" : "", stdout);
         print_text(&machine->report, wanted->verbose);
-        if (putchar('\n') == EOF || fflush(stdout) != 0) {
+        putchar('\n');
+        if (!cli_flush_output()) {
             return EXIT_CANNOT;
         }
         nanosleep(&interval, NULL);
@@ -95,7 +96,7 @@ int devices_command(int argc, char **argv) {
     bool repeats = wanted.prometheus || wanted.watch_seconds > 0;
     berth_machine *machine = NULL;
     int status =
-        (repeats ? discover_machine : discover_and_exit_next)(argc, argv, &options, &machine);
+        discover_machine(argc, argv, &options, repeats ? WAIT_FOR_PROBES : LEAVE_PROBES, &machine);
     status = status ? status : present(machine, &wanted);
     berth_machine_free(machine);
     return status;

@@ -57,21 +57,12 @@ int take_discovery_flag(int flag, char **argv, berth_discovery_options *options)
     return EXIT_DONE;
 }
 
-static int discover(int argc, char **argv, const berth_discovery_options *options, bool exits_next,
-                    berth_machine **machine) {
+int discover_machine(int argc, char **argv, const berth_discovery_options *options,
+                     probe_ending ending, berth_machine **machine) {
     if (optind < argc) {
         return cli_usage_error(argv[0], "unexpected argument '%s'", argv[optind]);
     }
     berth_error error;
-    return brt_discover(options, exits_next, machine, &error) ? cli_fail(&error) : EXIT_DONE;
-}
-
-int discover_machine(int argc, char **argv, const berth_discovery_options *options,
-                     berth_machine **machine) {
-    return discover(argc, argv, options, false, machine);
-}
-
-int discover_and_exit_next(int argc, char **argv, const berth_discovery_options *options,
-                           berth_machine **machine) {
-    return discover(argc, argv, options, true, machine);
+    return brt_discover(options, ending == LEAVE_PROBES, machine, &error) ? cli_fail(&error)
+                                                                          : EXIT_DONE;
 }

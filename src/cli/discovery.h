@@ -39,12 +39,11 @@ int print_discovery_help(const char *own);
  * complained unless it was one of these flags with a good value. */
 int take_discovery_flag(int flag, char **argv, berth_discovery_options *options);
 
+/* Probes that are left may still be ending when the command does. */
+typedef enum { WAIT_FOR_PROBES, LEAVE_PROBES } probe_ending;
+
 /* Refuses any argument that is left, and discovers. Returns an exit status. */
 int discover_machine(int argc, char **argv, const berth_discovery_options *options,
-                     berth_machine **machine);
-
-/* The same, but it may return while the probes are still ending. */
-int discover_and_exit_next(int argc, char **argv, const berth_discovery_options *options,
-                           berth_machine **machine);
+                     probe_ending ending, berth_machine **machine);
 
 #endif

@@ -1,5 +1,6 @@
 #include "cli/device_views.h"
 #include "cli/discovery.h"
+#include "cli/json.h"
 
 #include <stdio.h>
 
@@ -9,7 +10,7 @@ static const char help[] =
     "The exit status is 1 if any problem is an error.\n\n";
 
 typedef struct {
-    const char *id; /* NULL for the machine's own */
+    const char *id; /* empty for the machine's own */
     const berth_problem *items;
     int count;
 } findings;
@@ -17,7 +18,7 @@ typedef struct {
 /* Those of each device, and last the machine's. */
 static findings findings_at(const brt_report *report, int index) {
     if (index == report->count) {
-        return (findings){NULL, report->host.problems, report->host.problem_count};
+        return (findings){"", report->host.problems, report->host.problem_count};
     }
     const berth_device *device = &report->devices[index]->shown;
     return (findings){device->id, device->problems, device->problem_count};
@@ -36,21 +37,15 @@ static int count_problems(const brt_report *report, berth_severity severity) {
 
 /* The report of `berth devices`, with every problem in one more list. */
 static json_t *diagnosis_as_json(const brt_report *report) {
-    json_t *document = report_as_json(report);
-    bool failed = json_object_set_new(document, "problems", json_array());
+    json_t *problems = json_array();
     for (int i = 0; i <= report->count; i++) {
         findings found = findings_at(report, i);
         for (int k = 0; k < found.count; k++) {
             json_t *problem = problem_as_json(&found.items[k]);
-            failed |= json_object_set_new(problem, "device", json_pack("s?", found.id)) != 0;
-            failed |= json_array_append_new(json_object_get(document, "problems"), problem) != 0;
+            problems = with_item(problems, with_field(problem, "device", text_or_null(found.id)));
         }
     }
-    if (failed) {
-        json_decref(document);
-        return NULL;
-    }
-    return document;
+    return with_field(report_as_json(report), "problems", problems);
 }
 
 static void print_findings(findings found) {
@@ -101,7 +96,7 @@ int doctor_command(int argc, char **argv) {
         }
     }
     berth_machine *machine = NULL;
-    int status = discover_machine(argc, argv, &options, &machine);
+    int status = discover_machine(argc, argv, &options, WAIT_FOR_PROBES, &machine);
     if (status) {
         return status;
     }

@@ -1,11 +1,13 @@
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "base/words.h"
 #include "cli/cli.h"
 #include "cli/fit_report.h"
 #include "fit/plan/settings.h"
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 static const char help[] =
     "usage: berth fit MODEL [OPTIONS] [LLAMA.CPP ARGUMENTS]\n\n"
@@ -103,16 +105,11 @@ static bool parse_gpu_sizes(command *c, const char *list) {
     if (!strcmp(list, "none")) {
         return true;
     }
-    for (bool more = true; more;) {
-        char size[32];
-        size_t length = strcspn(list, ",");
-        snprintf(size, sizeof size, "%.*s", (int)length, list);
-        if (c->options.gpu_count == BRT_MOST_GPUS || length >= sizeof size ||
+    for (char size[32]; brt_next_item(&list, ",", size, sizeof size);) {
+        if (c->options.gpu_count == BRT_MOST_GPUS || strlen(size) == sizeof size - 1 ||
             !cli_parse_size(size, BRT_MIB, &c->gpu_free[c->options.gpu_count++])) {
             return false;
         }
-        more = list[length];
-        list += length + more;
     }
     return true;
 }
@@ -155,7 +152,7 @@ static int parse_values(command *c) {
     }
     const char **api = &c->discovery.apis; /* llama.cpp has its own names for two */
     if (*api) {
-        *api = !strcmp(*api, "rocm") ? "hip" : !strcmp(*api, "sycl") ? "level-zero" : *api;
+        *api = !strcasecmp(*api, "rocm") ? "hip" : !strcasecmp(*api, "sycl") ? "level-zero" : *api;
     }
     return EXIT_DONE;
 }

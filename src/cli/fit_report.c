@@ -1,10 +1,11 @@
 #include "cli/fit_report.h"
 
 #include "base/numbers.h"
+#include "base/words.h"
+#include "cli/json.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 void fit_print_arguments(const berth_fit_plan *plan) {
     for (const char *const *word = plan->arguments; *word; word++) {
@@ -45,17 +46,12 @@ void fit_print_breakdown(const berth_fit_plan *plan, bool is_projection) {
     }
 }
 
-static json_t *text_or_null(const char *text) {
-    return *text ? json_string(text) : json_null();
-}
-
 static json_t *usage_json(const berth_fit_usage *usage) {
     return json_pack("{ss so so sb so sI sI sI sI sI}", "name", usage->name, "id",
                      text_or_null(usage->id), "description", text_or_null(usage->description),
                      "shares_host_memory", usage->shares_host_memory, "total_bytes",
-                     usage->total_bytes == BERTH_UNKNOWN ? json_null()
-                                                         : json_integer(usage->total_bytes),
-                     "available_bytes", (json_int_t)usage->available_bytes, "model_bytes",
+                     number_or_null(usage->total_bytes), "available_bytes",
+                     (json_int_t)usage->available_bytes, "model_bytes",
                      (json_int_t)usage->model_bytes, "context_bytes",
                      (json_int_t)usage->context_bytes, "compute_bytes",
                      (json_int_t)usage->compute_bytes, "left_bytes", (json_int_t)usage->left_bytes);
@@ -65,21 +61,20 @@ json_t *fit_plan_json(const berth_fit_plan *plan) {
     json_t *arguments = json_array();
     json_t *environment = json_object();
     json_t *devices = json_array();
-    int failures = 0;
     for (const char *const *word = plan->arguments; *word; word++) {
-        failures |= json_array_append_new(arguments, json_string(*word));
+        arguments = with_item(arguments, json_string(*word));
     }
     for (const char *const *setting = plan->environment; *setting; setting++) {
-        size_t name = strcspn(*setting, "=");
-        failures |=
-            json_object_setn_new(environment, *setting, name, json_string(*setting + name + 1));
+        const char *value = *setting;
+        char name[64];
+        brt_next_item(&value, "=", name, sizeof name);
+        environment = with_field(environment, name, json_string(value));
     }
     for (int i = 0; i < plan->gpu_count; i++) {
-        failures |= json_array_append_new(devices, usage_json(plan->gpus[i]));
+        devices = with_item(devices, usage_json(plan->gpus[i]));
     }
     return json_pack("{sb so so so so ss sI so}", "fits", plan->fits, "args", arguments, "env",
-                     environment, "devices", devices, "host",
-                     failures ? NULL : usage_json(plan->host), "limited_by", plan->limit,
-                     "shortfall_bytes", (json_int_t)plan->shortfall_bytes, "remedy",
+                     environment, "devices", devices, "host", usage_json(plan->host), "limited_by",
+                     plan->limit, "shortfall_bytes", (json_int_t)plan->shortfall_bytes, "remedy",
                      text_or_null(plan->remedy));
 }

@@ -1,7 +1,7 @@
 #include "base/memory.h"
 #include "cli/cli.h"
 
-#include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,16 +56,18 @@ static int dispatch(int argc, char **argv) {
             return commands[i].run(argc - 1, argv + 1);
         }
     }
-    fprintf(stderr, "berth: unknown command '%s'\nTry 'berth --help'.\n", first);
-    return EXIT_BAD_INPUT;
+    berth_error error;
+    brt_describe(&error, BERTH_BAD_OPTION, "unknown command '%.200s'\nTry 'berth --help'.", first);
+    return cli_fail(&error);
 }
 
 int main(int argc, char **argv) {
-    berth_set_log(&(berth_log){print_log, getenv("BERTH_VERBOSE")});
+    /* A write that fails is then an error like any other. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    char *verbose = getenv("BERTH_VERBOSE");
+    bool is_verbose = verbose && *verbose && strcmp(verbose, "0") != 0;
+    berth_set_log(&(berth_log){print_log, is_verbose ? verbose : NULL});
     int status = dispatch(argc, argv);
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        fprintf(stderr, "berth: cannot write to standard output: %s\n", strerror(errno));
-        return EXIT_CANNOT;
-    }
-    return status;
+    return cli_flush_output() ? status : EXIT_CANNOT;
 }

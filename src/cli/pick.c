@@ -1,7 +1,9 @@
 #include "cli/device_views.h"
 #include "cli/discovery.h"
+#include "cli/json.h"
 
 #include "assess/choice.h"
+#include "base/numbers.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -14,21 +16,16 @@ static const char help[] =
     "  --count N|all         how many; by default 1\n";
 
 static json_t *choice_as_json(const brt_choice *choice) {
-    json_t *document = json_pack("{s:[], s:{}}", "devices", "env");
-    bool failed = !document;
+    json_t *devices = json_array();
+    json_t *environment = json_object();
     for (int i = 0; i < choice->count; i++) {
-        failed |= json_array_append_new(json_object_get(document, "devices"),
-                                        json_string(choice->devices[i]->id)) != 0;
+        devices = with_item(devices, json_string(choice->devices[i]->id));
     }
     for (int i = 0; i < choice->setting_count; i++) {
-        failed |= json_object_set_new(json_object_get(document, "env"), choice->settings[i].name,
-                                      json_string(choice->settings[i].value)) != 0;
+        const brt_setting *setting = &choice->settings[i];
+        environment = with_field(environment, setting->name, json_string(setting->value));
     }
-    if (failed) {
-        json_decref(document);
-        return NULL;
-    }
-    return document;
+    return json_pack("{s:o, s:o}", "devices", devices, "env", environment);
 }
 
 static void explain_refusal(const brt_report *report, const brt_wish *wish) {
@@ -80,6 +77,12 @@ static int pick(const brt_report *report, const brt_wish *wish, bool json) {
     return choice.count ? status : EXIT_CANNOT;
 }
 
+/* Whoever gives a small bare number means MiB or GiB, and as bytes it would pass any GPU. */
+static bool parse_need(const char *text, int64_t *bytes) {
+    bool has_unit = text[strspn(text, "0123456789.")];
+    return cli_parse_size(text, 1, bytes) && (has_unit || *bytes == 0 || *bytes >= BRT_MIB);
+}
+
 int pick_command(int argc, char **argv) {
     static const struct option flags[] = {DISCOVERY_FLAGS,
                                           {"need", required_argument, NULL, 'n'},
@@ -98,7 +101,7 @@ int pick_command(int argc, char **argv) {
         if (flag == 'j') {
             json = true;
         } else if (flag == 'n') {
-            if (!cli_parse_size(optarg, 1, &wish.need_bytes)) {
+            if (!parse_need(optarg, &wish.need_bytes)) {
                 return cli_usage_error(argv[0], "--need takes a size such as 12G, not '%s'",
                                        optarg);
             }
@@ -113,7 +116,7 @@ int pick_command(int argc, char **argv) {
         }
     }
     berth_machine *machine = NULL;
-    int status = discover_machine(argc, argv, &options, &machine);
+    int status = discover_machine(argc, argv, &options, WAIT_FOR_PROBES, &machine);
     status = status ? status : pick(&machine->report, &wish, json);
     berth_machine_free(machine);
     return status;

@@ -23,7 +23,6 @@ void cli_hold_signals(const char *path) {
     for (size_t i = 0; i < BRT_LENGTH(held); i++) {
         sigaction(held[i], is_file ? &noting : NULL, &before[i]);
     }
-    signal(SIGXFSZ, SIG_IGN);
 }
 
 void cli_release_signals(void) {

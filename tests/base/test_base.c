@@ -5,7 +5,10 @@
 #include "base/memory.h"
 #include "base/options.h"
 
+#include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 static void sizes_that_overflow_are_refused(void **state) {
     (void)state;
@@ -83,6 +86,64 @@ static void a_failed_write_keeps_the_old_file(void **state) {
     assert_contains(error.message, "No space left");
 }
 
+static void close_reader_then_write(FILE *stream, const void *reader) {
+    close(*(const int *)reader);
+    fputs("new", stream);
+}
+
+static void a_failed_write_raises_no_signal(void **state) {
+    (void)state;
+    berth_error error;
+    int ends[2];
+    char pipe_path[32];
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_DFL);
+    assert_int_equal(pipe(ends), 0);
+    snprintf(pipe_path, sizeof pipe_path, "/dev/fd/%d", ends[1]);
+    assert_int_equal(brt_write_file(pipe_path, close_reader_then_write, &ends[0], &error),
+                     BERTH_SYSTEM_ERROR);
+    assert_contains(error.message, "Broken pipe");
+    close(ends[1]);
+
+    const char *path = scratch_file("limited", "old");
+    struct rlimit limit;
+    getrlimit(RLIMIT_FSIZE, &limit);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1, limit.rlim_max});
+    berth_status status = brt_write_file(path, write_text, "new", &error);
+    setrlimit(RLIMIT_FSIZE, &limit);
+    assert_int_equal(status, BERTH_SYSTEM_ERROR);
+    assert_contains(error.message, "File too large");
+    assert_string_equal(run_shell("cat %s*", path).out, "old");
+}
+
+static void standard_output_is_added_to(void **state) {
+    (void)state;
+    const char *log = scratch_file("log", "earlier\n");
+    shell_result result =
+        run_shell(BERTH " capture --root / -o /dev/stdout >>%s; cat %s", log, log);
+    assert_contains(result.out, "earlier\n{\n");
+}
+
+static void a_closed_pipe_is_an_error(void **state) {
+    (void)state;
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    close(ends[0]);
+    static const char *const commands[] = {"--help", "capture --root /", "--watch --root /"};
+    for (size_t i = 0; i < BRT_LENGTH(commands); i++) {
+        shell_result result = run_shell(BERTH " %s >&%d", commands[i], ends[1]);
+        assert_int_equal(result.status, 1);
+        assert_string_equal(result.err, "berth: cannot write to standard output: Broken pipe\n");
+    }
+    close(ends[1]);
+}
+
+static void arguments_cannot_steer_the_terminal(void **state) {
+    (void)state;
+    assert_contains(run_shell(BERTH " '\033[2J'").err, "'?[2J'");
+    assert_contains(run_shell(BERTH " fit a.gguf '\033[2J.gguf'").err, "'?[2J.gguf'");
+}
+
 static void the_command_names_a_bad_subcommand(void **state) {
     (void)state;
     shell_result result = run_shell(BERTH " slove");
@@ -98,6 +159,10 @@ int main(void) {
         cmocka_unit_test(a_missing_library_or_function_is_named),
         cmocka_unit_test(structs_of_other_releases_are_read),
         cmocka_unit_test(a_failed_write_keeps_the_old_file),
+        cmocka_unit_test(a_failed_write_raises_no_signal),
+        cmocka_unit_test(standard_output_is_added_to),
+        cmocka_unit_test(a_closed_pipe_is_an_error),
+        cmocka_unit_test(arguments_cannot_steer_the_terminal),
         cmocka_unit_test(the_command_names_a_bad_subcommand),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -61,6 +61,8 @@ static void a_bad_one_is_refused_with_its_cause(void **state) {
         {"printf '{\"capture\": 1,\\n\"facts\": {\"a\": \"'", ":2: not a capture"},
         {"echo '{\"capture\": 1, \"facts\": {\"host/dxg\": 1}}'", "\"host/dxg\" must be text"},
         {"echo '{\"capture\": 1, \"facts\": {\"a\": \"1\", \"a\": \"2\"}}'", "duplicate"},
+        {"printf '{\"capture\": 1, \"facts\": {\"a\": \"%016384d\"}}' 0", "under 16384 bytes"},
+        {"printf '{\"capture\": 1, \"facts\": {\"%0128d\": \"\"}}' 0", "name of under 128"},
         {"yes [ | head -99999", "depth"},
         {"yes ' '", "larger than a capture may be, 4 MiB"},
         {"echo '{\"capture\": 1, \"facts\": {'; seq -f '\"%g\": \"\",' 40000; echo '\"\": \"\"}}'",
@@ -77,7 +79,7 @@ static void a_failed_write_keeps_the_old_file(void **state) {
     (void)state;
     const char *old = scratch_file("old.json", "the old one");
     add_nvidia_card(1, NULL);
-    shell_result result = run_shell("(trap '' XFSZ; ulimit -f 0; " BERTH " capture --root %s -o %s "
+    shell_result result = run_shell("(ulimit -f 0; " BERTH " capture --root %s -o %s "
                                     "2>&1 || echo failed) | cat; cat %s",
                                     machine_root(), old, old);
     assert_contains(result.out, "File too large\nfailed\nthe old one");

@@ -42,6 +42,8 @@ static void bad_flags_are_named(void **state) {
         {"--replay /no/such/file", "cannot read /no/such/file"},
         {"pick --api metal", "'metal' is not an API"},
         {"pick --need lots", "not 'lots'"},
+        {"pick --need 12000", "such as 12G, not '12000'"},
+        {"--root $(printf %02048d 0 | tr 0 /)", "under 2048 bytes"},
         {"pick --count 0", "not '0'"},
         {"pick --cuda-archs ampere", "'ampere' is not a CUDA architecture"},
         {"pick --cuda-archs ,", "is empty"},
@@ -132,6 +134,12 @@ static void metrics_leave_out_what_is_unknown(void **state) {
     assert_null(strstr(logged_calls(), "cuda/"));
 }
 
+static void details_are_logged_on_request(void **state) {
+    (void)state;
+    assert_contains(run_shell("BERTH_VERBOSE=1 " BERTH " --quick").err, "probe 'nvml list");
+    assert_string_equal(run_shell("BERTH_VERBOSE=0 " BERTH " --quick").err, "");
+}
+
 static void watching_refreshes_until_nobody_reads(void **state) {
     (void)state;
     add_nvidia_card(1, "");
@@ -206,6 +214,7 @@ int main(void) {
         MACHINE_TEST(one_source_can_be_forced),
         MACHINE_TEST(available_allows_for_a_context),
         MACHINE_TEST(metrics_leave_out_what_is_unknown),
+        MACHINE_TEST(details_are_logged_on_request),
         MACHINE_TEST(watching_refreshes_until_nobody_reads),
         MACHINE_TEST(text_stays_text),
         MACHINE_TEST(nothing_is_loaded_from_the_working_directory),
