@@ -11,33 +11,29 @@ berth_status brt_check_figure_choice(berth_budget budget, berth_error *error) {
                : brt_fail(error, BERTH_BAD_OPTION, "%d is not a berth_budget", (int)budget);
 }
 
-berth_figure brt_choose_figure(const berth_device *device, berth_budget budget, bool *is_managed) {
+brt_room brt_room_of(const berth_device *device, berth_budget budget) {
     const berth_memory *memory = &device->memory;
-    const struct {
-        berth_figure figure;
-        const char *name;
-    } choices[] = {
-        {budget == BERTH_BUDGET_MANAGED ? memory->managed : memory->reachable,
-         budget == BERTH_BUDGET_MANAGED ? "managed memory" : "reachable memory"},
-        {memory->available, "available memory"},
-        {memory->vulkan_budget, "Vulkan budget"},
-        {memory->capacity, "whole capacity"},
+    const brt_room managed = {memory->managed, "managed memory", true};
+    const brt_room reachable = {memory->reachable, "reachable memory",
+                                memory->reachable.bytes > memory->driver_free.bytes};
+    const brt_room choices[] = {
+        budget == BERTH_BUDGET_MANAGED ? managed : reachable,
+        {memory->available, "available memory", false},
+        {memory->vulkan_budget, "Vulkan budget", false},
+        {memory->capacity, "whole capacity", false},
     };
     size_t wanted = budget < BERTH_BUDGET_MANAGED;
     size_t used = wanted;
     while (used < BRT_LENGTH(choices) - 1 && choices[used].figure.bytes == BERTH_UNKNOWN) {
         used++;
     }
-    berth_figure figure = choices[used].figure;
-    if (figure.bytes == BERTH_UNKNOWN) {
+    if (choices[used].figure.bytes == BERTH_UNKNOWN) {
         brt_log(BERTH_LOG_WARNING, "%s is left out: nothing is known of its memory", device->name);
     } else if (used != wanted) {
         brt_log(BERTH_LOG_WARNING, "the %s of %s is unknown, so its %s is used instead",
                 choices[wanted].name, device->name, choices[used].name);
     }
-    *is_managed =
-        used == 0 && (budget == BERTH_BUDGET_MANAGED || figure.bytes > memory->driver_free.bytes);
-    return figure;
+    return choices[used];
 }
 
 berth_status berth_find_room(const berth_machine *machine, int64_t bytes, berth_budget budget,
@@ -56,10 +52,8 @@ berth_status berth_find_room(const berth_machine *machine, int64_t bytes, berth_
     for (int i = 0; i < devices && !status; i++) {
         berth_device device = {.size = sizeof device};
         status = berth_read_device(machine, i, &device, error);
-        bool is_managed;
-        rooms[i] = !status && device.eligible
-                       ? brt_choose_figure(&device, budget, &is_managed).bytes
-                       : BERTH_UNKNOWN;
+        rooms[i] =
+            !status && device.eligible ? brt_room_of(&device, budget).figure.bytes : BERTH_UNKNOWN;
         if (rooms[i] >= bytes) {
             int at = (*count)++;
             for (; at > 0 && rooms[indices[at - 1]] < rooms[i]; at--) {

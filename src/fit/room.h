@@ -8,8 +8,13 @@
 
 berth_status brt_check_figure_choice(berth_budget budget, berth_error *error);
 
-/* The figure to plan on, which may be unknown. `is_managed` says whether it takes managed
- * allocations to reach it. */
-berth_figure brt_choose_figure(const berth_device *device, berth_budget budget, bool *is_managed);
+typedef struct {
+    berth_figure figure; /* may be unknown */
+    const char *name;    /* such as "available memory" */
+    bool is_managed;     /* it takes managed allocations to reach it */
+} brt_room;
+
+/* The figure that `budget` names, or with a warning the next that is known. */
+brt_room brt_room_of(const berth_device *device, berth_budget budget);
 
 #endif

@@ -109,6 +109,10 @@ static void every_allocation_may_fail(void **state) {
     fail_each_allocation(write_model(mixtral), options, BERTH_OK);
     options = given_budgets((const char *[]){"-ngl", "99", NULL});
     fail_each_allocation(write_model(llama3_70b), options, BERTH_DOES_NOT_FIT);
+    berth_discovery_options h100 = {.size = sizeof h100,
+                                    .replay = SOURCE_DIR "/tests/devices/h100.json"};
+    options = (berth_fit_options){.size = sizeof options, .discovery = &h100};
+    fail_each_allocation(write_model(tiny), options, BERTH_OK);
 }
 
 typedef struct {

@@ -118,6 +118,9 @@ static void devices_are_named_when_some_are_unused(void **state) {
     fit(large, "--gpu-free 1100"); /* even -ngl 0 would take its margin */
     assert_contains(arguments(), "-ngl 0 -dev none");
     assert_int_equal(fit(dense, "--gpu-free 24G -dev CUDA0 --api cuda").status, 0);
+    assert_int_equal(fit(dense, "--gpu-free 24G -dev ROCm0 --api HIP").status, 0);
+    fit(dense, "--gpu-free 24G -ot ffn_up=CPU, -ot ffn_down=CPU");
+    assert_contains(arguments(), "-ot ffn_up=CPU,ffn_down=CPU ");
     shell_result result = run_shell(BERTH " fit %s --gpu-free 8G --host-free 8G -dev CUDA3", dense);
     assert_int_equal(result.status, 1);
     assert_contains(result.err, "no GPU named 'CUDA3'");
@@ -230,6 +233,7 @@ static void bad_usage(void **state) {
         {"--min-ctx 0", "--min-ctx needs"},
         {"--budget all", "--budget needs"},
         {"--api opencl", "not 'opencl'"},
+        {"--api chip", "not 'chip'"},
         {"--temp 1", "unknown option --temp"},
         {"second.gguf", "there is one model"},
     };

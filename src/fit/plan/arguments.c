@@ -119,8 +119,10 @@ static void put_given_rules(writer *w) {
         plain &= !settings->rule_lists[i][strspn(settings->rule_lists[i], PLAIN)];
     }
     for (int i = 0; i < settings->rule_list_count && plain; i++) {
+        const char *rules = settings->rule_lists[i];
+        int length = (int)strlen(rules);
         start_rule(w);
-        put(w, "%s", settings->rule_lists[i]);
+        put(w, "%.*s", length - (rules[length - 1] == ','), rules);
     }
     const brt_model *model = &layout->job->model;
     for (int outer = 0; outer < 2 && !plain; outer++) {

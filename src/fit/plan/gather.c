@@ -4,12 +4,14 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/options.h"
+#include "base/words.h"
 #include "fit/plan/budgets.h"
 #include "fit/room.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #define MOST_BYTES (INT64_C(1) << 56)
 
@@ -38,7 +40,11 @@ typedef struct {
 } survey;
 
 static bool is_named(const char *apis, const back_end *each) {
-    return !apis || strstr(apis, each->name);
+    bool named = !apis;
+    for (char name[32]; brt_next_item(&apis, ",", name, sizeof name);) {
+        named |= !strcasecmp(name, each->name);
+    }
+    return named;
 }
 
 /* Where no probe ran, a vendor's API is taken to list that vendor's visible GPUs. */
@@ -103,21 +109,19 @@ static int pool_of(const survey *s, const berth_device *device, bool shares_host
 
 static void admit(const survey *s, const back_end *each, const berth_device *device, int number,
                   brt_budgets *budgets) {
-    static const char *const figure_names[] = {"available", "available", "managed", "reachable"};
     berth_budget budget = s->budget;
     if (budget == BERTH_BUDGET_DEFAULT && each->manages_memory && getenv(BRT_MANAGED_VARIABLE)) {
         budget = BERTH_BUDGET_MANAGED;
     }
-    brt_allowance gpu = {.number = number, .total = device->memory.capacity.bytes};
-    berth_figure figure = brt_choose_figure(device, budget, &gpu.managed);
-    if (gpu.managed && !each->manages_memory) {
+    brt_room room = brt_room_of(device, budget);
+    if (room.is_managed && !each->manages_memory) {
         brt_log(BERTH_LOG_WARNING,
                 "llama.cpp has no managed memory on %s, so %s is planned on "
                 "what is available",
                 each->prefix, device->name);
-        budget = BERTH_BUDGET_AVAILABLE;
-        figure = brt_choose_figure(device, budget, &gpu.managed);
+        room = brt_room_of(device, BERTH_BUDGET_AVAILABLE);
     }
+    berth_figure figure = room.figure;
     if (figure.bytes == BERTH_UNKNOWN) {
         return;
     }
@@ -125,6 +129,8 @@ static void admit(const survey *s, const back_end *each, const berth_device *dev
         brt_log(BERTH_LOG_WARNING, "%s is unchecked: no probe has shown that it works",
                 device->name);
     }
+    brt_allowance gpu = {
+        .number = number, .total = device->memory.capacity.bytes, .managed = room.is_managed};
     gpu.bytes = brt_min(figure.bytes, MOST_BYTES);
     gpu.shares_host = !strcmp(device->memory.pool, "host");
     gpu.own_bytes = gpu.managed ? brt_max(device->memory.available.bytes, 0) : gpu.bytes;
@@ -132,7 +138,7 @@ static void admit(const survey *s, const back_end *each, const berth_device *dev
     snprintf(gpu.name, sizeof gpu.name, "%s%d", each->prefix, number);
     snprintf(gpu.id, sizeof gpu.id, "%s", device->id);
     snprintf(gpu.description, sizeof gpu.description, "%s", device->name);
-    snprintf(gpu.limit, sizeof gpu.limit, "%s memory%s%s", figure_names[budget],
+    snprintf(gpu.limit, sizeof gpu.limit, "%s%s%s", room.name,
              *figure.limited_by ? ", limited by " : "", figure.limited_by);
     budgets->gpus[budgets->gpu_count++] = gpu;
 }

@@ -128,6 +128,11 @@ void brt_layout_count_compute(brt_layout *layout) {
                     &layout->job->scratch, layout->usage);
 }
 
+void brt_layout_count(brt_layout *layout) {
+    brt_layout_count_storage(layout);
+    brt_layout_count_compute(layout);
+}
+
 int brt_tightest_device(const brt_layout *layout) {
     int tightest = 0;
     for (int device = 1; device <= layout->budgets.gpu_count; device++) {

@@ -40,9 +40,10 @@ void brt_layout_free(brt_layout *layout);
 void brt_layout_set_context(brt_layout *layout, int64_t context);
 
 /* Renews `usage` from the layout's present choices. The first leaves out the model's compute
- * buffers, which is enough to rule many layouts out; the second adds them. */
+ * buffers, which is enough to rule many layouts out; the second adds them; the third does both. */
 void brt_layout_count_storage(brt_layout *layout);
 void brt_layout_count_compute(brt_layout *layout);
+void brt_layout_count(brt_layout *layout);
 
 /* The device with the least to spare, which may be the host. */
 int brt_tightest_device(const brt_layout *layout);

@@ -64,8 +64,7 @@ static berth_status read_back(const brt_request *request, const brt_budgets *bud
         status = brt_layout_start(&outcome->layout, request->job, &settings, budgets, error);
     }
     if (!status) {
-        brt_layout_count_storage(&outcome->layout);
-        brt_layout_count_compute(&outcome->layout);
+        brt_layout_count(&outcome->layout);
     }
     return status;
 }

@@ -57,11 +57,6 @@ static bool fits(search *s, int which) {
     return has_room(s, which);
 }
 
-static void count_usage(search *s) {
-    brt_layout_count_storage(s->layout);
-    brt_layout_count_compute(s->layout);
-}
-
 /* Gives the GPU being filled this many slots. The rest wait on the first GPU, or if that is the
  * one being filled, go to the host. */
 static void give_slots(search *s, int count) {
@@ -110,11 +105,8 @@ static bool fits_whole(search *s) {
     if (s->splits && s->gpus > 1) {
         int64_t spare = 0;
         for (int gpu = 0; gpu < s->gpus; gpu++) {
-            spare += brt_spare(&layout->budgets, layout->usage, gpu);
-        }
-        /* Compute buffers depend on the split, but no split shrinks what is stored. */
-        for (int gpu = 0; gpu < s->gpus; gpu++) {
-            spare += layout->usage[gpu].compute;
+            /* Compute buffers depend on the split, but no split shrinks what is stored. */
+            spare += brt_spare(&layout->budgets, layout->usage, gpu) + layout->usage[gpu].compute;
         }
         if (spare > 0) {
             put_back(s, fill(s, s->gpus - 1, s->wanted_slots));
@@ -207,7 +199,7 @@ static void spill(search *s) {
     for (s->gpu = s->gpus - 1; s->gpu >= 0 && s->moves_experts; s->gpu--) {
         holds_matrices(s, largest(s, holds_matrices, 0, BRT_EXPERT_MATRICES * s->blocks));
     }
-    count_usage(s);
+    brt_layout_count(s->layout);
 }
 
 /* Filling one GPU can change another's compute buffer a little. One that ends overfull holds that
@@ -292,7 +284,7 @@ int brt_search(brt_layout *layout, int64_t min_context) {
             trade_layers_for_experts(&s);
         }
     } else {
-        count_usage(&s);
+        brt_layout_count(layout);
     }
     return brt_shortfall(layout) || s.bound == s.gpus ? brt_tightest_device(layout) : s.bound;
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "base/words.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -39,19 +40,10 @@ static const struct {
     [FLAG_FULL_WINDOW] = {"--swa-full", "", NULL},
 };
 
-static bool is_among(const char *word, const char *words) {
-    for (size_t length; (length = strcspn(words, " ")); words += length + !!words[length]) {
-        if (!strncmp(word, words, length) && !word[length]) {
-            return true;
-        }
-    }
-    return false;
-}
-
 brt_flag brt_find_flag(const char *word) {
     brt_flag flag = 0;
     while (flag < FLAG_COUNT && strcmp(word, flags[flag].name) != 0 &&
-           !is_among(word, flags[flag].aliases)) {
+           !brt_lists(flags[flag].aliases, word)) {
         flag++;
     }
     return flag;
@@ -71,15 +63,15 @@ static bool parse_count(const char *text, int64_t least, int64_t most, int64_t *
 }
 
 static bool parse_layers(const char *text, int *layers) {
-    int64_t count = is_among(text, "auto -1") ? BRT_UNSET : INT64_MAX;
-    bool valid = is_among(text, "auto -1 all -2") || parse_count(text, 0, INT32_MAX, &count);
+    int64_t count = brt_lists("auto -1", text) ? BRT_UNSET : INT64_MAX;
+    bool valid = brt_lists("auto -1 all -2", text) || parse_count(text, 0, INT32_MAX, &count);
     *layers = (int)brt_min(count, BRT_MOST_LAYERS + 1);
     return valid;
 }
 
 static bool parse_cache_type(const char *text, const brt_tensor_type **type) {
     *type = brt_type_named(text);
-    return is_among(text, CACHE_TYPES);
+    return brt_lists(CACHE_TYPES, text);
 }
 
 /* Not strtod, which would follow the caller's locale. */
@@ -147,8 +139,8 @@ static bool apply(brt_settings *settings, brt_flag flag, const char *value) {
     case FLAG_VALUE_TYPE:
         return parse_cache_type(value, &workload->value_type);
     case FLAG_FLASH_ATTENTION:
-        workload->flash_attention = is_among(value, "on auto 1 true enabled");
-        return workload->flash_attention || is_among(value, "off 0 false disabled");
+        workload->flash_attention = brt_lists("on auto 1 true enabled", value);
+        return workload->flash_attention || brt_lists("off 0 false disabled", value);
     case FLAG_BATCH:
         return parse_count(value, 1, MOST_BATCH, &workload->batch);
     case FLAG_UBATCH:
