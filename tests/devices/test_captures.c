@@ -89,8 +89,8 @@ static void a_failed_write_keeps_the_old_file(void **state) {
 /* Made on the real card. It must replay in every later release, so never make it again. */
 static void the_h100_replays(void **state) {
     (void)state;
-    take_report(
-        run_shell(BERTH " doctor --json --replay '" SOURCE_DIR "/tests/devices/h100.json'"));
+    take_report(run_shell(BERTH " doctor --json --replay '" SOURCE_DIR
+                                "/tests/compatibility/0.1.0/capture.json'"));
     expect_devices(1);
     expect("0.name", "NVIDIA H100 80GB HBM3");
     expect_view(0, "nvml", "null", 0);

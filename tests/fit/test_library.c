@@ -110,7 +110,7 @@ static void every_allocation_may_fail(void **state) {
     options = given_budgets((const char *[]){"-ngl", "99", NULL});
     fail_each_allocation(write_model(llama3_70b), options, BERTH_DOES_NOT_FIT);
     berth_discovery_options h100 = {.size = sizeof h100,
-                                    .replay = SOURCE_DIR "/tests/devices/h100.json"};
+                                    .replay = SOURCE_DIR "/tests/compatibility/0.1.0/capture.json"};
     options = (berth_fit_options){.size = sizeof options, .discovery = &h100};
     fail_each_allocation(write_model(tiny), options, BERTH_OK);
 }
