@@ -5,13 +5,13 @@
 #include "sparse/backend.h"
 
 #include "base/memory.h"
+#include "sparse/matrix/norms.h"
 
 #define DEVICE static inline
 typedef double real;
 #include "kernels/pivot.h"
 
 #include <dmumps_c.h>
-#include <math.h>
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
@@ -166,25 +166,6 @@ static berth_status reserve(void *state, berth_error *error) {
     return BERTH_OK;
 }
 
-static double largest(const mpi_solver *self, const double *vector) {
-    double most = 0;
-    for (int32_t i = 0; i < self->pattern->n && !isnan(most); i++) {
-        most = fabs(vector[i]) <= most ? most : fabs(vector[i]);
-    }
-    return most;
-}
-
-static double matrix_norm(mpi_solver *self) {
-    double *sums = memset(self->residual, 0, (size_t)self->pattern->n * sizeof *sums);
-    for (int32_t e = 0; e < self->pattern->entries; e++) {
-        int row = self->mumps.irn[e] - 1;
-        int column = self->mumps.jcn[e] - 1;
-        sums[row] += fabs(self->matrix[e]);
-        sums[column] += row == column ? 0 : fabs(self->matrix[e]);
-    }
-    return largest(self, sums);
-}
-
 static berth_status factor_matrix(mpi_solver *self, brt_factor_result *result, berth_error *error) {
     const brt_pattern *pattern = self->pattern;
     DMUMPS_STRUC_C *mumps = &self->mumps;
@@ -211,7 +192,7 @@ static berth_status factor_matrix(mpi_solver *self, brt_factor_result *result, b
                                       zero > 0 && self->rank == 0 ? mumps->pivnul_list[0] - 1 : -1,
                                   .first_not_finite = -1,
                                   .first_wrong_sign = -1,
-                                  .norm = matrix_norm(self)};
+                                  .norm = brt_measure_rows(pattern, self->matrix, self->residual)};
     MPI_Bcast(&result->first_perturbed, 1, MPI_INT32_T, 0, MPI_COMM_WORLD);
     return BERTH_OK;
 }
@@ -226,14 +207,8 @@ static berth_status factor(void *state, const double *values, brt_factor_result 
 static berth_status refactor_diagonal(void *state, const double *diagonal,
                                       brt_factor_result *result, berth_error *error) {
     mpi_solver *self = state;
-    for (int32_t j = 0; j < self->pattern->n; j++) {
-        if (!isfinite(diagonal[j])) {
-            return brt_fail(error, BERTH_NOT_FINITE, "the diagonal's entry in row %d is %g",
-                            j + self->pattern->base, diagonal[j]);
-        }
-        self->matrix[self->pattern->starts[j]] = diagonal[j];
-    }
-    return factor_matrix(self, result, error);
+    berth_status status = brt_set_diagonal(self->pattern, diagonal, self->matrix, error);
+    return status ? status : factor_matrix(self, result, error);
 }
 
 static double *copy(const mpi_solver *self, double *to, const double *from) {
@@ -255,14 +230,10 @@ static berth_status solve(void *state, const double *b, double *x, const brt_col
 }
 
 static void measure(mpi_solver *self, brt_norms *norms) {
-    double *residual = copy(self, self->residual, self->b);
-    for (int32_t e = 0; e < self->pattern->entries; e++) {
-        int row = self->mumps.irn[e] - 1;
-        int column = self->mumps.jcn[e] - 1;
-        residual[row] -= self->matrix[e] * self->x[column];
-        residual[column] -= row == column ? 0 : self->matrix[e] * self->x[row];
-    }
-    *norms = (brt_norms){largest(self, residual), largest(self, self->x), largest(self, self->b)};
+    int32_t n = self->pattern->n;
+    brt_find_residual(self->pattern, self->matrix, self->b, self->x, self->residual);
+    *norms = (brt_norms){brt_infinity_norm(self->residual, n), brt_infinity_norm(self->x, n),
+                         brt_infinity_norm(self->b, n)};
 }
 
 static berth_status begin(void *state, const double *b, const brt_columns *columns,

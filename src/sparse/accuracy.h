@@ -6,6 +6,8 @@
 #include "sparse/backend.h"
 #include "sparse/order/graph.h"
 
+#include <float.h>
+#include <inttypes.h>
 #include <math.h>
 
 #define BRT_TARGET_ERROR 1e-14
@@ -23,12 +25,40 @@
 /* A step that leaves more of the residual than this has stopped making it fall. */
 #define BRT_SLOWEST_FALL 0.9
 
-/* Infinite where the answer is not finite. */
+/* Infinite where the answer is not finite. A scale that overflowed would make any answer pass. */
 static inline double brt_error_of_norms(const brt_norms *norms, double matrix_norm) {
     if (!isfinite(norms->residual) || !isfinite(norms->x)) {
         return INFINITY;
     }
-    return norms->residual == 0 ? 0 : norms->residual / (matrix_norm * norms->x + norms->b);
+    long double scale = (long double)fmin(matrix_norm, DBL_MAX) * norms->x + norms->b;
+    return norms->residual == 0 ? 0 : (double)(norms->residual / scale);
+}
+
+static inline berth_status brt_out_of_range(berth_error *error) {
+    return brt_fail(error, BERTH_INACCURATE,
+                    "the solution overflows or underflows; scale the matrix or the right-hand "
+                    "side");
+}
+
+/* `advice` ends the message of a failure. */
+static inline berth_status brt_judge_error(double backward_error, int steps, const char *advice,
+                                           berth_error *error) {
+    if (backward_error <= BRT_LARGEST_ERROR) {
+        return BERTH_OK;
+    }
+    return isinf(backward_error)
+               ? brt_out_of_range(error)
+               : brt_fail(error, BERTH_INACCURATE,
+                          "the backward error stays at %.1e after %d refinement steps, above the "
+                          "limit of %.0e; %s",
+                          backward_error, steps, BRT_LARGEST_ERROR, advice);
+}
+
+/* The row and the vector count from 0. */
+static inline berth_status brt_bad_vector(const char *what, int64_t row, int64_t vector, int base,
+                                          berth_error *error) {
+    return brt_fail(error, BERTH_NOT_FINITE, "row %" PRId64 " of %s %" PRId64 " is not finite",
+                    row + base, what, vector + base);
 }
 
 /* A factor passes its check if so many steps of refinement leave this much of a random vector. */

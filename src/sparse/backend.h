@@ -107,6 +107,15 @@ typedef struct {
     berth_status (*read_values)(void *self, double *values, berth_error *error);
 } brt_backend;
 
+/* Puts "member M: " before the message of a batch, and yields `status`. */
+static inline berth_status brt_name_member(int batch, int member, berth_status status,
+                                           berth_error *error) {
+    if (status && error && batch > 1) {
+        brt_describe(error, status, "member %d: %s", member, error->message);
+    }
+    return status;
+}
+
 extern const brt_backend brt_cpu_backend;
 extern const brt_backend brt_gpu_backend;
 extern const brt_backend brt_backend_without_doubles;

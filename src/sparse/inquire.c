@@ -19,7 +19,8 @@ berth_status berth_inertia(berth_solver *solver, int member, int64_t inertia[3],
         return brt_fail(error, BERTH_UNSUPPORTED, "the method %s gives no inertia; ldl does",
                         brt_method_name(solver->options.method));
     }
-    return solver->method->inertia(solver->state, member, inertia, error);
+    return solver->has_values ? solver->method->inertia(solver->state, member, inertia, error)
+                              : brt_lacks_factor(error);
 }
 
 berth_status berth_read_statistics(const berth_solver *solver, berth_statistics *statistics,

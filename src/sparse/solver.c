@@ -6,7 +6,7 @@
 #include "sparse/arrays.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
+#include <math.h>
 
 static const struct {
     const char *name;
@@ -51,12 +51,8 @@ static berth_status start_method(berth_solver *solver, const berth_matrix *matri
 }
 
 static berth_status analyse(berth_solver *solver, const berth_matrix *matrix,
-                            const berth_options *asked, bool vets, berth_error *error) {
-    const char *folder = secure_getenv("BERTH_DUMP");
-    if (folder && *folder && !(solver->dump_folder = brt_copy_text(folder))) {
-        return brt_no_memory(error, "the solver");
-    }
-    berth_status status = brt_place_as_asked(matrix, asked, vets, &solver->place, error);
+                            const berth_options *asked, bool is_trial, berth_error *error) {
+    berth_status status = brt_place_as_asked(matrix, asked, !is_trial, &solver->place, error);
     if (status) {
         return status;
     }
@@ -73,11 +69,14 @@ static berth_status analyse(berth_solver *solver, const berth_matrix *matrix,
         !(status = brt_choose_method(solver, &host.matrix, error))) {
         status = start_method(solver, &host.matrix, error);
     }
+    if (!status && !is_trial) {
+        status = brt_dumper_start(&host.matrix, asked->batch, &solver->dumper, error);
+    }
     brt_host_indices_free(&host);
     return status;
 }
 
-berth_status brt_analyse(const berth_matrix *matrix, const berth_options *options, bool vets,
+berth_status brt_analyse(const berth_matrix *matrix, const berth_options *options, bool is_trial,
                          berth_solver **result, berth_error *error) {
     if (!result) {
         return brt_fail(error, BERTH_NULL_POINTER, "the place for the solver is NULL");
@@ -99,7 +98,7 @@ berth_status brt_analyse(const berth_matrix *matrix, const berth_options *option
                              .index_bits = matrix->index_bits};
     solver->options.device = solver->options.ordering_file = NULL;
     solver->options.permutation = solver->options.signs = NULL;
-    if ((status = analyse(solver, matrix, &asked, vets, error))) {
+    if ((status = analyse(solver, matrix, &asked, is_trial, error))) {
         berth_solver_free(solver);
         return status;
     }
@@ -109,7 +108,7 @@ berth_status brt_analyse(const berth_matrix *matrix, const berth_options *option
 
 berth_status berth_analyse(const berth_matrix *matrix, const berth_options *options,
                            berth_solver **solver, berth_error *error) {
-    return brt_analyse(matrix, options, true, solver, error);
+    return brt_analyse(matrix, options, false, solver, error);
 }
 
 void berth_solver_free(berth_solver *solver) {
@@ -121,7 +120,7 @@ void berth_solver_free(berth_solver *solver) {
     }
     brt_place_free(&solver->place);
     brt_free_option_arrays(solver);
-    brt_free(solver->dump_folder);
+    brt_dumper_free(solver->dumper);
     brt_free(solver);
 }
 
@@ -152,6 +151,7 @@ berth_status berth_factor(berth_solver *solver, const double *values, berth_erro
     if (status) {
         return status;
     }
+    brt_dump(solver->dumper, solver->place.gpu, values, false);
     berth_error cause;
     status = solver->method->factor(solver->state, values, &cause);
     if (status == BERTH_NOT_SYMMETRIC && solver->may_become_lu &&
@@ -177,9 +177,11 @@ berth_status berth_refactor_diagonal(berth_solver *solver, const double *diagona
     }
     int64_t count = solver->options.batch * solver->rows;
     berth_status status = accept_array(solver, diagonal, count, "the diagonal", error);
-    return status ? status
-                  : record_factor(
-                        solver, solver->method->refactor_diagonal(solver->state, diagonal, error));
+    if (status) {
+        return status;
+    }
+    brt_dump(solver->dumper, solver->place.gpu, diagonal, true);
+    return record_factor(solver, solver->method->refactor_diagonal(solver->state, diagonal, error));
 }
 
 static berth_status import_solve_options(const berth_solver *solver,
@@ -194,6 +196,13 @@ static berth_status import_solve_options(const berth_solver *solver,
         return brt_fail(error, BERTH_BAD_OPTION,
                         "the option alpha is for triangular solves, and the method is %s",
                         brt_method_name(solver->options.method));
+    }
+    if (options->alpha && !isfinite(*options->alpha)) {
+        return brt_fail(error, BERTH_NOT_FINITE, "alpha is not finite");
+    }
+    if (!(options->tolerance >= 0 && isfinite(options->tolerance))) {
+        return brt_fail(error, BERTH_BAD_OPTION, "the tolerance is %g, not a positive number",
+                        options->tolerance);
     }
     if (!options->refinement_steps) {
         options->refinement_steps = solver->options.refinement_steps;

@@ -2,6 +2,7 @@
 #ifndef BERTH_SPARSE_SOLVER_H
 #define BERTH_SPARSE_SOLVER_H
 
+#include "sparse/dump.h"
 #include "sparse/placement/placement.h"
 
 /* The most for one solve, unless the options say otherwise. */
@@ -58,11 +59,11 @@ struct berth_solver {
     void *state;
     bool has_values;
     bool has_factor;
-    char *dump_folder; /* BERTH_DUMP */
+    brt_dumper *dumper; /* or NULL */
 };
 
-/* berth_analyse, except that the trial which vets a GPU cannot itself wait for that. */
-berth_status brt_analyse(const berth_matrix *matrix, const berth_options *options, bool vets,
+/* berth_analyse, except that a trial does not wait for its GPU to be vetted, and is not dumped. */
+berth_status brt_analyse(const berth_matrix *matrix, const berth_options *options, bool is_trial,
                          berth_solver **result, berth_error *error);
 
 /* Checks the caller's options and settles their defaults. The arrays stay the caller's. */
@@ -83,6 +84,11 @@ berth_status brt_become_lu(berth_solver *solver, berth_error *error);
 
 /* As --method takes it. */
 const char *brt_method_name(berth_method method);
+
+static inline bool brt_is_krylov(berth_method method) {
+    return method == BERTH_METHOD_CG || method == BERTH_METHOD_MINRES ||
+           method == BERTH_METHOD_GMRES;
+}
 
 /* Gives the caller, whose error may be NULL, a failure that could not be mended. */
 static inline berth_status brt_pass_on(berth_error *error, const berth_error *cause) {

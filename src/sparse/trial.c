@@ -163,11 +163,9 @@ berth_status brt_run_trial(const char *device, const brt_trial *trial, brt_trial
     berth_solver *solver = NULL;
     berth_status status = make_system(trial, &s) ? BERTH_OK : brt_no_memory(error, "a trial");
     double start = brt_now_ms();
-    status = status ? status : brt_analyse(&s.matrix, &options, false, &solver, error);
+    status = status ? status : brt_analyse(&s.matrix, &options, true, &solver, error);
     *result = (brt_trial_result){.unknowns = s.matrix.rows, .analyse_ms = brt_now_ms() - start};
     if (!status) {
-        brt_free(solver->dump_folder); /* this matrix is not the user's */
-        solver->dump_folder = NULL;
         berth_statistics planned = {.size = sizeof planned};
         berth_read_statistics(solver, &planned, NULL);
         status = exercise(&s, solver,

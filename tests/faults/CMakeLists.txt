@@ -10,9 +10,11 @@ berth_test(faults SOURCES test_faults.c ../sparse/systems.c
            LIBRARIES berth-sparse-static failing-opencl PkgConfig::LAPACKE)
 target_link_options(test-faults PRIVATE -Wl,--wrap=brt_survey_gpus,--wrap=brt_gpu_job_ms)
 
-berth_test(survey SOURCES test_survey.c LIBRARIES berth-sparse-static failing-opencl)
-target_link_options(test-survey PRIVATE -Wl,--wrap=berth_discover,--wrap=berth_device_count
-                                        -Wl,--wrap=berth_read_device)
+add_library(one-gpu OBJECT one_gpu.c)
+target_link_libraries(one-gpu PRIVATE berth-static)
+target_link_options(one-gpu INTERFACE
+                    -Wl,--wrap=berth_discover,--wrap=berth_device_count,--wrap=berth_read_device)
+berth_test(survey SOURCES test_survey.c LIBRARIES one-gpu berth-sparse-static failing-opencl)
 
 berth_test(budget SOURCES test_budget.c ../sparse/systems.c
            LIBRARIES berth-sparse-static PkgConfig::LAPACKE)

@@ -9,10 +9,12 @@ enum { SIDES = 2 };
 
 static int64_t budget_bytes = INT64_MAX;
 static bool has_zero_diagonal; /* which makes the solver pivot */
+static berth_method method;
 
 /* To `auto`, the CPU's OpenCL device is two GPUs that take no time. */
 void __wrap_brt_survey_gpus(brt_survey *survey) {
-    brt_candidate gpu = {.record.api = BRT_OPENCL, .available_bytes = budget_bytes};
+    brt_candidate gpu = {.record = {.api = BRT_OPENCL, .bytes_per_ms = 1e12},
+                         .available_bytes = budget_bytes};
     *survey = (brt_survey){.count = 2, .candidates = {gpu, gpu}};
 }
 
@@ -41,17 +43,40 @@ static berth_status check_solve(berth_solver *solver, const test_system *system,
     return status;
 }
 
+/* Two levels, with enough entries that the iterative methods expect to gain from a GPU. */
+static test_system *wide_system(void) {
+    enum { HALF = 160, ENTRIES = HALF * (HALF + 2) };
+    test_system *system = held(1, sizeof *system);
+    *system = (test_system){2 * HALF,
+                            2 * HALF,
+                            ENTRIES,
+                            held(ENTRIES, sizeof(int32_t)),
+                            held(ENTRIES, sizeof(int32_t)),
+                            random_vector(ENTRIES)};
+    for (int32_t k = 0; k < ENTRIES; k++) {
+        const int32_t at = k - system->n;
+        system->rows[k] = at < 0 ? k : HALF + at / HALF;
+        system->columns[k] = at < 0 ? k : at % HALF;
+        system->values[k] += at < 0 ? 1e5 : 0;
+    }
+    return system;
+}
+
 static outcome run_job(const char *device, opencl_faults plan) {
     faults = plan;
     fail_allocation(0);
-    test_system *system = grid_system(5);
+    test_system *system = method ? wide_system() : grid_system(5);
     for (int32_t i = 0; has_zero_diagonal && i < system->n; i++) {
         system->values[i] = 0;
     }
     berth_matrix matrix = lower_triplets(system);
     matrix.values = NULL;
-    berth_options options = {
-        .size = sizeof options, .device = device, .threads = 1, .expected_solves = 1e9};
+    berth_options options = {.size = sizeof options,
+                             .device = device,
+                             .threads = 1,
+                             .expected_solves = 1e9,
+                             .method = method,
+                             .tolerance = 2e-15};
     outcome o = {0};
     berth_solver *solver;
     o.status = berth_analyse(&matrix, &options, &solver, &o.error);
@@ -138,9 +163,7 @@ static void auto_leaves_a_gpu_that_cannot_hold_the_plan(void **state) {
     assert_true(o.reports_a_move);
 }
 
-static void a_pivoted_factor_moves_too(void **state) {
-    (void)state;
-    has_zero_diagonal = true;
+static void lose_the_gpus_now_and_then(void) {
     int moves = 0;
     int calls = count_calls("auto");
     for (int k = calls; k > 0; k -= calls / 16) {
@@ -148,8 +171,21 @@ static void a_pivoted_factor_moves_too(void **state) {
         assert_ok(o.status, &o.error);
         moves += strcmp(o.device, "cpu") == 0;
     }
-    has_zero_diagonal = false;
     assert_true(moves > 8);
+}
+
+static void a_pivoted_factor_moves_too(void **state) {
+    (void)state;
+    has_zero_diagonal = true;
+    lose_the_gpus_now_and_then();
+    has_zero_diagonal = false;
+}
+
+static void an_iteration_moves_too(void **state) {
+    (void)state;
+    method = BERTH_METHOD_CG;
+    lose_the_gpus_now_and_then();
+    method = BERTH_METHOD_AUTO;
 }
 
 int main(void) {
@@ -159,6 +195,7 @@ int main(void) {
         cmocka_unit_test(a_named_device_fails_by_name),
         cmocka_unit_test(auto_leaves_a_gpu_that_cannot_hold_the_plan),
         cmocka_unit_test(a_pivoted_factor_moves_too),
+        cmocka_unit_test(an_iteration_moves_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

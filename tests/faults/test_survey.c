@@ -1,45 +1,21 @@
 /* Vetting and remembering GPUs. Discovery is a double, which shows the CPU's OpenCL as a GPU. */
 #include "faults/failing_opencl.h"
+#include "faults/one_gpu.h"
 #include "sparse/placement/survey.h"
 #include "support/support.h"
 
-#include <berth/devices.h>
 #include <berth/sparse.h>
 
 #include <stdlib.h>
 
-static berth_device gpu;
-static int quick_looks;
-static int probes;
-
-berth_status __wrap_berth_discover(const berth_discovery_options *options, berth_machine **machine,
-                                   berth_error *error) {
-    (void)error;
-    *(options->quick ? &quick_looks : &probes) += 1;
-    *machine = NULL;
-    return BERTH_OK;
-}
-
-int __wrap_berth_device_count(const berth_machine *machine) {
-    (void)machine;
-    return 1;
-}
-
-berth_status __wrap_berth_read_device(const berth_machine *machine, int index, berth_device *device,
-                                      berth_error *error) {
-    (void)machine, (void)index, (void)error;
-    *device = gpu;
-    return BERTH_OK;
-}
-
 static int start_afresh(void **state) {
     (void)state;
-    gpu = (berth_device){.id = "card",
-                         .name = "Some GPU",
-                         .status = BERTH_USABLE,
-                         .eligible = 1,
-                         .apis[BERTH_OPENCL] = {0, BERTH_USABLE, 1},
-                         .memory = {.available.bytes = 12345, .pool = "host"}};
+    card = (berth_device){.id = "card",
+                          .name = "Some GPU",
+                          .status = BERTH_USABLE,
+                          .eligible = 1,
+                          .apis[BERTH_OPENCL] = {0, BERTH_USABLE, 1},
+                          .memory = {.available.bytes = 12345, .pool = "host"}};
     faults = (opencl_faults){.poses_as_gpu = true};
     quick_looks = probes = 0;
     return setenv("XDG_CACHE_HOME", scratch_path("cache"), 1) ||
@@ -54,9 +30,13 @@ static brt_survey survey(void) {
 
 static berth_status analyse_on(const char *device, berth_error *error) {
     const int32_t zero = 0;
-    berth_matrix matrix = {
-        1,           1, BERTH_TRIPLETS, BERTH_SYMMETRIC, .indices = &zero, .column_indices = &zero,
-        .entries = 1};
+    berth_matrix matrix = {.rows = 1,
+                           .cols = 1,
+                           .layout = BERTH_TRIPLETS,
+                           .kind = BERTH_SYMMETRIC,
+                           .indices = &zero,
+                           .column_indices = &zero,
+                           .entries = 1};
     berth_options options = {.size = sizeof options, .device = device};
     berth_solver *solver;
     berth_status status = berth_analyse(&matrix, &options, &solver, error);
@@ -72,7 +52,7 @@ static void a_gpu_is_measured_once_and_its_memory_read_each_time(void **state) {
     assert_true(first.candidates->record.bytes_per_ms > 1e3);
     assert_true(first.candidates->shares_host_memory);
 
-    gpu.memory.available.bytes = 678;
+    card.memory.available.bytes = 678;
     faults.calls = 0;
     brt_survey second = survey();
     assert_int_equal(probes, 1);
@@ -122,18 +102,18 @@ static void a_named_gpu_is_tested_once(void **state) {
 
 static void a_gpu_that_fails_its_probe_is_not_loaded(void **state) {
     (void)state;
-    gpu.status = BERTH_UNUSABLE;
-    gpu.problems = &(berth_problem){.reason = "its driver aborts"};
-    gpu.problem_count = 1;
+    card.status = BERTH_UNUSABLE;
+    card.problems = &(berth_problem){.reason = "its driver aborts"};
+    card.problem_count = 1;
     assert_string_equal(survey().obstacle, "Some GPU was passed over: its driver aborts");
     assert_int_equal(faults.calls, 0);
 }
 
 static void a_busy_gpu_is_tried_again(void **state) {
     (void)state;
-    gpu.status = BERTH_BUSY;
+    card.status = BERTH_BUSY;
     assert_int_equal(survey().count, 0);
-    gpu.status = BERTH_USABLE;
+    card.status = BERTH_USABLE;
     assert_int_equal(survey().count, 1);
 }
 

@@ -2,7 +2,6 @@ berth_test(kernel-cache SOURCES test_cache.c LIBRARIES berth-sparse-static)
 
 add_library(test-programs STATIC programs.c ../sparse/systems.c)
 berth_embed(test-programs test_dialect ${PROJECT_SOURCE_DIR}/src/kernels/dialect.h)
-pkg_check_modules(LAPACKE REQUIRED IMPORTED_TARGET lapacke)
 target_link_libraries(test-programs PUBLIC test-support berth-sparse-static PkgConfig::LAPACKE)
 
 add_library(small-card MODULE small_card.c)
@@ -62,7 +61,6 @@ berth_test(hip-command SOURCES test_command.c)
 target_compile_definitions(test-hip-command PRIVATE STAND_IN="$<TARGET_FILE_DIR:amdhip64-${newest}>")
 add_dependencies(test-hip-command amdhip64-${newest} make-kkt)
 
-berth_test(hip-fallback SOURCES test_fallback.c LIBRARIES test-programs amdhip64-${newest})
-target_link_options(test-hip-fallback PRIVATE -Wl,--no-as-needed
-  -Wl,--wrap=berth_discover,--wrap=berth_device_count,--wrap=berth_read_device
-  -Wl,--wrap=brt_gpu_measure,--wrap=brt_gpu_job_ms)
+berth_test(hip-fallback SOURCES test_fallback.c LIBRARIES one-gpu test-programs amdhip64-${newest})
+target_link_options(test-hip-fallback PRIVATE
+                    -Wl,--no-as-needed,--wrap=brt_gpu_measure,--wrap=brt_gpu_job_ms)

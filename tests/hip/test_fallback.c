@@ -1,36 +1,10 @@
 /* `auto` on a card that HIP and OpenCL both show. Discovery is a double, HIP is the stand-in,
  * OpenCL is PoCL, and a GPU is predicted to be all but free. */
+#include "faults/one_gpu.h"
 #include "sparse/placement/predict.h"
 #include "sparse/systems.h"
 
-#include <berth/devices.h>
-
 #include <stdlib.h>
-
-berth_status __wrap_berth_discover(const berth_discovery_options *options, berth_machine **machine,
-                                   berth_error *error) {
-    (void)options, (void)error;
-    *machine = NULL;
-    return BERTH_OK;
-}
-
-int __wrap_berth_device_count(const berth_machine *machine) {
-    (void)machine;
-    return 1;
-}
-
-berth_status __wrap_berth_read_device(const berth_machine *machine, int index, berth_device *device,
-                                      berth_error *error) {
-    (void)machine, (void)index, (void)error;
-    *device = (berth_device){.id = "card",
-                             .name = "Some Radeon",
-                             .status = BERTH_USABLE,
-                             .eligible = 1,
-                             .apis[BERTH_HIP] = {0, BERTH_USABLE, 1},
-                             .apis[BERTH_OPENCL] = {0, BERTH_USABLE, 1},
-                             .memory = {.available.bytes = INT32_MAX, .pool = "card"}};
-    return BERTH_OK;
-}
 
 berth_status __wrap_brt_gpu_measure(brt_gpu *gpu, double *flops_per_ms, double *bytes_per_ms,
                                     berth_error *error) {
@@ -82,6 +56,13 @@ static void a_card_that_hiprtc_crashes_on_runs_through_opencl(void **state) {
 
 int main(int argc, char **argv) {
     berth_probe_main(argc, argv);
+    card = (berth_device){.id = "card",
+                          .name = "Some Radeon",
+                          .status = BERTH_USABLE,
+                          .eligible = 1,
+                          .apis[BERTH_HIP] = {0, BERTH_USABLE, 1},
+                          .apis[BERTH_OPENCL] = {0, BERTH_USABLE, 1},
+                          .memory = {.available.bytes = INT32_MAX, .pool = "card"}};
     unsetenv("BERTH_DEVICE");
     setenv("STAND_IN_TARGETS", "gfx1103", 1);
     /* A process remembers a device that has passed, so the one that never passes comes first. */

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-berth_test(methods SOURCES ${sources} ../toolbox/suite.c ../sparse/systems.c
+berth_test(methods SOURCES ${sources} ../toolbox/suite.c ../sparse/harness.c ../sparse/systems.c
            LIBRARIES berth-sparse-static PkgConfig::LAPACKE)
 berth_device_tests(methods)
 

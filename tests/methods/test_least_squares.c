@@ -98,6 +98,23 @@ static void a_lack_of_rank_is_reported(void **state) {
     berth_solver_free(solver);
 }
 
+static void an_answer_beyond_the_doubles_is_a_failure(void **state) {
+    (void)state;
+    for (int exponent = -300; exponent <= 300; exponent += 600) {
+        triplets *a = new_triplets(2, 2);
+        put(a, 0, 0, pow(10, exponent));
+        put(a, 1, 0, pow(10, exponent));
+        const double b[] = {pow(10, -exponent), pow(10, -exponent)};
+        double x[2];
+        berth_solver *solver = factored(rectangle(a, 1), OPTIONS());
+        for (int transpose = 0; transpose < 2; transpose++) {
+            REFUSED(berth_solve_with(solver, WITH(.transpose = transpose), b, x, 1, &error),
+                    BERTH_INACCURATE, "overflows or underflows");
+        }
+        berth_solver_free(solver);
+    }
+}
+
 static void compressed_layouts_and_mistakes(void **state) {
     (void)state;
     const berth_matrix layouts[] = {{.rows = 3,
@@ -137,6 +154,7 @@ int run_least_squares_tests(void) {
         TEST(the_scale_of_a_column_does_not_matter),
         TEST(polynomial_fits_lose_no_more_digits_than_lapack),
         TEST(a_lack_of_rank_is_reported),
+        TEST(an_answer_beyond_the_doubles_is_a_failure),
         TEST(compressed_layouts_and_mistakes),
     };
     return cmocka_run_group_tests(least_squares, NULL, NULL);

@@ -3,7 +3,7 @@
 
 #include "methods/checks.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 enum { RETRIED, SEARCHED, UNSYMMETRIC, RECTANGULAR, CASES };
 
@@ -15,20 +15,6 @@ static berth_matrix matrix_for(int kind, int32_t n) {
     return matrix;
 }
 
-static berth_status whole_life(berth_matrix matrix, bool hides_values, const berth_options *options,
-                               const double *b, double *x) {
-    const double *values = matrix.values;
-    matrix.values = hides_values ? NULL : values;
-    berth_solver *solver = NULL;
-    berth_status status = berth_analyse(&matrix, options, &solver, &error);
-    if (!status && (status = berth_factor(solver, values, &error))) {
-        OK(berth_factor(solver, values, &error));
-    }
-    status = status ? status : berth_solve(solver, b, x, 1, &error);
-    berth_solver_free(solver);
-    return status;
-}
-
 static void bits_repeat_at_any_thread_count(void **state) {
     (void)state;
     const berth_matrix matrices[] = {general(with_rows_shuffled(grid(sized(140, 30), 2))),
@@ -37,30 +23,108 @@ static void bits_repeat_at_any_thread_count(void **state) {
         const int64_t n = matrices[i].rows;
         const double *b = random_vector(n);
         double *x = held(2 * n, sizeof *x);
-        OK(whole_life(matrices[i], false, OPTIONS(.threads = 1), b, x));
-        OK(whole_life(matrices[i], false, OPTIONS(.threads = 3), b, x + n));
+        for (int run = 0; run < 2; run++) {
+            berth_solver *solver = factored(matrices[i], OPTIONS(.threads = run ? 3 : 1));
+            OK(berth_solve(solver, b, x + run * n, 1, &error));
+            berth_solver_free(solver);
+        }
         assert_memory_equal(x, x + n, (size_t)n * sizeof *x);
     }
 }
 
-static void any_allocation_may_fail(void **state) {
+static int refusals;
+
+/* A call that meets the one failing allocation must work when it is made again. */
+static bool is_refused(berth_status status) {
+    if (status == BERTH_OUT_OF_MEMORY) {
+        assert_contains(error.message, "too little memory");
+        refusals++;
+        return true;
+    }
+    OK(status);
+    return false;
+}
+
+static void factor_anyway(berth_solver *solver, const double *values) {
+    if (is_refused(berth_factor(solver, values, &error))) {
+        OK(berth_factor(solver, values, &error));
+    }
+}
+
+/* Makes every call of the header that suits the method, and leaves two answers in x. */
+static void whole_life(berth_matrix matrix, const double *values, const berth_options *options,
+                       const double *b, double *x) {
+    berth_solver *solver = NULL;
+    while (is_refused(berth_analyse(&matrix, options, &solver, &error))) {
+        assert_null(solver);
+    }
+    factor_anyway(solver, values);
+    const berth_statistics facts = statistics(solver);
+    double room[1024];
+    while (facts.method == BERTH_METHOD_LDL &&
+           is_refused(berth_inertia(solver, 0, (int64_t[3]){0}, &error))) {
+        factor_anyway(solver, values);
+    }
+    while (is_refused(berth_solve(solver, b, x, 1, &error))) {
+        factor_anyway(solver, values);
+    }
+    if (facts.method == BERTH_METHOD_LDL || facts.method == BERTH_METHOD_LU) {
+        OK(berth_read_permutation(solver, room, &error));
+        OK(berth_save_ordering(solver, scratch_path("ordering"), &error));
+    }
+    while (facts.preconditioner == BERTH_PRECONDITION_ILU0 &&
+           is_refused(berth_read_incomplete_factor(solver, room, NULL, &error))) {
+    }
+    for (int64_t i = 0; i < matrix.rows; i++) {
+        room[i] = 100;
+    }
+    const bool takes_diagonal = matrix.rows == matrix.cols && facts.method != BERTH_METHOD_LU;
+    while (takes_diagonal && is_refused(berth_refactor_diagonal(solver, room, &error))) {
+    }
+    while (is_refused(berth_solve_with(solver, WITH(.transpose = takes_diagonal), b,
+                                       x + matrix.cols, 1, &error))) {
+    }
+    berth_solver_free(solver);
+}
+
+/* A device is opened each time, so there only some of the allocations fail. */
+static void fail_each_allocation(berth_matrix matrix, bool hides_values, berth_options *options) {
+    const double *values = matrix.values;
+    matrix.values = hides_values ? NULL : values;
+    const double *b = random_vector(matrix.rows);
+    const int64_t length = 2 * matrix.cols;
+    double *expected = held(length, sizeof *b);
+    options->threads = 1;
+    fail_allocation(0);
+    whole_life(matrix, values, options, b, expected);
+    const int64_t calls = tally_allocations().calls;
+    for (int64_t k = calls; k > 0; k -= on_cpu() ? 1 : calls / 3) {
+        double *x = held(length, sizeof *b);
+        refusals = 0;
+        fail_allocation(k);
+        whole_life(matrix, values, options, b, x);
+        assert_int_equal(tally_allocations().live_blocks, 0);
+        assert_int_equal(refusals, 1);
+        assert_at_most(largest_difference(length, x, expected),
+                       1e-9 * largest_difference(length, expected, NULL));
+    }
+    berth_set_allocator(NULL);
+}
+
+static void any_allocation_of_any_call_may_fail(void **state) {
     (void)state;
     enum { N = 24 };
-    double x[N];
     for (int kind = 0; kind < CASES; kind++) {
-        const berth_matrix matrix = matrix_for(kind, N);
-        const double *b = random_vector(N + 1);
-        for (int64_t k = 1, calls = 1; k <= calls; k += on_cpu() ? 1 : 47) {
-            fail_allocation(k);
-            const berth_status status =
-                whole_life(matrix, kind == RETRIED, OPTIONS(.threads = 1), b, x);
-            const allocation_tally tally = tally_allocations();
-            berth_set_allocator(NULL);
-            assert_int_equal(status, tally.calls < k ? BERTH_OK : BERTH_OUT_OF_MEMORY);
-            assert_int_equal(tally.live_blocks, 0);
-            calls = status ? k + 47 : 0;
-        }
+        fail_each_allocation(matrix_for(kind, N), kind == RETRIED, OPTIONS());
     }
+    const berth_matrix flow = general(grid(4, 1));
+    fail_each_allocation(flow, true, OPTIONS());
+    fail_each_allocation(flow, false, OPTIONS(.ordering_file = scratch_path("ordering")));
+    fail_each_allocation(flow, false, OPTIONS(.triangle = BERTH_LOWER));
+    fail_each_allocation(flow, false, OPTIONS(.method = BERTH_METHOD_GMRES));
+    setenv("BERTH_DUMP", scratch_path("dump"), 1);
+    fail_each_allocation(symmetric(grid(4, 0)), false, OPTIONS(.ordering = BERTH_ORDER_DISSECTION));
+    unsetenv("BERTH_DUMP");
 }
 
 static void device_arrays_give_the_same_bits(void **state) {
@@ -109,7 +173,7 @@ static void values_on_the_device_may_need_new_pivots(void **state) {
 
 int run_resource_tests(void) {
     const struct CMUnitTest resources[] = {TEST(bits_repeat_at_any_thread_count),
-                                           TEST(any_allocation_may_fail)};
+                                           TEST(any_allocation_of_any_call_may_fail)};
     const struct CMUnitTest device_arrays[] = {TEST(device_arrays_give_the_same_bits),
                                                TEST(values_on_the_device_may_need_new_pivots)};
     return cmocka_run_group_tests(resources, NULL, NULL) +

@@ -2,41 +2,22 @@
 #ifndef BERTH_TESTS_SPARSE_SUITE_H
 #define BERTH_TESTS_SPARSE_SUITE_H
 
-#include "sparse/systems.h"
-
-#include <stdbool.h>
-
-extern const char *suite_device;
+#include "sparse/harness.h"
 
 /* The default options, on the device under test. */
 berth_options suite_options(void);
-bool on_cpu(void);
-
-/* The last call's error. */
-extern berth_error error;
-
-#define OK(call) assert_ok(call, &error)
-
-/* Fails the test unless the call fails with `status` and a message that holds `words`. */
-#define REFUSED(call, expected, words)            \
-    do {                                          \
-        assert_int_equal(call, expected);         \
-        assert_int_equal(error.status, expected); \
-        assert_contains(error.message, words);    \
-    } while (0)
 
 /* A solver of the system's lower triangle. `options` may be NULL for suite_options. */
 berth_solver *analysed(const test_system *system, const berth_options *options);
 berth_solver *factored(const test_system *system, const berth_options *options);
 
-berth_statistics statistics(const berth_solver *solver);
 void assert_inertia(berth_solver *solver, int member, int64_t positive, int64_t negative,
                     int64_t zero);
 
 /* Solves for `count` random right-hand sides, and checks the backward errors. */
 void assert_solves(berth_solver *solver, const test_system *system, int count, double limit);
 
-/* Each returns how many tests failed. The small group is what a simulator has time for. */
+/* Each returns how many tests failed. */
 int run_small_tests(void);
 int run_input_tests(void);
 int run_accuracy_tests(void);

@@ -16,8 +16,6 @@ static const int32_t rows[] = {0, 1, 1};
                      .starts = starts,        \
                      .indices = rows,         \
                      __VA_ARGS__})
-#define OPTIONS(...) \
-    (&(berth_options){.size = sizeof(berth_options), .device = suite_device, __VA_ARGS__})
 #pragma GCC diagnostic ignored "-Woverride-init"
 
 static berth_status try_analysis(const berth_matrix *matrix, const berth_options *options) {

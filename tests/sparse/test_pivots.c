@@ -22,6 +22,28 @@ static void a_singular_system_fails_unless_it_is_consistent(void **state) {
     berth_solver_free(solver);
 }
 
+/* x is so large that its backward error is 1e-12. */
+static void static_regularisation_hides_no_singular_matrix(void **state) {
+    (void)state;
+    berth_solver *solver = factored(small_system(2, 1, (double[]){1e4, 1e4, 1e4}),
+                                    OPTIONS(.static_regularisation = 1e-8));
+    double x[2];
+    REFUSED(berth_solve(solver, (double[]){1, 2}, x, 1, &error), BERTH_SINGULAR, "regularised");
+    OK(berth_solve(solver, (double[]){3, 3}, x, 1, &error));
+    berth_solver_free(solver);
+}
+
+/* A row's magnitudes add up to infinity, and the true x is below the smallest double. */
+static void a_norm_that_overflows_excuses_no_answer(void **state) {
+    (void)state;
+    berth_solver *solver =
+        factored(small_system(2, 1, (double[]){1.5e308, 1e308, -1.5e308}), OPTIONS());
+    double x[2];
+    REFUSED(berth_solve(solver, (double[]){1e-300, 1e-300}, x, 1, &error), BERTH_INACCURATE,
+            "stays at 1.0e+00");
+    berth_solver_free(solver);
+}
+
 static void refinement_mends_a_perturbed_pivot(void **state) {
     (void)state;
     test_system *system = small_system(2, 1, (double[]){0, 1, 0});
@@ -144,6 +166,8 @@ static void a_solution_that_overflows_is_a_failure(void **state) {
 int run_pivot_tests(void) {
     const struct CMUnitTest pivots[] = {
         TEST(a_singular_system_fails_unless_it_is_consistent),
+        TEST(static_regularisation_hides_no_singular_matrix),
+        TEST(a_norm_that_overflows_excuses_no_answer),
         TEST(refinement_mends_a_perturbed_pivot),
         TEST(ill_conditioning_and_scale_alone_fail_nothing),
         TEST(refused_wrong_and_overflowing_pivots_name_their_column),

@@ -1,20 +1,6 @@
 #include "toolbox/suite.h"
 
-#include <berth/devices.h>
-
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-enum { EXIT_SKIPPED = 77 };
-
-berth_error error;
-const char *suite_device;
-
-bool on_cpu(void) {
-    return strcmp(suite_device, "cpu") == 0;
-}
 
 triplets *new_triplets(int32_t n, int32_t capacity) {
     triplets *a = held(1, sizeof *a);
@@ -126,12 +112,6 @@ berth_solver *factored(berth_matrix matrix, const berth_options *options) {
     return solver;
 }
 
-berth_statistics statistics(const berth_solver *solver) {
-    berth_statistics result = {.size = sizeof result};
-    OK(berth_read_statistics(solver, &result, &error));
-    return result;
-}
-
 double *times(const triplets *a, const double *x) {
     double *y = held(a->n, sizeof *y);
     for (int32_t k = 0; k < a->entries; k++) {
@@ -181,21 +161,4 @@ double *on_device(brt_gpu *gpu, const double *host, int64_t count) {
     OK(brt_gpu_allocate(gpu, count * (int64_t)sizeof *host, &array, &error));
     OK(brt_gpu_upload(gpu, array, 0, host, count * (int64_t)sizeof *host, &error));
     return array;
-}
-
-int main(int argc, char **argv) {
-    berth_probe_main(argc, argv);
-    suite_device = argc > 1 ? argv[1] : "cpu";
-    /* A driver's context lasts while any solver does, which spares each test its start. */
-    berth_solver *anchor = NULL;
-    const berth_status status = berth_analyse(&(berth_matrix){.layout = BERTH_TRIPLETS},
-                                              OPTIONS(.method = BERTH_METHOD_CG), &anchor, &error);
-    if (strcmp(suite_device, "cuda") == 0 &&
-        (status == BERTH_NO_DEVICE || status == BERTH_MISSING_LIBRARY)) {
-        printf("skipped: %s\n", error.message);
-        return EXIT_SKIPPED;
-    }
-    int failed = run_suite(argc > 2);
-    berth_solver_free(anchor);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

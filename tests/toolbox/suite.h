@@ -2,28 +2,9 @@
 #ifndef BERTH_TESTS_TOOLBOX_SUITE_H
 #define BERTH_TESTS_TOOLBOX_SUITE_H
 
-#include "sparse/systems.h"
+#include "sparse/harness.h"
 
 #include "gpu/gpu.h"
-
-#include <stdbool.h>
-
-extern const char *suite_device;
-bool on_cpu(void);
-
-/* The last call's error. */
-extern berth_error error;
-
-#define OK(call) assert_ok(call, &error)
-#define REFUSED(call, expected, words)         \
-    do {                                       \
-        assert_int_equal(call, expected);      \
-        assert_contains(error.message, words); \
-    } while (0)
-
-#define OPTIONS(...) \
-    (&(berth_options){.size = sizeof(berth_options), .device = suite_device, __VA_ARGS__})
-#define WITH(...) (&(berth_solve_options){.size = sizeof(berth_solve_options), __VA_ARGS__})
 
 /* Every entry as triplets from 0, in no order. All of these last until release_all. */
 typedef struct {
@@ -52,7 +33,6 @@ triplets *both_sides(const test_system *lower);
 
 berth_matrix general(const triplets *a);
 berth_solver *factored(berth_matrix matrix, const berth_options *options);
-berth_statistics statistics(const berth_solver *solver);
 
 /* These use nothing of Berth's. */
 double *times(const triplets *a, const double *x);
@@ -66,9 +46,7 @@ void check_at_most(double value, double limit, const char *file, int line);
 /* A copy for brt_gpu_release. */
 double *on_device(brt_gpu *gpu, const double *host, int64_t count);
 
-/* Each returns how many tests failed. The small group is what a simulator has time for. Every
- * program that is built on suite.c defines the first. */
-int run_suite(bool only_small);
+/* Each returns how many tests failed. */
 int run_small_tests(void);
 int run_triangular_tests(void);
 int run_incomplete_tests(void);

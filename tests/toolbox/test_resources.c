@@ -55,40 +55,6 @@ static void nothing_is_allocated_after_the_first_factor(void **state) {
     }
 }
 
-static berth_status whole_life(const triplets *a, const berth_options *options) {
-    const berth_matrix matrix = general(a);
-    berth_solver *solver = NULL;
-    berth_status status = berth_analyse(&matrix, options, &solver, &error);
-    if (!status && (status = berth_factor(solver, a->values, &error))) {
-        OK(berth_factor(solver, a->values, &error));
-    }
-    if (!status && options->method != BERTH_METHOD_TRIANGULAR) {
-        double values[256];
-        status = berth_read_incomplete_factor(solver, values, NULL, &error);
-    }
-    berth_solver_free(solver);
-    return status;
-}
-
-/* A device is opened each time, so there only every few allocations fail. */
-static void any_allocation_may_fail(void **state) {
-    (void)state;
-    const triplets *a = ragged(10, 2, false);
-    const berth_method methods[] = {BERTH_METHOD_TRIANGULAR, BERTH_METHOD_GMRES};
-    for (int i = 0; i < 2; i++) {
-        const berth_options options = options_for(methods[i]);
-        for (int64_t k = 1, calls = 1; k <= calls; k += on_cpu() ? 1 : 5) {
-            fail_allocation(k);
-            const berth_status status = whole_life(a, &options);
-            const allocation_tally tally = tally_allocations();
-            berth_set_allocator(NULL);
-            assert_int_equal(status, tally.calls < k ? BERTH_OK : BERTH_OUT_OF_MEMORY);
-            assert_int_equal(tally.live_blocks, 0);
-            calls = status ? k + 5 : 0;
-        }
-    }
-}
-
 static void device_arrays_give_the_same_bits(void **state) {
     (void)state;
     const triplets *a = grid(9, 0);
@@ -120,8 +86,7 @@ static void device_arrays_give_the_same_bits(void **state) {
 
 int run_resource_tests(void) {
     const struct CMUnitTest resources[] = {TEST(bits_repeat_at_any_thread_count),
-                                           TEST(nothing_is_allocated_after_the_first_factor),
-                                           TEST(any_allocation_may_fail)};
+                                           TEST(nothing_is_allocated_after_the_first_factor)};
     const struct CMUnitTest device_arrays[] = {TEST(device_arrays_give_the_same_bits)};
     return cmocka_run_group_tests(resources, NULL, NULL) +
            (on_cpu() ? 0 : cmocka_run_group_tests(device_arrays, NULL, NULL));

@@ -100,14 +100,6 @@ static berth_status factor_members(brt_cpu *cpu, brt_factor_result *results, ber
     return status;
 }
 
-static berth_status name_member(const brt_cpu *cpu, int member, berth_status status,
-                                berth_error *error) {
-    if (error && cpu->batch > 1) {
-        brt_describe(error, status, "member %d: %s", member, error->message);
-    }
-    return status;
-}
-
 berth_status brt_cpu_factor(void *self, const double *values, brt_factor_result *results,
                             berth_error *error) {
     brt_cpu *cpu = self;
@@ -115,7 +107,7 @@ berth_status brt_cpu_factor(void *self, const double *values, brt_factor_result 
         berth_status status = brt_pattern_gather(
             cpu->pattern, values + (int64_t)m * cpu->pattern->given, cpu->members[m].matrix, error);
         if (status) {
-            return name_member(cpu, m, status, error);
+            return brt_name_member(cpu->batch, m, status, error);
         }
     }
     return factor_members(cpu, results, error);
@@ -128,7 +120,7 @@ berth_status brt_cpu_refactor_diagonal(void *self, const double *diagonal,
     for (int m = 0; m < cpu->batch; m++, diagonal += pattern->n) {
         berth_status status = brt_set_diagonal(pattern, diagonal, cpu->members[m].matrix, error);
         if (status) {
-            return name_member(cpu, m, status, error);
+            return brt_name_member(cpu->batch, m, status, error);
         }
     }
     return factor_members(cpu, results, error);

@@ -91,10 +91,6 @@ void brt_find_first_failed(brt_direct *direct);
 /* Why a member of a factored batch has no factor, or BERTH_OK. */
 berth_status brt_member_status(const brt_direct *direct, int member, berth_error *error);
 
-/* Puts "member M: " before the message of a batch, and yields `status`. */
-berth_status brt_name_member(const brt_direct *direct, int member, berth_status status,
-                             berth_error *error);
-
 berth_status brt_keep_values(brt_direct *direct, const double *values, berth_error *error);
 berth_status brt_keep_diagonal(brt_direct *direct, const double *diagonal, berth_error *error);
 void brt_drop_copies(brt_direct *direct);

@@ -1,14 +1,6 @@
 /* Factoring, and judging the pivots. */
 #include "sparse/direct/direct.h"
 
-berth_status brt_name_member(const brt_direct *direct, int member, berth_status status,
-                             berth_error *error) {
-    if (status && error && direct->problem.batch > 1) {
-        brt_describe(error, status, "member %d: %s", member, error->message);
-    }
-    return status;
-}
-
 static berth_status judge_pivots(const brt_direct *direct, const brt_factor_result *result,
                                  berth_error *error) {
     int base = direct->problem.pattern->base;
@@ -37,7 +29,7 @@ berth_status brt_member_status(const brt_direct *direct, int member, berth_error
     berth_status status = direct->problem.pattern->n > 0
                               ? judge_pivots(direct, &direct->results[member], error)
                               : BERTH_OK;
-    return brt_name_member(direct, member, status, error);
+    return brt_name_member(direct->problem.batch, member, status, error);
 }
 
 void brt_find_first_failed(brt_direct *direct) {

@@ -5,7 +5,6 @@
 #include "sparse/arrays.h"
 #include "sparse/direct/direct.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -40,8 +39,9 @@ static double backward_error(const turn *t, int vector) {
 static bool looks_singular(const turn *t, int vector) {
     const brt_factor_result *factor = factor_of(t, vector);
     const brt_norms *norms = &t->direct->engine->norms[vector];
-    return factor->perturbed + factor->regularised > 0 &&
-           !(norms->residual <= BRT_SINGULAR_RESIDUAL * norms->b);
+    bool is_of_another_matrix =
+        factor->perturbed + factor->regularised > 0 || t->direct->problem.rule.shift > 0;
+    return is_of_another_matrix && !(norms->residual <= BRT_SINGULAR_RESIDUAL * norms->b);
 }
 
 static bool falls_short(const turn *t, int vector, double limit) {
@@ -66,11 +66,10 @@ static berth_status name_bad_entry(const turn *t, const double *b, int vector, b
             }
         }
         if (!isfinite(piece[row % SCANNED_AT_ONCE])) {
-            brt_describe(error, BERTH_NOT_FINITE,
-                         "row %" PRId64 " of right-hand side %" PRId64 " is not finite",
-                         row + direct->problem.pattern->base,
-                         column + direct->problem.pattern->base);
-            return brt_name_member(direct, member, BERTH_NOT_FINITE, error);
+            return brt_name_member(direct->problem.batch, member,
+                                   brt_bad_vector("right-hand side", row, column,
+                                                  direct->problem.pattern->base, error),
+                                   error);
         }
     }
     return BERTH_OK;
@@ -149,21 +148,15 @@ static berth_status judge_vector(const turn *t, int vector, berth_error *error) 
                         factor->first_perturbed + t->direct->problem.pattern->base,
                         norms->residual / norms->b);
     }
-    if (looks_singular(t, vector)) {
+    if (looks_singular(t, vector) &&
+        (factor->regularised > 0 || backward_error(t, vector) <= BRT_LARGEST_ERROR)) {
         return brt_fail(error, BERTH_SINGULAR,
                         "the matrix is singular, or too far from its regularised factor: the "
                         "residual stays at %.1e of the right-hand side",
                         norms->residual / norms->b);
     }
-    if (isinf(backward_error(t, vector))) {
-        return brt_fail(error, BERTH_INACCURATE,
-                        "the solution overflows; scale the matrix or the right-hand side");
-    }
-    return brt_fail(
-        error, BERTH_INACCURATE,
-        "the backward error stays at %.1e after %d refinement steps, above the limit of "
-        "%.0e; the matrix may be badly scaled, or not quasi-definite",
-        backward_error(t, vector), t->steps, BRT_LARGEST_ERROR);
+    return brt_judge_error(backward_error(t, vector), t->steps,
+                           "the matrix may be badly scaled, or not quasi-definite", error);
 }
 
 /* Records the turn in the statistics, and its first bad answer unless `verdict` has one. */
@@ -175,8 +168,8 @@ static void judge_turn(const turn *t, berth_status *verdict, berth_error *error)
             direct->backward_error = fmax(direct->backward_error, backward_error(t, v));
         }
         if (!*verdict && falls_short(t, v, BRT_LARGEST_ERROR)) {
-            *verdict =
-                brt_name_member(direct, v / t->columns.count, judge_vector(t, v, error), error);
+            *verdict = brt_name_member(direct->problem.batch, v / t->columns.count,
+                                       judge_vector(t, v, error), error);
         }
     }
 }

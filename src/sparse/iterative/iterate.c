@@ -8,28 +8,22 @@
 #define USUAL_TOLERANCE 1e-8
 enum { USUAL_LIMIT = 10000 };
 
-typedef struct {
-    brt_iterative *self;
-    const berth_solve_options *options;
-    double tolerance;
-} iteration;
-
 static void multiply(void *context, brt_vector from, brt_vector to) {
-    const iteration *it = context;
-    brt_iterative *self = it->self;
-    brt_multiply(&self->machine, &self->products[brt_side_of(self, it->options)],
+    const brt_turn *t = context;
+    brt_iterative *self = t->self;
+    brt_multiply(&self->machine, &self->products[brt_side_of(self, t->options)],
                  self->matrix.values, from, to);
 }
 
 /* The factor takes whole arrays, and host ones unless it shares this queue. */
-static void apply_factor(const iteration *it, brt_vector from, brt_vector to) {
-    brt_iterative *self = it->self;
+static void apply_factor(const brt_turn *t, brt_vector from, brt_vector to) {
+    brt_iterative *self = t->self;
     brt_machine *machine = &self->machine;
     berth_solver *factor = self->solver->options.factor;
     const bool shares = !machine->gpu || brt_same_queue(machine->gpu, factor->place.gpu);
     double *array = shares ? self->spare : self->host_copy;
     const berth_solve_options unrefined = {
-        .size = sizeof unrefined, .transpose = it->options->transpose, .refinement_steps = -1};
+        .size = sizeof unrefined, .transpose = t->options->transpose, .refinement_steps = -1};
     brt_export_vector(machine, self->matrix.n, from, brt_vector_at(array, 0));
     if (!machine->failure.status) {
         machine->failure.status =
@@ -40,8 +34,8 @@ static void apply_factor(const iteration *it, brt_vector from, brt_vector to) {
 
 /* CG and MINRES need a definite preconditioner, so for them pivots count without their signs. */
 static void precondition(void *context, brt_vector from, brt_vector to) {
-    const iteration *it = context;
-    brt_iterative *self = it->self;
+    const brt_turn *t = context;
+    brt_iterative *self = t->self;
     const brt_stored_matrix *m = &self->matrix;
     const bool is_positive = self->krylov.kind != BRT_GMRES;
     switch (self->preconditioner) {
@@ -61,11 +55,10 @@ static void precondition(void *context, brt_vector from, brt_vector to) {
     case BERTH_PRECONDITION_ILU0:
     case BERTH_PRECONDITION_IC0:
         brt_apply_incomplete(&self->incomplete,
-                             (brt_application){1, it->options->transpose, is_positive, 1}, from,
-                             to);
+                             (brt_application){1, t->options->transpose, is_positive, 1}, from, to);
         break;
     case BERTH_PRECONDITION_FACTOR:
-        apply_factor(it, from, to);
+        apply_factor(t, from, to);
         break;
     default:
         brt_scale_add(&self->machine, m->n, 1, from, 0, to);
@@ -89,82 +82,69 @@ static const char *explain(brt_krylov_end end) {
     }
 }
 
-static berth_status take_vectors(const iteration *it, const double *b, const double *x,
-                                 int64_t index, berth_error *error) {
-    brt_iterative *self = it->self;
+static berth_status take_vectors(const brt_turn *t, berth_error *error) {
+    brt_iterative *self = t->self;
     const int32_t n = self->matrix.n;
     const brt_vector own_b = brt_vector_at(self->b, 0);
     const brt_vector own_x = brt_vector_at(self->x, 0);
-    brt_import_vector(&self->machine, n, brt_vector_at(b, index * n), own_b);
-    const berth_status status = brt_check_vector(self, own_b, "right-hand side", index, error);
-    if (status || !it->options->warm_start) {
+    brt_import_vector(&self->machine, n, t->b, own_b);
+    const berth_status status = brt_check_vector(self, own_b, "right-hand side", t->first, error);
+    if (status || !t->options->warm_start) {
         return status;
     }
-    brt_import_vector(&self->machine, n, brt_vector_at(x, index * n), own_x);
-    return brt_check_vector(self, own_x, "first guess", index, error);
+    brt_import_vector(&self->machine, n, t->x, own_x);
+    return brt_check_vector(self, own_x, "first guess", t->first, error);
 }
 
-/* Records the first failure to converge in `verdict`. */
-static void iterate(iteration *it, berth_error *verdict) {
-    brt_iterative *self = it->self;
+static void iterate(const brt_turn *t) {
+    brt_iterative *self = t->self;
     const berth_options *options = &self->solver->options;
     const int32_t n = self->matrix.n;
     const brt_vector b = brt_vector_at(self->b, 0);
     const brt_vector x = brt_vector_at(self->x, 0);
+    const double tolerance = t->options->tolerance > 0 ? t->options->tolerance
+                             : options->tolerance > 0  ? options->tolerance
+                                                       : USUAL_TOLERANCE;
     const double size = brt_norm(&self->machine, n, b);
-    if (!it->options->warm_start || size == 0) {
+    if (!t->options->warm_start || size == 0) {
         brt_scale_add(&self->machine, n, 0, x, 0, x);
     }
     const brt_krylov_problem problem = {.multiply = multiply,
                                         .precondition = precondition,
-                                        .context = it,
-                                        .target = isfinite(size) ? it->tolerance * size : 0,
+                                        .context = (void *)t,
+                                        .target = isfinite(size) ? tolerance * size : 0,
                                         .limit = options->iteration_limit ? options->iteration_limit
                                                                           : USUAL_LIMIT,
                                         .progress = {options->progress, options->progress_context}};
     const brt_krylov_result result = brt_krylov_solve(&self->krylov, &problem, b, x);
     const double residual = size > 0 ? result.residual / size : 0;
-    self->iterations = (int)brt_max(self->iterations, result.iterations);
-    self->residual = fmax(self->residual, residual);
-    self->backward_error =
-        fmax(self->backward_error, brt_backward_error(self, brt_side_of(self, it->options), b, x,
-                                                      brt_vector_at(self->spare, 0)));
-    if (result.end != BRT_CONVERGED && !verdict->status) {
-        brt_describe(verdict, BERTH_NOT_CONVERGED,
+    self->last.iterations = (int)brt_max(self->last.iterations, result.iterations);
+    self->last.residual = fmax(self->last.residual, residual);
+    self->last.backward_error =
+        fmax(self->last.backward_error, brt_backward_error(self, brt_side_of(self, t->options), b,
+                                                           x, brt_vector_at(self->spare, 0)));
+    if (result.end != BRT_CONVERGED && !t->verdict->status) {
+        brt_describe(t->verdict, BERTH_NOT_CONVERGED,
                      "%s did not converge: after %d iteration%s the relative residual is %.2e, "
                      "above the tolerance of %.3g; %s",
                      brt_method_name(options->method), result.iterations,
-                     result.iterations == 1 ? "" : "s", residual, it->tolerance,
-                     explain(result.end));
+                     result.iterations == 1 ? "" : "s", residual, tolerance, explain(result.end));
     }
 }
 
-berth_status brt_solve_by_iteration(brt_iterative *self, const berth_solve_options *options,
-                                    const double *b, double *x, int64_t count, berth_error *error) {
-    const berth_options *usual = &self->solver->options;
-    if (!(options->tolerance >= 0 && isfinite(options->tolerance))) {
-        return brt_fail(error, BERTH_BAD_OPTION, "the tolerance is %g, not a positive number",
-                        options->tolerance);
-    }
-    if (usual->factor && !usual->factor->has_factor) {
+berth_status brt_solve_by_iteration(const brt_turn *turn, berth_error *error) {
+    brt_iterative *self = turn->self;
+    const berth_solver *factor = self->solver->options.factor;
+    if (factor && !factor->has_factor) {
         return brt_fail(
             error, BERTH_OUT_OF_ORDER,
             "the preconditioner holds no factor; berth_factor must succeed on it first");
     }
-    iteration it = {self, options,
-                    options->tolerance > 0 ? options->tolerance
-                    : usual->tolerance > 0 ? usual->tolerance
-                                           : USUAL_TOLERANCE};
-    const int32_t n = self->matrix.n;
-    berth_error verdict = {0};
-    berth_status status = BERTH_OK;
-    for (int64_t index = 0; index < count && !status; index++) {
-        if (!(status = take_vectors(&it, b, x, index, error))) {
-            iterate(&it, &verdict);
-            brt_export_vector(&self->machine, n, brt_vector_at(self->x, 0),
-                              brt_vector_at(x, index * n));
-            status = brt_machine_status(&self->machine, error);
-        }
+    const berth_status status = take_vectors(turn, error);
+    if (status) {
+        return status;
     }
-    return status || !verdict.status ? status : brt_pass_on(error, &verdict);
+    iterate(turn);
+    brt_export_vector(&self->machine, self->matrix.n, brt_vector_at(self->x, 0), turn->x);
+    return brt_machine_status(&self->machine, error);
 }

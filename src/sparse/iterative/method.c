@@ -2,9 +2,31 @@
 #include "sparse/iterative/state.h"
 
 #include "base/memory.h"
+#include "base/numbers.h"
+#include "sparse/accuracy.h"
+#include "sparse/arrays.h"
 
-#include <inttypes.h>
 #include <math.h>
+#include <string.h>
+
+static const int64_t NUMBER = sizeof(double);
+
+static bool may_move(const brt_iterative *self) {
+    return self->solver->place.gpu && self->solver->place.is_automatic;
+}
+
+static berth_status prepare_to_move(brt_iterative *self, const berth_matrix *matrix,
+                                    berth_error *error) {
+    brt_kept_inputs *kept = &self->kept;
+    const int64_t given = self->solver->given;
+    kept->values = BRT_NEW(double, given + (1 + self->columns) * matrix->rows);
+    if (!kept->values) {
+        return brt_no_memory(error, "a copy of the values");
+    }
+    kept->diagonal = kept->values + given;
+    kept->x = kept->diagonal + matrix->rows;
+    return brt_copy_as_triplets(matrix, &kept->matrix, error);
+}
 
 static berth_status analyse(berth_solver *solver, const berth_matrix *matrix, berth_error *error) {
     brt_iterative *self = solver->state = BRT_NEW_ZEROED(brt_iterative, 1);
@@ -16,12 +38,16 @@ static berth_status analyse(berth_solver *solver, const berth_matrix *matrix, be
         brt_log(BERTH_LOG_WARNING, "the method %s works in double precision only",
                 brt_method_name(solver->options.method));
     }
-    return brt_iterative_place(self, matrix, error);
+    const berth_status status = brt_iterative_place(self, matrix, error);
+    return status || !may_move(self) ? status : prepare_to_move(self, matrix, error);
 }
 
 static void destroy(void *state) {
-    brt_iterative_unplan(state);
-    brt_free(state);
+    brt_iterative *self = state;
+    brt_iterative_unplan(self);
+    brt_matrix_free(&self->kept.matrix);
+    brt_free(self->kept.values);
+    brt_free(self);
 }
 
 static berth_status check_diagonal(brt_iterative *self, berth_error *error) {
@@ -61,27 +87,76 @@ static berth_status use_new_values(brt_iterative *self, berth_error *error) {
     return self->incomplete.matrix ? factor_incompletely(self, error) : BERTH_OK;
 }
 
+static berth_status run_factor(brt_iterative *self, bool takes_values, const double *values,
+                               const double *diagonal, berth_error *error) {
+    berth_status status = brt_machine_reserve(&self->machine, error);
+    if (!status && takes_values) {
+        status = brt_take_values(&self->matrix, values, error);
+    }
+    if (!status && diagonal && !self->matrix.form.has_unit_diagonal) {
+        status = brt_take_diagonal(&self->matrix, diagonal, error);
+    }
+    return status ? status : use_new_values(self, error);
+}
+
+/* After a failure the state holds no plan, and the next berth_factor tries again. */
+static berth_status replan(brt_iterative *self, berth_error *error) {
+    const berth_status status = brt_plan_where_it_works(self, &self->kept.matrix, error);
+    if (status) {
+        brt_iterative_unplan(self);
+    }
+    return status;
+}
+
+/* If `cause` is the failure of a GPU that Berth chose, factors the kept inputs on the next device
+ * that works. Otherwise it passes the failure on. */
+static berth_status move_on(brt_iterative *self, berth_error *cause, berth_error *error) {
+    berth_solver *solver = self->solver;
+    const brt_kept_inputs *kept = &self->kept;
+    berth_status status = cause->status;
+    while (brt_should_leave(&solver->place, status)) {
+        brt_iterative_unplan(self);
+        brt_leave_device(&solver->place, cause->message);
+        if (!(status = replan(self, cause))) {
+            status = run_factor(self, true, kept->values,
+                                kept->diagonal_is_newer ? kept->diagonal : NULL, cause);
+        }
+        solver->has_values = self->machine.is_reserved;
+        solver->has_factor = !status;
+    }
+    return status ? brt_pass_on(error, cause) : BERTH_OK;
+}
+
 static berth_status factor(void *state, const double *values, berth_error *error) {
     brt_iterative *self = state;
-    berth_status status = brt_machine_reserve(&self->machine, error);
-    status = status ? status : brt_take_values(&self->matrix, values, error);
-    return status ? status : use_new_values(self, error);
+    const berth_status status = self->matrix.machine ? BERTH_OK : replan(self, error);
+    if (status) {
+        return status;
+    }
+    if (may_move(self)) {
+        brt_fetch(NULL, values, 0, self->kept.values, self->solver->given * NUMBER, NULL);
+        self->kept.diagonal_is_newer = false;
+    }
+    berth_error cause;
+    return run_factor(self, true, values, NULL, &cause) ? move_on(self, &cause, error) : BERTH_OK;
 }
 
 static berth_status refactor_diagonal(void *state, const double *diagonal, berth_error *error) {
     brt_iterative *self = state;
-    const berth_status status = self->matrix.form.has_unit_diagonal
-                                    ? BERTH_OK
-                                    : brt_take_diagonal(&self->matrix, diagonal, error);
-    return status ? status : use_new_values(self, error);
+    if (may_move(self)) {
+        brt_fetch(NULL, diagonal, 0, self->kept.diagonal, self->matrix.n * NUMBER, NULL);
+        self->kept.diagonal_is_newer = true;
+    }
+    berth_error cause;
+    return run_factor(self, false, NULL, diagonal, &cause) ? move_on(self, &cause, error)
+                                                           : BERTH_OK;
 }
 
 berth_status brt_check_vector(brt_iterative *self, brt_vector vector, const char *what,
                               int64_t index, berth_error *error) {
     const int32_t row = brt_first_not_finite(&self->machine, self->matrix.n, vector);
     return row < 0 ? brt_machine_status(&self->machine, error)
-                   : brt_fail(error, BERTH_NOT_FINITE, "row %d of %s %" PRId64 " is not finite",
-                              row + self->matrix.base, what, index + self->matrix.base);
+                   : brt_bad_vector(what, row, index, self->matrix.base, error);
 }
 
 double brt_backward_error(brt_iterative *self, int side, brt_vector b, brt_vector x, brt_vector r) {
@@ -92,22 +167,62 @@ double brt_backward_error(brt_iterative *self, int side, brt_vector b, brt_vecto
         self->norms[side] = brt_largest(machine, n, r);
     }
     brt_subtract_product(machine, &self->products[side], self->matrix.values, x, b, r);
-    const double residual = brt_largest(machine, n, r);
-    const double size = brt_largest(machine, n, x);
-    if (!isfinite(residual) || !isfinite(size)) {
-        return INFINITY;
+    const brt_norms norms = {brt_largest(machine, n, r), brt_largest(machine, n, x),
+                             brt_largest(machine, n, b)};
+    return brt_error_of_norms(&norms, self->norms[side]);
+}
+
+/* A GPU that fails may have spoilt an x that is also an input, and the turn's findings. */
+static berth_status take_turn(const brt_turn *turn, berth_error *error) {
+    brt_iterative *self = turn->self;
+    const brt_solve_record record = self->last;
+    const berth_status verdict = turn->verdict->status;
+    const bool is_input = turn->x.array == turn->b.array || turn->options->warm_start;
+    const size_t bytes = may_move(self) && is_input ? NUMBER * turn->count * self->matrix.n : 0;
+    if (bytes > 0) {
+        memcpy(self->kept.x, turn->x.array + turn->x.first, bytes);
     }
-    return residual == 0 ? 0 : residual / (self->norms[side] * size + brt_largest(machine, n, b));
+    berth_error cause;
+    while (brt_is_krylov(self->solver->options.method) ? brt_solve_by_iteration(turn, &cause)
+                                                       : brt_solve_by_substitution(turn, &cause)) {
+        if (bytes > 0) {
+            memcpy(turn->x.array + turn->x.first, self->kept.x, bytes);
+        }
+        const berth_status status = move_on(self, &cause, error);
+        if (status) {
+            return status;
+        }
+        self->last = record;
+        turn->verdict->status = verdict;
+    }
+    return BERTH_OK;
 }
 
 static berth_status solve(void *state, const berth_solve_options *options, const double *b,
                           double *x, int64_t count, berth_error *error) {
     brt_iterative *self = state;
-    self->steps = self->iterations = 0;
-    self->residual = self->backward_error = NAN;
-    return brt_is_krylov(self->solver->options.method)
-               ? brt_solve_by_iteration(self, options, b, x, count, error)
-               : brt_solve_by_substitution(self, options, b, x, count, error);
+    const berth_options *usual = &self->solver->options;
+    const brt_progress progress = {usual->progress, usual->progress_context};
+    self->last = (brt_solve_record){.residual = NAN, .backward_error = NAN};
+    berth_error verdict;
+    verdict.status = BERTH_OK;
+    for (int64_t first = 0; first < count; first += self->columns) {
+        const brt_turn turn = {self,
+                               options,
+                               first,
+                               (int)brt_min(self->columns, count - first),
+                               brt_vector_at(b, first * self->matrix.n),
+                               brt_vector_at(x, first * self->matrix.n),
+                               &verdict};
+        berth_status status =
+            first > 0 && !brt_is_krylov(usual->method)
+                ? brt_report(&progress, "solve", (double)first / (double)count, error)
+                : BERTH_OK;
+        if (status || (status = take_turn(&turn, error))) {
+            return status;
+        }
+    }
+    return verdict.status ? brt_pass_on(error, &verdict) : BERTH_OK;
 }
 
 static void describe(const void *state, berth_statistics *statistics) {
@@ -122,11 +237,11 @@ static void describe(const void *state, berth_statistics *statistics) {
     }
     *(self->machine.gpu ? &statistics->device_bytes : &statistics->host_bytes) =
         brt_machine_bytes(&self->machine);
-    statistics->refinement_steps = self->steps;
-    statistics->backward_error = self->backward_error;
+    statistics->refinement_steps = self->last.steps;
+    statistics->backward_error = self->last.backward_error;
     statistics->preconditioner = self->preconditioner;
-    statistics->iterations = self->iterations;
-    statistics->residual = self->residual;
+    statistics->iterations = self->last.iterations;
+    statistics->residual = self->last.residual;
 }
 
 const brt_method brt_iterative_method = {.analyse = analyse,

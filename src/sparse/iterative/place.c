@@ -73,9 +73,8 @@ static void rank_gpus(const job *j, double cpu_ms, int64_t bytes, brt_place *pla
     }
 }
 
-/* A chosen GPU's memory is taken at once, since only now can the plan be made again elsewhere. */
-static berth_status plan_where_it_works(brt_iterative *self, const berth_matrix *matrix,
-                                        berth_error *error) {
+berth_status brt_plan_where_it_works(brt_iterative *self, const berth_matrix *matrix,
+                                     berth_error *error) {
     brt_place *place = &self->solver->place;
     for (;;) {
         berth_error cause;
@@ -83,9 +82,6 @@ static berth_status plan_where_it_works(brt_iterative *self, const berth_matrix 
         brt_needs needs = {0};
         *(place->gpu ? &needs.device_bytes : &needs.host_bytes) = brt_machine_bytes(&self->machine);
         status = status ? status : brt_check_budget(place, &needs, &cause);
-        if (!status && place->gpu && place->is_automatic) {
-            status = brt_machine_reserve(&self->machine, &cause);
-        }
         if (!brt_should_leave(place, status)) {
             return status ? brt_pass_on(error, &cause) : BERTH_OK;
         }
@@ -96,7 +92,7 @@ static berth_status plan_where_it_works(brt_iterative *self, const berth_matrix 
 
 static berth_status choose(brt_iterative *self, const berth_matrix *matrix, berth_error *error) {
     brt_place *place = &self->solver->place;
-    const berth_status status = plan_where_it_works(self, matrix, error);
+    const berth_status status = brt_plan_where_it_works(self, matrix, error);
     if (status) {
         return status;
     }
@@ -115,7 +111,7 @@ static berth_status choose(brt_iterative *self, const berth_matrix *matrix, bert
         return BERTH_OK;
     }
     brt_iterative_unplan(self);
-    return plan_where_it_works(self, matrix, error);
+    return brt_plan_where_it_works(self, matrix, error);
 }
 
 static bool same_device(const brt_gpu *a, const brt_gpu *b) {
@@ -150,7 +146,7 @@ berth_status brt_iterative_place(brt_iterative *self, const berth_matrix *matrix
     brt_place *place = &self->solver->place;
     if (!options->factor) {
         return place->is_automatic ? choose(self, matrix, error)
-                                   : plan_where_it_works(self, matrix, error);
+                                   : brt_plan_where_it_works(self, matrix, error);
     }
     const brt_gpu *leader = options->factor->place.gpu;
     brt_gpu_api api;
@@ -162,5 +158,5 @@ berth_status brt_iterative_place(brt_iterative *self, const berth_matrix *matrix
         place->is_automatic = false;
     }
     const berth_status status = leader && follows ? follow(leader, place, error) : BERTH_OK;
-    return status ? status : plan_where_it_works(self, matrix, error);
+    return status ? status : brt_plan_where_it_works(self, matrix, error);
 }

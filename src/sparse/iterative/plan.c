@@ -140,7 +140,7 @@ berth_status brt_iterative_plan(brt_iterative *self, const berth_matrix *matrix,
     const berth_options *options = &self->solver->options;
     brt_machine_start(&self->machine, self->solver->place.gpu, options->threads);
     self->preconditioner = first_preconditioner(options);
-    self->residual = self->backward_error = NAN;
+    self->last = (brt_solve_record){.residual = NAN, .backward_error = NAN};
     self->columns = self->machine.most_vectors =
         brt_is_krylov(options->method) ? 1 : (int)brt_min(options->right_hand_sides, MOST_COLUMNS);
     berth_status status = check_request(self, error);
@@ -165,5 +165,5 @@ void brt_iterative_unplan(brt_iterative *self) {
     brt_krylov_free(&self->krylov);
     brt_machine_free(&self->machine);
     brt_free(self->host_copy);
-    *self = (brt_iterative){.solver = self->solver};
+    *self = (brt_iterative){.solver = self->solver, .kept = self->kept};
 }

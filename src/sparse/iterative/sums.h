@@ -10,8 +10,7 @@ typedef struct {
     int32_t count;
     const int32_t *starts;
     const int32_t *indices;
-    const int32_t
-        *places; /* of each entry in an array of values; NULL for the entry's own number */
+    const int32_t *places; /* of each entry among the values; NULL for the entry's own number */
 } brt_rows;
 
 /* The same by the positions of a schedule, in a machine's memory. It must not move. */

@@ -130,23 +130,34 @@ berth_status brt_check_entries(const berth_matrix *matrix, berth_error *error) {
     return status;
 }
 
-berth_status brt_list_entries(const berth_matrix *matrix, brt_entries *entries,
-                              berth_error *error) {
+berth_status brt_copy_as_triplets(const berth_matrix *matrix, berth_matrix *triplets,
+                                  berth_error *error) {
     int64_t count = brt_entry_count(matrix);
-    *entries = (brt_entries){(int32_t)count, BRT_NEW(int32_t, count), BRT_NEW(int32_t, count)};
-    if (!entries->rows || !entries->columns) {
+    int32_t *rows = BRT_NEW(int32_t, count);
+    int32_t *columns = BRT_NEW(int32_t, count);
+    *triplets = (berth_matrix){.rows = matrix->rows,
+                               .cols = matrix->cols,
+                               .layout = BERTH_TRIPLETS,
+                               .kind = matrix->kind,
+                               .triangle = matrix->triangle,
+                               .base = matrix->base,
+                               .indices = rows,
+                               .column_indices = columns,
+                               .entries = count};
+    if (!rows || !columns) {
         return brt_no_memory(error, "the matrix's pattern");
     }
     for (int64_t k = 0, line = 0; k < count; k++) {
         position at = position_of(matrix, k, &line);
-        entries->rows[k] = (int32_t)(at.row - matrix->base);
-        entries->columns[k] = (int32_t)(at.column - matrix->base);
+        rows[k] = (int32_t)at.row;
+        columns[k] = (int32_t)at.column;
     }
     return BERTH_OK;
 }
 
-void brt_entries_free(brt_entries *entries) {
-    brt_free(entries->rows);
-    brt_free(entries->columns);
-    *entries = (brt_entries){0};
+void brt_matrix_free(berth_matrix *matrix) {
+    brt_free((void *)matrix->indices);
+    brt_free((void *)matrix->column_indices);
+    brt_free((void *)matrix->values);
+    *matrix = (berth_matrix){0};
 }

@@ -25,15 +25,11 @@ berth_status brt_check_entries(const berth_matrix *matrix, berth_error *error);
 
 int64_t brt_entry_count(const berth_matrix *matrix);
 
-/* The position of each of the caller's values, from 0. */
-typedef struct {
-    int32_t count;
-    int32_t *rows;
-    int32_t *columns;
-} brt_entries;
+/* The same pattern as 32-bit triplets, with no values. Free the result after a failure too. */
+berth_status brt_copy_as_triplets(const berth_matrix *matrix, berth_matrix *triplets,
+                                  berth_error *error);
 
-/* Free the result after a failure too. */
-berth_status brt_list_entries(const berth_matrix *matrix, brt_entries *entries, berth_error *error);
-void brt_entries_free(brt_entries *entries);
+/* For triplets whose arrays Berth made. */
+void brt_matrix_free(berth_matrix *matrix);
 
 #endif

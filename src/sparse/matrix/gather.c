@@ -7,18 +7,8 @@
 #include <math.h>
 #include <stdbool.h>
 
-/* The links of one kind that have not been added yet. */
-typedef struct {
-    const brt_link *next;
-    const brt_link *end;
-} link_cursor;
-
-static bool has_link(const link_cursor *links, int32_t entry) {
-    return links->next < links->end && links->next->entry == entry;
-}
-
-static double add_links(link_cursor *links, int32_t entry, const double *given, double sum) {
-    for (; has_link(links, entry); links->next++) {
+static double add_links(brt_link_cursor *links, int32_t entry, const double *given, double sum) {
+    for (; brt_has_link(links, entry); links->next++) {
         sum += given[links->next->source];
     }
     return sum;
@@ -75,8 +65,9 @@ berth_status brt_pattern_gather(const brt_pattern *pattern, const double *given,
         gather_plainly(pattern, given, values)) {
         return BERTH_OK;
     }
-    link_cursor duplicates = {pattern->duplicates, pattern->duplicates + pattern->duplicate_count};
-    link_cursor mirrors = {pattern->mirrors, pattern->mirrors + pattern->mirror_count};
+    brt_link_cursor duplicates = {pattern->duplicates,
+                                  pattern->duplicates + pattern->duplicate_count};
+    brt_link_cursor mirrors = {pattern->mirrors, pattern->mirrors + pattern->mirror_count};
     for (int32_t column = 0; column < pattern->n; column++) {
         for (int32_t entry = pattern->starts[column]; entry < pattern->starts[column + 1];
              entry++) {
@@ -119,8 +110,9 @@ berth_status brt_pattern_triplets(const brt_pattern *pattern, berth_matrix *matr
     if (!later || !earlier) {
         return brt_no_memory(error, "the matrix's pattern");
     }
-    link_cursor duplicates = {pattern->duplicates, pattern->duplicates + pattern->duplicate_count};
-    link_cursor mirrors = {pattern->mirrors, pattern->mirrors + pattern->mirror_count};
+    brt_link_cursor duplicates = {pattern->duplicates,
+                                  pattern->duplicates + pattern->duplicate_count};
+    brt_link_cursor mirrors = {pattern->mirrors, pattern->mirrors + pattern->mirror_count};
     for (int32_t j = 0; j < pattern->n; j++) {
         for (int32_t entry = pattern->starts[j]; entry < pattern->starts[j + 1]; entry++) {
             int32_t row = pattern->rows[entry] + pattern->base;
@@ -129,11 +121,11 @@ berth_status brt_pattern_triplets(const brt_pattern *pattern, berth_matrix *matr
                 later[pattern->sources[entry]] = row;
                 earlier[pattern->sources[entry]] = column;
             }
-            for (; has_link(&duplicates, entry); duplicates.next++) {
+            for (; brt_has_link(&duplicates, entry); duplicates.next++) {
                 later[duplicates.next->source] = row;
                 earlier[duplicates.next->source] = column;
             }
-            for (; has_link(&mirrors, entry); mirrors.next++) {
+            for (; brt_has_link(&mirrors, entry); mirrors.next++) {
                 later[mirrors.next->source] = column;
                 earlier[mirrors.next->source] = row;
             }

@@ -138,13 +138,6 @@ berth_status brt_read_matrix(const char *path, int threads, berth_matrix *matrix
     return BERTH_OK;
 }
 
-void brt_matrix_free(berth_matrix *matrix) {
-    brt_free((void *)matrix->indices);
-    brt_free((void *)matrix->column_indices);
-    brt_free((void *)matrix->values);
-    *matrix = (berth_matrix){0};
-}
-
 static berth_status check_vector_sizes(brt_market *market, int64_t rows, berth_error *error) {
     if (market->rows == 1 && market->cols == rows && rows != 1) {
         int32_t *row_of = market->row_of;

@@ -2,14 +2,14 @@
 #ifndef BERTH_SPARSE_MATRIX_MARKET_H
 #define BERTH_SPARSE_MATRIX_MARKET_H
 
-#include <berth/sparse.h>
+#include "sparse/matrix/entries.h"
 
 #include <stdio.h>
 
-/* Gives 32-bit triplets from 1: a symmetric file's lower triangle, or every entry of any other. */
+/* Gives 32-bit triplets from 1: a symmetric file's lower triangle, or every entry of any other.
+ * They are for brt_matrix_free. */
 berth_status brt_read_matrix(const char *path, int threads, berth_matrix *matrix,
                              berth_error *error);
-void brt_matrix_free(berth_matrix *matrix);
 
 /* Column after column. */
 typedef struct {

@@ -4,6 +4,8 @@
 
 #include "sparse/matrix/entries.h"
 
+#include <stdbool.h>
+
 /* How far two mirrored values may differ, relative to the larger: rounding, and no more. */
 #define BRT_SYMMETRY_TOLERANCE 1e-14
 
@@ -12,6 +14,16 @@ typedef struct {
     int32_t entry;
     int32_t source;
 } brt_link;
+
+/* The links of one kind that have not been taken yet. */
+typedef struct {
+    const brt_link *next;
+    const brt_link *end;
+} brt_link_cursor;
+
+static inline bool brt_has_link(const brt_link_cursor *links, int32_t entry) {
+    return links->next < links->end && links->next->entry == entry;
+}
 
 /* The lower triangle by columns. Rows ascend, and every column starts with its diagonal. */
 typedef struct {

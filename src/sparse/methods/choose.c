@@ -1,7 +1,6 @@
 /* BERTH_METHOD_AUTO. */
 #include "base/memory.h"
 #include "sparse/arrays.h"
-#include "sparse/matrix/market.h"
 #include "sparse/methods/ldl.h"
 
 static void settle(berth_solver *solver, berth_method method, const char *why) {

@@ -4,8 +4,6 @@
 #include "base/memory.h"
 #include "sparse/accuracy.h"
 #include "sparse/arrays.h"
-#include "sparse/matrix/market.h"
-#include "sparse/methods/dump.h"
 #include "sparse/pivoting/pivoted.h"
 
 #include <string.h>
@@ -13,7 +11,6 @@
 typedef struct {
     berth_solver *solver;
     brt_pattern pattern;
-    brt_dumper dumper;
     brt_direct plain;
     bool is_checked;      /* that factor has passed its check */
     brt_pivoted *pivoted; /* once there is one, it has replaced the plain factor for good */
@@ -79,7 +76,6 @@ static berth_status analyse(berth_solver *solver, const berth_matrix *matrix, be
     self->solver = solver;
     self->plain = brt_direct_for(solver, &self->pattern);
     self->plain.may_give_up = may_pivot(solver);
-    self->dumper = (brt_dumper){solver, &self->pattern, NULL};
     berth_status status = brt_pattern_build(matrix, options->threads, &self->pattern, error);
     if (status || (status = brt_read_ordering_file(solver, &self->pattern, error))) {
         return status;
@@ -104,7 +100,6 @@ static void destroy(void *state) {
     brt_direct_free(&self->plain);
     brt_pattern_free(&self->pattern);
     brt_free(self->pivoted);
-    brt_free(self->dumper.values);
     brt_free(self);
 }
 
@@ -170,7 +165,6 @@ static berth_status judge_plain(ldl *self, berth_status status, const berth_erro
 static berth_status factor(void *state, const double *values, berth_error *error) {
     ldl *self = state;
     berth_error cause;
-    brt_dump(&self->dumper, values, false);
     return self->pivoted
                ? brt_pivoted_factor(self->pivoted, values, error)
                : judge_plain(self, brt_direct_factor(&self->plain, values, &cause), &cause, error);
@@ -179,7 +173,6 @@ static berth_status factor(void *state, const double *values, berth_error *error
 static berth_status refactor_diagonal(void *state, const double *diagonal, berth_error *error) {
     ldl *self = state;
     berth_error cause;
-    brt_dump(&self->dumper, diagonal, true);
     return self->pivoted
                ? brt_pivoted_refactor_diagonal(self->pivoted, diagonal, error)
                : judge_plain(self, brt_direct_refactor_diagonal(&self->plain, diagonal, &cause),

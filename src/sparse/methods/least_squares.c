@@ -3,7 +3,9 @@
  * A right-hand side in the upper part gives the least-squares solution for T in the lower part. One
  * in the lower part gives the solution of least norm for Tᵀ in the upper part. */
 #include "base/memory.h"
+#include "sparse/accuracy.h"
 #include "sparse/arrays.h"
+#include "sparse/matrix/norms.h"
 #include "sparse/methods/ldl.h"
 #include "sparse/pivoting/pivoted.h"
 
@@ -20,7 +22,8 @@ typedef struct {
     bool is_wide;
     int32_t tall; /* T's rows */
     int32_t narrow;
-    brt_entries entries; /* the lower triangle: the caller's entries, and then the identity */
+    int32_t *rows; /* of the lower triangle: the caller's entries, and then the identity */
+    int32_t *columns;
     double *values;
     double *scales; /* of T's columns */
     double *search_scales;
@@ -28,25 +31,28 @@ typedef struct {
     brt_pivoted pivoted;
 } least_squares;
 
-static bool list_entries(least_squares *self, const brt_entries *given) {
-    int64_t count = (int64_t)given->count + self->tall;
+static bool list_entries(least_squares *self, const berth_matrix *given) {
+    int64_t count = given->entries + self->tall;
     int64_t n = (int64_t)self->tall + self->narrow;
-    self->entries = (brt_entries){(int32_t)count, BRT_NEW(int32_t, count), BRT_NEW(int32_t, count)};
+    self->rows = BRT_NEW(int32_t, count);
+    self->columns = BRT_NEW(int32_t, count);
     self->values = BRT_NEW(double, count);
     self->scales = BRT_NEW(double, self->narrow);
     self->search_scales = BRT_NEW(double, n);
     self->vector = BRT_NEW(double, n);
-    if (!self->entries.rows || !self->entries.columns || !self->values || !self->scales ||
-        !self->search_scales || !self->vector) {
+    if (!self->rows || !self->columns || !self->values || !self->scales || !self->search_scales ||
+        !self->vector) {
         return false;
     }
-    for (int32_t k = 0; k < given->count; k++) {
-        self->entries.rows[k] = self->tall + (self->is_wide ? given->rows : given->columns)[k];
-        self->entries.columns[k] = (self->is_wide ? given->columns : given->rows)[k];
+    const int32_t *tall_indices = self->is_wide ? given->column_indices : given->indices;
+    const int32_t *narrow_indices = self->is_wide ? given->indices : given->column_indices;
+    for (int32_t k = 0; k < given->entries; k++) {
+        self->rows[k] = self->tall + narrow_indices[k] - given->base;
+        self->columns[k] = tall_indices[k] - given->base;
     }
     for (int32_t i = 0; i < self->tall; i++) {
-        self->entries.rows[given->count + i] = self->entries.columns[given->count + i] = i;
-        self->values[given->count + i] = 1;
+        self->rows[given->entries + i] = self->columns[given->entries + i] = i;
+        self->values[given->entries + i] = 1;
     }
     for (int32_t i = 0; i < n; i++) {
         self->search_scales[i] = i < self->tall ? SEARCH_SCALE : 1 / SEARCH_SCALE;
@@ -60,8 +66,8 @@ static berth_status take_values(least_squares *self, const double *values, berth
                                     solver->given * (int64_t)sizeof *values, error);
     memset(self->scales, 0, (size_t)self->narrow * sizeof *self->scales);
     for (int32_t k = 0; !status && k < solver->given; k++) {
-        int32_t row = self->entries.columns[k];
-        int32_t column = self->entries.rows[k] - self->tall;
+        int32_t row = self->columns[k];
+        int32_t column = self->rows[k] - self->tall;
         if (!isfinite(self->values[k])) {
             return brt_fail(error, BERTH_NOT_FINITE, "the value at row %d, column %d is %s",
                             (self->is_wide ? column : row) + solver->base,
@@ -75,7 +81,7 @@ static berth_status take_values(least_squares *self, const double *values, berth
             isnormal(self->scales[column]) ? ldexp(1, -ilogb(self->scales[column])) : 1;
     }
     for (int32_t k = 0; !status && k < solver->given; k++) {
-        self->values[k] *= self->scales[self->entries.rows[k] - self->tall];
+        self->values[k] *= self->scales[self->rows[k] - self->tall];
     }
     return status;
 }
@@ -115,19 +121,19 @@ static berth_status analyse(berth_solver *solver, const berth_matrix *matrix, be
                             .is_wide = solver->rows < solver->cols,
                             .tall = (int32_t)brt_max(solver->rows, solver->cols),
                             .narrow = (int32_t)brt_min(solver->rows, solver->cols)};
-    brt_entries given;
-    if (!(status = brt_list_entries(matrix, &given, error)) && !list_entries(self, &given)) {
+    berth_matrix given;
+    if (!(status = brt_copy_as_triplets(matrix, &given, error)) && !list_entries(self, &given)) {
         status = brt_no_memory(error, "the augmented system");
     }
-    brt_entries_free(&given);
+    brt_matrix_free(&given);
     const berth_matrix augmented = {.rows = solver->rows + solver->cols,
                                     .cols = solver->rows + solver->cols,
                                     .layout = BERTH_TRIPLETS,
                                     .kind = BERTH_SYMMETRIC,
                                     .triangle = BERTH_LOWER,
-                                    .indices = self->entries.rows,
-                                    .column_indices = self->entries.columns,
-                                    .entries = self->entries.count};
+                                    .indices = self->rows,
+                                    .column_indices = self->columns,
+                                    .entries = solver->given + self->tall};
     if (status || (status = brt_pivoted_start(solver, &augmented, true, &self->pivoted, error))) {
         return status;
     }
@@ -139,7 +145,8 @@ static berth_status analyse(berth_solver *solver, const berth_matrix *matrix, be
 static void destroy(void *state) {
     least_squares *self = state;
     brt_pivoted_free(&self->pivoted);
-    brt_entries_free(&self->entries);
+    brt_free(self->rows);
+    brt_free(self->columns);
     brt_free(self->values);
     brt_free(self->scales);
     brt_free(self->search_scales);
@@ -160,26 +167,28 @@ typedef struct {
     const double *scales; /* or NULL */
 } part;
 
-static void scale(part p) {
-    for (int32_t i = 0; p.scales && i < p.length; i++) {
+/* False if that takes the largest value out of a double's range. */
+static bool scale(part p) {
+    if (!p.scales) {
+        return true;
+    }
+    bool is_zero = brt_infinity_norm(p.values, p.length) == 0;
+    for (int32_t i = 0; i < p.length; i++) {
         p.values[i] *= p.scales[i];
     }
+    return is_zero || isnormal(brt_infinity_norm(p.values, p.length));
 }
 
 static berth_status take_b(const least_squares *self, const double *b, int64_t k, part to,
                            berth_error *error) {
     int64_t bytes = to.length * (int64_t)sizeof *b;
-    int base = self->solver->base;
     memset(self->vector, 0, ((size_t)self->tall + (size_t)self->narrow) * sizeof *b);
     berth_status status = brt_fetch(self->solver->place.gpu, b, k * bytes, to.values, bytes, error);
     for (int32_t row = 0; !status && row < to.length; row++) {
         if (!isfinite(to.values[row])) {
-            return brt_fail(error, BERTH_NOT_FINITE,
-                            "row %d of right-hand side %" PRId64 " is not finite", row + base,
-                            k + base);
+            return brt_bad_vector("right-hand side", row, k, self->solver->base, error);
         }
     }
-    scale(to);
     return status;
 }
 
@@ -187,7 +196,6 @@ static berth_status give_x(const least_squares *self, part from, double *x, int6
                            berth_error *error) {
     int64_t bytes = from.length * (int64_t)sizeof *x;
     brt_gpu_api api;
-    scale(from);
     if (bytes > 0 && brt_is_device_array(x, &api)) {
         return brt_gpu_upload(self->solver->place.gpu, x, k * bytes, from.values, bytes, error);
     }
@@ -197,6 +205,23 @@ static berth_status give_x(const least_squares *self, part from, double *x, int6
     return BERTH_OK;
 }
 
+static berth_status solve_one(brt_pivoted *pivoted, const berth_solve_options *options,
+                              double *vector, part b, part x, berth_error *error) {
+    bool checks = options->refinement_steps > 0;
+    if (!scale(b) && checks) {
+        return brt_out_of_range(error);
+    }
+    berth_status status = brt_pivoted_solve(pivoted, options, vector, vector, 0, 1, error);
+    if (!scale(x) && checks && !status) {
+        return brt_out_of_range(error);
+    }
+    return status != BERTH_SINGULAR
+               ? status
+               : brt_fail(error, status,
+                          "the matrix is singular: it does not have full rank, and no x meets "
+                          "every equation");
+}
+
 static berth_status solve(void *state, const berth_solve_options *options, const double *b,
                           double *x, int64_t count, berth_error *error) {
     least_squares *self = state;
@@ -204,26 +229,22 @@ static berth_status solve(void *state, const berth_solve_options *options, const
     const part parts[2] = {{self->vector, self->tall, NULL},
                            {self->vector + self->tall, self->narrow, self->scales}};
     bool seeks_least_norm = self->is_wide != (options->transpose != 0);
+    const part own_b = parts[seeks_least_norm];
+    const part own_x = parts[!seeks_least_norm];
     berth_status verdict = BERTH_OK;
     int steps = 0;
     double backward_error = count == 0 ? 0 : NAN;
     for (int64_t k = 0; k < count; k++) {
         berth_error cause;
-        berth_status status = take_b(self, b, k, parts[seeks_least_norm], &cause);
-        status =
-            status ? status
-                   : brt_pivoted_solve(pivoted, options, self->vector, self->vector, 0, 1, &cause);
+        berth_status status = take_b(self, b, k, own_b, &cause);
+        status = status ? status : solve_one(pivoted, options, self->vector, own_b, own_x, &cause);
         if (status && status != BERTH_SINGULAR && status != BERTH_INACCURATE) {
             return brt_pass_on(error, &cause);
         }
         if (status && !verdict) {
-            verdict = status == BERTH_INACCURATE
-                          ? brt_pass_on(error, &cause)
-                          : brt_fail(error, status,
-                                     "the matrix is singular: it does not have full rank, and no x "
-                                     "meets every equation");
+            verdict = brt_pass_on(error, &cause);
         }
-        if ((status = give_x(self, parts[!seeks_least_norm], x, k, error))) {
+        if ((status = give_x(self, own_x, x, k, error))) {
             return status;
         }
         steps = (int)brt_max(steps, pivoted->steps);

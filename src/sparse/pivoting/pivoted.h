@@ -46,9 +46,8 @@ typedef struct {
 /* It must not move. */
 typedef struct {
     berth_solver *solver;
-    double
-        *search_scales; /* the owner's, for a search to use in place of the matching's; or NULL */
-    bool is_placed;     /* the choice of device is made */
+    double *search_scales; /* the owner's, for a search to use instead of the matching's; or NULL */
+    bool is_placed;        /* the choice of device is made */
 
     brt_machine host;
     brt_stored_matrix matrix;

@@ -139,12 +139,8 @@ static berth_status take_b(attempt *a, brt_vector b, berth_error *error) {
     brt_import_vector(&r->machine, n, b, brt_whole(r->b));
     a->norms.b = brt_largest(&r->machine, n, brt_whole(r->b));
     int32_t row = isinf(a->norms.b) ? brt_first_not_finite(&r->machine, n, brt_whole(r->b)) : -1;
-    if (row >= 0) {
-        return brt_fail(error, BERTH_NOT_FINITE,
-                        "row %d of right-hand side %" PRId64 " is not finite", row + r->matrix.base,
-                        b.first / n + r->matrix.base);
-    }
-    return brt_machine_status(&r->machine, error);
+    return row < 0 ? brt_machine_status(&r->machine, error)
+                   : brt_bad_vector("right-hand side", row, b.first / n, r->matrix.base, error);
 }
 
 static berth_status solve_refined(attempt *a, brt_vector b, brt_vector x, berth_error *error) {
@@ -205,16 +201,7 @@ static berth_status judge(const attempt *a, berth_error *error) {
                         "right-hand side",
                         brt_lost_pivots(self), left);
     }
-    if (isinf(backward_error(a))) {
-        return brt_fail(error, BERTH_INACCURATE,
-                        "the solution overflows; scale the matrix or the right-hand side");
-    }
-    return backward_error(a) <= BRT_LARGEST_ERROR
-               ? BERTH_OK
-               : brt_fail(error, BERTH_INACCURATE,
-                          "the backward error stays at %.1e after %d refinement steps, above the "
-                          "limit of %.0e",
-                          backward_error(a), a->steps, BRT_LARGEST_ERROR);
+    return brt_judge_error(backward_error(a), a->steps, "the matrix may be nearly singular", error);
 }
 
 /* A GPU that fails may have overwritten part of a b that is also x. */
