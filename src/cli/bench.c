@@ -2,7 +2,8 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "cli/bench_run.h"
-#include "cli/iterative_options.h"
+#include "cli/solver_report.h"
+#include "cli/solver_system.h"
 #include "sparse/matrix/market.h"
 
 #include <inttypes.h>
@@ -29,10 +30,6 @@ typedef struct {
     const char *name;
     double ms;
 } timing;
-
-static json_t *number_or_null(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
 
 static json_t *describe_result(const bench_request *request, const bench_result *result,
                                const timing *timings, size_t count) {
@@ -105,10 +102,12 @@ static int report(const bench_request *request, const berth_matrix *matrix,
 
 static int bench_file(const char *path, bench_request *request) {
     berth_error error;
-    berth_matrix matrix;
+    berth_matrix matrix = {0};
     berth_solver *solver = NULL;
     bench_result result;
-    int status = read_system(path, &request->flags, &matrix, &error) ||
+    const char *inputs[] = {path, request->flags.factor_path};
+    int status = check_output(request->flags.save_ordering, inputs, BRT_LENGTH(inputs), &error) ||
+                         read_system(path, &request->flags, &matrix, &error) ||
                          make_earlier_factor(&request->flags, &error) ||
                          run_bench(request, &matrix, &solver, &result, &error)
                      ? cli_fail(&error)
@@ -127,20 +126,15 @@ static int bench_option(int option, char **argv, bench_request *request) {
         return count_option(argv, "--repeats", MOST_COUNT, &request->repeats);
     case OPTION_JOB:
         return count_option(argv, "--job", MOST_COUNT, &request->job_solves);
-    case OPTION_BATCH: {
-        int64_t batch;
-        int status = count_option(argv, "--batch", MOST_COUNT, &batch);
-        request->flags.options.batch = (int)batch;
-        return status;
-    }
+    case OPTION_BATCH:
+        return count_option(argv, "--batch", MOST_COUNT, &request->flags.options.batch);
     default:
-        return iterative_option(option, argv, &request->flags);
+        return solver_option(option, argv, &request->flags);
     }
 }
 
 int bench_command(int argc, char **argv) {
     static const struct option options[] = {SOLVER_OPTIONS,
-                                            ITERATIVE_OPTIONS,
                                             {"rhs", required_argument, NULL, OPTION_RHS},
                                             {"batch", required_argument, NULL, OPTION_BATCH},
                                             {"repeats", required_argument, NULL, OPTION_REPEATS},
@@ -162,6 +156,9 @@ int bench_command(int argc, char **argv) {
     }
     if (argc - optind != 1) {
         return cli_usage_error(argv[0], "name one matrix's file");
+    }
+    if (request.job_solves > 0 && request.right_hand_sides > 0) {
+        return cli_usage_error(argv[0], "--job times nothing else, so it does not go with --rhs");
     }
     int status = settle_method_flags(argv[0], &request.flags);
     return status ? status : bench_file(argv[optind], &request);

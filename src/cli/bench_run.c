@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "cli/solver_report.h"
+#include "cli/solver_system.h"
 #include "sparse/arrays.h"
 #include "sparse/solver.h"
 

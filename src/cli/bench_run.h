@@ -6,9 +6,9 @@
 
 typedef struct {
     solver_flags flags;
-    int64_t right_hand_sides; /* of a further timed solve; 0 for none */
-    int64_t repeats;          /* of the factor and solve whose bits are compared */
-    int64_t job_solves;       /* time a whole job with this many, and nothing else; or 0 */
+    int right_hand_sides; /* of a further timed solve; 0 for none */
+    int repeats;          /* of the factor and solve whose bits are compared */
+    int job_solves;       /* time a whole job with this many, and nothing else; or 0 */
 } bench_request;
 
 /* Times are in milliseconds, and NaN where nothing was measured. */

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "cli/cli.h"
 #include "cli/signals.h"
+#include "cli/solver_system.h"
 #include "devices/machine.h"
 #include "observe/capture.h"
 #include "sparse/trial.h"
@@ -53,25 +54,32 @@ static berth_status save(selftest *test, const char *running, berth_error *error
     return status;
 }
 
-static void run_trial(selftest *test, const char *device, const char *name,
-                      const brt_trial *trial) {
-    berth_error error;
+/* A failed trial is a result. Only a mistake of the user's ends the test. */
+static berth_status run_trial(selftest *test, const char *device, const char *name,
+                              const brt_trial *trial, berth_error *error) {
     brt_trial_result result;
-    bool failed = brt_run_trial(device, trial, &result, &error) != BERTH_OK;
+    int output = divert_output();
+    berth_status status = brt_run_trial(device, trial, &result, error);
+    restore_output(output);
+    if (status == BERTH_BAD_OPTION) {
+        return status;
+    }
+    bool failed = status != BERTH_OK;
     test->failures += failed;
     json_t *entry = json_pack("{ss ss sI sb ss* sf s{sf sf sf sf}}", "device", device, "trial",
                               name, "n", (json_int_t)result.unknowns, "passed", !failed, "message",
-                              failed ? error.message : NULL, "forward_error", result.distance, "ms",
-                              "analyse", result.analyse_ms, "factor", result.factor_ms, "refactor",
-                              result.refactor_ms, "solve", result.solve_ms);
+                              failed ? error->message : NULL, "forward_error", result.distance,
+                              "ms", "analyse", result.analyse_ms, "factor", result.factor_ms,
+                              "refactor", result.refactor_ms, "solve", result.solve_ms);
     json_array_append_new(json_object_get(test->report, "trials"), entry);
     if (!test->json && failed) {
-        printf("%-10s%-14sFAILED: %s\n", device, name, error.message);
+        printf("%-10s%-14sFAILED: %s\n", device, name, error->message);
     } else if (!test->json) {
         printf("%-10s%-14s%8.0e%13.2f%10.2f  ok\n", device, name, result.distance,
                result.refactor_ms, result.solve_ms);
     }
     fflush(stdout);
+    return BERTH_OK;
 }
 
 static berth_status test_device(selftest *test, const char *device, berth_error *error) {
@@ -80,7 +88,7 @@ static berth_status test_device(selftest *test, const char *device, berth_error 
     test->gpus += !is_cpu;
     for (size_t i = 0; i < BRT_LENGTH(trials) && !status; i++) {
         if (!is_cpu || trials[i].trial.precision == BERTH_DOUBLE) {
-            run_trial(test, device, trials[i].name, &trials[i].trial);
+            status = run_trial(test, device, trials[i].name, &trials[i].trial, error);
         }
     }
     return status;
@@ -173,6 +181,9 @@ int selftest_command(int argc, char **argv) {
         default:
             return cli_option_error(option, argv);
         }
+    }
+    if (strcmp(test.path, "-") == 0) {
+        return cli_usage_error(argv[0], "-o takes a file; --json prints the report");
     }
     return optind < argc ? cli_usage_error(argv[0], "unexpected argument '%s'", argv[optind])
                          : run_selftest(&test, device);

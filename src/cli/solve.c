@@ -2,16 +2,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "cli/iterative_options.h"
 #include "cli/signals.h"
+#include "cli/solver_report.h"
+#include "cli/solver_system.h"
 #include "sparse/matrix/market.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static const char help[] =
@@ -86,31 +83,6 @@ static berth_status multiply_by_ones(solve_job *job, berth_error *error) {
     return status;
 }
 
-static bool is_same_file(const char *path, const char *other) {
-    struct stat a;
-    struct stat b;
-    return other && stat(path, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
-/* Finds out before a long solve, rather than after it. */
-static berth_status check_output(const solve_job *job, const char *path, berth_error *error) {
-    if (!path) {
-        return BERTH_OK;
-    }
-    if (is_same_file(path, job->matrix_path) || is_same_file(path, job->rhs_path) ||
-        is_same_file(path, job->flags.factor_path)) {
-        return brt_fail(error, BERTH_BAD_OPTION, "%s is an input, which the output would replace",
-                        path);
-    }
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s", path);
-    if (access(path, W_OK) != 0 && (errno != ENOENT || access(dirname(folder), W_OK) != 0)) {
-        return brt_fail(error, BERTH_SYSTEM_ERROR, "cannot write %s: %s", path, strerror(errno));
-    }
-    return BERTH_OK;
-}
-
 static berth_status write_solution(const solve_job *job, berth_error *error) {
     cli_hold_signals(job->output_path);
     berth_status status = brt_write_file(job->output_path, brt_write_vectors, &job->vectors, error);
@@ -165,8 +137,11 @@ static berth_status find_inertia(solve_job *job, berth_error *error) {
 static berth_status run_solve(solve_job *job, berth_error *error) {
     double mark = brt_now_ms();
     berth_status status;
-    if ((status = check_output(job, job->output_path, error)) ||
-        (status = check_output(job, job->flags.save_ordering, error)) ||
+    /* An ordering may be saved over the one that was read, but a solution may not. */
+    const char *inputs[] = {job->matrix_path, job->rhs_path, job->flags.factor_path,
+                            job->flags.options.ordering_file};
+    if ((status = check_output(job->output_path, inputs, BRT_LENGTH(inputs), error)) ||
+        (status = check_output(job->flags.save_ordering, inputs, BRT_LENGTH(inputs) - 1, error)) ||
         (status = read_system(job->matrix_path, &job->flags, &job->matrix, error))) {
         return status;
     }
@@ -227,15 +202,15 @@ static int report(const solve_job *job) {
     if (job->flags.json) {
         return print_report(
             describe_solver(job->solver, &job->matrix),
-            json_pack("{so so sf si s{sf sf sf sf}}", "inertia",
+            json_pack("{so so so si s{sf sf sf sf}}", "inertia",
                       has_inertia ? json_pack("[III]", (json_int_t)inertia[0],
                                               (json_int_t)inertia[1], (json_int_t)inertia[2])
                                   : json_null(),
                       "inertia_certain",
                       has_inertia ? json_boolean(s.inertia_certain) : json_null(), "backward_error",
-                      s.backward_error, "refinement_steps", s.refinement_steps, "ms", "read",
-                      job->ms.read, "analyse", job->ms.analyse, "factor", job->ms.factor, "solve",
-                      job->ms.solve));
+                      number_or_null(s.backward_error), "refinement_steps", s.refinement_steps,
+                      "ms", "read", job->ms.read, "analyse", job->ms.analyse, "factor",
+                      job->ms.factor, "solve", job->ms.solve));
     }
     print_solver(job->solver, &job->matrix);
     if (has_inertia) {
@@ -261,6 +236,10 @@ static int take_paths(int argc, char **argv, solve_job *job) {
     job->rhs_path = argv[optind + 1];
     if (job->rhs_path && strcmp(job->matrix_path, "-") == 0 && strcmp(job->rhs_path, "-") == 0) {
         return cli_usage_error(argv[0], "only one of A and B can come from standard input");
+    }
+    const char *ordering = job->flags.save_ordering;
+    if (job->output_path && ordering && strcmp(job->output_path, ordering) == 0) {
+        return cli_usage_error(argv[0], "-o and --save-ordering name the same file");
     }
     if (job->output_path && strcmp(job->output_path, "-") == 0 && job->flags.json) {
         return cli_usage_error(argv[0], "-o - and --json both want standard output");
@@ -297,7 +276,6 @@ static int solve_and_report(solve_job *job) {
 
 int solve_command(int argc, char **argv) {
     static const struct option options[] = {SOLVER_OPTIONS,
-                                            ITERATIVE_OPTIONS,
                                             {"alpha", required_argument, NULL, OPTION_ALPHA},
                                             {"guess", required_argument, NULL, OPTION_GUESS},
                                             {"output", required_argument, NULL, 'o'},
@@ -319,7 +297,7 @@ int solve_command(int argc, char **argv) {
             job.flags.solve.warm_start = true;
             job.guess_path = optarg;
         } else {
-            status = iterative_option(option, argv, &job.flags);
+            status = solver_option(option, argv, &job.flags);
         }
     }
     status = status ? status : settle_method_flags(argv[0], &job.flags);

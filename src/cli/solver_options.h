@@ -1,4 +1,4 @@
-/* What `berth solve` and `berth bench` share: their flags, their matrix and their report. */
+/* The flags that `berth solve` and `berth bench` share. */
 #ifndef BERTH_CLI_SOLVER_OPTIONS_H
 #define BERTH_CLI_SOLVER_OPTIONS_H
 
@@ -19,21 +19,42 @@ enum {
     OPTION_SAVE_ORDERING,
     OPTION_SYMMETRIC,
     OPTION_JSON,
+    OPTION_TRANSPOSE,
+    OPTION_TRIANGLE,
+    OPTION_UNIT_DIAGONAL,
+    OPTION_TOLERANCE,
+    OPTION_ITERATIONS,
+    OPTION_RESTART,
+    OPTION_PRECONDITIONER,
+    OPTION_SWEEPS,
+    OPTION_SHIFT,
+    OPTION_FACTOR_OF,
     FIRST_OWN_OPTION
 };
 
-#define SOLVER_OPTIONS                                                    \
-    {"device", required_argument, NULL, OPTION_DEVICE},                   \
-        {"method", required_argument, NULL, OPTION_METHOD},               \
-        {"pivoting", required_argument, NULL, OPTION_PIVOTING},           \
-        {"threads", required_argument, NULL, OPTION_THREADS},             \
-        {"precision", required_argument, NULL, OPTION_PRECISION},         \
-        {"memory-limit", required_argument, NULL, OPTION_MEMORY_LIMIT},   \
-        {"ordering", required_argument, NULL, OPTION_ORDERING},           \
-        {"save-ordering", required_argument, NULL, OPTION_SAVE_ORDERING}, \
-        {"symmetric", no_argument, NULL, OPTION_SYMMETRIC}, {             \
-        "json", no_argument, NULL, OPTION_JSON                            \
-    }
+/* clang-format off */
+#define SOLVER_OPTIONS                                                  \
+    {"device", required_argument, NULL, OPTION_DEVICE},                 \
+    {"method", required_argument, NULL, OPTION_METHOD},                 \
+    {"pivoting", required_argument, NULL, OPTION_PIVOTING},             \
+    {"threads", required_argument, NULL, OPTION_THREADS},               \
+    {"precision", required_argument, NULL, OPTION_PRECISION},           \
+    {"memory-limit", required_argument, NULL, OPTION_MEMORY_LIMIT},     \
+    {"ordering", required_argument, NULL, OPTION_ORDERING},             \
+    {"save-ordering", required_argument, NULL, OPTION_SAVE_ORDERING},   \
+    {"symmetric", no_argument, NULL, OPTION_SYMMETRIC},                 \
+    {"json", no_argument, NULL, OPTION_JSON},                           \
+    {"transpose", no_argument, NULL, OPTION_TRANSPOSE},                 \
+    {"triangle", required_argument, NULL, OPTION_TRIANGLE},             \
+    {"unit-diagonal", no_argument, NULL, OPTION_UNIT_DIAGONAL},         \
+    {"tolerance", required_argument, NULL, OPTION_TOLERANCE},           \
+    {"iterations", required_argument, NULL, OPTION_ITERATIONS},         \
+    {"restart", required_argument, NULL, OPTION_RESTART},               \
+    {"preconditioner", required_argument, NULL, OPTION_PRECONDITIONER}, \
+    {"sweeps", required_argument, NULL, OPTION_SWEEPS},                 \
+    {"shift", required_argument, NULL, OPTION_SHIFT},                   \
+    {"factor-of", required_argument, NULL, OPTION_FACTOR_OF}
+/* clang-format on */
 
 #define SOLVER_OPTIONS_HELP                                                                    \
     "  --device D            auto (default), cpu, cuda[:N], hip[:N], opencl[:N] or mpi\n"      \
@@ -48,6 +69,21 @@ enum {
     "  --symmetric           a general file holds one triangle of a symmetric matrix\n"        \
     "  --json                report as JSON\n"
 
+/* A command adds its own lines to each group. */
+#define ITERATIVE_OPTIONS_HELP(triangular, krylov)                                    \
+    "  --transpose           solve with the transpose of A\n\n"                       \
+    "Triangular solves:\n"                                                            \
+    "  --triangle T          lower or upper: solve with that side of A alone\n"       \
+    "  --unit-diagonal       take ones for the diagonal\n" triangular "\n"            \
+    "cg, minres and gmres:\n"                                                         \
+    "  --tolerance T         the relative residual to reach (default 1e-8)\n"         \
+    "  --iterations N        give up after N (default 10000)\n"                       \
+    "  --restart N           the iterations between restarts of gmres (default 30)\n" \
+    "  --preconditioner P    auto (default), none, jacobi, ilu0 or ic0\n"             \
+    "  --sweeps N            approximate ilu0 or ic0 by N parallel sweeps\n"          \
+    "  --shift S             move the preconditioner's diagonal S away from zero\n"   \
+    "  --factor-of FILE      precondition with the complete factor of a nearby matrix\n" krylov
+
 typedef struct {
     berth_options options;
     berth_solve_options solve;
@@ -58,45 +94,21 @@ typedef struct {
     bool json;
 } solver_flags;
 
-/* Takes one of the options above, or complains of an unknown one. Returns an exit status. */
+/* By berth_ordering, berth_precision and berth_preconditioner. */
+extern const char *const ordering_names[];
+extern const char *const precision_names[];
+extern const char *const preconditioner_names[];
+
+/* Each of these returns an exit status. */
+
+/* Takes one of the options above, or complains of an unknown one. */
 int solver_option(int option, char **argv, solver_flags *flags);
 
-/* Reads the argument of the option `name`, one of the NULL-terminated `words`, as its index.
- * Returns an exit status. */
-int word_option(char **argv, const char *name, const char *const *words, int *index);
+/* Read the argument of the option `name`: a whole number from 1, or a finite number. */
+int count_option(char **argv, const char *name, int most, int *count);
+int number_option(char **argv, const char *name, double *value);
 
-/* Reads the argument of the option `name`, a whole number from 1. Returns an exit status. */
-int count_option(char **argv, const char *name, int64_t most, int64_t *count);
-
-/* Free the matrix with brt_matrix_free, after a failure too. */
-berth_status read_system(const char *path, const solver_flags *flags, berth_matrix *matrix,
-                         berth_error *error);
-
-/* Adds A x to y, and the magnitudes in A's rows to `row_sums` unless that is NULL. A is what the
- * flags make of the matrix: perhaps one triangle, or its transpose. */
-void multiply_add(const berth_matrix *matrix, const solver_flags *flags, const double *x, double *y,
-                  double *row_sums);
-
-/* berth_analyse, with whatever a driver prints as it loads sent to standard error. */
-berth_status analyse_quietly(const berth_matrix *matrix, const berth_options *options,
-                             berth_solver **solver, berth_error *error);
-
-/* Does what --save-ordering asks, if anything. */
-berth_status save_ordering(const berth_solver *solver, const solver_flags *flags,
-                           berth_error *error);
-
-berth_statistics statistics_of(const berth_solver *solver);
-
-/* Under MPI every process solves, and only the first reports and writes. */
-bool speaks_for_all(const berth_solver *solver);
-
-const char *ordering_name(berth_ordering ordering);
-
-/* The fields that both reports start with. */
-json_t *describe_solver(const berth_solver *solver, const berth_matrix *matrix);
-void print_solver(const berth_solver *solver, const berth_matrix *matrix);
-
-/* Adds `fields` to `report` and prints it. Either may be NULL for lack of memory. */
-int print_report(json_t *report, json_t *fields);
+/* Chooses the method that the flags imply, and refuses those that it would ignore. */
+int settle_method_flags(const char *command, solver_flags *flags);
 
 #endif

@@ -127,6 +127,16 @@ static void failures_have_their_exit_status_and_cause(void **state) {
         {SOLVE "a.mtx --precision half", 2, "'half'"},
         {SOLVE "a.mtx --ordering b.txt", 2, "b.txt"},
         {SOLVE "a.mtx --fast", 2, "--fast"},
+        {SOLVE "unsymmetric.mtx --symmetric", 2, "despite --symmetric"},
+        {SOLVE "unsymmetric.mtx --symmetric --method lu", 2, "despite --symmetric"},
+        {SOLVE "a.mtx -o x --save-ordering x", 2, "same file"},
+        {SOLVE "a.mtx --ordering b.txt -o b.txt", 2, "is an input"},
+        {SOLVE "a.mtx --method cg --save-ordering x", 2, "--save-ordering needs"},
+        {SOLVE "a.mtx --method cg --pivoting never", 2, "--pivoting needs"},
+        {BENCH "a.mtx --save-ordering a.mtx", 2, "is an input"},
+        {BENCH "a.mtx --job 2 --rhs 2", 2, "--rhs"},
+        {BERTH " selftest -o -", 2, "--json"},
+        {BERTH " selftest --json --device tpu", 2, "'tpu'"},
         {BENCH, 2, "name one matrix"},
         {BENCH "a.mtx --rhs x", 2, "--rhs"},
     };
@@ -174,6 +184,19 @@ static void a_dumped_matrix_gives_the_same_bits(void **state) {
     take_report(run_shell("seq 2700 > b; BERTH_DUMP=dump " SOLVE "kkt.mtx b -o first --json"));
     take_report(run_shell(SOLVE "dump/*-0001.mtx b -o second --json"));
     assert_int_equal(run_shell("cmp first second").status, 0);
+}
+
+static void every_method_dumps_its_matrix(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"unsymmetric.mtx", GENERAL "2 2 3\n1 1 3\n1 2 5\n2 1 1\n"},
+        {"lower.mtx", GENERAL "2 2 3\n1 1 3\n2 1 1\n2 2 -2\n"},
+        {"wide.mtx", GENERAL "1 2 1\n1 1 1\n"},
+        {"a.mtx --method minres", SYMMETRIC "2 2 3\n1 1 3\n2 1 1\n2 2 -2\n"}};
+    for (size_t i = 0; i < BRT_LENGTH(cases); i++) {
+        take_report(run_shell("BERTH_DUMP=dump%zu " SOLVE "%s --json", i, cases[i][0]));
+        assert_string_equal(run_shell("cat dump%zu/*", i).out, cases[i][1]);
+    }
 }
 
 static void selftest_reports_in_one_file(void **state) {
@@ -259,6 +282,7 @@ int main(void) {
         cmocka_unit_test(a_closed_pipe_is_an_error),
         cmocka_unit_test(many_threads_fit_a_small_address_space),
         cmocka_unit_test(a_dumped_matrix_gives_the_same_bits),
+        cmocka_unit_test(every_method_dumps_its_matrix),
         cmocka_unit_test(selftest_reports_in_one_file),
         cmocka_unit_test(the_variable_names_the_device_only_where_the_flag_does_not),
         cmocka_unit_test(a_saved_ordering_gives_the_same_bits),

@@ -1,0 +1,226 @@
+#include "cli/solver_system.h"
+
+#include "base/numbers.h"
+#include "cli/signals.h"
+#include "sparse/matrix/market.h"
+#include "sparse/solver.h"
+#include "sparse/threads.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Up to this many, empty rows are left for the factorisation to find. */
+enum { MOST_EMPTY_ROWS = 1000000 };
+
+static bool is_same_file(const char *path, const char *other) {
+    struct stat a;
+    struct stat b;
+    return other && stat(path, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+berth_status check_output(const char *path, const char *const *inputs, size_t count,
+                          berth_error *error) {
+    if (!path) {
+        return BERTH_OK;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (is_same_file(path, inputs[i])) {
+            return brt_fail(error, BERTH_BAD_OPTION,
+                            "%s is an input, which the output would replace", path);
+        }
+    }
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", path);
+    if (access(path, W_OK) != 0 && (errno != ENOENT || access(dirname(folder), W_OK) != 0)) {
+        return brt_fail(error, BERTH_SYSTEM_ERROR, "cannot write %s: %s", path, strerror(errno));
+    }
+    return BERTH_OK;
+}
+
+int divert_output(void) {
+    fflush(stdout);
+    int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (output >= 0) {
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    }
+    return output;
+}
+
+void restore_output(int output) {
+    if (output >= 0) {
+        fflush(stdout);
+        dup2(output, STDOUT_FILENO);
+        close(output);
+    }
+}
+
+/* Entries on both sides are no one triangle, so --symmetric holds only if the sides agree. */
+static berth_status check_symmetry(const char *path, const berth_matrix *matrix,
+                                   berth_error *error) {
+    brt_pattern pattern;
+    berth_status status = brt_check_entries(matrix, error);
+    if (status || (status = brt_pattern_build(matrix, 1, &pattern, error))) {
+        return status;
+    }
+    if ((status = brt_pattern_gather(&pattern, matrix->values, NULL, error))) {
+        brt_describe(error, status, "%s has entries on both sides, and despite --symmetric %s",
+                     path, error->message);
+    }
+    brt_pattern_free(&pattern);
+    return status;
+}
+
+static berth_status settle_triangle(const char *path, const solver_flags *flags,
+                                    berth_matrix *matrix, berth_error *error) {
+    const int32_t *rows = matrix->indices;
+    const int32_t *columns = matrix->column_indices;
+    bool above = false;
+    bool below = false;
+    bool has_nonzero = false;
+    for (int64_t k = 0; k < matrix->entries; k++) {
+        above |= rows[k] < columns[k];
+        below |= rows[k] > columns[k];
+        has_nonzero |= rows[k] != columns[k] && matrix->values[k] != 0;
+    }
+    if (above && below && flags->symmetric) {
+        return check_symmetry(path, matrix, error);
+    }
+    if (above == below || !has_nonzero) {
+        return BERTH_OK;
+    }
+    if (flags->symmetric) {
+        matrix->kind = BERTH_SYMMETRIC;
+        matrix->triangle = above ? BERTH_UPPER : BERTH_LOWER;
+        return BERTH_OK;
+    }
+    berth_error hint;
+    brt_describe(&hint, BERTH_NOT_SYMMETRIC,
+                 "%s is marked general and has entries only %s the diagonal; if they stand for a "
+                 "symmetric matrix, add --symmetric",
+                 path, above ? "above" : "below");
+    if (flags->options.method == BERTH_METHOD_AUTO) {
+        brt_log(BERTH_LOG_WARNING, "solving a triangular system: %s", hint.message);
+    }
+    return flags->options.method == BERTH_METHOD_LDL ? brt_pass_on(error, &hint) : BERTH_OK;
+}
+
+berth_status read_system(const char *path, const solver_flags *flags, berth_matrix *matrix,
+                         berth_error *error) {
+    berth_status status =
+        brt_read_matrix(path, brt_thread_count(flags->options.threads), matrix, error);
+    if (status) {
+        return status;
+    }
+    bool is_square = matrix->rows == matrix->cols;
+    if (brt_max(matrix->rows, matrix->cols) > 2 * matrix->entries + MOST_EMPTY_ROWS) {
+        return brt_fail(error, BERTH_BAD_FILE,
+                        "%s claims %" PRId64 " %s, but with %" PRId64 " entries most are empty%s",
+                        path, brt_max(matrix->rows, matrix->cols),
+                        matrix->rows < matrix->cols ? "columns" : "rows", matrix->entries,
+                        is_square ? " and the matrix is singular" : "");
+    }
+    if (!is_square && flags->symmetric) {
+        return brt_fail(error, BERTH_WRONG_SIZE,
+                        "%s is %" PRId64 " by %" PRId64 ", so it cannot be symmetric", path,
+                        matrix->rows, matrix->cols);
+    }
+    bool takes_one_side = flags->options.method >= BERTH_METHOD_TRIANGULAR && !flags->symmetric;
+    return matrix->kind == BERTH_GENERAL && is_square && !takes_one_side
+               ? settle_triangle(path, flags, matrix, error)
+               : BERTH_OK;
+}
+
+typedef struct {
+    berth_triangle side;
+    bool transposes;
+    const double *x;
+    double *y;
+    double *row_sums;
+} product;
+
+static void add_entry(const product *p, int32_t row, int32_t column, double value) {
+    if (p->side == (row < column ? BERTH_LOWER : BERTH_UPPER) && row != column) {
+        return;
+    }
+    p->y[p->transposes ? column : row] += value * p->x[p->transposes ? row : column];
+    if (p->row_sums) {
+        p->row_sums[p->transposes ? column : row] += fabs(value);
+    }
+}
+
+void multiply_add(const berth_matrix *matrix, const solver_flags *flags, const double *x, double *y,
+                  double *row_sums) {
+    const berth_options *options = &flags->options;
+    bool takes_stored_side = options->method == BERTH_METHOD_TRIANGULAR && !options->triangle;
+    product p = {takes_stored_side ? matrix->triangle : options->triangle, flags->solve.transpose,
+                 x, y, row_sums};
+    for (int64_t k = 0; k < matrix->entries; k++) {
+        int32_t row = ((const int32_t *)matrix->indices)[k] - 1;
+        int32_t column = ((const int32_t *)matrix->column_indices)[k] - 1;
+        if (row != column || !options->unit_diagonal) {
+            add_entry(&p, row, column, matrix->values[k]);
+        }
+        if (row != column && matrix->kind == BERTH_SYMMETRIC && matrix->triangle != BERTH_BOTH) {
+            add_entry(&p, column, row, matrix->values[k]);
+        }
+    }
+    for (int32_t row = 0; options->unit_diagonal && row < brt_min(matrix->rows, matrix->cols);
+         row++) {
+        add_entry(&p, row, row, 1);
+    }
+}
+
+berth_status analyse_quietly(const berth_matrix *matrix, const berth_options *options,
+                             berth_solver **solver, berth_error *error) {
+    int output = divert_output();
+    berth_status status = berth_analyse(matrix, options, solver, error);
+    restore_output(output);
+    return status;
+}
+
+berth_status save_ordering(const berth_solver *solver, const solver_flags *flags,
+                           berth_error *error) {
+    if (!flags->save_ordering) {
+        return BERTH_OK;
+    }
+    cli_hold_signals(flags->save_ordering);
+    berth_status status = berth_save_ordering(solver, flags->save_ordering, error);
+    cli_release_signals();
+    return status;
+}
+
+berth_status make_earlier_factor(solver_flags *flags, berth_error *error) {
+    if (!flags->factor_path) {
+        return BERTH_OK;
+    }
+    const solver_flags own = {.options = {.size = sizeof own.options,
+                                          .device = flags->options.device,
+                                          .threads = flags->options.threads,
+                                          .ordering = flags->options.ordering,
+                                          .ordering_file = flags->options.ordering_file,
+                                          .memory_limit = flags->options.memory_limit,
+                                          .precision = flags->options.precision,
+                                          .pivoting = flags->options.pivoting,
+                                          .expected_factorisations = 1},
+                              .symmetric = flags->symmetric};
+    berth_matrix matrix;
+    berth_status status = read_system(flags->factor_path, &own, &matrix, error);
+    if (!status) {
+        status = analyse_quietly(&matrix, &own.options, &flags->options.factor, error);
+        status = status ? status : berth_factor(flags->options.factor, matrix.values, error);
+        if (status) {
+            brt_describe(error, status, "%s: %s", flags->factor_path, error->message);
+        }
+    }
+    brt_matrix_free(&matrix);
+    flags->options.precision = BERTH_DOUBLE;
+    return status;
+}

@@ -1,0 +1,35 @@
+/* From the files and flags of `berth solve` and `berth bench` to a system and its solver. */
+#ifndef BERTH_CLI_SOLVER_SYSTEM_H
+#define BERTH_CLI_SOLVER_SYSTEM_H
+
+#include "cli/solver_options.h"
+
+/* Finds out before a long solve that `path` cannot be written, or is an input. Any may be NULL. */
+berth_status check_output(const char *path, const char *const *inputs, size_t count,
+                          berth_error *error);
+
+/* Between these two, whatever a driver prints as it loads goes to standard error. */
+int divert_output(void);
+void restore_output(int output);
+
+/* Free the matrix with brt_matrix_free, after a failure too. */
+berth_status read_system(const char *path, const solver_flags *flags, berth_matrix *matrix,
+                         berth_error *error);
+
+/* Adds A x to y, and the magnitudes in A's rows to `row_sums` unless that is NULL. A is what the
+ * flags make of the matrix: perhaps one triangle, or its transpose. */
+void multiply_add(const berth_matrix *matrix, const solver_flags *flags, const double *x, double *y,
+                  double *row_sums);
+
+/* berth_analyse, with the output diverted. */
+berth_status analyse_quietly(const berth_matrix *matrix, const berth_options *options,
+                             berth_solver **solver, berth_error *error);
+
+/* Does what --save-ordering asks, if anything. */
+berth_status save_ordering(const berth_solver *solver, const solver_flags *flags,
+                           berth_error *error);
+
+/* Does what --factor-of asks. Free flags->options.factor after the solver that uses it. */
+berth_status make_earlier_factor(solver_flags *flags, berth_error *error);
+
+#endif
