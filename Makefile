@@ -24,8 +24,11 @@ test:
 	$(MAKE) all CMAKE_OPTIONS="-DBERTH_TESTS=ON $(CMAKE_OPTIONS)"
 	ctest --test-dir build -j $(JOBS) --output-on-failure
 
+# Only bash expands the tilde of PREFIX=~/DIR by itself.
 install:
-	$(MAKE) all CMAKE_OPTIONS="-DCMAKE_INSTALL_PREFIX=$(abspath $(PREFIX)) $(CMAKE_OPTIONS)"
+	cmake -S . -B build $(CMAKE_OPTIONS) \
+	    -DCMAKE_INSTALL_PREFIX="$$(realpath -ms -- "$(patsubst ~/%,$(HOME)/%,$(PREFIX))")"
+	cmake --build build -j $(JOBS)
 	cmake --install build
 
 deb: all

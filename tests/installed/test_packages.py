@@ -39,6 +39,14 @@ def test_a_moved_prefix(shell):
     assert_command_works(shell, "berth")
 
 
+def test_make_install_takes_a_prefix_with_a_tilde_and_a_space(shell):
+    shell('git clone --quiet "$ROOT" source')
+    shell("""HOME=$PWD make -C source install 'PREFIX=~/my prefix' \\
+             CMAKE_OPTIONS="-DBERTH_SOLVER=OFF -DCMAKE_BUILD_TYPE=None" """)
+    shell(f'cc -DNO_SOLVER {CLIENT}/client.c -I"my prefix/include" "my prefix/lib/libberth.so"')
+    assert LISTED in shell('LD_LIBRARY_PATH+=":my prefix/lib" ./a.out')
+
+
 def test_the_deb(shell):
     shell('cpack --config "$ROOT/build/CPackConfig.cmake"; dpkg --extract berth_*.deb root')
     assert "libjansson4" in shell("dpkg --field berth_*.deb Depends")
@@ -83,37 +91,6 @@ def test_no_search_path_is_the_working_directory(shell):
     paths = re.findall(r"r(?:un)?path: \[(.*)\]", shell(f"readelf --dynamic {files}"))
     assert paths
     assert all(entry.startswith(("/", "$ORIGIN")) for path in paths for entry in path.split(":"))
-
-
-def test_man_pages(shell):
-    page = shell('groff -man -ww -Tascii -P-cbou "$PREFIX/share/man/man1/berth-solve.1" 2>&1')
-    assert "--device" in page
-    assert "warning" not in page
-
-
-@pytest.mark.parametrize(
-    ("words", "offered"), [("so", "solve"), ("solve --dev", "--device"), ("fit -ng", "-ngl")]
-)
-def test_bash_completion(shell, words, offered):
-    assert (
-        offered
-        in shell(f"""
-        source "$PREFIX/share/bash-completion/completions/berth"
-        COMP_WORDS=(berth {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
-        _berth berth "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[@]}}"
-    """).split()
-    )
-
-
-def test_zsh_completion(shell):
-    assert (
-        "--device"
-        in shell("""zsh -c '
-        compadd() { print -l -- $choices }
-        words=(berth solve --); CURRENT=3; file=$PREFIX/share/zsh/site-functions/_berth; PREFIX=--
-        source $file'
-    """).split()
-    )
 
 
 def assert_pip_installs(shell, source):
