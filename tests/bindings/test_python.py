@@ -88,6 +88,7 @@ def test_updates():
         (lambda: berth.Solver(K).incomplete_factor(), berth.Error, "no incomplete factor"),
         (lambda: berth.devices(api="metal"), ValueError, "metal"),
         (lambda: berth.solve(K, B[1:]), ValueError, "100 rows"),
+        (lambda: berth.solve(K, K), TypeError, "must be dense"),
         (lambda: berth.solve(K, B * np.nan), ValueError, "not finite"),
         (lambda: berth.Solver(K).update_diagonal(B[1:]), ValueError, "shape"),
         (lambda: berth.solve(sp.csc_array(np.ones((2, 2))), [1, 2]), ArithmeticError, "singular"),
@@ -140,6 +141,15 @@ def test_devices_and_the_command():
     assert gpu["vendor"] == "nvidia"
     version = subprocess.check_output([sys.executable, "-m", "berth", "--version"], text=True)
     assert version == f"berth {berth.__version__}\n"
+
+
+@pytest.mark.parametrize(("host", "fits"), [("8G", True), (1, False)])
+def test_a_plan_and_its_warnings(host, fits):
+    model = ROOT / "tests" / "fuzz" / "seeds" / "gguf" / "dense.gguf"
+    with pytest.warns(RuntimeWarning, match="its header is enough"):
+        plan = berth.fit(model, "-c", 512, "--gpu-free", "4G", "--host-free", host)
+    assert plan["fits"] == fits
+    assert plan["args"][:2] == ["-c", "512"]
 
 
 def test_admm_example():
@@ -205,7 +215,7 @@ def test_the_incomplete_factor_of_a_band_is_complete(layout):
 
 
 def test_one_side_of_a_full_matrix():
-    x = berth.solve(K, B, triangle="upper", unit_diagonal=True)
+    x = berth.solve(K, B, triangle="upper", unit_diagonal=np.True_)
     assert_solves(sp.triu(K, 1) + sp.eye(100), x, B)
 
 

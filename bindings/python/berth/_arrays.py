@@ -38,6 +38,8 @@ class Numpy:
     @staticmethod
     def as_columns(array: Array) -> Array:
         """As float64, column after column; a copy only if it is not so already."""
+        if hasattr(array, "tocsc"):
+            raise TypeError("a right-hand side, a guess or a diagonal must be dense: use toarray()")
         array = np.asarray(array)
         refuse_complex(array.dtype.kind == "c")
         return array.astype(np.float64, order="F", copy=not array.flags.aligned)

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, get_args
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ._errors import InputError
@@ -123,7 +124,9 @@ def to_field(name: str, value: Any) -> Any:
         return enumerator(name, value)
     if name in ("device", "ordering_file"):
         return os.fsencode(value if isinstance(value, os.PathLike) else str(value))
-    return -1 if name == "refinement_steps" and value == 0 else value
+    if name == "refinement_steps" and value == 0:
+        return -1
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def to_statistics(fields: dict[str, Any]) -> Statistics:
