@@ -16,13 +16,14 @@ demo:
 	build/make-kkt 183 > build/demo.mtx
 	build/berth solve build/demo.mtx
 
+# Several tests only wait for a deadline, so one more runs than there are cores.
 # PoCL takes minutes to compile the kernels, so tests with a cache of their own share this one.
 test: export POCL_CACHE_DIR ?= $(CURDIR)/build/cache/pocl
 test: export XDG_CACHE_HOME = $(CURDIR)/build/cache
 test:
 	scripts/setup build test
 	$(MAKE) all CMAKE_OPTIONS="-DBERTH_TESTS=ON $(CMAKE_OPTIONS)"
-	ctest --test-dir build -j $(JOBS) --output-on-failure
+	ctest --test-dir build -j $$(($(JOBS) + 1)) --output-on-failure
 
 # Only bash expands the tilde of PREFIX=~/DIR by itself.
 install:

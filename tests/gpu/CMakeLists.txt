@@ -1,5 +1,5 @@
 berth_test(gpu SOURCES test_gpu.c ../cpu/systems.c LIBRARIES berth-sparse-static)
-add_test(NAME gpu-oclgrind COMMAND ${PROJECT_SOURCE_DIR}/tests/sparse/under-oclgrind
-                                   $<TARGET_FILE:test-gpu> opencl small)
+berth_exhaustive_test(gpu-oclgrind ${PROJECT_SOURCE_DIR}/tests/sparse/under-oclgrind
+                      $<TARGET_FILE:test-gpu> opencl small)
 add_test(NAME gpu-cuda COMMAND test-gpu cuda)
-set_tests_properties(gpu gpu-oclgrind gpu-cuda PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
+set_tests_properties(gpu gpu-cuda PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)

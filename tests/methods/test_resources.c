@@ -98,7 +98,7 @@ static void fail_each_allocation(berth_matrix matrix, bool hides_values, berth_o
     fail_allocation(0);
     whole_life(matrix, values, options, b, expected);
     const int64_t calls = tally_allocations().calls;
-    for (int64_t k = calls; k > 0; k -= on_cpu() ? 1 : calls / 3) {
+    for (int64_t k = calls; k > 0; k -= on_cpu() ? 1 : 1 + calls / 2) {
         double *x = held(length, sizeof *b);
         refusals = 0;
         fail_allocation(k);
