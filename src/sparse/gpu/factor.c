@@ -213,11 +213,8 @@ static berth_status name_bad_value(const brt_gpu_state *self, const intake *in, 
         status = in->is_diagonal ? brt_set_diagonal(self->problem.pattern, copy, NULL, error)
                                  : brt_pattern_gather(self->problem.pattern, copy, NULL, error);
     }
-    if (status && error && self->problem.batch > 1) {
-        brt_describe(error, status, "member %d: %s", member, error->message);
-    }
     brt_free(copy);
-    return status;
+    return brt_name_member(self->problem.batch, member, status, error);
 }
 
 static berth_status take_values(brt_gpu_state *self, const intake *in, berth_error *error) {

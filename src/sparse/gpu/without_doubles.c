@@ -107,14 +107,6 @@ static double *matrix_of(const narrow_card *self, int64_t member) {
     return self->matrices + member * self->gathered.entries;
 }
 
-static berth_status name_member(const narrow_card *self, int member, berth_status status,
-                                berth_error *error) {
-    if (error && self->problem.batch > 1) {
-        brt_describe(error, status, "member %d: %s", member, error->message);
-    }
-    return status;
-}
-
 static double power_of_two_near(double size) {
     return isnormal(size) ? ldexp(1, ilogb(size)) : 1;
 }
@@ -150,7 +142,7 @@ static berth_status factor_matrices(narrow_card *self, brt_factor_result *result
             brt_describe(error, BERTH_NOT_FINITE,
                          "the values are too large for %s, which has only single precision",
                          brt_gpu_traits_of(self->problem.gpu)->spelling);
-            return name_member(self, member, BERTH_NOT_FINITE, error);
+            return brt_name_member(self->problem.batch, member, BERTH_NOT_FINITE, error);
         }
     }
     berth_status status = brt_gpu_backend.factor(self->card, (void *)self->floats, results, error);
@@ -168,7 +160,7 @@ static berth_status factor(void *state, const double *values, brt_factor_result 
     for (int member = 0; member < self->members; member++, values += pattern->given) {
         berth_status status = brt_pattern_gather(pattern, values, matrix_of(self, member), error);
         if (status) {
-            return name_member(self, member, status, error);
+            return brt_name_member(self->problem.batch, member, status, error);
         }
     }
     return factor_matrices(self, results, error);
@@ -181,7 +173,7 @@ static berth_status refactor_diagonal(void *state, const double *diagonal,
     for (int member = 0; member < self->members; member++, diagonal += pattern->n) {
         berth_status status = brt_set_diagonal(pattern, diagonal, matrix_of(self, member), error);
         if (status) {
-            return name_member(self, member, status, error);
+            return brt_name_member(self->problem.batch, member, status, error);
         }
     }
     return factor_matrices(self, results, error);
