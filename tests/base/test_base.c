@@ -149,6 +149,7 @@ static void the_command_names_a_bad_subcommand(void **state) {
     shell_result result = run_shell(BERTH " slove");
     assert_int_equal(result.status, 2);
     assert_contains(result.err, "'slove'");
+    assert_contains(run_shell(BERTH " --help").out, "\n  solve ");
     assert_string_equal(run_shell(BERTH " --version").out, "berth " BERTH_VERSION "\n");
 }
 

@@ -4,6 +4,8 @@
 
 #include "base/memory.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #define ONE_GPU "--project --gpu-free 80G "
@@ -192,11 +194,38 @@ static void an_unknown_architecture_gets_the_general_rule(void **state) {
     assert_in_range(used_mib(0), 3577 + 2048 + 92, 3577 + 2048 + 92 + 2);
 }
 
+/* Each is two layers of a published shape, of which the first is recurrent unless both attend. */
+static void states_and_latent_caches(void **state) {
+    (void)state;
+    static const struct {
+        const char *name;
+        int halves_per_token, floats_per_sequence, vocabulary;
+    } models[] = {
+        {"mamba", 2 * 8 * 128, 3 * 8192 + 8192 * 16, 65536},
+        {"delta", 2 * 4 * 256, 3 * (4096 + 2 * 16 * 128) + 4096 * 128, 248320},
+        {"convolution", 2 * 8 * 64, 2 * 2048, 65536},
+        {"latent", 2 * 576, 0, 129280},
+    };
+    for (size_t i = 0; i < BRT_LENGTH(models); i++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, SOURCE_DIR "/tests/fuzz/seeds/gguf/%s.gguf", models[i].name);
+        for (int64_t sequences = 1; sequences <= 2; sequences++) {
+            fit(path, ONE_GPU "-c 2048 -np %d", (int)sequences);
+            int64_t cache = INT64_C(2048) * 2 * models[i].halves_per_token;
+            assert_int_equal(bytes_of(0, "context"),
+                             cache + sequences * 4 * models[i].floats_per_sequence);
+            int64_t logits = INT64_C(512) * 4 * models[i].vocabulary;
+            assert_in_range(bytes_of(0, "compute"), logits, 2 * logits);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(llama2_as_logged),
         cmocka_unit_test(caches),
         cmocka_unit_test(sliding_windows),
+        cmocka_unit_test(states_and_latent_caches),
         cmocka_unit_test(gemma3n_has_twenty_caches),
         cmocka_unit_test(a_pruned_layer_takes_nothing),
         cmocka_unit_test(an_encoder_has_no_cache),

@@ -108,6 +108,10 @@ static void an_arc_a770(void **state) {
     fit_here(llama2_7b, "--api sycl --budget managed");
     assert_int_equal(mib(0, "available"), 10282);
     assert_false(needs_managed_memory());
+
+    script("level-zero/0", "sysman_free=16288M"); /* which is how the driver refuses to tell */
+    assert_contains(fit_here(llama3_8b, "").err, "so its whole capacity is used instead");
+    assert_contains(plan_text("limited_by"), "SYCL0's whole capacity");
 }
 
 static void cards_that_rocblas_rejects(void **state) {
