@@ -98,6 +98,19 @@ static void a_lack_of_rank_is_reported(void **state) {
     berth_solver_free(solver);
 }
 
+/* The second equation says 0 = 1. */
+static void a_small_equation_hides_no_impossible_one(void **state) {
+    (void)state;
+    triplets *a = new_triplets(2, 1);
+    put(a, 0, 0, 1e-12);
+    berth_solver *solver = factored(rectangle(a, 3), OPTIONS());
+    double x[3];
+    REFUSED(berth_solve(solver, (double[]){1, 1}, x, 1, &error), BERTH_SINGULAR, "full rank");
+    OK(berth_solve(solver, (double[]){1e-12, 0}, x, 1, &error));
+    assert_at_most(largest_difference(3, x, (double[]){1, 0, 0}), 1e-15);
+    berth_solver_free(solver);
+}
+
 static void an_answer_beyond_the_doubles_is_a_failure(void **state) {
     (void)state;
     for (int exponent = -300; exponent <= 300; exponent += 600) {
@@ -154,6 +167,7 @@ int run_least_squares_tests(void) {
         TEST(the_scale_of_a_column_does_not_matter),
         TEST(polynomial_fits_lose_no_more_digits_than_lapack),
         TEST(a_lack_of_rank_is_reported),
+        TEST(a_small_equation_hides_no_impossible_one),
         TEST(an_answer_beyond_the_doubles_is_a_failure),
         TEST(compressed_layouts_and_mistakes),
     };

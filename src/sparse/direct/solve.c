@@ -141,19 +141,19 @@ static bool has_stalled(const turn *t, double limit) {
 static berth_status judge_vector(const turn *t, int vector, berth_error *error) {
     const brt_factor_result *factor = factor_of(t, vector);
     const brt_norms *norms = &t->direct->engine->norms[vector];
+    double left = isnan(norms->residual) ? INFINITY : norms->residual / norms->b;
     if (looks_singular(t, vector) && factor->perturbed > 0) {
         return brt_fail(error, BERTH_SINGULAR,
                         "the matrix is singular, or needs pivoting: the pivot of column %d is zero "
                         "or tiny, and the residual stays at %.1e of the right-hand side",
-                        factor->first_perturbed + t->direct->problem.pattern->base,
-                        norms->residual / norms->b);
+                        factor->first_perturbed + t->direct->problem.pattern->base, left);
     }
     if (looks_singular(t, vector) &&
         (factor->regularised > 0 || backward_error(t, vector) <= BRT_LARGEST_ERROR)) {
         return brt_fail(error, BERTH_SINGULAR,
                         "the matrix is singular, or too far from its regularised factor: the "
                         "residual stays at %.1e of the right-hand side",
-                        norms->residual / norms->b);
+                        left);
     }
     return brt_judge_error(backward_error(t, vector), t->steps,
                            "the matrix may be badly scaled, or not quasi-definite", error);

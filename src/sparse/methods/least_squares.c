@@ -28,6 +28,7 @@ typedef struct {
     double *scales; /* of T's columns */
     double *search_scales;
     double *vector;
+    double *residual; /* of the equations that a solution of least norm must meet */
     brt_pivoted pivoted;
 } least_squares;
 
@@ -40,8 +41,9 @@ static bool list_entries(least_squares *self, const berth_matrix *given) {
     self->scales = BRT_NEW(double, self->narrow);
     self->search_scales = BRT_NEW(double, n);
     self->vector = BRT_NEW(double, n);
+    self->residual = BRT_NEW(double, self->narrow);
     if (!self->rows || !self->columns || !self->values || !self->scales || !self->search_scales ||
-        !self->vector) {
+        !self->vector || !self->residual) {
         return false;
     }
     const int32_t *tall_indices = self->is_wide ? given->column_indices : given->indices;
@@ -151,6 +153,7 @@ static void destroy(void *state) {
     brt_free(self->scales);
     brt_free(self->search_scales);
     brt_free(self->vector);
+    brt_free(self->residual);
     brt_free(self);
 }
 
@@ -205,21 +208,47 @@ static berth_status give_x(const least_squares *self, part from, double *x, int6
     return BERTH_OK;
 }
 
-static berth_status solve_one(brt_pivoted *pivoted, const berth_solve_options *options,
-                              double *vector, part b, part x, berth_error *error) {
+/* The augmented system's verdict misses an equation that is dwarfed by the others' scales, or by
+ * the multipliers of a matrix that lacks rank. `residual` holds the caller's b. */
+static bool meets_equations(const least_squares *self, part x) {
+    brt_norms norms = {.x = brt_infinity_norm(x.values, x.length),
+                       .b = brt_infinity_norm(self->residual, self->narrow)};
+    double largest = 0;
+    for (int32_t k = 0; k < self->solver->given; k++) {
+        int32_t equation = self->rows[k] - self->tall;
+        double value = self->values[k] / self->scales[equation];
+        self->residual[equation] -= value * x.values[self->columns[k]];
+        largest = fmax(largest, fabs(value));
+    }
+    norms.residual = brt_infinity_norm(self->residual, self->narrow);
+    return norms.residual <= BRT_SINGULAR_RESIDUAL * norms.b ||
+           (brt_lost_pivots(&self->pivoted) == 0 &&
+            brt_error_of_norms(&norms, largest) <= BRT_LARGEST_ERROR);
+}
+
+static berth_status solve_one(least_squares *self, const berth_solve_options *options, part b,
+                              part x, berth_error *error) {
     bool checks = options->refinement_steps > 0;
+    bool seeks_least_norm = b.scales != NULL;
+    if (seeks_least_norm) {
+        memcpy(self->residual, b.values, (size_t)b.length * sizeof *b.values);
+    }
     if (!scale(b) && checks) {
         return brt_out_of_range(error);
     }
-    berth_status status = brt_pivoted_solve(pivoted, options, vector, vector, 0, 1, error);
+    berth_status status =
+        brt_pivoted_solve(&self->pivoted, options, self->vector, self->vector, 0, 1, error);
     if (!scale(x) && checks && !status) {
         return brt_out_of_range(error);
+    }
+    if (!status && checks && seeks_least_norm && !meets_equations(self, x)) {
+        status = BERTH_SINGULAR;
     }
     return status != BERTH_SINGULAR
                ? status
                : brt_fail(error, status,
-                          "the matrix is singular: it does not have full rank, and no x meets "
-                          "every equation");
+                          "the matrix is singular: it lacks full rank to working precision, and no "
+                          "x meets every equation");
 }
 
 static berth_status solve(void *state, const berth_solve_options *options, const double *b,
@@ -237,7 +266,7 @@ static berth_status solve(void *state, const berth_solve_options *options, const
     for (int64_t k = 0; k < count; k++) {
         berth_error cause;
         berth_status status = take_b(self, b, k, own_b, &cause);
-        status = status ? status : solve_one(pivoted, options, self->vector, own_b, own_x, &cause);
+        status = status ? status : solve_one(self, options, own_b, own_x, &cause);
         if (status && status != BERTH_SINGULAR && status != BERTH_INACCURATE) {
             return brt_pass_on(error, &cause);
         }
