@@ -5,6 +5,7 @@
 #include "base/words.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -24,14 +25,34 @@ static bool fill_and_close(FILE *stream, brt_file_writer *write, const void *con
     return fclose(stream) == 0 && written;
 }
 
+/* Standard output may be a log, which is not ours to replace or to rewind. */
+static int descriptor_named(const char *path) {
+    const char *number = brt_after(path, "/dev/fd/");
+    if (number) {
+        return *number && !number[strspn(number, "0123456789")] ? (int)strtol(number, NULL, 10)
+                                                                : -1;
+    }
+    return !strcmp(path, "/dev/stdout")   ? STDOUT_FILENO
+           : !strcmp(path, "/dev/stderr") ? STDERR_FILENO
+                                          : -1;
+}
+
+static FILE *open_copy(int descriptor) {
+    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    FILE *stream = copy < 0 ? NULL : fdopen(copy, "w");
+    if (!stream && copy >= 0) {
+        close(copy);
+    }
+    return stream;
+}
+
 static berth_status write_file(const char *path, brt_file_writer *write, const void *content,
                                berth_error *error) {
     struct stat old;
     bool exists = stat(path, &old) == 0;
-    /* Standard output may be a log, which is not ours to replace. */
-    bool is_descriptor = brt_after(path, "/dev/std") || brt_after(path, "/dev/fd/");
-    if (exists && (is_descriptor || !S_ISREG(old.st_mode))) {
-        FILE *stream = fopen(path, "ae");
+    int descriptor = descriptor_named(path);
+    if (exists && (descriptor >= 0 || !S_ISREG(old.st_mode))) {
+        FILE *stream = descriptor >= 0 ? open_copy(descriptor) : fopen(path, "we");
         return stream && fill_and_close(stream, write, content) ? BERTH_OK
                                                                 : cannot_write(path, error);
     }

@@ -122,6 +122,9 @@ static void standard_output_is_added_to(void **state) {
     shell_result result =
         run_shell(BERTH " capture --root / -o /dev/stdout >>%s; cat %s", log, log);
     assert_contains(result.out, "earlier\n{\n");
+    result = run_shell("echo first; " BERTH " capture --root / -o /dev/stdout; echo last");
+    assert_contains(result.out, "first\n{\n");
+    assert_contains(result.out, "}\nlast\n");
 }
 
 static void a_closed_pipe_is_an_error(void **state) {
