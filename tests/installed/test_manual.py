@@ -1,17 +1,28 @@
 """The examples, and the code in the manual, against an installed Berth.
 
 A page's C and Fortran programs are built and run, and its Python blocks run as one script. A shell
-block runs if it starts with `berth`; kkt.mtx and b.txt are there for it.
+block runs if it starts with `berth`.
 """
 
 import re
+import shutil
 
+import numpy as np
 import pytest
+import scipy.io
+import scipy.sparse as sp
 from conftest import GFORTRAN, LINK, ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 COMPILERS = {"c": "cc -std=c11 -Wall -Wextra -Werror", "f90": f"{GFORTRAN} -std=f2018"}
 CAPTURE = '"$ROOT/tests/installed/capture.json"'
+
+NAMES_IN_FRAGMENTS = """#include <berth/sparse.h>
+berth_matrix K;
+berth_solver *solver, *ldl, *gmres;
+berth_error error;
+double *b, *x, *new_diagonal;
+"""
 
 ATTRIBUTES = """Device 0 :Stand-in
 pageableMemoryAccess : 1
@@ -35,33 +46,60 @@ def programs():
                     yield pytest.param(suffix, text, id=page.name)
 
 
-def needs_no_model(text):
-    return not re.search(r"\.gguf|berth[ _.]fit", text)
+def commands_of(page):
+    return "".join(text for text in blocks_of(page, "sh") if text.startswith("berth "))
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path):
+    """Those that the manual names."""
+    shutil.copy(ROOT / "tests" / "fuzz" / "seeds" / "gguf" / "dense.gguf", tmp_path / "model.gguf")
+    laplacian = sp.diags([-1.0, 3, -1], [-1, 0, 1], shape=(30, 30))
+    flow = laplacian + sp.eye(30, k=2) / 2
+    column = np.ones((30, 1))
+    matrices = {
+        "kkt": laplacian - sp.diags(np.repeat([0.0, 6], 15)),
+        "laplacian": laplacian,
+        "L": sp.tril(flow),
+        "design": flow.tocsc()[:, :20],
+        "new": 1.01 * flow,
+        **dict.fromkeys(["A", "flow", "old"], flow),
+        **dict.fromkeys(["b", "y", "x0"], column),
+    }
+    for name, matrix in matrices.items():
+        scipy.io.mmwrite(tmp_path / f"{name}.mtx", matrix)
+    np.savetxt(tmp_path / "b.txt", column)
 
 
 @pytest.mark.parametrize(("suffix", "text"), list(programs()))
 def test_programs(shell, tmp_path, suffix, text):
     (tmp_path / f"main.{suffix}").write_text(text)
-    shell(f"{COMPILERS[suffix]} main.{suffix} {LINK}")
-    if needs_no_model(text):
-        output = shell("./a.out")
-        for promised in re.findall(r"prints: (.*?)(?: \*/)?$", text, re.MULTILINE):
-            assert promised in output
+    output = shell(f"{COMPILERS[suffix]} main.{suffix} {LINK}; ./a.out model.gguf")
+    assert output
+    for promised in re.findall(r"prints: (.*?)(?: \*/)?$", text, re.MULTILINE):
+        assert promised in output
+
+
+def test_fragments_of_c_compile(shell, tmp_path):
+    blocks = [text for page in PAGES if page.name != "api.md" for text in blocks_of(page, "c")]
+    fragments = [f"{{\n{text}}}" for text in blocks if "int main(" not in text]
+    assert fragments
+    (tmp_path / "main.c").write_text(
+        f"{NAMES_IN_FRAGMENTS} int main(void) {{{''.join(fragments)}}}"
+    )
+    shell(f"{COMPILERS['c']} main.c {LINK}")
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks_of(p, "python")], ids=lambda p: p.name)
 def test_python(shell, tmp_path, page):
     blocks = [text for text in blocks_of(page, "python") if "import cupy" not in text]
-    (tmp_path / "page.py").write_text("\n".join(filter(needs_no_model, blocks)))
+    (tmp_path / "page.py").write_text("\n".join(blocks))
     shell('PYTHONPATH="$ROOT/build/package" python3 page.py')
 
 
-@pytest.mark.parametrize("page", ["solver.md"])
+@pytest.mark.parametrize("page", list(filter(commands_of, PAGES)), ids=lambda p: p.name)
 def test_commands(shell, page):
-    blocks = [text for text in blocks_of(ROOT / "docs" / page, "sh") if text.startswith("berth ")]
-    assert blocks
-    start = 'unset LD_LIBRARY_PATH; "$ROOT/build/make-kkt" 10 > kkt.mtx; seq 300 > b.txt\n'
-    shell(start + "".join(blocks))
+    shell("unset LD_LIBRARY_PATH\n" + commands_of(page))  # the stand-in GPU cannot solve
 
 
 @pytest.mark.parametrize("suffix", COMPILERS)
