@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import re
 import runpy
@@ -106,6 +107,18 @@ def test_threads_may_share_a_solver():
     with ThreadPoolExecutor(4) as pool:
         for scale, x in enumerate(pool.map(lambda k: solver.solve(k * B), range(8))):
             assert_solves(K, x, scale * B)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")  # Python's own advice against it
+def test_a_forked_child_solves_after_its_parent_has_used_threads():
+    def solve():
+        berth.solve(laplacian(25), np.ones(25**3), device="cpu", threads=2)
+
+    solve()
+    child = multiprocessing.get_context("fork").Process(target=solve, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
 
 
 def test_another_thread_runs_during_a_factorisation_and_can_interrupt_it():
