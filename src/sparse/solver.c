@@ -151,6 +151,8 @@ berth_status berth_factor(berth_solver *solver, const double *values, berth_erro
     if (status) {
         return status;
     }
+    static const double no_values;
+    values = values ? values : &no_values; /* so that the methods may add an offset of zero */
     brt_dump(solver->dumper, solver->place.gpu, values, false);
     berth_error cause;
     status = solver->method->factor(solver->state, values, &cause);

@@ -4,12 +4,9 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "sparse/accuracy.h"
-#include "sparse/arrays.h"
 
 #include <math.h>
 #include <string.h>
-
-static const int64_t NUMBER = sizeof(double);
 
 static bool may_move(const brt_iterative *self) {
     return self->solver->place.gpu && self->solver->place.is_automatic;
@@ -87,10 +84,11 @@ static berth_status use_new_values(brt_iterative *self, berth_error *error) {
     return self->incomplete.matrix ? factor_incompletely(self, error) : BERTH_OK;
 }
 
-static berth_status run_factor(brt_iterative *self, bool takes_values, const double *values,
-                               const double *diagonal, berth_error *error) {
+/* An array that is NULL leaves its part of the matrix as it is. */
+static berth_status run_factor(brt_iterative *self, const double *values, const double *diagonal,
+                               berth_error *error) {
     berth_status status = brt_machine_reserve(&self->machine, error);
-    if (!status && takes_values) {
+    if (!status && values) {
         status = brt_take_values(&self->matrix, values, error);
     }
     if (!status && diagonal && !self->matrix.form.has_unit_diagonal) {
@@ -118,8 +116,8 @@ static berth_status move_on(brt_iterative *self, berth_error *cause, berth_error
         brt_iterative_unplan(self);
         brt_leave_device(&solver->place, cause->message);
         if (!(status = replan(self, cause))) {
-            status = run_factor(self, true, kept->values,
-                                kept->diagonal_is_newer ? kept->diagonal : NULL, cause);
+            status = run_factor(self, kept->values, kept->diagonal_is_newer ? kept->diagonal : NULL,
+                                cause);
         }
         solver->has_values = self->machine.is_reserved;
         solver->has_factor = !status;
@@ -134,22 +132,21 @@ static berth_status factor(void *state, const double *values, berth_error *error
         return status;
     }
     if (may_move(self)) {
-        brt_fetch(NULL, values, 0, self->kept.values, self->solver->given * NUMBER, NULL);
+        memcpy(self->kept.values, values, (size_t)self->solver->given * sizeof *values);
         self->kept.diagonal_is_newer = false;
     }
     berth_error cause;
-    return run_factor(self, true, values, NULL, &cause) ? move_on(self, &cause, error) : BERTH_OK;
+    return run_factor(self, values, NULL, &cause) ? move_on(self, &cause, error) : BERTH_OK;
 }
 
 static berth_status refactor_diagonal(void *state, const double *diagonal, berth_error *error) {
     brt_iterative *self = state;
-    if (may_move(self)) {
-        brt_fetch(NULL, diagonal, 0, self->kept.diagonal, self->matrix.n * NUMBER, NULL);
+    if (may_move(self) && diagonal) {
+        memcpy(self->kept.diagonal, diagonal, (size_t)self->matrix.n * sizeof *diagonal);
         self->kept.diagonal_is_newer = true;
     }
     berth_error cause;
-    return run_factor(self, false, NULL, diagonal, &cause) ? move_on(self, &cause, error)
-                                                           : BERTH_OK;
+    return run_factor(self, NULL, diagonal, &cause) ? move_on(self, &cause, error) : BERTH_OK;
 }
 
 berth_status brt_check_vector(brt_iterative *self, brt_vector vector, const char *what,
@@ -178,7 +175,8 @@ static berth_status take_turn(const brt_turn *turn, berth_error *error) {
     const brt_solve_record record = self->last;
     const berth_status verdict = turn->verdict->status;
     const bool is_input = turn->x.array == turn->b.array || turn->options->warm_start;
-    const size_t bytes = may_move(self) && is_input ? NUMBER * turn->count * self->matrix.n : 0;
+    const size_t bytes =
+        may_move(self) && is_input ? sizeof(double) * turn->count * self->matrix.n : 0;
     if (bytes > 0) {
         memcpy(self->kept.x, turn->x.array + turn->x.first, bytes);
     }

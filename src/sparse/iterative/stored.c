@@ -40,8 +40,8 @@ static int32_t join_sources(brt_list *lists, int32_t first, brt_link_cursor *lin
 /* The diagonal's sources are on both sides. */
 static void find_sources(unfolding *u, bool one_side_stands_for_both) {
     const brt_pattern *p = &u->pattern;
-    brt_link_cursor duplicates = {p->duplicates, p->duplicates + p->duplicate_count};
-    brt_link_cursor mirrors = {p->mirrors, p->mirrors + p->mirror_count};
+    brt_link_cursor duplicates = brt_links(p->duplicates, p->duplicate_count);
+    brt_link_cursor mirrors = brt_links(p->mirrors, p->mirror_count);
     for (int32_t column = 0; column < p->n; column++) {
         for (int32_t e = p->starts[column]; e < p->starts[column + 1]; e++) {
             const int32_t own = join_sources(&u->lists, p->sources[e], &duplicates, e);

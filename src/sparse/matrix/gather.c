@@ -65,9 +65,8 @@ berth_status brt_pattern_gather(const brt_pattern *pattern, const double *given,
         gather_plainly(pattern, given, values)) {
         return BERTH_OK;
     }
-    brt_link_cursor duplicates = {pattern->duplicates,
-                                  pattern->duplicates + pattern->duplicate_count};
-    brt_link_cursor mirrors = {pattern->mirrors, pattern->mirrors + pattern->mirror_count};
+    brt_link_cursor duplicates = brt_links(pattern->duplicates, pattern->duplicate_count);
+    brt_link_cursor mirrors = brt_links(pattern->mirrors, pattern->mirror_count);
     for (int32_t column = 0; column < pattern->n; column++) {
         for (int32_t entry = pattern->starts[column]; entry < pattern->starts[column + 1];
              entry++) {
@@ -110,9 +109,8 @@ berth_status brt_pattern_triplets(const brt_pattern *pattern, berth_matrix *matr
     if (!later || !earlier) {
         return brt_no_memory(error, "the matrix's pattern");
     }
-    brt_link_cursor duplicates = {pattern->duplicates,
-                                  pattern->duplicates + pattern->duplicate_count};
-    brt_link_cursor mirrors = {pattern->mirrors, pattern->mirrors + pattern->mirror_count};
+    brt_link_cursor duplicates = brt_links(pattern->duplicates, pattern->duplicate_count);
+    brt_link_cursor mirrors = brt_links(pattern->mirrors, pattern->mirror_count);
     for (int32_t j = 0; j < pattern->n; j++) {
         for (int32_t entry = pattern->starts[j]; entry < pattern->starts[j + 1]; entry++) {
             int32_t row = pattern->rows[entry] + pattern->base;

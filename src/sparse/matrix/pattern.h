@@ -21,8 +21,12 @@ typedef struct {
     const brt_link *end;
 } brt_link_cursor;
 
+static inline brt_link_cursor brt_links(const brt_link *links, int32_t count) {
+    return (brt_link_cursor){links, count > 0 ? links + count : links};
+}
+
 static inline bool brt_has_link(const brt_link_cursor *links, int32_t entry) {
-    return links->next < links->end && links->next->entry == entry;
+    return links->next != links->end && links->next->entry == entry;
 }
 
 /* The lower triangle by columns. Rows ascend, and every column starts with its diagonal. */
