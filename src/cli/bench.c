@@ -35,13 +35,13 @@ static json_t *describe_result(const bench_request *request, const bench_result 
                                const timing *timings, size_t count) {
     json_t *ms = json_object();
     for (size_t i = 0; i < count; i++) {
-        json_object_set_new(ms, timings[i].name, number_or_null(timings[i].ms));
+        json_object_set_new(ms, timings[i].name, real_or_null(timings[i].ms));
     }
     return json_pack("{sI sI so so si sI so s{sI sI so} so}", "batch",
                      (json_int_t)brt_max(request->flags.options.batch, 1), "rhs",
                      (json_int_t)brt_max(request->right_hand_sides, 1), "backward_error",
-                     number_or_null(result->backward_error), "refined_backward_error",
-                     number_or_null(result->refined_backward_error), "refinement_steps",
+                     real_or_null(result->backward_error), "refined_backward_error",
+                     real_or_null(result->refined_backward_error), "refinement_steps",
                      result->refinement_steps, "repeats", (json_int_t)result->repeats, "same_bits",
                      result->repeats > 1 ? json_boolean(result->same_bits) : json_null(),
                      "device_memory", "predicted_bytes", (json_int_t)result->predicted_device_bytes,

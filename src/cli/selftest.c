@@ -29,6 +29,9 @@ static const struct {
     {"batch", {.side = 10, .right_hand_sides = 1, .batch = 5}},
     {"single", {.side = 18, .precision = BERTH_SINGLE, .right_hand_sides = 1, .batch = 1}},
     {"single, many", {.side = 10, .precision = BERTH_SINGLE, .right_hand_sides = 19, .batch = 2}},
+    {"lu", {.side = 14, .right_hand_sides = 1, .batch = 1, .method = BERTH_METHOD_LU}},
+    {"gmres, ilu0", {.side = 14, .right_hand_sides = 1, .batch = 1, .method = BERTH_METHOD_GMRES}},
+    {"minres", {.side = 8, .right_hand_sides = 1, .batch = 1, .method = BERTH_METHOD_MINRES}},
 };
 
 typedef struct {
@@ -37,6 +40,7 @@ typedef struct {
     json_t *report;
     int gpus;
     int failures;
+    bool lacks_doubles; /* the device under test does */
 } selftest;
 
 static void write_json(FILE *stream, const void *document) {
@@ -66,6 +70,7 @@ static berth_status run_trial(selftest *test, const char *device, const char *na
     }
     bool failed = status != BERTH_OK;
     test->failures += failed;
+    test->lacks_doubles |= result.lacks_doubles;
     json_t *entry = json_pack("{ss ss sI sb ss* sf s{sf sf sf sf}}", "device", device, "trial",
                               name, "n", (json_int_t)result.unknowns, "passed", !failed, "message",
                               failed ? error->message : NULL, "forward_error", result.distance,
@@ -86,9 +91,12 @@ static berth_status test_device(selftest *test, const char *device, berth_error 
     bool is_cpu = strcmp(device, "cpu") == 0;
     berth_status status = save(test, device, error);
     test->gpus += !is_cpu;
+    test->lacks_doubles = false;
     for (size_t i = 0; i < BRT_LENGTH(trials) && !status; i++) {
-        if (!is_cpu || trials[i].trial.precision == BERTH_DOUBLE) {
-            status = run_trial(test, device, trials[i].name, &trials[i].trial, error);
+        const brt_trial *trial = &trials[i].trial;
+        if (!(is_cpu && trial->precision == BERTH_SINGLE) &&
+            !(test->lacks_doubles && trial->method >= BERTH_METHOD_CG)) {
+            status = run_trial(test, device, trials[i].name, trial, error);
         }
     }
     return status;
@@ -170,7 +178,7 @@ int selftest_command(int argc, char **argv) {
             test.path = optarg;
             break;
         case 'd':
-            device = optarg;
+            device = strcmp(optarg, "auto") == 0 ? NULL : optarg;
             break;
         case 'j':
             test.json = true;

@@ -208,9 +208,9 @@ static int report(const solve_job *job) {
                                   : json_null(),
                       "inertia_certain",
                       has_inertia ? json_boolean(s.inertia_certain) : json_null(), "backward_error",
-                      number_or_null(s.backward_error), "refinement_steps", s.refinement_steps,
-                      "ms", "read", job->ms.read, "analyse", job->ms.analyse, "factor",
-                      job->ms.factor, "solve", job->ms.solve));
+                      real_or_null(s.backward_error), "refinement_steps", s.refinement_steps, "ms",
+                      "read", job->ms.read, "analyse", job->ms.analyse, "factor", job->ms.factor,
+                      "solve", job->ms.solve));
     }
     print_solver(job->solver, &job->matrix);
     if (has_inertia) {

@@ -15,7 +15,7 @@ bool speaks_for_all(const berth_solver *solver) {
     return statistics_of(solver).mpi_rank == 0;
 }
 
-json_t *number_or_null(double value) {
+json_t *real_or_null(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
 
@@ -27,7 +27,7 @@ static const char *preconditioner_name(berth_preconditioner preconditioner) {
 static json_t *describe_iterations(const berth_statistics *s) {
     return brt_is_krylov(s->method)
                ? json_pack("{ss si so}", "preconditioner", preconditioner_name(s->preconditioner),
-                           "iterations", s->iterations, "residual", number_or_null(s->residual))
+                           "iterations", s->iterations, "residual", real_or_null(s->residual))
                : json_object();
 }
 

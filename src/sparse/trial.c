@@ -75,7 +75,8 @@ static bool make_system(const brt_trial *trial, trial_system *s) {
                                .kind = BERTH_SYMMETRIC,
                                .triangle = BERTH_LOWER,
                                .indices = s->rows,
-                               .column_indices = s->columns};
+                               .column_indices = s->columns,
+                               .values = s->values};
     fill_matrix(s, trial->side);
     return true;
 }
@@ -131,7 +132,8 @@ static berth_status check_solve(trial_system *s, berth_solver *solver, int steps
         }
         result->distance = fmax(result->distance, distance);
     }
-    return status ? status : check_inertia(s, solver, error);
+    return status || solver->options.method != BERTH_METHOD_LDL ? status
+                                                                : check_inertia(s, solver, error);
 }
 
 /* The refined solve comes first, so that the timed one finds its kernels loaded. */
@@ -158,7 +160,9 @@ berth_status brt_run_trial(const char *device, const brt_trial *trial, brt_trial
                              .right_hand_sides = trial->right_hand_sides,
                              .batch = trial->batch,
                              .precision = trial->precision,
-                             .pivoting = BERTH_PIVOTING_NEVER};
+                             .method = trial->method,
+                             .pivoting = BERTH_PIVOTING_NEVER,
+                             .tolerance = DOUBLE_TOLERANCE / 1000};
     trial_system s;
     berth_solver *solver = NULL;
     berth_status status = make_system(trial, &s) ? BERTH_OK : brt_no_memory(error, "a trial");
@@ -168,6 +172,8 @@ berth_status brt_run_trial(const char *device, const brt_trial *trial, brt_trial
     if (!status) {
         berth_statistics planned = {.size = sizeof planned};
         berth_read_statistics(solver, &planned, NULL);
+        result->lacks_doubles =
+            solver->place.gpu && !brt_gpu_traits_of(solver->place.gpu)->has_fp64;
         status = exercise(&s, solver,
                           planned.precision == BERTH_SINGLE ? SINGLE_TOLERANCE : DOUBLE_TOLERANCE,
                           result, error);

@@ -4,16 +4,20 @@
 
 #include <berth/sparse.h>
 
+#include <stdbool.h>
+
 typedef struct {
     int side; /* of a cubic grid; the widest front has about side² columns */
     berth_precision precision;
     int right_hand_sides;
     int batch;
+    berth_method method; /* else LDLᵀ */
 } brt_trial;
 
 typedef struct {
     int64_t unknowns;
-    double distance; /* of the unrefined solution from the answer */
+    bool lacks_doubles; /* the device does */
+    double distance;    /* of the unrefined solution from the answer */
     double analyse_ms;
     double factor_ms; /* the first, which also loads the kernels */
     double refactor_ms;

@@ -23,6 +23,7 @@ static int make_files(void **state) {
     scratch_file("singular.mtx", SYMMETRIC "2 2 3\n1 1 1\n2 1 1\n2 2 1\n");
     scratch_file("wide.mtx", GENERAL "1 2 1\n1 1 1\n");
     scratch_file("hollow.mtx", SYMMETRIC "2000000000 2000000000 1\n1 1 1\n");
+    scratch_file("hollow-b.mtx", GENERAL "2700 1000 1\n1 1 1\n");
     scratch_file("b.txt", "1\n2\n");
     scratch_file("two.mtx", "%%MatrixMarket matrix array real general\n2 2\n1\n2\n4\n-1\n");
     unsetenv("BERTH_DEVICE");
@@ -113,6 +114,7 @@ static void failures_have_their_exit_status_and_cause(void **state) {
         {SOLVE "absent.mtx", 2, "absent.mtx"},
         {SOLVE "'é\033[2J\302\233.mtx'", 2, "é?[2J??.mtx"},
         {SOLVE "kkt.mtx b.txt", 2, "b.txt has 2 rows"},
+        {SOLVE "kkt.mtx hollow-b.mtx", 2, "claims 1000 columns"},
         {SOLVE "lower.mtx --method ldl", 2, "--symmetric"},
         {SOLVE "unsymmetric.mtx --method ldl", 2,
          "row 2, column 1 holds 1, but row 1, column 2 holds 5"},
@@ -248,6 +250,8 @@ static void bench_times_every_phase(void **state) {
     assert_true(number_in(report, "refined_backward_error") <= 1e-14);
     assert_true(number_in(report, "repeats") == 4);
     assert_true(json_is_true(json_object_get(report, "same_bits")));
+
+    assert_contains(run_shell(BENCH "a.mtx").out, "2 gave the same bits");
 
     take_report(run_shell(BENCH "kkt.mtx --job 7 --json"));
     assert_contains(text("why"), "1 factorisation and 7 solves");

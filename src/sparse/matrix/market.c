@@ -3,13 +3,14 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "sparse/matrix/market_text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 /* A coordinate file can name any number of empty columns, each of which costs memory. */
-enum { MOST_EMPTY_VECTORS = 1024 };
+enum { MOST_VALUES_IN_EMPTY_VECTORS = 1 << 20 };
 
 /* Gives an array's values their indices, and drops its zeros. */
 static berth_status list_array(brt_market *market, berth_error *error) {
@@ -154,7 +155,7 @@ static berth_status check_vector_sizes(brt_market *market, int64_t rows, berth_e
     if (market->cols == 0) {
         return brt_fail(error, BERTH_WRONG_SIZE, "%s has no columns", market->name);
     }
-    if (market->cols > market->count + MOST_EMPTY_VECTORS) {
+    if ((market->cols - market->count - 1) * brt_max(rows, 1) > MOST_VALUES_IN_EMPTY_VECTORS) {
         return brt_fail(error, BERTH_WRONG_SIZE,
                         "%s claims %" PRId64 " columns but holds %" PRId64 " entries", market->name,
                         market->cols, market->count);
