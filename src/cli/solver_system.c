@@ -106,10 +106,13 @@ static berth_status settle_triangle(const char *path, const solver_flags *flags,
                  "%s is marked general and has entries only %s the diagonal; if they stand for a "
                  "symmetric matrix, add --symmetric",
                  path, above ? "above" : "below");
-    if (flags->options.method == BERTH_METHOD_AUTO) {
+    berth_method method = flags->options.method;
+    if (method == BERTH_METHOD_AUTO) {
         brt_log(BERTH_LOG_WARNING, "solving a triangular system: %s", hint.message);
     }
-    return flags->options.method == BERTH_METHOD_LDL ? brt_pass_on(error, &hint) : BERTH_OK;
+    bool needs_symmetry = method == BERTH_METHOD_LDL || method == BERTH_METHOD_CG ||
+                          method == BERTH_METHOD_MINRES || method == BERTH_METHOD_IC0;
+    return needs_symmetry ? brt_pass_on(error, &hint) : BERTH_OK;
 }
 
 berth_status read_system(const char *path, const solver_flags *flags, berth_matrix *matrix,
@@ -132,10 +135,8 @@ berth_status read_system(const char *path, const solver_flags *flags, berth_matr
                         "%s is %" PRId64 " by %" PRId64 ", so it cannot be symmetric", path,
                         matrix->rows, matrix->cols);
     }
-    bool takes_one_side = flags->options.method >= BERTH_METHOD_TRIANGULAR && !flags->symmetric;
-    return matrix->kind == BERTH_GENERAL && is_square && !takes_one_side
-               ? settle_triangle(path, flags, matrix, error)
-               : BERTH_OK;
+    return matrix->kind == BERTH_GENERAL && is_square ? settle_triangle(path, flags, matrix, error)
+                                                      : BERTH_OK;
 }
 
 typedef struct {

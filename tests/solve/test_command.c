@@ -115,6 +115,7 @@ static void failures_have_their_exit_status_and_cause(void **state) {
         {SOLVE "'é\033[2J\302\233.mtx'", 2, "é?[2J??.mtx"},
         {SOLVE "kkt.mtx b.txt", 2, "b.txt has 2 rows"},
         {SOLVE "kkt.mtx hollow-b.mtx", 2, "claims 1000 columns"},
+        {SOLVE "lower.mtx --method cg", 2, "add --symmetric"},
         {SOLVE "lower.mtx --method ldl", 2, "--symmetric"},
         {SOLVE "unsymmetric.mtx --method ldl", 2,
          "row 2, column 1 holds 1, but row 1, column 2 holds 5"},
