@@ -31,8 +31,12 @@ static void run_workers(void *(*work)(void *), worker workers[THREADS]) {
 
 static void *solve_known_system(void *argument) {
     worker *self = argument;
-    const brt_trial trial = {.side = 20, .right_hand_sides = 3, .batch = 1};
-    brt_run_trial("cpu", &trial, &self->result, &self->error);
+    const berth_method methods[] = {BERTH_METHOD_GMRES, BERTH_METHOD_LU, BERTH_METHOD_LDL};
+    for (int i = 0; i < 3; i++) {
+        const brt_trial trial = {
+            .side = 12 + 4 * i, .right_hand_sides = 3, .batch = 1, .method = methods[i]};
+        brt_run_trial("cpu", &trial, &self->result, &self->error);
+    }
     return NULL;
 }
 
