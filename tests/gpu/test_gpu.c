@@ -168,7 +168,9 @@ static void a_batch_with_several_sides_solves_in_pieces(void **state) {
 
 static void a_single_precision_factor_solves_in_pieces(void **state) {
     (void)state;
-    fixture f = {.system = make_system(cube, 2), .problem.precision = BERTH_SINGLE};
+    /* Its floats must outgrow the 2 MiB that CUDA rounds the limit up to. */
+    fixture f = {.system = make_system((system_shape){.n = 10648, .grid_side = 22}, 2),
+                 .problem.precision = BERTH_SINGLE};
     plan_in_pieces(&f, 5, true);
     check(&f);
 }
