@@ -17,6 +17,7 @@ typedef struct {
     brt_rates factor;
     brt_rates solve;
     double host_cores; /* that a machine with this device usually has; 0 means two */
+    double room;       /* a factor with more entries may not fit the device; 0 means any does */
 } brt_speeds;
 
 static inline double brt_predict_ms(const brt_rates *rates, const brt_elimination *shape) {

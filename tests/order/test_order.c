@@ -132,6 +132,21 @@ static void the_hints_decide_whether_dissection_pays(void **state) {
     brt_pattern_free(&cube);
 }
 
+static void a_factor_that_may_not_fit_is_dissected(void **state) {
+    (void)state;
+    brt_pattern cube = grid_pattern(20, 20, 20);
+    brt_order_request once = for_a_gpu;
+    once.factorisations = once.solves = 1;
+    int64_t entries = shape_of(&cube, once, BERTH_ORDER_AUTO).entries;
+    assert_int_equal(used, BERTH_ORDER_MINIMUM_DEGREE);
+    once.speeds.room = (double)entries;
+    assert_int_equal(shape_of(&cube, once, BERTH_ORDER_AUTO).entries, entries);
+    once.speeds.room--;
+    assert_true(shape_of(&cube, once, BERTH_ORDER_AUTO).entries < entries);
+    assert_int_equal(used, BERTH_ORDER_DISSECTION);
+    brt_pattern_free(&cube);
+}
+
 static void many_cores_make_dissection_the_cheaper_ordering(void **state) {
     (void)state;
     brt_pattern square = grid_pattern(60, 60, 1);
@@ -318,6 +333,7 @@ int main(void) {
         cmocka_unit_test(threads_never_change_the_order),
         cmocka_unit_test(a_chain_has_no_fill_on_a_cpu_and_is_halved_for_a_gpu),
         cmocka_unit_test(the_hints_decide_whether_dissection_pays),
+        cmocka_unit_test(a_factor_that_may_not_fit_is_dissected),
         cmocka_unit_test(many_cores_make_dissection_the_cheaper_ordering),
         cmocka_unit_test(minimum_degree_is_abandoned_where_it_stalls),
         cmocka_unit_test(dissection_finds_the_diagonals_of_a_grid),

@@ -186,5 +186,6 @@ brt_speeds brt_gpu_speeds(void) {
                    .per_flop = 4e-11,
                    .per_height = 5e-4},
         .solve = {.fixed = 0.04, .per_unknown = 1e-7, .per_entry = 7e-9, .per_height = 4e-5},
-        .host_cores = 8};
+        .host_cores = 8,
+        .room = 2.5e8};
 }

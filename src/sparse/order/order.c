@@ -149,20 +149,23 @@ static berth_status dissect(ordering *o, double saving_ms, brt_elimination *elim
     return status;
 }
 
+/* Any saving will do for a factor that may not fit, since keeping part of it away costs more. */
+static bool dissection_may_pay(const ordering *o, const brt_elimination *best) {
+    double room = o->request->speeds.room;
+    double price_ms = room > 0 && (double)best->entries > room
+                          ? 0
+                          : dissection_ms(o) + SECOND_ORDERING_MS * (double)o->graph.size;
+    return possible_saving_ms(o->request, &o->reduction.core, best) > price_ms;
+}
+
 static berth_status challenge(ordering *o, brt_elimination *best, berth_ordering *used) {
     const brt_order_request *request = o->request;
-    const brt_graph *core = &o->reduction.core;
-    berth_status status = BERTH_OK;
-    double again_ms = SECOND_ORDERING_MS * (double)o->graph.size;
-    if (possible_saving_ms(request, core, best) > dissection_ms(o) + again_ms) {
-        status = reduce(o, true);
-    }
-    double saving_ms = status ? 0 : possible_saving_ms(request, core, best);
-    if (saving_ms <= dissection_ms(o) + again_ms) {
+    berth_status status = dissection_may_pay(o, best) ? reduce(o, true) : BERTH_OK;
+    if (status || !dissection_may_pay(o, best)) {
         return status;
     }
     brt_elimination rival = {0};
-    status = dissect(o, saving_ms, &rival);
+    status = dissect(o, possible_saving_ms(request, &o->reduction.core, best), &rival);
     if (!status && shape_ms(request, &rival) < shape_ms(request, best)) {
         brt_elimination_free(best);
         *best = rival;

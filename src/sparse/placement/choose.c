@@ -29,10 +29,22 @@ typedef struct {
     double ms;
 } offer;
 
+static double entry_bytes(const brt_problem *problem) {
+    return (double)(problem->precision == BERTH_SINGLE ? sizeof(float) : sizeof(double)) *
+           problem->batch;
+}
+
+static brt_speeds gpu_speeds(const brt_problem *problem, int64_t memory_limit) {
+    brt_speeds speeds = brt_gpu_speeds();
+    if (memory_limit > 0) {
+        speeds.room = fmin(speeds.room, (double)memory_limit / entry_bytes(problem));
+    }
+    return speeds;
+}
+
 /* Infinite if the factor cannot be held. */
 static double gpu_ms(const chooser *c, const brt_candidate *gpu, const brt_elimination *shape) {
-    double entry_bytes = c->problem->precision == BERTH_SINGLE ? sizeof(float) : sizeof(double);
-    double bytes = entry_bytes * (double)shape->entries * c->job.batch;
+    double bytes = entry_bytes(c->problem) * (double)shape->entries;
     if (gpu->available_bytes <= 0 ||
         (gpu->shares_host_memory && bytes > (double)gpu->available_bytes)) {
         return INFINITY;
@@ -82,7 +94,7 @@ static berth_status reorder(chooser *c, double ms_to_beat, brt_elimination *elim
                             berth_ordering *used, berth_error *error) {
     brt_elimination other;
     berth_ordering method;
-    c->request->speeds = brt_gpu_speeds();
+    c->request->speeds = gpu_speeds(c->problem, c->memory_limit);
     c->request->method = BERTH_ORDER_DISSECTION;
     berth_status status = brt_order(c->problem->pattern, c->request, &other, &method, error);
     if (!status && best_offer(c, &other).ms < ms_to_beat) {
@@ -124,7 +136,7 @@ static void rank_gpus(chooser *c, const brt_elimination *shape, double cpu_ms, b
 static berth_status choose(chooser *c, brt_place *place, brt_elimination *elimination,
                            berth_ordering *used, berth_error *error) {
     bool for_gpu = gpu_is_likelier(c);
-    c->request->speeds = for_gpu ? brt_gpu_speeds() : brt_cpu_speeds();
+    c->request->speeds = for_gpu ? gpu_speeds(c->problem, c->memory_limit) : brt_cpu_speeds();
     berth_status status = brt_order(c->problem->pattern, c->request, elimination, used, error);
     if (status) {
         return status;
@@ -158,7 +170,7 @@ berth_status brt_order_for_place(const brt_problem *problem, bool refines,
     request->factorisations = factorisations;
     request->solves = solves;
     if (!place->is_automatic) {
-        request->speeds = place->gpu ? brt_gpu_speeds() : brt_cpu_speeds();
+        request->speeds = place->gpu ? gpu_speeds(problem, place->memory_limit) : brt_cpu_speeds();
         return brt_order(problem->pattern, request, elimination, used, error);
     }
     chooser c = {.problem = problem,
