@@ -160,7 +160,7 @@ class Race:
             ratio(self.ms(name, "solve"), solve_floor if entries else None),
             peak,
             ratio(peak, self.mib(name, "predicted_bytes")),
-            ratio(peak, ratio(factor_entries, 2**20 / 8)),
+            ratio(peak, ratio(factor_entries, 2**20 / 8 / (BATCH_SIZE if name == BATCH else 1))),
             self.mib(name, "driver_bytes"),
             self.mib(name, "driver_bytes", peer),
         ]
@@ -181,6 +181,10 @@ class Race:
             ),
         ]
 
+    def slowdown(self, solver: str, phase: str, base: str) -> float | None:
+        """Over the set, against that phase of the default run."""
+        return mean(ratio(self.ms(name, phase, solver), self.ms(name, base)) for name in self.names)
+
     def print_tables(self) -> None:
         peers = [solver for solver in self.results if solver.startswith("cuDSS")]
         header = [title for phase in PHASES for title in (phase, "cuDSS", "ratio")]
@@ -196,6 +200,13 @@ class Race:
         header = ["matrix", "new diagonal", "host solve", "refined solve", f"{MANY} rhs / one"]
         header += ["OpenCL refactor", "OpenCL solve", "single refactor", "single refined", "bits"]
         print_table("Berth's other paths, in ms", header, map(self.variants, self.rows))
+
+        slowdowns = {
+            f"{MANY} rhs / one": self.slowdown("Berth rhs", "solve_rhs", "solve"),
+            "OpenCL refactor / CUDA": self.slowdown("Berth opencl", "refactor", "refactor"),
+            "OpenCL solve / CUDA": self.slowdown("Berth opencl", "solve", "solve"),
+        }
+        print_table("Over the set", ["times", "mean"], slowdowns.items())
 
     def failures(self) -> list[str]:
         return [
