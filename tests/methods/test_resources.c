@@ -104,8 +104,7 @@ static void fail_each_allocation(berth_matrix matrix, bool hides_values, berth_o
         fail_allocation(k);
         whole_life(matrix, values, options, b, x);
         assert_int_equal(tally_allocations().live_blocks, 0);
-        /* A GPU's count varies: it is vetted again if another process has replaced its record. */
-        assert_in_range(refusals, on_cpu(), 1);
+        assert_int_equal(refusals, 1);
         assert_at_most(largest_difference(length, x, expected),
                        1e-9 * largest_difference(length, expected, NULL));
     }

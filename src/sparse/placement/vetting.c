@@ -28,14 +28,24 @@ static uint32_t key_of(const char *subject) {
     return brt_record_key(subject) | 1;
 }
 
+static void keep_pass(const char *subject) {
+    uint32_t key = key_of(subject);
+    passes[key / 2 % MOST_PASSES] = key;
+}
+
+/* A pass on disk is kept too, since another process may replace its record. */
 static bool has_passed(const char *subject) {
     uint32_t key = key_of(subject);
-    return passes[key / 2 % MOST_PASSES] == key || brt_recall_gpu(subject, &(brt_gpu_record){0});
+    bool passed =
+        passes[key / 2 % MOST_PASSES] == key || brt_recall_gpu(subject, &(brt_gpu_record){0});
+    if (passed) {
+        keep_pass(subject);
+    }
+    return passed;
 }
 
 static void note_pass(const char *subject) {
-    uint32_t key = key_of(subject);
-    passes[key / 2 % MOST_PASSES] = key;
+    keep_pass(subject);
     brt_remember_gpu(subject, &(brt_gpu_record){0});
 }
 
