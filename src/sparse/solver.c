@@ -130,7 +130,7 @@ static berth_status accept_array(berth_solver *solver, const double *array, int6
     brt_place *place = &solver->place;
     brt_gpu_api api;
     berth_status status = brt_check_array(place->gpu, array, count, sizeof *array, name, error);
-    if (!status && place->gpu && place->is_automatic && brt_is_device_array(array, &api)) {
+    if (!status && brt_may_move(place) && brt_is_device_array(array, &api)) {
         place->is_automatic = false;
     }
     return status;

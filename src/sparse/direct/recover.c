@@ -3,10 +3,6 @@
 #include "sparse/arrays.h"
 #include "sparse/direct/direct.h"
 
-static bool may_move(const brt_direct *direct) {
-    return direct->place->gpu && direct->place->is_automatic;
-}
-
 static bool may_widen(const brt_direct *direct) {
     return direct->engine->problem.precision == BERTH_SINGLE &&
            brt_gpu_traits_of(direct->place->gpu)->has_fp64;
@@ -18,7 +14,7 @@ void brt_drop_copies(brt_direct *direct) {
 }
 
 berth_status brt_keep_values(brt_direct *direct, const double *values, berth_error *error) {
-    if (!may_move(direct) && !may_widen(direct)) {
+    if (!brt_may_move(direct->place) && !may_widen(direct)) {
         brt_drop_copies(direct);
         return BERTH_OK;
     }
@@ -26,7 +22,7 @@ berth_status brt_keep_values(brt_direct *direct, const double *values, berth_err
     int64_t count = (int64_t)direct->problem.batch * direct->problem.pattern->given;
     if (!copies->values) {
         int64_t unknowns = (int64_t)direct->problem.batch * direct->problem.pattern->n;
-        copies->columns = may_move(direct) ? direct->engine->needs.columns : 0;
+        copies->columns = brt_may_move(direct->place) ? direct->engine->needs.columns : 0;
         copies->values = BRT_NEW(double, count + unknowns * (1 + copies->columns));
         if (!copies->values) {
             return brt_no_memory(error, "a copy of the values");

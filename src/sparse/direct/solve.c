@@ -215,7 +215,7 @@ static berth_status solve_in_turns(brt_direct *direct, const berth_solve_options
         if (brt_report(&direct->problem.progress, "solve", (double)first / (double)count, error)) {
             return BERTH_CANCELLED;
         }
-        bool guards = x == b && direct->place->gpu && direct->place->is_automatic;
+        bool guards = x == b && brt_may_move(direct->place);
         int width = (int)brt_min(direct->engine->needs.columns, count - first);
         width = guards ? (int)brt_min(width, direct->copies.columns) : width;
         turn t = {direct,

@@ -8,10 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-static bool may_move(const brt_iterative *self) {
-    return self->solver->place.gpu && self->solver->place.is_automatic;
-}
-
 static berth_status prepare_to_move(brt_iterative *self, const berth_matrix *matrix,
                                     berth_error *error) {
     brt_kept_inputs *kept = &self->kept;
@@ -36,7 +32,7 @@ static berth_status analyse(berth_solver *solver, const berth_matrix *matrix, be
                 brt_method_name(solver->options.method));
     }
     const berth_status status = brt_iterative_place(self, matrix, error);
-    return status || !may_move(self) ? status : prepare_to_move(self, matrix, error);
+    return status || !brt_may_move(&solver->place) ? status : prepare_to_move(self, matrix, error);
 }
 
 static void destroy(void *state) {
@@ -131,7 +127,7 @@ static berth_status factor(void *state, const double *values, berth_error *error
     if (status) {
         return status;
     }
-    if (may_move(self)) {
+    if (brt_may_move(&self->solver->place)) {
         memcpy(self->kept.values, values, (size_t)self->solver->given * sizeof *values);
         self->kept.diagonal_is_newer = false;
     }
@@ -141,7 +137,7 @@ static berth_status factor(void *state, const double *values, berth_error *error
 
 static berth_status refactor_diagonal(void *state, const double *diagonal, berth_error *error) {
     brt_iterative *self = state;
-    if (may_move(self) && diagonal) {
+    if (brt_may_move(&self->solver->place) && diagonal) {
         memcpy(self->kept.diagonal, diagonal, (size_t)self->matrix.n * sizeof *diagonal);
         self->kept.diagonal_is_newer = true;
     }
@@ -175,8 +171,9 @@ static berth_status take_turn(const brt_turn *turn, berth_error *error) {
     const brt_solve_record record = self->last;
     const berth_status verdict = turn->verdict->status;
     const bool is_input = turn->x.array == turn->b.array || turn->options->warm_start;
-    const size_t bytes =
-        may_move(self) && is_input ? sizeof(double) * turn->count * self->matrix.n : 0;
+    const size_t bytes = brt_may_move(&self->solver->place) && is_input
+                             ? sizeof(double) * turn->count * self->matrix.n
+                             : 0;
     if (bytes > 0) {
         memcpy(self->kept.x, turn->x.array + turn->x.first, bytes);
     }

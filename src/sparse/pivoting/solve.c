@@ -216,7 +216,7 @@ static berth_status guard_in_place(brt_pivoted *self, brt_vector b, berth_error 
 /* It starts again after a move to another device, or on new pivots. */
 static berth_status solve_one(attempt *a, brt_vector b, brt_vector x, berth_error *error) {
     brt_pivoted *self = a->self;
-    bool guards = b.array == x.array && self->solver->place.gpu && self->solver->place.is_automatic;
+    bool guards = b.array == x.array && brt_may_move(&self->solver->place);
     berth_status status = guards ? guard_in_place(self, b, error) : BERTH_OK;
     for (a->steps = -1; !status && a->steps < 0;) {
         berth_error cause;

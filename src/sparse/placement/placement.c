@@ -111,9 +111,8 @@ berth_status brt_place_as_asked(const berth_matrix *matrix, const berth_options 
 }
 
 bool brt_should_leave(const brt_place *place, berth_status status) {
-    return place->gpu && place->is_automatic &&
-           (status == BERTH_OUT_OF_MEMORY || status == BERTH_DEVICE_FAILED ||
-            status == BERTH_NO_DEVICE || status == BERTH_UNSUPPORTED);
+    return brt_may_move(place) && (status == BERTH_OUT_OF_MEMORY || status == BERTH_DEVICE_FAILED ||
+                                   status == BERTH_NO_DEVICE || status == BERTH_UNSUPPORTED);
 }
 
 void brt_explain(brt_place *place, const char *format, ...) {

@@ -32,6 +32,11 @@ berth_status brt_order_for_place(const brt_problem *problem, bool refines,
                                  brt_elimination *elimination, berth_ordering *used,
                                  berth_error *error);
 
+/* Whether the solver is on a GPU that Berth chose, and so must keep what a move would need. */
+static inline bool brt_may_move(const brt_place *place) {
+    return place->gpu && place->is_automatic;
+}
+
 /* Whether `status` is a failure of a GPU that Berth chose, which other devices need not share. */
 bool brt_should_leave(const brt_place *place, berth_status status);
 
