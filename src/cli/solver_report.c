@@ -3,7 +3,6 @@
 #include "sparse/solver.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 berth_statistics statistics_of(const berth_solver *solver) {
     berth_statistics statistics = {.size = sizeof statistics};
@@ -13,10 +12,6 @@ berth_statistics statistics_of(const berth_solver *solver) {
 
 bool speaks_for_all(const berth_solver *solver) {
     return statistics_of(solver).mpi_rank == 0;
-}
-
-json_t *real_or_null(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
 }
 
 static const char *preconditioner_name(berth_preconditioner preconditioner) {
@@ -42,11 +37,7 @@ json_t *describe_solver(const berth_solver *solver, const berth_matrix *matrix) 
         (json_int_t)s.host_bytes, "device_bytes", (json_int_t)s.device_bytes, "streamed_bytes",
         (json_int_t)s.streamed_bytes, "rows", (json_int_t)matrix->rows, "why_method", s.why_method,
         "pivoted", s.pivoted, "pivot_pairs", (json_int_t)s.pivot_pairs);
-    if (json_object_update_new(report, describe_iterations(&s)) != 0) {
-        json_decref(report);
-        return NULL;
-    }
-    return report;
+    return with_fields(report, describe_iterations(&s));
 }
 
 void print_solver(const berth_solver *solver, const berth_matrix *matrix) {
@@ -70,9 +61,5 @@ void print_solver(const berth_solver *solver, const berth_matrix *matrix) {
 }
 
 int print_report(json_t *report, json_t *fields) {
-    if (json_object_update_new(report, fields) != 0) {
-        json_decref(report);
-        report = NULL;
-    }
-    return cli_print_json(report);
+    return cli_print_json(with_fields(report, fields));
 }

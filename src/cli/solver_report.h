@@ -2,14 +2,13 @@
 #ifndef BERTH_CLI_SOLVER_REPORT_H
 #define BERTH_CLI_SOLVER_REPORT_H
 
+#include "cli/json.h"
 #include "cli/solver_options.h"
 
 berth_statistics statistics_of(const berth_solver *solver);
 
 /* Under MPI every process solves, and only the first reports and writes. */
 bool speaks_for_all(const berth_solver *solver);
-
-json_t *real_or_null(double value);
 
 /* The fields that both reports start with. */
 json_t *describe_solver(const berth_solver *solver, const berth_matrix *matrix);
