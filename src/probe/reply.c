@@ -1,6 +1,7 @@
 /* The child's side of the conversation. */
 #include "probe/probe.h"
 
+#include "base/words.h"
 #include "observe/protocol.h"
 
 #include <dlfcn.h>
@@ -140,7 +141,7 @@ void *brt_require_library(const char *const *sonames, const char *const *names, 
             break;
         }
         /* The loader names the file that it could not find, which may be one that this needs. */
-        if (strncmp(error.message, *soname, strlen(*soname)) != 0 ||
+        if (!brt_after(error.message, *soname) ||
             !strstr(error.message, "cannot open shared object file")) {
             brt_give_up("failed", "%s does not load: %s", *soname, error.message);
         }

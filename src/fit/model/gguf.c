@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "base/words.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -256,7 +257,7 @@ static void read_signature(reader *r) {
     char magic[5] = "";
     memcpy(magic, take(r, (int)brt_min(r->size, 4)), brt_min(r->size, 4));
     for (size_t i = 0; i < BRT_LENGTH(look_alikes); i++) {
-        if (!strncmp(magic, look_alikes[i].start, strlen(look_alikes[i].start))) {
+        if (brt_after(magic, look_alikes[i].start)) {
             refuse(r, "not a GGUF file: it seems to be %s", look_alikes[i].kind);
         }
     }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "base/words.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -39,12 +40,11 @@ static const char *find_digest(const json_t *manifest, const char *wanted) {
     size_t i;
     json_t *layer;
     json_array_foreach (json_object_get(manifest, "layers"), i, layer) {
-        const char *type = json_string_value(json_object_get(layer, "mediaType"));
-        const char *digest = json_string_value(json_object_get(layer, "digest"));
-        if (type && digest && !strncmp(type, MEDIA_PREFIX, strlen(MEDIA_PREFIX)) &&
-            !strcmp(type + strlen(MEDIA_PREFIX), wanted) &&
-            !strncmp(digest, DIGEST_PREFIX, strlen(DIGEST_PREFIX))) {
-            digest += strlen(DIGEST_PREFIX);
+        const char *type =
+            brt_after(json_string_value(json_object_get(layer, "mediaType")), MEDIA_PREFIX);
+        const char *digest =
+            brt_after(json_string_value(json_object_get(layer, "digest")), DIGEST_PREFIX);
+        if (type && digest && !strcmp(type, wanted)) {
             bool is_hash = strspn(digest, "0123456789abcdefABCDEF") == DIGEST_DIGITS;
             return is_hash && !digest[DIGEST_DIGITS] ? digest : NULL;
         }

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "base/words.h"
 #include "fit/model/locate.h"
 #include "fit/network/builder.h"
 
@@ -58,8 +59,7 @@ static encoder describe_vision(const brt_gguf *file) {
     int64_t patch = brt_max(size_key(file, "vision", "patch_size", 0), 1);
     int64_t side = size_key(file, "vision", "image_size", 0) / patch;
     for (size_t i = 0; i < BRT_LENGTH(flexible_encoders); i++) {
-        const char *prefix = flexible_encoders[i].type_prefix;
-        if (!strncmp(type, prefix, strlen(prefix))) {
+        if (brt_after(type, flexible_encoders[i].type_prefix)) {
             int64_t merged = size_key(file, "vision", "projector.scale_factor",
                                       flexible_encoders[i].patches_across);
             side = flexible_encoders[i].tokens_across *

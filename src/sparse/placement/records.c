@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/words.h"
 #include "gpu/cache.h"
 
 #include <limits.h>
@@ -32,7 +33,7 @@ static bool steers_drivers(const char *setting) {
     static const char *const prefixes[] = {"LD_",  "CUDA_", "NVIDIA_", "OCL_", "OPENCL_", "HSA_",
                                            "HIP_", "ROCR_", "GPU_",    "ZE_",  "RUSTICL_"};
     for (size_t i = 0; i < BRT_LENGTH(prefixes); i++) {
-        if (strncmp(setting, prefixes[i], strlen(prefixes[i])) == 0) {
+        if (brt_after(setting, prefixes[i])) {
             return true;
         }
     }

@@ -1,6 +1,7 @@
 #include "sparse/placement/vetting.h"
 
 #include "base/error.h"
+#include "base/words.h"
 #include "sparse/placement/records.h"
 #include "sparse/trial.h"
 
@@ -54,7 +55,7 @@ static berth_status find_fatal(brt_gpu_api api, const berth_problem *problems, i
     for (const berth_problem *problem = problems; problem < problems + count; problem++) {
         if ((strcmp(problem->code, "probe-crashed") == 0 ||
              strcmp(problem->code, "timeout") == 0) &&
-            strncmp(problem->reason, apis[api].title, strlen(apis[api].title)) == 0) {
+            brt_after(problem->reason, apis[api].title)) {
             return brt_fail(error, BERTH_NO_DEVICE, "%s cannot be used: %s %s", apis[api].name,
                             problem->reason, problem->remedy);
         }
