@@ -4,6 +4,7 @@ import ctypes
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -46,29 +47,38 @@ def check(full: Any, b: Any, x: Any, solver: str) -> None:
         raise RuntimeError(f"{solver} gave a wrong answer")
 
 
-def time_pardiso(mkl: ctypes.CDLL, full: Any) -> tuple[Times, int]:
-    """Also returns the factor's entries. Every diagonal entry must be stored."""
-    upper = sp.triu(full, format="csr")
-    n = full.shape[0]
-    b, x = full @ np.ones(n), np.zeros(n)
-    handle, options = np.zeros(64, np.int64), np.zeros(64, np.int32)
-    options[list(PARDISO_OPTIONS)] = list(PARDISO_OPTIONS.values())
-    matrix = n, upper.data, upper.indptr.astype(np.int32), upper.indices.astype(np.int32)
+class Pardiso:
+    """One matrix in PARDISO: its upper triangle by rows, with every diagonal entry stored."""
 
-    def run(phase: int) -> None:
+    def __init__(self, mkl: ctypes.CDLL, upper: Any, settings: dict[int, int]) -> None:
+        self.mkl = mkl
+        self.handle, self.options = np.zeros(64, np.int64), np.zeros(64, np.int32)
+        self.options[list(settings)] = list(settings.values())
+        starts, indices = upper.indptr.astype(np.int32), upper.indices.astype(np.int32)
+        self.matrix = upper.shape[0], upper.data, starts, indices
+
+    def run(self, phase: int, b: Any, x: Any) -> None:
         error = np.zeros(1, np.int32)
-        arguments = handle, 1, 1, SYMMETRIC_INDEFINITE, phase, *matrix, 0, 1, options, 0, b, x
+        problem = self.handle, 1, 1, SYMMETRIC_INDEFINITE, phase, *self.matrix
+        arguments = *problem, 0, 1, self.options, 0, b, x
         arrays: list[Any] = [np.array(a, np.int32) if isinstance(a, int) else a for a in arguments]
-        mkl.pardiso(*(array.ctypes for array in arrays), error.ctypes)
+        self.mkl.pardiso(*(array.ctypes for array in arrays), error.ctypes)
         if error[0]:
             raise RuntimeError(f"PARDISO's phase {phase} gave error {error[0]}")
 
+
+def time_pardiso(mkl: ctypes.CDLL, full: Any) -> tuple[Times, int]:
+    """Also returns the factor's entries. Every diagonal entry must be stored."""
+    n = full.shape[0]
+    b, x = full @ np.ones(n), np.zeros(n)
+    solver = Pardiso(mkl, sp.triu(full, format="csr"), PARDISO_OPTIONS)
+    run = partial(solver.run, b=b, x=x)
     times = {
         "first": best_ms(lambda: run(ANALYSE), 3) + best_ms(lambda: run(FACTOR), 1),
         "refactor": best_ms(lambda: run(FACTOR), 3),
         "solve": best_ms(lambda: run(SOLVE), 9),
     }
-    entries = int(options[FACTOR_ENTRIES])
+    entries = int(solver.options[FACTOR_ENTRIES])
     run(RELEASE)
     check(full, b, x, "PARDISO")
     return times, entries

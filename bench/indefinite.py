@@ -23,15 +23,7 @@ from typing import Any
 import numpy as np
 import scipy.io
 import scipy.sparse as sp
-from cpu_peers import (
-    ANALYSE,
-    FACTOR,
-    PARDISO_OPTIONS,
-    RELEASE,
-    SOLVE,
-    SYMMETRIC_INDEFINITE,
-    load_mkl,
-)
+from cpu_peers import ANALYSE, FACTOR, PARDISO_OPTIONS, RELEASE, SOLVE, Pardiso, load_mkl
 from harness import chosen_names, make_parser, matrix_path, print_table
 
 MATRICES = ["indef-hangglider2", "opf-activsg200", "indef-tuma1", "indef-bratu3d"]
@@ -78,19 +70,12 @@ class System:
 
 @contextmanager
 def pardiso(mkl: ctypes.CDLL, system: System, matches: bool) -> Iterator[Solve]:
-    handle, options = np.zeros(64, np.int64), np.zeros(64, np.int32)
     settings = PARDISO_OPTIONS | (SCALING_AND_MATCHING if matches else {})
-    options[list(settings)] = list(settings.values())
-    upper = system.upper
-    matrix = system.n, upper.data, upper.indptr.astype(np.int32), upper.indices.astype(np.int32)
+    solver = Pardiso(mkl, system.upper, settings)
 
     def run(phase: int, b: Any) -> Any:
-        x, error = np.zeros(system.n), np.zeros(1, np.int32)
-        arguments = handle, 1, 1, SYMMETRIC_INDEFINITE, phase, *matrix, 0, 1, options, 0, b, x
-        arrays: list[Any] = [np.array(a, np.int32) if isinstance(a, int) else a for a in arguments]
-        mkl.pardiso(*(array.ctypes for array in arrays), error.ctypes)
-        if error[0]:
-            raise RuntimeError(f"PARDISO's phase {phase} gave error {error[0]}")
+        x = np.zeros(system.n)
+        solver.run(phase, b, x)
         return x
 
     run(ANALYSE, system.b)
