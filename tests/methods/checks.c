@@ -1,10 +1,7 @@
 #include "methods/checks.h"
 
-#include "sparse/matrix/market.h"
-
 #include <lapacke.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 int sized(int usual, int smaller) {
@@ -61,24 +58,6 @@ berth_matrix symmetric(const triplets *a) {
     matrix.kind = BERTH_SYMMETRIC;
     matrix.triangle = BERTH_LOWER;
     return matrix;
-}
-
-triplets *corpus_matrix(const char *name) {
-    char path[128];
-    snprintf(path, sizeof path, "data/matrices/%s.mtx.gz", name);
-    berth_matrix file;
-    OK(brt_read_matrix(corpus_path(path), 1, &file, &error));
-    triplets *a = new_triplets((int32_t)file.rows, 2 * (int32_t)file.entries);
-    for (int64_t k = 0; k < file.entries; k++) {
-        int32_t row = ((const int32_t *)file.indices)[k] - 1;
-        int32_t column = ((const int32_t *)file.column_indices)[k] - 1;
-        put(a, row, column, file.values[k]);
-        if (row != column) {
-            put(a, column, row, file.values[k]);
-        }
-    }
-    brt_matrix_free(&file);
-    return a;
 }
 
 void find_inertia(const triplets *a, int64_t inertia[3]) {

@@ -22,9 +22,6 @@ double *as_dense(const triplets *a, int32_t cols);
 /* The lower triangle of a symmetric matrix. */
 berth_matrix symmetric(const triplets *a);
 
-/* Every entry of a matrix in the corpus. */
-triplets *corpus_matrix(const char *name);
-
 /* From LAPACK's eigenvalues. */
 void find_inertia(const triplets *a, int64_t inertia[3]);
 void assert_inertia(berth_solver *solver, const int64_t expected[3]);

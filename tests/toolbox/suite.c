@@ -1,6 +1,9 @@
 #include "toolbox/suite.h"
 
+#include "sparse/matrix/market.h"
+
 #include <math.h>
+#include <stdio.h>
 
 triplets *new_triplets(int32_t n, int32_t capacity) {
     triplets *a = held(1, sizeof *a);
@@ -92,6 +95,24 @@ triplets *both_sides(const test_system *lower) {
             put(a, lower->columns[k], lower->rows[k], lower->values[k]);
         }
     }
+    return a;
+}
+
+triplets *corpus_matrix(const char *name) {
+    char path[128];
+    snprintf(path, sizeof path, "data/matrices/%s.mtx.gz", name);
+    berth_matrix file;
+    OK(brt_read_matrix(corpus_path(path), 1, &file, &error));
+    triplets *a = new_triplets((int32_t)file.rows, 2 * (int32_t)file.entries);
+    for (int64_t k = 0; k < file.entries; k++) {
+        int32_t row = ((const int32_t *)file.indices)[k] - 1;
+        int32_t column = ((const int32_t *)file.column_indices)[k] - 1;
+        put(a, row, column, file.values[k]);
+        if (row != column) {
+            put(a, column, row, file.values[k]);
+        }
+    }
+    brt_matrix_free(&file);
     return a;
 }
 

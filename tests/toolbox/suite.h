@@ -27,6 +27,9 @@ triplets *grid(int32_t side, double wind);
 /* Diagonally dominant, with duplicates, and with one full row and column in the middle. */
 triplets *ragged(int32_t n, int per_row, bool is_symmetric);
 
+/* Every entry of a matrix in the corpus. */
+triplets *corpus_matrix(const char *name);
+
 triplets *side_of(const triplets *a, berth_triangle side);
 triplets *transposed(const triplets *a);
 triplets *both_sides(const test_system *lower);

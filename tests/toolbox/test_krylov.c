@@ -47,13 +47,7 @@ static void minres_solves_a_real_kkt_system(void **state) {
     (void)state;
     berth_matrix matrix;
     OK(brt_read_matrix(corpus_path("data/matrices/qp-aug3dc.mtx.gz"), 1, &matrix, &error));
-    triplets *a = new_triplets((int32_t)matrix.rows, 2 * (int32_t)matrix.entries);
-    for (int32_t k = 0; k < matrix.entries; k++) {
-        const int32_t row = ((const int32_t *)matrix.indices)[k] - 1;
-        const int32_t column = ((const int32_t *)matrix.column_indices)[k] - 1;
-        put(a, row, column, matrix.values[k]);
-        put(a, column, row, row == column ? 0 : matrix.values[k]);
-    }
+    const triplets *a = corpus_matrix("qp-aug3dc");
     berth_solver *solver = factored(matrix, OPTIONS(.method = BERTH_METHOD_MINRES));
     assert_in_range(check_solver(solver, a, false), 1, 1000);
     berth_solver_free(solver);
