@@ -2,7 +2,7 @@
 """Times SCS on Berth against SCS on its default solver, for a fixed number of iterations.
 
 Each QP has the P and A of a generated KKT matrix, and a random optimum. SCS keeps its default
-settings, except that its tolerances are zero. Both libraries are SCS 3.2 with 32-bit indices.
+settings, except that its tolerances are zero. Both libraries are one SCS with 32-bit indices.
 """
 
 import ctypes
@@ -30,6 +30,7 @@ Matrix = structure(x=c_void_p, i=c_void_p, p=c_void_p, m=c_int, n=c_int)
 Data = structure(m=c_int, n=c_int, A=POINTER(Matrix), P=POINTER(Matrix), b=c_void_p, c=c_void_p)
 Cone = structure(z=c_int, l=c_int)
 Solution = structure(x=c_void_p, y=c_void_p, s=c_void_p)
+# The field that SCS 3.3 adds after adaptive_scale lies in what was padding.
 Settings = structure(
     normalize=c_int,
     scale=c_double,
@@ -75,6 +76,12 @@ def as_matrix(csc: Sparse) -> Any:
     return ctypes.pointer(Matrix(*arrays, *csc.shape))
 
 
+def version_of(library: Path) -> str:
+    function = ctypes.CDLL(str(library.resolve())).scs_version
+    function.restype = ctypes.c_char_p
+    return str(function().decode())
+
+
 def run(library: Path, qp: Problem, iterations: int) -> list[float]:
     """The seconds of set-up and in all, the refactorisations, and the objective's error."""
     scs = ctypes.CDLL(str(library.resolve()))
@@ -107,6 +114,9 @@ def main() -> None:
     parser.add_argument("--library", type=Path, default=BUILD / "libscsberth.so")
     parser.add_argument("--iterations", type=int, default=1000)
     args = parser.parse_args()
+    version = version_of(args.library)
+    if version != version_of(args.default):
+        parser.error(f"--library is SCS {version}, and --default is {version_of(args.default)}")
 
     def row(name: str) -> list[object]:
         qp = problem_behind(matrix_path(args, name))
@@ -117,7 +127,7 @@ def main() -> None:
     titles = ["set-up", "in all", "refactorisations", "objective's error"]
     header = ["QP", *(cell for title in titles for cell in (title, "default")), "ratio"]
     rows = [row(name) for name in chosen_names(args, ["control2d-600", "mpc-1m"])]
-    print_table(f"{args.iterations} iterations of SCS, in seconds", header, rows)
+    print_table(f"{args.iterations} iterations of SCS {version}, in seconds", header, rows)
 
 
 if __name__ == "__main__":

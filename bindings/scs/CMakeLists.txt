@@ -5,7 +5,19 @@ if(NOT EXISTS ${SCS_SOURCE_DIR}/include/linsys.h)
 endif()
 find_package(LAPACK)
 
-file(GLOB scs_sources ${SCS_SOURCE_DIR}/src/*.c ${SCS_SOURCE_DIR}/linsys/scs_matrix.c)
+# A tree between two releases keeps the older version, so its header says which interface it has.
+file(READ ${SCS_SOURCE_DIR}/include/linsys.h linsys)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${SCS_SOURCE_DIR}/include/linsys.h)
+if(NOT linsys MATCHES " scs_update_lin_sys_diag_r")
+  message(FATAL_ERROR "The SCS in ${SCS_SOURCE_DIR} is too old: Berth needs 3.2.2 or later")
+elseif(linsys MATCHES "void scs_update_lin_sys_diag_r")
+  set(interface SCS_UPDATE_IS_VOID)
+elseif(linsys MATCHES "max_refine_steps")
+  set(interface SCS_SOLVE_REFINES)
+endif()
+set_source_files_properties(backend.c PROPERTIES COMPILE_DEFINITIONS "${interface}")
+
+file(GLOB scs_sources ${SCS_SOURCE_DIR}/src/*.c ${SCS_SOURCE_DIR}/linsys/*.c)
 set(scs_tests ${SCS_SOURCE_DIR}/test/run_tests.c)
 set_source_files_properties(${scs_sources} ${scs_tests} PROPERTIES COMPILE_OPTIONS
                             "-w;-fno-math-errno")

@@ -3,11 +3,17 @@
  *     K = [ P + R_x    Aᵀ  ]
  *         [ A         -R_y ],
  *
- * in which only R changes. BERTH_DEVICE overrides the choice of device. */
+ * in which only R changes. BERTH_DEVICE overrides the choice of device.
+ *
+ * The build sets SCS_UPDATE_IS_VOID for SCS 3.2, and SCS_SOLVE_REFINES from 3.4 on. */
 #include "linsys.h"
+#ifdef SCS_SOLVE_REFINES
+#include "scs_matrix.h"
+#endif
 
 #include <berth/sparse.h>
 
+#include <stdbool.h>
 #include <stdlib.h>
 
 _Static_assert(sizeof(scs_float) == sizeof(double), "Berth takes doubles: build without SFLOAT");
@@ -21,6 +27,10 @@ struct SCS_LIN_SYS_WORK {
     int64_t unknowns;
     double *diagonal_of_p;
     double *diagonal;
+    bool update_failed;
+#ifdef SCS_SOLVE_REFINES
+    ScsLinSysShared refinement;
+#endif
 };
 
 /* The lower triangle of K. */
@@ -106,6 +116,21 @@ static scs_int factor(ScsLinSysWork *work, const triplets *k) {
     return check(status, &error) ? -1 : check_convexity(work);
 }
 
+/* SCS 3.2 learns of a failed update only here. */
+static scs_int solve(ScsLinSysWork *work, scs_float *b, const scs_float *guess, scs_float tol) {
+    (void)guess, (void)tol;
+    berth_error error;
+    return work->update_failed ? -1 : check(berth_solve(work->solver, b, b, 1, &error), &error);
+}
+
+static void update(ScsLinSysWork *work, const scs_float *r) {
+    berth_error error;
+    set_diagonal(work, r);
+    work->update_failed =
+        check(berth_refactor_diagonal(work->solver, work->diagonal, &error), &error) ||
+        check_convexity(work);
+}
+
 ScsLinSysWork *scs_init_lin_sys_work(const ScsMatrix *A, const ScsMatrix *P,
                                      const scs_float *diag_r) {
     ScsLinSysWork *work = calloc(1, sizeof *work);
@@ -128,6 +153,11 @@ ScsLinSysWork *scs_init_lin_sys_work(const ScsMatrix *A, const ScsMatrix *P,
     free(k.rows);
     free(k.columns);
     free(k.values);
+#ifdef SCS_SOLVE_REFINES
+    if (!failure) {
+        failure = SCS(lin_sys_shared_init)(&work->refinement, A, P, diag_r, 0, solve, NULL, NULL);
+    }
+#endif
     if (failure) {
         scs_free_lin_sys_work(work);
         return NULL;
@@ -135,22 +165,33 @@ ScsLinSysWork *scs_init_lin_sys_work(const ScsMatrix *A, const ScsMatrix *P,
     return work;
 }
 
+#ifdef SCS_SOLVE_REFINES
+scs_int scs_solve_lin_sys(ScsLinSysWork *w, scs_float *b, const scs_float *s, scs_float tol,
+                          scs_int max_refine_steps, scs_float *res) {
+    return SCS(lin_sys_shared_solve)(&w->refinement, w, b, s, tol, max_refine_steps, res);
+}
+#else
 scs_int scs_solve_lin_sys(ScsLinSysWork *w, scs_float *b, const scs_float *s, scs_float tol) {
-    (void)s, (void)tol;
-    berth_error error;
-    return check(berth_solve(w->solver, b, b, 1, &error), &error);
+    return solve(w, b, s, tol);
 }
+#endif
 
-scs_int scs_update_lin_sys_diag_r(ScsLinSysWork *w, const scs_float *new_diag_r) {
-    berth_error error;
-    set_diagonal(w, new_diag_r);
-    return check(berth_refactor_diagonal(w->solver, w->diagonal, &error), &error)
-               ? -1
-               : check_convexity(w);
+#ifdef SCS_UPDATE_IS_VOID
+void scs_update_lin_sys_diag_r(ScsLinSysWork *w, const scs_float *new_diag_r) {
+    update(w, new_diag_r);
 }
+#else
+scs_int scs_update_lin_sys_diag_r(ScsLinSysWork *w, const scs_float *new_diag_r) {
+    update(w, new_diag_r);
+    return w->update_failed ? -1 : 0;
+}
+#endif
 
 void scs_free_lin_sys_work(ScsLinSysWork *w) {
     if (w) {
+#ifdef SCS_SOLVE_REFINES
+        SCS(lin_sys_shared_free)(&w->refinement);
+#endif
         berth_solver_free(w->solver);
         free(w->diagonal_of_p);
         free(w->diagonal);

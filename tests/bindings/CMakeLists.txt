@@ -1,9 +1,11 @@
-foreach(bits 32 64)
-  berth_test(scs-${bits} SOURCES test_scs.c ${PROJECT_SOURCE_DIR}/bindings/scs/backend.c
+foreach(variant 3.2 3.3 3.4 3.4-long)
+  berth_test(scs-${variant} SOURCES test_scs.c ${PROJECT_SOURCE_DIR}/bindings/scs/backend.c
              LIBRARIES berth-sparse-static)
-  target_include_directories(test-scs-${bits} PRIVATE scs)
+  target_include_directories(test-scs-${variant} PRIVATE scs)
 endforeach()
-target_compile_definitions(test-scs-64 PRIVATE DLONG)
+target_compile_definitions(test-scs-3.2 PRIVATE SCS_UPDATE_IS_VOID)
+target_compile_definitions(test-scs-3.4 PRIVATE SCS_SOLVE_REFINES)
+target_compile_definitions(test-scs-3.4-long PRIVATE SCS_SOLVE_REFINES DLONG)
 
 if(BERTH_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)

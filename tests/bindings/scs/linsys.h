@@ -24,8 +24,17 @@ typedef struct SCS_LIN_SYS_WORK ScsLinSysWork;
 
 ScsLinSysWork *scs_init_lin_sys_work(const ScsMatrix *A, const ScsMatrix *P,
                                      const scs_float *diag_r);
+#ifdef SCS_SOLVE_REFINES
+scs_int scs_solve_lin_sys(ScsLinSysWork *w, scs_float *b, const scs_float *s, scs_float tol,
+                          scs_int max_refine_steps, scs_float *res);
+#else
 scs_int scs_solve_lin_sys(ScsLinSysWork *w, scs_float *b, const scs_float *s, scs_float tol);
+#endif
+#ifdef SCS_UPDATE_IS_VOID
+void scs_update_lin_sys_diag_r(ScsLinSysWork *w, const scs_float *new_diag_r);
+#else
 scs_int scs_update_lin_sys_diag_r(ScsLinSysWork *w, const scs_float *new_diag_r);
+#endif
 void scs_free_lin_sys_work(ScsLinSysWork *w);
 const char *scs_get_lin_sys_method(void);
 
