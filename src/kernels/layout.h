@@ -127,6 +127,7 @@ typedef struct {
     AFTER_DOUBLE double symmetry_tolerance;
     AFTER_DOUBLE int n;
     int entries;
+    int has_sources;
     int has_duplicates;
     int has_mirrors;
     int places;

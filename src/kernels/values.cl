@@ -18,7 +18,8 @@ brt_take_values(GLOBAL const double *given, GLOBAL const int *sources, GLOBAL co
     }
     int entry = (int)ITEM;
     given += MEMBER * step.given;
-    double value = sources[entry] < 0 ? 0 : given[sources[entry]];
+    const int source = step.has_sources ? sources[entry] : entry;
+    double value = source < 0 ? 0 : given[source];
     if (step.has_duplicates) {
         value = add_listed(value, given, duplicates, entry);
     }

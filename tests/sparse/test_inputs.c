@@ -95,6 +95,44 @@ static void every_layout_triangle_base_and_width_gives_the_answer(void **state) 
     }
 }
 
+static test_system sorted_by_columns(const test_system *system) {
+    entry *entries = held(system->entries, sizeof *entries);
+    for (int32_t k = 0; k < system->entries; k++) {
+        entries[k] =
+            (entry){system->columns[k], system->rows[k], system->rows[k], system->values[k]};
+    }
+    qsort(entries, (size_t)system->entries, sizeof *entries, compare_entries);
+    test_system sorted = *system;
+    sorted.rows = held(system->entries, sizeof *sorted.rows);
+    sorted.columns = held(system->entries, sizeof *sorted.columns);
+    sorted.values = held(system->entries, sizeof *sorted.values);
+    for (int32_t k = 0; k < system->entries; k++) {
+        sorted.rows[k] = entries[k].index;
+        sorted.columns[k] = entries[k].line;
+        sorted.values[k] = entries[k].value;
+    }
+    return sorted;
+}
+
+static void sorted_entries_give_the_same_bits_in_less_device_memory(void **state) {
+    (void)state;
+    const test_system *system = grid_system(12);
+    const test_system sorted = sorted_by_columns(system);
+    berth_solver *solvers[] = {factored(system, NULL), factored(&sorted, NULL)};
+    const double *b = random_vector(system->n);
+    double *x[] = {held(system->n, sizeof *b), held(system->n, sizeof *b)};
+    int64_t bytes[2];
+    for (int i = 0; i < 2; i++) {
+        OK(berth_solve(solvers[i], b, x[i], 1, &error));
+        bytes[i] = statistics(solvers[i]).device_bytes;
+        berth_solver_free(solvers[i]);
+    }
+    assert_backward_error(system, b, x[1], 1e-14);
+    assert_memory_equal(x[0], x[1], (size_t)system->n * sizeof *b);
+    /* CUDA's and HIP's pages hide so small a difference. */
+    assert_true(strstr(suite_device, "opencl") ? bytes[1] < bytes[0] : bytes[1] <= bytes[0]);
+}
+
 static void the_callers_arrays_are_neither_changed_nor_kept(void **state) {
     (void)state;
     test_system *system = random_system(50, 20, 3);
@@ -204,6 +242,7 @@ static void an_ordering_read_back_or_saved_gives_the_same_factor(void **state) {
 int run_input_tests(void) {
     const struct CMUnitTest inputs[] = {
         TEST(every_layout_triangle_base_and_width_gives_the_answer),
+        TEST(sorted_entries_give_the_same_bits_in_less_device_memory),
         TEST(the_callers_arrays_are_neither_changed_nor_kept),
         TEST(an_absent_diagonal_entry_is_zero_until_a_diagonal_sets_it),
         TEST(systems_of_no_and_one_unknown_solve),

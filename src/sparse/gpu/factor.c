@@ -25,6 +25,7 @@ static values_step values_numbers(const brt_gpu_state *self) {
                          .symmetry_tolerance = BRT_SYMMETRY_TOLERANCE,
                          .n = pattern->n,
                          .entries = pattern->entries,
+                         .has_sources = self->plan.tables[TABLE_SOURCES].count > 0,
                          .has_duplicates = pattern->duplicate_count > 0,
                          .has_mirrors = pattern->both_triangles,
                          .places = brt_places_kind(&self->plan)};

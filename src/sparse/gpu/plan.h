@@ -13,7 +13,7 @@
 enum { SUM_GROUPS, SUM_STARTS, SUM_TARGETS, SUM_TERMS, SUM_TABLES };
 
 typedef enum {
-    TABLE_SOURCES,       /* int: each entry's place among the caller's values */
+    TABLE_SOURCES,       /* int: each entry's place among the caller's values; empty if in order */
     TABLE_DUPLICATES,    /* int: offsets and then further places, or empty */
     TABLE_MIRRORS,       /* the same for the other triangle */
     TABLE_DIAGONALS,     /* int: each unknown's diagonal entry */

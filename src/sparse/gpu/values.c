@@ -10,6 +10,14 @@ static bool copy_table(brt_list *table, const int32_t *values, int32_t count) {
     return copy && memcpy(copy, values, (size_t)count * sizeof *copy);
 }
 
+static bool is_given_in_order(const brt_pattern *pattern) {
+    int32_t entry = 0;
+    while (entry < pattern->entries && pattern->sources[entry] == entry) {
+        entry++;
+    }
+    return entry == pattern->entries;
+}
+
 static void add_sources(brt_list *table, const brt_link *links, int32_t count, int32_t *next,
                         int32_t entry) {
     for (; *next < count && links[*next].entry <= entry; ++*next) {
@@ -98,7 +106,8 @@ static bool list_matrix_rows(brt_gpu_plan *plan) {
 bool brt_plan_values(brt_gpu_plan *plan) {
     const brt_pattern *pattern = plan->problem->pattern;
     brt_list *tables = plan->tables;
-    return copy_table(&tables[TABLE_SOURCES], pattern->sources, pattern->entries) &&
+    return (is_given_in_order(pattern) ||
+            copy_table(&tables[TABLE_SOURCES], pattern->sources, pattern->entries)) &&
            copy_table(&tables[TABLE_DIAGONALS], pattern->starts, pattern->n) &&
            (!pattern->duplicate_count || list_sources(&tables[TABLE_DUPLICATES], pattern, false)) &&
            (!pattern->both_triangles || list_sources(&tables[TABLE_MIRRORS], pattern, true)) &&
