@@ -3,7 +3,7 @@
 
 Each is solved twice for a random b, with one thread and then with two or more. The backward error
 is recomputed here from the written x and must be at most 1e-14, the inertia must be the known one,
-and both runs must write the same bits.
+and both runs must write the same bits. With --limit, part of the factor must stay on the host.
 """
 
 import argparse
@@ -38,6 +38,7 @@ def check(args: argparse.Namespace, name: str, folder: Path) -> Iterator[Row]:
         for threads in (1, max(2, len(os.sched_getaffinity(0)) // args.jobs)):
             command = ["solve", path, folder / "b.mtx", "-o", folder / "x.mtx"]
             command += ["--device", device, "--threads", threads, "--precision", args.precision]
+            command += ["--memory-limit", f"{args.limit}M"] if args.limit else []
             report = run_berth(args.berth, command, args.timeout)
             if "failure" in report:
                 yield [name, device, None, None, f"FAILED: {report['failure']}"]
@@ -50,6 +51,8 @@ def check(args: argparse.Namespace, name: str, folder: Path) -> Iterator[Row]:
                 "backward error": not error <= LIMIT,
                 f"inertia {report['inertia']}": report["inertia"] != [*KNOWN[name], 0],
                 "bits differ": outputs[0] != outputs[1],
+                "nothing streamed": args.limit and not report["streamed_bytes"],
+                "over the limit": args.limit and report["device_bytes"] > args.limit * 2**20,
             }
             found = ", ".join(fault for fault, is_there in faults.items() if is_there)
             verdict = f"FAILED: {found}" if found else "ok"
@@ -68,6 +71,7 @@ def main() -> int:
     parser = make_parser(__doc__)
     parser.add_argument("--device", action="append", help="may be repeated (default: cpu)")
     parser.add_argument("--precision", default="double")
+    parser.add_argument("--limit", type=int, metavar="MIB", help="of the GPU's memory")
     parser.add_argument("--below", type=int, default=2**31, help="only matrices with a smaller n")
     parser.add_argument("--jobs", type=int, default=1, help="matrices to check at once")
     args = parser.parse_args()

@@ -1,5 +1,7 @@
 """CuPy's and PyTorch's arrays, where those packages are installed."""
 
+import json
+
 import berth
 import numpy as np
 import pytest
@@ -63,3 +65,20 @@ def test_cupy_arrays_stay_on_the_device(own_stream):
             solver.update_diagonal(cupy.asarray(K.diagonal()))
             assert_solves(K, solver.solve(b).get(), B)
         assert_solves(K, berth.solve(K, cupy.asarray(MANY)).get(), MANY)
+
+
+def test_a_cupy_solve_copies_no_vector_to_the_host(torch, tmp_path):
+    cupy = pytest.importorskip("cupy")
+    solver, b = berth.Solver(K, device="cuda"), cupy.asarray(B)
+
+    def largest_download(work):
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+            work()
+            cupy.cuda.Device().synchronize()
+        profile.export_chrome_trace(str(tmp_path / "trace.json"))
+        events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+        copies = [event for event in events if event.get("cat") == "gpu_memcpy"]
+        return max((copy["args"]["bytes"] for copy in copies if "DtoH" in copy["name"]), default=0)
+
+    assert largest_download(lambda: solver.solve(B)) >= B.nbytes
+    assert largest_download(lambda: solver.solve(b)) < B.nbytes
