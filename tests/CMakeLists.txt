@@ -34,7 +34,7 @@ endfunction()
 # berth_exhaustive_test(NAME COMMAND...) is too slow for `make test`, so only CI runs it.
 function(berth_exhaustive_test name)
   add_test(NAME ${name} COMMAND ${ARGN} CONFIGURATIONS exhaustive)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600 LABELS exhaustive)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 LABELS exhaustive)
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
