@@ -20,13 +20,25 @@ function(berth_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
+function(skipped_test name reason)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+  message(STATUS "The test ${name} will be skipped: ${reason}")
+endfunction()
+
+find_program(BERTH_OCLGRIND oclgrind)
+
 # berth_device_tests(NAME) also runs test-NAME on each GPU API, and its small group under Oclgrind.
 function(berth_device_tests name)
   foreach(device opencl cuda)
     add_test(NAME ${name}-${device} COMMAND test-${name} ${device})
   endforeach()
-  add_test(NAME ${name}-oclgrind COMMAND ${PROJECT_SOURCE_DIR}/tests/sparse/under-oclgrind
-                                         $<TARGET_FILE:test-${name}> opencl small)
+  if(BERTH_OCLGRIND)
+    add_test(NAME ${name}-oclgrind COMMAND ${PROJECT_SOURCE_DIR}/tests/sparse/under-oclgrind
+                                           $<TARGET_FILE:test-${name}> opencl small)
+  else()
+    skipped_test(${name}-oclgrind "it needs oclgrind")
+  endif()
   set_tests_properties(${name}-opencl ${name}-cuda ${name}-oclgrind
                        PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
 endfunction()
@@ -34,7 +46,7 @@ endfunction()
 # berth_exhaustive_test(NAME COMMAND...) is too slow for `make test`, so only CI runs it.
 function(berth_exhaustive_test name)
   add_test(NAME ${name} COMMAND ${ARGN} CONFIGURATIONS exhaustive)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 LABELS exhaustive)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 LABELS exhaustive)
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)

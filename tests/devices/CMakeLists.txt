@@ -14,12 +14,6 @@ else()
 endif()
 set(hip_platform __HIP_PLATFORM_AMD__)
 
-function(skipped_test name reason)
-  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
-  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
-  message(STATUS "The test ${name} will be skipped: ${reason}")
-endfunction()
-
 include(declarations/Part.cmake)
 include(stand-ins/Part.cmake)
 
