@@ -1,9 +1,12 @@
 #include "gpu/host.h"
 
+#include "base/clock.h"
 #include "base/numbers.h"
 
 #include <berth/devices.h>
 
+#include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
 int64_t brt_host_available_bytes(bool with_swap) {
@@ -20,11 +23,26 @@ int64_t brt_host_available_bytes(bool with_swap) {
     return bytes;
 }
 
+/* Where other threads hold the cores, as a BLAS's do by spinning between its calls, a team waits
+ * whole time slices for its last member. After such a stall, the process copies without teams for
+ * long enough that stalls cost it about 2% of its time. */
+static _Atomic double no_teams_until_ms;
+
+static void rest_if_stalled(double start_ms, int64_t bytes) {
+    enum { SLOW_CORE_BYTES_PER_MS = 2000000, REST_PER_STALL = 50, LONGEST_REST_MS = 2000 };
+    const double now_ms = brt_now_ms();
+    const double stall_ms = now_ms - start_ms - (double)bytes / SLOW_CORE_BYTES_PER_MS;
+    if (stall_ms > 0) {
+        no_teams_until_ms = now_ms + fmin(REST_PER_STALL * stall_ms, LONGEST_REST_MS);
+    }
+}
+
 void brt_host_copy(void *to, const void *from, int64_t bytes, int threads) {
     enum { PIECE_BYTES = 64 * BRT_KIB, LEAST_PIECES = 8, MOST_THREADS = 8 };
     /* Half of the cores stay free, since every thread must get one before the copy can end. */
     const int team = (int)brt_min(threads / 2, MOST_THREADS);
-    if (team < 2 || bytes < (int64_t)LEAST_PIECES * PIECE_BYTES) {
+    const double start_ms = brt_now_ms();
+    if (team < 2 || bytes < (int64_t)LEAST_PIECES * PIECE_BYTES || start_ms < no_teams_until_ms) {
         memcpy(to, from, (size_t)bytes);
         return;
     }
@@ -33,4 +51,5 @@ void brt_host_copy(void *to, const void *from, int64_t bytes, int threads) {
         memcpy((char *)to + done, (const char *)from + done,
                (size_t)brt_min(bytes - done, PIECE_BYTES));
     }
+    rest_if_stalled(start_ms, bytes);
 }
