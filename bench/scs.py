@@ -19,6 +19,8 @@ import scipy.sparse as sp
 from generate import R_EQUALITY, SIGMA, Sparse, Vector
 from harness import BUILD, chosen_names, make_parser, matrix_path, print_table
 
+TITLES = ["set-up", "in all", "processor time", "refactorisations", "objective's error"]
+
 
 def structure(**fields: Any) -> Any:
     """The first fields of one of scs.h's structs, and zeroed room for the rest."""
@@ -83,7 +85,7 @@ def version_of(library: Path) -> str:
 
 
 def run(library: Path, qp: Problem, iterations: int) -> list[float]:
-    """The seconds of set-up and in all, the refactorisations, and the objective's error."""
+    """The figures that TITLES names."""
     scs = ctypes.CDLL(str(library.resolve()))
     scs.scs_init.restype = c_void_p
     settings, info = Settings(), Info()
@@ -95,17 +97,17 @@ def run(library: Path, qp: Problem, iterations: int) -> list[float]:
     solution = Solution(*(answer.ctypes.data for answer in answers))
     cone = Cone(qp.equalities, m - qp.equalities)
 
-    start = time.perf_counter()
+    start, processor_start = time.perf_counter(), time.process_time()
     work = c_void_p(scs.scs_init(byref(data), byref(cone), byref(settings)))
     if not work:
         sys.exit(f"{library}: SCS's set-up failed")
     set_up = time.perf_counter() - start
     scs.scs_solve(work, byref(solution), byref(info), 0)
-    total = time.perf_counter() - start
+    total, processor = time.perf_counter() - start, time.process_time() - processor_start
     scs.scs_finish(work)
     if info.iter != iterations:
         sys.exit(f"{library}: SCS stopped after {info.iter} iterations")
-    return [set_up, total, info.scale_updates, abs(info.pobj / qp.optimum - 1)]
+    return [set_up, total, processor, info.scale_updates, abs(info.pobj / qp.optimum - 1)]
 
 
 def main() -> None:
@@ -124,8 +126,7 @@ def main() -> None:
         pairs = [figure for pair in zip(own, theirs, strict=True) for figure in pair]
         return [name, *pairs, theirs[1] / own[1]]
 
-    titles = ["set-up", "in all", "refactorisations", "objective's error"]
-    header = ["QP", *(cell for title in titles for cell in (title, "default")), "ratio"]
+    header = ["QP", *(cell for title in TITLES for cell in (title, "default")), "ratio"]
     rows = [row(name) for name in chosen_names(args, ["control2d-600", "mpc-1m"])]
     print_table(f"{args.iterations} iterations of SCS {version}, in seconds", header, rows)
 
