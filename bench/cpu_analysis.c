@@ -5,8 +5,8 @@
  * Each is the first of its process, as a user's is; the device's start is left out. OMP_NUM_THREADS
  * sets the count of threads. Exits with 1 if control2d-1800 takes over 12 times as long as
  * control2d-600, which has a ninth of its size. */
-#include "base/clock.h"
 #include "base/error.h"
+#include "os/clock.h"
 #include "sparse/matrix/market.h"
 
 #include <math.h>

@@ -5,9 +5,9 @@
  * OMP_NUM_THREADS sets the count. A time is the least of the runs that start within a second.
  * Nearly all of a long run is its one factorisation on one thread.
  * Exits with 1 if the bits differ, or if lap3d-100 gains under 6 times from 16 threads or more. */
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "os/clock.h"
 #include "sparse/matrix/market.h"
 
 #include <math.h>

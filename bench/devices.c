@@ -3,8 +3,8 @@
  * It checks that the APIs join into one device and that `available` is what a new process can
  * allocate, and times `--quick`, vetting and a refresh. The card must be idle. It makes only plain
  * allocations, and changes no setting. The exit status is 1 if a goal is missed. */
-#include "base/clock.h"
-#include "base/library.h"
+#include "os/clock.h"
+#include "os/library.h"
 #include "vendor/cuda.h"
 
 #include <berth/devices.h>

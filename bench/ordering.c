@@ -5,9 +5,9 @@
  * Every time covers the way from the pattern to the column counts, and is the least of the runs.
  * --alone leaves the peers out, and --log prints the time of each step.
  * Exits with 1 if a goal is missed. */
-#include "base/clock.h"
-#include "base/library.h"
 #include "base/memory.h"
+#include "os/clock.h"
+#include "os/library.h"
 #include "sparse/backend.h"
 #include "sparse/matrix/market.h"
 #include "sparse/order/order.h"

@@ -31,12 +31,12 @@ function(berth_library name)
 endfunction()
 
 # The helpers hold no state, so each shared library takes a hidden copy.
-file(GLOB base_sources CONFIGURE_DEPENDS base/*.c)
+file(GLOB base_sources CONFIGURE_DEPENDS base/*.c os/*.c)
 list(FILTER base_sources EXCLUDE REGEX "/process\\.c$")
 add_library(berth-base OBJECT ${base_sources})
 target_link_libraries(berth-base PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 
-berth_objects(berth-core observe assess devices fit)
+berth_objects(berth-core observe assess discovery fit)
 target_sources(berth-core PRIVATE base/process.c)
 target_link_libraries(berth-core PUBLIC PkgConfig::JANSSON ZLIB::ZLIB)
 set_property(SOURCE observe/launch.c

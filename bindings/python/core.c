@@ -1,8 +1,8 @@
 /* berth._core: <berth/sparse.h> on raw addresses. The Python side has checked the arrays. */
 #include "fields.h"
 
-#include "base/clock.h"
 #include "factor.h"
+#include "os/clock.h"
 #include "sparse/methods/ldl.h"
 
 #include <omp.h>

@@ -1,10 +1,10 @@
 #include "cli/bench_run.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "cli/solver_report.h"
 #include "cli/solver_system.h"
+#include "os/clock.h"
 #include "sparse/arrays.h"
 #include "sparse/solver.h"
 

@@ -1,7 +1,7 @@
 #include "cli/discovery.h"
 #include "cli/signals.h"
 
-#include "devices/machine.h"
+#include "discovery/machine.h"
 #include "observe/capture.h"
 
 #include <string.h>

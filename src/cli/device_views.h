@@ -3,7 +3,7 @@
 #define BERTH_CLI_DEVICE_VIEWS_H
 
 #include "cli/cli.h"
-#include "devices/machine.h"
+#include "discovery/machine.h"
 
 enum { FIGURE_COUNT = 5, ATTRIBUTE_COUNT = 6 };
 

@@ -1,6 +1,6 @@
 #include "cli/discovery.h"
 
-#include "devices/machine.h"
+#include "discovery/machine.h"
 #include "observe/text.h"
 
 #include <stdio.h>

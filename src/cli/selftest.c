@@ -1,11 +1,11 @@
 /* berth selftest: the solver's kernels on every GPU, and a file that tells how they did. */
-#include "base/file.h"
 #include "base/memory.h"
 #include "cli/cli.h"
 #include "cli/signals.h"
 #include "cli/solver_system.h"
-#include "devices/machine.h"
+#include "discovery/machine.h"
 #include "observe/capture.h"
+#include "os/file.h"
 #include "sparse/trial.h"
 
 #include <getopt.h>

@@ -1,10 +1,10 @@
 /* berth solve: one system from files to a file. */
-#include "base/clock.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "cli/signals.h"
 #include "cli/solver_report.h"
 #include "cli/solver_system.h"
+#include "os/clock.h"
+#include "os/file.h"
 #include "sparse/matrix/market.h"
 
 #include <inttypes.h>

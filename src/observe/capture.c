@@ -1,7 +1,7 @@
 #include "observe/capture.h"
 
-#include "base/file.h"
 #include "observe/text.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* Talking to a running berth-probe, and ending it. */
 #include "observe/child.h"
 
-#include "base/clock.h"
 #include "observe/text.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <math.h>

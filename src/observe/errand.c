@@ -1,9 +1,9 @@
 #include "observe/errand.h"
 
-#include "base/clock.h"
 #include "observe/child.h"
 #include "observe/outcome.h"
 #include "observe/timeout.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "observe/monitor.h"
 
-#include "base/clock.h"
 #include "base/words.h"
+#include "os/clock.h"
 
 #include <errno.h>
 

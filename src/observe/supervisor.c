@@ -1,8 +1,8 @@
 #include "observe/supervisor.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <math.h>

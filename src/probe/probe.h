@@ -4,8 +4,8 @@
 #define BERTH_PROBE_PROBE_H
 
 #include "base/error.h"
-#include "base/library.h"
 #include "observe/facts.h"
+#include "os/library.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-berth_objects(berth-solver . ../gpu)
+berth_objects(berth-solver . ../device)
 target_link_libraries(berth-solver PUBLIC OpenMP::OpenMP_C ZLIB::ZLIB)
 
 # A part that needs a library or a compiler flag says so in its own Part.cmake.

@@ -2,7 +2,7 @@
 #ifndef BERTH_SPARSE_ARRAYS_H
 #define BERTH_SPARSE_ARRAYS_H
 
-#include "gpu/gpu.h"
+#include "device/gpu.h"
 
 #include <berth/sparse.h>
 

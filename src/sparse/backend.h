@@ -5,7 +5,7 @@
 #ifndef BERTH_SPARSE_BACKEND_H
 #define BERTH_SPARSE_BACKEND_H
 
-#include "gpu/gpu.h"
+#include "device/gpu.h"
 #include "sparse/progress.h"
 #include "sparse/speeds.h"
 

@@ -1,9 +1,9 @@
 #include "sparse/dump.h"
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/file.h"
 #include "sparse/arrays.h"
 #include "sparse/iterative/stored.h"
 #include "sparse/matrix/entries.h"

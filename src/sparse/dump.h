@@ -2,7 +2,7 @@
 #ifndef BERTH_SPARSE_DUMP_H
 #define BERTH_SPARSE_DUMP_H
 
-#include "gpu/gpu.h"
+#include "device/gpu.h"
 
 #include <berth/sparse.h>
 

@@ -1,7 +1,7 @@
 #include "sparse/trial.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
+#include "os/clock.h"
 #include "sparse/solver.h"
 
 #include <math.h>

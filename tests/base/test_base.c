@@ -1,9 +1,9 @@
 #include "support/support.h"
 
-#include "base/file.h"
-#include "base/library.h"
 #include "base/memory.h"
 #include "base/options.h"
+#include "os/file.h"
+#include "os/library.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* Vendor libraries that abort, crash, hang, print or miscompute. Each costs only its own probe. */
 #include "devices/expect.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
+#include "os/clock.h"
 
 #include <stdio.h>
 #include <stdlib.h>

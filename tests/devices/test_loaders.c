@@ -2,9 +2,9 @@
  * software devices out, so their checks are asked of the probe directly. */
 #include "devices/expect.h"
 
-#include "base/clock.h"
-#include "base/library.h"
 #include "observe/supervisor.h"
+#include "os/clock.h"
+#include "os/library.h"
 #include "vendor/hip.h"
 
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* The limits on what a probe may send, and a request that is made outside a discovery. */
 #include "support/support.h"
 
-#include "base/clock.h"
 #include "observe/child.h"
 #include "observe/errand.h"
 #include "observe/outcome.h"
+#include "os/clock.h"
 
 #include <string.h>
 #include <sys/socket.h>

@@ -1,7 +1,7 @@
 /* The input is a capture. */
 #include "fuzz/machine.h"
 
-#include "devices/machine.h"
+#include "discovery/machine.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #include "fuzz/machine.h"
 
 #include "base/memory.h"
-#include "devices/machine.h"
+#include "discovery/machine.h"
 
 #include <stdlib.h>
 #include <string.h>

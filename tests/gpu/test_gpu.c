@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "cpu/systems.h"
-#include "gpu/driver.h"
-#include "gpu/host.h"
+#include "device/driver.h"
+#include "device/host.h"
 #include "sparse/gpu/state.h"
 
 #include <berth/devices.h>

@@ -2,7 +2,7 @@
 #ifndef BERTH_TESTS_HIP_PROGRAMS_H
 #define BERTH_TESTS_HIP_PROGRAMS_H
 
-#include "gpu/launch.h"
+#include "device/launch.h"
 #include "support/support.h"
 
 enum { TEST_THREADS = 64 };

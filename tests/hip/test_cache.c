@@ -1,4 +1,4 @@
-#include "gpu/cache.h"
+#include "device/cache.h"
 
 #include "base/memory.h"
 #include "support/support.h"

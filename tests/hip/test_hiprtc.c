@@ -1,6 +1,6 @@
 /* test-hiprtc [SOURCE DEFINES]: the real hiprtc, by the way that the solver takes to it. */
 #include "base/memory.h"
-#include "gpu/hip_runtime.h"
+#include "device/hip_runtime.h"
 #include "support/support.h"
 
 #include <berth/devices.h>

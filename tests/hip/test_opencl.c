@@ -1,5 +1,5 @@
 /* OpenCL as a small card has it: PoCL, under the layer of small_card.c. */
-#include "gpu/opencl.h"
+#include "device/opencl.h"
 #include "sparse/solver.h"
 
 #include "hip/programs.h"

@@ -1,7 +1,7 @@
 /* Arrays that are already on the device, and the caller's stream. */
 #include "sparse/suite.h"
 
-#include "gpu/gpu.h"
+#include "device/gpu.h"
 
 #include <math.h>
 #include <stdlib.h>

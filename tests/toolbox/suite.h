@@ -4,7 +4,7 @@
 
 #include "sparse/harness.h"
 
-#include "gpu/gpu.h"
+#include "device/gpu.h"
 
 /* Every entry as triplets from 0, in no order. All of these last until release_all. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "sparse/cpu/state.h"
 
-#include "base/clock.h"
+#include "os/clock.h"
 #include "sparse/matrix/norms.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
-#include "base/clock.h"
 #include "base/numbers.h"
+#include "os/clock.h"
 #include "sparse/cpu/state.h"
 
 /* Unknowns that one thread puts back in the caller's order. */

@@ -1,8 +1,8 @@
 /* Planning, reserving and freeing a back end. */
 #include "sparse/direct/direct.h"
 
-#include "base/library.h"
 #include "base/memory.h"
+#include "os/library.h"
 #include "sparse/placement/budget.h"
 
 static berth_status load_mpi(const brt_backend **backend, berth_error *error) {

@@ -1,6 +1,6 @@
 /* Solving with iterative refinement, and judging the answers. */
 #include "base/numbers.h"
-#include "gpu/host.h"
+#include "device/host.h"
 #include "sparse/accuracy.h"
 #include "sparse/arrays.h"
 #include "sparse/direct/direct.h"

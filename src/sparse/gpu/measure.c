@@ -1,7 +1,7 @@
 #include "sparse/gpu/measure.h"
 
-#include "base/clock.h"
 #include "base/numbers.h"
+#include "os/clock.h"
 #include "sparse/gpu/programs.h"
 
 #define LEAST_MS 5.0

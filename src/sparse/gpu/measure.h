@@ -1,7 +1,7 @@
 #ifndef BERTH_SPARSE_GPU_MEASURE_H
 #define BERTH_SPARSE_GPU_MEASURE_H
 
-#include "gpu/gpu.h"
+#include "device/gpu.h"
 
 /* The device's fp64 rate without tensor cores, and its bandwidth. It borrows 256 MiB, or 16 MiB of
  * a CPU device, for a fraction of a second. */

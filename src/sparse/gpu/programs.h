@@ -2,7 +2,7 @@
 #ifndef BERTH_SPARSE_GPU_PROGRAMS_H
 #define BERTH_SPARSE_GPU_PROGRAMS_H
 
-#include "gpu/launch.h"
+#include "device/launch.h"
 #include "sparse/gpu/plan.h"
 
 typedef struct {

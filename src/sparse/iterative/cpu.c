@@ -1,8 +1,8 @@
 /* The operations on the CPU. Threads share whole parts, so no result depends on their number. */
 #include "sparse/iterative/shared.h"
 
-#include "base/clock.h"
 #include "base/numbers.h"
+#include "os/clock.h"
 
 enum { LEAST_THREADED_ITEMS = 16384 };
 

@@ -2,7 +2,7 @@
 #include "sparse/iterative/machine.h"
 
 #include "base/numbers.h"
-#include "gpu/launch.h"
+#include "device/launch.h"
 
 extern const char brt_iterative_source[];
 

@@ -6,7 +6,7 @@
 #define BERTH_SPARSE_ITERATIVE_MACHINE_H
 
 #include "base/list.h"
-#include "gpu/gpu.h"
+#include "device/gpu.h"
 #include "sparse/cpu/crew.h"
 
 #define DEVICE static inline

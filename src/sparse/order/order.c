@@ -2,8 +2,8 @@
  * Both sides are predicted, so that the choice is the same on every run. */
 #include "sparse/order/order.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
+#include "os/clock.h"
 #include "sparse/order/dissection.h"
 #include "sparse/order/minimum_degree.h"
 #include "sparse/order/reduce.h"

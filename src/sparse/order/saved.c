@@ -1,8 +1,8 @@
 #include "sparse/order/saved.h"
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/memory.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 #include "sparse/placement/budget.h"
 
 #include "base/numbers.h"
-#include "gpu/host.h"
+#include "device/host.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,10 @@
 #include "sparse/placement/records.h"
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/words.h"
-#include "gpu/cache.h"
+#include "device/cache.h"
+#include "os/file.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef BERTH_SPARSE_PLACEMENT_SURVEY_H
 #define BERTH_SPARSE_PLACEMENT_SURVEY_H
 
-#include "gpu/gpu.h"
+#include "device/gpu.h"
 
 typedef struct {
     brt_gpu_api api;

@@ -3,7 +3,7 @@
 #ifndef BERTH_SPARSE_PLACEMENT_VETTING_H
 #define BERTH_SPARSE_PLACEMENT_VETTING_H
 
-#include "gpu/gpu.h"
+#include "device/gpu.h"
 
 /* Fails if the API's libraries crash or hang a probe, as they then would the caller. */
 berth_status brt_vet_driver(brt_gpu_api api, berth_error *error);

@@ -1,10 +1,10 @@
 /* Any vendor's device through OpenCL 1.2. */
-#include "gpu/opencl.h"
+#include "device/opencl.h"
 
 #include "base/error.h"
-#include "base/library.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/library.h"
 
 #include <inttypes.h>
 #include <pthread.h>

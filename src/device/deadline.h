@@ -1,8 +1,8 @@
 /* Waiting for a GPU that may never answer. No API has a timed wait, so each one polls. */
-#ifndef BERTH_GPU_DEADLINE_H
-#define BERTH_GPU_DEADLINE_H
+#ifndef BERTH_DEVICE_DEADLINE_H
+#define BERTH_DEVICE_DEADLINE_H
 
-#include "gpu/gpu.h"
+#include "device/gpu.h"
 
 /* Takes the longest wait from BERTH_GPU_TIMEOUT. */
 berth_status brt_set_deadline(brt_gpu *gpu, berth_error *error);

@@ -1,9 +1,9 @@
 /* Loading kernels and running them, one at a time or as a recorded sequence. */
-#ifndef BERTH_GPU_LAUNCH_H
-#define BERTH_GPU_LAUNCH_H
+#ifndef BERTH_DEVICE_LAUNCH_H
+#define BERTH_DEVICE_LAUNCH_H
 
 #include "base/list.h"
-#include "gpu/gpu.h"
+#include "device/gpu.h"
 
 typedef struct {
     int tier; /* the least compute capability that runs it */

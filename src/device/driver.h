@@ -1,9 +1,9 @@
 /* What an API supplies. Its own state follows the brt_gpu at the start of one allocation. */
-#ifndef BERTH_GPU_DRIVER_H
-#define BERTH_GPU_DRIVER_H
+#ifndef BERTH_DEVICE_DRIVER_H
+#define BERTH_DEVICE_DRIVER_H
 
-#include "gpu/deadline.h"
-#include "gpu/launch.h"
+#include "device/deadline.h"
+#include "device/launch.h"
 
 typedef struct {
     void *array;

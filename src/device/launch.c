@@ -1,4 +1,4 @@
-#include "gpu/driver.h"
+#include "device/driver.h"
 
 #include "base/error.h"
 #include "base/memory.h"

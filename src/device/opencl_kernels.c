@@ -1,10 +1,10 @@
 /* Compiling and launching through OpenCL. */
-#include "gpu/opencl.h"
+#include "device/opencl.h"
 
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "gpu/cache.h"
+#include "device/cache.h"
 
 #include <stdio.h>
 #include <string.h>

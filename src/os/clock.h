@@ -1,5 +1,5 @@
-#ifndef BERTH_BASE_CLOCK_H
-#define BERTH_BASE_CLOCK_H
+#ifndef BERTH_OS_CLOCK_H
+#define BERTH_OS_CLOCK_H
 
 #include <time.h>
 

@@ -1,7 +1,7 @@
 /* Compiled kernels, kept under XDG_CACHE_HOME. A cache that is damaged, read-only or shared with
  * other processes costs only time. */
-#ifndef BERTH_GPU_CACHE_H
-#define BERTH_GPU_CACHE_H
+#ifndef BERTH_DEVICE_CACHE_H
+#define BERTH_DEVICE_CACHE_H
 
 #include <limits.h>
 #include <stdbool.h>

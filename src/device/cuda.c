@@ -1,10 +1,10 @@
 /* NVIDIA cards through the driver API. */
-#include "gpu/driver.h"
+#include "device/driver.h"
 
 #include "base/error.h"
-#include "base/library.h"
 #include "base/numbers.h"
-#include "gpu/host.h"
+#include "device/host.h"
+#include "os/library.h"
 #include "vendor/cuda_solver.h"
 
 #include <inttypes.h>

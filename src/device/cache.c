@@ -1,10 +1,10 @@
 /* A file is the key's four texts, the binary, and a checksum of the binary. It is named after a
  * checksum of the key, and takes its place by a rename. */
-#include "gpu/cache.h"
+#include "device/cache.h"
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/memory.h"
+#include "os/file.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

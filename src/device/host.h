@@ -1,6 +1,6 @@
 /* The host's memory, as a GPU's work draws on it. */
-#ifndef BERTH_GPU_HOST_H
-#define BERTH_GPU_HOST_H
+#ifndef BERTH_DEVICE_HOST_H
+#define BERTH_DEVICE_HOST_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,11 +1,11 @@
 /* AMD cards through HIP 5, 6 or 7. */
-#include "gpu/driver.h"
+#include "device/driver.h"
 
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "gpu/hip_runtime.h"
-#include "gpu/host.h"
+#include "device/hip_runtime.h"
+#include "device/host.h"
 
 #include <inttypes.h>
 #include <stdio.h>

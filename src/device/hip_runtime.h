@@ -1,9 +1,9 @@
 /* The HIP runtime of this process, and its compiler, which runs in a child. */
-#ifndef BERTH_GPU_HIP_RUNTIME_H
-#define BERTH_GPU_HIP_RUNTIME_H
+#ifndef BERTH_DEVICE_HIP_RUNTIME_H
+#define BERTH_DEVICE_HIP_RUNTIME_H
 
-#include "base/library.h"
-#include "gpu/cache.h"
+#include "device/cache.h"
+#include "os/library.h"
 #include "vendor/hip_solver.h"
 
 typedef struct {

@@ -5,8 +5,8 @@
  *     typedef struct { CUDA_FUNCTIONS(BRT_FUNCTION_FIELD) } cuda_api;
  *     static const char *const names[] = {CUDA_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
  */
-#ifndef BERTH_BASE_LIBRARY_H
-#define BERTH_BASE_LIBRARY_H
+#ifndef BERTH_OS_LIBRARY_H
+#define BERTH_OS_LIBRARY_H
 
 #include <berth/berth.h>
 

@@ -1,6 +1,6 @@
 /* Writing a file whole or not at all. */
-#ifndef BERTH_BASE_FILE_H
-#define BERTH_BASE_FILE_H
+#ifndef BERTH_OS_FILE_H
+#define BERTH_OS_FILE_H
 
 #include <berth/berth.h>
 

@@ -1,9 +1,9 @@
 /* The order of a discovery: first every reading, so that memory is counted before any context
  * exists, and then a check of each device that the readings leave worth one. */
-#include "devices/machine.h"
+#include "discovery/machine.h"
 
-#include "base/clock.h"
 #include "observe/supervisor.h"
+#include "os/clock.h"
 
 #include <stdio.h>
 #include <string.h>

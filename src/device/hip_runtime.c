@@ -1,8 +1,8 @@
-#include "gpu/hip_runtime.h"
+#include "device/hip_runtime.h"
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "gpu/driver.h"
+#include "device/driver.h"
 #include "observe/errand.h"
 
 #include <dlfcn.h>

@@ -1,7 +1,7 @@
-#include "gpu/host.h"
+#include "device/host.h"
 
-#include "base/clock.h"
 #include "base/numbers.h"
+#include "os/clock.h"
 
 #include <berth/devices.h>
 

@@ -1,8 +1,8 @@
 /* What the files of the OpenCL driver share. */
-#ifndef BERTH_GPU_OPENCL_H
-#define BERTH_GPU_OPENCL_H
+#ifndef BERTH_DEVICE_OPENCL_H
+#define BERTH_DEVICE_OPENCL_H
 
-#include "gpu/driver.h"
+#include "device/driver.h"
 #include "vendor/opencl_solver.h"
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator, not an expression */

@@ -3,8 +3,8 @@
  * A device array is what callers of the solver pass: a CUDA or HIP address, or a tagged cl_mem.
  * Work runs in the order that it is queued. Every call leaves the caller's current context as it
  * was. */
-#ifndef BERTH_GPU_GPU_H
-#define BERTH_GPU_GPU_H
+#ifndef BERTH_DEVICE_GPU_H
+#define BERTH_DEVICE_GPU_H
 
 #include <berth/berth.h>
 

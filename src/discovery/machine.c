@@ -1,11 +1,11 @@
 /* The calls of <berth/devices.h>. */
-#include "devices/machine.h"
+#include "discovery/machine.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/options.h"
 #include "observe/capture.h"
 #include "observe/timeout.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <stdio.h>

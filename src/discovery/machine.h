@@ -1,6 +1,6 @@
 /* A machine is its facts and the report on them. The command reads both directly. */
-#ifndef BERTH_DEVICES_MACHINE_H
-#define BERTH_DEVICES_MACHINE_H
+#ifndef BERTH_DISCOVERY_MACHINE_H
+#define BERTH_DISCOVERY_MACHINE_H
 
 #include "assess/report.h"
 #include "observe/files.h"

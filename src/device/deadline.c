@@ -1,8 +1,8 @@
-#include "gpu/deadline.h"
+#include "device/deadline.h"
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "gpu/driver.h"
+#include "device/driver.h"
+#include "os/clock.h"
 
 #include <math.h>
 #include <stdlib.h>
