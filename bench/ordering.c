@@ -8,9 +8,9 @@
 #include "base/memory.h"
 #include "os/clock.h"
 #include "os/library.h"
+#include "sparse/analysis/order/order.h"
 #include "sparse/backend.h"
 #include "sparse/matrix/market.h"
-#include "sparse/order/order.h"
 
 #include <getopt.h>
 #include <math.h>

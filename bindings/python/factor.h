@@ -2,7 +2,7 @@
 #ifndef BERTH_PYTHON_FACTOR_H
 #define BERTH_PYTHON_FACTOR_H
 
-#include "sparse/cpu/state.h"
+#include "sparse/factor/cpu/state.h"
 
 typedef struct {
     int32_t *order; /* n, as is d */

@@ -2,7 +2,7 @@ berth_objects(berth-solver . ../device)
 target_link_libraries(berth-solver PUBLIC OpenMP::OpenMP_C ZLIB::ZLIB)
 
 # A part that needs a library or a compiler flag says so in its own Part.cmake.
-file(GLOB parts CONFIGURE_DEPENDS */Part.cmake)
+file(GLOB_RECURSE parts CONFIGURE_DEPENDS Part.cmake)
 foreach(part ${parts})
   include(${part})
 endforeach()

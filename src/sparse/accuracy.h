@@ -3,8 +3,8 @@
 #define BERTH_SPARSE_ACCURACY_H
 
 #include "base/error.h"
+#include "sparse/analysis/order/graph.h"
 #include "sparse/backend.h"
-#include "sparse/order/graph.h"
 
 #include <float.h>
 #include <inttypes.h>

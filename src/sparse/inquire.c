@@ -1,6 +1,6 @@
 /* What a solver can tell about itself. */
 #include "base/options.h"
-#include "sparse/order/saved.h"
+#include "sparse/analysis/order/saved.h"
 #include "sparse/solver.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef BERTH_SPARSE_SPEEDS_H
 #define BERTH_SPARSE_SPEEDS_H
 
-#include "sparse/symbolic/elimination.h"
+#include "sparse/analysis/symbolic/elimination.h"
 
 /* Milliseconds. */
 typedef struct {

@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "sparse/analysis/order/order.h"
 #include "sparse/backend.h"
-#include "sparse/order/order.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #ifndef BERTH_TESTS_CPU_SYSTEMS_H
 #define BERTH_TESTS_CPU_SYSTEMS_H
 
-#include "sparse/symbolic/elimination.h"
+#include "sparse/analysis/symbolic/elimination.h"
 
 typedef struct {
     int32_t n;

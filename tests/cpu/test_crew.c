@@ -1,7 +1,7 @@
 /* The choice between threads and none, on given times. */
 #include "support/support.h"
 
-#include "sparse/cpu/crew.h"
+#include "sparse/factor/cpu/crew.h"
 
 /* Returns the mean time of a call. */
 static double play(brt_crew *crew, int calls, double alone_ms, double together_ms) {

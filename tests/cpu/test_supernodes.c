@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "cpu/systems.h"
-#include "sparse/symbolic/supernodes.h"
+#include "sparse/analysis/symbolic/supernodes.h"
 
 enum { MOST = 216 };
 

@@ -1,7 +1,7 @@
 /* The input is a saved ordering for a chain of three unknowns. */
 #include "fuzz/input.h"
 
-#include "sparse/order/saved.h"
+#include "sparse/analysis/order/saved.h"
 
 #include <stdlib.h>
 

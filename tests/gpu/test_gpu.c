@@ -6,7 +6,7 @@
 #include "cpu/systems.h"
 #include "device/driver.h"
 #include "device/host.h"
-#include "sparse/gpu/state.h"
+#include "sparse/factor/gpu/state.h"
 
 #include <berth/devices.h>
 

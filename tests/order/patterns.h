@@ -2,7 +2,7 @@
 #ifndef BERTH_TESTS_ORDER_PATTERNS_H
 #define BERTH_TESTS_ORDER_PATTERNS_H
 
-#include "sparse/symbolic/elimination.h"
+#include "sparse/analysis/symbolic/elimination.h"
 
 /* Edges are gathered one by one, and then become a pattern of n unknowns. */
 void join(int32_t a, int32_t b);

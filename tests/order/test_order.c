@@ -1,6 +1,6 @@
 #include "patterns.h"
+#include "sparse/analysis/order/order.h"
 #include "sparse/matrix/market.h"
-#include "sparse/order/order.h"
 #include "support/support.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 #include "patterns.h"
-#include "sparse/order/saved.h"
+#include "sparse/analysis/order/saved.h"
 #include "support/support.h"
 
 #include <stdio.h>

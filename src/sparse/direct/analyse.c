@@ -1,7 +1,7 @@
 /* From a pattern and the options to a planned factor. */
 #include "base/memory.h"
+#include "sparse/analysis/order/saved.h"
 #include "sparse/direct/direct.h"
-#include "sparse/order/saved.h"
 
 #include <math.h>
 

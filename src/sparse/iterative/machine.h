@@ -7,7 +7,7 @@
 
 #include "base/list.h"
 #include "device/gpu.h"
-#include "sparse/cpu/crew.h"
+#include "sparse/factor/cpu/crew.h"
 
 #define DEVICE static inline
 #define GLOBAL

@@ -6,9 +6,9 @@
 #ifndef BERTH_SPARSE_PIVOTING_PIVOTED_H
 #define BERTH_SPARSE_PIVOTING_PIVOTED_H
 
+#include "sparse/analysis/transform/maps.h"
 #include "sparse/direct/direct.h"
 #include "sparse/iterative/krylov.h"
-#include "sparse/pivoting/maps.h"
 
 typedef enum {
     BRT_UNCHOSEN,

@@ -2,8 +2,8 @@
 #ifndef BERTH_SPARSE_PLACEMENT_PLACEMENT_H
 #define BERTH_SPARSE_PLACEMENT_PLACEMENT_H
 
+#include "sparse/analysis/order/order.h"
 #include "sparse/backend.h"
-#include "sparse/order/order.h"
 #include "sparse/placement/survey.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "sparse/gpu/measure.h"
+#include "sparse/factor/gpu/measure.h"
 #include "sparse/placement/records.h"
 #include "sparse/placement/vetting.h"
 

@@ -1,0 +1,175 @@
+#include "sparse/analysis/order/coarsen.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+enum {
+    UNMATCHED = -1,
+    WINDOW = 256,  /* vertices are visited at random within so many, which stay in the cache */
+    BLOCK = 32768, /* and blocks of so many are matched side by side */
+};
+
+typedef struct {
+    const brt_coarse_graph *fine;
+    int32_t heaviest;
+    uint64_t seed;
+    int32_t *mates;
+} matching;
+
+/* The free neighbour that is most strongly tied for its weight, or v. Only those from `first` to
+ * `end` are known to be taken. */
+static inline int32_t best_mate(const matching *m, int32_t v, uint32_t random, int32_t first,
+                                int32_t end) {
+    const brt_graph *graph = &m->fine->graph;
+    const int32_t *list = graph->neighbours + graph->starts[v];
+    const uint32_t *strengths = m->fine->strengths ? m->fine->strengths + graph->starts[v] : NULL;
+    int32_t room = m->heaviest - graph->weights[v];
+    uint64_t best = (uint64_t)v;
+    for (int32_t k = 0, degree = graph->degrees[v]; k < degree; k++) {
+        int32_t u = list[k];
+        int32_t known = u >= first && u < end ? u : v;
+        int32_t weight = graph->weights[u];
+        float rating = (strengths ? (float)strengths[k] : 1.0F) / (float)weight;
+        uint32_t bits;
+        memcpy(&bits, &rating, sizeof bits);
+        random = random * 1664525 + 1013904223;
+        uint64_t offer = (uint64_t)(bits + (random >> 12)) << 32 | (uint32_t)u;
+        offer &= -(uint64_t)((m->mates[known] == UNMATCHED) & (weight <= room));
+        best = offer > best ? offer : best;
+    }
+    return (int32_t)(uint32_t)best;
+}
+
+/* A vertex whose best mate lies outside the range is left for later. */
+static void match_range(const matching *m, int32_t first, int32_t end) {
+    for (int64_t base = first; base < end; base += WINDOW) {
+        uint64_t random = brt_scramble(m->seed + (uint64_t)base);
+        uint32_t step = (uint32_t)(random >> 32) | 1;
+        for (uint32_t k = 0; k < WINDOW; k++) {
+            int64_t v = base + (k * step + (uint32_t)random) % WINDOW;
+            if (v >= end || m->mates[v] != UNMATCHED) {
+                continue;
+            }
+            int32_t mate = best_mate(m, (int32_t)v, (uint32_t)brt_scramble(random + k), first, end);
+            if (mate >= first && mate < end) {
+                m->mates[v] = mate;
+                m->mates[mate] = (int32_t)v;
+            }
+        }
+    }
+}
+
+static void match(const matching *m, int shares) {
+    int32_t n = m->fine->graph.n;
+    memset(m->mates, UNMATCHED, (size_t)n * sizeof *m->mates);
+    if (n > BLOCK) {
+#pragma omp taskloop num_tasks(shares)
+        for (int64_t first = 0; first < n; first += BLOCK) {
+            match_range(m, (int32_t)first, (int32_t)brt_min(first + BLOCK, n));
+        }
+    }
+    match_range(m, 0, n);
+}
+
+/* Writes the lists of the pairs led by the vertices from `first` to `end`, and returns their
+ * length. `slots` remembers where each neighbour was last written; the first place is a sink for
+ * the edge inside each pair. */
+static int64_t contract_share(const matching *m, int32_t first, int32_t end, int64_t start,
+                              uint32_t *slots, brt_coarse_graph *coarse) {
+    const brt_graph *graph = &m->fine->graph;
+    const uint32_t *fine_strengths = m->fine->strengths;
+    const int32_t *merged_into = coarse->merged_into;
+    int32_t *neighbours = coarse->graph.neighbours + start;
+    uint32_t *strengths = coarse->strengths + start;
+    memset(slots, 0, (size_t)coarse->graph.n * sizeof *slots);
+    uint32_t used = 1;
+    for (int32_t v = first; v < end; v++) {
+        int32_t mate = m->mates[v];
+        if (mate < v) {
+            continue;
+        }
+        int32_t pair = merged_into[v];
+        uint32_t list = used;
+        int32_t weight = 0;
+        for (int32_t member = v;; member = mate) {
+            weight += graph->weights[member];
+            for (int64_t e = graph->starts[member], stop = e + graph->degrees[member]; e < stop;
+                 e++) {
+                int32_t u = merged_into[graph->neighbours[e]];
+                uint32_t slot = slots[u];
+                uint32_t fresh = slot < list;
+                uint32_t other = u != pair;
+                strengths[used] = 0;
+                slot = (slot + ((used - slot) & -fresh)) & -other;
+                used += fresh & other;
+                slots[u] = slot;
+                neighbours[slot] = u;
+                strengths[slot] += fine_strengths ? fine_strengths[e] : 1;
+            }
+            if (member == mate) {
+                break;
+            }
+        }
+        coarse->graph.starts[pair] = start + list;
+        coarse->graph.degrees[pair] = (int32_t)(used - list);
+        coarse->graph.weights[pair] = weight;
+    }
+    return used - 1;
+}
+
+static bool contract(const matching *m, int shares, brt_coarse_graph *coarse) {
+    const brt_graph *graph = &m->fine->graph;
+    int64_t starts[BRT_MOST_SHARES + 1] = {0};
+    int32_t n = 0;
+    for (int s = 0; s < shares; s++) {
+        int64_t room = starts[s] + 2;
+        int32_t end = brt_share_start(graph->n, s + 1, shares);
+        for (int32_t v = brt_share_start(graph->n, s, shares); v < end; v++) {
+            int32_t mate = m->mates[v];
+            if (mate >= v) {
+                coarse->merged_into[v] = coarse->merged_into[mate] = n++;
+                room += (int64_t)graph->degrees[v] + (mate > v ? graph->degrees[mate] : 0);
+            }
+        }
+        starts[s + 1] = room;
+    }
+    uint32_t *slots = BRT_NEW(uint32_t, (int64_t)n * shares);
+    coarse->strengths = BRT_NEW(uint32_t, starts[shares]);
+    bool ok = brt_graph_allocate(n, starts[shares], &coarse->graph) && coarse->strengths && slots;
+    for (int s = 0; ok && s < shares; s++) {
+        int64_t start = starts[s];
+#pragma omp task if (s + 1 < shares)
+        {
+            coarse->strengths[start] = 0;
+            int64_t size = contract_share(m, brt_share_start(graph->n, s, shares),
+                                          brt_share_start(graph->n, s + 1, shares), start,
+                                          slots + (int64_t)s * n, coarse);
+#pragma omp atomic
+            coarse->graph.size += size;
+        }
+    }
+#pragma omp taskwait
+    brt_free(slots);
+    return ok;
+}
+
+bool brt_coarsen(const brt_coarse_graph *fine, int32_t heaviest, uint64_t seed, int threads,
+                 brt_coarse_graph *coarse) {
+    int shares = brt_threads_for(fine->graph.size / 2, threads);
+    matching m = {fine, heaviest, seed, BRT_NEW(int32_t, fine->graph.n)};
+    *coarse = (brt_coarse_graph){.merged_into = BRT_NEW(int32_t, fine->graph.n)};
+    bool ok = m.mates && coarse->merged_into;
+    if (ok) {
+        match(&m, shares);
+        ok = contract(&m, shares, coarse);
+    }
+    brt_free(m.mates);
+    return ok;
+}
+
+void brt_coarse_graph_free(brt_coarse_graph *coarse) {
+    brt_graph_free(&coarse->graph);
+    brt_free(coarse->strengths);
+    brt_free(coarse->merged_into);
+}

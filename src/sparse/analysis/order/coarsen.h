@@ -1,0 +1,19 @@
+/* Halving a graph by merging pairs of neighbours. */
+#ifndef BERTH_SPARSE_ORDER_COARSEN_H
+#define BERTH_SPARSE_ORDER_COARSEN_H
+
+#include "sparse/analysis/order/graph.h"
+
+typedef struct {
+    brt_graph graph;
+    uint32_t *strengths;  /* beside the neighbours: how many edges each stands for; NULL for one */
+    int32_t *merged_into; /* for each vertex of the finer graph */
+} brt_coarse_graph;
+
+/* No pair weighs more than `heaviest`. Shares its work as OpenMP tasks. The result may be freed
+ * after a failure. */
+bool brt_coarsen(const brt_coarse_graph *fine, int32_t heaviest, uint64_t seed, int threads,
+                 brt_coarse_graph *coarse);
+void brt_coarse_graph_free(brt_coarse_graph *coarse);
+
+#endif

@@ -1,0 +1,259 @@
+#include "sparse/analysis/order/dissection.h"
+
+#include "base/memory.h"
+#include "sparse/analysis/order/minimum_degree.h"
+#include "sparse/analysis/order/separator.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stdatomic.h>
+#include <string.h>
+
+enum {
+    LEAF_WEIGHT = 120,
+    SMALLEST_TASK = 4096 /* list entries */
+};
+
+typedef struct {
+    const brt_graph *whole;
+    int32_t *order;
+    int tries;
+    int threads;
+    const brt_progress *progress;
+    berth_error *error;
+    int32_t reported;
+    _Atomic int32_t placed;
+    _Atomic berth_status status;
+} dissection;
+
+/* A part's vertices wait in the stretch of the order that they will fill. */
+typedef struct {
+    brt_graph graph;
+    int32_t first;
+    brt_tries tries; /* what won above it */
+} part;
+
+/* The leaf's own number for each vertex of the whole graph that it has met. */
+typedef struct {
+    struct {
+        int32_t vertex;
+        int32_t number;
+    } * entries;
+    int bits;
+} numbering;
+
+static int32_t number_of(const numbering *table, const brt_graph *whole, int32_t vertex,
+                         brt_graph *leaf) {
+    uint64_t mask = (UINT64_C(1) << table->bits) - 1;
+    uint64_t at = (uint64_t)vertex * UINT64_C(0x9E3779B97F4A7C15) >> (64 - table->bits);
+    while (table->entries[at].vertex != vertex) {
+        if (table->entries[at].vertex < 0) {
+            table->entries[at].vertex = vertex;
+            table->entries[at].number = leaf->n;
+            leaf->degrees[leaf->n] = 0;
+            leaf->weights[leaf->n] = whole->weights[vertex];
+            return leaf->n++;
+        }
+        at = (at + 1) & mask;
+    }
+    return table->entries[at].number;
+}
+
+static void link_halo(int32_t count, brt_graph *leaf) {
+    for (int32_t h = count; h < leaf->n; h++) {
+        leaf->starts[h] = leaf->size += leaf->degrees[h];
+    }
+    for (int32_t v = 0; v < count; v++) {
+        BRT_EACH_NEIGHBOUR (u, leaf, v) {
+            if (*u >= count) {
+                leaf->neighbours[--leaf->starts[*u]] = v;
+            }
+        }
+    }
+}
+
+/* The graph of some vertices, followed by their neighbours in the separators around them. */
+static bool graph_with_halo(const brt_graph *whole, const int32_t *vertices, int32_t count,
+                            brt_graph *leaf) {
+    int64_t size = 0;
+    for (int32_t v = 0; v < count; v++) {
+        size += whole->degrees[vertices[v]];
+    }
+    int32_t most = (int32_t)brt_min(count + size, whole->n);
+    numbering table = {.bits = 64 - __builtin_clzll((uint64_t)most + (uint64_t)most / 2)};
+    table.entries = brt_allocate(INT64_C(1) << table.bits, sizeof *table.entries);
+    bool ok = brt_graph_allocate(most, 2 * size, leaf) && table.entries;
+    if (ok) {
+        memset(table.entries, -1, sizeof *table.entries << table.bits);
+        leaf->n = 0;
+        for (int32_t v = 0; v < count; v++) {
+            number_of(&table, whole, vertices[v], leaf);
+        }
+        for (int32_t v = 0; v < count; v++) {
+            leaf->starts[v] = leaf->size;
+            leaf->degrees[v] = whole->degrees[vertices[v]];
+            BRT_EACH_NEIGHBOUR (u, whole, vertices[v]) {
+                int32_t number = number_of(&table, whole, *u, leaf);
+                leaf->neighbours[leaf->size++] = number;
+                leaf->degrees[number] += number >= count;
+            }
+        }
+        link_halo(count, leaf);
+    }
+    brt_free(table.entries);
+    return ok;
+}
+
+static bool order_leaf(const brt_graph *whole, int32_t *vertices, int32_t count) {
+    brt_graph leaf;
+    int32_t *order = BRT_NEW(int32_t, count);
+    bool ok = graph_with_halo(whole, vertices, count, &leaf) && order &&
+              brt_minimum_degree(&leaf, count, INT64_MAX, order) == count;
+    if (ok) {
+        for (int32_t k = 0; k < count; k++) {
+            order[k] = vertices[order[k]];
+        }
+        memcpy(vertices, order, (size_t)count * sizeof *order);
+    }
+    brt_graph_free(&leaf);
+    brt_free(order);
+    return ok;
+}
+
+static void copy_lists(const brt_graph *graph, const uint8_t *sides, const int32_t *numbers,
+                       int32_t first, int32_t end, part halves[2]) {
+    for (int32_t v = first; v < end; v++) {
+        if (sides[v] == BRT_SEPARATOR || !halves[sides[v]].graph.starts) {
+            continue;
+        }
+        brt_graph *half = &halves[sides[v]].graph;
+        int32_t *list = half->neighbours + half->starts[numbers[v]];
+        int32_t degree = 0;
+        BRT_EACH_NEIGHBOUR (u, graph, v) {
+            list[degree] = numbers[*u];
+            degree += sides[*u] != BRT_SEPARATOR;
+        }
+        half->degrees[numbers[v]] = degree;
+        half->weights[numbers[v]] = graph->weights[v];
+    }
+}
+
+/* Sorts the part's vertices by side, and makes the graph of each half that is more than a leaf. */
+static bool split(const part *whole, const brt_cut *cut, int threads, int32_t *vertices,
+                  part halves[2]) {
+    const brt_graph *graph = &whole->graph;
+    int32_t *numbers = BRT_NEW(int32_t, 2 * (int64_t)graph->n);
+    if (!numbers) {
+        return false;
+    }
+    int32_t *unsorted = memcpy(numbers + graph->n, vertices, (size_t)graph->n * sizeof *vertices);
+    int32_t counts[3] = {0};
+    int64_t room[3] = {0};
+    for (int32_t v = 0; v < graph->n; v++) {
+        numbers[v] = counts[cut->sides[v]]++;
+        room[cut->sides[v]] += graph->degrees[v];
+    }
+    int32_t offsets[3] = {0, counts[0], counts[0] + counts[1]};
+    bool ok = true;
+    for (int side = 0; side < 2; side++) {
+        halves[side] = (part){.graph.n = counts[side], .first = whole->first + offsets[side]};
+        if (cut->weights[side] > LEAF_WEIGHT) {
+            ok = ok && brt_graph_allocate(counts[side], room[side], &halves[side].graph);
+        }
+    }
+    for (int32_t v = 0; ok && v < graph->n; v++) {
+        int side = cut->sides[v];
+        vertices[offsets[side] + numbers[v]] = unsorted[v];
+        if (side != BRT_SEPARATOR && halves[side].graph.starts) {
+            halves[side].graph.starts[numbers[v]] = halves[side].graph.size;
+            halves[side].graph.size += graph->degrees[v];
+        }
+    }
+    int shares = brt_threads_for(graph->size, threads);
+    for (int s = 0; ok && s < shares; s++) {
+#pragma omp task if (s + 1 < shares)
+        copy_lists(graph, cut->sides, numbers, brt_share_start(graph->n, s, shares),
+                   brt_share_start(graph->n, s + 1, shares), halves);
+    }
+#pragma omp taskwait
+    brt_free(numbers);
+    return ok;
+}
+
+static void count_placed(dissection *d, int32_t count) {
+    int32_t placed = atomic_fetch_add(&d->placed, count) + count;
+    if (omp_get_thread_num() == 0 && !d->status && placed - d->reported > d->whole->n / 100) {
+        d->reported = placed;
+        if (brt_report(d->progress, "ordering", (double)placed / d->whole->n, d->error)) {
+            d->status = BERTH_CANCELLED;
+        }
+    }
+}
+
+/* Large parts hold most of the flops, and try both kinds of cut. Small ones repeat what won above.
+ * Where levels won, the graph is a grid, and more multilevel cuts would lose too. */
+static brt_tries tries_for(const dissection *d, brt_tries won, double share) {
+    double effort = (won.levels ? 1 : d->tries) * sqrt(share);
+    return effort > 0.25 ? (brt_tries){true, (int)ceil(effort)} : won;
+}
+
+/* Leaves the halves empty if it ordered the part as a leaf. */
+static bool divide(dissection *d, const part *p, part halves[2]) {
+    int32_t n = p->graph.n;
+    int32_t *vertices = d->order + p->first;
+    if (p->graph.starts && n > 2) {
+        double share = (double)n / d->whole->n;
+        int threads = (int)ceil(d->threads * share);
+        brt_tries tries = tries_for(d, p->tries, share);
+        uint64_t seed = brt_scramble((uint64_t)p->first << 32 | (uint64_t)n);
+        brt_cut cut = {.sides = BRT_NEW(uint8_t, n)};
+        bool ok = cut.sides && brt_separate(&p->graph, &tries, seed, threads, &cut);
+        bool parted = ok && cut.weights[BRT_SEPARATOR] < brt_min(cut.weights[0], cut.weights[1]);
+        ok = ok && (!parted || split(p, &cut, threads, vertices, halves));
+        halves[0].tries = halves[1].tries = tries;
+        brt_free(cut.sides);
+        if (parted || !ok) {
+            return ok;
+        }
+    }
+    return order_leaf(d->whole, vertices, n);
+}
+
+static void dissect(dissection *d, part p) {
+    part halves[2] = {0};
+    if (d->status == BERTH_OK && !divide(d, &p, halves)) {
+        d->status = BERTH_OUT_OF_MEMORY;
+    }
+    count_placed(d, p.graph.n - halves[0].graph.n - halves[1].graph.n);
+    if (p.graph.starts != d->whole->starts) {
+        brt_graph_free(&p.graph);
+    }
+    for (int side = 0; side < 2; side++) {
+        part half = halves[side];
+        if (half.graph.size >= SMALLEST_TASK) {
+#pragma omp task
+            dissect(d, half);
+        } else if (half.graph.n > 0) {
+            dissect(d, half);
+        }
+    }
+}
+
+berth_status brt_dissect(const brt_graph *graph, int tries, int threads,
+                         const brt_progress *progress, int32_t *order, berth_error *error) {
+    for (int32_t v = 0; v < graph->n; v++) {
+        order[v] = v;
+    }
+    dissection d = {.whole = graph,
+                    .order = order,
+                    .tries = tries,
+                    .threads = (int)brt_min(threads, 1 + graph->size / SMALLEST_TASK),
+                    .progress = progress,
+                    .error = error};
+    if (graph->n > 0) {
+#pragma omp parallel num_threads(d.threads)
+#pragma omp single
+        dissect(&d, (part){.graph = *graph});
+    }
+    return d.status == BERTH_OUT_OF_MEMORY ? brt_no_memory(error, "the ordering") : d.status;
+}

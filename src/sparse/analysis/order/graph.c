@@ -1,0 +1,87 @@
+#include "sparse/analysis/order/graph.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+bool brt_graph_allocate(int32_t n, int64_t room, brt_graph *graph) {
+    *graph = (brt_graph){.n = n,
+                         .starts = BRT_NEW(int64_t, n),
+                         .degrees = BRT_NEW(int32_t, n),
+                         .neighbours = BRT_NEW(int32_t, room),
+                         .weights = BRT_NEW(int32_t, n)};
+    return graph->starts && graph->degrees && graph->neighbours && graph->weights;
+}
+
+void brt_graph_free(brt_graph *graph) {
+    brt_free(graph->starts);
+    brt_free(graph->neighbours);
+    brt_free(graph->degrees);
+    brt_free(graph->weights);
+    *graph = (brt_graph){0};
+}
+
+int32_t brt_graph_weight(const brt_graph *graph) {
+    int32_t weight = 0;
+    for (int32_t v = 0; v < graph->n; v++) {
+        weight += graph->weights[v];
+    }
+    return weight;
+}
+
+static void count_share(const brt_pattern *pattern, int32_t first, int32_t end, brt_graph *graph) {
+    int32_t *degrees = graph->degrees;
+    for (int32_t v = first; v < end; v++) {
+        degrees[v] = pattern->starts[v + 1] - pattern->starts[v] - 2;
+        graph->weights[v] = 1;
+    }
+    for (int32_t e = 0, stop = pattern->starts[end]; e < stop; e++) {
+        int32_t row = pattern->rows[e];
+        if (row >= first && row < end) {
+            degrees[row]++;
+        }
+    }
+}
+
+/* Lists fill from their ends, so that each start finishes in its place. */
+static void fill_share(const brt_pattern *pattern, int32_t first, int32_t end, brt_graph *graph) {
+    int64_t *next = graph->starts;
+    for (int32_t column = end - 1; column >= 0; column--) {
+        const int32_t *rows = pattern->rows + pattern->starts[column] + 1;
+        int32_t length = pattern->starts[column + 1] - pattern->starts[column] - 1;
+        if (length == 0 || rows[length - 1] < first) {
+            continue;
+        }
+        for (int32_t k = 0; k < length && rows[k] < end; k++) {
+            if (rows[k] >= first) {
+                graph->neighbours[--next[rows[k]]] = column;
+            }
+        }
+        if (column >= first) {
+            next[column] -= length;
+            memcpy(graph->neighbours + next[column], rows, (size_t)length * sizeof *rows);
+        }
+    }
+}
+
+bool brt_graph_of_pattern(const brt_pattern *pattern, int threads, brt_graph *graph) {
+    int32_t n = pattern->n;
+    if (!brt_graph_allocate(n, 2 * ((int64_t)pattern->entries - n), graph)) {
+        return false;
+    }
+    int shares = brt_threads_for(pattern->entries / 4, threads);
+#pragma omp parallel for num_threads(shares)
+    for (int s = 0; s < shares; s++) {
+        count_share(pattern, brt_share_start(n, s, shares), brt_share_start(n, s + 1, shares),
+                    graph);
+    }
+    for (int32_t v = 0; v < n; v++) {
+        graph->starts[v] = graph->size += graph->degrees[v];
+    }
+#pragma omp parallel for num_threads(shares)
+    for (int s = 0; s < shares; s++) {
+        fill_share(pattern, brt_share_start(n, s, shares), brt_share_start(n, s + 1, shares),
+                   graph);
+    }
+    return true;
+}

@@ -1,0 +1,14 @@
+#ifndef BERTH_SPARSE_ORDER_MINIMUM_DEGREE_H
+#define BERTH_SPARSE_ORDER_MINIMUM_DEGREE_H
+
+#include "sparse/analysis/order/graph.h"
+
+/* Orders the first `count` vertices. The others are a halo: they will be eliminated later, and
+ * count only as neighbours. Edges between two of them may be left out.
+ *
+ * Each pivot reads the lists of its neighbours, so a hub costs the square of its degree. This gives
+ * up after reading `most_steps` entries. Returns how many it ordered, or -1 for lack of memory. */
+int32_t brt_minimum_degree(const brt_graph *graph, int32_t count, int64_t most_steps,
+                           int32_t *order);
+
+#endif

@@ -1,0 +1,239 @@
+/* An ordering is worth its price if it saves more time in the factorisations and solves to come.
+ * Both sides are predicted, so that the choice is the same on every run. */
+#include "sparse/analysis/order/order.h"
+
+#include "base/memory.h"
+#include "os/clock.h"
+#include "sparse/analysis/order/dissection.h"
+#include "sparse/analysis/order/minimum_degree.h"
+#include "sparse/analysis/order/reduce.h"
+
+#include <math.h>
+
+/* On one core, for each entry of the core's lists. Dissection pays it at each halving. */
+static const double MINIMUM_DEGREE_MS = 5e-5;
+static const double DISSECTION_MS = 2.4e-5;
+
+/* Dissection speeds up by this power of the number of cores. */
+static const double DISSECTION_SCALING = 0.85;
+
+/* Reducing the graph and finding the tree once more, for each entry of the whole graph's lists. */
+static const double SECOND_ORDERING_MS = 6e-5;
+
+/* For each entry that minimum degree reads. */
+static const double STEP_MS = 4e-6;
+
+enum { MOST_TRIES = 8 };
+
+typedef struct {
+    const brt_order_request *request;
+    brt_graph graph;
+    brt_reduction reduction;
+    bool shallow;
+    berth_error *error;
+} ordering;
+
+/* The time that depends on the order. */
+static double cost_ms(const brt_order_request *request, double entries, double flops,
+                      double height) {
+    brt_elimination shape = {
+        .entries = (int64_t)entries, .flops = flops, .height = (int32_t)height};
+    const brt_speeds *speeds = &request->speeds;
+    return request->factorisations *
+               (brt_predict_ms(&speeds->factor, &shape) - speeds->factor.fixed) +
+           request->solves * (brt_predict_ms(&speeds->solve, &shape) - speeds->solve.fixed);
+}
+
+static double shape_ms(const brt_order_request *request, const brt_elimination *shape) {
+    return cost_ms(request, (double)shape->entries, shape->flops, shape->height);
+}
+
+static double serial_dissection_ms(const brt_graph *core) {
+    return DISSECTION_MS * (double)core->size * log2(core->n + 1.0);
+}
+
+static double dissection_ms(const ordering *o) {
+    double cores = fmax(o->request->speeds.host_cores, 2);
+    return serial_dissection_ms(&o->reduction.core) / pow(cores, DISSECTION_SCALING);
+}
+
+/* Halving a chain again and again trades its height for about as many entries. */
+static bool height_matters(const brt_order_request *request) {
+    return cost_ms(request, 0, 0, 1) > cost_ms(request, 2, 0, 0);
+}
+
+/* What dissection saves over minimum degree on a square grid of the core's weight. Most sparse
+ * graphs gain more; a nearly dense one gains nothing. */
+static double likely_saving_ms(const brt_order_request *request, const brt_graph *core) {
+    double weight = brt_graph_weight(core);
+    double side = sqrt(weight);
+    bool dense = (double)core->size > (double)core->n * core->n / 16;
+    return dense ? 0 : cost_ms(request, 10 * weight, 30 * weight * side, 5 * side);
+}
+
+/* What it may save over this result, unless one front already holds most of the core. */
+static double possible_saving_ms(const brt_order_request *request, const brt_graph *core,
+                                 const brt_elimination *shape) {
+    int32_t widest = 0;
+    for (int32_t j = 0; j < shape->n; j++) {
+        widest = (int32_t)brt_max(widest, shape->counts[j]);
+    }
+    double share = fmax(0, 1 - widest / (brt_graph_weight(core) + 1.0));
+    /* Narrow fronts mean a chain or a tree, where dissection only lowers the height. */
+    double fill = widest > 100 ? 1 : 0;
+    return share * cost_ms(request, 0.2 * fill * (double)shape->entries, 0.5 * fill * shape->flops,
+                           0.6 * shape->height);
+}
+
+static berth_status checked(bool ok, const ordering *o) {
+    return ok ? BERTH_OK : brt_no_memory(o->error, "the ordering");
+}
+
+static berth_status reduce(ordering *o, bool shallow) {
+    if (o->reduction.order && o->shallow == shallow) {
+        return BERTH_OK;
+    }
+    brt_reduction_free(&o->reduction);
+    o->shallow = shallow;
+    double start = brt_now_ms();
+    if (!brt_shrink(&o->graph, shallow, o->request->threads, &o->reduction)) {
+        return checked(false, o);
+    }
+    brt_log(BERTH_LOG_DETAIL, "ordering: reduced %d unknowns to %d vertices in %.1f ms", o->graph.n,
+            o->reduction.core.n, brt_now_ms() - start);
+    return BERTH_OK;
+}
+
+static berth_status expand(ordering *o, const int32_t *core_order, const char *method, double start,
+                           brt_elimination *elimination) {
+    double ordered = brt_now_ms();
+    brt_expand(&o->reduction, core_order);
+    if (!brt_eliminate_graph(&o->graph, o->reduction.order, elimination)) {
+        return checked(false, o);
+    }
+    brt_log(BERTH_LOG_DETAIL,
+            "ordering: %s took %.1f ms and its tree %.1f ms: %.3g entries, %.3g flops, height %d",
+            method, ordered - start, brt_now_ms() - ordered, (double)elimination->entries,
+            elimination->flops, elimination->height);
+    return BERTH_OK;
+}
+
+/* Leaves the elimination empty if it stalls: it may take as long as a dissection on one core. */
+static berth_status order_by_degree(ordering *o, brt_elimination *elimination) {
+    const brt_graph *core = &o->reduction.core;
+    int64_t most_steps = o->request->method == BERTH_ORDER_AUTO
+                             ? (int64_t)((serial_dissection_ms(core) + 1) / STEP_MS)
+                             : INT64_MAX;
+    double start = brt_now_ms();
+    int32_t *order = BRT_NEW(int32_t, core->n);
+    int32_t ordered = order ? brt_minimum_degree(core, core->n, most_steps, order) : -1;
+    berth_status status = ordered == core->n
+                              ? expand(o, order, "minimum degree", start, elimination)
+                              : checked(ordered >= 0, o);
+    brt_free(order);
+    return status;
+}
+
+/* Each further try gains less, so they grow as the root of what is at stake. */
+static berth_status dissect(ordering *o, double saving_ms, brt_elimination *elimination) {
+    const brt_order_request *request = o->request;
+    const brt_graph *core = &o->reduction.core;
+    int tries = (int)fmax(1, fmin(sqrt(saving_ms / (dissection_ms(o) + 1)), MOST_TRIES));
+    double start = brt_now_ms();
+    int32_t *order = BRT_NEW(int32_t, core->n);
+    berth_status status =
+        order ? brt_dissect(core, tries, request->threads, &request->progress, order, o->error)
+              : checked(false, o);
+    status = status ? status : expand(o, order, "dissection", start, elimination);
+    brt_free(order);
+    return status;
+}
+
+/* Any saving will do for a factor that may not fit, since keeping part of it away costs more. */
+static bool dissection_may_pay(const ordering *o, const brt_elimination *best) {
+    double room = o->request->speeds.room;
+    double price_ms = room > 0 && (double)best->entries > room
+                          ? 0
+                          : dissection_ms(o) + SECOND_ORDERING_MS * (double)o->graph.size;
+    return possible_saving_ms(o->request, &o->reduction.core, best) > price_ms;
+}
+
+static berth_status challenge(ordering *o, brt_elimination *best, berth_ordering *used) {
+    const brt_order_request *request = o->request;
+    berth_status status = dissection_may_pay(o, best) ? reduce(o, true) : BERTH_OK;
+    if (status || !dissection_may_pay(o, best)) {
+        return status;
+    }
+    brt_elimination rival = {0};
+    status = dissect(o, possible_saving_ms(request, &o->reduction.core, best), &rival);
+    if (!status && shape_ms(request, &rival) < shape_ms(request, best)) {
+        brt_elimination_free(best);
+        *best = rival;
+        *used = BERTH_ORDER_DISSECTION;
+    } else {
+        brt_elimination_free(&rival);
+    }
+    return status;
+}
+
+static berth_status choose(ordering *o, brt_elimination *elimination, berth_ordering *used) {
+    const brt_order_request *request = o->request;
+    const brt_graph *core = &o->reduction.core;
+    bool automatic = request->method == BERTH_ORDER_AUTO;
+    bool shallow = request->method == BERTH_ORDER_DISSECTION || height_matters(request);
+    berth_status status = reduce(o, shallow);
+    if (status) {
+        return status;
+    }
+    double saving_ms = likely_saving_ms(request, core);
+    bool evident = saving_ms + MINIMUM_DEGREE_MS * (double)core->size > dissection_ms(o);
+    if (request->method == BERTH_ORDER_MINIMUM_DEGREE ||
+        (automatic && !(shallow && saving_ms > 0 && evident))) {
+        *used = BERTH_ORDER_MINIMUM_DEGREE;
+        if ((status = order_by_degree(o, elimination)) || !automatic) {
+            return status;
+        }
+        if (elimination->order) {
+            return challenge(o, elimination, used);
+        }
+        brt_log(BERTH_LOG_DETAIL, "ordering: minimum degree stalled");
+    }
+    *used = BERTH_ORDER_DISSECTION;
+    status = reduce(o, true);
+    return status ? status : dissect(o, likely_saving_ms(request, core), elimination);
+}
+
+static berth_status order_naturally(const ordering *o, brt_elimination *elimination) {
+    int32_t *order = BRT_NEW(int32_t, o->graph.n);
+    for (int32_t v = 0; order && v < o->graph.n; v++) {
+        order[v] = v;
+    }
+    bool ok = order && brt_eliminate_graph(&o->graph, order, elimination);
+    brt_free(order);
+    return checked(ok, o);
+}
+
+berth_status brt_order(const brt_pattern *pattern, const brt_order_request *request,
+                       brt_elimination *elimination, berth_ordering *used, berth_error *error) {
+    *elimination = (brt_elimination){0};
+    *used = request->method;
+    berth_status status = brt_report(&request->progress, "ordering", 0, error);
+    if (status) {
+        return status;
+    }
+    if (request->method == BERTH_ORDER_GIVEN) {
+        return brt_eliminate(pattern, request->given, request->threads, elimination, error);
+    }
+    ordering o = {.request = request, .error = error};
+    status = checked(brt_graph_of_pattern(pattern, request->threads, &o.graph), &o);
+    if (!status) {
+        status = request->method == BERTH_ORDER_NATURAL ? order_naturally(&o, elimination)
+                                                        : choose(&o, elimination, used);
+    }
+    if (status) {
+        brt_elimination_free(elimination);
+    }
+    brt_graph_free(&o.graph);
+    brt_reduction_free(&o.reduction);
+    return status;
+}

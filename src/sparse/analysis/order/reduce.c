@@ -1,0 +1,382 @@
+#include "sparse/analysis/order/reduce.h"
+
+#include "base/memory.h"
+#include "base/numbers.h"
+
+#include <math.h>
+#include <omp.h>
+#include <string.h>
+
+/* A vertex's fate in a round is its number in the next graph, or one of these. */
+enum { DROPPED = -1, ELIMINATED = -2 };
+enum { UNDECIDED, BLOCKED };
+
+enum {
+    LOW_DEGREE = 6,     /* a grid's, in three dimensions */
+    MODEST_DEGREE = 32, /* the most that is ever eliminated here */
+    WORTHWHILE = 16     /* a round must remove one vertex in so many */
+};
+
+typedef struct {
+    const brt_graph *graph;
+    int32_t *fates;
+    int32_t *degrees;
+    int32_t *candidates;
+    int32_t dense_start; /* in the order */
+    int threads;
+    bool shallow;
+    brt_reduction *result;
+} reducer;
+
+static int64_t bound_on_degree(const brt_graph *graph, const int32_t *fates, int32_t v) {
+    int64_t bound = 0;
+    BRT_EACH_NEIGHBOUR (u, graph, v) {
+        bound += fates[*u] == ELIMINATED ? graph->degrees[*u] - 1 : fates[*u] >= 0;
+    }
+    return bound;
+}
+
+static inline int32_t add_once(int32_t fate, uint8_t *seen, int32_t *list, int32_t length) {
+    if (!seen[fate]) {
+        seen[fate] = 1;
+        list[length++] = fate;
+    }
+    return length;
+}
+
+/* `seen` is set at the two fates that are no vertex, and otherwise clear before and after. */
+static int32_t list_neighbours(const brt_graph *graph, const int32_t *fates, int32_t v,
+                               uint8_t *seen, int32_t *list) {
+    int32_t length = 0;
+    seen[fates[v]] = 1;
+    BRT_EACH_NEIGHBOUR (u, graph, v) {
+        if (fates[*u] != ELIMINATED) {
+            length = add_once(fates[*u], seen, list, length);
+            continue;
+        }
+        if (u + 8 < u_end) {
+            __builtin_prefetch(&graph->starts[u[8]]);
+            __builtin_prefetch(graph->neighbours + graph->starts[u[4]]);
+        }
+        BRT_EACH_NEIGHBOUR (w, graph, *u) {
+            length = add_once(fates[*w], seen, list, length);
+        }
+    }
+    seen[fates[v]] = 0;
+    for (int32_t k = 0; k < length; k++) {
+        seen[list[k]] = 0;
+    }
+    return length;
+}
+
+/* Writes the lists of one share of the next graph, from `start` on, and returns their length. */
+static int64_t build_share(const reducer *r, int32_t first, int32_t end, int64_t start,
+                           uint8_t *seen, brt_graph *next) {
+    int64_t used = 0;
+    for (int32_t v = first; v < end; v++) {
+        next->starts[v] = start + used;
+        next->weights[v] = 1;
+        next->degrees[v] = list_neighbours(r->graph, r->fates, r->candidates[v], seen,
+                                           next->neighbours + start + used);
+        used += next->degrees[v];
+    }
+    return used;
+}
+
+static int64_t bound_on_share(const reducer *r, int32_t first, int32_t end, int32_t n) {
+    int64_t bound = 0;
+    for (int32_t v = first; v < end; v++) {
+        bound += brt_min(bound_on_degree(r->graph, r->fates, r->candidates[v]), n);
+    }
+    return bound;
+}
+
+/* Rows of a kind stand together and differ much in work, so each thread takes many shares. */
+static bool build_graph(const reducer *r, int32_t n, brt_graph *next) {
+    enum { SHARES_EACH = 8, CACHE_LINE = 64 };
+    int threads = brt_threads_for(r->graph->size, r->threads);
+    int shares = threads > 1 ? SHARES_EACH * threads : 1;
+    int64_t starts[SHARES_EACH * BRT_MOST_SHARES + 1] = {0};
+#pragma omp parallel for num_threads(threads) schedule(dynamic)
+    for (int s = 0; s < shares; s++) {
+        starts[s + 1] =
+            bound_on_share(r, brt_share_start(n, s, shares), brt_share_start(n, s + 1, shares), n);
+    }
+    for (int s = 0; s < shares; s++) {
+        starts[s + 1] += starts[s];
+    }
+    int64_t stride = (int64_t)n + CACHE_LINE;
+    uint8_t *marks = BRT_NEW(uint8_t, threads * stride);
+    bool ok = brt_graph_allocate(n, starts[shares], next) && marks;
+    if (ok) {
+        int64_t size = 0;
+#pragma omp parallel num_threads(threads) reduction(+ : size)
+        {
+            uint8_t *seen =
+                memset(marks + omp_get_thread_num() * stride + CACHE_LINE, 0, (size_t)n);
+            seen[DROPPED] = seen[ELIMINATED] = 1;
+#pragma omp for schedule(dynamic)
+            for (int s = 0; s < shares; s++) {
+                size += build_share(r, brt_share_start(n, s, shares),
+                                    brt_share_start(n, s + 1, shares), starts[s], seen, next);
+            }
+        }
+        next->size = size;
+    }
+    brt_free(marks);
+    return ok;
+}
+
+/* Replaces the graph by its survivors, joined wherever they shared an eliminated neighbour. */
+static bool rebuild(reducer *r) {
+    int32_t *survivors = r->candidates;
+    int32_t *unknowns = r->result->unknowns;
+    int32_t n = 0;
+    for (int32_t v = 0; v < r->graph->n; v++) {
+        if (r->fates[v] >= 0) {
+            survivors[n] = v;
+            unknowns[n] = unknowns[v];
+            r->fates[v] = n++;
+        }
+    }
+    brt_graph next;
+    bool ok = build_graph(r, n, &next);
+    brt_graph_free(&r->result->core);
+    r->result->core = next;
+    r->graph = &r->result->core;
+    return ok;
+}
+
+static void remove_vertex(reducer *r, int32_t v, int32_t fate) {
+    r->fates[v] = fate;
+    r->result->order[r->result->eliminated++] = r->result->unknowns[v];
+}
+
+static void begin_round(reducer *r) {
+    for (int32_t v = 0; v < r->graph->n; v++) {
+        r->fates[v] = UNDECIDED;
+        r->degrees[v] = r->graph->degrees[v];
+    }
+}
+
+/* These cause no fill, so they need not keep their neighbour from going in the same round. */
+static void drop_leaves(reducer *r) {
+    const brt_graph *graph = r->graph;
+    for (int32_t v = 0; v < graph->n; v++) {
+        int32_t degree = graph->degrees[v];
+        if (degree <= 1) {
+            remove_vertex(r, v, DROPPED);
+        }
+        if (degree == 1) {
+            r->degrees[graph->neighbours[graph->starts[v]]]--;
+        }
+    }
+}
+
+static void set_dense_aside(reducer *r) {
+    const brt_graph *graph = r->graph;
+    int32_t limit = (int32_t)(10 * sqrt(graph->n));
+    for (int32_t v = graph->n - 1; v >= 0; v--) {
+        if (r->degrees[v] > limit) {
+            r->fates[v] = DROPPED;
+            r->result->order[--r->dense_start] = r->result->unknowns[v];
+        }
+    }
+}
+
+/* Minimum degree would take such a vertex before any of its neighbours too. */
+static bool has_least_degree(const reducer *r, int32_t v) {
+    BRT_EACH_NEIGHBOUR (u, r->graph, v) {
+        if (r->fates[*u] >= 0 && r->degrees[*u] <= r->degrees[v]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Among equal degrees, a vertex that has lost a leaf goes first. In a quasi-definite matrix an
+ * update only enlarges a pivot, so its pivot is the less likely to be tiny. */
+static int rank_of(const reducer *r, int32_t v) {
+    return 2 * r->degrees[v] + (r->degrees[v] == r->graph->degrees[v]);
+}
+
+/* Sorts the vertices of at most a low or the median degree as the candidates, and returns their
+ * number. Rarer ones may be what links the parts of the graph, and eliminating them would hide its
+ * separators. */
+static int32_t list_candidates(reducer *r) {
+    enum { RANKS = 2 * (MODEST_DEGREE + 1) };
+    int32_t next[RANKS + 1] = {0};
+    int32_t live = 0;
+    for (int32_t v = 0; v < r->graph->n; v++) {
+        live += r->fates[v] >= 0;
+        if (r->fates[v] >= 0 && r->degrees[v] <= MODEST_DEGREE) {
+            next[rank_of(r, v) + 1]++;
+        }
+    }
+    int limit = LOW_DEGREE;
+    for (int rank = 0; rank < RANKS; rank++) {
+        next[rank + 1] += next[rank];
+        if (rank / 2 > limit && next[rank] <= live / 2 && next[rank + 1] > live / 2) {
+            limit = rank / 2;
+        }
+    }
+    for (int32_t v = 0; v < r->graph->n; v++) {
+        if (r->fates[v] >= 0 && r->degrees[v] <= limit) {
+            r->candidates[next[rank_of(r, v)]++] = v;
+        }
+    }
+    return next[2 * limit + 1];
+}
+
+static void eliminate_independent_set(reducer *r) {
+    const brt_graph *graph = r->graph;
+    int32_t always = r->shallow ? LOW_DEGREE : 0;
+    for (int32_t k = 0, count = list_candidates(r); k < count; k++) {
+        int32_t v = r->candidates[k];
+        if (r->fates[v] != UNDECIDED || (r->degrees[v] > always && !has_least_degree(r, v))) {
+            continue;
+        }
+        remove_vertex(r, v, ELIMINATED);
+        BRT_EACH_NEIGHBOUR (u, graph, v) {
+            int32_t *fate = &r->fates[*u];
+            *fate = *fate == UNDECIDED ? BLOCKED : *fate;
+        }
+    }
+}
+
+static void eliminate_if_worthwhile(reducer *r) {
+    int32_t before = r->result->eliminated;
+    eliminate_independent_set(r);
+    if (r->result->eliminated - before > r->graph->n / WORTHWHILE) {
+        return;
+    }
+    r->result->eliminated = before;
+    for (int32_t v = 0; v < r->graph->n; v++) {
+        r->fates[v] = r->fates[v] == ELIMINATED ? UNDECIDED : r->fates[v];
+    }
+}
+
+/* The first round always makes a core, however little it removes. */
+static bool eliminate_in_rounds(reducer *r) {
+    for (bool first = true, worthwhile = true; worthwhile; first = false) {
+        int32_t before = r->result->eliminated;
+        begin_round(r);
+        drop_leaves(r);
+        if (first) {
+            set_dense_aside(r);
+        }
+        eliminate_if_worthwhile(r);
+        worthwhile = r->result->eliminated - before > r->graph->n / WORTHWHILE;
+        if (!worthwhile && !first) {
+            r->result->eliminated = before;
+        } else if (!rebuild(r)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Twins are neighbours whose other neighbours are the same. Equal hashes stand for equal sets: a
+ * collision would cost some fill, and nothing else. */
+static int32_t find_leaders(const reducer *r, uint64_t *hashes, int32_t *leaders) {
+    const brt_graph *graph = r->graph;
+    int32_t merged = 0;
+#pragma omp parallel num_threads(brt_threads_for(graph->size, r->threads))
+    {
+#pragma omp for
+        for (int32_t v = 0; v < graph->n; v++) {
+            uint64_t hash = brt_scramble((uint64_t)v);
+            BRT_EACH_NEIGHBOUR (u, graph, v) {
+                hash += brt_scramble((uint64_t)*u);
+            }
+            hashes[v] = hash;
+        }
+#pragma omp for reduction(+ : merged)
+        for (int32_t v = 0; v < graph->n; v++) {
+            int32_t leader = v;
+            BRT_EACH_NEIGHBOUR (u, graph, v) {
+                leader = hashes[*u] == hashes[v] && *u < leader ? *u : leader;
+            }
+            leaders[v] = leader;
+            merged += leader != v;
+        }
+    }
+    return merged;
+}
+
+static bool merge_twins(reducer *r, int32_t unknown_count) {
+    brt_reduction *result = r->result;
+    int32_t n = r->graph->n;
+    int32_t *leaders = r->degrees;
+    uint64_t *hashes = BRT_NEW(uint64_t, n);
+    if (!hashes) {
+        return false;
+    }
+    int32_t merged = find_leaders(r, hashes, leaders);
+    brt_free(hashes);
+    if (merged <= n / WORTHWHILE) {
+        return true;
+    }
+    if (!(result->twins = BRT_NEW(int32_t, unknown_count))) {
+        return false;
+    }
+    for (int32_t v = 0; v < n; v++) {
+        int32_t leader = leaders[v] = leaders[leaders[v]];
+        int32_t *after_leader = &result->twins[result->unknowns[leader]];
+        r->fates[v] = leader == v ? UNDECIDED : DROPPED;
+        if (leader == v) {
+            *after_leader = -1;
+        } else {
+            result->twins[result->unknowns[v]] = *after_leader;
+            *after_leader = result->unknowns[v];
+        }
+    }
+    if (!rebuild(r)) {
+        return false;
+    }
+    for (int32_t v = 0; v < n; v++) {
+        result->core.weights[r->fates[leaders[v]]] += leaders[v] != v;
+    }
+    return true;
+}
+
+bool brt_shrink(const brt_graph *graph, bool shallow, int threads, brt_reduction *reduction) {
+    int32_t n = graph->n;
+    *reduction = (brt_reduction){.order = BRT_NEW(int32_t, n), .unknowns = BRT_NEW(int32_t, n)};
+    reducer r = {.graph = graph,
+                 .fates = BRT_NEW(int32_t, n),
+                 .degrees = BRT_NEW(int32_t, n),
+                 .candidates = BRT_NEW(int32_t, n),
+                 .dense_start = n,
+                 .shallow = shallow,
+                 .threads = threads,
+                 .result = reduction};
+    bool ok = reduction->order && reduction->unknowns && r.fates && r.degrees && r.candidates;
+    for (int32_t v = 0; ok && v < n; v++) {
+        reduction->unknowns[v] = v;
+    }
+    ok = ok && eliminate_in_rounds(&r) && merge_twins(&r, n);
+    brt_free(r.fates);
+    brt_free(r.degrees);
+    brt_free(r.candidates);
+    return ok;
+}
+
+void brt_expand(brt_reduction *reduction, const int32_t *core_order) {
+    int32_t *next = reduction->order + reduction->eliminated;
+    for (int32_t k = 0; k < reduction->core.n; k++) {
+        int32_t unknown = reduction->unknowns[core_order[k]];
+        while (unknown >= 0) {
+            *next++ = unknown;
+            unknown = reduction->twins ? reduction->twins[unknown] : -1;
+        }
+    }
+}
+
+void brt_reduction_free(brt_reduction *reduction) {
+    brt_graph_free(&reduction->core);
+    brt_free(reduction->order);
+    brt_free(reduction->unknowns);
+    brt_free(reduction->twins);
+    *reduction = (brt_reduction){0};
+}

@@ -1,0 +1,124 @@
+/* Two kinds of cut compete. A multilevel one suits any graph. A breadth-first level finds the
+ * diagonal planes of a regular grid, which are smaller and which coarsening blurs. */
+#include "sparse/analysis/order/separator.h"
+
+#include "base/memory.h"
+#include "sparse/analysis/order/coarsen.h"
+#include "sparse/analysis/order/levels.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { COARSEST = 60, MOST_TRIES = 64 };
+
+static void keep_better(const brt_cut *candidate, int32_t n, brt_cut *best) {
+    if (brt_cut_cost(candidate->weights) < brt_cut_cost(best->weights)) {
+        memcpy(best->sides, candidate->sides, (size_t)n);
+        memcpy(best->weights, candidate->weights, sizeof best->weights);
+    }
+}
+
+static bool cut_coarsest(const brt_graph *graph, uint64_t seed, brt_refiner *refiner,
+                         brt_cut *cut) {
+    int32_t *queue = BRT_NEW(int32_t, graph->n);
+    brt_cut candidate = {.sides = BRT_NEW(uint8_t, graph->n)};
+    bool ok = queue && candidate.sides;
+    int32_t root = 0;
+    for (int k = 0; ok && k < 2; k++) {
+        brt_cut *made = k == 0 ? cut : &candidate;
+        root = k % 2 ? root : (int32_t)(brt_scramble(seed + (uint64_t)k) % (uint64_t)graph->n);
+        root = brt_cut_at_level(graph, root, queue, made);
+        brt_refine(refiner, graph, made);
+        keep_better(made, graph->n, cut);
+    }
+    brt_free(queue);
+    brt_free(candidate.sides);
+    return ok;
+}
+
+static bool cut_multilevel(const brt_coarse_graph *fine, int32_t heaviest, uint64_t seed,
+                           int threads, brt_refiner *refiner, brt_cut *cut) {
+    const brt_graph *graph = &fine->graph;
+    if (graph->n <= COARSEST) {
+        return cut_coarsest(graph, seed, refiner, cut);
+    }
+    brt_coarse_graph coarse;
+    bool ok = brt_coarsen(fine, heaviest, seed, threads, &coarse);
+    if (ok && coarse.graph.n > graph->n - graph->n / 16) {
+        ok = cut_coarsest(graph, seed, refiner, cut);
+    } else if (ok && (ok = cut_multilevel(&coarse, heaviest, brt_scramble(seed), threads, refiner,
+                                          cut))) {
+        /* No vertex is merged into a later one, so the sides can spread in place. */
+        for (int32_t v = graph->n - 1; v >= 0; v--) {
+            cut->sides[v] = cut->sides[coarse.merged_into[v]];
+        }
+        brt_refine(refiner, graph, cut);
+    }
+    brt_coarse_graph_free(&coarse);
+    return ok;
+}
+
+static bool try_multilevel(const brt_graph *graph, uint64_t seed, int threads, brt_cut *cut) {
+    brt_refiner *refiner = brt_refiner_new(graph->n);
+    int32_t heaviest = 2 + brt_graph_weight(graph) / COARSEST * 2;
+    bool ok = refiner && cut_multilevel(&(brt_coarse_graph){.graph = *graph}, heaviest, seed,
+                                        threads, refiner, cut);
+    brt_free(refiner);
+    return ok;
+}
+
+static bool try_levels(const brt_graph *graph, int32_t root, int32_t *queue, brt_cut *cut) {
+    brt_refiner *refiner = brt_refiner_new(graph->n);
+    brt_cut candidate = {.sides = BRT_NEW(uint8_t, graph->n)};
+    bool ok = refiner && candidate.sides;
+    for (int k = 0; ok && k < 2; k++) {
+        brt_cut *made = k == 0 ? cut : &candidate;
+        root = brt_cut_at_level(graph, root, queue, made);
+        brt_refine(refiner, graph, made);
+        keep_better(made, graph->n, cut);
+    }
+    brt_free(refiner);
+    brt_free(candidate.sides);
+    return ok;
+}
+
+static bool compete(const brt_graph *graph, brt_tries *tries, uint64_t seed, int threads,
+                    int32_t root, int32_t *queue, brt_cut *cut) {
+    int count = (int)brt_min(tries->multilevel, MOST_TRIES);
+    uint8_t *sides = BRT_NEW(uint8_t, (int64_t)count * graph->n);
+    if (!sides) {
+        return false;
+    }
+    brt_cut cuts[MOST_TRIES];
+    bool made[MOST_TRIES];
+    for (int k = 0; k < count; k++) {
+        cuts[k].sides = sides + (int64_t)k * graph->n;
+#pragma omp task shared(cuts, made) if (threads > 1)
+        made[k] = try_multilevel(graph, brt_scramble(seed + (uint64_t)k),
+                                 (threads + count - 1) / count, &cuts[k]);
+    }
+    memset(cut->weights, 0, sizeof cut->weights);
+    bool ok = !tries->levels || try_levels(graph, root, queue, cut);
+    double level_cost = brt_cut_cost(cut->weights);
+#pragma omp taskwait
+    for (int k = 0; k < count && (ok = ok && made[k]); k++) {
+        keep_better(&cuts[k], graph->n, cut);
+    }
+    tries->levels = level_cost <= 1.05 * brt_cut_cost(cut->weights);
+    tries->multilevel = !tries->levels;
+    brt_free(sides);
+    return ok;
+}
+
+bool brt_separate(const brt_graph *graph, brt_tries *tries, uint64_t seed, int threads,
+                  brt_cut *cut) {
+    int32_t *queue = BRT_NEW(int32_t, graph->n);
+    if (!queue) {
+        return false;
+    }
+    int32_t root = (int32_t)(seed % (uint64_t)graph->n);
+    root = brt_cut_components(graph, root, queue, cut);
+    bool ok = root < 0 || compete(graph, tries, seed, threads, root, queue, cut);
+    brt_free(queue);
+    return ok;
+}

@@ -1,0 +1,262 @@
+#include "sparse/analysis/symbolic/supernodes.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/numbers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { NONE = -1, FEW_CHILDREN = 16, THREADED_COLUMNS = 100000 };
+
+/* A chain of columns with one structure, and whatever has been merged into it. */
+typedef struct {
+    brt_block block;
+    int32_t end;     /* past its last column */
+    int32_t sibling; /* the next child of the same parent */
+    int32_t owner;   /* the chain that took it, or NONE; later, its supernode */
+} chain;
+
+typedef struct {
+    int32_t height;
+    int32_t below;
+    int32_t chain;
+} offer;
+
+/* In a postorder, column j - 1 is j's only child if it is a child and no earlier one is. */
+static int32_t mark_chain_starts(const brt_elimination *tree, bool *starts) {
+    int32_t count = 0;
+    memset(starts, 0, (size_t)tree->n);
+    for (int32_t j = 0; j < tree->n; j++) {
+        starts[j] |=
+            j == 0 || tree->parent[j - 1] != j || tree->counts[j - 1] != tree->counts[j] + 1;
+        count += starts[j];
+        if (tree->parent[j] > j + 1) {
+            starts[tree->parent[j]] = true;
+        }
+    }
+    return count;
+}
+
+static int compare_offers(const void *left, const void *right) {
+    const offer *a = left;
+    const offer *b = right;
+    if (a->height != b->height) {
+        return b->height - a->height;
+    }
+    return a->below != b->below ? b->below - a->below : b->chain - a->chain;
+}
+
+static void sort_offers(offer *offers, int32_t count) {
+    for (int32_t i = 1; i < count; i++) {
+        offer moved = offers[i];
+        int32_t at = i;
+        for (; at > 0 && compare_offers(&moved, &offers[at - 1]) < 0; at--) {
+            if (at >= FEW_CHILDREN) {
+                offers[at] = moved;
+                qsort(offers, (size_t)count, sizeof *offers, compare_offers);
+                return;
+            }
+            offers[at] = offers[at - 1];
+        }
+        offers[at] = moved;
+    }
+}
+
+static void offer_children(chain *chains, int32_t taker, const offer *offers, int32_t count,
+                           brt_merge_rule *merge, const void *context) {
+    brt_block *parent = &chains[taker].block;
+    int32_t settled_height = 1;
+    for (int32_t i = 0; i < count; i++) {
+        const brt_block *child = &chains[offers[i].chain].block;
+        parent->height = (int32_t)brt_max(settled_height, child->height + 1);
+        if (!merge(child, parent, context)) {
+            settled_height = parent->height;
+            continue;
+        }
+        int64_t new_rows = (int64_t)parent->pivots + parent->below - child->below;
+        parent->zeros += child->zeros + child->pivots * new_rows;
+        parent->pivots += child->pivots;
+        parent->children += child->children - 1;
+        settled_height = (int32_t)brt_max(settled_height, child->height);
+        chains[offers[i].chain].owner = taker;
+    }
+    parent->height = settled_height;
+}
+
+/* Chains that wait for their parent form a stack, linked through `sibling`. */
+static void merge_chains(const brt_elimination *tree, const bool *starts, chain *chains,
+                         offer *offers, brt_merge_rule *merge, const void *context) {
+    int32_t waiting = NONE;
+    for (int32_t c = 0, first = 0; first < tree->n; first = chains[c++].end) {
+        int32_t end = first + 1;
+        while (end < tree->n && !starts[end]) {
+            end++;
+        }
+        brt_block block = {
+            .pivots = end - first, .below = tree->counts[end - 1] - 1, .columns = end - first};
+        for (; waiting != NONE && tree->parent[chains[waiting].end - 1] == first;
+             waiting = chains[waiting].sibling) {
+            const brt_block *child = &chains[waiting].block;
+            offers[block.children++] = (offer){child->height, child->below, waiting};
+            block.columns += child->columns;
+        }
+        chains[c] = (chain){.block = block, .end = end, .sibling = waiting, .owner = NONE};
+        waiting = c;
+        sort_offers(offers, block.children);
+        offer_children(chains, c, offers, block.children, merge, context);
+    }
+}
+
+/* The chains that nobody took are already in a postorder. Fills in the supernode of each of the
+ * elimination's columns. */
+static void number_columns(const brt_elimination *tree, chain *chains, int32_t chain_count,
+                           int32_t *supernode_of, brt_supernodes *result) {
+    result->first[0] = 0;
+    result->row_starts[0] = 0;
+    for (int32_t c = 0, s = 0; c < chain_count; c++) {
+        if (chains[c].owner == NONE) {
+            result->first[s + 1] = result->first[s] + chains[c].block.pivots;
+            result->row_starts[s + 1] = result->row_starts[s] + chains[c].block.below;
+            s++;
+        }
+    }
+    for (int32_t c = chain_count - 1, next = result->count; c >= 0; c--) {
+        chain *piece = &chains[c];
+        if (piece->owner == NONE) {
+            int32_t above = tree->parent[piece->end - 1];
+            piece->owner = --next;
+            result->parent[next] = above == NONE ? NONE : supernode_of[above];
+        } else {
+            piece->owner = chains[piece->owner].owner;
+        }
+        /* A supernode fills from its end, which leaves first[s + 1] at the start of s. */
+        for (int32_t j = piece->end - 1; j >= (c ? chains[c - 1].end : 0); j--) {
+            supernode_of[j] = piece->owner;
+            result->order[--result->first[piece->owner + 1]] = tree->order[j];
+        }
+    }
+    memmove(result->first, result->first + 1, (size_t)result->count * sizeof *result->first);
+    result->first[result->count] = tree->n;
+}
+
+static bool group_columns(const brt_elimination *tree, brt_merge_rule *merge, const void *context,
+                          int32_t *scratch, brt_supernodes *result) {
+    bool *starts = (bool *)scratch;
+    int32_t chain_count = mark_chain_starts(tree, starts);
+    chain *chains = BRT_NEW(chain, chain_count);
+    offer *offers = BRT_NEW(offer, chain_count);
+    bool done = chains && offers;
+    if (done) {
+        merge_chains(tree, starts, chains, offers, merge, context);
+        for (int32_t c = 0; c < chain_count; c++) {
+            result->count += chains[c].owner == NONE;
+        }
+        result->first = BRT_NEW(int32_t, result->count + INT64_C(1));
+        result->parent = BRT_NEW(int32_t, result->count);
+        result->row_starts = BRT_NEW(int64_t, result->count + INT64_C(1));
+        done = result->first && result->parent && result->row_starts;
+    }
+    if (done) {
+        number_columns(tree, chains, chain_count, scratch, result);
+    }
+    brt_free(chains);
+    brt_free(offers);
+    return done;
+}
+
+/* For each row, the supernodes that hold its entries left of the diagonal. Row i ends at ends[i].
+ */
+static void list_by_row(const brt_pattern *pattern, const int32_t *column_of,
+                        const int32_t *supernode_of, int32_t *ends, int32_t *holders) {
+    for (int32_t u = 0; u < pattern->n; u++) {
+        for (int32_t e = pattern->starts[u] + 1; e < pattern->starts[u + 1]; e++) {
+            ends[brt_max(column_of[u], column_of[pattern->rows[e]]) + 1]++;
+        }
+    }
+    for (int32_t i = 0; i < pattern->n; i++) {
+        ends[i + 1] += ends[i];
+    }
+    for (int32_t u = 0; u < pattern->n; u++) {
+        for (int32_t e = pattern->starts[u] + 1; e < pattern->starts[u + 1]; e++) {
+            int32_t other = column_of[pattern->rows[e]];
+            holders[ends[brt_max(column_of[u], other)]++] =
+                supernode_of[brt_min(column_of[u], other)];
+        }
+    }
+}
+
+/* A supernode's state while rows are dealt out, together so that a visit reads one cache line. */
+typedef struct {
+    int64_t next;
+    int32_t last_row;
+    int32_t parent;
+} row_cursor;
+
+/* Row i lies under every supernode on the paths from its entries up to its own. Taking the rows in
+ * order leaves each list sorted. */
+static bool find_rows(const brt_pattern *pattern, const int32_t *supernode_of,
+                      brt_supernodes *result) {
+    int32_t *ends = BRT_NEW_ZEROED(int32_t, pattern->n + INT64_C(1));
+    int32_t *holders = BRT_NEW(int32_t, pattern->entries - pattern->n);
+    row_cursor *cursors = BRT_NEW(row_cursor, result->count);
+    result->rows = BRT_NEW(int32_t, result->row_starts[result->count]);
+    bool done = ends && holders && cursors && result->rows;
+    if (done) {
+        list_by_row(pattern, result->column_of, supernode_of, ends, holders);
+        for (int32_t s = 0; s < result->count; s++) {
+            cursors[s] = (row_cursor){result->row_starts[s], NONE, result->parent[s]};
+        }
+        for (int32_t i = 0, e = 0; i < pattern->n; i++) {
+            cursors[supernode_of[i]].last_row = i;
+            for (; e < ends[i]; e++) {
+                for (row_cursor *at = &cursors[holders[e]]; at->last_row != i;
+                     at = &cursors[at->parent]) {
+                    at->last_row = i;
+                    result->rows[at->next++] = i;
+                }
+            }
+        }
+    }
+    brt_free(ends);
+    brt_free(holders);
+    brt_free(cursors);
+    return done;
+}
+
+berth_status brt_find_supernodes(const brt_pattern *pattern, const brt_elimination *elimination,
+                                 brt_merge_rule *merge, const void *context, int threads,
+                                 brt_supernodes *supernodes, berth_error *error) {
+    int32_t n = elimination->n;
+    brt_supernodes result = {
+        .n = n, .order = BRT_NEW(int32_t, n), .column_of = BRT_NEW(int32_t, n)};
+    int32_t *supernode_of = BRT_NEW(int32_t, n);
+    bool done = result.order && result.column_of && supernode_of &&
+                group_columns(elimination, merge, context, supernode_of, &result);
+    if (done) {
+#pragma omp parallel for num_threads(threads) if (n >= THREADED_COLUMNS)
+        for (int32_t s = 0; s < result.count; s++) {
+            for (int32_t j = result.first[s]; j < result.first[s + 1]; j++) {
+                supernode_of[j] = s;
+                result.column_of[result.order[j]] = j;
+            }
+        }
+        done = find_rows(pattern, supernode_of, &result);
+    }
+    brt_free(supernode_of);
+    if (!done) {
+        brt_supernodes_free(&result);
+    }
+    *supernodes = result;
+    return done ? BERTH_OK : brt_no_memory(error, "the factor's structure");
+}
+
+void brt_supernodes_free(brt_supernodes *supernodes) {
+    brt_free(supernodes->order);
+    brt_free(supernodes->column_of);
+    brt_free(supernodes->first);
+    brt_free(supernodes->parent);
+    brt_free(supernodes->row_starts);
+    brt_free(supernodes->rows);
+    *supernodes = (brt_supernodes){0};
+}

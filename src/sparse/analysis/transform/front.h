@@ -1,0 +1,28 @@
+/* Threshold pivoting within one dense frontal matrix. */
+#ifndef BERTH_SPARSE_PIVOTING_FRONT_H
+#define BERTH_SPARSE_PIVOTING_FRONT_H
+
+#include "sparse/analysis/transform/pivots.h"
+
+/* Rows and columns are named by the unknowns of the search's start. */
+typedef struct {
+    int32_t size;
+    int32_t summed; /* the first rows and columns, which lack no update and so may be pivots */
+    int32_t done;   /* those of them that are eliminated */
+    int32_t *rows;
+    int32_t *columns;
+    double *values; /* by rows */
+} brt_front;
+
+typedef struct {
+    const brt_pivots *start;
+    brt_pivots *pivots;
+    bool is_symmetric;
+    int32_t chosen;   /* how much of the order is known */
+    double work_left; /* in multiplications; elimination stops when it runs out */
+} brt_pivot_record;
+
+/* Eliminates what it safely can. The rest of the summed part is delayed, or at a root dropped. */
+void brt_eliminate_front(brt_front *front, bool is_root, brt_pivot_record *record);
+
+#endif

@@ -1,0 +1,188 @@
+/* A matching of the largest product, by shortest augmenting paths (Olschowka and Neumaier; Duff and
+ * Koster). The scales are the dual variables: no scaled entry is above one, and matched ones are
+ * one. */
+#include "base/memory.h"
+#include "sparse/analysis/transform/scaling.h"
+
+#include <math.h>
+
+/* A column that no path may enter: it is settled in this search, or led nowhere in an earlier one.
+ */
+enum { OPEN, SETTLED, DEAD_END };
+
+typedef struct {
+    double distance;
+    int32_t column;
+} offer;
+
+typedef struct {
+    brt_scaling *scaling;
+    int32_t *row_of;
+    int32_t *column_of;
+
+    double *distances;
+    int32_t *reached_from; /* a row */
+    char *states;
+    int32_t *touched; /* the columns whose distance is finite */
+    int32_t touched_count;
+    offer *heap; /* it may also hold longer offers for a column, which are passed over */
+    int32_t heap_count;
+    offer best; /* the nearest free column */
+} matcher;
+
+static double slack(const brt_scaling *s, int32_t row, int32_t k) {
+    return -(s->entries[k] + s->rows[row] + s->columns[s->matrix->columns[k]]);
+}
+
+static void join_up(matcher *m, int32_t row, int32_t column) {
+    m->row_of[column] = row;
+    m->column_of[row] = column;
+}
+
+static void start_scales(brt_scaling *s) {
+    const brt_stored_matrix *a = s->matrix;
+    for (int32_t j = 0; j < a->n; j++) {
+        s->columns[j] = INFINITY;
+    }
+    for (int32_t i = 0; i < a->n; i++) {
+        double largest = -INFINITY;
+        for (int32_t k = a->starts[i]; k < a->starts[i + 1]; k++) {
+            largest = s->entries[k] > largest ? s->entries[k] : largest;
+        }
+        s->rows[i] = isinf(largest) ? 0 : -largest;
+        for (int32_t k = a->starts[i]; k < a->starts[i + 1]; k++) {
+            double room = -(s->entries[k] + s->rows[i]);
+            double *scale = &s->columns[a->columns[k]];
+            *scale = room < *scale ? room : *scale;
+        }
+    }
+    for (int32_t j = 0; j < a->n; j++) {
+        s->columns[j] = isinf(s->columns[j]) ? 0 : s->columns[j];
+    }
+}
+
+/* The diagonal goes first, since it keeps the pattern's symmetry. */
+static void match_greedily(matcher *m) {
+    const brt_stored_matrix *a = m->scaling->matrix;
+    for (int32_t i = 0; i < a->n; i++) {
+        m->row_of[i] = m->column_of[i] = slack(m->scaling, i, a->diagonals[i]) == 0 ? i : -1;
+        m->distances[i] = INFINITY;
+    }
+    for (int32_t i = 0; i < a->n; i++) {
+        for (int32_t k = a->starts[i]; m->column_of[i] < 0 && k < a->starts[i + 1]; k++) {
+            if (m->row_of[a->columns[k]] < 0 && slack(m->scaling, i, k) == 0) {
+                join_up(m, i, a->columns[k]);
+            }
+        }
+    }
+}
+
+static void push(matcher *m, offer item) {
+    int32_t at = m->heap_count++;
+    for (; at > 0 && m->heap[(at - 1) / 2].distance > item.distance; at = (at - 1) / 2) {
+        m->heap[at] = m->heap[(at - 1) / 2];
+    }
+    m->heap[at] = item;
+}
+
+static offer pop(matcher *m) {
+    offer first = m->heap[0];
+    offer last = m->heap[--m->heap_count];
+    int64_t at = 0;
+    for (int64_t child = 1; child < m->heap_count; at = child, child = 2 * at + 1) {
+        child += child + 1 < m->heap_count && m->heap[child + 1].distance < m->heap[child].distance;
+        if (m->heap[child].distance >= last.distance) {
+            break;
+        }
+        m->heap[at] = m->heap[child];
+    }
+    m->heap[at] = last;
+    return first;
+}
+
+static void scan_row(matcher *m, int32_t row, double distance) {
+    const brt_stored_matrix *a = m->scaling->matrix;
+    for (int32_t k = a->starts[row]; k < a->starts[row + 1]; k++) {
+        offer item = {distance + slack(m->scaling, row, k), a->columns[k]};
+        int32_t j = item.column;
+        if (item.distance >= m->best.distance || item.distance >= m->distances[j] ||
+            m->states[j] != OPEN) {
+            continue;
+        }
+        if (isinf(m->distances[j])) {
+            m->touched[m->touched_count++] = j;
+        }
+        m->distances[j] = item.distance;
+        m->reached_from[j] = row;
+        if (m->row_of[j] < 0) {
+            m->best = item;
+        } else {
+            push(m, item);
+        }
+    }
+}
+
+static void find_path(matcher *m, int32_t root) {
+    m->best = (offer){INFINITY, -1};
+    m->heap_count = m->touched_count = 0;
+    scan_row(m, root, 0);
+    while (m->heap_count > 0 && m->heap[0].distance < m->best.distance) {
+        offer nearest = pop(m);
+        if (m->states[nearest.column] == OPEN) {
+            m->states[nearest.column] = SETTLED;
+            scan_row(m, m->row_of[nearest.column], nearest.distance);
+        }
+    }
+}
+
+/* Says whether the row found a column. */
+static bool augment(matcher *m, int32_t root) {
+    find_path(m, root);
+    bool found = m->best.column >= 0;
+    for (int32_t t = 0; t < m->touched_count; t++) {
+        int32_t j = m->touched[t];
+        if (found && m->states[j] == SETTLED) {
+            double gain = m->best.distance - m->distances[j];
+            m->scaling->columns[j] -= gain;
+            m->scaling->rows[m->row_of[j]] += gain;
+        }
+        m->states[j] = found ? OPEN : DEAD_END;
+        m->distances[j] = INFINITY;
+    }
+    m->scaling->rows[root] += found ? m->best.distance : 0;
+    for (int32_t column = m->best.column; column >= 0;) {
+        int32_t row = m->reached_from[column];
+        int32_t freed = m->column_of[row];
+        join_up(m, row, column);
+        column = freed;
+    }
+    return found;
+}
+
+bool brt_match(brt_scaling *scaling, int32_t *row_of) {
+    int32_t n = scaling->matrix->n;
+    matcher m = {.scaling = scaling,
+                 .row_of = row_of,
+                 .column_of = BRT_NEW(int32_t, n),
+                 .distances = BRT_NEW(double, n),
+                 .reached_from = BRT_NEW(int32_t, n),
+                 .states = BRT_NEW_ZEROED(char, n),
+                 .touched = BRT_NEW(int32_t, n),
+                 .heap = BRT_NEW(offer, scaling->matrix->entries)};
+    bool has_room = m.column_of && m.distances && m.reached_from && m.states && m.touched && m.heap;
+    bool is_whole = true;
+    if (has_room) {
+        start_scales(scaling);
+        match_greedily(&m);
+        for (int32_t row = 0; row < n; row++) {
+            is_whole &= m.column_of[row] >= 0 || augment(&m, row);
+        }
+    }
+    brt_free(m.column_of);
+    brt_free(m.distances);
+    brt_free(m.reached_from);
+    brt_free(m.states);
+    brt_free(m.touched);
+    brt_free(m.heap);
+    return has_room && (is_whole || brt_equilibrate(scaling, false));
+}

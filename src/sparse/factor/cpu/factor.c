@@ -1,0 +1,127 @@
+#include "sparse/factor/cpu/state.h"
+
+#include "os/clock.h"
+#include "sparse/matrix/norms.h"
+
+#include <math.h>
+#include <omp.h>
+#include <string.h>
+
+static const brt_factor_result no_pivots = {
+    .first_perturbed = -1, .first_not_finite = -1, .first_wrong_sign = -1};
+
+static int32_t earlier(int32_t a, int32_t b) {
+    return a < 0 || (b >= 0 && b < a) ? b : a;
+}
+
+static void add_tally(brt_factor_result *total, const brt_factor_result *tally) {
+#pragma omp atomic
+    total->negative += tally->negative;
+    if (tally->perturbed || tally->regularised || tally->first_not_finite >= 0 ||
+        tally->first_wrong_sign >= 0) {
+#pragma omp critical(brt_cpu_tally)
+        {
+            total->perturbed += tally->perturbed;
+            total->regularised += tally->regularised;
+            total->first_perturbed = earlier(total->first_perturbed, tally->first_perturbed);
+            total->first_not_finite = earlier(total->first_not_finite, tally->first_not_finite);
+            total->first_wrong_sign = earlier(total->first_wrong_sign, tally->first_wrong_sign);
+        }
+    }
+}
+
+static int32_t unknown_of(const brt_cpu_plan *plan, int32_t column) {
+    return column < 0 ? -1 : plan->order[column];
+}
+
+static void finish_result(const brt_cpu_plan *plan, brt_factor_result *result) {
+    result->positive = plan->n - result->negative - result->perturbed;
+    result->first_perturbed = unknown_of(plan, result->first_perturbed);
+    result->first_not_finite = unknown_of(plan, result->first_not_finite);
+    result->first_wrong_sign = unknown_of(plan, result->first_wrong_sign);
+}
+
+static void run_task(brt_cpu *cpu, int64_t ticket, int thread, brt_factor_result *results) {
+    int32_t task = cpu->plan.sequence[ticket / cpu->batch];
+    brt_factor_job job = {.plan = &cpu->plan,
+                          .rule = &cpu->rule,
+                          .member = cpu->members[ticket % cpu->batch],
+                          .scratch = cpu->scratches[(int64_t)thread * cpu->sides],
+                          .tally = no_pivots};
+    brt_factor_job partner;
+    if (cpu->sides == 2) {
+        partner = job;
+        partner.member = cpu->members[1];
+        partner.scratch = cpu->scratches[2 * thread + 1];
+        job.partner = &partner;
+    }
+    cpu->kernels.factor(&job, task);
+    brt_announce(&job.member.signals[task], BRT_TASK_DONE);
+    add_tally(&results[ticket % cpu->batch], &job.tally);
+}
+
+/* A cancellation withdraws the remaining tickets. Running tasks need only earlier ones. */
+static berth_status factor_members(brt_cpu *cpu, brt_factor_result *results, berth_error *error) {
+    int64_t tickets = (int64_t)cpu->plan.task_count * cpu->batch;
+    _Atomic int64_t next = 0;
+    berth_status status = brt_report(&cpu->progress, "factor", 0, error);
+    if (status) {
+        return status;
+    }
+    double start = brt_now_ms();
+#pragma omp parallel num_threads(brt_crew_size(&cpu->factor_crew))
+    {
+#pragma omp for schedule(static)
+        for (int m = 0; m < cpu->batch; m++) {
+            brt_cpu_member *member = &cpu->members[m];
+            results[m] = no_pivots;
+            member->norm = brt_measure_rows(cpu->pattern, member->matrix, member->scales);
+            results[m].norm = member->norm;
+            brt_clear_signals(member->signals, cpu->plan.task_count);
+        }
+        int thread = omp_get_thread_num();
+        for (int64_t ticket; (ticket = next++) < tickets;) {
+            run_task(cpu, ticket, thread, results);
+            if (thread == 0) {
+                status =
+                    brt_report(&cpu->progress, "factor", (double)ticket / (double)tickets, error);
+                if (status) {
+                    next = tickets;
+                }
+            }
+        }
+    }
+    if (!status) {
+        brt_crew_record(&cpu->factor_crew, 1, brt_now_ms() - start);
+    }
+    for (int m = 0; m < cpu->batch; m++) {
+        finish_result(&cpu->plan, &results[m]);
+    }
+    return status;
+}
+
+berth_status brt_cpu_factor(void *self, const double *values, brt_factor_result *results,
+                            berth_error *error) {
+    brt_cpu *cpu = self;
+    for (int m = 0; m < cpu->batch * cpu->sides; m++) {
+        berth_status status = brt_pattern_gather(
+            cpu->pattern, values + (int64_t)m * cpu->pattern->given, cpu->members[m].matrix, error);
+        if (status) {
+            return brt_name_member(cpu->batch, m, status, error);
+        }
+    }
+    return factor_members(cpu, results, error);
+}
+
+berth_status brt_cpu_refactor_diagonal(void *self, const double *diagonal,
+                                       brt_factor_result *results, berth_error *error) {
+    brt_cpu *cpu = self;
+    const brt_pattern *pattern = cpu->pattern;
+    for (int m = 0; m < cpu->batch; m++, diagonal += pattern->n) {
+        berth_status status = brt_set_diagonal(pattern, diagonal, cpu->members[m].matrix, error);
+        if (status) {
+            return brt_name_member(cpu->batch, m, status, error);
+        }
+    }
+    return factor_members(cpu, results, error);
+}

@@ -1,0 +1,67 @@
+/* The numeric work of one task, compiled from one text for each instruction set. */
+#ifndef BERTH_SPARSE_CPU_KERNELS_H
+#define BERTH_SPARSE_CPU_KERNELS_H
+
+#include "sparse/backend.h"
+#include "sparse/factor/cpu/plan.h"
+#include "sparse/factor/cpu/signal.h"
+
+/* One matrix of a batch. */
+typedef struct {
+    double *matrix;   /* in the pattern's order */
+    double *scales;   /* the sum of the magnitudes in each unknown's row */
+    double *lower;    /* the panels of L */
+    double *pivots;   /* D, by column */
+    double *inverses; /* of the pivots */
+    brt_signal *signals;
+    double norm; /* the largest of the scales */
+} brt_cpu_member;
+
+/* One thread's scratch for factoring. The arrays of doubles are aligned for any vector. */
+typedef struct {
+    double *front;      /* the panel at hand: brt_cpu_plan.largest_front values */
+    double *packed;     /* brt_packed_values */
+    int32_t *positions; /* n: where each row lies in that panel */
+} brt_cpu_scratch;
+
+static inline int64_t brt_packed_values(const brt_cpu_plan *plan) {
+    int64_t side = plan->widest + 2 * BRT_MOST_LANES;
+    return side * side;
+}
+
+typedef struct brt_factor_job {
+    const brt_cpu_plan *plan;
+    const brt_pivot_rule *rule;
+    brt_cpu_member member;
+    brt_cpu_scratch scratch;
+    brt_factor_result tally;        /* it names columns, not unknowns */
+    struct brt_factor_job *partner; /* for LU, the same for Uᵀ */
+} brt_factor_job;
+
+enum { BRT_MOST_COLUMNS = 16 };
+
+typedef struct {
+    const brt_cpu_plan *plan;
+    brt_cpu_member member;
+    int count;
+    const double *b[BRT_MOST_COLUMNS];
+    double *slots[BRT_MOST_COLUMNS];
+} brt_solve_job;
+
+typedef void brt_factor_kernel(brt_factor_job *job, int32_t task);
+typedef void brt_solve_kernel(const brt_solve_job *job, int32_t task);
+
+typedef struct {
+    brt_factor_kernel *factor;
+    brt_solve_kernel *forward;
+    brt_solve_kernel *backward;
+} brt_cpu_kernels;
+
+brt_factor_kernel brt_factor_portable, brt_factor_avx2, brt_factor_avx512;
+brt_solve_kernel brt_forward_portable, brt_forward_avx2;
+brt_solve_kernel brt_backward_portable, brt_backward_avx2;
+
+/* The best that this processor runs, or those that BERTH_CPU_KERNELS names. */
+berth_status brt_cpu_choose_kernels(brt_cpu_kernels *kernels, berth_error *error);
+
+#endif

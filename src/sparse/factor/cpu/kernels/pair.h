@@ -1,0 +1,84 @@
+/* L D U: the panels of L and of Uᵀ are factored as two members, each with the other's rows where
+ * L D Lᵀ has its own. The partner's job shares the pivots. */
+#ifndef BERTH_SPARSE_CPU_KERNELS_PAIR_H
+#define BERTH_SPARSE_CPU_KERNELS_PAIR_H
+
+#include "sparse/factor/cpu/kernels/factor.h"
+
+enum { SIDES = 2 };
+
+/* As eliminate_block, but a side's `lines` come from the other side's square. */
+static inline void eliminate_blocks(brt_factor_job *job, const front panels[SIDES], int start,
+                                    int size, vector *const strips[SIDES]) {
+    int vectors = vectors_for(size);
+    int64_t stride = panels->stride;
+    double *squares[SIDES];
+    vector *lines[SIDES];
+    for (int side = 0; side < SIDES; side++) {
+        squares[side] = panels[side].values + start * stride + start;
+        lines[side] = strips[side] + (int64_t)start * vectors;
+        memset(lines[side], 0, (size_t)vectors * vectors * LANES * sizeof(vector));
+    }
+    for (int64_t k = 0; k < size; k++) {
+        double inverse =
+            accept_pivot(job, (int32_t)(panels->column + start + k), squares[0][k * stride + k]);
+        for (int side = 0; side < SIDES; side++) {
+            for (int64_t i = k + 1; i < size; i++) {
+                ((double *)(lines[side] + k * vectors))[i] =
+                    squares[!side][i * stride + k] * inverse;
+            }
+        }
+        for (int side = 0; side < SIDES; side++) {
+            for (int64_t i = k + 1; i < size; i++) {
+                double scaled = squares[side][i * stride + k];
+                for (int v = 0; v < vectors; v++) {
+                    ((vector *)(squares[side] + i * stride))[v] -=
+                        scaled * lines[side][k * vectors + v];
+                }
+            }
+        }
+    }
+}
+
+static inline void eliminate_squares(brt_factor_job *const jobs[SIDES], const front panels[SIDES]) {
+    vector *strips[SIDES] = {(vector *)jobs[0]->scratch.packed, (vector *)jobs[1]->scratch.packed};
+    int width = panels->width;
+    for (int start = 0; start < width; start += BLOCK) {
+        int size = width - start < BLOCK ? width - start : BLOCK;
+        for (int side = 0; side < SIDES && start > 0; side++) {
+            prepare_block(jobs[side], &panels[side], &panels[!side], start, size, strips[side]);
+        }
+        eliminate_blocks(jobs[0], panels, start, size, strips);
+        for (int side = 0; side < SIDES; side++) {
+            substitute_in_square(&panels[side], strips[side], start);
+            strips[side] += (start + BLOCK) * 2L;
+        }
+    }
+}
+
+static inline void factor_panels(brt_factor_job *const jobs[SIDES], const brt_panel *panel) {
+    const front targets[SIDES] = {assemble_front(jobs[0], panel), assemble_front(jobs[1], panel)};
+    for (int64_t u = panel->updates; u < panel[1].updates; u++) {
+        update_source sources[SIDES];
+        sources[0] = sources[1] = await_source(jobs[0], jobs[0]->plan->updates[u], panel->task);
+        sources[0].across = sources[1].values =
+            jobs[1]->member.lower + (sources[0].values - jobs[0]->member.lower);
+        for (int side = 0; side < SIDES; side++) {
+            subtract_source(jobs[side], &sources[side], &targets[side]);
+        }
+    }
+    eliminate_squares(jobs, targets);
+    for (int side = 0; side < SIDES; side++) {
+        finish_front(jobs[side], &targets[side], jobs[side]->member.lower + panel->values);
+    }
+}
+
+static inline void factor_pair_task(brt_factor_job *job, int32_t task) {
+    const brt_cpu_plan *plan = job->plan;
+    brt_factor_job *const jobs[SIDES] = {job, job->partner};
+    for (int32_t p = plan->tasks[task].panel; p < plan->tasks[task + 1].panel; p++) {
+        factor_panels(jobs, &plan->panels[p]);
+    }
+}
+
+#endif

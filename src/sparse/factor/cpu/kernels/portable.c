@@ -1,0 +1,22 @@
+/* Every x86-64 and aarch64 processor has 128-bit vectors; aarch64 has twice as many registers. */
+#define LANES 2
+#ifdef __aarch64__
+#define TILE_VECTORS 4
+#else
+#define TILE_VECTORS 2
+#endif
+
+#include "sparse/factor/cpu/kernels/pair.h"
+#include "sparse/factor/cpu/kernels/sweeps.h"
+
+void brt_factor_portable(brt_factor_job *job, int32_t task) {
+    (job->partner ? factor_pair_task : factor_task)(job, task);
+}
+
+void brt_forward_portable(const brt_solve_job *job, int32_t task) {
+    forward_task(job, task);
+}
+
+void brt_backward_portable(const brt_solve_job *job, int32_t task) {
+    backward_task(job, task);
+}

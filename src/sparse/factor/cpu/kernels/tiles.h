@@ -1,0 +1,82 @@
+/* Products of TILE_ROWS rows, read where they lie, and a packed strip of up to TILE_VECTORS
+ * vectors, which the includer defines to suit the registers. */
+#ifndef BERTH_SPARSE_CPU_KERNELS_TILES_H
+#define BERTH_SPARSE_CPU_KERNELS_TILES_H
+
+#include "sparse/factor/cpu/kernels/vector.h"
+#include "sparse/factor/cpu/plan.h"
+
+enum { TILE_ROWS = 6 };
+
+/* Stands for a row that is absent. */
+static const double zero_row[BRT_WIDEST_PANEL];
+
+/* Transposes vectors * LANES rows into a strip, and scales its k-th line by scales[k]. */
+static inline void pack_strip(const double *const *rows, const double *scales, int depth,
+                              int vectors, vector *strip) {
+    for (int v = 0; v < vectors; v++, rows += LANES) {
+        const double *lanes[LANES];
+        UNROLLED for (int lane = 0; lane < LANES; lane++) {
+            lanes[lane] = rows[lane];
+        }
+        for (int k = 0; k < depth; k++) {
+            vector line = {0};
+            UNROLLED for (int lane = 0; lane < LANES; lane++) {
+                line[lane] = lanes[lane][k];
+            }
+            strip[k * vectors + v] = line * scales[k];
+        }
+    }
+}
+
+SPECIALISED void multiply_tile(const double *const rows[TILE_ROWS], const vector *strip, int depth,
+                               int vectors, vector sums[TILE_ROWS][TILE_VECTORS]) {
+    UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            sums[r][v] = (vector){0};
+        }
+    }
+    for (long k = 0; k < depth; k++, strip += vectors) {
+        UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
+            double known = rows[r][k];
+            UNROLLED for (int v = 0; v < vectors; v++) {
+                sums[r][v] += known * strip[v];
+            }
+        }
+    }
+}
+
+/* Vector v of the product is taken from the targets' vector places[v]. */
+SPECIALISED void subtract_tile(const double *const rows[TILE_ROWS], const vector *strip, int depth,
+                               int vectors, double *const targets[TILE_ROWS], const int *places) {
+    vector sums[TILE_ROWS][TILE_VECTORS];
+    multiply_tile(rows, strip, depth, vectors, sums);
+    UNROLLED for (int v = 0; v < vectors; v++) {
+        int place = places[v];
+        UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
+            ((vector *)targets[r])[place] -= sums[r][v];
+        }
+    }
+}
+
+/* The same for any number of vectors, packed in strips of TILE_VECTORS and then the rest. Strips
+ * wholly past the vector `last_place` are left out. */
+APART void subtract_strips(const double *const rows[TILE_ROWS], const vector *strip, int depth,
+                           int vectors, double *const targets[TILE_ROWS], const int *places,
+                           int last_place) {
+    for (; vectors >= TILE_VECTORS; vectors -= TILE_VECTORS) {
+        if (*places > last_place) {
+            return;
+        }
+        subtract_tile(rows, strip, depth, TILE_VECTORS, targets, places);
+        strip += (long)depth * TILE_VECTORS;
+        places += TILE_VECTORS;
+    }
+    UNROLLED for (int rest = 1; rest < TILE_VECTORS; rest++) {
+        if (vectors == rest) {
+            subtract_tile(rows, strip, depth, rest, targets, places);
+        }
+    }
+}
+
+#endif

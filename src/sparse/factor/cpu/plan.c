@@ -1,0 +1,257 @@
+#include "sparse/factor/cpu/plan.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "sparse/analysis/symbolic/supernodes.h"
+#include "sparse/factor/cpu/tasks.h"
+
+#include <string.h>
+
+/* A front with no more rows than this is quicker one column at a time. */
+#define SCALAR_FRONT 6
+
+/* Padding costs every solve its bytes; a panel fewer saves its overhead and a pass over its rows.
+ */
+static bool worth_merging(const brt_block *child, const brt_block *parent, const void *context) {
+    (void)context;
+    int64_t pivots = (int64_t)child->pivots + parent->pivots;
+    if (pivots + parent->below <= SCALAR_FRONT) {
+        return false;
+    }
+    int64_t added = child->pivots * ((int64_t)parent->pivots + parent->below - child->below);
+    if (child->pivots + child->below <= SCALAR_FRONT) {
+        return added <= 2;
+    }
+    int64_t entries = brt_triangle(pivots + 1) + pivots * parent->below;
+    return added <= 16 + child->below || (added <= INT64_C(8) * child->below &&
+                                          (added + child->zeros + parent->zeros) * 20 <= entries);
+}
+
+/* Narrow panels keep threads busy on a small front; wide ones reread less of a large front. */
+static int32_t panel_width(const brt_supernodes *supernodes, int32_t s) {
+    int64_t pivots = supernodes->first[s + 1] - supernodes->first[s];
+    int64_t front = pivots + supernodes->row_starts[s + 1] - supernodes->row_starts[s];
+    if (front <= SCALAR_FRONT || pivots == 1) {
+        return 1;
+    }
+    int64_t widest = front < 2000 ? 96 : BRT_WIDEST_PANEL;
+    return (int32_t)brt_round_up(brt_divide_up(pivots, brt_divide_up(pivots, widest)),
+                                 BRT_MOST_LANES);
+}
+
+static void count_panels(const brt_supernodes *supernodes, int32_t *panel_count,
+                         int64_t *row_count) {
+    for (int32_t s = 0; s < supernodes->count; s++) {
+        int32_t width = panel_width(supernodes, s);
+        int64_t below = supernodes->row_starts[s + 1] - supernodes->row_starts[s];
+        for (int64_t left = supernodes->first[s + 1] - supernodes->first[s]; left > 0;
+             left -= width) {
+            ++*panel_count;
+            *row_count += brt_max(left - width, 0) + below;
+        }
+    }
+}
+
+static void cut_panels(const brt_supernodes *supernodes, brt_cpu_plan *plan, brt_panel_node *tree,
+                       int32_t *panel_of) {
+    int32_t p = 0;
+    int64_t at = 0;
+    for (int32_t s = 0; s < supernodes->count; s++) {
+        int32_t width = panel_width(supernodes, s);
+        int32_t end = supernodes->first[s + 1];
+        for (int32_t column = supernodes->first[s]; column < end; p++) {
+            plan->panels[p] = (brt_panel){.rows = at, .column = column};
+            for (int i = 0; i < width && column < end; i++) {
+                panel_of[column++] = p;
+            }
+            for (int32_t row = column; row < end; row++) {
+                plan->rows[at++] = row;
+            }
+            for (int64_t i = supernodes->row_starts[s]; i < supernodes->row_starts[s + 1]; i++) {
+                plan->rows[at++] = supernodes->rows[i];
+            }
+            tree[p] = (brt_panel_node){.parent = p + 1};
+        }
+    }
+    plan->panels[p] = (brt_panel){.rows = at, .column = plan->n};
+    for (int32_t s = 0; s < supernodes->count; s++) {
+        int32_t parent = supernodes->parent[s];
+        tree[panel_of[supernodes->first[s + 1] - 1]].parent =
+            parent < 0 ? -1 : panel_of[supernodes->first[parent]];
+    }
+}
+
+/* Past the rows, from `offset` on, that lie among the columns of `target`. */
+static int32_t end_of_update(const int32_t *rows, int32_t offset, int32_t below,
+                             const brt_panel *target) {
+    do {
+        offset++;
+    } while (offset < below && rows[offset] < target[1].column);
+    return offset;
+}
+
+/* Counts each panel's updates into the next panel's start, and estimates the times. */
+static void weigh_panels(brt_cpu_plan *plan, brt_panel_node *tree, const int32_t *panel_of) {
+    const float ns_per_product = 0.05F;
+    for (int32_t p = 0; p < plan->panel_count; p++) {
+        const int32_t *rows = plan->rows + plan->panels[p].rows;
+        int32_t below = brt_panel_below(&plan->panels[p]);
+        int width = brt_panel_width(&plan->panels[p]);
+        float depth = (float)width;
+        for (int32_t offset = 0, end; offset < below; offset = end) {
+            int32_t target = panel_of[rows[offset]];
+            end = end_of_update(rows, offset, below, &plan->panels[target]);
+            plan->panels[target + 1].updates++;
+            tree[target].factor_ns += 8 + ns_per_product * (depth + 6) * (float)(below - offset) *
+                                              (float)(end - offset + 2);
+        }
+        float entries = depth * ((float)below + depth / 2);
+        tree[p].factor_ns += 12 * depth + entries * (1 + ns_per_product * depth / 2);
+        tree[p].solve_ns = 5 * depth + (float)below + 0.6F * entries;
+        plan->factor_ns += tree[p].factor_ns;
+        plan->solve_ns += tree[p].solve_ns;
+        plan->widest = (int32_t)brt_max(plan->widest, width);
+        plan->largest_front = brt_max(plan->largest_front, brt_round_up(width, BRT_MOST_LANES) *
+                                                               ((int64_t)width + below));
+    }
+}
+
+/* Sources are listed in the order that they start in, so a panel waits as late as it can. */
+static bool list_updates(brt_cpu_plan *plan, const int32_t *panel_of) {
+    int64_t total = 0;
+    for (int32_t p = 1; p <= plan->panel_count; p++) {
+        int64_t count = plan->panels[p].updates;
+        plan->panels[p].updates = total;
+        total += count;
+    }
+    plan->updates = BRT_NEW(brt_update, total);
+    for (int32_t i = 0; plan->updates && i < plan->task_count; i++) {
+        const brt_task *task = &plan->tasks[plan->sequence[i]];
+        for (int32_t p = task->panel; p < task[1].panel; p++) {
+            const int32_t *rows = plan->rows + plan->panels[p].rows;
+            int32_t below = brt_panel_below(&plan->panels[p]);
+            for (int32_t offset = 0; offset < below;) {
+                brt_panel *target = &plan->panels[panel_of[rows[offset]]];
+                plan->updates[target[1].updates++] = (brt_update){p, offset};
+                offset = end_of_update(rows, offset, below, target);
+            }
+        }
+    }
+    return plan->updates;
+}
+
+/* Kernels write whole vectors past a row's end, so a gap follows each task's values. */
+static void place_values(brt_cpu_plan *plan) {
+    int64_t at = 0;
+    for (int32_t t = 0; t < plan->task_count; t++) {
+        for (int32_t p = plan->tasks[t].panel; p < plan->tasks[t + 1].panel; p++) {
+            int64_t width = brt_panel_width(&plan->panels[p]);
+            plan->panels[p].values = at;
+            at += brt_triangle(width) + width * brt_panel_below(&plan->panels[p]);
+        }
+        at += BRT_MOST_LANES;
+    }
+    plan->panels[plan->panel_count].values = at;
+    plan->stored_entries = at - (int64_t)plan->task_count * BRT_MOST_LANES + plan->n;
+}
+
+static bool list_inputs(const brt_pattern *pattern, brt_cpu_plan *plan) {
+    const int32_t *column_of = plan->column_of;
+    plan->input_starts = BRT_NEW_ZEROED(int32_t, plan->n + INT64_C(1));
+    plan->inputs = BRT_NEW(brt_input, pattern->entries);
+    if (!plan->input_starts || !plan->inputs) {
+        return false;
+    }
+    int32_t *next = plan->input_starts + 1;
+    for (int32_t u = 0; u < plan->n; u++) {
+        for (int32_t e = pattern->starts[u] + 1; e < pattern->starts[u + 1]; e++) {
+            next[brt_min(column_of[u], column_of[pattern->rows[e]])]++;
+        }
+    }
+    for (int32_t j = 0, at = 0; j < plan->n; j++) {
+        int32_t count = next[j];
+        plan->inputs[at++] = (brt_input){j, pattern->starts[plan->order[j]]};
+        next[j] = at;
+        at += count;
+    }
+    for (int32_t u = 0; u < plan->n; u++) {
+        for (int32_t e = pattern->starts[u] + 1; e < pattern->starts[u + 1]; e++) {
+            int32_t other = column_of[pattern->rows[e]];
+            plan->inputs[next[brt_min(column_of[u], other)]++] =
+                (brt_input){(int32_t)brt_max(column_of[u], other), e};
+        }
+    }
+    return true;
+}
+
+static bool plan_panels(const brt_supernodes *supernodes, brt_cpu_plan *plan) {
+    int64_t row_count = 0;
+    count_panels(supernodes, &plan->panel_count, &row_count);
+    plan->panels = BRT_NEW(brt_panel, plan->panel_count + INT64_C(1));
+    plan->rows = BRT_NEW(int32_t, row_count);
+    brt_panel_node *tree = BRT_NEW(brt_panel_node, plan->panel_count);
+    int32_t *panel_of = BRT_NEW(int32_t, plan->n);
+    bool done = plan->panels && plan->rows && tree && panel_of;
+    if (done) {
+        cut_panels(supernodes, plan, tree, panel_of);
+        weigh_panels(plan, tree, panel_of);
+        done = brt_cpu_form_tasks(plan, tree) && list_updates(plan, panel_of) &&
+               brt_cpu_connect_tasks(plan, tree, panel_of);
+    }
+    if (done) {
+        place_values(plan);
+    }
+    brt_free(tree);
+    brt_free(panel_of);
+    return done;
+}
+
+berth_status brt_cpu_plan_build(const brt_pattern *pattern, const brt_elimination *elimination,
+                                int threads, brt_cpu_plan *plan, berth_error *error) {
+    *plan = (brt_cpu_plan){.n = pattern->n};
+    brt_supernodes supernodes;
+    berth_status status =
+        brt_find_supernodes(pattern, elimination, worth_merging, NULL, threads, &supernodes, error);
+    if (status) {
+        return status;
+    }
+    plan->order = supernodes.order;
+    plan->column_of = supernodes.column_of;
+    supernodes.order = supernodes.column_of = NULL;
+    bool done = plan_panels(&supernodes, plan) && list_inputs(pattern, plan);
+    brt_supernodes_free(&supernodes);
+    if (!done) {
+        brt_cpu_plan_free(plan);
+    }
+    return done ? BERTH_OK : brt_no_memory(error, "the plan");
+}
+
+int64_t brt_cpu_plan_bytes(const brt_cpu_plan *plan) {
+    const brt_panel *panels_end = &plan->panels[plan->panel_count];
+    const brt_task *tasks_end = &plan->tasks[plan->task_count];
+    int64_t indices =
+        1 + panels_end->rows + 2 * (int64_t)plan->n + plan->task_count + tasks_end->slot;
+    return indices * (int64_t)sizeof(int32_t) +
+           plan->input_starts[plan->n] * (int64_t)sizeof(brt_input) +
+           (plan->panel_count + 1) * (int64_t)sizeof(brt_panel) +
+           panels_end->updates * (int64_t)sizeof(brt_update) +
+           (plan->task_count + 1) * (int64_t)sizeof(brt_task) +
+           tasks_end->outflow * (int64_t)sizeof(brt_flow) * 2;
+}
+
+void brt_cpu_plan_free(brt_cpu_plan *plan) {
+    brt_free(plan->order);
+    brt_free(plan->column_of);
+    brt_free(plan->input_starts);
+    brt_free(plan->inputs);
+    brt_free(plan->panels);
+    brt_free(plan->rows);
+    brt_free(plan->updates);
+    brt_free(plan->tasks);
+    brt_free(plan->sequence);
+    brt_free(plan->shared_rows);
+    brt_free(plan->inflows);
+    brt_free(plan->outflows);
+    *plan = (brt_cpu_plan){0};
+}

@@ -1,0 +1,191 @@
+/* The GPU back end's life: planning it, and taking and freeing its memory. */
+#include "sparse/factor/gpu/state.h"
+
+#include "base/memory.h"
+#include "base/numbers.h"
+
+enum { MOST_MEMBERS = 65535, MOST_SUMMARY_GROUPS = 256 };
+
+static int resident_pieces(const brt_gpu_state *self) {
+    return (int)self->plan.pieces.count - 1 - self->host_pieces;
+}
+
+static void release_device(brt_gpu_state *self) {
+    brt_gpu *gpu = self->problem.gpu;
+    brt_sequence_free(gpu, &self->factoring);
+    for (int transposed = 0; transposed < 2; transposed++) {
+        brt_sequence_free(gpu, &self->narrow.sweeps[transposed]);
+        brt_sequence_free(gpu, &self->wide.sweeps[transposed]);
+    }
+    brt_gpu_release_group(gpu, self->arrays, ARRAY_COUNT);
+    if (self->resident) {
+        brt_gpu_release_group(gpu, self->resident, resident_pieces(self));
+    }
+    if (self->host) {
+        brt_gpu_release_host(gpu, self->host);
+    }
+    brt_free(self->resident);
+    self->resident = NULL;
+    self->host = NULL;
+}
+
+static void destroy(void *state) {
+    brt_gpu_state *self = state;
+    brt_gpu_wait(self->problem.gpu, NULL);
+    release_device(self);
+    brt_gpu_plan_free(&self->plan);
+    brt_free(self->summary);
+    brt_free(self);
+}
+
+static berth_status plan(const brt_problem *problem, const brt_elimination *elimination,
+                         void **state, brt_needs *needs, berth_error *error) {
+    if (problem->batch > MOST_MEMBERS) {
+        return brt_fail(error, BERTH_UNSUPPORTED, "a GPU's batch holds at most %d members, not %d",
+                        MOST_MEMBERS, problem->batch);
+    }
+    brt_gpu_state *self = BRT_NEW_ZEROED(brt_gpu_state, 1);
+    if (!self) {
+        return brt_no_memory(error, "the GPU's plan");
+    }
+    self->problem = *problem;
+    self->members = problem->is_lu ? 2 : problem->batch;
+    self->real_bytes = problem->precision == BERTH_SINGLE ? sizeof(float) : sizeof(double);
+    self->number_bytes = brt_gpu_traits_of(problem->gpu)->has_fp64 ? sizeof(double) : sizeof(float);
+    self->columns = (int)brt_min(problem->right_hand_sides, brt_wide_width(problem->gpu));
+    self->summary_groups = (int)brt_min(brt_divide_up(brt_groups_for(elimination->n), 4),
+                                        brt_divide_up(MOST_SUMMARY_GROUPS, problem->batch));
+    berth_status status = brt_plan_within_limits(self, elimination, error);
+    if (!status) {
+        self->summary = brt_allocate(self->bytes[ARRAY_SUMMARY], 1);
+        status = self->summary ? BERTH_OK : brt_no_memory(error, "the GPU's plan");
+    }
+    if (status) {
+        destroy(self);
+        return status;
+    }
+    const int64_t launches = self->plan.factor_stages.count + 2 * self->plan.solve_stages.count;
+    *needs = (brt_needs){.stored_entries = self->plan.factor_entries * (problem->is_lu ? 2 : 1),
+                         .host_bytes = self->host_bytes + self->plan.n * (int64_t)sizeof(int32_t) +
+                                       self->bytes[ARRAY_SUMMARY] +
+                                       launches * (int64_t)(sizeof(brt_launch) + sizeof(brt_stage)),
+                         .device_bytes = self->device_bytes,
+                         .streamed_bytes = self->streamed_bytes,
+                         .columns = self->columns};
+    *state = self;
+    return BERTH_OK;
+}
+
+static berth_status load_kernels(brt_gpu_state *self, berth_error *error) {
+    brt_gpu *gpu = self->problem.gpu;
+    const berth_precision precision = self->problem.precision;
+    const berth_precision widest = brt_gpu_traits_of(gpu)->has_fp64 ? BERTH_DOUBLE : BERTH_SINGLE;
+    berth_status status =
+        brt_load_factor_kernels(gpu, precision, self->problem.is_lu, &self->factor_kernels, error);
+    if (!status) {
+        status = brt_load_solve_kernels(gpu, widest, false, &self->double_kernels, error);
+    }
+    if (!status) {
+        status = brt_load_solve_kernels(gpu, precision, false, &self->narrow.kernels, error);
+    }
+    if (!status && self->columns > 1) {
+        status = brt_load_solve_kernels(gpu, precision, true, &self->wide.kernels, error);
+    }
+    return status;
+}
+
+static berth_status reserve_pieces(brt_gpu_state *self, berth_error *error) {
+    brt_gpu *gpu = self->problem.gpu;
+    const int count = resident_pieces(self);
+    berth_status status =
+        self->host_bytes ? brt_gpu_allocate_host(gpu, self->host_bytes, (void **)&self->host, error)
+                         : BERTH_OK;
+    if (status || !count) {
+        return status;
+    }
+    int64_t *bytes = BRT_NEW(int64_t, count);
+    self->resident = BRT_NEW_ZEROED(void *, count);
+    for (int i = 0; bytes && i < count; i++) {
+        bytes[i] = brt_piece_bytes(self, self->host_pieces + 1 + i);
+    }
+    status = bytes && self->resident
+                 ? brt_gpu_allocate_group(gpu, bytes, count, self->resident, error)
+                 : brt_no_memory(error, "the factor's pieces");
+    brt_free(bytes);
+    return status;
+}
+
+static berth_status record(brt_gpu_state *self, berth_error *error) {
+    berth_status status = brt_gpu_record_factoring(self, error);
+    status = status ? status : brt_gpu_record_sweeps(self, &self->narrow, error);
+    return status || self->columns == 1 ? status : brt_gpu_record_sweeps(self, &self->wide, error);
+}
+
+static berth_status reserve(void *state, berth_error *error) {
+    brt_gpu_state *self = state;
+    brt_gpu *gpu = self->problem.gpu;
+    berth_status status = load_kernels(self, error);
+    if (!status) {
+        status = brt_gpu_allocate_group(gpu, self->bytes, ARRAY_COUNT, self->arrays, error);
+    }
+    for (int table = 0; table < TABLE_COUNT && !status; table++) {
+        status = brt_gpu_upload(gpu, self->arrays[table], 0, brt_table_items(&self->plan, table),
+                                self->bytes[table], error);
+    }
+    if (!status) {
+        status = brt_is_cut(self) ? reserve_pieces(self, error) : record(self, error);
+    }
+    if (status) {
+        release_device(self);
+        return status;
+    }
+    brt_gpu_plan_drop_tables(&self->plan);
+    return BERTH_OK;
+}
+
+brt_launch brt_sum_launch(const brt_gpu_state *self, const brt_solve_kernels *kernels,
+                          const brt_stage *stage, brt_sum_arrays arrays, sum_step step) {
+    void *const *all = self->arrays;
+    step.partials = (int)self->plan.partials;
+    step.first = (int)stage->first;
+    step.scaled = self->plan.scalar_entries;
+    step.finishing = stage->work == WORK_FINISH_SUMS;
+    brt_launch launch =
+        BRT_LAUNCH(kernels->sum_products, stage->count * kernels->slices, THREADS, step,
+                   arrays.result, arrays.base, arrays.left, arrays.right, all[ARRAY_PARTIALS],
+                   all[stage->from + SUM_GROUPS], all[brt_sum_table(stage->from, SUM_STARTS)],
+                   all[brt_sum_table(stage->from, SUM_TARGETS)], all[stage->from + SUM_TERMS]);
+    launch.groups[2] = step.vectors;
+    return launch;
+}
+
+static berth_status read_values(void *state, double *values, berth_error *error) {
+    const brt_gpu_state *self = state;
+    return brt_gpu_download(self->problem.gpu, self->arrays[ARRAY_VALUES], 0, values,
+                            self->problem.pattern->entries * (int64_t)sizeof *values, error);
+}
+
+const brt_backend brt_gpu_backend = {.plan = plan,
+                                     .reserve = reserve,
+                                     .destroy = destroy,
+                                     .factor = brt_gpu_factor,
+                                     .refactor_diagonal = brt_gpu_refactor_diagonal,
+                                     .solve = brt_gpu_solve,
+                                     .begin = brt_gpu_begin,
+                                     .correct = brt_gpu_correct,
+                                     .undo = brt_gpu_undo,
+                                     .end = brt_gpu_end,
+                                     .read_values = read_values};
+
+/* An H100 through CUDA. */
+brt_speeds brt_gpu_speeds(void) {
+    return (brt_speeds){
+        .factor = {.fixed = 0.1,
+                   .per_unknown = 1e-6,
+                   .per_entry = 3e-8,
+                   .per_flop = 4e-11,
+                   .per_height = 5e-4},
+        .solve = {.fixed = 0.04, .per_unknown = 1e-7, .per_entry = 7e-9, .per_height = 4e-5},
+        .host_cores = 8,
+        .room = 2.5e8};
+}

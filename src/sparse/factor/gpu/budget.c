@@ -1,0 +1,130 @@
+/* The size of every array, and a plan that keeps them within the device's limits. */
+#include "sparse/factor/gpu/state.h"
+
+#include "base/numbers.h"
+
+enum {
+    PASSING_SHARES = 2 + POOL_PIECES, /* the pieces' worth of memory that streaming takes */
+    FEWEST_PIECES = 16,               /* larger ones only take room from those that could stay */
+    ARRAY_SLACK = 256                 /* covers an array's alignment */
+};
+
+static int64_t entry_bytes(const brt_gpu_state *self) {
+    return self->members * self->real_bytes;
+}
+
+int64_t brt_piece_bytes(const brt_gpu_state *self, int64_t piece) {
+    return ((brt_piece *)self->plan.pieces.items)[piece].panels.entries * entry_bytes(self);
+}
+
+static int64_t least_pool_bytes(const brt_gpu_state *self, int64_t width) {
+    const int64_t given = brt_max(self->problem.pattern->given, self->plan.n);
+    return brt_max(self->plan.solve_rows * width * self->real_bytes * self->problem.batch,
+                   given * self->number_bytes * self->members);
+}
+
+/* Where arrays are addresses in one allocation, the update matrices run on over those after the
+ * pool that are idle by then: the vectors, and a whole factor's unscaled scalar columns. */
+static int64_t borrowed_bytes(const brt_gpu_state *self) {
+    const int64_t vectors = (ARRAY_FACTOR - ARRAY_B) * self->bytes[ARRAY_B];
+    const int64_t unscaled = brt_is_cut(self) ? 0 : self->plan.scalar_entries * self->real_bytes;
+    return brt_gpu_groups_are_contiguous(self->problem.gpu) ? vectors + unscaled : 0;
+}
+
+/* Returns the bytes of those that no choice of pieces would shrink. */
+static int64_t size_arrays(brt_gpu_state *self) {
+    const brt_gpu_plan *plan = &self->plan;
+    const int64_t n = plan->n;
+    const int64_t width = self->columns > 1 ? brt_wide_width(self->problem.gpu) : 1;
+    const int64_t number = self->number_bytes;
+    int64_t *bytes = self->bytes;
+    for (int table = 0; table < TABLE_COUNT; table++) {
+        bytes[table] = plan->tables[table].count * (int64_t)plan->tables[table].item_bytes;
+    }
+    bytes[ARRAY_FACTOR] = brt_piece_bytes(self, 0);
+    bytes[ARRAY_PASSING] =
+        plan->piece_entries ? (plan->piece_entries + TILE) * entry_bytes(self) : 0;
+    bytes[ARRAY_SOURCE] = bytes[ARRAY_PASSING];
+    bytes[ARRAY_VALUES] = self->problem.pattern->entries * number * self->members;
+    bytes[ARRAY_SCALES] = n * number * self->members;
+    bytes[ARRAY_PIVOTS] = n * entry_bytes(self);
+    bytes[ARRAY_OUTCOMES] = n * self->members;
+    bytes[ARRAY_PARTIALS] = plan->partials * width * number * self->members;
+    bytes[ARRAY_SUMMARY] =
+        brt_max(sizeof(tally), 3 * number * self->columns) * self->summary_groups * self->members;
+    bytes[ARRAY_CHOSEN] = (int64_t)self->columns * self->problem.batch;
+    for (int array = ARRAY_B; array <= ARRAY_EARLIER_X; array++) {
+        bytes[array] = n * self->columns * number * self->problem.batch;
+    }
+    bytes[ARRAY_POOL] = brt_max(plan->pool_entries * entry_bytes(self) - borrowed_bytes(self),
+                                least_pool_bytes(self, width));
+    self->device_bytes = brt_gpu_group_bytes(self->problem.gpu, bytes, ARRAY_COUNT);
+    return self->device_bytes - bytes[ARRAY_FACTOR] - bytes[ARRAY_POOL] +
+           2 * entry_bytes(self) * plan->scalar_entries;
+}
+
+/* The last pieces stay, because the factorisation reads the top of the tree more than once. */
+static void keep_pieces(brt_gpu_state *self, int64_t limit) {
+    const int64_t page = brt_gpu_group_bytes(self->problem.gpu, &(int64_t){1}, 1);
+    int64_t kept = 0;
+    for (self->host_pieces = (int)self->plan.pieces.count - 1; self->host_pieces > 0;
+         self->host_pieces--) {
+        const int64_t more = brt_round_up(brt_piece_bytes(self, self->host_pieces), ARRAY_SLACK);
+        if (brt_round_up(kept + more, page) > limit - self->device_bytes) {
+            break;
+        }
+        kept += more;
+    }
+    self->device_bytes += brt_round_up(kept, page);
+    for (int piece = 1; piece <= self->host_pieces; piece++) {
+        self->streamed_bytes += brt_piece_bytes(self, piece);
+    }
+    self->host_bytes = self->streamed_bytes + self->plan.handed_entries * entry_bytes(self);
+}
+
+static berth_status build(brt_gpu_state *self, const brt_elimination *elimination,
+                          int64_t piece_entries, berth_error *error) {
+    brt_gpu_plan_free(&self->plan);
+    self->plan = (brt_gpu_plan){
+        .problem = &self->problem,
+        .chained = brt_gpu_traits_of(self->problem.gpu)->can_wait_across_groups && !piece_entries,
+        .piece_entries = piece_entries};
+    return brt_gpu_plan_build(elimination, &self->plan, error);
+}
+
+berth_status brt_plan_within_limits(brt_gpu_state *self, const brt_elimination *elimination,
+                                    berth_error *error) {
+    const brt_gpu_traits *traits = brt_gpu_traits_of(self->problem.gpu);
+    const int64_t limit = self->problem.memory_limit ? self->problem.memory_limit : INT64_MAX;
+    /* Only the whole plan tells what the tables take, and so what is left for the pieces. */
+    berth_status status = build(self, elimination, 0, error);
+    if (status) {
+        return status;
+    }
+    const int64_t spare = limit - size_arrays(self);
+    const int64_t whole = self->device_bytes;
+    const int64_t factor = self->bytes[ARRAY_FACTOR];
+    if (whole <= limit && brt_max(factor, self->bytes[ARRAY_POOL]) <= traits->largest_array_bytes) {
+        return BERTH_OK;
+    }
+    int64_t piece = brt_max(factor / FEWEST_PIECES, (spare - factor) / PASSING_SHARES);
+    piece = brt_min(brt_min(piece, factor), spare / PASSING_SHARES);
+    piece = brt_min(piece, traits->largest_array_bytes / POOL_PIECES);
+    do {
+        status = build(self, elimination, brt_max(piece / entry_bytes(self), 1), error);
+        if (status) {
+            return status;
+        }
+        size_arrays(self);
+        piece -= (self->device_bytes - limit) / 2 + piece / FEWEST_PIECES;
+    } while (self->device_bytes > limit && self->plan.piece_entries > self->plan.least_piece);
+    if (self->device_bytes > limit) {
+        return brt_fail(error, BERTH_OUT_OF_MEMORY,
+                        "%s (%s) may use %.1f MiB, and even with the factor kept on the host the "
+                        "plan needs %.1f MiB",
+                        traits->spelling, traits->name, (double)limit / BRT_MIB,
+                        (double)brt_min(whole, self->device_bytes) / BRT_MIB);
+    }
+    keep_pieces(self, limit);
+    return BERTH_OK;
+}

@@ -1,0 +1,273 @@
+/* Which columns are eliminated one by one and which in fronts, and the numbers that they get. */
+#include "sparse/factor/gpu/plan.h"
+
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "sparse/analysis/symbolic/supernodes.h"
+
+#include <stdlib.h>
+
+enum { SCALAR_ROWS = 24, NOT_SCALAR = SCALAR_LEVELS + 1 };
+
+/* The budgets keep every index of the scalar sums within 32 bits. */
+_Static_assert(SCALAR_ROWS < 1 << NEARBY_BITS, "a product's term spans one scalar column");
+static const int64_t MOST_SCALAR_ENTRIES =
+    (UINT32_MAX >> NEARBY_BITS) - SCALAR_LEVELS * (SCALAR_ROWS + 1);
+static const int64_t MOST_PRODUCTS = INT32_MAX / 4;
+
+static int64_t products_of(int64_t pivots, int64_t below) {
+    return pivots * (pivots + below) * (pivots + below + 1) / 2;
+}
+
+/* Costs are in stored zeros, which every solve reads twice. A merge saves the child's task, slots
+ * and update matrix, and a share of one level's latency. */
+#define TASK_COST 100.0
+#define SLOT_COST 2.0
+#define UPDATE_COST 0.025
+#define LEVEL_COST 1e5
+#define FLOP_COST 2.5e-4
+#define SCALAR_PRODUCT_COST 0.25
+
+static bool should_merge(const brt_block *child, const brt_block *parent, const void *context) {
+    const double n = *(const int32_t *)context;
+    const double below = child->below;
+    const double size = (double)child->pivots + parent->pivots + parent->below;
+    const double child_size = child->pivots + below;
+    const double zeros = child->pivots * (size - child_size);
+    if (child->height + child->pivots <= SCALAR_LEVELS + 1 && child_size <= SCALAR_ROWS + 1) {
+        return zeros <= SCALAR_PRODUCT_COST * child->pivots * below * (below + 1);
+    }
+    const double flops = child->pivots * (size * size - child_size * child_size);
+    const double level = child->height + 1 >= parent->height ? (double)child->columns / n : 0;
+    return zeros + FLOP_COST * flops <=
+           TASK_COST + SLOT_COST * below + UPDATE_COST * below * below + LEVEL_COST * level;
+}
+
+typedef struct {
+    brt_gpu_plan *plan;
+    brt_supernodes nodes;
+    int8_t *depths;      /* scalar levels up to each supernode's last column, or NOT_SCALAR */
+    int32_t *renumbered; /* by the supernodes' column */
+} numbering;
+
+static int32_t pivots_of(const brt_supernodes *nodes, int32_t s) {
+    return nodes->first[s + 1] - nodes->first[s];
+}
+
+static int32_t below_of(const brt_supernodes *nodes, int32_t s) {
+    return (int32_t)(nodes->row_starts[s + 1] - nodes->row_starts[s]);
+}
+
+static void find_scalars(numbering *self) {
+    const brt_supernodes *nodes = &self->nodes;
+    int32_t *levels = self->plan->scalar_levels;
+    int64_t products = 0;
+    int64_t entries = 0;
+    for (int32_t s = 0; s < nodes->count; s++) {
+        int32_t pivots = pivots_of(nodes, s);
+        int64_t depth = (int64_t)self->depths[s] + pivots;
+        if (depth > SCALAR_LEVELS || pivots + below_of(nodes, s) > SCALAR_ROWS + 1 ||
+            products > MOST_PRODUCTS || entries > MOST_SCALAR_ENTRIES) {
+            depth = NOT_SCALAR;
+        } else {
+            products += products_of(pivots, below_of(nodes, s));
+            entries += brt_packed_entries(pivots + below_of(nodes, s), pivots);
+            for (int64_t level = depth - pivots; level < depth; level++) {
+                levels[level + 1]++;
+            }
+        }
+        self->depths[s] = (int8_t)depth;
+        if (nodes->parent[s] >= 0 && self->depths[nodes->parent[s]] < depth) {
+            self->depths[nodes->parent[s]] = (int8_t)depth;
+        }
+    }
+    for (int level = 0; level < SCALAR_LEVELS; level++) {
+        levels[level + 1] += levels[level];
+    }
+    self->plan->scalars = levels[SCALAR_LEVELS];
+}
+
+/* A column's ancestors keep their order, so every list of rows stays ascending. */
+static void renumber(numbering *self, int32_t *column_of, int32_t *scalar_starts) {
+    const brt_supernodes *nodes = &self->nodes;
+    int32_t next[SCALAR_LEVELS + 1];
+    for (int level = 0; level <= SCALAR_LEVELS; level++) {
+        next[level] = self->plan->scalar_levels[level];
+    }
+    for (int32_t s = 0; s < nodes->count; s++) {
+        for (int32_t old = nodes->first[s]; old < nodes->first[s + 1]; old++) {
+            int32_t left = nodes->first[s + 1] - old;
+            bool is_scalar = self->depths[s] != NOT_SCALAR;
+            int32_t column = next[is_scalar ? self->depths[s] - left : SCALAR_LEVELS]++;
+            self->renumbered[old] = column;
+            if (is_scalar) {
+                scalar_starts[column + 1] = left + below_of(nodes, s);
+            }
+        }
+    }
+#pragma omp parallel for num_threads(self->plan->problem->threads) if (nodes->n > 100000)
+    for (int32_t old = 0; old < nodes->n; old++) {
+        self->plan->order[self->renumbered[old]] = nodes->order[old];
+        column_of[nodes->order[old]] = self->renumbered[old];
+    }
+    scalar_starts[0] = 0;
+    for (int32_t column = 0; column < self->plan->scalars; column++) {
+        scalar_starts[column + 1] += scalar_starts[column];
+    }
+}
+
+static void copy_rows_below(const numbering *self, int32_t s, int32_t *to) {
+    for (int64_t at = self->nodes.row_starts[s]; at < self->nodes.row_starts[s + 1]; at++) {
+        *to++ = self->renumbered[self->nodes.rows[at]];
+    }
+}
+
+static bool list_scalar_rows(numbering *self, const int32_t *starts) {
+    const brt_supernodes *nodes = &self->nodes;
+    int32_t *rows = BRT_EXTEND(&self->plan->scalar_rows, int32_t, starts[self->plan->scalars]);
+    if (!rows) {
+        return false;
+    }
+#pragma omp parallel for num_threads(self->plan->problem->threads) if (nodes->n > 100000)
+    for (int32_t s = 0; s < nodes->count; s++) {
+        int32_t end = self->depths[s] == NOT_SCALAR ? 0 : nodes->first[s + 1];
+        for (int32_t old = nodes->first[s]; old < end; old++) {
+            int32_t *to = rows + starts[self->renumbered[old]];
+            for (int32_t later = old; later < end; later++) {
+                *to++ = self->renumbered[later];
+            }
+            copy_rows_below(self, s, to);
+        }
+    }
+    return true;
+}
+
+typedef struct {
+    int32_t node;
+    int32_t below;
+} queued_front;
+
+static int most_rows_first(const void *left, const void *right) {
+    const queued_front *a = left;
+    const queued_front *b = right;
+    return a->below != b->below ? b->below - a->below : a->node - b->node;
+}
+
+/* Breadth first from the roots, so that a level is a range, and so are a front's children. */
+static void queue_fronts(numbering *self, const int32_t *first_child, const int32_t *sibling,
+                         queued_front *queue, int32_t *children) {
+    const brt_supernodes *nodes = &self->nodes;
+    front *fronts = brt_table_items(self->plan, TABLE_FRONTS);
+    int32_t end = 0;
+    int32_t level_end = 0;
+    for (int32_t at = -1; at < end; at++) {
+        if (at == level_end) {
+            BRT_ADD(&self->plan->levels, int, at);
+            level_end = end;
+        }
+        int32_t s = at < 0 ? nodes->count : queue[at].node;
+        int32_t begin = end;
+        for (int32_t child = first_child[s]; child >= 0; child = sibling[child]) {
+            queue[end++] = (queued_front){child, below_of(nodes, child)};
+        }
+        qsort(queue + begin, (size_t)(end - begin), sizeof *queue, most_rows_first);
+        if (at >= 0) {
+            children[at] = end - begin;
+            fronts[at] = (front){.column = self->renumbered[nodes->first[s]],
+                                 .pivots = pivots_of(nodes, s),
+                                 .below = below_of(nodes, s),
+                                 .first_child = begin};
+        }
+    }
+    BRT_ADD(&self->plan->levels, int, end);
+}
+
+static berth_status give_slots(numbering *self, const queued_front *queue, berth_error *error) {
+    brt_gpu_plan *plan = self->plan;
+    front *fronts = brt_table_items(plan, TABLE_FRONTS);
+    const int64_t count = plan->tables[TABLE_FRONTS].count;
+    int64_t slots = 0;
+    for (int64_t i = 0; i < count; i++) {
+        fronts[i].slots = (int)slots;
+        slots += fronts[i].below;
+    }
+    /* A solve's rows are the slots, at most as many partial sums, and three for each unknown. */
+    if (2 * slots + 4 * (int64_t)plan->n > INT32_MAX) {
+        return brt_fail(error, BERTH_UNSUPPORTED,
+                        "the factor's fronts have too many rows for a GPU's 32-bit indices");
+    }
+    int32_t *columns = BRT_EXTEND(&plan->tables[TABLE_SLOT_COLUMNS], int32_t, slots);
+    if (!columns) {
+        return brt_no_memory(error, "the GPU's fronts");
+    }
+#pragma omp parallel for num_threads(plan->problem->threads) \
+    schedule(dynamic, 256) if (slots > 100000)
+    for (int64_t i = 0; i < count; i++) {
+        copy_rows_below(self, queue[i].node, columns + fronts[i].slots);
+        for (int32_t k = 0; k < fronts[i].pivots; k++) {
+            plan->front_of[fronts[i].column + k] = (int32_t)i;
+        }
+    }
+    return BERTH_OK;
+}
+
+static berth_status list_fronts(numbering *self, berth_error *error) {
+    const brt_supernodes *nodes = &self->nodes;
+    int32_t *first_child = BRT_NEW(int32_t, nodes->count + 1);
+    int32_t *sibling = BRT_NEW(int32_t, nodes->count);
+    int32_t count = 0;
+    for (int32_t s = 0; first_child && s <= nodes->count; s++) {
+        first_child[s] = -1;
+    }
+    for (int32_t s = 0; first_child && sibling && s < nodes->count; s++) {
+        if (self->depths[s] == NOT_SCALAR) {
+            int32_t parent = nodes->parent[s] < 0 ? nodes->count : nodes->parent[s];
+            sibling[s] = first_child[parent];
+            first_child[parent] = s;
+            count++;
+        }
+    }
+    queued_front *queue = BRT_NEW_ZEROED(queued_front, count);
+    int32_t *children = BRT_EXTEND(&self->plan->children, int32_t, count);
+    bool whole = first_child && sibling && queue && children &&
+                 BRT_EXTEND(&self->plan->tables[TABLE_FRONTS], front, count);
+    if (whole) {
+        queue_fronts(self, first_child, sibling, queue, children);
+    }
+    berth_status status = whole && !self->plan->levels.lacked_memory
+                              ? give_slots(self, queue, error)
+                              : brt_no_memory(error, "the GPU's fronts");
+    brt_free(first_child);
+    brt_free(sibling);
+    brt_free(queue);
+    return status;
+}
+
+berth_status brt_plan_columns(brt_gpu_plan *plan, const brt_elimination *elimination,
+                              berth_error *error) {
+    numbering self = {.plan = plan};
+    berth_status status = brt_find_supernodes(plan->problem->pattern, elimination, should_merge,
+                                              &plan->n, plan->problem->threads, &self.nodes, error);
+    if (status) {
+        return status;
+    }
+    self.depths = BRT_NEW_ZEROED(int8_t, self.nodes.count);
+    self.renumbered = BRT_NEW(int32_t, plan->n);
+    plan->order = BRT_NEW(int32_t, plan->n);
+    plan->front_of = BRT_NEW(int32_t, plan->n);
+    int32_t *column_of = BRT_EXTEND(&plan->tables[TABLE_COLUMN_OF], int32_t, plan->n);
+    int32_t *starts = NULL;
+    if (self.depths && self.renumbered && plan->order && plan->front_of && column_of) {
+        find_scalars(&self);
+        starts = BRT_EXTEND(&plan->tables[TABLE_SCALAR_STARTS], int32_t, plan->scalars + 1);
+    }
+    if (starts) {
+        renumber(&self, column_of, starts);
+    }
+    status = starts && list_scalar_rows(&self, starts) ? list_fronts(&self, error)
+                                                       : brt_no_memory(error, "the GPU's columns");
+    brt_free(self.depths);
+    brt_free(self.renumbered);
+    brt_supernodes_free(&self.nodes);
+    return status;
+}

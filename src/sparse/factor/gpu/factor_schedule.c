@@ -1,0 +1,211 @@
+/* The factorisation's launches: for each piece, a phase for each level from the deepest up.
+ *
+ * A level's tiled fronts advance together, a strip at a time. A strip looks left as far as the
+ * start of its block, and a finished block updates all the later strips at once. The update
+ * matrix is computed last, in one pass over the whole panel. */
+#include "sparse/factor/gpu/factor_schedule.h"
+
+enum {
+    BLOCK_STRIPS = 8,
+    BAND_TILES = 16 /* tiles run by bands of columns, so that neighbours share rows in the cache */
+};
+
+static int small_class(const front *f) {
+#define CLASS_ROWS(rows, side, reach) rows,
+    static const int most_rows[] = {SMALL_CLASSES(CLASS_ROWS)};
+    int found = 0;
+    while (found + 1 < SMALL_CLASS_COUNT && most_rows[found] < f->pivots + f->below) {
+        found++;
+    }
+    return found;
+}
+
+void brt_push_stage(brt_factor_schedule *self, brt_stage stage) {
+    stage.phase = self->phase;
+    stage.piece = self->piece;
+    stage.pool = self->pool;
+    brt_list_add(&self->plan->factor_stages, &stage, sizeof stage);
+}
+
+static void push_stages(brt_factor_schedule *self, const brt_list *stages, int lane) {
+    for (int64_t i = 0; i < stages->count; i++) {
+        brt_stage stage = ((brt_stage *)stages->items)[i];
+        stage.lane = lane;
+        brt_push_stage(self, stage);
+    }
+}
+
+/* Ends a stage whose tasks are those that `table` has gained since `stage.first`. */
+static void add_stage(brt_factor_schedule *self, brt_table table, brt_stage stage) {
+    stage.count = self->plan->tables[table].count - stage.first;
+    if (stage.count) {
+        brt_push_stage(self, stage);
+    }
+}
+
+static void schedule_small(brt_factor_schedule *self, int first, int end) {
+    brt_list *list = &self->plan->tables[TABLE_FRONT_LIST];
+    for (int size = SMALL_CLASS_COUNT - 1; size >= 0; size--) {
+        brt_stage stage = {.work = size, .first = list->count, .lane = 1 + size};
+        for (int i = first; i < end; i++) {
+            if (!self->fronts[i].tiled && small_class(&self->fronts[i]) == size) {
+                BRT_ADD(list, int, i);
+            }
+        }
+        add_stage(self, TABLE_FRONT_LIST, stage);
+    }
+}
+
+static void schedule_extras(brt_factor_schedule *self, int first, int end) {
+    brt_list *tasks = &self->plan->tables[TABLE_COLUMN_TASKS];
+    brt_stage stage = {.work = WORK_ADD_EXTRAS, .first = tasks->count};
+    for (int i = first; i < end; i++) {
+        const front *f = &self->fronts[i];
+        for (int column = 0; f->extras >= 0 && column < f->pivots + f->below; column++) {
+            BRT_ADD(tasks, column_task, i, column);
+        }
+    }
+    add_stage(self, TABLE_COLUMN_TASKS, stage);
+}
+
+static int tile_count(const front *f) {
+    return tiles_in(f->pivots) + tiles_in(f->below);
+}
+
+void brt_add_tiles(brt_factor_schedule *self, int index, brt_range columns) {
+    for (int band = columns.first; band < columns.end; band += BAND_TILES) {
+        for (int row = band; row < tile_count(&self->fronts[index]); row++) {
+            for (int column = band; column <= row && column < least(columns.end, band + BAND_TILES);
+                 column++) {
+                BRT_ADD(&self->plan->tables[TABLE_TILE_TASKS], tile_task, index, row, column);
+            }
+        }
+    }
+}
+
+static void schedule_strip(brt_factor_schedule *self, brt_range strips, int strip) {
+    brt_list *tasks = &self->plan->tables[TABLE_TILE_TASKS];
+    const int *active = self->active.items;
+    const int in_block = (strip - strips.first) % BLOCK_STRIPS;
+    const bool ends_block = strip > strips.first && !in_block;
+    brt_stage stage = {.work = WORK_UPDATE_TILES,
+                       .first = tasks->count,
+                       .from = strip - (ends_block ? BLOCK_STRIPS : in_block),
+                       .to = strip};
+    for (int64_t i = 0; i < self->active.count; i++) {
+        const front *f = &self->fronts[active[i]];
+        if (strip > strips.first || f->mapped) {
+            brt_add_tiles(self, active[i],
+                          (brt_range){strip, ends_block ? least(tiles_in(f->pivots), strips.end)
+                                                        : strip + 1});
+        }
+    }
+    add_stage(self, TABLE_TILE_TASKS, stage);
+
+    stage = (brt_stage){.work = WORK_FACTOR_DIAGONAL, .first = tasks->count};
+    for (int64_t i = 0; i < self->active.count; i++) {
+        BRT_ADD(tasks, tile_task, active[i], strip, strip);
+    }
+    add_stage(self, TABLE_TILE_TASKS, stage);
+
+    stage = (brt_stage){.work = WORK_SCALE_TILES, .first = tasks->count};
+    for (int64_t i = 0; i < self->active.count; i++) {
+        for (int row = strip + 1; row < tile_count(&self->fronts[active[i]]); row++) {
+            BRT_ADD(tasks, tile_task, active[i], row, strip);
+        }
+    }
+    add_stage(self, TABLE_TILE_TASKS, stage);
+}
+
+int brt_schedule_strips(brt_factor_schedule *self, brt_range strips) {
+    int *active = self->active.items;
+    int strip = strips.first;
+    while (self->active.count) {
+        schedule_strip(self, strips, strip++);
+        int64_t kept = 0;
+        for (int64_t i = 0; i < self->active.count; i++) {
+            if (least(tiles_in(self->fronts[active[i]].pivots), strips.end) > strip) {
+                active[kept++] = active[i];
+            }
+        }
+        self->active.count = kept;
+    }
+    return strip;
+}
+
+static void schedule_tiled(brt_factor_schedule *self, int first, int end) {
+    for (int i = first; i < end; i++) {
+        if (self->fronts[i].tiled) {
+            BRT_ADD(&self->active, int, i);
+        }
+    }
+    brt_stage stage = {.work = WORK_UPDATE_TILES,
+                       .to = brt_schedule_strips(self, (brt_range){0, INT32_MAX})};
+    stage.first = self->plan->tables[TABLE_TILE_TASKS].count;
+    for (int i = first; i < end; i++) {
+        const front *f = &self->fronts[i];
+        if (f->tiled) {
+            brt_add_tiles(self, i, (brt_range){tiles_in(f->pivots), tile_count(f)});
+        }
+    }
+    add_stage(self, TABLE_TILE_TASKS, stage);
+}
+
+static void schedule_subtrees(brt_factor_schedule *self, brt_range tops) {
+    brt_list levels = {0};
+    for (brt_range level = tops; level.first < level.end;
+         level = brt_children_of(self->plan, level)) {
+        brt_list_add(&levels, &level, sizeof level);
+    }
+    for (int64_t depth = levels.count - 1; depth >= 0; depth--) {
+        const brt_range level = ((brt_range *)levels.items)[depth];
+        self->phase++;
+        schedule_extras(self, level.first, level.end);
+        schedule_tiled(self, level.first, level.end);
+        schedule_small(self, level.first, level.end);
+    }
+    self->active.lacked_memory |= levels.lacked_memory;
+    brt_list_free(&levels);
+    if (self->piece) {
+        const front *last = &self->fronts[tops.end - 1];
+        const long origin = self->fronts[tops.first].handed;
+        const long end = last->handed + brt_update_entries(last);
+        brt_push_stage(self, (brt_stage){.work = WORK_KEEP_PANELS});
+        brt_push_stage(self, (brt_stage){WORK_KEEP_UPDATES, .handed = {origin, end - origin}});
+    }
+}
+
+/* The matrix goes into the cleared piece, and beside that the first piece measures its rows. */
+static void start_piece(brt_factor_schedule *self, const brt_piece *piece) {
+    const brt_gpu_plan *plan = self->plan;
+    self->pool = (window){0};
+    for (brt_work work = WORK_CLEAR; work <= WORK_REGULARISE; work++) {
+        brt_push_stage(self, (brt_stage){.work = work});
+    }
+    if (!self->piece) {
+        push_stages(self, &plan->matrix_stages, 1);
+        self->phase++;
+        push_stages(self, &plan->scalar_stages, 0);
+    }
+    if (piece->fronts.first < piece->fronts.end) {
+        push_stages(self, &plan->product_stages, 0);
+    }
+}
+
+void brt_schedule_factor(brt_gpu_plan *plan) {
+    brt_factor_schedule self = {.plan = plan, .fronts = brt_table_items(plan, TABLE_FRONTS)};
+    const brt_piece *pieces = plan->pieces.items;
+    for (int piece = 0; piece < plan->pieces.count; piece++) {
+        self.piece = piece;
+        start_piece(&self, &pieces[piece]);
+        if (pieces[piece].strips.end) {
+            brt_schedule_cut(&self);
+        } else {
+            schedule_subtrees(&self, pieces[piece].fronts);
+        }
+    }
+    self.phase++;
+    brt_push_stage(&self, (brt_stage){.work = WORK_TALLY});
+    plan->factor_stages.lacked_memory |= self.active.lacked_memory;
+    brt_list_free(&self.active);
+}

@@ -1,0 +1,28 @@
+/* What the schedules of whole subtrees and of cut fronts share. */
+#ifndef BERTH_SPARSE_GPU_FACTOR_SCHEDULE_H
+#define BERTH_SPARSE_GPU_FACTOR_SCHEDULE_H
+
+#include "sparse/factor/gpu/plan.h"
+
+typedef struct {
+    brt_gpu_plan *plan;
+    const front *fronts;
+    brt_list active; /* int: the tiled fronts that have strips left */
+
+    /* Of the stages being pushed. */
+    int phase;
+    int piece;
+    window pool;
+} brt_factor_schedule;
+
+void brt_push_stage(brt_factor_schedule *self, brt_stage stage);
+
+/* Lists the tiles on and under the diagonal in those tile columns of a front. */
+void brt_add_tiles(brt_factor_schedule *self, int index, brt_range columns);
+
+/* Factors the active fronts' strips in that range, and returns where the longest ended. */
+int brt_schedule_strips(brt_factor_schedule *self, brt_range strips);
+
+void brt_schedule_cut(brt_factor_schedule *self);
+
+#endif

@@ -1,0 +1,85 @@
+#include "sparse/factor/gpu/programs.h"
+
+extern const char brt_factor_source[], brt_sweep_source[], brt_solve_source[], brt_measure_source[];
+
+#ifdef BRT_HAVE_PTX
+extern const char brt_factor_double_1_90[], brt_factor_double_1_80[], brt_factor_double_1_50[],
+    brt_factor_float_1_50[], brt_sweep_double_1_50[], brt_sweep_double_2_50[],
+    brt_sweep_float_1_50[], brt_sweep_float_2_50[], brt_solve_double_1_50[],
+    brt_solve_double_16_80[], brt_solve_double_16_50[], brt_solve_float_1_50[],
+    brt_solve_float_16_50[], brt_measure_double_1_50[];
+#define PTX(name, tier) \
+    { tier, brt_##name##_##tier }
+#else
+#define PTX(name, tier) \
+    { 0, NULL }
+#endif
+
+/* Sixteen rows of doubles would not fit in OpenCL's least local memory. */
+int brt_wide_width(const brt_gpu *gpu) {
+    return brt_gpu_traits_of(gpu)->api == BRT_CUDA ? 16 : 8;
+}
+
+#define SMALL_NAME(rows, side, reach) "brt_factor_small_" #rows,
+
+static berth_status load_sweep_kernels(brt_gpu *gpu, berth_precision precision, bool is_lu,
+                                       brt_sweep_kernels *kernels, berth_error *error) {
+    static const brt_gpu_code codes[2][2] = {
+        {{brt_sweep_source, "-DREAL=double -DWIDTH=1", {PTX(sweep_double_1, 50)}},
+         {brt_sweep_source, "-DREAL=double -DWIDTH=2", {PTX(sweep_double_2, 50)}}},
+        {{brt_sweep_source, "-DREAL=float -DWIDTH=1", {PTX(sweep_float_1, 50)}},
+         {brt_sweep_source, "-DREAL=float -DWIDTH=2", {PTX(sweep_float_2, 50)}}}};
+    static const char *const names[] = {SMALL_CLASSES(SMALL_NAME) "brt_factor_diagonal", NULL};
+    return brt_gpu_load(gpu, &codes[precision == BERTH_SINGLE][is_lu], names, (void **)kernels,
+                        error);
+}
+
+berth_status brt_load_factor_kernels(brt_gpu *gpu, berth_precision precision, bool is_lu,
+                                     brt_factor_kernels *kernels, berth_error *error) {
+    static const brt_gpu_code codes[] = {
+        {brt_factor_source,
+         "-DREAL=double -DWIDTH=1",
+         {PTX(factor_double_1, 90), PTX(factor_double_1, 80), PTX(factor_double_1, 50)}},
+        {brt_factor_source, "-DREAL=float -DWIDTH=1", {PTX(factor_float_1, 50)}}};
+    static const char *const names[] = {"brt_take_values",
+                                        "brt_take_diagonal",
+                                        "brt_clear_factor",
+                                        "brt_place_values",
+                                        "brt_regularise",
+                                        "brt_finish_scalars",
+                                        "brt_add_extras",
+                                        "brt_update_tiles",
+                                        "brt_scale_tiles",
+                                        "brt_tally",
+                                        NULL};
+    berth_status status =
+        brt_gpu_load(gpu, &codes[precision == BERTH_SINGLE], names, (void **)kernels, error);
+    return status ? status : load_sweep_kernels(gpu, precision, is_lu, &kernels->sweeps, error);
+}
+
+berth_status brt_load_solve_kernels(brt_gpu *gpu, berth_precision precision, bool wide,
+                                    brt_solve_kernels *kernels, berth_error *error) {
+    static const brt_gpu_code codes[2][2] = {
+        {{brt_solve_source, "-DREAL=double -DWIDTH=1", {PTX(solve_double_1, 50)}},
+         {brt_solve_source,
+          "-DREAL=double -DWIDTH=8",
+          {PTX(solve_double_16, 80), PTX(solve_double_16, 50)}}},
+        {{brt_solve_source, "-DREAL=float -DWIDTH=1", {PTX(solve_float_1, 50)}},
+         {brt_solve_source, "-DREAL=float -DWIDTH=8", {PTX(solve_float_16, 50)}}}};
+    static const char *const names[] = {"brt_sum_products",   "brt_load_rows",
+                                        "brt_store_rows",     "brt_move_vectors",
+                                        "brt_find_norms",     "brt_forward_small",
+                                        "brt_forward",        "brt_backward",
+                                        "brt_backward_small", NULL};
+    kernels->slices = wide ? brt_wide_width(gpu) / 2 : 1;
+    return brt_gpu_load(gpu, &codes[precision == BERTH_SINGLE][wide], names, (void **)kernels,
+                        error);
+}
+
+berth_status brt_load_measure_kernels(brt_gpu *gpu, brt_measure_kernels *kernels,
+                                      berth_error *error) {
+    static const brt_gpu_code code = {
+        brt_measure_source, "-DREAL=double -DWIDTH=1", {PTX(measure_double_1, 50)}};
+    static const char *const names[] = {"brt_measure_multiply", "brt_measure_copy", NULL};
+    return brt_gpu_load(gpu, &code, names, (void **)kernels, error);
+}

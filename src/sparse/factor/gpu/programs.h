@@ -1,0 +1,55 @@
+/* The solver's kernels, in each precision and width. */
+#ifndef BERTH_SPARSE_GPU_PROGRAMS_H
+#define BERTH_SPARSE_GPU_PROGRAMS_H
+
+#include "device/launch.h"
+#include "sparse/factor/gpu/plan.h"
+
+typedef struct {
+    void *small[SMALL_CLASS_COUNT];
+    void *diagonal;
+} brt_sweep_kernels;
+
+typedef struct {
+    void *take_values;
+    void *take_diagonal;
+    void *clear_factor;
+    void *place_values;
+    void *regularise;
+    void *finish_scalars;
+    void *add_extras;
+    void *update_tiles;
+    void *scale_tiles;
+    void *tally;
+    brt_sweep_kernels sweeps;
+} brt_factor_kernels;
+
+typedef struct {
+    void *sum_products;
+    void *load_rows;
+    void *store_rows;
+    void *move_vectors;
+    void *find_norms;
+    void *forward_small;
+    void *forward;
+    void *backward;
+    void *backward_small;
+    int slices; /* the work-groups that a group of sums takes */
+} brt_solve_kernels;
+
+typedef struct {
+    void *multiply;
+    void *copy;
+} brt_measure_kernels;
+
+/* How many right-hand sides the wide solve takes. */
+int brt_wide_width(const brt_gpu *gpu);
+
+berth_status brt_load_factor_kernels(brt_gpu *gpu, berth_precision precision, bool is_lu,
+                                     brt_factor_kernels *kernels, berth_error *error);
+berth_status brt_load_solve_kernels(brt_gpu *gpu, berth_precision precision, bool wide,
+                                    brt_solve_kernels *kernels, berth_error *error);
+berth_status brt_load_measure_kernels(brt_gpu *gpu, brt_measure_kernels *kernels,
+                                      berth_error *error);
+
+#endif

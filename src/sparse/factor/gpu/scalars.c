@@ -1,0 +1,206 @@
+/* The sums that eliminate the scalar columns and solve with them.
+ *
+ * These short columns at the leaves are most of a KKT matrix. Each entry that they change gathers
+ * its products in one sum, straight into the factor, so they need no fronts. */
+#include "sparse/factor/gpu/plan.h"
+
+#include "base/memory.h"
+#include "base/numbers.h"
+
+#include <omp.h>
+
+typedef struct {
+    brt_gpu_plan *plan;
+    const int32_t *starts; /* of the scalar columns */
+    const int32_t *rows;
+    int32_t scaled;
+
+    /* For each column j: the scalar entries in row j as forward terms, and its first product. */
+    int32_t *row_starts;
+    term *row_terms;
+    int32_t *first_sums;
+    int32_t *first_terms;
+} scalar_lists;
+
+static int32_t level_start(const brt_gpu_plan *plan, int level) {
+    return level <= SCALAR_LEVELS ? plan->scalar_levels[level] : plan->n;
+}
+
+static void transpose(scalar_lists *self) {
+    int32_t *next = self->row_starts + 1;
+    for (int32_t column = 0; column < self->plan->scalars; column++) {
+        for (int32_t at = self->starts[column] + 1; at < self->starts[column + 1]; at++) {
+            next[self->rows[at]]++;
+        }
+    }
+    for (int32_t j = 0, start = 0; j < self->plan->n; j++) {
+        int32_t count = next[j];
+        next[j] = start;
+        start += count;
+    }
+    for (int32_t column = 0; column < self->plan->scalars; column++) {
+        for (int32_t at = self->starts[column] + 1; at < self->starts[column + 1]; at++) {
+            self->row_terms[next[self->rows[at]]++] = (term){self->scaled + at, column};
+        }
+    }
+}
+
+static void plan_forward(scalar_lists *self) {
+    brt_gpu_plan *plan = self->plan;
+    brt_list *tables = &plan->tables[TABLE_FORWARD];
+    BRT_ADD(&tables[SUM_STARTS], int32_t, 0);
+    for (int level = 1; level <= SCALAR_LEVELS; level++) {
+        int64_t first = tables[SUM_TARGETS].count;
+        for (int32_t j = level_start(plan, level); j < level_start(plan, level + 1); j++) {
+            if (self->row_starts[j + 1] > self->row_starts[j]) {
+                BRT_ADD(&tables[SUM_TARGETS], int32_t, j);
+                BRT_ADD(&tables[SUM_STARTS], int32_t, self->row_starts[j + 1]);
+            }
+        }
+        if (!tables[SUM_STARTS].lacked_memory) {
+            brt_stage_sums(plan, TABLE_FORWARD, first, tables[SUM_TARGETS].count,
+                           &plan->solve_stages);
+        }
+    }
+}
+
+/* A column's first term is -1/d times its y, which the forward sums left in the input. */
+static bool plan_backward(scalar_lists *self, brt_list *stages) {
+    brt_gpu_plan *plan = self->plan;
+    brt_list *tables = &plan->tables[TABLE_BACKWARD];
+    int32_t *terms = BRT_EXTEND(&tables[SUM_TERMS], int32_t, self->scaled);
+    if (!terms) {
+        return false;
+    }
+#pragma omp parallel for num_threads(plan->problem->threads) if (plan->scalars > 100000)
+    for (int32_t column = 0; column < plan->scalars; column++) {
+        for (int32_t at = self->starts[column]; at < self->starts[column + 1]; at++) {
+            terms[at] = self->rows[at] == column ? column : plan->n + self->rows[at];
+        }
+    }
+    for (int level = SCALAR_LEVELS - 1; level >= 0; level--) {
+        brt_stage_sums(plan, TABLE_BACKWARD, level_start(plan, level), level_start(plan, level + 1),
+                       stages);
+    }
+    return true;
+}
+
+/* Counts the products for each row of column j, and lists the rows that have any. */
+static int32_t count_products(const scalar_lists *self, int32_t j, int32_t *counts,
+                              int32_t *touched) {
+    int32_t sums = 0;
+    for (int32_t k = self->row_starts[j]; k < self->row_starts[j + 1]; k++) {
+        term entry = self->row_terms[k];
+        for (int32_t at = entry.left - self->scaled; at < self->starts[entry.right + 1]; at++) {
+            if (!counts[self->rows[at]]++) {
+                touched[sums++] = self->rows[at];
+            }
+        }
+    }
+    return sums;
+}
+
+static void fill_products(const scalar_lists *self, int32_t j, int32_t *counts,
+                          const int32_t *touched, int32_t sums) {
+    const brt_gpu_plan *plan = self->plan;
+    int32_t *starts = brt_table_items(plan, TABLE_PRODUCTS + SUM_STARTS);
+    uint32_t *terms = brt_table_items(plan, TABLE_PRODUCTS + SUM_TERMS);
+    for (int32_t i = 0, start = self->first_terms[j]; i < sums; i++) {
+        int32_t count = counts[touched[i]];
+        counts[touched[i]] = starts[self->first_sums[j] + i] = start;
+        brt_set_place(plan, TABLE_PRODUCTS + SUM_TARGETS, self->first_sums[j] + i, touched[i], j);
+        start += count;
+    }
+    for (int32_t k = self->row_starts[j]; k < self->row_starts[j + 1]; k++) {
+        term entry = self->row_terms[k];
+        for (int32_t at = entry.left - self->scaled; at < self->starts[entry.right + 1]; at++) {
+            terms[counts[self->rows[at]]++] =
+                (uint32_t)at << NEARBY_BITS | (uint32_t)(self->scaled + at - entry.left);
+        }
+    }
+}
+
+/* `scratch` has n zeros and room for `longest` rows for each thread. */
+static void pass_over_products(scalar_lists *self, int32_t *scratch, int threads, int64_t longest,
+                               bool filling) {
+    const int32_t n = self->plan->n;
+#pragma omp parallel for num_threads(threads) schedule(dynamic, 16)
+    for (int32_t j = 0; j < n; j++) {
+        int32_t *counts = scratch + omp_get_thread_num() * (n + longest);
+        int32_t *touched = counts + n;
+        int32_t sums = count_products(self, j, counts, touched);
+        if (filling) {
+            fill_products(self, j, counts, touched, sums);
+        } else {
+            self->first_sums[j + 1] = sums;
+        }
+        for (int32_t i = 0; i < sums; i++) {
+            self->first_terms[j + 1] += filling ? 0 : counts[touched[i]];
+            counts[touched[i]] = 0;
+        }
+    }
+}
+
+static bool plan_products(scalar_lists *self) {
+    brt_gpu_plan *plan = self->plan;
+    const front *fronts = brt_table_items(plan, TABLE_FRONTS);
+    int64_t longest = SMALL_FRONT;
+    for (int64_t i = 0; i < plan->tables[TABLE_FRONTS].count; i++) {
+        longest = brt_max(longest, fronts[i].pivots + fronts[i].below);
+    }
+    int threads = (int)brt_min(plan->problem->threads, 1 + self->scaled / 100000);
+    int32_t *scratch = BRT_NEW_ZEROED(int32_t, threads * (plan->n + longest));
+    if (!scratch) {
+        return false;
+    }
+    pass_over_products(self, scratch, threads, longest, false);
+    for (int32_t j = 0; j < plan->n; j++) {
+        self->first_sums[j + 1] += self->first_sums[j];
+        self->first_terms[j + 1] += self->first_terms[j];
+    }
+    brt_list *tables = &plan->tables[TABLE_PRODUCTS];
+    const int32_t sums = self->first_sums[plan->n];
+    int32_t *starts = BRT_EXTEND(&tables[SUM_STARTS], int32_t, sums + 1);
+    bool whole = starts && brt_extend_places(plan, TABLE_PRODUCTS + SUM_TARGETS, sums) &&
+                 BRT_EXTEND(&tables[SUM_TERMS], uint32_t, self->first_terms[plan->n]);
+    if (whole) {
+        starts[sums] = self->first_terms[plan->n];
+        pass_over_products(self, scratch, threads, longest, true);
+    }
+    brt_free(scratch);
+    for (int level = 0; whole && level <= SCALAR_LEVELS; level++) {
+        int32_t first = level_start(plan, level);
+        int32_t end = level_start(plan, level + 1);
+        brt_stage_sums(plan, TABLE_PRODUCTS, self->first_sums[first], self->first_sums[end],
+                       level < SCALAR_LEVELS ? &plan->scalar_stages : &plan->product_stages);
+        if (level < SCALAR_LEVELS) {
+            BRT_ADD(&plan->scalar_stages, brt_stage, WORK_FINISH_SCALARS, first,
+                    .count = end - first);
+        }
+    }
+    return whole;
+}
+
+bool brt_plan_scalars(brt_gpu_plan *plan, brt_list *backward_stages) {
+    const int32_t entries = (int32_t)plan->scalar_rows.count;
+    plan->scalar_entries = entries;
+    scalar_lists self = {.plan = plan,
+                         .starts = brt_table_items(plan, TABLE_SCALAR_STARTS),
+                         .rows = plan->scalar_rows.items,
+                         .scaled = entries,
+                         .row_starts = BRT_NEW_ZEROED(int32_t, plan->n + 1),
+                         .row_terms = BRT_EXTEND(&plan->tables[TABLE_FORWARD + SUM_TERMS], term,
+                                                 entries - plan->scalars),
+                         .first_sums = BRT_NEW_ZEROED(int32_t, plan->n + 1),
+                         .first_terms = BRT_NEW_ZEROED(int32_t, plan->n + 1)};
+    bool whole = self.row_starts && self.row_terms && self.first_sums && self.first_terms;
+    if (whole) {
+        transpose(&self);
+        plan_forward(&self);
+        whole = plan_backward(&self, backward_stages) && plan_products(&self);
+    }
+    brt_free(self.row_starts);
+    brt_free(self.first_sums);
+    brt_free(self.first_terms);
+    return whole;
+}
