@@ -9,26 +9,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-bool brt_has_no_driver(const brt_device *device) {
-    const char *uevent = brt_fact(&device->sysfs, "uevent");
-    bool is_sound = brt_find_field(uevent, "PCI_ID") || brt_find_field(uevent, "PCI_CLASS") ||
-                    brt_find_field(uevent, "PCI_SLOT_NAME");
-    return is_sound && !*device->driver && !device->kfd.facts && !device->records[BERTH_NVML].facts;
-}
-
-const char *brt_node_access(const brt_report *report, const char *node) {
-    brt_scope scope = brt_scope_at(report->facts, "node/%s/", node);
-    return brt_fact_or(&scope, "access", "");
-}
-
-void brt_device_node(const brt_device *device, char node[32]) {
-    if (!strcmp(device->driver, "nvidia")) {
-        snprintf(node, 32, "nvidia%d", (int)brt_fact_number(&device->sysfs, "minor"));
-    } else {
-        snprintf(node, 32, "dri/renderD%d", (int)device->render_minor);
-    }
-}
-
 static void diagnose_driver(brt_report *report, brt_device *device) {
     static const char *const remedies[] = {
         "Install and load the maker's kernel driver.",
@@ -63,12 +43,12 @@ static void diagnose_driver(brt_report *report, brt_device *device) {
 
 /* Joining a group helps only if that group may read and write, and is not root's. */
 static void explain_denial(brt_report *report, brt_device *device, const char *node) {
-    brt_scope scope = brt_scope_at(report->facts, "node/%s/", node);
-    int64_t mode = brt_fact_number(&scope, "mode") & ACCESSPERMS;
-    int64_t gid = brt_fact_number(&scope, "gid");
+    brt_fact_prefix prefix = brt_prefix_at(report->facts, "node/%s/", node);
+    int64_t mode = brt_fact_number(&prefix, "mode") & ACCESSPERMS;
+    int64_t gid = brt_fact_number(&prefix, "gid");
     char number[24];
     snprintf(number, sizeof number, "%" PRId64, gid);
-    const char *group = brt_fact_or(&scope, "group", number);
+    const char *group = brt_fact_or(&prefix, "group", number);
     if (group[strspn(group, "abcdefghijklmnopqrstuvwxyz0123456789_-")]) {
         group = number;
     }
@@ -125,7 +105,7 @@ static void diagnose_neighbours(brt_report *report, brt_device *device) {
 }
 
 static void diagnose_nvml(brt_report *report, brt_device *device) {
-    const brt_scope *nvml = &device->records[BERTH_NVML];
+    const brt_fact_prefix *nvml = &device->records[BERTH_NVML];
     if (brt_fact(nvml, "mig")) {
         device->is_broken = true;
         brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "mig-without-instances",

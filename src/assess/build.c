@@ -114,7 +114,7 @@ static void reject(brt_report *report, brt_device *device, const char *targets, 
                  "--rocblas DIR)\"",
                  *device->target ? device->target : "its target");
     }
-    brt_scope build = brt_scope_at(report->facts, "build/");
+    brt_fact_prefix build = brt_prefix_at(report->facts, "build/");
     device->is_rejected = true;
     brt_add_problem(report, device, BERTH_SEVERITY_ERROR, code, remedy, "The rocBLAS in %.200s %s.",
                     brt_fact(&build, "rocblas"), what);
@@ -122,7 +122,7 @@ static void reject(brt_report *report, brt_device *device, const char *targets, 
 
 /* The files come first, because a target that they lack makes rocBLAS abort. That they have it is
  * no proof, so then the outcome of the trial decides. */
-static void diagnose_rocblas(brt_report *report, brt_device *device, const brt_scope *build) {
+static void diagnose_rocblas(brt_report *report, brt_device *device, const brt_fact_prefix *build) {
     const char *targets = brt_fact(build, "rocblas_targets");
     bool is_named = brt_lists(targets, device->target);
     char what[700];
@@ -134,9 +134,9 @@ static void diagnose_rocblas(brt_report *report, brt_device *device, const brt_s
         reject(report, device, targets, "build-lacks-target", what);
         return;
     }
-    brt_scope list = brt_listing_scope(report, BRT_ROCBLAS);
-    brt_scope trial = brt_check_scope(device, BRT_ROCBLAS);
-    const brt_scope *outcome =
+    brt_fact_prefix list = brt_probe_prefix(report, BRT_ROCBLAS);
+    brt_fact_prefix trial = brt_check_prefix(device, BRT_ROCBLAS);
+    const brt_fact_prefix *outcome =
         brt_ended_as(&trial, "") && !brt_ended_as(&list, "done") ? &list : &trial;
     brt_describe_outcome(outcome, what, sizeof what);
     if (brt_lists("crashed garbled", brt_outcome(outcome)) || brt_ended_as(&trial, "failed")) {
@@ -154,7 +154,7 @@ static void diagnose_rocblas(brt_report *report, brt_device *device, const brt_s
 }
 
 void brt_diagnose_build(brt_report *report, brt_device *device) {
-    brt_scope build = brt_scope_at(report->facts, "build/");
+    brt_fact_prefix build = brt_prefix_at(report->facts, "build/");
     const char *archs = brt_fact(&report->asked, "cuda_archs");
     if (device->hidden_by || device->is_broken) {
         return;

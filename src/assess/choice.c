@@ -1,6 +1,6 @@
 #include "assess/choice.h"
 
-#include "assess/steps.h"
+#include "assess/device.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -25,7 +25,7 @@ static bool is_selected_through_vulkan(const brt_report *report, const brt_devic
 
 const char *brt_obstacle_to_choice(const brt_report *report, const brt_device *device) {
     const berth_device *shown = &device->shown;
-    brt_scope build = brt_scope_at(report->facts, "build/");
+    brt_fact_prefix build = brt_prefix_at(report->facts, "build/");
     bool is_for_amd = brt_fact(&build, "rocblas");
     bool is_for_nvidia = brt_fact(&report->asked, "cuda_archs");
     if ((is_for_amd || is_for_nvidia) && !(is_for_amd && shown->vendor == BERTH_AMD) &&
@@ -145,7 +145,7 @@ static void select_by_vendor(const brt_report *report, brt_choice *choice) {
 /* These number what ROCr leaves, so an old value would now hide the very devices that were chosen.
  */
 static void reset_later_filters(const brt_report *report, brt_choice *choice) {
-    const brt_scope *environment = &report->environment;
+    const brt_fact_prefix *environment = &report->environment;
     const char *const stale[] = {brt_fact(environment, "HIP_VISIBLE_DEVICES") ||
                                          brt_fact(environment, "CUDA_VISIBLE_DEVICES")
                                      ? "HIP_VISIBLE_DEVICES"

@@ -8,7 +8,7 @@ static int64_t least_known(int64_t a, int64_t b) {
 }
 
 /* A group's usage includes the page cache, which the kernel gives up before it kills anything. */
-static int64_t cached_bytes(const brt_scope *group) {
+static int64_t cached_bytes(const brt_fact_prefix *group) {
     bool is_v1 = brt_fact_field(group, "stat", "total_inactive_file") >= 0;
     int64_t active = brt_fact_field(group, "stat", is_v1 ? "total_active_file" : "active_file");
     int64_t inactive =
@@ -21,7 +21,7 @@ static int64_t cached_bytes(const brt_scope *group) {
                    files - brt_max(brt_fact_field(group, "stat", "shmem"), 0));
 }
 
-static void apply_cgroup(berth_host *host, const brt_scope *group) {
+static void apply_cgroup(berth_host *host, const brt_fact_prefix *group) {
     int64_t limit = least_known(brt_fact_number(group, "max"), brt_fact_number(group, "high"));
     limit = least_known(limit, brt_fact_field(group, "stat", "hierarchical_memory_limit"));
     if (limit < 0) {
@@ -37,7 +37,7 @@ static void apply_cgroup(berth_host *host, const brt_scope *group) {
 }
 
 void brt_assess_host(brt_report *report) {
-    const brt_scope *system = &report->system;
+    const brt_fact_prefix *system = &report->system;
     berth_host *host = &report->host;
     host->size = sizeof *host;
     host->total_bytes = brt_fact_field(system, "meminfo", "MemTotal");
@@ -53,7 +53,7 @@ void brt_assess_host(brt_report *report) {
         host->huge_pages_free_bytes = BERTH_UNKNOWN;
     }
     host->cgroup_limit_bytes = BERTH_UNKNOWN;
-    for (brt_scope group = {0}; brt_next_scope(report->facts, "cgroup/", &group);) {
+    for (brt_fact_prefix group = {0}; brt_next_prefix(report->facts, "cgroup/", &group);) {
         apply_cgroup(host, &group);
     }
 }

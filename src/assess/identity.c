@@ -26,19 +26,6 @@ enum { INTEL_INTEGRATED_ADDRESS = 2 << 3 };
 static const int describers[] = {BERTH_NVML,       BERTH_CUDA,   BERTH_HIP,   BRT_ROCBLAS,
                                  BERTH_LEVEL_ZERO, BERTH_VULKAN, BERTH_OPENCL};
 
-brt_scope brt_native_record(const brt_device *device) {
-    int api = brt_native_api(device->shown.vendor);
-    if (api >= 0 && device->records[api].facts) {
-        return device->records[api];
-    }
-    return api == BERTH_CUDA ? brt_check_scope(device, BERTH_CUDA) : device->records[BRT_ROCBLAS];
-}
-
-int brt_capability(const brt_device *device) {
-    int64_t capability = brt_parse_number(brt_after(device->arch, "sm_"));
-    return capability < 10000 ? (int)capability : BERTH_UNKNOWN;
-}
-
 static const char *first_said(const brt_device *device, const char *name) {
     const char *said = NULL;
     for (size_t i = 0; i < BRT_LENGTH(describers) && !said; i++) {
@@ -90,13 +77,13 @@ static int amd_is_integrated(const brt_device *device) {
 }
 
 static int is_integrated(const brt_device *device) {
-    brt_scope native = brt_native_record(device);
+    brt_fact_prefix native = brt_native_record(device);
     int64_t said = brt_fact_number(&device->ioctl, "integrated");
     said = said < 0 ? brt_fact_number(&native, "integrated") : said;
     if (said >= 0) {
         return said > 0;
     }
-    const brt_scope *nvml = &device->records[BERTH_NVML];
+    const brt_fact_prefix *nvml = &device->records[BERTH_NVML];
     if (brt_lists(nvidia_soc_targets, device->arch) || !strcmp(device->driver, "tegra") ||
         brt_fact_number(nvml, "memory_error") == NVML_UNSUPPORTED ||
         brt_fact_number(nvml, "total") == 0) {

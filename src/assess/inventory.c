@@ -18,21 +18,8 @@ static const int64_t console_makers[] = {0x1013, 0x102b, 0x1234, 0x126f, 0x1414,
 /* ATI's ES1000 and Rage XL, which old servers have as consoles. */
 enum { ES1000 = 0x515e, RAGE_XL = 0x4752 };
 
-berth_vendor brt_vendor_of(int64_t pci_vendor) {
-    switch (pci_vendor) {
-    case 0x10de:
-        return BERTH_NVIDIA;
-    case 0x1002:
-        return BERTH_AMD;
-    case 0x8086:
-        return BERTH_INTEL;
-    default:
-        return BERTH_OTHER_VENDOR;
-    }
-}
-
 /* uevent repeats both ids, as "PCI_ID=1002:687F". */
-static int64_t pci_id(const brt_scope *sysfs, const char *file, int offset) {
+static int64_t pci_id(const brt_fact_prefix *sysfs, const char *file, int offset) {
     int64_t id = brt_fact_number(sysfs, file);
     const char *pair = brt_find_field(brt_fact(sysfs, "uevent"), "PCI_ID");
     if ((id < 0 || id > 0xffff) && pair && strspn(pair, "0123456789ABCDEF:") == 9) {
@@ -55,8 +42,8 @@ static bool is_gpu(int64_t class, int64_t maker, int64_t model) {
            (class >> 16 == ACCELERATOR_CLASS && is_amd);
 }
 
-static void add_pci_device(brt_report *report, const brt_scope *sysfs) {
-    int64_t address = brt_parse_pci(brt_after(sysfs->prefix, "pci/"));
+static void add_pci_device(brt_report *report, const brt_fact_prefix *sysfs) {
+    int64_t address = brt_parse_pci(brt_after(sysfs->text, "pci/"));
     int64_t maker = pci_id(sysfs, "vendor", 0);
     int64_t model = pci_id(sysfs, "device", 5);
     brt_device *device = address >= 0 && is_gpu(brt_fact_number(sysfs, "class"), maker, model)
@@ -70,7 +57,7 @@ static void add_pci_device(brt_report *report, const brt_scope *sysfs) {
     device->model = model;
     device->shown.vendor = brt_vendor_of(maker);
     device->render_minor = brt_fact_number(sysfs, "render_minor");
-    device->ioctl = brt_inner_scope(sysfs, "ioctl");
+    device->ioctl = brt_inner_prefix(sysfs, "ioctl");
     brt_copy_line(device->driver, sizeof device->driver,
                   brt_find_field(brt_fact(sysfs, "uevent"), "DRIVER"));
     const char *uuid = brt_fact_or(sysfs, "uuid", "");
@@ -90,7 +77,7 @@ static brt_device *device_at(const brt_report *report, int64_t address, int64_t 
 }
 
 /* An id of 64 bits, which is too wide for an ordinary fact's number. */
-static void take_unique_id(brt_device *device, const brt_scope *node) {
+static void take_unique_id(brt_device *device, const brt_fact_prefix *node) {
     const char *digits = brt_find_field(brt_fact(node, "properties"), "unique_id");
     char *end = NULL;
     unsigned long long id = digits && *digits != '-' ? strtoull(digits, &end, 10) : 0;
@@ -101,7 +88,7 @@ static void take_unique_id(brt_device *device, const brt_scope *node) {
 }
 
 /* A partition's number is in the low bits of its location, where a PCI function's would be. */
-static void add_kfd_node(brt_report *report, const brt_scope *node, int number) {
+static void add_kfd_node(brt_report *report, const brt_fact_prefix *node, int number) {
     int64_t location = brt_fact_field(node, "properties", "location_id");
     int64_t domain = brt_fact_field(node, "properties", "domain");
     int64_t render_minor = brt_fact_field(node, "properties", "drm_render_minor");
@@ -126,7 +113,7 @@ static void add_kfd_node(brt_report *report, const brt_scope *node, int number) 
     device->shown.vendor = BERTH_AMD;
     device->kfd = *node;
     device->kfd_node = number;
-    device->quota = brt_inner_scope(node, "ioctl");
+    device->quota = brt_inner_prefix(node, "ioctl");
     device->address = card ? card->address : address;
     device->render_minor = render_minor > 0 ? render_minor : device->render_minor;
     if (device->model < 0) {
@@ -141,13 +128,13 @@ static void add_kfd_node(brt_report *report, const brt_scope *node, int number) 
 }
 
 void brt_take_inventory(brt_report *report) {
-    for (brt_scope sysfs = {0}; brt_next_scope(report->facts, "pci/", &sysfs);) {
+    for (brt_fact_prefix sysfs = {0}; brt_next_prefix(report->facts, "pci/", &sysfs);) {
         add_pci_device(report, &sysfs);
     }
-    brt_scope nodes = brt_scope_at(report->facts, "kfd/");
-    for (int number = 0, most = brt_scope_exists(&nodes) ? BRT_MOST_DEVICES : 0; number < most;
+    brt_fact_prefix nodes = brt_prefix_at(report->facts, "kfd/");
+    for (int number = 0, most = brt_prefix_exists(&nodes) ? BRT_MOST_DEVICES : 0; number < most;
          number++) {
-        brt_scope node = brt_scope_at(report->facts, "kfd/%d/", number);
+        brt_fact_prefix node = brt_prefix_at(report->facts, "kfd/%d/", number);
         int64_t simds = brt_fact_field(&node, "properties", "simd_count");
         if (simds > 0 || (simds < 0 && brt_fact_field(&node, "properties", "vendor_id") > 0)) {
             add_kfd_node(report, &node, number);

@@ -5,24 +5,20 @@
 #include <string.h>
 
 typedef struct {
-    brt_scope facts;
-    int listing;
+    brt_fact_prefix facts;
+    int probe;
     int index;
     berth_vendor vendor;
     int64_t address;
     const char *uuid; /* without its prefix; "" if there is none */
 } record;
 
-bool brt_is_mig_slice(const brt_device *device) {
-    return brt_after(device->uuid, "MIG-") != NULL;
-}
-
 static const char *bare_uuid(const char *uuid) {
     return brt_after(uuid, "GPU-") || brt_after(uuid, "MIG-") ? uuid + 4 : uuid;
 }
 
-static berth_vendor vendor_of(const brt_scope *facts, int listing) {
-    switch (listing) {
+static berth_vendor vendor_of(const brt_fact_prefix *facts, int probe) {
+    switch (probe) {
     case BERTH_CUDA:
     case BERTH_NVML:
         return BERTH_NVIDIA;
@@ -42,8 +38,8 @@ static bool has_uuid(const brt_device *device, const record *seen) {
         return false;
     }
     bool same = !strcmp(bare_uuid(device->uuid), seen->uuid);
-    for (int listing = 0; listing < BRT_LISTINGS && !same; listing++) {
-        same = brt_fact_is(&device->records[listing], "uuid", seen->uuid);
+    for (int probe = 0; probe < BRT_PROBES && !same; probe++) {
+        same = brt_fact_is(&device->records[probe], "uuid", seen->uuid);
     }
     return same;
 }
@@ -58,7 +54,7 @@ static bool has_address(const brt_device *device, const record *seen) {
 /* Under WSL2, on a Jetson, or with a driver that gives no address. */
 static bool could_be(const brt_device *device, const record *seen) {
     int64_t model = brt_fact_number(&seen->facts, "device");
-    bool has_other_uuid = seen->listing == BERTH_CUDA && *device->uuid && *seen->uuid;
+    bool has_other_uuid = seen->probe == BERTH_CUDA && *device->uuid && *seen->uuid;
     return (seen->address < 0 || device->address < 0) && !has_other_uuid &&
            (model < 0 || device->model < 0 || model == device->model) &&
            (seen->vendor != BERTH_OTHER_VENDOR || device->address < 0 || model == device->model);
@@ -78,7 +74,7 @@ static brt_device *find_match(const brt_report *report, const record *seen,
         if (device->shown.vendor != seen->vendor || !matches(device, seen)) {
             continue;
         }
-        if (device->records[seen->listing].facts) {
+        if (device->records[seen->probe].facts) {
             taken = taken ? taken : device;
         } else if (is_listed_before(device, best)) {
             best = device;
@@ -117,7 +113,7 @@ static brt_device *add_slice(brt_report *report, brt_device *card, const record 
         if (!is_divided) {
             stpcpy(slice->card_uuid, card->uuid);
         }
-        slice->records[BERTH_NVML] = (brt_scope){0};
+        slice->records[BERTH_NVML] = (brt_fact_prefix){0};
         slice->shown.apis[BERTH_NVML].index = BERTH_UNKNOWN;
         snprintf(slice->uuid, sizeof slice->uuid, "MIG-%s", seen->uuid);
     }
@@ -126,12 +122,12 @@ static brt_device *add_slice(brt_report *report, brt_device *card, const record 
 
 /* NULL where the record is a second driver's view of a GPU that has been listed. */
 static brt_device *resolve_address(brt_report *report, brt_device *card, const record *seen) {
-    bool is_taken = card->records[seen->listing].facts != NULL;
+    bool is_taken = card->records[seen->probe].facts != NULL;
     bool has_other_uuid = *card->uuid && *seen->uuid;
-    if (brt_fact(&seen->facts, "slice") || (seen->listing == BERTH_CUDA && has_other_uuid)) {
+    if (brt_fact(&seen->facts, "slice") || (seen->probe == BERTH_CUDA && has_other_uuid)) {
         return add_slice(report, card, seen);
     }
-    if (seen->listing == BERTH_LEVEL_ZERO && (is_taken || brt_fact(&seen->facts, "tile"))) {
+    if (seen->probe == BERTH_LEVEL_ZERO && (is_taken || brt_fact(&seen->facts, "tile"))) {
         brt_device *tile = add_part(report, card, is_taken);
         int64_t number = brt_fact_number(&seen->facts, "tile");
         if (tile && number >= 0 && number < BRT_MOST_DEVICES) {
@@ -139,7 +135,7 @@ static brt_device *resolve_address(brt_report *report, brt_device *card, const r
         }
         return tile;
     }
-    if (is_taken && seen->listing == BERTH_HIP && !card->kfd.facts) {
+    if (is_taken && seen->probe == BERTH_HIP && !card->kfd.facts) {
         return add_part(report, card, true);
     }
     return brt_is_mig_slice(card) ? NULL : card;
@@ -155,13 +151,13 @@ static brt_device *resolve(brt_report *report, const record *seen) {
     }
     /* Only OpenCL and Vulkan list one GPU twice. */
     device = find_match(report, seen, could_be);
-    bool may_repeat = (seen->listing == BERTH_OPENCL || seen->listing == BERTH_VULKAN) && device &&
+    bool may_repeat = (seen->probe == BERTH_OPENCL || seen->probe == BERTH_VULKAN) && device &&
                       (device->address >= 0 || device->records[BERTH_NVML].facts ||
                        device->records[BERTH_HIP].facts || device->records[BERTH_CUDA].facts);
-    if (device && (!device->records[seen->listing].facts || may_repeat)) {
+    if (device && (!device->records[seen->probe].facts || may_repeat)) {
         return device;
     }
-    device = seen->listing == BRT_SYSMAN ? NULL : brt_add_device(report, NULL);
+    device = seen->probe == BRT_SYSMAN ? NULL : brt_add_device(report, NULL);
     if (device) {
         device->shown.vendor = seen->vendor;
         device->address = seen->address;
@@ -171,37 +167,37 @@ static brt_device *resolve(brt_report *report, const record *seen) {
 
 static void attach(brt_device *device, const record *seen) {
     /* Of two drivers for one GPU the first counts, unless only the second has fp64. */
-    const brt_scope *earlier = &device->records[seen->listing];
+    const brt_fact_prefix *earlier = &device->records[seen->probe];
     int64_t fp64 = brt_fact_number(&seen->facts, "fp64");
     if (earlier->facts && fp64 <= brt_fact_number(earlier, "fp64")) {
         return;
     }
-    device->records[seen->listing] = seen->facts;
-    if (seen->listing <= BERTH_NVML) {
+    device->records[seen->probe] = seen->facts;
+    if (seen->probe <= BERTH_NVML) {
         int64_t card = brt_fact_number(&seen->facts, "card");
-        berth_view *view = &device->shown.apis[seen->listing];
+        berth_view *view = &device->shown.apis[seen->probe];
         view->index = card >= 0 && card < BRT_MOST_DEVICES ? (int)card : seen->index;
         view->fp64 = fp64 < 0 ? BERTH_UNKNOWN : fp64 > 0;
     }
     if (device->model < 0) {
         device->model = brt_fact_number(&seen->facts, "device");
     }
-    bool names_it = seen->listing == BERTH_NVML || seen->listing == BERTH_CUDA;
+    bool names_it = seen->probe == BERTH_NVML || seen->probe == BERTH_CUDA;
     if (names_it && *seen->uuid && !brt_is_mig_slice(device)) {
         snprintf(device->uuid, sizeof device->uuid, "GPU-%s", seen->uuid);
         brt_copy_line(device->uuid, sizeof device->uuid, device->uuid);
     }
 }
 
-void brt_join_listing(brt_report *report, int listing) {
-    brt_scope list = brt_listing_scope(report, listing);
+void brt_join_probe(brt_report *report, int probe) {
+    brt_fact_prefix list = brt_probe_prefix(report, probe);
     int64_t count = brt_fact_number(&list, "count");
     for (int i = 0; i < count && i < BRT_MOST_DEVICES; i++) {
-        record seen = {brt_scope_at(report->facts, "%s%d/", list.prefix, i), listing, .index = i};
+        record seen = {brt_prefix_at(report->facts, "%s%d/", list.text, i), probe, .index = i};
         char uuid[56];
         brt_copy_line(uuid, sizeof uuid, bare_uuid(brt_fact_or(&seen.facts, "uuid", "")));
         seen.uuid = uuid;
-        seen.vendor = vendor_of(&seen.facts, listing);
+        seen.vendor = vendor_of(&seen.facts, probe);
         seen.address = brt_parse_pci(brt_fact(&seen.facts, "pci"));
         if (brt_fact(&seen.facts, "software") ||
             (!brt_fact(&seen.facts, "name") && seen.address < 0)) {
@@ -212,7 +208,7 @@ void brt_join_listing(brt_report *report, int listing) {
             attach(device, &seen);
         }
         /* Sysman speaks of a card, and has a line for each of its tiles. */
-        for (int k = 0; device && listing == BRT_SYSMAN && k < report->count; k++) {
+        for (int k = 0; device && probe == BRT_SYSMAN && k < report->count; k++) {
             if (has_address(report->devices[k], &seen)) {
                 attach(report->devices[k], &seen);
             }

@@ -57,7 +57,7 @@ static void share_with_host(const brt_report *report, brt_device *device) {
 /* Measured where the probe made one. The guesses are above the 527 MiB of an 80 GB card and the
  * 457 MiB that ollama allows on desktop ones. */
 static int64_t context_bytes(const brt_device *device) {
-    brt_scope check = brt_check_scope(device, BERTH_CUDA);
+    brt_fact_prefix check = brt_check_prefix(device, BERTH_CUDA);
     int64_t after = brt_fact_number(&check, "free");
     int64_t cost = brt_fact_number(&device->records[BERTH_NVML], "free") - after;
     if (after >= 0 && cost >= 0 && cost <= 2 * BRT_GIB) {
@@ -173,7 +173,8 @@ static void figure_forced(brt_device *device, int source) {
 }
 
 /* Lines are "drm/ADDRESS/vram BYTES", or vram0 for Intel's cards. */
-static int64_t dmem_bytes(const brt_scope *group, const char *file, const brt_device *device) {
+static int64_t dmem_bytes(const brt_fact_prefix *group, const char *file,
+                          const brt_device *device) {
     char region[48];
     snprintf(region, sizeof region, "drm/%s/vram%s", device->pci,
              device->shown.vendor == BERTH_INTEL ? "0" : "");
@@ -182,7 +183,7 @@ static int64_t dmem_bytes(const brt_scope *group, const char *file, const brt_de
 
 static void apply_dmem(const brt_report *report, brt_device *device) {
     berth_memory *memory = &device->shown.memory;
-    for (brt_scope group = {0}; brt_next_scope(report->facts, "cgroup/", &group);) {
+    for (brt_fact_prefix group = {0}; brt_next_prefix(report->facts, "cgroup/", &group);) {
         int64_t limit = brt_fact(&group, "dmem.max") ? dmem_bytes(&group, "dmem.max", device) : -1;
         if (limit >= 0 && memory->available.bytes >= 0) {
             int64_t used = brt_max(dmem_bytes(&group, "dmem.current", device), 0);
@@ -199,7 +200,7 @@ static berth_figure figure_managed(const brt_report *report, const brt_device *d
     berth_figure in_host = unknown;
     tighten(&in_host, host->available_bytes,
             strcmp(host->limited_by, "cgroup") ? "meminfo" : "cgroup", host->limited_by);
-    brt_scope runtime = brt_native_record(device);
+    brt_fact_prefix runtime = brt_native_record(device);
     int64_t managed = brt_fact_number(&runtime, "managedMemory");
     if (device->shown.integrated == 1 || (managed == 1 && device->shown.vendor == BERTH_AMD)) {
         return in_host;

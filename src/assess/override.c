@@ -108,7 +108,7 @@ void brt_diagnose_override(brt_report *report, brt_device *device) {
         stpcpy(variable, VARIABLE);
     }
     const char *value = brt_fact(&report->environment, variable);
-    brt_scope build = brt_scope_at(report->facts, "build/");
+    brt_fact_prefix build = brt_prefix_at(report->facts, "build/");
     if (value) {
         judge_override(report, device, variable, value);
     } else if (brt_sound_override(device->arch) && !brt_fact(&build, "rocblas") &&

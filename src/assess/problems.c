@@ -1,6 +1,6 @@
-/* Keeping the problems of a device or of the machine, errors first. */
-#include "assess/steps.h"
+#include "assess/problems.h"
 
+#include "assess/nvidia.h"
 #include "base/memory.h"
 
 #include <stdarg.h>
@@ -43,4 +43,31 @@ void brt_add_problem(brt_report *report, brt_device *device, berth_severity seve
     flatten(second);
     memmove(items + at + 1, items + at, (size_t)(list->count++ - at) * sizeof *items);
     items[at] = (berth_problem){code, severity, texts, second};
+}
+
+void brt_add_probe_problem(brt_report *report, brt_device *device, int probe,
+                           const brt_fact_prefix *outcome) {
+    brt_diagnosis found = {"probe-failed",
+                           "Update or reinstall that runtime, and look for the kernel driver's "
+                           "complaints in: sudo dmesg",
+                           ""};
+    if (brt_ended_as(outcome, "timeout")) {
+        found = (brt_diagnosis){
+            "timeout",
+            "If the machine is only slow, allow more time: export BERTH_TIMEOUT=60. "
+            "If that does not help, reboot.",
+            " Its driver is unresponsive."};
+    } else if (!brt_ended_as(outcome, "failed")) {
+        found.code = "probe-crashed";
+    } else if (brt_fact(outcome, "wrong_at")) {
+        found.code = "wrong-answer";
+    } else if (probe == BERTH_CUDA) {
+        brt_explain_cuda(report, outcome, &found);
+    } else if (probe == BERTH_NVML) {
+        brt_explain_nvml(report, outcome, &found);
+    }
+    char what[600];
+    brt_describe_outcome(outcome, what, sizeof what);
+    brt_add_problem(report, device, BERTH_SEVERITY_ERROR, found.code, found.remedy, "%s %s.%s",
+                    brt_probe_titles[probe], what, found.cause);
 }

@@ -31,31 +31,31 @@ int64_t brt_room_left(int64_t total, int64_t used) {
     return total < 0 || used < 0 ? BERTH_UNKNOWN : brt_max(total - used, 0);
 }
 
-static brt_reading reading_in(const brt_scope *scope) {
-    int64_t total = brt_fact_number(scope, "total");
+static brt_reading reading_in(const brt_fact_prefix *prefix) {
+    int64_t total = brt_fact_number(prefix, "total");
     return (brt_reading){total > 0 ? total : BERTH_UNKNOWN,
-                         total == 0 ? BERTH_UNKNOWN : brt_fact_number(scope, "free")};
+                         total == 0 ? BERTH_UNKNOWN : brt_fact_number(prefix, "free")};
 }
 
 /* A refresh files its answer beside the first one. */
-static brt_scope latest(const brt_scope *scope) {
-    brt_scope now = brt_inner_scope(scope, "now");
-    return brt_scope_exists(&now) ? now : *scope;
+static brt_fact_prefix latest(const brt_fact_prefix *prefix) {
+    brt_fact_prefix now = brt_inner_prefix(prefix, "now");
+    return brt_prefix_exists(&now) ? now : *prefix;
 }
 
 /* Without the right to ask, Intel's drivers answer that nothing is in use. */
-static brt_reading intel_reading(const brt_device *device, const brt_scope *card) {
+static brt_reading intel_reading(const brt_device *device, const brt_fact_prefix *card) {
     char tile[16];
     snprintf(tile, sizeof tile, "tile%d", device->partition);
-    brt_scope scope = device->partition < 0 ? *card : brt_inner_scope(card, tile);
-    brt_reading reading = reading_in(&scope);
+    brt_fact_prefix prefix = device->partition < 0 ? *card : brt_inner_prefix(card, tile);
+    brt_reading reading = reading_in(&prefix);
     reading.free = reading.free < reading.total ? reading.free : BERTH_UNKNOWN;
     return reading;
 }
 
-static brt_reading runtime_reading(const brt_device *device, int listing) {
-    brt_scope record = brt_native_record(device);
-    brt_scope check = brt_check_scope(device, listing);
+static brt_reading runtime_reading(const brt_device *device, int probe) {
+    brt_fact_prefix record = brt_native_record(device);
+    brt_fact_prefix check = brt_check_prefix(device, probe);
     return (brt_reading){reading_in(&record).total, brt_fact_number(&check, "free")};
 }
 
@@ -64,7 +64,7 @@ static brt_reading runtime_reading(const brt_device *device, int listing) {
 bool brt_allocates_from_gtt(const brt_device *device) {
     int64_t vram = brt_amdgpu_size(device, "mem_info_vram_total");
     int64_t bank = brt_fact_field(&device->kfd, "bank", "size_in_bytes");
-    brt_scope runtime = brt_native_record(device);
+    brt_fact_prefix runtime = brt_native_record(device);
     bank = bank > 0 ? bank : brt_fact_number(&runtime, "total");
     if (device->shown.integrated != 1) {
         return false;
@@ -78,9 +78,9 @@ int64_t brt_amdgpu_size(const brt_device *device, const char *name) {
     return bytes >= 0 ? bytes : brt_fact_number(&device->ioctl, name);
 }
 
-static brt_reading pool_reading(const brt_scope *scope, bool gtt) {
-    int64_t total = brt_fact_number(scope, gtt ? "mem_info_gtt_total" : "mem_info_vram_total");
-    int64_t used = brt_fact_number(scope, gtt ? "mem_info_gtt_used" : "mem_info_vram_used");
+static brt_reading pool_reading(const brt_fact_prefix *prefix, bool gtt) {
+    int64_t total = brt_fact_number(prefix, gtt ? "mem_info_gtt_total" : "mem_info_vram_total");
+    int64_t used = brt_fact_number(prefix, gtt ? "mem_info_gtt_used" : "mem_info_vram_used");
     total = total > 0 ? total : BERTH_UNKNOWN;
     return (brt_reading){total, brt_room_left(total, used)};
 }
@@ -111,14 +111,14 @@ void brt_gather_readings(const brt_report *report, brt_device *device) {
         readings[i] = (brt_reading){BERTH_UNKNOWN, BERTH_UNKNOWN};
     }
     if (device->shown.vendor == BERTH_NVIDIA) {
-        brt_scope nvml = latest(&device->records[BERTH_NVML]);
+        brt_fact_prefix nvml = latest(&device->records[BERTH_NVML]);
         readings[BRT_FROM_NVML] =
             (brt_reading){reading_in(&device->records[BERTH_NVML]).total, reading_in(&nvml).free};
         readings[BRT_FROM_CUDA] = runtime_reading(device, BERTH_CUDA);
     } else if (device->shown.vendor == BERTH_AMD) {
         gather_amd(device, refreshed);
     } else if (device->shown.vendor == BERTH_INTEL) {
-        brt_scope ioctl = latest(&device->ioctl);
+        brt_fact_prefix ioctl = latest(&device->ioctl);
         readings[strcmp(device->driver, "xe") ? BRT_FROM_I915 : BRT_FROM_XE] =
             intel_reading(device, &ioctl);
         readings[BRT_FROM_SYSMAN] = intel_reading(device, &device->records[BRT_SYSMAN]);

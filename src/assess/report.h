@@ -1,4 +1,4 @@
-/* Facts to devices. Assessing is a pure function of the facts, so a capture replays exactly. */
+/* What assessing fills in: the devices, the host and their problems. */
 #ifndef BERTH_ASSESS_REPORT_H
 #define BERTH_ASSESS_REPORT_H
 
@@ -6,7 +6,7 @@
 #include "observe/text.h"
 
 /* The probes that list devices: the public APIs, then two more. */
-enum { BRT_COMPUTE_APIS = BERTH_NVML, BRT_ROCBLAS = BERTH_NVML + 1, BRT_SYSMAN, BRT_LISTINGS };
+enum { BRT_COMPUTE_APIS = BERTH_NVML, BRT_ROCBLAS = BERTH_NVML + 1, BRT_SYSMAN, BRT_PROBES };
 
 typedef enum {
     BRT_FROM_NVML,
@@ -25,8 +25,8 @@ typedef enum {
     BRT_MEMORY_SOURCES
 } brt_memory_source;
 
-extern const char *const brt_listing_names[BRT_LISTINGS];  /* as facts and options spell them */
-extern const char *const brt_listing_titles[BRT_LISTINGS]; /* as sentences do */
+extern const char *const brt_probe_names[BRT_PROBES];  /* as facts and options spell them */
+extern const char *const brt_probe_titles[BRT_PROBES]; /* as sentences do */
 extern const char *const brt_memory_source_names[BRT_MEMORY_SOURCES];
 
 /* What one source says of one device. */
@@ -59,11 +59,11 @@ typedef struct {
     char card_uuid[64]; /* a MIG slice's card */
     char target[24];    /* what AMD's runtime takes it for: `arch`, or the override */
 
-    brt_scope sysfs;
-    brt_scope kfd;
-    brt_scope ioctl; /* the DRM driver's answer */
-    brt_scope quota; /* KFD's */
-    brt_scope records[BRT_LISTINGS];
+    brt_fact_prefix sysfs;
+    brt_fact_prefix kfd;
+    brt_fact_prefix ioctl; /* the DRM driver's answer */
+    brt_fact_prefix quota; /* KFD's */
+    brt_fact_prefix records[BRT_PROBES];
     brt_reading readings[BRT_MEMORY_SOURCES];
 
     int ordinal;           /* in its vendor's runtime with no variable set; unknown if not there */
@@ -78,7 +78,7 @@ typedef struct {
 
 typedef struct {
     const brt_facts *facts;
-    brt_scope system, environment, asked;
+    brt_fact_prefix system, environment, asked;
     unsigned apis; /* a bit for each berth_api that the options name */
     brt_device **devices;
     int count;
@@ -88,28 +88,18 @@ typedef struct {
     bool incomplete; /* for lack of memory */
 } brt_report;
 
-/* The report keeps pointing at `facts`. Free it whatever happens. */
-void brt_assess(const brt_facts *facts, brt_report *report);
-
-/* Works the memory figures out again from facts that have changed. It allocates nothing. */
-void brt_assess_memory(brt_report *report);
-
 void brt_report_free(brt_report *report);
 
-/* Where the outcome of a device's check is, or will be. It has no facts if there can be none. */
-brt_scope brt_check_scope(const brt_device *device, int listing);
+/* What a probe said, and how it ended. */
+brt_fact_prefix brt_probe_prefix(const brt_report *report, int probe);
 
-/* Whether a context may be made on the device to check it. */
-bool brt_may_check(const brt_report *report, const brt_device *device, int listing);
-
-bool brt_is_mig_slice(const brt_device *device);
+/* "granted", "denied" by its permissions, "blocked" by a cgroup, "missing", or "" if unknown. */
+const char *brt_node_access(const brt_report *report, const char *node);
 
 /* The API of the vendor's own runtime, or unknown. */
 int brt_native_api(berth_vendor vendor);
 
-/* Each reads an option, and fails with BERTH_BAD_OPTION. NULL means all APIs, and no one source. */
+/* Reads the option, and fails with BERTH_BAD_OPTION. NULL means all APIs. */
 berth_status brt_parse_apis(const char *list, unsigned *apis, berth_error *error);
-berth_status brt_parse_memory_source(const char *name, int *source, berth_error *error);
-berth_status brt_cuda_build_runs(const char *archs, int capability, bool *runs, berth_error *error);
 
 #endif

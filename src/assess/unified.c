@@ -1,6 +1,7 @@
 /* The level of unified memory, and why it is not the full one. */
 #include "assess/steps.h"
 
+#include "assess/nvidia.h"
 #include "vendor/nvml.h"
 
 #include <stdio.h>
@@ -8,7 +9,7 @@
 
 enum { KFD_HAS_SVM = 0x08000000 };
 
-static int attribute(const brt_scope *runtime, const char *name) {
+static int attribute(const brt_fact_prefix *runtime, const char *name) {
     int64_t value = brt_fact_number(runtime, name);
     return value < 0 ? BERTH_UNKNOWN : value > 0;
 }
@@ -42,7 +43,7 @@ static bool kernel_has_hmm(const int version[3]) {
 
 static void diagnose_hmm_kernel(brt_report *report, brt_device *device) {
     static const char *const options[] = {"CONFIG_HMM_MIRROR", "CONFIG_DEVICE_PRIVATE"};
-    const brt_scope *system = &report->system;
+    const brt_fact_prefix *system = &report->system;
     const char *release = brt_fact(system, "release");
     int version[3];
     if (brt_parse_version(release, version) && !kernel_has_hmm(version)) {
@@ -59,7 +60,7 @@ static void diagnose_hmm_kernel(brt_report *report, brt_device *device) {
 }
 
 static void diagnose_hmm_driver(brt_report *report, brt_device *device) {
-    const brt_scope *system = &report->system;
+    const brt_fact_prefix *system = &report->system;
     char module[32];
     int version[3];
     brt_nvidia_module_version(report, module);
@@ -87,7 +88,7 @@ static void diagnose_hmm_driver(brt_report *report, brt_device *device) {
         hmm_is_off(report, device, "nvidia_uvm was loaded with uvm_enable_va_space_mm=0", "",
                    "Remove that option from /etc/modprobe.d, and reboot.");
     }
-    brt_scope nvml = brt_listing_scope(report, BERTH_NVML);
+    brt_fact_prefix nvml = brt_probe_prefix(report, BERTH_NVML);
     if (brt_fact_number(&nvml, "confidential") > 0) {
         hmm_is_off(report, device, "confidential computing excludes it", "",
                    "Use managed allocations, or turn confidential computing off.");
@@ -96,7 +97,7 @@ static void diagnose_hmm_driver(brt_report *report, brt_device *device) {
 
 static void diagnose_hmm(brt_report *report, brt_device *device) {
     static const char use_managed[] = "Nothing changes that here. Use cudaMallocManaged.";
-    const brt_scope *system = &report->system;
+    const brt_fact_prefix *system = &report->system;
     const char *machine = brt_fact_or(system, "machine", "x86_64");
     int capability = brt_capability(device);
     int earlier = device->problems.count;
@@ -170,7 +171,7 @@ static void diagnose_xnack(brt_report *report, brt_device *device) {
 }
 
 void brt_assess_unified(brt_report *report, brt_device *device) {
-    brt_scope runtime = brt_native_record(device);
+    brt_fact_prefix runtime = brt_native_record(device);
     berth_unified *unified = &device->shown.unified;
     *unified = (berth_unified){BERTH_UNIFIED_UNKNOWN,
                                attribute(&runtime, "managedMemory"),

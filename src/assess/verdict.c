@@ -4,40 +4,15 @@
 #include "vendor/cuda_probe.h"
 #include "vendor/hip.h"
 
-brt_scope brt_check_scope(const brt_device *device, int listing) {
-    bool is_unlisted_slice =
-        listing == BERTH_CUDA && !device->records[listing].facts && brt_is_mig_slice(device);
-    return brt_inner_scope(&device->records[is_unlisted_slice ? BERTH_NVML : listing], "check");
-}
-
-bool brt_was_checked(const brt_device *device) {
-    for (int listing = 0; listing < BRT_LISTINGS; listing++) {
-        brt_scope check = brt_check_scope(device, listing);
-        if (brt_fact(&check, "stage")) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool brt_may_check(const brt_report *report, const brt_device *device, int listing) {
-    bool is_asked = listing == BRT_ROCBLAS
-                        ? !device->is_rejected
-                        : listing < BRT_COMPUTE_APIS && report->apis >> listing & 1;
-    return is_asked && brt_check_scope(device, listing).facts && !device->hidden_by &&
-           !device->is_busy && !device->is_broken &&
-           (!device->is_mistargeted || listing == BERTH_VULKAN);
-}
-
-static bool found_it_full(int api, const brt_scope *check) {
+static bool found_it_full(int api, const brt_fact_prefix *check) {
     int64_t code = brt_fact_number(check, "code");
     return (api == BERTH_CUDA && (code == CUDA_NO_MEMORY || code == CUDA_UNAVAILABLE)) ||
            (api == BERTH_HIP && code == HIP_NO_MEMORY);
 }
 
 static berth_verdict judge_check(brt_report *report, brt_device *device, int api) {
-    brt_scope check = brt_check_scope(device, api);
-    const char *title = brt_listing_titles[api];
+    brt_fact_prefix check = brt_check_prefix(device, api);
+    const char *title = brt_probe_titles[api];
     char what[600];
     brt_describe_outcome(&check, what, sizeof what);
     if (brt_ended_as(&check, "")) {
@@ -70,21 +45,8 @@ static berth_verdict judge_check(brt_report *report, brt_device *device, int api
     return brt_ended_as(&check, "timeout") ? BERTH_UNCHECKED : BERTH_UNUSABLE;
 }
 
-static bool could_serve(const brt_report *report, const brt_device *device, int api) {
-    return report->apis >> api & 1 &&
-           (api >= BERTH_OPENCL || api == brt_native_api(device->shown.vendor));
-}
-
-bool brt_is_served(const brt_report *report, const brt_device *device) {
-    bool is_served = false;
-    for (int api = 0; api < BRT_COMPUTE_APIS; api++) {
-        is_served |= could_serve(report, device, api);
-    }
-    return is_served;
-}
-
 /* Whether the API gave its whole list, or is not installed. */
-static bool has_answered(const brt_scope *list) {
+static bool has_answered(const brt_fact_prefix *list) {
     return brt_ended_as(list, "done") ||
            (brt_ended_as(list, "skipped") && brt_fact_is(list, "stage", "load"));
 }
@@ -105,14 +67,14 @@ static void explain_missing_runtime(brt_report *report, brt_device *device,
         "intel-opencl-icd"};
     int native = brt_native_api(device->shown.vendor);
     const char *remedy = remedies[device->shown.vendor];
-    if (native < 0 || !could_serve(report, device, native)) {
+    if (native < 0 || !brt_could_serve(report, device, native)) {
         brt_add_problem(report, device, severity, "no-runtime", remedies[BERTH_OTHER_VENDOR],
                         "None of the APIs that were tried lists it.");
         return;
     }
-    brt_scope list = brt_listing_scope(report, native);
+    brt_fact_prefix list = brt_probe_prefix(report, native);
     brt_add_problem(report, device, severity, "no-runtime", remedy, "%s %s%s.",
-                    brt_listing_titles[native],
+                    brt_probe_titles[native],
                     brt_ended_as(&list, "done") ? "does not list it" : "is not installed",
                     severity == BERTH_SEVERITY_ERROR ? ", and no other API lists it" : "");
 }
@@ -122,15 +84,15 @@ static berth_verdict judge_unlisted(brt_report *report, brt_device *device) {
     bool was_tried = false;
     bool is_open = false;
     for (int api = 0; api < BRT_COMPUTE_APIS; api++) {
-        brt_scope list = brt_listing_scope(report, api);
-        if (!could_serve(report, device, api)) {
+        brt_fact_prefix list = brt_probe_prefix(report, api);
+        if (!brt_could_serve(report, device, api)) {
             continue;
         }
         if (brt_ended_as(&list, "timeout")) {
             brt_add_probe_problem(report, device, api, &list);
         }
         was_tried = true;
-        is_open |= brt_check_scope(device, api).facts ||
+        is_open |= brt_check_prefix(device, api).facts ||
                    !(has_answered(&list) || brt_lists("failed crashed", brt_outcome(&list)));
     }
     if (!was_tried || is_open) {
@@ -145,12 +107,12 @@ static berth_verdict judge_unlisted(brt_report *report, brt_device *device) {
 static berth_verdict judge_device(brt_report *report, brt_device *device) {
     unsigned seen = 0;
     for (int api = 0; api < BRT_COMPUTE_APIS; api++) {
-        if (could_serve(report, device, api)) {
+        if (brt_could_serve(report, device, api)) {
             device->shown.apis[api].status = judge_check(report, device, api);
             seen |= 1U << device->shown.apis[api].status;
         }
     }
-    brt_scope product = brt_check_scope(device, BRT_ROCBLAS);
+    brt_fact_prefix product = brt_check_prefix(device, BRT_ROCBLAS);
     if (device->hidden_by) {
         return BERTH_HIDDEN;
     }
@@ -174,16 +136,16 @@ static berth_verdict judge_device(brt_report *report, brt_device *device) {
 
 static void note_other_apis(brt_report *report, brt_device *device) {
     int native = brt_native_api(device->shown.vendor);
-    if (native < 0 || !could_serve(report, device, native)) {
+    if (native < 0 || !brt_could_serve(report, device, native)) {
         return;
     }
-    brt_scope list = brt_listing_scope(report, native);
-    if (has_answered(&list) && !brt_check_scope(device, native).facts &&
+    brt_fact_prefix list = brt_probe_prefix(report, native);
+    if (has_answered(&list) && !brt_check_prefix(device, native).facts &&
         !device->records[BRT_ROCBLAS].facts && !has_error(device)) {
         explain_missing_runtime(report, device, BERTH_SEVERITY_ADVICE);
     }
     const char *ordinals = brt_fact(&report->environment, "GPU_DEVICE_ORDINAL");
-    if (ordinals && native == BERTH_HIP && could_serve(report, device, BERTH_OPENCL) &&
+    if (ordinals && native == BERTH_HIP && brt_could_serve(report, device, BERTH_OPENCL) &&
         !device->records[BERTH_OPENCL].facts) {
         brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "hidden",
                         "To use it: unset GPU_DEVICE_ORDINAL",

@@ -161,11 +161,11 @@ static bool is_shut_out(const char *access) {
 }
 
 static bool nvml_lists_all(const brt_report *report) {
-    brt_scope list = brt_listing_scope(report, BERTH_NVML);
+    brt_fact_prefix list = brt_probe_prefix(report, BERTH_NVML);
     int64_t count = brt_fact_number(&list, "count");
     bool has_fault = false;
     for (int i = 0; i < count && i < BRT_MOST_DEVICES; i++) {
-        brt_scope record = brt_scope_at(report->facts, "nvml/%d/", i);
+        brt_fact_prefix record = brt_prefix_at(report->facts, "nvml/%d/", i);
         has_fault |= brt_fact(&record, "error") != NULL;
     }
     return count > 0 && !has_fault && brt_ended_as(&list, "done");
@@ -259,7 +259,7 @@ static void apply_amd(brt_report *report) {
 }
 
 static void apply_intel(brt_report *report) {
-    const brt_scope *environment = &report->environment;
+    const brt_fact_prefix *environment = &report->environment;
     lineup list;
     gather(report, BERTH_INTEL, &list);
     bool by_address = brt_fact_is(environment, "ZE_ENABLE_PCI_ID_DEVICE_ORDER", "1");
@@ -307,7 +307,7 @@ static void explain(brt_report *report, brt_device *device) {
 static void defer_to_runtime(const brt_report *report, brt_device *device, int api) {
     bool cuda_is_filtered = brt_fact(&report->environment, "CUDA_VISIBLE_DEVICES");
     bool is_masked = brt_fact_or(&report->environment, "ZE_AFFINITY_MASK", NULL);
-    brt_scope list = brt_listing_scope(report, api);
+    brt_fact_prefix list = brt_probe_prefix(report, api);
     bool is_left_out = brt_ended_as(&list, "done") && brt_fact_number(&list, "count") > 0 &&
                        device->rank >= 0 && !brt_is_mig_slice(device);
     if (device->records[api].facts) {

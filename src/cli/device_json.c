@@ -65,7 +65,7 @@ static json_t *views_as_json(const brt_device *device) {
         if (has_view(&device->shown, api)) {
             const char *status = api == BERTH_NVML ? "" : berth_verdict_name(view.status);
             list = with_item(
-                list, json_pack("{s:s, s:o, s:o, s:o, s:o}", "api", brt_listing_names[api], "index",
+                list, json_pack("{s:s, s:o, s:o, s:o, s:o}", "api", brt_probe_names[api], "index",
                                 number_or_null(view.index), "status", text_or_null(status), "fp64",
                                 truth_or_null(view.fp64), "largest_allocation_bytes",
                                 number_or_null(brt_fact_number(&device->records[api], "largest"))));

@@ -39,7 +39,7 @@ static void spell_views(const berth_device *device, char cell[CELL_BYTES]) {
     for (int api = 0; api < BRT_COMPUTE_APIS; api++) {
         berth_view view = device->apis[api];
         if (has_view(device, api)) {
-            end = stpcpy(stpcpy(end, end > cell ? " " : ""), brt_listing_names[api]);
+            end = stpcpy(stpcpy(end, end > cell ? " " : ""), brt_probe_names[api]);
             end += view.index < 0 ? 0 : sprintf(end, ":%d", view.index);
             end = stpcpy(end, view.status == BERTH_UNUSABLE ? "(failed)" : "");
         }

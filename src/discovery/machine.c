@@ -191,23 +191,23 @@ static bool may_ask_nvml(const berth_machine *machine) {
 }
 
 static void ask_about(berth_machine *machine, const brt_device *device, double deadline_ms) {
-    const brt_scope *nvml = &device->records[BERTH_NVML];
+    const brt_fact_prefix *nvml = &device->records[BERTH_NVML];
     char command[64];
-    brt_scope answer;
+    brt_fact_prefix answer;
     if (brt_is_suspended(&device->sysfs)) {
         return;
     }
     if (brt_fact(nvml, "free") && may_ask_nvml(machine)) {
         snprintf(command, sizeof command, "nvml read %d %d", device->shown.apis[BERTH_NVML].index,
                  (int)brt_fact_number(nvml, "slice"));
-        answer = brt_inner_scope(nvml, "now");
+        answer = brt_inner_prefix(nvml, "now");
     } else if (device->shown.vendor == BERTH_INTEL && brt_fact(&device->ioctl, "free")) {
         snprintf(command, sizeof command, "%s read %d", device->driver, (int)device->render_minor);
-        answer = brt_inner_scope(&device->ioctl, "now");
+        answer = brt_inner_prefix(&device->ioctl, "now");
     } else {
         return;
     }
-    brt_ask_monitor(&machine->monitor, machine->probe, command, &machine->facts, answer.prefix,
+    brt_ask_monitor(&machine->monitor, machine->probe, command, &machine->facts, answer.text,
                     deadline_ms);
 }
 

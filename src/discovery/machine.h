@@ -2,7 +2,7 @@
 #ifndef BERTH_DISCOVERY_MACHINE_H
 #define BERTH_DISCOVERY_MACHINE_H
 
-#include "assess/report.h"
+#include "assess/assess.h"
 #include "observe/files.h"
 #include "observe/monitor.h"
 

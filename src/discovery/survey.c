@@ -15,7 +15,7 @@ typedef struct {
     char rocblas_folder[PATH_MAX];
 } survey;
 
-static void add_listing(survey *run, const char *source) {
+static void add_list_probe(survey *run, const char *source) {
     bool is_rocblas = !strcmp(source, "rocblas");
     char request[PATH_MAX + 8];
     snprintf(request, sizeof request, "list %s", is_rocblas ? run->rocblas : "");
@@ -23,10 +23,10 @@ static void add_listing(survey *run, const char *source) {
                   &(brt_probe){.source = source,
                                .request = request,
                                .libraries = is_rocblas ? run->rocblas_folder : NULL,
-                               .answer = brt_scope_at(run->facts, "%s/", source)});
+                               .answer = brt_prefix_at(run->facts, "%s/", source)});
 }
 
-static void add_listings(survey *run, const berth_discovery_options *options) {
+static void add_list_probes(survey *run, const berth_discovery_options *options) {
     unsigned apis = 0;
     if (!options->quick) {
         brt_parse_apis(options->apis, &apis, NULL);
@@ -34,19 +34,19 @@ static void add_listings(survey *run, const berth_discovery_options *options) {
     /* The slowest to start go first. */
     for (int api = 0; api < BRT_COMPUTE_APIS; api++) {
         if (apis >> api & 1) {
-            add_listing(run, brt_listing_names[api]);
+            add_list_probe(run, brt_probe_names[api]);
         }
     }
-    add_listing(run, "nvml");
+    add_list_probe(run, "nvml");
     if (apis >> BERTH_LEVEL_ZERO & 1) {
-        add_listing(run, "sysman");
+        add_list_probe(run, "sysman");
     }
     if (*run->rocblas && !options->quick) {
-        add_listing(run, "rocblas");
+        add_list_probe(run, "rocblas");
     }
 }
 
-static void add_query(survey *run, const char *driver, int64_t argument, brt_scope answer) {
+static void add_query(survey *run, const char *driver, int64_t argument, brt_fact_prefix answer) {
     char request[32];
     snprintf(request, sizeof request, "read %lld", (long long)argument);
     if (argument >= 0 && answer.facts) {
@@ -78,30 +78,30 @@ static void add_queries(survey *run) {
 
 /* An old driver has sysman only as a mode of the core. */
 static void fall_back_on_legacy_sysman(survey *run) {
-    brt_scope modern = brt_scope_at(run->facts, "sysman/");
-    brt_scope core = brt_scope_at(run->facts, "level-zero/");
+    brt_fact_prefix modern = brt_prefix_at(run->facts, "sysman/");
+    brt_fact_prefix core = brt_prefix_at(run->facts, "level-zero/");
     if (brt_fact(&modern, "end") && brt_fact_number(&modern, "count") <= 0 &&
         brt_fact_number(&core, "count") > 0) {
-        add_listing(run, "legacy-sysman");
+        add_list_probe(run, "legacy-sysman");
     }
 }
 
-static void add_check(survey *run, const brt_device *device, int listing) {
-    bool is_listed = device->records[listing].facts != NULL;
-    bool is_rocblas = listing == BRT_ROCBLAS;
+static void add_check(survey *run, const brt_device *device, int probe) {
+    bool is_listed = device->records[probe].facts != NULL;
+    bool is_rocblas = probe == BRT_ROCBLAS;
     char request[PATH_MAX + 96];
     if (is_listed) {
-        const char *index = strchr(device->records[listing].prefix, '/') + 1;
+        const char *index = strchr(device->records[probe].text, '/') + 1;
         snprintf(request, sizeof request, "check %.*s %s", (int)strcspn(index, "/"), index,
                  is_rocblas ? run->rocblas : "");
     } else {
         snprintf(request, sizeof request, "check-slice %s", device->uuid);
     }
     brt_add_probe(&run->supervisor,
-                  &(brt_probe){.source = brt_listing_names[listing],
+                  &(brt_probe){.source = brt_probe_names[probe],
                                .request = request,
                                .libraries = is_rocblas ? run->rocblas_folder : NULL,
-                               .answer = brt_check_scope(device, listing),
+                               .answer = brt_check_prefix(device, probe),
                                .gpu = device->id,
                                .alone = !is_listed});
 }
@@ -109,7 +109,7 @@ static void add_check(survey *run, const brt_device *device, int listing) {
 static void add_checks(survey *run) {
     static const int order[] = {BERTH_CUDA,  BERTH_HIP,    BERTH_LEVEL_ZERO,
                                 BRT_ROCBLAS, BERTH_OPENCL, BERTH_VULKAN};
-    brt_scope cuda = brt_scope_at(run->facts, "cuda/");
+    brt_fact_prefix cuda = brt_prefix_at(run->facts, "cuda/");
     brt_report report;
     brt_assess(run->facts, &report);
     run->facts->incomplete |= report.incomplete;
@@ -127,9 +127,9 @@ static void add_checks(survey *run) {
 /* NVIDIA's driver takes a third of a discovery's time to let a child go. The next program needs
  * longer than that to start, but on an exclusive card it must not have to race. */
 static bool is_slow_and_safe_to_leave(const brt_facts *facts) {
-    brt_scope control = brt_scope_at(facts, "node/nvidiactl/");
+    brt_fact_prefix control = brt_prefix_at(facts, "node/nvidiactl/");
     bool is_so = brt_fact_is(&control, "access", "granted");
-    for (brt_scope card = {0}; brt_next_scope(facts, "nvml/", &card);) {
+    for (brt_fact_prefix card = {0}; brt_next_prefix(facts, "nvml/", &card);) {
         is_so &= brt_fact_is(&card, "compute_mode", "0");
     }
     return is_so;
@@ -162,7 +162,7 @@ void brt_observe_machine(berth_machine *machine, const berth_discovery_options *
                   .rocblas = rocblas};
     snprintf(run.rocblas_folder, PATH_MAX, "%.*s",
              *rocblas ? (int)(strrchr(rocblas, '/') - rocblas) : 0, rocblas);
-    add_listings(&run, options);
+    add_list_probes(&run, options);
     observe_files(machine);
     add_queries(&run);
 

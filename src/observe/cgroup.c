@@ -79,14 +79,14 @@ static void observe_group(const brt_folder *group, bool is_v1) {
         brt_watch_file(group, "memory.stat", "stat");
     }
     brt_note_file(group, "dmem.max", "dmem.max");
-    if (brt_fact(&group->scope, "dmem.max")) {
+    if (brt_fact(&group->prefix, "dmem.max")) {
         brt_watch_file(group, "dmem.current", "dmem.current");
     }
 }
 
 void brt_observe_cgroups(brt_files *files) {
     brt_folder root;
-    brt_folder_at(&root, files, (brt_scope){0}, "%s", "");
+    brt_folder_at(&root, files, (brt_fact_prefix){0}, "%s", "");
     hierarchy hierarchies[] = {{.mount = "/sys/fs/cgroup"},
                                {.is_v1 = true, .mount = "/sys/fs/cgroup/memory"}};
     int number = 0;
@@ -99,8 +99,8 @@ void brt_observe_cgroups(brt_files *files) {
         for (char *end = strchr(each->group, '\0'); end; end = strrchr(each->group, '/')) {
             *end = '\0';
             brt_folder group;
-            brt_folder_at(&group, files, brt_scope_at(files->facts, "cgroup/%d/", number++), "%s%s",
-                          each->mount, each->group);
+            brt_folder_at(&group, files, brt_prefix_at(files->facts, "cgroup/%d/", number++),
+                          "%s%s", each->mount, each->group);
             observe_group(&group, each->is_v1);
         }
     }

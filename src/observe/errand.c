@@ -9,7 +9,7 @@
 #include <string.h>
 
 static berth_status judge(const brt_facts *facts, const char *subject, berth_error *error) {
-    const brt_scope outcome = brt_scope_at(facts, "errand/");
+    const brt_fact_prefix outcome = brt_prefix_at(facts, "errand/");
     if (brt_ended_as(&outcome, "done")) {
         return BERTH_OK;
     }

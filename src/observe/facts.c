@@ -117,31 +117,31 @@ const char *brt_entry_value(const char *entry) {
     return entry + strlen(entry) + 1;
 }
 
-brt_scope brt_scope_at(const brt_facts *facts, const char *format, ...) {
-    brt_scope scope = {.facts = facts};
+brt_fact_prefix brt_prefix_at(const brt_facts *facts, const char *format, ...) {
+    brt_fact_prefix prefix = {.facts = facts};
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(scope.prefix, sizeof scope.prefix, format, arguments);
+    vsnprintf(prefix.text, sizeof prefix.text, format, arguments);
     va_end(arguments);
-    return scope;
+    return prefix;
 }
 
-brt_scope brt_inner_scope(const brt_scope *outer, const char *name) {
-    return outer->facts ? brt_scope_at(outer->facts, "%s%s/", outer->prefix, name) : *outer;
+brt_fact_prefix brt_inner_prefix(const brt_fact_prefix *outer, const char *name) {
+    return outer->facts ? brt_prefix_at(outer->facts, "%s%s/", outer->text, name) : *outer;
 }
 
-bool brt_scope_exists(const brt_scope *scope) {
-    if (!scope->facts) {
+bool brt_prefix_exists(const brt_fact_prefix *prefix) {
+    if (!prefix->facts) {
         return false;
     }
-    int at = first_not_before(scope->facts, scope->prefix);
-    return at < scope->facts->count && brt_after(scope->facts->entries[at], scope->prefix);
+    int at = first_not_before(prefix->facts, prefix->text);
+    return at < prefix->facts->count && brt_after(prefix->facts->entries[at], prefix->text);
 }
 
-bool brt_next_scope(const brt_facts *facts, const char *parent, brt_scope *scope) {
-    /* DEL sorts after every printable character, so this key follows the whole of `scope`. */
+bool brt_next_prefix(const brt_facts *facts, const char *parent, brt_fact_prefix *prefix) {
+    /* DEL sorts after every printable character, so this key follows the whole of `prefix`. */
     char past[BRT_KEY_BYTES];
-    join_key(past, scope->facts ? scope->prefix : parent, scope->facts ? "\x7f" : "");
+    join_key(past, prefix->facts ? prefix->text : parent, prefix->facts ? "\x7f" : "");
     for (int at = first_not_before(facts, past); at < facts->count; at++) {
         const char *key = facts->entries[at];
         const char *rest = brt_after(key, parent);
@@ -149,18 +149,18 @@ bool brt_next_scope(const brt_facts *facts, const char *parent, brt_scope *scope
             break;
         }
         const char *slash = strchr(rest, '/');
-        if (slash && (size_t)(slash - key) + 1 < sizeof scope->prefix) {
-            *scope = brt_scope_at(facts, "%.*s", (int)(slash - key) + 1, key);
+        if (slash && (size_t)(slash - key) + 1 < sizeof prefix->text) {
+            *prefix = brt_prefix_at(facts, "%.*s", (int)(slash - key) + 1, key);
             return true;
         }
     }
     return false;
 }
 
-const char *brt_fact(const brt_scope *scope, const char *name) {
+const char *brt_fact(const brt_fact_prefix *prefix, const char *name) {
     char key[BRT_KEY_BYTES];
-    const brt_facts *facts = scope->facts;
-    if (!facts || !join_key(key, scope->prefix, name)) {
+    const brt_facts *facts = prefix->facts;
+    if (!facts || !join_key(key, prefix->text, name)) {
         return NULL;
     }
     int at = first_not_before(facts, key);
@@ -169,20 +169,20 @@ const char *brt_fact(const brt_scope *scope, const char *name) {
                : NULL;
 }
 
-const char *brt_fact_or(const brt_scope *scope, const char *name, const char *otherwise) {
-    const char *value = brt_fact(scope, name);
+const char *brt_fact_or(const brt_fact_prefix *prefix, const char *name, const char *otherwise) {
+    const char *value = brt_fact(prefix, name);
     return value && *value ? value : otherwise;
 }
 
-bool brt_fact_is(const brt_scope *scope, const char *name, const char *value) {
-    const char *known = brt_fact(scope, name);
+bool brt_fact_is(const brt_fact_prefix *prefix, const char *name, const char *value) {
+    const char *known = brt_fact(prefix, name);
     return known && !strcmp(known, value);
 }
 
-int64_t brt_fact_number(const brt_scope *scope, const char *name) {
-    return brt_parse_number(brt_fact(scope, name));
+int64_t brt_fact_number(const brt_fact_prefix *prefix, const char *name) {
+    return brt_parse_number(brt_fact(prefix, name));
 }
 
-int64_t brt_fact_field(const brt_scope *scope, const char *name, const char *key) {
-    return brt_parse_number(brt_find_field(brt_fact(scope, name), key));
+int64_t brt_fact_field(const brt_fact_prefix *prefix, const char *name, const char *key) {
+    return brt_parse_number(brt_find_field(brt_fact(prefix, name), key));
 }

@@ -24,11 +24,11 @@ typedef struct {
     bool incomplete; /* a fact was lost for lack of memory or of room */
 } brt_facts;
 
-/* The facts under one prefix. A zeroed scope holds none. */
+/* The facts whose keys start with `text`. A zeroed one has none. */
 typedef struct {
     const brt_facts *facts;
-    char prefix[56];
-} brt_scope;
+    char text[56];
+} brt_fact_prefix;
 
 /* Sets the fact `prefix` + `name`; a NULL value makes it unknown. */
 void brt_set_fact(brt_facts *facts, const char *prefix, const char *name, const char *value);
@@ -42,20 +42,20 @@ void brt_facts_free(brt_facts *facts);
 
 const char *brt_entry_value(const char *entry);
 
-brt_scope brt_scope_at(const brt_facts *facts, const char *format, ...) BRT_PRINTF(2);
-brt_scope brt_inner_scope(const brt_scope *outer, const char *name);
-bool brt_scope_exists(const brt_scope *scope);
+brt_fact_prefix brt_prefix_at(const brt_facts *facts, const char *format, ...) BRT_PRINTF(2);
+brt_fact_prefix brt_inner_prefix(const brt_fact_prefix *outer, const char *name);
+bool brt_prefix_exists(const brt_fact_prefix *prefix);
 
-/* Steps a zeroed `scope` through the scopes directly under `parent`, such as "pci/". */
-bool brt_next_scope(const brt_facts *facts, const char *parent, brt_scope *scope);
+/* Steps a zeroed `prefix` through the prefixes directly under `parent`, such as "pci/". */
+bool brt_next_prefix(const brt_facts *facts, const char *parent, brt_fact_prefix *prefix);
 
 /* NULL if unknown. It lasts until that fact is set again. */
-const char *brt_fact(const brt_scope *scope, const char *name);
-const char *brt_fact_or(const brt_scope *scope, const char *name, const char *otherwise);
-bool brt_fact_is(const brt_scope *scope, const char *name, const char *value);
-int64_t brt_fact_number(const brt_scope *scope, const char *name);
+const char *brt_fact(const brt_fact_prefix *prefix, const char *name);
+const char *brt_fact_or(const brt_fact_prefix *prefix, const char *name, const char *otherwise);
+bool brt_fact_is(const brt_fact_prefix *prefix, const char *name, const char *value);
+int64_t brt_fact_number(const brt_fact_prefix *prefix, const char *name);
 
 /* The number on the line of a fact that starts with `key`. */
-int64_t brt_fact_field(const brt_scope *scope, const char *name, const char *key);
+int64_t brt_fact_field(const brt_fact_prefix *prefix, const char *name, const char *key);
 
 #endif

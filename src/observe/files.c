@@ -12,14 +12,15 @@
 
 struct brt_watched_file {
     brt_watched_file *next;
-    brt_scope scope;
+    brt_fact_prefix prefix;
     const char *name;
     char path[];
 };
 
-void brt_folder_at(brt_folder *folder, brt_files *files, brt_scope scope, const char *format, ...) {
+void brt_folder_at(brt_folder *folder, brt_files *files, brt_fact_prefix prefix, const char *format,
+                   ...) {
     folder->files = files;
-    folder->scope = scope;
+    folder->prefix = prefix;
     char *end = stpcpy(folder->path, files->root);
     va_list arguments;
     va_start(arguments, format);
@@ -88,14 +89,14 @@ const char *brt_next_name(DIR *listing) {
 void brt_note_file(const brt_folder *folder, const char *file, const char *name) {
     char text[BRT_VALUE_BYTES];
     if (brt_read_text(folder, file, text, sizeof text)) {
-        brt_set_fact(folder->files->facts, folder->scope.prefix, name, text);
+        brt_set_fact(folder->files->facts, folder->prefix.text, name, text);
     }
 }
 
 void brt_watch_file(const brt_folder *folder, const char *file, const char *name) {
     char path[PATH_MAX];
     brt_note_file(folder, file, name);
-    if (!brt_fact(&folder->scope, name) || !brt_path_in(folder, file, path)) {
+    if (!brt_fact(&folder->prefix, name) || !brt_path_in(folder, file, path)) {
         return;
     }
     brt_watched_file *watched = brt_allocate_zeroed(1, sizeof *watched + strlen(path) + 1);
@@ -103,7 +104,7 @@ void brt_watch_file(const brt_folder *folder, const char *file, const char *name
         folder->files->facts->incomplete = true;
         return;
     }
-    watched->scope = folder->scope;
+    watched->prefix = folder->prefix;
     watched->name = name;
     stpcpy(watched->path, path);
     brt_watched_file **end = &folder->files->watched;
@@ -117,20 +118,20 @@ void brt_note_presence(const brt_folder *folder, const char *file, const char *n
     char path[PATH_MAX];
     struct stat status;
     if (brt_path_in(folder, file, path) && lstat(path, &status) == 0) {
-        brt_set_fact(folder->files->facts, folder->scope.prefix, name, "present");
+        brt_set_fact(folder->files->facts, folder->prefix.text, name, "present");
     }
 }
 
-bool brt_is_suspended(const brt_scope *pci) {
+bool brt_is_suspended(const brt_fact_prefix *pci) {
     return brt_after(brt_fact(pci, "runtime_status"), "suspend") != NULL;
 }
 
 void brt_reread_files(brt_files *files) {
     char text[BRT_VALUE_BYTES];
     for (const brt_watched_file *file = files->watched; file; file = file->next) {
-        if (!strcmp(file->name, "runtime_status") || !brt_is_suspended(&file->scope)) {
+        if (!strcmp(file->name, "runtime_status") || !brt_is_suspended(&file->prefix)) {
             bool read = read_path(file->path, text, sizeof text);
-            brt_set_fact(files->facts, file->scope.prefix, file->name, read ? text : NULL);
+            brt_set_fact(files->facts, file->prefix.text, file->name, read ? text : NULL);
         }
     }
 }

@@ -18,15 +18,15 @@ typedef struct {
     brt_watched_file *watched; /* those that a refresh reads again, in order */
 } brt_files;
 
-/* A folder whose files become the facts of one scope. */
+/* A folder whose files become the facts of one prefix. */
 typedef struct {
     brt_files *files;
-    brt_scope scope;
+    brt_fact_prefix prefix;
     char path[PATH_MAX];
 } brt_folder;
 
-void brt_folder_at(brt_folder *folder, brt_files *files, brt_scope scope, const char *format, ...)
-    BRT_PRINTF(4);
+void brt_folder_at(brt_folder *folder, brt_files *files, brt_fact_prefix prefix, const char *format,
+                   ...) BRT_PRINTF(4);
 
 /* False if the path is too long. */
 bool brt_path_in(const brt_folder *folder, const char *file, char path[PATH_MAX]);
@@ -53,7 +53,7 @@ void brt_note_presence(const brt_folder *folder, const char *file, const char *n
 void brt_reread_files(brt_files *files);
 void brt_files_free(brt_files *files);
 
-bool brt_is_suspended(const brt_scope *pci);
+bool brt_is_suspended(const brt_fact_prefix *pci);
 
 /* The parts of the system, one file each. */
 void brt_observe_host(brt_files *files);

@@ -26,8 +26,8 @@ static const char *const fixed_files[] = {"vendor",
 /* Asks for access without opening the node, which would wake the GPU. */
 static void observe_node(brt_files *files, const char *file) {
     brt_folder dev;
-    brt_folder_at(&dev, files, brt_scope_at(files->facts, "node/%s/", file), "/dev");
-    const char *prefix = dev.scope.prefix;
+    brt_folder_at(&dev, files, brt_prefix_at(files->facts, "node/%s/", file), "/dev");
+    const char *prefix = dev.prefix.text;
     char path[PATH_MAX];
     struct stat status;
     if (!brt_path_in(&dev, file, path) || stat(path, &status) != 0) {
@@ -64,7 +64,7 @@ static void observe_numbered_node(brt_files *files, const char *stem, int64_t nu
 /* The system's list of PCI names has a vendor to a line, and its devices indented below. */
 static void look_up_model(const brt_folder *device) {
     brt_folder share;
-    brt_folder_at(&share, device->files, device->scope, "/usr/share");
+    brt_folder_at(&share, device->files, device->prefix, "/usr/share");
     FILE *stream = brt_open_text(&share, "hwdata/pci.ids");
     stream = stream ? stream : brt_open_text(&share, "misc/pci.ids");
     if (!stream) {
@@ -72,8 +72,8 @@ static void look_up_model(const brt_folder *device) {
     }
     char vendor[16];
     char model[16];
-    snprintf(vendor, sizeof vendor, "%04x  ", (unsigned)brt_fact_number(&device->scope, "vendor"));
-    snprintf(model, sizeof model, "\t%04x  ", (unsigned)brt_fact_number(&device->scope, "device"));
+    snprintf(vendor, sizeof vendor, "%04x  ", (unsigned)brt_fact_number(&device->prefix, "vendor"));
+    snprintf(model, sizeof model, "\t%04x  ", (unsigned)brt_fact_number(&device->prefix, "device"));
     bool in_vendor = false;
     for (char line[256]; fgets(line, sizeof line, stream);) {
         if (line[0] != '\t' && line[0] != '#') {
@@ -83,7 +83,7 @@ static void look_up_model(const brt_folder *device) {
             in_vendor = brt_after(line, vendor);
         } else if (in_vendor && brt_after(line, model)) {
             brt_copy_line(line, sizeof line, line + strlen(model));
-            brt_set_fact(device->files->facts, device->scope.prefix, "model", line);
+            brt_set_fact(device->files->facts, device->prefix.text, "model", line);
         }
     }
     fclose(stream);
@@ -95,7 +95,7 @@ static void observe_nvidia_entry(const brt_folder *device, const char *address) 
                                             {"Device Minor", "minor"},
                                             {"GPU Excluded", "excluded"}};
     brt_folder entry;
-    brt_folder_at(&entry, device->files, device->scope, "/proc/driver/nvidia/gpus/%s", address);
+    brt_folder_at(&entry, device->files, device->prefix, "/proc/driver/nvidia/gpus/%s", address);
     char text[2048];
     if (!brt_read_text(&entry, "information", text, sizeof text)) {
         return;
@@ -103,16 +103,16 @@ static void observe_nvidia_entry(const brt_folder *device, const char *address) 
     for (size_t i = 0; i < BRT_LENGTH(fields); i++) {
         char line[128];
         brt_copy_line(line, sizeof line, brt_find_field(text, fields[i][0]));
-        brt_set_fact(device->files->facts, device->scope.prefix, fields[i][1], *line ? line : NULL);
+        brt_set_fact(device->files->facts, device->prefix.text, fields[i][1], *line ? line : NULL);
     }
-    observe_numbered_node(device->files, "nvidia", brt_fact_number(&device->scope, "minor"));
+    observe_numbered_node(device->files, "nvidia", brt_fact_number(&device->prefix, "minor"));
 }
 
 static void observe_pci_device(brt_folder *device, int64_t address) {
     char text[BRT_PCI_BYTES];
     brt_format_pci(text, address);
-    device->scope = brt_scope_at(device->files->facts, "pci/%s/", text);
-    if (brt_scope_exists(&device->scope)) {
+    device->prefix = brt_prefix_at(device->files->facts, "pci/%s/", text);
+    if (brt_prefix_exists(&device->prefix)) {
         return;
     }
     brt_note_file(device, "class", "class");
@@ -125,7 +125,7 @@ static void observe_pci_device(brt_folder *device, int64_t address) {
     brt_watch_file(device, "mem_info_vram_used", "mem_info_vram_used");
     brt_watch_file(device, "mem_info_gtt_used", "mem_info_gtt_used");
     observe_nvidia_entry(device, text);
-    if (!brt_fact(&device->scope, "model")) {
+    if (!brt_fact(&device->prefix, "model")) {
         look_up_model(device);
     }
 }
@@ -142,10 +142,10 @@ static bool is_display_or_accelerator(const brt_folder *device) {
 
 static void observe_pci_bus(brt_files *files) {
     brt_folder device;
-    brt_folder_at(&device, files, (brt_scope){0}, "/sys/bus/pci/devices");
+    brt_folder_at(&device, files, (brt_fact_prefix){0}, "/sys/bus/pci/devices");
     DIR *listing = opendir(device.path);
     for (const char *name; (name = brt_next_name(listing));) {
-        brt_folder_at(&device, files, (brt_scope){0}, "/sys/bus/pci/devices/%s", name);
+        brt_folder_at(&device, files, (brt_fact_prefix){0}, "/sys/bus/pci/devices/%s", name);
         if (brt_parse_pci(name) >= 0 && is_display_or_accelerator(&device)) {
             observe_pci_device(&device, brt_parse_pci(name));
         }
@@ -164,21 +164,21 @@ static int64_t address_of(const brt_folder *device) {
 
 static void observe_drm(brt_files *files) {
     brt_folder device;
-    brt_folder_at(&device, files, (brt_scope){0}, "/sys/class/drm");
+    brt_folder_at(&device, files, (brt_fact_prefix){0}, "/sys/class/drm");
     DIR *listing = opendir(device.path);
     for (const char *name; (name = brt_next_name(listing));) {
         int64_t minor = brt_parse_number(brt_after(name, "renderD"));
         if (minor < 0 && brt_parse_number(brt_after(name, "card")) < 0) {
             continue;
         }
-        brt_folder_at(&device, files, (brt_scope){0}, "/sys/class/drm/%s/device", name);
+        brt_folder_at(&device, files, (brt_fact_prefix){0}, "/sys/class/drm/%s/device", name);
         int64_t address = address_of(&device);
         if (address < 0) {
             continue;
         }
         observe_pci_device(&device, address);
         if (minor >= 0) {
-            brt_set_number(files->facts, device.scope.prefix, "render_minor", minor);
+            brt_set_number(files->facts, device.prefix.text, "render_minor", minor);
             observe_numbered_node(files, "dri/renderD", minor);
         }
     }
@@ -187,22 +187,22 @@ static void observe_drm(brt_files *files) {
 static void observe_kfd(brt_files *files) {
     static const char nodes[] = "/sys/class/kfd/kfd/topology/nodes";
     brt_folder node;
-    brt_folder_at(&node, files, (brt_scope){0}, nodes);
+    brt_folder_at(&node, files, (brt_fact_prefix){0}, nodes);
     DIR *listing = opendir(node.path);
     for (const char *name; (name = brt_next_name(listing));) {
         int64_t number = brt_parse_number(name);
         if (number < 0 || number >= BRT_MOST_DEVICES) {
             continue;
         }
-        brt_folder_at(&node, files, brt_scope_at(files->facts, "kfd/%d/", (int)number), "%s/%s",
+        brt_folder_at(&node, files, brt_prefix_at(files->facts, "kfd/%d/", (int)number), "%s/%s",
                       nodes, name);
         brt_note_file(&node, "properties", "properties");
         brt_note_file(&node, "gpu_id", "gpu_id");
         brt_note_file(&node, "mem_banks/0/properties", "bank");
         brt_watch_file(&node, "mem_banks/0/used_memory", "used_memory");
-        if (brt_fact_field(&node.scope, "properties", "simd_count") > 0) {
+        if (brt_fact_field(&node.prefix, "properties", "simd_count") > 0) {
             observe_numbered_node(files, "dri/renderD",
-                                  brt_fact_field(&node.scope, "properties", "drm_render_minor"));
+                                  brt_fact_field(&node.prefix, "properties", "drm_render_minor"));
         }
     }
 }

@@ -85,7 +85,7 @@ static void observe_nvidia_version(const brt_folder *root) {
 void brt_observe_host(brt_files *files) {
     brt_facts *facts = files->facts;
     brt_folder root;
-    brt_folder_at(&root, files, brt_scope_at(facts, "host/"), "%s", "");
+    brt_folder_at(&root, files, brt_prefix_at(facts, "host/"), "%s", "");
     struct utsname system;
     if (!*files->root && uname(&system) == 0) {
         brt_set_fact(facts, "host/", "machine", system.machine);
@@ -101,11 +101,11 @@ void brt_observe_host(brt_files *files) {
     observe_environment(facts);
 
     /* Unpacking the configuration takes milliseconds, and only these drivers depend on it. */
-    brt_scope kfd = brt_scope_at(facts, "kfd/");
-    if ((brt_fact(&root.scope, "nvidia_version") || brt_scope_exists(&kfd)) &&
+    brt_fact_prefix kfd = brt_prefix_at(facts, "kfd/");
+    if ((brt_fact(&root.prefix, "nvidia_version") || brt_prefix_exists(&kfd)) &&
         !observe_kernel_options(&root, "proc/config.gz")) {
         char file[128];
-        snprintf(file, sizeof file, "boot/config-%s", brt_fact_or(&root.scope, "release", ""));
+        snprintf(file, sizeof file, "boot/config-%s", brt_fact_or(&root.prefix, "release", ""));
         observe_kernel_options(&root, file);
     }
 }

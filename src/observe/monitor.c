@@ -28,7 +28,7 @@ void brt_ask_monitor(brt_monitor *monitor, const char *program, const char *comm
     }
     monitor->has_nvml |= brt_after(command, "nvml ") != NULL;
     monitor->hung = !brt_ask_child(child, command, facts, answer, deadline_ms);
-    brt_scope reply = brt_scope_at(facts, "%s", answer);
+    brt_fact_prefix reply = brt_prefix_at(facts, "%s", answer);
     if (!brt_fact_is(&reply, "end", "done")) {
         brt_stop_monitor(monitor);
     }

@@ -6,12 +6,12 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *brt_outcome(const brt_scope *scope) {
-    return brt_fact_or(scope, "end", "");
+const char *brt_outcome(const brt_fact_prefix *prefix) {
+    return brt_fact_or(prefix, "end", "");
 }
 
-bool brt_ended_as(const brt_scope *scope, const char *outcome) {
-    return !strcmp(brt_outcome(scope), outcome);
+bool brt_ended_as(const brt_fact_prefix *prefix, const char *outcome) {
+    return !strcmp(brt_outcome(prefix), outcome);
 }
 
 static const char *activity(const char *stage) {
@@ -33,7 +33,7 @@ static const char *activity(const char *stage) {
     return "waiting to start";
 }
 
-static const char *ending(const brt_scope *outcome) {
+static const char *ending(const brt_fact_prefix *outcome) {
     if (brt_ended_as(outcome, "crashed")) {
         int64_t signal = brt_fact_number(outcome, "signal");
         return signal == SIGABRT ? "aborted" : signal > 0 ? "crashed" : "ended its process";
@@ -47,7 +47,7 @@ static const char *ending(const brt_scope *outcome) {
     return brt_ended_as(outcome, "failed") ? "failed" : "garbled the probe's reply";
 }
 
-void brt_describe_outcome(const brt_scope *outcome, char *text, size_t bytes) {
+void brt_describe_outcome(const brt_fact_prefix *outcome, char *text, size_t bytes) {
     const char *message = brt_fact_or(outcome, "message", NULL);
     const char *detail = message ? message : brt_fact_or(outcome, "output", "");
     detail += strspn(detail, " \n");

@@ -5,10 +5,10 @@
 #include "observe/facts.h"
 
 /* "failed", "timeout" and so on, or "" for a probe that never ran. */
-const char *brt_outcome(const brt_scope *scope);
-bool brt_ended_as(const brt_scope *scope, const char *outcome);
+const char *brt_outcome(const brt_fact_prefix *prefix);
+bool brt_ended_as(const brt_fact_prefix *prefix, const char *outcome);
 
 /* Says how a probe ended, such as "aborted while making a context: ...". */
-void brt_describe_outcome(const brt_scope *outcome, char *text, size_t bytes);
+void brt_describe_outcome(const brt_fact_prefix *outcome, char *text, size_t bytes);
 
 #endif

@@ -77,7 +77,7 @@ static void start_job(brt_supervisor *supervisor, brt_job *job) {
     int failure = 0;
     brt_worker *worker = find_worker(supervisor, job, &failure);
     if (!worker) {
-        const char *prefix = job->probe.answer.prefix;
+        const char *prefix = job->probe.answer.text;
         supervisor->facts->incomplete |= failure == ENOMEM;
         brt_set_fact(supervisor->facts, prefix, "stage", "start");
         brt_set_fact(supervisor->facts, prefix, "message", strerror(failure));
@@ -98,7 +98,7 @@ static void start_job(brt_supervisor *supervisor, brt_job *job) {
 void brt_add_probe(brt_supervisor *supervisor, const brt_probe *probe) {
     brt_job **end = &supervisor->jobs;
     for (; *end; end = &(*end)->next) {
-        if (!strcmp((*end)->probe.answer.prefix, probe->answer.prefix)) {
+        if (!strcmp((*end)->probe.answer.text, probe->answer.text)) {
             return;
         }
     }
@@ -176,12 +176,12 @@ static bool wait_for_children(const brt_supervisor *supervisor, int untried, dou
 /* True if its job has ended. A child is used again only after a success. */
 static bool attend_to(brt_supervisor *supervisor, brt_worker *worker, int untried) {
     brt_job *job = worker->job;
-    const brt_scope *answer = &job->probe.answer;
-    if (!brt_hear_child(&worker->child, supervisor->facts, answer->prefix)) {
+    const brt_fact_prefix *answer = &job->probe.answer;
+    if (!brt_hear_child(&worker->child, supervisor->facts, answer->text)) {
         if (brt_now_ms() < cut_off_time(supervisor, job, untried)) {
             return false;
         }
-        brt_cut_off_child(&worker->child, supervisor->facts, answer->prefix, "timeout");
+        brt_cut_off_child(&worker->child, supervisor->facts, answer->text, "timeout");
     }
     if (job->probe.alone || !brt_fact_is(answer, "end", "done")) {
         brt_kill_child(&worker->child);
@@ -224,8 +224,7 @@ void brt_end_probes(brt_supervisor *supervisor) {
     for (brt_job *next; supervisor->jobs; supervisor->jobs = next) {
         next = supervisor->jobs->next;
         if (supervisor->jobs->state != ENDED) {
-            brt_set_fact(supervisor->facts, supervisor->jobs->probe.answer.prefix, "end",
-                         "timeout");
+            brt_set_fact(supervisor->facts, supervisor->jobs->probe.answer.text, "end", "timeout");
         }
         brt_free(supervisor->jobs);
     }

@@ -25,12 +25,12 @@ typedef struct {
     const char *source;
     const char *request;   /* the verb and its arguments */
     const char *libraries; /* a folder to search first, or NULL; it must outlast the supervisor */
-    brt_scope answer;
+    brt_fact_prefix answer;
     const char *gpu; /* for a check, what it shares with other checks of that GPU; else NULL */
     bool alone;      /* it needs a child of its own */
 } brt_probe;
 
-/* Does nothing if a probe with that answer's scope was added before. */
+/* Does nothing if a probe with that answer's prefix was added before. */
 void brt_add_probe(brt_supervisor *supervisor, const brt_probe *probe);
 
 /* Runs until a reading ends, nothing is left to do, or `until_ms`. True in the first case. */

@@ -13,11 +13,11 @@
 
 static brt_facts facts;
 
-static brt_scope ask(const char *source, const char *request) {
+static brt_fact_prefix ask(const char *source, const char *request) {
     brt_facts_free(&facts);
     brt_supervisor supervisor = {&facts, BUILD_DIR "/berth-probe",
                                  .deadline_ms = brt_now_ms() + 120000};
-    brt_scope answer = brt_scope_at(&facts, "%s/", source);
+    brt_fact_prefix answer = brt_prefix_at(&facts, "%s/", source);
     brt_add_probe(&supervisor, &(brt_probe){source, request, .answer = answer});
     brt_run_probes(&supervisor, supervisor.deadline_ms);
     brt_end_probes(&supervisor);
@@ -28,7 +28,7 @@ static brt_scope ask(const char *source, const char *request) {
     return answer;
 }
 
-static void expect_done(const brt_scope *answer) {
+static void expect_done(const brt_fact_prefix *answer) {
     if (!brt_fact_is(answer, "end", "done")) {
         fail_msg("it ended as %s in the stage %s: %s %s", brt_fact(answer, "end"),
                  brt_fact_or(answer, "stage", ""), brt_fact_or(answer, "message", ""),
@@ -37,7 +37,7 @@ static void expect_done(const brt_scope *answer) {
 }
 
 static void expect_listing(const char *source, const char *library) {
-    brt_scope list = ask(source, "list");
+    brt_fact_prefix list = ask(source, "list");
     expect_done(&list);
     assert_contains(brt_fact(&list, "library"), library);
     assert_true(brt_fact_number(&list, "count") >= 0);
@@ -81,10 +81,10 @@ static void level_zero_starts(void **state) {
 
 static void check_software_device(const char *source) {
     char request[32] = "";
-    brt_scope list = ask(source, "list");
+    brt_fact_prefix list = ask(source, "list");
     expect_done(&list);
     for (int i = 0; i < brt_fact_number(&list, "count"); i++) {
-        brt_scope device = brt_scope_at(&facts, "%s/%d/", source, i);
+        brt_fact_prefix device = brt_prefix_at(&facts, "%s/%d/", source, i);
         if (brt_fact(&device, "software")) {
             snprintf(request, sizeof request, "check %d", i);
         }
@@ -93,7 +93,7 @@ static void check_software_device(const char *source) {
         print_message("skipped: no %s driver for the CPU is installed\n", source);
         skip();
     }
-    brt_scope check = ask(source, request);
+    brt_fact_prefix check = ask(source, request);
     expect_done(&check);
 }
 

@@ -26,7 +26,7 @@ static void expect_outcome(int lines, size_t line_bytes, const char *outcome) {
     brt_child child = {.socket = ends[0], .output = -1};
     brt_facts facts = {0};
     assert_true(brt_ask_child(&child, "cuda list", &facts, "cuda/", brt_now_ms() + 10000));
-    brt_scope answer = brt_scope_at(&facts, "cuda/");
+    brt_fact_prefix answer = brt_prefix_at(&facts, "cuda/");
     assert_string_equal(brt_outcome(&answer), outcome);
     brt_kill_child(&child);
     brt_facts_free(&facts);
