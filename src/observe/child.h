@@ -29,6 +29,11 @@ void brt_be_own_probe(void);
  * `input` is the descriptor that becomes its standard input, or -1. */
 int brt_start_child(brt_child *child, const char *program, const char *libraries, int input);
 
+/* The same for any program, whose two streams come through `output`. An `environment` of NULL
+ * stands for a lack of memory. */
+int brt_start_program(brt_child *child, const char *program, const char *const *arguments,
+                      const char *const *environment, int input);
+
 void brt_tell_child(brt_child *child, const char *command);
 
 /* What to wait on before brt_hear_child. */

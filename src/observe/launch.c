@@ -93,8 +93,8 @@ static bool move_above_streams(int ends[2]) {
     return ends[0] >= 0 && ends[1] >= 0;
 }
 
-static int spawn(pid_t *pid, const char *program, char **environment, int socket, int output,
-                 int input) {
+static int spawn(pid_t *pid, const char *program, const char *const *arguments,
+                 const char *const *environment, int socket, int output, int input) {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t none;
@@ -114,18 +114,18 @@ static int spawn(pid_t *pid, const char *program, char **environment, int socket
         !posix_spawn_file_actions_adddup2(&actions, output, 1) &&
         !posix_spawn_file_actions_adddup2(&actions, output, 2) &&
         !posix_spawn_file_actions_adddup2(&actions, socket, BRT_PROBE_SOCKET);
-    char *arguments[] = {"berth-probe", BRT_PROBE_ARGUMENT, NULL};
-    int failure =
-        ready ? posix_spawn(pid, program, &actions, &attributes, arguments, environment) : ENOMEM;
+    int failure = ready ? posix_spawn(pid, program, &actions, &attributes, (char *const *)arguments,
+                                      (char *const *)environment)
+                        : ENOMEM;
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return failure;
 }
 
-int brt_start_child(brt_child *child, const char *program, const char *libraries, int input) {
+int brt_start_program(brt_child *child, const char *program, const char *const *arguments,
+                      const char *const *environment, int input) {
     int talk[2] = {-1, -1};
     int output[2] = {-1, -1};
-    char **environment = child_environment(libraries ? libraries : "");
     pid_t pid = 0;
     int failure;
     if (!environment) {
@@ -135,14 +135,22 @@ int brt_start_child(brt_child *child, const char *program, const char *libraries
                !move_above_streams(output) || fcntl(output[0], F_SETFL, O_NONBLOCK) != 0) {
         failure = errno;
     } else {
-        failure = spawn(&pid, program, environment, talk[1], output[1], input);
+        failure = spawn(&pid, program, arguments, environment, talk[1], output[1], input);
     }
-    brt_free(environment);
     close(talk[1]);
     close(output[1]);
     *child = (brt_child){.pid = failure ? 0 : pid, .socket = talk[0], .output = output[0]};
     if (failure) {
         brt_kill_child(child);
     }
+    return failure;
+}
+
+int brt_start_child(brt_child *child, const char *program, const char *libraries, int input) {
+    static const char *const arguments[] = {"berth-probe", BRT_PROBE_ARGUMENT, NULL};
+    char **environment = child_environment(libraries ? libraries : "");
+    int failure =
+        brt_start_program(child, program, arguments, (const char *const *)environment, input);
+    brt_free(environment);
     return failure;
 }
