@@ -8,8 +8,9 @@
 
 static const char help[] =
     "usage: berth capture [[-o] FILE] [OPTIONS]\n\n"
-    "Prints this machine's raw facts as JSON, from which --replay gives the same report anywhere.\n"
-    "They hold the GPUs' UUIDs, and no host name, user name or serial number.\n\n"
+    "Prints this machine's raw facts as JSON. --replay gives the same verdicts from them "
+    "anywhere.\n"
+    "They hold the GPUs' UUIDs, and no serial number, nor the name of a host, user or folder.\n\n"
     "  -o, --output FILE     write them to FILE\n";
 
 static int save(const berth_machine *machine, const char *path, bool json) {

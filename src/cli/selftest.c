@@ -4,6 +4,7 @@
 #include "cli/signals.h"
 #include "cli/solver_system.h"
 #include "discovery/machine.h"
+#include "observe/anonymise.h"
 #include "observe/capture.h"
 #include "os/file.h"
 #include "sparse/trial.h"
@@ -71,11 +72,14 @@ static berth_status run_trial(selftest *test, const char *device, const char *na
     bool failed = status != BERTH_OK;
     test->failures += failed;
     test->lacks_doubles |= result.lacks_doubles;
+    char message[sizeof error->message];
+    brt_anonymise(message, sizeof message, failed ? error->message : "");
+    brt_make_printable(message, strlen(message));
     json_t *entry = json_pack("{ss ss sI sb ss* sf s{sf sf sf sf}}", "device", device, "trial",
                               name, "n", (json_int_t)result.unknowns, "passed", !failed, "message",
-                              failed ? error->message : NULL, "forward_error", result.distance,
-                              "ms", "analyse", result.analyse_ms, "factor", result.factor_ms,
-                              "refactor", result.refactor_ms, "solve", result.solve_ms);
+                              failed ? message : NULL, "forward_error", result.distance, "ms",
+                              "analyse", result.analyse_ms, "factor", result.factor_ms, "refactor",
+                              result.refactor_ms, "solve", result.solve_ms);
     json_array_append_new(json_object_get(test->report, "trials"), entry);
     if (!test->json && failed) {
         printf("%-10s%-14sFAILED: %s\n", device, name, error->message);

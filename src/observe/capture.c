@@ -1,5 +1,6 @@
 #include "observe/capture.h"
 
+#include "observe/anonymise.h"
 #include "observe/text.h"
 #include "os/file.h"
 
@@ -81,13 +82,25 @@ berth_status brt_read_capture(const char *path, brt_facts *facts, berth_error *e
     return status;
 }
 
+/* The facts that hold a path, or whatever a library chose to say. */
+static bool is_free_text(const char *key) {
+    const char *slash = strrchr(key, '/');
+    return slash && brt_lists("message output library rocblas", slash + 1);
+}
+
 json_t *brt_capture_as_json(const brt_facts *facts) {
     json_t *document =
         json_pack("{s:i, s:s, s:{}}", "capture", CAPTURE_VERSION, "berth", BERTH_VERSION, "facts");
     json_t *map = json_object_get(document, "facts");
     for (int i = 0; i < facts->count; i++) {
         const char *entry = facts->entries[i];
-        if (json_object_set_new(map, entry, json_string(brt_entry_value(entry))) != 0) {
+        const char *value = brt_entry_value(entry);
+        char anonymous[BRT_VALUE_BYTES];
+        if (is_free_text(entry)) {
+            brt_anonymise(anonymous, sizeof anonymous, value);
+            value = anonymous;
+        }
+        if (json_object_set_new(map, entry, json_string(value)) != 0) {
             json_decref(document);
             return NULL;
         }

@@ -35,6 +35,13 @@ void brt_child_descriptors(const brt_child *child, struct pollfd descriptors[2])
     descriptors[1] = (struct pollfd){.fd = child->output, .events = POLLIN};
 }
 
+/* Text that was cut may start inside a path, where nothing would show that it is one. */
+static const char *past_first_clause(const char *text) {
+    const char *line = strchr(text, '\n');
+    const char *clause = strstr(text, ": ");
+    return clause && (!line || clause < line) ? clause + 2 : line ? line + 1 : "";
+}
+
 /* One read of a pipe's worth, so that a library that never stops printing cannot hold us. */
 static void keep_last_output(brt_child *child) {
     enum { KEPT = sizeof child->last_output - 1 };
@@ -46,7 +53,7 @@ static void keep_last_output(brt_child *child) {
     } else if (count > 0) {
         held += (size_t)count;
         brt_make_printable(text, held);
-        stpcpy(child->last_output, text + (held > KEPT ? held - KEPT : 0));
+        stpcpy(child->last_output, held > KEPT ? past_first_clause(text + held - KEPT) : text);
     }
 }
 
@@ -56,7 +63,7 @@ static void end_answer(brt_child *child, brt_facts *facts, const char *prefix,
     if (strcmp(outcome, "done") != 0) {
         keep_last_output(child);
         if (*child->last_output) {
-            brt_set_anonymous(facts, prefix, "output", child->last_output);
+            brt_set_fact(facts, prefix, "output", child->last_output);
         }
     }
 }
@@ -83,8 +90,6 @@ static bool take_lines(brt_child *child, brt_facts *facts, const char *prefix) {
         ended = !strcmp(line, "end");
         if (ended) {
             end_answer(child, facts, prefix, text);
-        } else if (!strcmp(line, "message") || !strcmp(line, "library")) {
-            brt_set_anonymous(facts, prefix, line, text);
         } else {
             brt_set_fact(facts, prefix, line, text);
         }

@@ -92,12 +92,6 @@ void brt_set_number(brt_facts *facts, const char *prefix, const char *name, int6
     brt_set_fact(facts, prefix, name, digits);
 }
 
-void brt_set_anonymous(brt_facts *facts, const char *prefix, const char *name, const char *value) {
-    char text[1024];
-    brt_anonymise(text, sizeof text, value);
-    brt_set_fact(facts, prefix, name, text);
-}
-
 void brt_forget_facts(brt_facts *facts, const char *prefix) {
     int at = first_not_before(facts, prefix);
     while (at < facts->count && brt_after(facts->entries[at], prefix)) {

@@ -34,9 +34,6 @@ typedef struct {
 void brt_set_fact(brt_facts *facts, const char *prefix, const char *name, const char *value);
 void brt_set_number(brt_facts *facts, const char *prefix, const char *name, int64_t value);
 
-/* As brt_set_fact, for free text that may name the user or the host. */
-void brt_set_anonymous(brt_facts *facts, const char *prefix, const char *name, const char *value);
-
 void brt_forget_facts(brt_facts *facts, const char *prefix);
 void brt_facts_free(brt_facts *facts);
 

@@ -113,7 +113,7 @@ berth_status brt_observe_rocblas(brt_facts *facts, const char *given, char libra
         return brt_fail(error, BERTH_BAD_OPTION,
                         "%s holds neither librocblas.so nor rocBLAS's TensileLibrary files", given);
     }
-    brt_set_anonymous(facts, "build/", "rocblas", folder);
+    brt_set_fact(facts, "build/", "rocblas", folder);
     brt_set_fact(facts, "build/", "rocblas_targets", has_kernels ? targets : NULL);
     return BERTH_OK;
 }

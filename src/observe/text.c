@@ -3,12 +3,7 @@
 #include <berth/devices.h>
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
-
-static const char name_characters[] =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
 
 static int digit_value(char character) {
     int lower = character | 0x20;
@@ -120,39 +115,4 @@ void brt_copy_line(char *line, size_t bytes, const char *text) {
         line[length] = (char)(text[length] == '\t' ? ' ' : text[length]);
     }
     brt_make_printable(line, length);
-}
-
-/* The length of `name` if `text` starts with it as a whole word, else 0. */
-static size_t word_length(const char *text, const char *name) {
-    const char *rest = name && *name ? brt_after(text, name) : NULL;
-    return rest && !strspn(rest, name_characters) ? (size_t)(rest - text) : 0;
-}
-
-static size_t user_name_length(const char *text, const char *at) {
-    if (at - text >= 6 && brt_after(at - 6, "/home/")) {
-        return strcspn(at, "/: \n");
-    }
-    const char *home = getenv("HOME");
-    const char *home_name = home ? strrchr(home, '/') : NULL;
-    size_t length = word_length(at, getenv("USER"));
-    return length || !home_name ? length : word_length(at, home_name + 1);
-}
-
-void brt_anonymise(char *copy, size_t bytes, const char *text) {
-    struct utsname system = {0};
-    uname(&system);
-    system.nodename[strcspn(system.nodename, ".")] = '\0';
-    size_t used = 0;
-    for (const char *at = text; *at && used + sizeof "$HOSTNAME" < bytes;) {
-        bool starts_word = at == text || !strchr(name_characters, at[-1]);
-        size_t user = starts_word ? user_name_length(text, at) : 0;
-        size_t host = starts_word && !user ? word_length(at, system.nodename) : 0;
-        if (user || host) {
-            used = (size_t)(stpcpy(copy + used, user ? "$USER" : "$HOSTNAME") - copy);
-            at += user + host;
-        } else {
-            copy[used++] = *at++;
-        }
-    }
-    copy[used] = '\0';
 }

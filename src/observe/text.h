@@ -31,7 +31,4 @@ void brt_make_printable(char *text, size_t length);
 /* Copies what fits of the first line as printable ASCII. `text` may be NULL, or `line` itself. */
 void brt_copy_line(char *line, size_t bytes, const char *text);
 
-/* Copies `text` with $USER and $HOSTNAME in place of those names. */
-void brt_anonymise(char *copy, size_t bytes, const char *text);
-
 #endif

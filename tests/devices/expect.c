@@ -16,6 +16,24 @@ void take_report(shell_result result) {
     report = parse_json(result.out);
 }
 
+/* A replay's reasons lack the folders' names. */
+static void cut_texts_at_paths(json_t *part) {
+    size_t index;
+    const char *key;
+    json_t *inner;
+    json_array_foreach (part, index, inner) {
+        cut_texts_at_paths(inner);
+    }
+    json_object_foreach (part, key, inner) {
+        const char *text = json_string_value(inner);
+        if (text && !strcmp(key, "reason") && strchr(text, '/')) {
+            json_object_set_new(part, key, json_stringn(text, strcspn(text, "/")));
+        } else {
+            cut_texts_at_paths(inner);
+        }
+    }
+}
+
 void survey(const char *flags_format, ...) {
     char flags[1024];
     va_list arguments;
@@ -26,9 +44,13 @@ void survey(const char *flags_format, ...) {
     take_report(run_shell("env -i " BERTH " --json --replay %s/capture.json", machine_root()));
     json_t *replayed = json_incref(report);
     survey_once(flags);
-    if (!json_equal(report, replayed)) {
+    json_t *live = json_deep_copy(report);
+    cut_texts_at_paths(live);
+    cut_texts_at_paths(replayed);
+    if (!json_equal(live, replayed)) {
         fail_msg("%s\nreplays as\n%s", json_dumps(report, 0), json_dumps(replayed, 0));
     }
+    json_decref(live);
     json_decref(replayed);
 }
 

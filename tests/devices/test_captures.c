@@ -2,9 +2,11 @@
 #include "devices/expect.h"
 
 #include "base/memory.h"
+#include "observe/anonymise.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 static void it_names_no_user_host_or_serial(void **state) {
     (void)state;
@@ -13,13 +15,13 @@ static void it_names_no_user_host_or_serial(void **state) {
     put_file("sys/bus/pci/devices/0000:01:00.0/serial_number", "SERIAL123\n");
     put_file("proc/self/cgroup", "0::/user.slice/alice-job\n");
     put_file("sys/groups/user.slice/alice-job/memory.max", "8589934592\n");
-    setenv("USER", "alice", 1);
+    unsetenv("USER");
     setenv("API_TOKEN", "hunter2", 1);
     run_shell("cd %s && mkdir -p alice/$(uname -n) && cp -L lib/libcuda.so.1 alice/$(uname -n) && "
               "ln -sf $PWD/alice/$(uname -n)/libcuda.so.1 lib",
               machine_root());
     const char *capture = run_berth("capture").out;
-    assert_contains(capture, "/$USER/$HOSTNAME");
+    assert_contains(capture, "/.../libcuda.so.1");
     assert_contains(capture, "8589934592");
     static const char *const secrets[] = {"alice", "SERIAL123", "hunter2", "buildhost"};
     for (size_t i = 0; i < BRT_LENGTH(secrets); i++) {
@@ -103,6 +105,57 @@ static void the_h100_replays(void **state) {
     assert_int_equal(json_array_size(report_part("problems")), 1);
 }
 
+static void a_path_keeps_only_standard_names(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"/usr/lib/x86_64-linux-gnu/libcuda.so.580.95.05", NULL},
+        {"/opt/rocm-6.3.0/lib/rocblas/library/TensileLibrary.dat: no such file", NULL},
+        {"cannot open /dev/dri/renderD128 or /dev/kfd for writing: Input/output error", NULL},
+        {"/scratch/ann_envs/merger/lib64/libOpenCL.so.1: file too short",
+         "/.../lib64/libOpenCL.so.1: file too short"},
+        {"/mnt/c/Users/Ann B Lee/lib/libcuda.so.1", "/.../lib/libcuda.so.1"},
+        {"/data/lib of Ann Lee/cuda-12.4/compat/libcuda.so.1",
+         "/.../cuda-12.4/compat/libcuda.so.1"},
+        {"/home/nvidia/libcuda.so.1", "/.../libcuda.so.1"},
+        {"/usr/local/o'neil, ann (old)/lib", "/usr/local/.../lib"},
+        {"cannot write to /home/Ann Lee: no room\nin '/tmp/ann.lee'",
+         "cannot write to /...: no room\nin '/tmp/..."},
+        {"ann/lib/libhiprtc.so does not load", ".../lib/libhiprtc.so does not load"},
+        {"ann(old)/lib", ".../lib"},
+        {"PATH=/usr/bin:/home/ann/bin", "PATH=/usr/.../bin"},
+        {"/usr/lib/libze_loader.so.1 needs ~ann/build/x.o", "/usr/lib/..."},
+        {"/srv/1042/libann", "/..."}};
+    for (size_t i = 0; i < BRT_LENGTH(cases); i++) {
+        char text[256];
+        brt_anonymise(text, sizeof text, cases[i][0]);
+        assert_string_equal(text, cases[i][cases[i][1] != NULL]);
+    }
+    struct utsname system;
+    char text[16];
+    assert_int_equal(uname(&system), 0);
+    brt_anonymise(text, sizeof "$HOSTNAME", system.nodename);
+    assert_string_equal(text, "$HOSTNAME");
+}
+
+static void what_a_broken_library_says_names_no_folder(void **state) {
+    (void)state;
+    add_nvidia_card(1, NULL);
+    put_file("ann's work/lib/libcuda.so.1", "broken");
+    static const char *const commands[] = {"capture", "selftest --device cuda"};
+    for (size_t i = 0; i < BRT_LENGTH(commands); i++) {
+        const char *file = run_shell("cd %s; LD_LIBRARY_PATH=\"$PWD/ann's work/lib\" " BERTH
+                                     " %s -o sent.json >/dev/null; cat sent.json",
+                                     machine_root(), commands[i])
+                               .out;
+        assert_contains(file, "/.../lib/libcuda.so.1: file too short");
+        assert_null(strstr(file, "ann's"));
+    }
+    assert_contains(
+        run_shell("cd %s; LD_LIBRARY_PATH=\"$PWD/ann's work/lib\" " BERTH " doctor", machine_root())
+            .out,
+        "ann's work/lib/libcuda.so.1");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(it_names_no_user_host_or_serial),
@@ -111,6 +164,8 @@ int main(void) {
         MACHINE_TEST(a_bad_one_is_refused_with_its_cause),
         MACHINE_TEST(a_failed_write_keeps_the_old_file),
         cmocka_unit_test(the_h100_replays),
+        MACHINE_TEST(a_path_keeps_only_standard_names),
+        MACHINE_TEST(what_a_broken_library_says_names_no_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
