@@ -7,10 +7,10 @@
  * control2d-600, which has a ninth of its size. */
 #include "base/error.h"
 #include "os/clock.h"
+#include "os/threads.h"
 #include "sparse/matrix/market.h"
 
 #include <math.h>
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -41,7 +41,7 @@ static double analysis_ms(const char *device, const char *path) {
     berth_solver *solver;
     berth_options options = {.size = sizeof options, .device = device};
     berth_statistics facts = {.size = sizeof facts};
-    require(brt_read_matrix(path, omp_get_max_threads(), &matrix, &error));
+    require(brt_read_matrix(path, brt_thread_count(0), &matrix, &error));
     start_device(&options);
     double start = brt_now_ms();
     require(berth_analyse(&matrix, &options, &solver, &error));

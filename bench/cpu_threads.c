@@ -1,17 +1,17 @@
-/* What threads gain on the CPU: one solver refactors and solves with them, and then without.
+/* What threads gain on the CPU: one solver refactors and solves with them, and another without.
  *
  *     bench-cpu_threads MATRIX...
  *
  * OMP_NUM_THREADS sets the count. A time is the least of the runs that start within a second.
- * Nearly all of a long run is its one factorisation on one thread.
+ * Nearly all of a long run is its two factorisations on one thread.
  * Exits with 1 if the bits differ, or if lap3d-100 gains under 6 times from 16 threads or more. */
 #include "base/error.h"
 #include "base/memory.h"
 #include "os/clock.h"
+#include "os/threads.h"
 #include "sparse/matrix/market.h"
 
 #include <math.h>
-#include <omp.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +22,7 @@ typedef struct {
     double refactor_ms;
     double solve_ms;
     double *x;
+    berth_statistics facts;
 } outcome;
 
 static berth_error error;
@@ -44,32 +45,34 @@ static double least_ms(berth_solver *solver, const berth_matrix *matrix, double 
     return least;
 }
 
-static outcome measure(berth_solver *solver, const berth_matrix *matrix, bool threaded) {
-    outcome result = {.x = BRT_NEW(double, matrix->rows)};
+static outcome measure(const berth_matrix *matrix, bool threaded) {
+    outcome result = {.x = BRT_NEW(double, matrix->rows), .facts.size = sizeof result.facts};
     require(result.x ? BERTH_OK : brt_no_memory(&error, "the solution"));
-    omp_set_max_active_levels(threaded);
+    berth_solver *solver;
+    berth_options options = {.size = sizeof options,
+                             .device = "cpu",
+                             .threads = threaded ? 0 : 1,
+                             .refinement_steps = -1};
+    require(berth_analyse(matrix, &options, &solver, &error));
+    require(berth_factor(solver, matrix->values, &error));
+    require(berth_read_statistics(solver, &result.facts, &error));
     result.refactor_ms = least_ms(solver, matrix, NULL);
     fprintf(stderr, "refactored %s in %.4g ms\n", threaded ? "with threads" : "alone",
             result.refactor_ms);
     result.solve_ms = least_ms(solver, matrix, result.x);
-    omp_set_max_active_levels(1);
+    berth_solver_free(solver);
     return result;
 }
 
 static bool compare(const char *path) {
     berth_matrix matrix;
-    berth_solver *solver;
-    berth_options options = {.size = sizeof options, .device = "cpu", .refinement_steps = -1};
-    berth_statistics facts = {.size = sizeof facts};
-    require(brt_read_matrix(path, omp_get_max_threads(), &matrix, &error));
+    require(brt_read_matrix(path, brt_thread_count(0), &matrix, &error));
     if (matrix.entries < matrix.rows) {
         require(brt_fail(&error, BERTH_UNSUPPORTED, "%s has fewer entries than rows", path));
     }
-    require(berth_analyse(&matrix, &options, &solver, &error));
-    require(berth_factor(solver, matrix.values, &error));
-    require(berth_read_statistics(solver, &facts, &error));
-    outcome team = measure(solver, &matrix, true);
-    outcome alone = measure(solver, &matrix, false);
+    outcome team = measure(&matrix, true);
+    outcome alone = measure(&matrix, false);
+    berth_statistics facts = team.facts;
 
     const char *name = basename(path);
     double gain = alone.refactor_ms / team.refactor_ms;
@@ -80,7 +83,6 @@ static bool compare(const char *path) {
            team.solve_ms, alone.solve_ms / team.solve_ms, same ? "same" : "DIFFERENT",
            slow ? ", goal MISSED" : "");
     fflush(stdout);
-    berth_solver_free(solver);
     brt_matrix_free(&matrix);
     brt_free(team.x);
     brt_free(alone.x);

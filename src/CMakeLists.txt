@@ -32,7 +32,7 @@ endfunction()
 
 # The helpers hold no state, so each shared library takes a hidden copy.
 file(GLOB base_sources CONFIGURE_DEPENDS base/*.c os/*.c)
-list(FILTER base_sources EXCLUDE REGEX "/process\\.c$")
+list(FILTER base_sources EXCLUDE REGEX "/(process|pool)\\.c$")
 add_library(berth-base OBJECT ${base_sources})
 target_link_libraries(berth-base PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 
@@ -50,7 +50,6 @@ if(NOT BERTH_SOLVER)
   return()
 endif()
 
-find_package(OpenMP REQUIRED COMPONENTS C)
 add_subdirectory(sparse)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)

@@ -5,8 +5,6 @@
 #include "os/clock.h"
 #include "sparse/methods/ldl.h"
 
-#include <omp.h>
-
 #define CAPSULE "berth.solver"
 
 /* Taking the interpreter's lock may mean waiting for another thread. */
@@ -218,12 +216,6 @@ static PyObject *read_factor(PyObject *module, PyObject *arguments) {
     return PyLong_FromLongLong(copy_factor(brt_ldl_factor(solver)->engine->self, &to));
 }
 
-static PyObject *end_idle_threads(PyObject *module, PyObject *nothing) {
-    (void)module, (void)nothing;
-    omp_pause_resource_all(omp_pause_soft);
-    return Py_NewRef(Py_None);
-}
-
 PyMODINIT_FUNC PyInit__core(void) {
     static PyMethodDef methods[] = {
         {"analyse", analyse, METH_VARARGS, NULL},
@@ -236,7 +228,6 @@ PyMODINIT_FUNC PyInit__core(void) {
         {"read_permutation", read_permutation, METH_VARARGS, NULL},
         {"read_incomplete_factor", read_incomplete_factor, METH_VARARGS, NULL},
         {"read_factor", read_factor, METH_VARARGS, NULL},
-        {"end_idle_threads", end_idle_threads, METH_NOARGS, NULL},
         {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "berth._core",
                                      .m_methods = methods};

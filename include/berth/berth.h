@@ -66,7 +66,7 @@ typedef struct {
 } berth_allocator;
 
 /* Replaces the host allocator; NULL restores the default. Call it while no Berth object exists.
- * Drivers, OpenMP, Jansson and zlib keep to their own. */
+ * Drivers, Jansson and zlib keep to their own. */
 BERTH_API void berth_set_allocator(const berth_allocator *allocator);
 BERTH_API berth_allocator berth_get_allocator(void);
 

@@ -1,8 +1,8 @@
 #include "cli/solver_options.h"
 
 #include "base/memory.h"
+#include "os/threads.h"
 #include "sparse/solver.h"
-#include "sparse/threads.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,9 +2,9 @@
 
 #include "base/numbers.h"
 #include "cli/signals.h"
+#include "os/threads.h"
 #include "sparse/matrix/market.h"
 #include "sparse/solver.h"
-#include "sparse/threads.h"
 
 #include <errno.h>
 #include <fcntl.h>

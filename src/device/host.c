@@ -1,12 +1,10 @@
 #include "device/host.h"
 
 #include "base/numbers.h"
-#include "os/clock.h"
+#include "os/pool.h"
 
 #include <berth/devices.h>
 
-#include <math.h>
-#include <stdatomic.h>
 #include <string.h>
 
 int64_t brt_host_available_bytes(bool with_swap) {
@@ -23,33 +21,20 @@ int64_t brt_host_available_bytes(bool with_swap) {
     return bytes;
 }
 
-/* Where other threads hold the cores, as a BLAS's do by spinning between its calls, a team waits
- * whole time slices for its last member. After such a stall, the process copies without teams for
- * long enough that stalls cost it about 2% of its time. */
-static _Atomic double no_teams_until_ms;
+typedef struct {
+    char *to;
+    const char *from;
+} copy;
 
-static void rest_if_stalled(double start_ms, int64_t bytes) {
-    enum { SLOW_CORE_BYTES_PER_MS = 2000000, REST_PER_STALL = 50, LONGEST_REST_MS = 2000 };
-    const double now_ms = brt_now_ms();
-    const double stall_ms = now_ms - start_ms - (double)bytes / SLOW_CORE_BYTES_PER_MS;
-    if (stall_ms > 0) {
-        no_teams_until_ms = now_ms + fmin(REST_PER_STALL * stall_ms, LONGEST_REST_MS);
-    }
+static void copy_range(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const copy *c = context;
+    memcpy(c->to + first, c->from + first, (size_t)(end - first));
 }
 
 void brt_host_copy(void *to, const void *from, int64_t bytes, int threads) {
-    enum { PIECE_BYTES = 64 * BRT_KIB, LEAST_PIECES = 8, MOST_THREADS = 8 };
-    /* Half of the cores stay free, since every thread must get one before the copy can end. */
-    const int team = (int)brt_min(threads / 2, MOST_THREADS);
-    const double start_ms = brt_now_ms();
-    if (team < 2 || bytes < (int64_t)LEAST_PIECES * PIECE_BYTES || start_ms < no_teams_until_ms) {
-        memcpy(to, from, (size_t)bytes);
-        return;
-    }
-#pragma omp parallel for num_threads(team)
-    for (int64_t done = 0; done < bytes; done += PIECE_BYTES) {
-        memcpy((char *)to + done, (const char *)from + done,
-               (size_t)brt_min(bytes - done, PIECE_BYTES));
-    }
-    rest_if_stalled(start_ms, bytes);
+    enum { LEAST_THREADED_BYTES = 512 * BRT_KIB, MOST_THREADS = 8 };
+    /* Half of the cores stay free, so that a thread seldom loses its own in mid-copy. */
+    const int team = bytes < LEAST_THREADED_BYTES ? 1 : (int)brt_min(threads / 2, MOST_THREADS);
+    brt_parallel_for(team, bytes, BRT_EVEN_RANGES, copy_range, &(copy){to, from});
 }

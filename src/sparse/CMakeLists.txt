@@ -1,5 +1,6 @@
 berth_objects(berth-solver . ../device)
-target_link_libraries(berth-solver PUBLIC OpenMP::OpenMP_C ZLIB::ZLIB)
+target_sources(berth-solver PRIVATE ../os/pool.c)
+target_link_libraries(berth-solver PUBLIC ZLIB::ZLIB)
 
 # A part that needs a library or a compiler flag says so in its own Part.cmake.
 file(GLOB_RECURSE parts CONFIGURE_DEPENDS Part.cmake)

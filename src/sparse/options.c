@@ -2,8 +2,8 @@
 #include "base/options.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/threads.h"
 #include "sparse/solver.h"
-#include "sparse/threads.h"
 
 #include <inttypes.h>
 

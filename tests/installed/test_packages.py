@@ -73,10 +73,10 @@ def test_cmake(shell, how):
 
 
 def test_libberth_builds_alone(shell):
-    options = "-DBERTH_SOLVER=OFF -DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON"
+    options = "-DBERTH_SOLVER=OFF"
     shell(f"cmake -S {CLIENT} -B . {FETCH} {options}; cmake --build . -t client")
     assert LISTED in shell("./client")
-    assert not re.search("gomp|blas", shell("ldd client"))
+    assert not re.search("berth-sparse|blas", shell("ldd client"))
 
 
 def test_only_berths_names_are_exported(shell):
@@ -104,7 +104,7 @@ def test_a_self_contained_wheel(shell):
     assert_pip_installs(shell, "source/dist/*.whl")
     for program in ("_core.abi3.so", "berth", "berth-probe"):
         libraries = shell(f"ldd new/lib/*/site-packages/berth/{program}")
-        assert not re.search("(jansson|gomp).* => /(usr/)?lib", libraries)
+        assert not re.search("jansson.* => /(usr/)?lib", libraries)
 
 
 @pytest.mark.parametrize("source", ['"git+file://$ROOT"', "berth-*.tar.gz"], ids=["git", "sdist"])

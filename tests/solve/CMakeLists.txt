@@ -1,7 +1,6 @@
 berth_test(market SOURCES test_market.c LIBRARIES berth-sparse-static)
 berth_test(solve-command SOURCES test_command.c LIBRARIES berth-sparse-static)
 add_dependencies(test-solve-command make-kkt)
-berth_test(threads SOURCES test_threads.c LIBRARIES berth-sparse-static)
 
 add_test(NAME admm COMMAND admm)
 

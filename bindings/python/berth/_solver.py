@@ -29,9 +29,6 @@ if TYPE_CHECKING:
 PER_THREAD_STREAM = 2  # CUDA's one handle for a different stream in each thread
 STATUSES_WITH_AN_ANSWER = ("BERTH_SINGULAR", "BERTH_INACCURATE", "BERTH_NOT_CONVERGED")
 
-# With GCC's OpenMP, a forked child would wait for ever for threads that only its parent has.
-os.register_at_fork(before=_core.end_idle_threads)
-
 
 class Solver:
     """Analyses and factors a sparse matrix. `help(berth.Options)` lists the options.

@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "os/clock.h"
+#include "os/pool.h"
 
 enum { LEAST_THREADED_ITEMS = 16384 };
 
@@ -32,15 +33,25 @@ typedef double range_function(work_arrays on, work_numbers with, long first, lon
 static range_function *const functions[] = {
     OPERATIONS(FUNCTION_NAME, REDUCTION_NAME, FUNCTION_NAME)};
 
-static void run_piece(brt_machine *machine, const brt_work *work, bool reduces, int64_t pieces,
-                      int64_t index) {
+typedef struct {
+    const brt_work *work;
+    int64_t pieces;
+    double *results; /* NULL unless it reduces */
+} division;
+
+static void run_pieces(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const division *d = context;
+    const brt_work *work = d->work;
     const int64_t count = work->with.count;
-    const int64_t piece = index % pieces;
-    const double result = functions[work->operation](
-        arrays_of_vector(work->on, &work->with, index / pieces), work->with, piece * count / pieces,
-        (piece + 1) * count / pieces);
-    if (reduces) {
-        machine->parts[index] = result;
+    for (int64_t index = first; index < end; index++) {
+        const int64_t piece = index % d->pieces;
+        const double result = functions[work->operation](
+            arrays_of_vector(work->on, &work->with, index / d->pieces), work->with,
+            piece * count / d->pieces, (piece + 1) * count / d->pieces);
+        if (d->results) {
+            d->results[index] = result;
+        }
     }
 }
 
@@ -50,21 +61,13 @@ void brt_run_on_cpu(brt_machine *machine, const brt_work *work, int parts) {
                            : work->is_ordered ? 1
                                               : brt_divide_up(work->with.count, BRT_ITEMS_PER_PART);
     const int64_t all = pieces * work->vectors;
-    brt_crew *crew = &machine->crews[work->operation];
+    brt_throttle *throttle = &machine->throttles[work->operation];
     const bool is_shared = items >= LEAST_THREADED_ITEMS && all > 1 && machine->threads > 1;
     const double start = is_shared ? brt_now_ms() : 0;
-    if (is_shared && brt_crew_size(crew) > 1) {
-#pragma omp parallel for num_threads(brt_crew_size(crew)) schedule(static)
-        for (int64_t index = 0; index < all; index++) {
-            run_piece(machine, work, parts > 0, pieces, index);
-        }
-    } else {
-        for (int64_t index = 0; index < all; index++) {
-            run_piece(machine, work, parts > 0, pieces, index);
-        }
-    }
+    brt_parallel_for(is_shared ? brt_throttle_threads(throttle) : 1, all, BRT_EVEN_RANGES,
+                     run_pieces, &(division){work, pieces, parts ? machine->parts : NULL});
     if (is_shared) {
-        brt_crew_record(crew, (double)items * (double)brt_max(work->with.terms, 1),
-                        brt_now_ms() - start);
+        brt_throttle_record(throttle, (double)items * (double)brt_max(work->with.terms, 1),
+                            brt_now_ms() - start);
     }
 }

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-/* A first guess, which the crews replace by what they measure. */
+/* A first guess, which the throttles replace by what they measure. */
 #define MS_PER_ITEM 2e-6
 
 typedef struct {
@@ -27,7 +27,7 @@ static void point(const declared_array *array, void *memory) {
 void brt_machine_start(brt_machine *machine, brt_gpu *gpu, int threads) {
     *machine = (brt_machine){.gpu = gpu, .threads = threads, .most_vectors = 1};
     for (int operation = 0; operation < OPERATION_COUNT; operation++) {
-        machine->crews[operation] = brt_crew_of(threads, MS_PER_ITEM);
+        machine->throttles[operation] = brt_throttle_of(threads, MS_PER_ITEM);
     }
 }
 

@@ -7,7 +7,7 @@
 
 #include "base/list.h"
 #include "device/gpu.h"
-#include "sparse/factor/cpu/crew.h"
+#include "os/throttle.h"
 
 #define DEVICE static inline
 #define GLOBAL
@@ -53,7 +53,7 @@ typedef struct {
     double *tickets;
     double *device_parts;
     double *parts;
-    brt_crew crews[OPERATION_COUNT];
+    brt_throttle throttles[OPERATION_COUNT];
 
     berth_error failure;
 } brt_machine;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/pool.h"
 
 typedef enum { WHOLE_ROW, BELOW_DIAGONAL, ABOVE_DIAGONAL } row_part;
 
@@ -31,6 +32,28 @@ static int32_t measure(brt_rows rows, row_part part, int32_t *order, int32_t *le
     return terms;
 }
 
+typedef struct {
+    brt_rows rows;
+    row_part part;
+    const int32_t *positions;
+    brt_row_sums *sums;
+} term_list;
+
+static void write_terms(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const term_list l = *(term_list *)context;
+    for (int32_t row = (int32_t)first; row < end; row++) {
+        int32_t term = l.sums->starts[l.positions[row]];
+        for (int32_t k = l.rows.starts[row]; k < l.rows.starts[row + 1]; k++) {
+            const int32_t column = l.rows.indices[k];
+            if (belongs(l.part, row, column)) {
+                l.sums->indices[term] = l.part == WHOLE_ROW ? column : l.positions[column];
+                l.sums->places[term++] = l.rows.places ? l.rows.places[k] : k;
+            }
+        }
+    }
+}
+
 /* `positions` is work space. */
 static void list_terms(const brt_machine *machine, brt_rows rows, row_part part,
                        const int32_t *lengths, int32_t *positions, brt_row_sums *sums) {
@@ -40,17 +63,8 @@ static void list_terms(const brt_machine *machine, brt_rows rows, row_part part,
         positions[sums->order[p]] = p;
         sums->starts[p + 1] = sums->starts[p] + lengths[sums->order[p]];
     }
-#pragma omp parallel for num_threads(machine->threads) if (rows.count >= LEAST_THREADED_ROWS)
-    for (int32_t row = 0; row < rows.count; row++) {
-        int32_t term = sums->starts[positions[row]];
-        for (int32_t k = rows.starts[row]; k < rows.starts[row + 1]; k++) {
-            const int32_t column = rows.indices[k];
-            if (belongs(part, row, column)) {
-                sums->indices[term] = part == WHOLE_ROW ? column : positions[column];
-                sums->places[term++] = rows.places ? rows.places[k] : k;
-            }
-        }
-    }
+    brt_parallel_for(rows.count >= LEAST_THREADED_ROWS ? machine->threads : 1, rows.count,
+                     BRT_EVEN_RANGES, write_terms, &(term_list){rows, part, positions, sums});
 }
 
 static void plan(brt_machine *machine, brt_rows rows, row_part part, brt_row_sums *sums) {

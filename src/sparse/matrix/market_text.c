@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/pool.h"
 #include "sparse/matrix/decimal.h"
 #include "sparse/matrix/lines.h"
 #include "sparse/matrix/pattern.h"
@@ -361,6 +362,31 @@ static void append_slice(brt_market *market, const brt_market *slice) {
     market->count += slice->count;
 }
 
+typedef struct {
+    const parser *whole;
+    const brt_lines *parts;
+    brt_market *slices;
+    berth_error *errors;
+} division;
+
+static void parse_parts(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const division *d = context;
+    for (int64_t i = first; i < end; i++) {
+        parser part = *d->whole;
+        int64_t at = part.market->count + d->parts[i].number - part.lines.number;
+        brt_market *slice = &d->slices[i];
+        *slice = *part.market;
+        slice->count = 0;
+        slice->row_of += at;
+        slice->column_of += at;
+        slice->values += at;
+        part.lines = d->parts[i];
+        part.error = &d->errors[i];
+        d->errors[i].status = parse_part(part, slice);
+    }
+}
+
 /* Shares out the lines that are in memory, with room for an entry on each. */
 static berth_status parse_in_parts(parser *p) {
     brt_market *market = p->market;
@@ -379,19 +405,7 @@ static berth_status parse_in_parts(parser *p) {
     }
     brt_market slices[MOST_PARTS];
     berth_error errors[MOST_PARTS];
-#pragma omp parallel for num_threads(p->threads)
-    for (int i = 0; i < p->threads; i++) {
-        int64_t at = market->count + parts[i].number - p->lines.number;
-        slices[i] = *market;
-        slices[i].count = 0;
-        slices[i].row_of += at;
-        slices[i].column_of += at;
-        slices[i].values += at;
-        parser part = *p;
-        part.lines = parts[i];
-        part.error = &errors[i];
-        errors[i].status = parse_part(part, &slices[i]);
-    }
+    brt_parallel_for(p->threads, p->threads, 1, parse_parts, &(division){p, parts, slices, errors});
     for (int i = 0; i < p->threads; i++) {
         if (errors[i].status) {
             return brt_fail(p->error, errors[i].status, "%s", errors[i].message);

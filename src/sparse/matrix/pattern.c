@@ -4,12 +4,13 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/pool.h"
 
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEAST_THREADED_ENTRIES = 100000, LONGEST_INSERTION_SORT = 32, COLUMNS_PER_TURN = 1024 };
+enum { LEAST_THREADED_ENTRIES = 100000, LONGEST_INSERTION_SORT = 32, COLUMNS_PER_TASK = 1024 };
 
 /* A given entry, folded into the lower triangle. Keys sort by row, then lower values before their
  * mirrors, then the caller's order. */
@@ -39,16 +40,18 @@ typedef struct {
     entry_key *keys;
     int32_t *key_starts; /* n + 1 */
     tally *before;       /* n + 1: what the earlier columns hold */
+    brt_pattern *pattern;
 } builder;
 
 /* Leaves in `columns` the compressed column or row that each entry belongs to. */
-static void expand_starts(builder *build) {
+static void expand_starts(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const builder *build = context;
     const berth_matrix *matrix = build->matrix;
-#pragma omp parallel for num_threads(build->threads)
-    for (int32_t line = 0; line < build->n; line++) {
-        int64_t end = brt_index_at(matrix->starts, matrix->index_bits, line + 1) - matrix->base;
+    for (int32_t line = (int32_t)first; line < end; line++) {
+        int64_t stop = brt_index_at(matrix->starts, matrix->index_bits, line + 1) - matrix->base;
         for (int64_t k = brt_index_at(matrix->starts, matrix->index_bits, line) - matrix->base;
-             k < end; k++) {
+             k < stop; k++) {
             build->columns[k] = line;
         }
     }
@@ -70,10 +73,11 @@ static inline position position_of(const builder *build, int32_t k) {
     return matrix->layout == BERTH_CSC ? (position){index, line} : (position){line, index};
 }
 
-static void make_keys(builder *build) {
+static void make_keys(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const builder *build = context;
     const berth_matrix *matrix = build->matrix;
-#pragma omp parallel for num_threads(build->threads)
-    for (int32_t k = 0; k < build->given; k++) {
+    for (int32_t k = (int32_t)first; k < end; k++) {
         position at = position_of(build, k);
         bool is_mirror = at.row < at.column && matrix->triangle == BERTH_BOTH;
         build->columns[k] = (int32_t)(brt_min(at.row, at.column) - matrix->base);
@@ -163,14 +167,29 @@ static inline tally merge_column(const builder *build, int32_t column, tally use
     }
 }
 
-static bool fill_pattern(builder *build, brt_pattern *pattern) {
-    tally *before = build->before;
-#pragma omp parallel for num_threads(build->threads) schedule(dynamic, COLUMNS_PER_TURN)
-    for (int32_t column = 0; column < build->n; column++) {
+static void sort_columns(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const builder *build = context;
+    for (int32_t column = (int32_t)first; column < end; column++) {
         int32_t start = build->key_starts[column];
         sort_keys(build->keys + start, build->key_starts[column + 1] - start);
-        before[column + 1] = merge_column(build, column, (tally){0}, NULL);
+        build->before[column + 1] = merge_column(build, column, (tally){0}, NULL);
     }
+}
+
+static void write_columns(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const builder *build = context;
+    for (int32_t column = (int32_t)first; column < end; column++) {
+        build->pattern->starts[column] = build->before[column].entries;
+        merge_column(build, column, build->before[column], build->pattern);
+    }
+}
+
+static bool fill_pattern(builder *build) {
+    brt_pattern *pattern = build->pattern;
+    tally *before = build->before;
+    brt_parallel_for(build->threads, build->n, COLUMNS_PER_TASK, sort_columns, build);
     before[0] = (tally){0};
     for (int32_t column = 0; column < build->n; column++) {
         before[column + 1].entries += before[column].entries;
@@ -190,16 +209,12 @@ static bool fill_pattern(builder *build, brt_pattern *pattern) {
         !pattern->mirrors) {
         return false;
     }
-#pragma omp parallel for num_threads(build->threads) schedule(dynamic, COLUMNS_PER_TURN)
-    for (int32_t column = 0; column < build->n; column++) {
-        pattern->starts[column] = before[column].entries;
-        merge_column(build, column, before[column], pattern);
-    }
+    brt_parallel_for(build->threads, build->n, COLUMNS_PER_TASK, write_columns, build);
     pattern->starts[build->n] = pattern->entries;
     return true;
 }
 
-static berth_status run_builder(builder *build, brt_pattern *pattern, berth_error *error) {
+static berth_status run_builder(builder *build, berth_error *error) {
     build->columns = BRT_NEW(int32_t, build->given);
     build->keys = BRT_NEW(entry_key, build->given);
     build->key_starts = BRT_NEW_ZEROED(int32_t, build->n + 1);
@@ -208,17 +223,18 @@ static berth_status run_builder(builder *build, brt_pattern *pattern, berth_erro
         return brt_no_memory(error, "the matrix's pattern");
     }
     if (build->matrix->layout != BERTH_TRIPLETS) {
-        expand_starts(build);
+        brt_parallel_for(build->threads, build->n, BRT_EVEN_RANGES, expand_starts, build);
     }
-    make_keys(build);
-    return group_by_column(build) && fill_pattern(build, pattern)
+    brt_parallel_for(build->threads, build->given, BRT_EVEN_RANGES, make_keys, build);
+    return group_by_column(build) && fill_pattern(build)
                ? BERTH_OK
                : brt_no_memory(error, "the matrix's pattern");
 }
 
 berth_status brt_pattern_build(const berth_matrix *matrix, int threads, brt_pattern *pattern,
                                berth_error *error) {
-    builder build = {.matrix = matrix, .given = (int32_t)brt_entry_count(matrix)};
+    builder build = {
+        .matrix = matrix, .given = (int32_t)brt_entry_count(matrix), .pattern = pattern};
     build.n = (int32_t)matrix->rows;
     build.threads = build.given >= LEAST_THREADED_ENTRIES && threads > 1 ? threads : 1;
     *pattern = (brt_pattern){.n = build.n,
@@ -227,7 +243,7 @@ berth_status brt_pattern_build(const berth_matrix *matrix, int threads, brt_patt
                              .layout = matrix->layout,
                              .triangle = matrix->triangle,
                              .base = matrix->base};
-    berth_status status = run_builder(&build, pattern, error);
+    berth_status status = run_builder(&build, error);
     brt_free(build.columns);
     brt_free(build.keys);
     brt_free(build.key_starts);

@@ -1,6 +1,7 @@
 #include "sparse/analysis/order/coarsen.h"
 
 #include "base/memory.h"
+#include "os/pool.h"
 
 #include <string.h>
 
@@ -60,14 +61,19 @@ static void match_range(const matching *m, int32_t first, int32_t end) {
     }
 }
 
-static void match(const matching *m, int shares) {
+static void match_blocks(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const matching *m = context;
+    for (; first < end; first += BLOCK) {
+        match_range(m, (int32_t)first, (int32_t)brt_min(first + BLOCK, end));
+    }
+}
+
+static void match(matching *m, int shares) {
     int32_t n = m->fine->graph.n;
     memset(m->mates, UNMATCHED, (size_t)n * sizeof *m->mates);
     if (n > BLOCK) {
-#pragma omp taskloop num_tasks(shares)
-        for (int64_t first = 0; first < n; first += BLOCK) {
-            match_range(m, (int32_t)first, (int32_t)brt_min(first + BLOCK, n));
-        }
+        brt_parallel_for(shares, n, BLOCK, match_blocks, m);
     }
     match_range(m, 0, n);
 }
@@ -118,6 +124,26 @@ static int64_t contract_share(const matching *m, int32_t first, int32_t end, int
     return used - 1;
 }
 
+typedef struct {
+    const matching *m;
+    int shares;
+    const int64_t *starts;
+    uint32_t *slots;
+    brt_coarse_graph *coarse;
+    _Atomic int64_t size;
+} contraction;
+
+static void contract_shares(void *context, int64_t first, int64_t end, int thread) {
+    contraction *c = context;
+    int32_t n = c->m->fine->graph.n;
+    for (int s = (int)first; s < end; s++) {
+        c->coarse->strengths[c->starts[s]] = 0;
+        c->size += contract_share(c->m, brt_share_start(n, s, c->shares),
+                                  brt_share_start(n, s + 1, c->shares), c->starts[s],
+                                  c->slots + (int64_t)thread * c->coarse->graph.n, c->coarse);
+    }
+}
+
 static bool contract(const matching *m, int shares, brt_coarse_graph *coarse) {
     const brt_graph *graph = &m->fine->graph;
     int64_t starts[BRT_MOST_SHARES + 1] = {0};
@@ -137,19 +163,11 @@ static bool contract(const matching *m, int shares, brt_coarse_graph *coarse) {
     uint32_t *slots = BRT_NEW(uint32_t, (int64_t)n * shares);
     coarse->strengths = BRT_NEW(uint32_t, starts[shares]);
     bool ok = brt_graph_allocate(n, starts[shares], &coarse->graph) && coarse->strengths && slots;
-    for (int s = 0; ok && s < shares; s++) {
-        int64_t start = starts[s];
-#pragma omp task if (s + 1 < shares)
-        {
-            coarse->strengths[start] = 0;
-            int64_t size = contract_share(m, brt_share_start(graph->n, s, shares),
-                                          brt_share_start(graph->n, s + 1, shares), start,
-                                          slots + (int64_t)s * n, coarse);
-#pragma omp atomic
-            coarse->graph.size += size;
-        }
+    if (ok) {
+        contraction c = {m, shares, starts, slots, coarse, 0};
+        brt_parallel_for(shares, shares, 1, contract_shares, &c);
+        coarse->graph.size = c.size;
     }
-#pragma omp taskwait
     brt_free(slots);
     return ok;
 }

@@ -10,8 +10,7 @@ typedef struct {
     int32_t *merged_into; /* for each vertex of the finer graph */
 } brt_coarse_graph;
 
-/* No pair weighs more than `heaviest`. Shares its work as OpenMP tasks. The result may be freed
- * after a failure. */
+/* No pair weighs more than `heaviest`. The result may be freed after a failure. */
 bool brt_coarsen(const brt_coarse_graph *fine, int32_t heaviest, uint64_t seed, int threads,
                  brt_coarse_graph *coarse);
 void brt_coarse_graph_free(brt_coarse_graph *coarse);

@@ -1,11 +1,11 @@
 #include "sparse/analysis/order/dissection.h"
 
 #include "base/memory.h"
+#include "os/pool.h"
 #include "sparse/analysis/order/minimum_degree.h"
 #include "sparse/analysis/order/separator.h"
 
 #include <math.h>
-#include <omp.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -120,9 +120,21 @@ static bool order_leaf(const brt_graph *whole, int32_t *vertices, int32_t count)
     return ok;
 }
 
-static void copy_lists(const brt_graph *graph, const uint8_t *sides, const int32_t *numbers,
-                       int32_t first, int32_t end, part halves[2]) {
-    for (int32_t v = first; v < end; v++) {
+typedef struct {
+    const brt_graph *graph;
+    const uint8_t *sides;
+    const int32_t *numbers;
+    part *halves;
+} splitting;
+
+static void copy_lists(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const splitting *s = context;
+    const brt_graph *graph = s->graph;
+    const uint8_t *sides = s->sides;
+    const int32_t *numbers = s->numbers;
+    part *halves = s->halves;
+    for (int64_t v = first; v < end; v++) {
         if (sides[v] == BRT_SEPARATOR || !halves[sides[v]].graph.starts) {
             continue;
         }
@@ -169,20 +181,17 @@ static bool split(const part *whole, const brt_cut *cut, int threads, int32_t *v
             halves[side].graph.size += graph->degrees[v];
         }
     }
-    int shares = brt_threads_for(graph->size, threads);
-    for (int s = 0; ok && s < shares; s++) {
-#pragma omp task if (s + 1 < shares)
-        copy_lists(graph, cut->sides, numbers, brt_share_start(graph->n, s, shares),
-                   brt_share_start(graph->n, s + 1, shares), halves);
+    if (ok) {
+        brt_parallel_for(brt_threads_for(graph->size, threads), graph->n, BRT_EVEN_RANGES,
+                         copy_lists, &(splitting){graph, cut->sides, numbers, halves});
     }
-#pragma omp taskwait
     brt_free(numbers);
     return ok;
 }
 
-static void count_placed(dissection *d, int32_t count) {
+static void count_placed(dissection *d, int32_t count, int thread) {
     int32_t placed = atomic_fetch_add(&d->placed, count) + count;
-    if (omp_get_thread_num() == 0 && !d->status && placed - d->reported > d->whole->n / 100) {
+    if (thread == 0 && !d->status && placed - d->reported > d->whole->n / 100) {
         d->reported = placed;
         if (brt_report(d->progress, "ordering", (double)placed / d->whole->n, d->error)) {
             d->status = BERTH_CANCELLED;
@@ -219,24 +228,47 @@ static bool divide(dissection *d, const part *p, part halves[2]) {
     return order_leaf(d->whole, vertices, n);
 }
 
-static void dissect(dissection *d, part p) {
+typedef struct {
+    brt_job job;
+    dissection *d;
+    part p;
+} part_job;
+
+static void run_part(brt_job *job, int thread);
+
+static bool spawn_part(dissection *d, part p) {
+    part_job *job = BRT_NEW(part_job, 1);
+    if (job) {
+        *job = (part_job){{.run = run_part}, d, p};
+        brt_spawn(&job->job);
+    }
+    return job;
+}
+
+static void dissect(dissection *d, part p, int thread) {
     part halves[2] = {0};
     if (d->status == BERTH_OK && !divide(d, &p, halves)) {
         d->status = BERTH_OUT_OF_MEMORY;
     }
-    count_placed(d, p.graph.n - halves[0].graph.n - halves[1].graph.n);
+    count_placed(d, p.graph.n - halves[0].graph.n - halves[1].graph.n, thread);
     if (p.graph.starts != d->whole->starts) {
         brt_graph_free(&p.graph);
     }
-    for (int side = 0; side < 2; side++) {
-        part half = halves[side];
-        if (half.graph.size >= SMALLEST_TASK) {
-#pragma omp task
-            dissect(d, half);
-        } else if (half.graph.n > 0) {
-            dissect(d, half);
+    bool shared =
+        d->threads > 1 && halves[1].graph.size >= SMALLEST_TASK && spawn_part(d, halves[1]);
+    for (int side = 0; side < (shared ? 1 : 2); side++) {
+        if (halves[side].graph.n > 0) {
+            dissect(d, halves[side], thread);
         }
     }
+}
+
+static void run_part(brt_job *job, int thread) {
+    part_job taken = *(part_job *)job;
+    if (taken.p.graph.starts != taken.d->whole->starts) {
+        brt_free(job);
+    }
+    dissect(taken.d, taken.p, thread);
 }
 
 berth_status brt_dissect(const brt_graph *graph, int tries, int threads,
@@ -251,9 +283,8 @@ berth_status brt_dissect(const brt_graph *graph, int tries, int threads,
                     .progress = progress,
                     .error = error};
     if (graph->n > 0) {
-#pragma omp parallel num_threads(d.threads)
-#pragma omp single
-        dissect(&d, (part){.graph = *graph});
+        part_job root = {{.run = run_part}, &d, {.graph = *graph}};
+        brt_wait(d.threads, &root.job);
     }
     return d.status == BERTH_OUT_OF_MEMORY ? brt_no_memory(error, "the ordering") : d.status;
 }

@@ -1,6 +1,7 @@
 #include "sparse/analysis/order/graph.h"
 
 #include "base/memory.h"
+#include "os/pool.h"
 
 #include <string.h>
 
@@ -29,9 +30,17 @@ int32_t brt_graph_weight(const brt_graph *graph) {
     return weight;
 }
 
-static void count_share(const brt_pattern *pattern, int32_t first, int32_t end, brt_graph *graph) {
+typedef struct {
+    const brt_pattern *pattern;
+    brt_graph *graph;
+} conversion;
+
+static void count_share(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const brt_pattern *pattern = ((conversion *)context)->pattern;
+    brt_graph *graph = ((conversion *)context)->graph;
     int32_t *degrees = graph->degrees;
-    for (int32_t v = first; v < end; v++) {
+    for (int64_t v = first; v < end; v++) {
         degrees[v] = pattern->starts[v + 1] - pattern->starts[v] - 2;
         graph->weights[v] = 1;
     }
@@ -44,9 +53,12 @@ static void count_share(const brt_pattern *pattern, int32_t first, int32_t end, 
 }
 
 /* Lists fill from their ends, so that each start finishes in its place. */
-static void fill_share(const brt_pattern *pattern, int32_t first, int32_t end, brt_graph *graph) {
+static void fill_share(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const brt_pattern *pattern = ((conversion *)context)->pattern;
+    brt_graph *graph = ((conversion *)context)->graph;
     int64_t *next = graph->starts;
-    for (int32_t column = end - 1; column >= 0; column--) {
+    for (int32_t column = (int32_t)end - 1; column >= 0; column--) {
         const int32_t *rows = pattern->rows + pattern->starts[column] + 1;
         int32_t length = pattern->starts[column + 1] - pattern->starts[column] - 1;
         if (length == 0 || rows[length - 1] < first) {
@@ -70,18 +82,11 @@ bool brt_graph_of_pattern(const brt_pattern *pattern, int threads, brt_graph *gr
         return false;
     }
     int shares = brt_threads_for(pattern->entries / 4, threads);
-#pragma omp parallel for num_threads(shares)
-    for (int s = 0; s < shares; s++) {
-        count_share(pattern, brt_share_start(n, s, shares), brt_share_start(n, s + 1, shares),
-                    graph);
-    }
+    conversion c = {pattern, graph};
+    brt_parallel_for(shares, n, BRT_EVEN_RANGES, count_share, &c);
     for (int32_t v = 0; v < n; v++) {
         graph->starts[v] = graph->size += graph->degrees[v];
     }
-#pragma omp parallel for num_threads(shares)
-    for (int s = 0; s < shares; s++) {
-        fill_share(pattern, brt_share_start(n, s, shares), brt_share_start(n, s + 1, shares),
-                   graph);
-    }
+    brt_parallel_for(shares, n, BRT_EVEN_RANGES, fill_share, &c);
     return true;
 }

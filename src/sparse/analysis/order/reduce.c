@@ -2,10 +2,9 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/pool.h"
 
 #include <math.h>
-#include <omp.h>
-#include <string.h>
 
 /* A vertex's fate in a round is its number in the next graph, or one of these. */
 enum { DROPPED = -1, ELIMINATED = -2 };
@@ -69,61 +68,65 @@ static int32_t list_neighbours(const brt_graph *graph, const int32_t *fates, int
     return length;
 }
 
-/* Writes the lists of one share of the next graph, from `start` on, and returns their length. */
-static int64_t build_share(const reducer *r, int32_t first, int32_t end, int64_t start,
-                           uint8_t *seen, brt_graph *next) {
-    int64_t used = 0;
-    for (int32_t v = first; v < end; v++) {
-        next->starts[v] = start + used;
-        next->weights[v] = 1;
-        next->degrees[v] = list_neighbours(r->graph, r->fates, r->candidates[v], seen,
-                                           next->neighbours + start + used);
-        used += next->degrees[v];
-    }
-    return used;
-}
-
-static int64_t bound_on_share(const reducer *r, int32_t first, int32_t end, int32_t n) {
-    int64_t bound = 0;
-    for (int32_t v = first; v < end; v++) {
-        bound += brt_min(bound_on_degree(r->graph, r->fates, r->candidates[v]), n);
-    }
-    return bound;
-}
-
 /* Rows of a kind stand together and differ much in work, so each thread takes many shares. */
-static bool build_graph(const reducer *r, int32_t n, brt_graph *next) {
-    enum { SHARES_EACH = 8, CACHE_LINE = 64 };
-    int threads = brt_threads_for(r->graph->size, r->threads);
-    int shares = threads > 1 ? SHARES_EACH * threads : 1;
-    int64_t starts[SHARES_EACH * BRT_MOST_SHARES + 1] = {0};
-#pragma omp parallel for num_threads(threads) schedule(dynamic)
-    for (int s = 0; s < shares; s++) {
-        starts[s + 1] =
-            bound_on_share(r, brt_share_start(n, s, shares), brt_share_start(n, s + 1, shares), n);
-    }
-    for (int s = 0; s < shares; s++) {
-        starts[s + 1] += starts[s];
-    }
-    int64_t stride = (int64_t)n + CACHE_LINE;
-    uint8_t *marks = BRT_NEW(uint8_t, threads * stride);
-    bool ok = brt_graph_allocate(n, starts[shares], next) && marks;
-    if (ok) {
-        int64_t size = 0;
-#pragma omp parallel num_threads(threads) reduction(+ : size)
-        {
-            uint8_t *seen =
-                memset(marks + omp_get_thread_num() * stride + CACHE_LINE, 0, (size_t)n);
-            seen[DROPPED] = seen[ELIMINATED] = 1;
-#pragma omp for schedule(dynamic)
-            for (int s = 0; s < shares; s++) {
-                size += build_share(r, brt_share_start(n, s, shares),
-                                    brt_share_start(n, s + 1, shares), starts[s], seen, next);
-            }
+enum { SHARES_EACH = 8, CACHE_LINE = 64 };
+
+typedef struct {
+    const reducer *r;
+    int32_t n;
+    int shares;
+    brt_graph *next;
+    uint8_t *marks; /* for each thread, a cache line and then n zeros */
+    _Atomic int64_t size;
+    int64_t starts[SHARES_EACH * BRT_MOST_SHARES + 1];
+} builder;
+
+static void bound_shares(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    builder *b = context;
+    const reducer *r = b->r;
+    for (int s = (int)first; s < end; s++) {
+        int64_t bound = 0;
+        int32_t stop = brt_share_start(b->n, s + 1, b->shares);
+        for (int32_t v = brt_share_start(b->n, s, b->shares); v < stop; v++) {
+            bound += brt_min(bound_on_degree(r->graph, r->fates, r->candidates[v]), b->n);
         }
-        next->size = size;
+        b->starts[s + 1] = bound;
     }
-    brt_free(marks);
+}
+
+static void build_shares(void *context, int64_t first, int64_t end, int thread) {
+    builder *b = context;
+    const reducer *r = b->r;
+    brt_graph *next = b->next;
+    uint8_t *seen = b->marks + thread * ((int64_t)b->n + CACHE_LINE) + CACHE_LINE;
+    seen[DROPPED] = seen[ELIMINATED] = 1;
+    int64_t at = b->starts[first];
+    int32_t stop = brt_share_start(b->n, (int)end, b->shares);
+    for (int32_t v = brt_share_start(b->n, (int)first, b->shares); v < stop; v++) {
+        next->starts[v] = at;
+        next->weights[v] = 1;
+        next->degrees[v] =
+            list_neighbours(r->graph, r->fates, r->candidates[v], seen, next->neighbours + at);
+        at += next->degrees[v];
+    }
+    b->size += at - b->starts[first];
+}
+
+static bool build_graph(const reducer *r, int32_t n, brt_graph *next) {
+    int threads = brt_threads_for(r->graph->size, r->threads);
+    builder b = {r, n, threads > 1 ? SHARES_EACH * threads : 1, next,
+                 .marks = BRT_NEW_ZEROED(uint8_t, threads * ((int64_t)n + CACHE_LINE))};
+    brt_parallel_for(threads, b.shares, 1, bound_shares, &b);
+    for (int s = 0; s < b.shares; s++) {
+        b.starts[s + 1] += b.starts[s];
+    }
+    bool ok = brt_graph_allocate(n, b.starts[b.shares], next) && b.marks;
+    if (ok) {
+        brt_parallel_for(threads, b.shares, 1, build_shares, &b);
+        next->size = b.size;
+    }
+    brt_free(b.marks);
     return ok;
 }
 
@@ -278,30 +281,39 @@ static bool eliminate_in_rounds(reducer *r) {
 
 /* Twins are neighbours whose other neighbours are the same. Equal hashes stand for equal sets: a
  * collision would cost some fill, and nothing else. */
-static int32_t find_leaders(const reducer *r, uint64_t *hashes, int32_t *leaders) {
-    const brt_graph *graph = r->graph;
-    int32_t merged = 0;
-#pragma omp parallel num_threads(brt_threads_for(graph->size, r->threads))
-    {
-#pragma omp for
-        for (int32_t v = 0; v < graph->n; v++) {
-            uint64_t hash = brt_scramble((uint64_t)v);
-            BRT_EACH_NEIGHBOUR (u, graph, v) {
-                hash += brt_scramble((uint64_t)*u);
-            }
-            hashes[v] = hash;
+typedef struct {
+    const brt_graph *graph;
+    uint64_t *hashes;
+    int32_t *leaders;
+    _Atomic int32_t merged;
+} twin_search;
+
+static void hash_neighbours(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    twin_search *s = context;
+    for (int64_t v = first; v < end; v++) {
+        uint64_t hash = brt_scramble((uint64_t)v);
+        BRT_EACH_NEIGHBOUR (u, s->graph, v) {
+            hash += brt_scramble((uint64_t)*u);
         }
-#pragma omp for reduction(+ : merged)
-        for (int32_t v = 0; v < graph->n; v++) {
-            int32_t leader = v;
-            BRT_EACH_NEIGHBOUR (u, graph, v) {
-                leader = hashes[*u] == hashes[v] && *u < leader ? *u : leader;
-            }
-            leaders[v] = leader;
-            merged += leader != v;
-        }
+        s->hashes[v] = hash;
     }
-    return merged;
+}
+
+static void find_leaders(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    twin_search *s = context;
+    const uint64_t *hashes = s->hashes;
+    int32_t merged = 0;
+    for (int32_t v = (int32_t)first; v < end; v++) {
+        int32_t leader = v;
+        BRT_EACH_NEIGHBOUR (u, s->graph, v) {
+            leader = hashes[*u] == hashes[v] && *u < leader ? *u : leader;
+        }
+        s->leaders[v] = leader;
+        merged += leader != v;
+    }
+    s->merged += merged;
 }
 
 static bool merge_twins(reducer *r, int32_t unknown_count) {
@@ -312,9 +324,12 @@ static bool merge_twins(reducer *r, int32_t unknown_count) {
     if (!hashes) {
         return false;
     }
-    int32_t merged = find_leaders(r, hashes, leaders);
+    twin_search search = {r->graph, hashes, leaders, 0};
+    int threads = brt_threads_for(r->graph->size, r->threads);
+    brt_parallel_for(threads, n, BRT_EVEN_RANGES, hash_neighbours, &search);
+    brt_parallel_for(threads, n, BRT_EVEN_RANGES, find_leaders, &search);
     brt_free(hashes);
-    if (merged <= n / WORTHWHILE) {
+    if (search.merged <= n / WORTHWHILE) {
         return true;
     }
     if (!(result->twins = BRT_NEW(int32_t, unknown_count))) {

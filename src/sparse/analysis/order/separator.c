@@ -3,6 +3,7 @@
 #include "sparse/analysis/order/separator.h"
 
 #include "base/memory.h"
+#include "os/pool.h"
 #include "sparse/analysis/order/coarsen.h"
 #include "sparse/analysis/order/levels.h"
 
@@ -82,6 +83,33 @@ static bool try_levels(const brt_graph *graph, int32_t root, int32_t *queue, brt
     return ok;
 }
 
+/* The multilevel cuts, and then perhaps the one from levels. */
+typedef struct {
+    const brt_graph *graph;
+    uint64_t seed;
+    int threads;
+    int32_t root;
+    int32_t *queue;
+    int multilevel;
+    brt_cut cuts[MOST_TRIES + 1];
+    _Atomic bool failed;
+} contest;
+
+static void try_cuts(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    contest *c = context;
+    for (int64_t k = first; k < end; k++) {
+        bool made =
+            k == c->multilevel
+                ? try_levels(c->graph, c->root, c->queue, &c->cuts[k])
+                : try_multilevel(c->graph, brt_scramble(c->seed + (uint64_t)k),
+                                 (int)brt_divide_up(c->threads, c->multilevel), &c->cuts[k]);
+        if (!made) {
+            c->failed = true;
+        }
+    }
+}
+
 static bool compete(const brt_graph *graph, brt_tries *tries, uint64_t seed, int threads,
                     int32_t root, int32_t *queue, brt_cut *cut) {
     int count = (int)brt_min(tries->multilevel, MOST_TRIES);
@@ -89,25 +117,20 @@ static bool compete(const brt_graph *graph, brt_tries *tries, uint64_t seed, int
     if (!sides) {
         return false;
     }
-    brt_cut cuts[MOST_TRIES];
-    bool made[MOST_TRIES];
-    for (int k = 0; k < count; k++) {
-        cuts[k].sides = sides + (int64_t)k * graph->n;
-#pragma omp task shared(cuts, made) if (threads > 1)
-        made[k] = try_multilevel(graph, brt_scramble(seed + (uint64_t)k),
-                                 (threads + count - 1) / count, &cuts[k]);
+    contest c = {graph, seed, threads, root, queue, .multilevel = count};
+    for (int k = 0; k <= count; k++) {
+        c.cuts[k].sides = k < count ? sides + (int64_t)k * graph->n : cut->sides;
     }
-    memset(cut->weights, 0, sizeof cut->weights);
-    bool ok = !tries->levels || try_levels(graph, root, queue, cut);
+    brt_parallel_for(threads, count + tries->levels, 1, try_cuts, &c);
+    *cut = c.cuts[count];
     double level_cost = brt_cut_cost(cut->weights);
-#pragma omp taskwait
-    for (int k = 0; k < count && (ok = ok && made[k]); k++) {
-        keep_better(&cuts[k], graph->n, cut);
+    for (int k = 0; k < count && !c.failed; k++) {
+        keep_better(&c.cuts[k], graph->n, cut);
     }
     tries->levels = level_cost <= 1.05 * brt_cut_cost(cut->weights);
     tries->multilevel = !tries->levels;
     brt_free(sides);
-    return ok;
+    return !c.failed;
 }
 
 bool brt_separate(const brt_graph *graph, brt_tries *tries, uint64_t seed, int threads,

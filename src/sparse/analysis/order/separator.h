@@ -10,8 +10,7 @@ typedef struct {
 } brt_tries;
 
 /* Finds the best cut into the caller's `sides`, and leaves in `tries` only the kind that won. If
- * none parts the graph, a side is empty. Shares its work as OpenMP tasks; `threads` does not change
- * the result. */
+ * none parts the graph, a side is empty. `threads` does not change the result. */
 bool brt_separate(const brt_graph *graph, brt_tries *tries, uint64_t seed, int threads,
                   brt_cut *cut);
 

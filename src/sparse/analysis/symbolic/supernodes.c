@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/pool.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -224,6 +225,22 @@ static bool find_rows(const brt_pattern *pattern, const int32_t *supernode_of,
     return done;
 }
 
+typedef struct {
+    brt_supernodes *nodes;
+    int32_t *supernode_of;
+} inversion;
+
+static void invert_order(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const inversion *to = context;
+    for (int32_t s = (int32_t)first; s < end; s++) {
+        for (int32_t j = to->nodes->first[s]; j < to->nodes->first[s + 1]; j++) {
+            to->supernode_of[j] = s;
+            to->nodes->column_of[to->nodes->order[j]] = j;
+        }
+    }
+}
+
 berth_status brt_find_supernodes(const brt_pattern *pattern, const brt_elimination *elimination,
                                  brt_merge_rule *merge, const void *context, int threads,
                                  brt_supernodes *supernodes, berth_error *error) {
@@ -234,13 +251,8 @@ berth_status brt_find_supernodes(const brt_pattern *pattern, const brt_eliminati
     bool done = result.order && result.column_of && supernode_of &&
                 group_columns(elimination, merge, context, supernode_of, &result);
     if (done) {
-#pragma omp parallel for num_threads(threads) if (n >= THREADED_COLUMNS)
-        for (int32_t s = 0; s < result.count; s++) {
-            for (int32_t j = result.first[s]; j < result.first[s + 1]; j++) {
-                supernode_of[j] = s;
-                result.column_of[result.order[j]] = j;
-            }
-        }
+        brt_parallel_for(n >= THREADED_COLUMNS ? threads : 1, result.count, BRT_EVEN_RANGES,
+                         invert_order, &(inversion){&result, supernode_of});
         done = find_rows(pattern, supernode_of, &result);
     }
     brt_free(supernode_of);

@@ -52,14 +52,15 @@ static brt_cpu_member carve_member(const brt_cpu *cpu, carver *from) {
 static int64_t lay_out(brt_cpu *cpu, char *block) {
     carver from = {block ? block + (-(uintptr_t)block & (CACHE_LINE - 1)) : NULL, 0};
     cpu->members = CARVE(&from, brt_cpu_member, (int64_t)cpu->batch * cpu->sides);
-    cpu->scratches = CARVE(&from, brt_cpu_scratch, (int64_t)cpu->factor_crew.threads * cpu->sides);
+    cpu->scratches =
+        CARVE(&from, brt_cpu_scratch, (int64_t)cpu->factor_throttle.threads * cpu->sides);
     for (int m = 0; m < cpu->batch * cpu->sides; m++) {
         brt_cpu_member member = carve_member(cpu, &from);
         if (cpu->members) {
             cpu->members[m] = member;
         }
     }
-    for (int t = 0; t < cpu->factor_crew.threads * cpu->sides; t++) {
+    for (int t = 0; t < cpu->factor_throttle.threads * cpu->sides; t++) {
         brt_cpu_scratch scratch = carve_scratch(&cpu->plan, &from);
         if (cpu->scratches) {
             cpu->scratches[t] = scratch;
@@ -74,9 +75,10 @@ static int64_t lay_out(brt_cpu *cpu, char *block) {
     return from.used < 0 ? -1 : from.used + CACHE_LINE;
 }
 
-static brt_crew crew_for(const brt_cpu *cpu, int threads, double ns, double ns_for_each_thread) {
+static brt_throttle throttle_for(const brt_cpu *cpu, int threads, double ns,
+                                 double ns_for_each_thread) {
     double busy = fmin(ns / ns_for_each_thread, cpu->plan.task_count) * cpu->batch;
-    return brt_crew_of((int)fmax(1, fmin(threads, busy)), ns * 1e-6 * cpu->batch);
+    return brt_throttle_of((int)fmax(1, fmin(threads, busy)), ns * 1e-6 * cpu->batch);
 }
 
 /* A thread must have work that repays its start, and all their scratch must stay small beside the
@@ -88,8 +90,8 @@ static void choose_threads(brt_cpu *cpu, int threads) {
     double allowance =
         32.0 * BRT_MIB + (2.0 * (double)plan->stored_entries + 100.0 * plan->n) * cpu->batch;
     int affordable = (int)fmin(threads, allowance / (double)scratch.used);
-    cpu->factor_crew = crew_for(cpu, affordable, plan->factor_ns, 150000);
-    cpu->solve_crew = crew_for(cpu, threads, plan->solve_ns, 50000);
+    cpu->factor_throttle = throttle_for(cpu, affordable, plan->factor_ns, 150000);
+    cpu->solve_throttle = throttle_for(cpu, threads, plan->solve_ns, 50000);
 }
 
 static void destroy(void *self) {

@@ -1,10 +1,11 @@
 #include "sparse/factor/cpu/state.h"
 
 #include "os/clock.h"
+#include "os/pool.h"
+#include "os/threads.h"
 #include "sparse/matrix/norms.h"
 
 #include <math.h>
-#include <omp.h>
 #include <string.h>
 
 static const brt_factor_result no_pivots = {
@@ -14,20 +15,31 @@ static int32_t earlier(int32_t a, int32_t b) {
     return a < 0 || (b >= 0 && b < a) ? b : a;
 }
 
-static void add_tally(brt_factor_result *total, const brt_factor_result *tally) {
-#pragma omp atomic
-    total->negative += tally->negative;
-    if (tally->perturbed || tally->regularised || tally->first_not_finite >= 0 ||
-        tally->first_wrong_sign >= 0) {
-#pragma omp critical(brt_cpu_tally)
-        {
-            total->perturbed += tally->perturbed;
-            total->regularised += tally->regularised;
-            total->first_perturbed = earlier(total->first_perturbed, tally->first_perturbed);
-            total->first_not_finite = earlier(total->first_not_finite, tally->first_not_finite);
-            total->first_wrong_sign = earlier(total->first_wrong_sign, tally->first_wrong_sign);
-        }
+/* The state of one factorisation, which its threads share. */
+typedef struct {
+    brt_cpu *cpu;
+    brt_factor_result *results;
+    berth_error *error;
+    berth_status status;
+    _Atomic int64_t next; /* ticket */
+    atomic_bool is_adding;
+} factorisation;
+
+static void add_tally(factorisation *f, brt_factor_result *total, const brt_factor_result *tally) {
+    if (!tally->negative && !tally->perturbed && !tally->regularised &&
+        tally->first_not_finite < 0 && tally->first_wrong_sign < 0) {
+        return;
     }
+    while (atomic_exchange(&f->is_adding, true)) {
+        brt_spin_hint();
+    }
+    total->negative += tally->negative;
+    total->perturbed += tally->perturbed;
+    total->regularised += tally->regularised;
+    total->first_perturbed = earlier(total->first_perturbed, tally->first_perturbed);
+    total->first_not_finite = earlier(total->first_not_finite, tally->first_not_finite);
+    total->first_wrong_sign = earlier(total->first_wrong_sign, tally->first_wrong_sign);
+    f->is_adding = false;
 }
 
 static int32_t unknown_of(const brt_cpu_plan *plan, int32_t column) {
@@ -41,7 +53,8 @@ static void finish_result(const brt_cpu_plan *plan, brt_factor_result *result) {
     result->first_wrong_sign = unknown_of(plan, result->first_wrong_sign);
 }
 
-static void run_task(brt_cpu *cpu, int64_t ticket, int thread, brt_factor_result *results) {
+static void run_task(factorisation *f, int64_t ticket, int thread) {
+    brt_cpu *cpu = f->cpu;
     int32_t task = cpu->plan.sequence[ticket / cpu->batch];
     brt_factor_job job = {.plan = &cpu->plan,
                           .rule = &cpu->rule,
@@ -57,47 +70,53 @@ static void run_task(brt_cpu *cpu, int64_t ticket, int thread, brt_factor_result
     }
     cpu->kernels.factor(&job, task);
     brt_announce(&job.member.signals[task], BRT_TASK_DONE);
-    add_tally(&results[ticket % cpu->batch], &job.tally);
+    add_tally(f, &f->results[ticket % cpu->batch], &job.tally);
+}
+
+static void prepare_members(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const factorisation *f = context;
+    for (int64_t m = first; m < end; m++) {
+        brt_cpu_member *member = &f->cpu->members[m];
+        f->results[m] = no_pivots;
+        member->norm = brt_measure_rows(f->cpu->pattern, member->matrix, member->scales);
+        f->results[m].norm = member->norm;
+        brt_clear_signals(member->signals, f->cpu->plan.task_count);
+    }
 }
 
 /* A cancellation withdraws the remaining tickets. Running tasks need only earlier ones. */
+static void take_tickets(void *context, int64_t first, int64_t end, int thread) {
+    (void)first, (void)end;
+    factorisation *f = context;
+    int64_t tickets = (int64_t)f->cpu->plan.task_count * f->cpu->batch;
+    for (int64_t ticket; (ticket = f->next++) < tickets;) {
+        run_task(f, ticket, thread);
+        if (thread == 0 &&
+            brt_report(&f->cpu->progress, "factor", (double)ticket / (double)tickets, f->error)) {
+            f->status = BERTH_CANCELLED;
+            f->next = tickets;
+        }
+    }
+}
+
 static berth_status factor_members(brt_cpu *cpu, brt_factor_result *results, berth_error *error) {
-    int64_t tickets = (int64_t)cpu->plan.task_count * cpu->batch;
-    _Atomic int64_t next = 0;
-    berth_status status = brt_report(&cpu->progress, "factor", 0, error);
-    if (status) {
-        return status;
+    factorisation f = {cpu, results, error,
+                       .status = brt_report(&cpu->progress, "factor", 0, error)};
+    if (f.status) {
+        return f.status;
     }
     double start = brt_now_ms();
-#pragma omp parallel num_threads(brt_crew_size(&cpu->factor_crew))
-    {
-#pragma omp for schedule(static)
-        for (int m = 0; m < cpu->batch; m++) {
-            brt_cpu_member *member = &cpu->members[m];
-            results[m] = no_pivots;
-            member->norm = brt_measure_rows(cpu->pattern, member->matrix, member->scales);
-            results[m].norm = member->norm;
-            brt_clear_signals(member->signals, cpu->plan.task_count);
-        }
-        int thread = omp_get_thread_num();
-        for (int64_t ticket; (ticket = next++) < tickets;) {
-            run_task(cpu, ticket, thread, results);
-            if (thread == 0) {
-                status =
-                    brt_report(&cpu->progress, "factor", (double)ticket / (double)tickets, error);
-                if (status) {
-                    next = tickets;
-                }
-            }
-        }
-    }
-    if (!status) {
-        brt_crew_record(&cpu->factor_crew, 1, brt_now_ms() - start);
+    int threads = brt_throttle_threads(&cpu->factor_throttle);
+    brt_parallel_for(threads, cpu->batch, BRT_EVEN_RANGES, prepare_members, &f);
+    brt_parallel_for(threads, threads, 1, take_tickets, &f);
+    if (!f.status) {
+        brt_throttle_record(&cpu->factor_throttle, 1, brt_now_ms() - start);
     }
     for (int m = 0; m < cpu->batch; m++) {
         finish_result(&cpu->plan, &results[m]);
     }
-    return status;
+    return f.status;
 }
 
 berth_status brt_cpu_factor(void *self, const double *values, brt_factor_result *results,

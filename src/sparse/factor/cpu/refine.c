@@ -1,5 +1,6 @@
 /* The steps of a refined solve. The life cycle decides how many to take. */
 #include "base/numbers.h"
+#include "os/pool.h"
 #include "sparse/accuracy.h"
 #include "sparse/factor/cpu/state.h"
 #include "sparse/matrix/norms.h"
@@ -36,6 +37,30 @@ static size_t vector_bytes(const brt_cpu *cpu) {
     return (size_t)cpu->plan.n * sizeof(double);
 }
 
+typedef struct {
+    const brt_cpu *cpu;
+    const bool *chosen; /* the vectors to correct first; NULL measures all as they are */
+    brt_norms *norms;
+} step;
+
+static void finish_step(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const step *s = context;
+    const brt_cpu *cpu = s->cpu;
+    int32_t n = cpu->plan.n;
+    for (int64_t v = first; v < end; v++) {
+        if (s->chosen && s->chosen[v]) {
+            for (int64_t i = v * n; i < (v + 1) * n; i++) {
+                cpu->earlier_x[i] = cpu->x[i];
+                cpu->x[i] += cpu->residual[i];
+            }
+        }
+        if (!s->chosen || s->chosen[v]) {
+            measure(cpu, v, &s->norms[v]);
+        }
+    }
+}
+
 berth_status brt_cpu_begin(void *self, const double *b, const brt_columns *columns,
                            brt_norms *norms, berth_error *error) {
     (void)error;
@@ -48,29 +73,18 @@ berth_status brt_cpu_begin(void *self, const double *b, const brt_columns *colum
     }
     brt_columns held = held_columns(cpu);
     brt_cpu_sweep(cpu, cpu->b, cpu->x, &held, NULL);
-#pragma omp parallel for num_threads(brt_crew_size(&cpu->solve_crew)) if (held_count(cpu) > 1)
-    for (int64_t v = 0; v < held_count(cpu); v++) {
-        measure(cpu, v, &norms[v]);
-    }
+    brt_parallel_for(brt_throttle_threads(&cpu->solve_throttle), held_count(cpu), 1, finish_step,
+                     &(step){cpu, NULL, norms});
     return BERTH_OK;
 }
 
 berth_status brt_cpu_correct(void *self, const bool *chosen, brt_norms *norms, berth_error *error) {
     (void)error;
     brt_cpu *cpu = self;
-    int32_t n = cpu->plan.n;
     brt_columns held = held_columns(cpu);
     brt_cpu_sweep(cpu, cpu->residual, cpu->residual, &held, chosen);
-#pragma omp parallel for num_threads(brt_crew_size(&cpu->solve_crew)) if (held_count(cpu) > 1)
-    for (int64_t v = 0; v < held_count(cpu); v++) {
-        if (chosen[v]) {
-            for (int64_t i = v * n; i < (v + 1) * n; i++) {
-                cpu->earlier_x[i] = cpu->x[i];
-                cpu->x[i] += cpu->residual[i];
-            }
-            measure(cpu, v, &norms[v]);
-        }
-    }
+    brt_parallel_for(brt_throttle_threads(&cpu->solve_throttle), held_count(cpu), 1, finish_step,
+                     &(step){cpu, chosen, norms});
     return BERTH_OK;
 }
 

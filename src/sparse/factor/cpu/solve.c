@@ -1,5 +1,6 @@
 #include "base/numbers.h"
 #include "os/clock.h"
+#include "os/pool.h"
 #include "sparse/factor/cpu/state.h"
 
 /* Unknowns that one thread puts back in the caller's order. */
@@ -50,6 +51,14 @@ static void run_step(const sweep *call, int64_t member, int64_t step) {
     }
 }
 
+static void run_steps(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const sweep *call = context;
+    for (int64_t ticket = first; ticket < end; ticket++) {
+        run_step(call, ticket % call->cpu->batch, ticket / call->cpu->batch);
+    }
+}
+
 static void write_block(const sweep *call, int64_t member, int64_t first) {
     const brt_cpu *cpu = call->cpu;
     int64_t end = brt_min(first + OUTPUT_BLOCK, cpu->plan.n);
@@ -64,26 +73,26 @@ static void write_block(const sweep *call, int64_t member, int64_t first) {
     }
 }
 
+static void write_blocks(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const sweep *call = context;
+    int64_t blocks = brt_divide_up(call->cpu->plan.n, OUTPUT_BLOCK);
+    for (int64_t i = first; i < end; i++) {
+        write_block(call, i / blocks, i % blocks * OUTPUT_BLOCK);
+    }
+}
+
 void brt_cpu_sweep(brt_cpu *cpu, const double *b, double *x, const brt_columns *columns,
                    const bool *chosen) {
-    const sweep call = {cpu, b, x, columns, chosen};
+    sweep call = {cpu, b, x, columns, chosen};
     int64_t tickets = 2 * (int64_t)cpu->plan.task_count * cpu->batch;
     int64_t blocks = brt_divide_up(cpu->plan.n, OUTPUT_BLOCK);
-    _Atomic int64_t next = 0;
     for (int m = 0; m < cpu->batch; m++) {
         brt_clear_signals(cpu->members[m].signals, cpu->plan.task_count);
     }
     double start = brt_now_ms();
-#pragma omp parallel num_threads(brt_crew_size(&cpu->solve_crew))
-    {
-        for (int64_t ticket; (ticket = next++) < tickets;) {
-            run_step(&call, ticket % cpu->batch, ticket / cpu->batch);
-        }
-#pragma omp barrier
-#pragma omp for schedule(static) nowait
-        for (int64_t i = 0; i < blocks * cpu->batch; i++) {
-            write_block(&call, i / blocks, i % blocks * OUTPUT_BLOCK);
-        }
-    }
-    brt_crew_record(&cpu->solve_crew, columns->count, brt_now_ms() - start);
+    int threads = brt_throttle_threads(&cpu->solve_throttle);
+    brt_parallel_for(threads, tickets, 1, run_steps, &call);
+    brt_parallel_for(threads, blocks * cpu->batch, BRT_EVEN_RANGES, write_blocks, &call);
+    brt_throttle_record(&cpu->solve_throttle, columns->count, brt_now_ms() - start);
 }

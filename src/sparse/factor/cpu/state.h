@@ -2,7 +2,7 @@
 #ifndef BERTH_SPARSE_CPU_STATE_H
 #define BERTH_SPARSE_CPU_STATE_H
 
-#include "sparse/factor/cpu/crew.h"
+#include "os/throttle.h"
 #include "sparse/factor/cpu/kernels.h"
 
 typedef struct {
@@ -12,8 +12,8 @@ typedef struct {
     int batch;
     int sides; /* 2 for LU, whose Uᵀ is a second member with the first one's pivots; else 1 */
     int columns;
-    brt_crew factor_crew;
-    brt_crew solve_crew; /* its unit is a vector for each member */
+    brt_throttle factor_throttle;
+    brt_throttle solve_throttle; /* its unit is a vector for each member */
     brt_cpu_plan plan;
     brt_cpu_kernels kernels;
 

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/pool.h"
 #include "sparse/analysis/symbolic/supernodes.h"
 
 #include <stdlib.h>
@@ -44,10 +45,16 @@ static bool should_merge(const brt_block *child, const brt_block *parent, const 
 }
 
 typedef struct {
+    int32_t node;
+    int32_t below;
+} queued_front;
+
+typedef struct {
     brt_gpu_plan *plan;
     brt_supernodes nodes;
     int8_t *depths;      /* scalar levels up to each supernode's last column, or NOT_SCALAR */
     int32_t *renumbered; /* by the supernodes' column */
+    const queued_front *queue;
 } numbering;
 
 static int32_t pivots_of(const brt_supernodes *nodes, int32_t s) {
@@ -87,8 +94,22 @@ static void find_scalars(numbering *self) {
     self->plan->scalars = levels[SCALAR_LEVELS];
 }
 
+static int threads_for(const numbering *self, int64_t items) {
+    return items > 100000 ? self->plan->problem->threads : 1;
+}
+
+static void write_order(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const numbering *self = context;
+    int32_t *column_of = brt_table_items(self->plan, TABLE_COLUMN_OF);
+    for (int64_t old = first; old < end; old++) {
+        self->plan->order[self->renumbered[old]] = self->nodes.order[old];
+        column_of[self->nodes.order[old]] = self->renumbered[old];
+    }
+}
+
 /* A column's ancestors keep their order, so every list of rows stays ascending. */
-static void renumber(numbering *self, int32_t *column_of, int32_t *scalar_starts) {
+static void renumber(numbering *self, int32_t *scalar_starts) {
     const brt_supernodes *nodes = &self->nodes;
     int32_t next[SCALAR_LEVELS + 1];
     for (int level = 0; level <= SCALAR_LEVELS; level++) {
@@ -105,11 +126,7 @@ static void renumber(numbering *self, int32_t *column_of, int32_t *scalar_starts
             }
         }
     }
-#pragma omp parallel for num_threads(self->plan->problem->threads) if (nodes->n > 100000)
-    for (int32_t old = 0; old < nodes->n; old++) {
-        self->plan->order[self->renumbered[old]] = nodes->order[old];
-        column_of[nodes->order[old]] = self->renumbered[old];
-    }
+    brt_parallel_for(threads_for(self, nodes->n), nodes->n, BRT_EVEN_RANGES, write_order, self);
     scalar_starts[0] = 0;
     for (int32_t column = 0; column < self->plan->scalars; column++) {
         scalar_starts[column + 1] += scalar_starts[column];
@@ -122,30 +139,32 @@ static void copy_rows_below(const numbering *self, int32_t s, int32_t *to) {
     }
 }
 
-static bool list_scalar_rows(numbering *self, const int32_t *starts) {
+static void write_scalar_rows(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const numbering *self = context;
     const brt_supernodes *nodes = &self->nodes;
-    int32_t *rows = BRT_EXTEND(&self->plan->scalar_rows, int32_t, starts[self->plan->scalars]);
-    if (!rows) {
-        return false;
-    }
-#pragma omp parallel for num_threads(self->plan->problem->threads) if (nodes->n > 100000)
-    for (int32_t s = 0; s < nodes->count; s++) {
-        int32_t end = self->depths[s] == NOT_SCALAR ? 0 : nodes->first[s + 1];
-        for (int32_t old = nodes->first[s]; old < end; old++) {
+    const int32_t *starts = brt_table_items(self->plan, TABLE_SCALAR_STARTS);
+    int32_t *rows = self->plan->scalar_rows.items;
+    for (int32_t s = (int32_t)first; s < end; s++) {
+        int32_t stop = self->depths[s] == NOT_SCALAR ? 0 : nodes->first[s + 1];
+        for (int32_t old = nodes->first[s]; old < stop; old++) {
             int32_t *to = rows + starts[self->renumbered[old]];
-            for (int32_t later = old; later < end; later++) {
+            for (int32_t later = old; later < stop; later++) {
                 *to++ = self->renumbered[later];
             }
             copy_rows_below(self, s, to);
         }
     }
-    return true;
 }
 
-typedef struct {
-    int32_t node;
-    int32_t below;
-} queued_front;
+static bool list_scalar_rows(numbering *self, const int32_t *starts) {
+    if (!BRT_EXTEND(&self->plan->scalar_rows, int32_t, starts[self->plan->scalars])) {
+        return false;
+    }
+    brt_parallel_for(threads_for(self, self->nodes.n), self->nodes.count, BRT_EVEN_RANGES,
+                     write_scalar_rows, self);
+    return true;
+}
 
 static int most_rows_first(const void *left, const void *right) {
     const queued_front *a = left;
@@ -182,6 +201,19 @@ static void queue_fronts(numbering *self, const int32_t *first_child, const int3
     BRT_ADD(&self->plan->levels, int, end);
 }
 
+static void write_slots(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const numbering *self = context;
+    const front *fronts = brt_table_items(self->plan, TABLE_FRONTS);
+    int32_t *columns = brt_table_items(self->plan, TABLE_SLOT_COLUMNS);
+    for (int64_t i = first; i < end; i++) {
+        copy_rows_below(self, self->queue[i].node, columns + fronts[i].slots);
+        for (int32_t k = 0; k < fronts[i].pivots; k++) {
+            self->plan->front_of[fronts[i].column + k] = (int32_t)i;
+        }
+    }
+}
+
 static berth_status give_slots(numbering *self, const queued_front *queue, berth_error *error) {
     brt_gpu_plan *plan = self->plan;
     front *fronts = brt_table_items(plan, TABLE_FRONTS);
@@ -196,18 +228,11 @@ static berth_status give_slots(numbering *self, const queued_front *queue, berth
         return brt_fail(error, BERTH_UNSUPPORTED,
                         "the factor's fronts have too many rows for a GPU's 32-bit indices");
     }
-    int32_t *columns = BRT_EXTEND(&plan->tables[TABLE_SLOT_COLUMNS], int32_t, slots);
-    if (!columns) {
+    if (!BRT_EXTEND(&plan->tables[TABLE_SLOT_COLUMNS], int32_t, slots)) {
         return brt_no_memory(error, "the GPU's fronts");
     }
-#pragma omp parallel for num_threads(plan->problem->threads) \
-    schedule(dynamic, 256) if (slots > 100000)
-    for (int64_t i = 0; i < count; i++) {
-        copy_rows_below(self, queue[i].node, columns + fronts[i].slots);
-        for (int32_t k = 0; k < fronts[i].pivots; k++) {
-            plan->front_of[fronts[i].column + k] = (int32_t)i;
-        }
-    }
+    self->queue = queue;
+    brt_parallel_for(threads_for(self, slots), count, 256, write_slots, self);
     return BERTH_OK;
 }
 
@@ -262,7 +287,7 @@ berth_status brt_plan_columns(brt_gpu_plan *plan, const brt_elimination *elimina
         starts = BRT_EXTEND(&plan->tables[TABLE_SCALAR_STARTS], int32_t, plan->scalars + 1);
     }
     if (starts) {
-        renumber(&self, column_of, starts);
+        renumber(&self, starts);
     }
     status = starts && list_scalar_rows(&self, starts) ? list_fronts(&self, error)
                                                        : brt_no_memory(error, "the GPU's columns");

@@ -1,6 +1,8 @@
 /* Which fronts are tiled, and how each finds its children's rows. */
 #include "sparse/factor/gpu/plan.h"
 
+#include "os/pool.h"
+
 #include <string.h>
 
 /* A map costs every tile a pass, so a tiled front with many children maps only the large ones. */
@@ -133,16 +135,13 @@ static bool size_assembly(brt_gpu_plan *plan) {
            BRT_EXTEND(&plan->tables[TABLE_EXTRAS], extra, extras);
 }
 
-bool brt_plan_assembly(brt_gpu_plan *plan) {
-    if (!size_assembly(plan)) {
-        return false;
-    }
+static void fill_assembly(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    brt_gpu_plan *plan = context;
     const front *fronts = brt_table_items(plan, TABLE_FRONTS);
     const int32_t *children = plan->children.items;
     int32_t *maps = brt_table_items(plan, TABLE_MAPS);
-#pragma omp parallel for num_threads(plan->problem->threads) \
-    schedule(dynamic, 64) if (plan->n > 100000)
-    for (int64_t i = 0; i < plan->children.count; i++) {
+    for (int64_t i = first; i < end; i++) {
         const front *f = &fronts[i];
         for (int64_t child = 0; child < f->mapped; child++) {
             fill_map(plan, f, &fronts[f->first_child + child],
@@ -152,5 +151,13 @@ bool brt_plan_assembly(brt_gpu_plan *plan) {
             fill_extras(plan, f, children[i]);
         }
     }
+}
+
+bool brt_plan_assembly(brt_gpu_plan *plan) {
+    if (!size_assembly(plan)) {
+        return false;
+    }
+    brt_parallel_for(plan->n > 100000 ? plan->problem->threads : 1, plan->children.count, 64,
+                     fill_assembly, plan);
     return true;
 }

@@ -6,8 +6,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
-
-#include <omp.h>
+#include "os/pool.h"
 
 typedef struct {
     brt_gpu_plan *plan;
@@ -20,6 +19,10 @@ typedef struct {
     term *row_terms;
     int32_t *first_sums;
     int32_t *first_terms;
+
+    int32_t *scratch; /* for each thread, n zeros and room for `longest` rows */
+    int64_t longest;
+    bool filling;
 } scalar_lists;
 
 static int32_t level_start(const brt_gpu_plan *plan, int level) {
@@ -64,20 +67,25 @@ static void plan_forward(scalar_lists *self) {
     }
 }
 
+static void write_backward_terms(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const scalar_lists *self = context;
+    int32_t *terms = brt_table_items(self->plan, TABLE_BACKWARD + SUM_TERMS);
+    for (int32_t column = (int32_t)first; column < end; column++) {
+        for (int32_t at = self->starts[column]; at < self->starts[column + 1]; at++) {
+            terms[at] = self->rows[at] == column ? column : self->plan->n + self->rows[at];
+        }
+    }
+}
+
 /* A column's first term is -1/d times its y, which the forward sums left in the input. */
 static bool plan_backward(scalar_lists *self, brt_list *stages) {
     brt_gpu_plan *plan = self->plan;
-    brt_list *tables = &plan->tables[TABLE_BACKWARD];
-    int32_t *terms = BRT_EXTEND(&tables[SUM_TERMS], int32_t, self->scaled);
-    if (!terms) {
+    if (!BRT_EXTEND(&plan->tables[TABLE_BACKWARD + SUM_TERMS], int32_t, self->scaled)) {
         return false;
     }
-#pragma omp parallel for num_threads(plan->problem->threads) if (plan->scalars > 100000)
-    for (int32_t column = 0; column < plan->scalars; column++) {
-        for (int32_t at = self->starts[column]; at < self->starts[column + 1]; at++) {
-            terms[at] = self->rows[at] == column ? column : plan->n + self->rows[at];
-        }
-    }
+    brt_parallel_for(plan->scalars > 100000 ? plan->problem->threads : 1, plan->scalars,
+                     BRT_EVEN_RANGES, write_backward_terms, self);
     for (int level = SCALAR_LEVELS - 1; level >= 0; level--) {
         brt_stage_sums(plan, TABLE_BACKWARD, level_start(plan, level), level_start(plan, level + 1),
                        stages);
@@ -120,14 +128,12 @@ static void fill_products(const scalar_lists *self, int32_t j, int32_t *counts,
     }
 }
 
-/* `scratch` has n zeros and room for `longest` rows for each thread. */
-static void pass_over_products(scalar_lists *self, int32_t *scratch, int threads, int64_t longest,
-                               bool filling) {
-    const int32_t n = self->plan->n;
-#pragma omp parallel for num_threads(threads) schedule(dynamic, 16)
-    for (int32_t j = 0; j < n; j++) {
-        int32_t *counts = scratch + omp_get_thread_num() * (n + longest);
-        int32_t *touched = counts + n;
+static void pass_over_products(void *context, int64_t first, int64_t end, int thread) {
+    const scalar_lists *self = context;
+    const bool filling = self->filling;
+    int32_t *counts = self->scratch + thread * (self->plan->n + self->longest);
+    int32_t *touched = counts + self->plan->n;
+    for (int32_t j = (int32_t)first; j < end; j++) {
         int32_t sums = count_products(self, j, counts, touched);
         if (filling) {
             fill_products(self, j, counts, touched, sums);
@@ -144,16 +150,16 @@ static void pass_over_products(scalar_lists *self, int32_t *scratch, int threads
 static bool plan_products(scalar_lists *self) {
     brt_gpu_plan *plan = self->plan;
     const front *fronts = brt_table_items(plan, TABLE_FRONTS);
-    int64_t longest = SMALL_FRONT;
+    self->longest = SMALL_FRONT;
     for (int64_t i = 0; i < plan->tables[TABLE_FRONTS].count; i++) {
-        longest = brt_max(longest, fronts[i].pivots + fronts[i].below);
+        self->longest = brt_max(self->longest, fronts[i].pivots + fronts[i].below);
     }
     int threads = (int)brt_min(plan->problem->threads, 1 + self->scaled / 100000);
-    int32_t *scratch = BRT_NEW_ZEROED(int32_t, threads * (plan->n + longest));
-    if (!scratch) {
+    self->scratch = BRT_NEW_ZEROED(int32_t, threads * (plan->n + self->longest));
+    if (!self->scratch) {
         return false;
     }
-    pass_over_products(self, scratch, threads, longest, false);
+    brt_parallel_for(threads, plan->n, 16, pass_over_products, self);
     for (int32_t j = 0; j < plan->n; j++) {
         self->first_sums[j + 1] += self->first_sums[j];
         self->first_terms[j + 1] += self->first_terms[j];
@@ -165,9 +171,10 @@ static bool plan_products(scalar_lists *self) {
                  BRT_EXTEND(&tables[SUM_TERMS], uint32_t, self->first_terms[plan->n]);
     if (whole) {
         starts[sums] = self->first_terms[plan->n];
-        pass_over_products(self, scratch, threads, longest, true);
+        self->filling = true;
+        brt_parallel_for(threads, plan->n, 16, pass_over_products, self);
     }
-    brt_free(scratch);
+    brt_free(self->scratch);
     for (int level = 0; whole && level <= SCALAR_LEVELS; level++) {
         int32_t first = level_start(plan, level);
         int32_t end = level_start(plan, level + 1);

@@ -2,6 +2,7 @@
 #include "sparse/factor/gpu/plan.h"
 
 #include "base/numbers.h"
+#include "os/pool.h"
 
 #include <string.h>
 
@@ -51,17 +52,14 @@ static bool list_sources(brt_list *table, const brt_pattern *pattern, bool mirro
     return true;
 }
 
-static bool find_places(brt_gpu_plan *plan) {
+static void write_places(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    brt_gpu_plan *plan = context;
     const brt_pattern *pattern = plan->problem->pattern;
     const int32_t *column_of = brt_table_items(plan, TABLE_COLUMN_OF);
     const int8_t *given_signs = plan->problem->rule.signs;
-    int8_t *signs = BRT_EXTEND(&plan->tables[TABLE_SIGNS], int8_t, plan->n);
-    if (!signs || !brt_extend_places(plan, TABLE_PLACES, pattern->entries)) {
-        return false;
-    }
-#pragma omp parallel for num_threads(plan->problem->threads) \
-    schedule(dynamic, 1024) if (pattern->entries > 100000)
-    for (int32_t j = 0; j < plan->n; j++) {
+    int8_t *signs = brt_table_items(plan, TABLE_SIGNS);
+    for (int64_t j = first; j < end; j++) {
         signs[column_of[j]] = (int8_t)(given_signs ? given_signs[j] : 0);
         for (int32_t entry = pattern->starts[j]; entry < pattern->starts[j + 1]; entry++) {
             int32_t other = column_of[pattern->rows[entry]];
@@ -69,6 +67,16 @@ static bool find_places(brt_gpu_plan *plan) {
                           (int32_t)brt_min(other, column_of[j]));
         }
     }
+}
+
+static bool find_places(brt_gpu_plan *plan) {
+    const int32_t entries = plan->problem->pattern->entries;
+    if (!BRT_EXTEND(&plan->tables[TABLE_SIGNS], int8_t, plan->n) ||
+        !brt_extend_places(plan, TABLE_PLACES, entries)) {
+        return false;
+    }
+    brt_parallel_for(entries > 100000 ? plan->problem->threads : 1, plan->n, 1024, write_places,
+                     plan);
     return true;
 }
 

@@ -1,9 +1,13 @@
-#include "sparse/threads.h"
+#include "os/threads.h"
 
 #include "base/numbers.h"
 
+#include <dlfcn.h>
 #include <limits.h>
-#include <omp.h>
+#include <link.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,15 +76,55 @@ int brt_cpu_quota(const char *root) {
     return (int)cores;
 }
 
+int brt_core_count(void) {
+    cpu_set_t masks[8]; /* the call fails unless they cover every core of the machine */
+    return sched_getaffinity(0, sizeof masks, masks)
+               ? 1
+               : (int)brt_min(CPU_COUNT_S(sizeof masks, masks), BRT_MOST_THREADS);
+}
+
+/* Numerical programs limit every library's threads by this variable. Of a list, the first counts.
+ */
+static int64_t threads_in_environment(void) {
+    const char *text = getenv("OMP_NUM_THREADS");
+    int64_t threads = text ? strtoll(text, NULL, 10) : 0;
+    return threads > 0 ? threads : BRT_MOST_THREADS;
+}
+
 int brt_thread_count(int asked) {
     int64_t threads = asked;
     if (asked == 0) {
-        threads = brt_min(brt_min(omp_get_max_threads(), omp_get_num_procs()), brt_cpu_quota(""));
+        threads = brt_min(brt_min(threads_in_environment(), brt_core_count()), brt_cpu_quota(""));
     }
-    /* OpenMP ends the process when a thread finds no address space. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
         threads = brt_min(threads, (int64_t)(limit.rlim_cur / ADDRESS_BYTES_PER_THREAD));
     }
     return (int)brt_max(threads, 1);
+}
+
+/* Unlike a linker flag, this also holds a plug-in that has linked Berth statically. */
+static void stay_loaded(void) {
+    static const char inside;
+    Dl_info info;
+    struct link_map *module;
+    if (dladdr1(&inside, &info, (void **)&module, RTLD_DL_LINKMAP) && *module->l_name) {
+        dlopen(module->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    }
+}
+
+bool brt_start_thread(void *(*run)(void *), void *argument) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, stay_loaded);
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    bool started = pthread_create(&thread, NULL, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (started) {
+        pthread_detach(thread);
+    }
+    return started;
 }

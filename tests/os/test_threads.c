@@ -1,7 +1,7 @@
 /* The thread count that a guest may take. */
 #include "support/support.h"
 
-#include "sparse/threads.h"
+#include "os/threads.h"
 
 /* Runs `setup` in an empty root, with /sys/fs/cgroup as its folder. */
 static int quota_with(const char *groups, const char *setup) {
@@ -47,6 +47,9 @@ static int threads_under(const char *prefix, const char *flags) {
 static void the_environment_the_affinity_and_the_address_space_bind(void **state) {
     (void)state;
     assert_int_equal(threads_under("OMP_NUM_THREADS=1", ""), 1);
+    assert_int_equal(threads_under("OMP_NUM_THREADS=1,4", ""), 1);
+    assert_int_equal(threads_under("OMP_NUM_THREADS=many", ""),
+                     threads_under("OMP_NUM_THREADS=", ""));
     assert_int_equal(threads_under("OMP_NUM_THREADS=1", "--threads 3"), 3);
     assert_int_equal(threads_under("OMP_NUM_THREADS=8 taskset -c \"$(awk '/Cpus_allowed_list/ "
                                    "{print $2 + 0}' /proc/self/status)\"",
