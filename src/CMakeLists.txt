@@ -32,7 +32,7 @@ endfunction()
 
 # The helpers hold no state, so each shared library takes a hidden copy.
 file(GLOB base_sources CONFIGURE_DEPENDS base/*.c os/*.c)
-list(FILTER base_sources EXCLUDE REGEX "/(process|pool)\\.c$")
+list(FILTER base_sources EXCLUDE REGEX "/(process|pool|cancel)\\.c$")
 add_library(berth-base OBJECT ${base_sources})
 target_link_libraries(berth-base PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 

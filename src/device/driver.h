@@ -69,6 +69,10 @@ extern const brt_gpu_driver brt_cuda_driver;
 extern const brt_gpu_driver brt_hip_driver;
 extern const brt_gpu_driver brt_opencl_driver;
 
+/* Whether the GPU is stuck, or its driver was started before a fork. No driver is called then. */
+bool brt_is_lost(const brt_gpu *gpu);
+berth_status brt_fail_if_lost(const brt_gpu *gpu, berth_error *error);
+
 bool brt_is_cuda_array(const void *array);
 bool brt_is_hip_array(const void *array);
 void brt_gpu_unload_programs(brt_gpu *gpu);

@@ -5,9 +5,48 @@
 #include "base/numbers.h"
 
 #include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 enum { ARRAY_ALIGNMENT = 256 };
+
+/* A forked child has a driver's state without its threads, so a call to it may never return. */
+static atomic_int starts[BRT_OPENCL + 1];
+static bool is_inherited[BRT_OPENCL + 1];
+
+static void inherit_drivers(void) {
+    for (size_t api = 0; api < BRT_LENGTH(starts); api++) {
+        is_inherited[api] = starts[api] > 0;
+    }
+}
+
+static void watch_for_forks(void) {
+    pthread_atfork(NULL, NULL, inherit_drivers);
+}
+
+bool brt_is_lost(const brt_gpu *gpu) {
+    return gpu->is_stuck || is_inherited[gpu->traits.api];
+}
+
+berth_status brt_fail_if_lost(const brt_gpu *gpu, berth_error *error) {
+    if (is_inherited[gpu->traits.api]) {
+        return brt_fail(error, BERTH_DEVICE_FAILED,
+                        "%s cannot be used in a process that was forked after it had started; "
+                        "use the CPU here, or start the process with exec or Python's 'spawn'",
+                        brt_gpu_api_name(gpu->traits.api));
+    }
+    return brt_fail_if_stuck(gpu, error);
+}
+
+static berth_status start_driver(brt_gpu *gpu, const brt_gpu_request *request, berth_error *error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_for_forks);
+    starts[request->api]++;
+    berth_status status = gpu->driver->open(gpu, request, error);
+    starts[request->api] -= status == BERTH_MISSING_LIBRARY;
+    return status;
+}
 
 /* No array of indices or values lies at an odd address. */
 void *brt_opencl_array(void *memory_object) {
@@ -15,10 +54,10 @@ void *brt_opencl_array(void *memory_object) {
 }
 
 bool brt_is_device_array(const void *array, brt_gpu_api *api) {
-    *api = (uintptr_t)array & 1               ? BRT_OPENCL
-           : array && brt_is_hip_array(array) ? BRT_HIP
-                                              : BRT_CUDA;
-    return *api != BRT_CUDA || (array && brt_is_cuda_array(array));
+    *api = (uintptr_t)array & 1                                         ? BRT_OPENCL
+           : array && !is_inherited[BRT_HIP] && brt_is_hip_array(array) ? BRT_HIP
+                                                                        : BRT_CUDA;
+    return *api != BRT_CUDA || (array && !is_inherited[BRT_CUDA] && brt_is_cuda_array(array));
 }
 
 const char *brt_gpu_api_name(brt_gpu_api api) {
@@ -37,7 +76,8 @@ berth_status brt_gpu_open(const brt_gpu_request *request, brt_gpu **gpu, berth_e
     (*gpu)->driver = driver;
     (*gpu)->traits.api = request->api;
     berth_status status = brt_set_deadline(*gpu, error);
-    status = status ? status : driver->open(*gpu, request, error);
+    status = status ? status : brt_fail_if_lost(*gpu, error);
+    status = status ? status : start_driver(*gpu, request, error);
     if (status) {
         brt_gpu_close(*gpu);
         *gpu = NULL;
@@ -48,7 +88,7 @@ berth_status brt_gpu_open(const brt_gpu_request *request, brt_gpu **gpu, berth_e
 void brt_gpu_close(brt_gpu *gpu) {
     if (gpu) {
         brt_gpu_unload_programs(gpu);
-        if (gpu->driver->close && !gpu->is_stuck) {
+        if (gpu->driver->close && !brt_is_lost(gpu)) {
             gpu->driver->close(gpu);
         }
         brt_free(gpu);
@@ -65,6 +105,9 @@ void *brt_gpu_stream(const brt_gpu *gpu) {
 
 berth_status brt_gpu_check_array(brt_gpu *gpu, const void *array, int64_t bytes, const char *name,
                                  berth_error *error) {
+    if (brt_is_lost(gpu)) {
+        return brt_fail_if_lost(gpu, error);
+    }
     bool same_api = ((uintptr_t)array & 1) == (gpu->traits.api == BRT_OPENCL);
     int64_t extent = same_api ? gpu->driver->extent(gpu, array) : -1;
     if (extent < 0) {
@@ -86,7 +129,7 @@ berth_status brt_gpu_check_array(brt_gpu *gpu, const void *array, int64_t bytes,
 
 berth_status brt_gpu_allocate(brt_gpu *gpu, int64_t bytes, void **array, berth_error *error) {
     *array = NULL;
-    berth_status status = brt_fail_if_stuck(gpu, error);
+    berth_status status = brt_fail_if_lost(gpu, error);
     status = status ? status : gpu->driver->allocate(gpu, brt_max(bytes, 1), array, error);
     if (!status) {
         gpu->held_bytes += gpu->driver->extent(gpu, *array);
@@ -96,7 +139,7 @@ berth_status brt_gpu_allocate(brt_gpu *gpu, int64_t bytes, void **array, berth_e
 }
 
 void brt_gpu_release(brt_gpu *gpu, void *array) {
-    if (array && !gpu->is_stuck) {
+    if (array && !brt_is_lost(gpu)) {
         gpu->held_bytes -= gpu->driver->extent(gpu, array);
         gpu->driver->release(gpu, array);
     }
@@ -146,7 +189,7 @@ bool brt_gpu_groups_are_contiguous(const brt_gpu *gpu) {
 }
 
 int64_t brt_gpu_free_bytes(brt_gpu *gpu) {
-    return gpu->driver->free_bytes ? gpu->driver->free_bytes(gpu) : -1;
+    return gpu->driver->free_bytes && !brt_is_lost(gpu) ? gpu->driver->free_bytes(gpu) : -1;
 }
 
 int64_t brt_gpu_peak_bytes(const brt_gpu *gpu) {
@@ -155,18 +198,18 @@ int64_t brt_gpu_peak_bytes(const brt_gpu *gpu) {
 
 berth_status brt_gpu_allocate_host(brt_gpu *gpu, int64_t bytes, void **host, berth_error *error) {
     *host = NULL;
-    berth_status status = brt_fail_if_stuck(gpu, error);
+    berth_status status = brt_fail_if_lost(gpu, error);
     return status ? status : gpu->driver->allocate_host(gpu, brt_max(bytes, 1), host, error);
 }
 
 void brt_gpu_release_host(brt_gpu *gpu, void *host) {
-    if (host && (!brt_gpu_wait(gpu, NULL) || !gpu->is_stuck)) {
+    if (host && (!brt_gpu_wait(gpu, NULL) || !brt_is_lost(gpu))) {
         gpu->driver->release_host(gpu, host);
     }
 }
 
 static berth_status make_copy(brt_gpu *gpu, brt_gpu_copy copy, berth_error *error) {
-    berth_status status = brt_fail_if_stuck(gpu, error);
+    berth_status status = brt_fail_if_lost(gpu, error);
     return status || !copy.bytes ? status : gpu->driver->copy(gpu, &copy, error);
 }
 
@@ -195,6 +238,6 @@ berth_status brt_gpu_queue_download(brt_gpu *gpu, const void *array, int64_t off
 }
 
 berth_status brt_gpu_wait(brt_gpu *gpu, berth_error *error) {
-    berth_status status = brt_fail_if_stuck(gpu, error);
+    berth_status status = brt_fail_if_lost(gpu, error);
     return status ? status : gpu->driver->wait(gpu, error);
 }

@@ -7,7 +7,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,17 +65,24 @@ bool brt_describe_hip_pointer(const brt_hip *hip, const void *array, hip_pointer
 
 /* A process that has not loaded the runtime has no HIP arrays. */
 bool brt_is_hip_array(const void *array) {
-    static pthread_mutex_t binding = PTHREAD_MUTEX_INITIALIZER;
+    static atomic_bool is_claimed;
     static atomic_ullong loads_when_absent;
     static atomic_bool is_bound;
     static brt_hip hip;
     void *library = is_bound ? NULL : brt_library_if_loaded(sonames, &loads_when_absent);
-    if (library) {
-        pthread_mutex_lock(&binding);
-        is_bound = is_bound || !bind_runtime(library, &hip, NULL);
-        pthread_mutex_unlock(&binding);
-    }
     hip_pointer_facts facts;
+    if (library) {
+        brt_hip own = {0};
+        if (bind_runtime(library, &own, NULL)) {
+            return false;
+        }
+        /* No lock, which a fork might leave held. */
+        if (!atomic_exchange(&is_claimed, true)) {
+            hip = own;
+            is_bound = true;
+        }
+        return brt_describe_hip_pointer(&own, array, &facts);
+    }
     return is_bound && brt_describe_hip_pointer(&hip, array, &facts);
 }
 

@@ -23,7 +23,8 @@ static berth_status load_program(brt_gpu *gpu, const brt_gpu_code *code, const c
     if (!program) {
         return brt_no_memory(error, "a device's kernels");
     }
-    berth_status status = gpu->driver->load(gpu, code, &program->handle, error);
+    berth_status status = brt_fail_if_lost(gpu, error);
+    status = status ? status : gpu->driver->load(gpu, code, &program->handle, error);
     while (!status && names[program->count]) {
         status = gpu->driver->find(gpu, program->handle, names[program->count],
                                    &program->kernels[program->count], error);
@@ -59,7 +60,7 @@ void brt_gpu_unload_programs(brt_gpu *gpu) {
     while (gpu->programs) {
         brt_gpu_program *program = gpu->programs;
         gpu->programs = program->next;
-        if (!gpu->is_stuck) {
+        if (!brt_is_lost(gpu)) {
             gpu->driver->unload(gpu, program->handle, program->kernels, program->count);
         }
         brt_free(program);
@@ -90,7 +91,7 @@ static bool is_empty(const brt_launch *launch) {
 }
 
 berth_status brt_gpu_launch(brt_gpu *gpu, const brt_launch *launch, berth_error *error) {
-    berth_status status = brt_fail_if_stuck(gpu, error);
+    berth_status status = brt_fail_if_lost(gpu, error);
     return status || is_empty(launch) ? status : gpu->driver->launch(gpu, launch, error);
 }
 
@@ -104,13 +105,14 @@ berth_status brt_sequence_record(brt_gpu *gpu, brt_sequence *sequence, berth_err
     if (sequence->launches.lacked_memory) {
         return brt_no_memory(error, "a list of launches");
     }
-    return gpu->driver->record && sequence->launches.count
+    berth_status status = brt_fail_if_lost(gpu, error);
+    return !status && gpu->driver->record && sequence->launches.count
                ? gpu->driver->record(gpu, sequence, error)
-               : BERTH_OK;
+               : status;
 }
 
 berth_status brt_sequence_run(brt_gpu *gpu, const brt_sequence *sequence, berth_error *error) {
-    berth_status status = brt_fail_if_stuck(gpu, error);
+    berth_status status = brt_fail_if_lost(gpu, error);
     if (!status && sequence->recording) {
         return gpu->driver->replay(gpu, sequence->recording, error);
     }
@@ -121,7 +123,7 @@ berth_status brt_sequence_run(brt_gpu *gpu, const brt_sequence *sequence, berth_
 }
 
 void brt_sequence_free(brt_gpu *gpu, brt_sequence *sequence) {
-    if (sequence->recording && !gpu->is_stuck) {
+    if (sequence->recording && !brt_is_lost(gpu)) {
         gpu->driver->forget(gpu, sequence->recording);
     }
     brt_free(sequence->launches.items);

@@ -3,10 +3,10 @@
 
 #include "observe/text.h"
 #include "os/clock.h"
+#include "os/threads.h"
 
 #include <errno.h>
 #include <math.h>
-#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -161,17 +161,8 @@ void brt_reap_child(brt_child *child, double deadline_ms) {
         nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
     }
     if (child->pid > 0) {
-        /* The thread starts with every signal blocked, so that it takes none of the host's. */
-        sigset_t all;
-        sigset_t before;
-        pthread_t thread;
-        sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &before);
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): the thread outlives anything to point at */
-        if (pthread_create(&thread, NULL, reap_whenever, (void *)(intptr_t)child->pid) == 0) {
-            pthread_detach(thread);
-        }
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
+        brt_start_thread(reap_whenever, (void *)(intptr_t)child->pid);
         child->pid = 0;
     }
 }

@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <string.h>
 
 berth_status brt_library_open(const char *const *sonames, void **library, berth_error *error) {
@@ -26,9 +27,28 @@ static int read_load_count(struct dl_phdr_info *object, size_t size, void *count
     return 1;
 }
 
+/* The loader's lock on its list would stay held in a forked child, so a fork waits for this one. */
+static pthread_mutex_t reading_list = PTHREAD_MUTEX_INITIALIZER;
+
+static void begin_reading(void) {
+    pthread_mutex_lock(&reading_list);
+}
+
+static void end_reading(void) {
+    pthread_mutex_unlock(&reading_list);
+}
+
+static void watch_for_forks(void) {
+    pthread_atfork(begin_reading, end_reading, end_reading);
+}
+
 void *brt_library_if_loaded(const char *const *sonames, atomic_ullong *loads_when_absent) {
     unsigned long long loads = 0;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_for_forks);
+    begin_reading();
     dl_iterate_phdr(read_load_count, &loads);
+    end_reading();
     if (loads == *loads_when_absent) {
         return NULL;
     }

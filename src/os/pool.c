@@ -1,6 +1,7 @@
 #include "os/pool.h"
 
 #include "base/numbers.h"
+#include "os/cancel.h"
 #include "os/clock.h"
 #include "os/threads.h"
 
@@ -49,6 +50,7 @@ static void await_change(event *e, unsigned old) {
     if (changes_soon(e, old)) {
         return;
     }
+    brt_is_cancelled(); /* the threads that it waits for cannot ask the user */
     for (double start = brt_now_ms(), waited; (waited = brt_now_ms() - start) < YIELD_MS;) {
         if (waited > SPIN_MS) {
             sched_yield();
@@ -59,7 +61,13 @@ static void await_change(event *e, unsigned old) {
     }
     pthread_mutex_lock(&e->lock);
     e->sleepers++;
-    if (e->value == old) {
+    if (e->value == old && brt_reports_here()) {
+        struct timespec until;
+        timespec_get(&until, TIME_UTC);
+        int64_t ns = until.tv_nsec + BRT_MS_BETWEEN_REPORTS * INT64_C(1000000);
+        until = (struct timespec){until.tv_sec + ns / 1000000000, ns % 1000000000};
+        pthread_cond_timedwait(&e->changed, &e->lock, &until);
+    } else if (e->value == old) {
         pthread_cond_wait(&e->changed, &e->lock);
     }
     e->sleepers--;
@@ -73,6 +81,7 @@ typedef struct loop {
     void *context;
     int64_t count;
     int64_t grain;
+    brt_phase *phase;
     int threads;
 
     /* Inside a group, under its lock. */
@@ -93,14 +102,16 @@ static void run_even_ranges(loop *l, int thread) {
     }
 }
 
-static void run_tasks(loop *l, int thread) {
-    if (l->grain == BRT_EVEN_RANGES) {
-        run_even_ranges(l, thread);
-        return;
-    }
+static void run_in_order(loop *l, int thread) {
     for (int64_t first; (first = (int64_t)atomic_fetch_add(&l->taken, l->grain)) < l->count;) {
         l->task(l->context, first, brt_min(first + l->grain, l->count), thread);
     }
+}
+
+static void run_tasks(loop *l, int thread) {
+    brt_phase *own = brt_swap_phase(l->phase);
+    (l->grain == BRT_EVEN_RANGES ? run_even_ranges : run_in_order)(l, thread);
+    brt_swap_phase(own);
 }
 
 /* A caller reserves a worker and offers it a loop. In the end it withdraws the offer, or waits
@@ -248,6 +259,7 @@ void brt_parallel_for(int threads, int64_t count, int64_t grain, brt_loop_body *
               .context = context,
               .count = count,
               .grain = grain,
+              .phase = brt_current_phase(),
               .threads = (int)brt_min(brt_min(threads, BRT_MOST_THREADS), tasks)};
     if (l.threads > 1 && own_group) {
         run_in_group(own_group, &l);

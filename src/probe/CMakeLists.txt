@@ -4,9 +4,6 @@ add_library(berth-probing OBJECT ${sources})
 target_link_libraries(berth PRIVATE berth-probing)
 target_link_libraries(berth-static PUBLIC berth-probing)
 
-# The thread that waits for a child that cannot be killed may outlast a dlclose.
-target_link_options(berth PRIVATE -Wl,-z,nodelete)
-
 set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/kernels)
 berth_embed(berth-probing brt_check_ptx ${kernels}/check.ptx)
 berth_embed(berth-probing brt_check_cl ${kernels}/check.cl)

@@ -1,5 +1,5 @@
 berth_objects(berth-solver . ../device)
-target_sources(berth-solver PRIVATE ../os/pool.c)
+target_sources(berth-solver PRIVATE ../os/pool.c ../os/cancel.c)
 target_link_libraries(berth-solver PUBLIC ZLIB::ZLIB)
 
 # A part that needs a library or a compiler flag says so in its own Part.cmake.

@@ -121,6 +121,33 @@ def test_a_forked_child_solves_after_its_parent_has_used_threads():
     assert child.exitcode == 0
 
 
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_refuses_only_a_solver_that_was_in_use():
+    busy, idle = berth.Solver(K, device="cpu"), berth.Solver(K, device="cpu")
+    inside, finish = threading.Event(), threading.Event()
+
+    class SlowPath:
+        def __fspath__(self):
+            inside.set()
+            finish.wait()
+            return "/no/such/folder/file"
+
+    def use_both():
+        assert_solves(K, idle.solve(B), B)
+        with pytest.raises(berth.Error, match="forked"):
+            busy.solve(B)
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(busy.save_ordering, SlowPath())
+        inside.wait()
+        child = multiprocessing.get_context("fork").Process(target=use_both, daemon=True)
+        child.start()
+        finish.set()
+    child.join(60)
+    assert child.exitcode == 0
+    assert_solves(K, busy.solve(B), B)
+
+
 def test_another_thread_runs_during_a_factorisation_and_can_interrupt_it():
     matrix = laplacian(30)
     solver = berth.Solver(matrix, device="cpu", ordering="natural", threads=1)

@@ -1,6 +1,7 @@
 /* The pool's promises to its callers. */
 #include "support/support.h"
 
+#include "os/cancel.h"
 #include "os/clock.h"
 #include "os/pool.h"
 
@@ -157,6 +158,30 @@ static void jobs_and_their_loops_share_one_limit(void **state) {
     assert_in_range(tree_threads, 1, TREE_THREADS);
 }
 
+static int cancel(const char *phase, double done, void *caller) {
+    (void)phase, (void)done;
+    return pthread_equal(*(pthread_t *)caller, pthread_self());
+}
+
+static void outlast_the_caller(void *context, int64_t first, int64_t end, int thread) {
+    meet(context, first, end, thread);
+    while (thread > 0 && !brt_is_cancelled()) {
+        usleep(100);
+    }
+}
+
+static void a_caller_that_only_waits_can_cancel(void **state) {
+    (void)state;
+    pthread_t caller = pthread_self();
+    brt_phase phase;
+    meeting m = {.expected = 3};
+    brt_begin_phase(&phase, "test", cancel, &caller);
+    brt_parallel_for(3, 3, 1, outlast_the_caller, &m);
+    assert_true(brt_is_cancelled());
+    brt_end_phase(&phase);
+    assert_false(brt_is_cancelled());
+}
+
 static void assert_in_child(bool (*holds)(void)) {
     pid_t child = fork();
     if (child == 0) {
@@ -204,6 +229,7 @@ int main(void) {
         cmocka_unit_test(a_task_may_wait_for_earlier_ones),
         cmocka_unit_test(sleeping_workers_wake_and_take_no_signals),
         cmocka_unit_test(several_threads_call_at_once),
+        cmocka_unit_test(a_caller_that_only_waits_can_cancel),
         cmocka_unit_test(jobs_and_their_loops_share_one_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,6 @@
 """The solver's life cycle."""
 
 import os
-import threading
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from ._arrays import (
     stream_handle,
 )
 from ._errors import Error, InputError
+from ._lock import SolverLock
 from ._matrix import Compressed, Pattern, Sparse, compressed
 from ._options import Options, Statistics, to_field, to_statistics
 
@@ -47,7 +47,7 @@ class Solver:
         self._earlier: Solver | None = given.pop("factor", None)
         if not isinstance(self._earlier, Solver | None):
             raise TypeError(f"factor must be a berth.Solver, not {type(self._earlier).__name__}")
-        self._lock: threading.Lock = self._earlier._lock if self._earlier else threading.Lock()
+        self._lock: SolverLock = self._earlier._lock if self._earlier else SolverLock()
 
         self._lists = {
             name: on_host(given.pop(name)).copy()

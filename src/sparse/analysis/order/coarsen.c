@@ -44,7 +44,8 @@ static inline int32_t best_mate(const matching *m, int32_t v, uint32_t random, i
 
 /* A vertex whose best mate lies outside the range is left for later. */
 static void match_range(const matching *m, int32_t first, int32_t end) {
-    for (int64_t base = first; base < end; base += WINDOW) {
+    for (int64_t base = first; base < end && !brt_is_cancelled_at(base + WINDOW - 1);
+         base += WINDOW) {
         uint64_t random = brt_scramble(m->seed + (uint64_t)base);
         uint32_t step = (uint32_t)(random >> 32) | 1;
         for (uint32_t k = 0; k < WINDOW; k++) {
@@ -90,7 +91,7 @@ static int64_t contract_share(const matching *m, int32_t first, int32_t end, int
     uint32_t *strengths = coarse->strengths + start;
     memset(slots, 0, (size_t)coarse->graph.n * sizeof *slots);
     uint32_t used = 1;
-    for (int32_t v = first; v < end; v++) {
+    for (int32_t v = first; v < end && !brt_is_cancelled_at(v); v++) {
         int32_t mate = m->mates[v];
         if (mate < v) {
             continue;
@@ -180,7 +181,7 @@ bool brt_coarsen(const brt_coarse_graph *fine, int32_t heaviest, uint64_t seed, 
     bool ok = m.mates && coarse->merged_into;
     if (ok) {
         match(&m, shares);
-        ok = contract(&m, shares, coarse);
+        ok = !brt_is_cancelled() && contract(&m, shares, coarse) && !brt_is_cancelled();
     }
     brt_free(m.mates);
     return ok;

@@ -47,11 +47,14 @@ static inline void enqueue(brt_refiner *r, int32_t v) {
     brt_buckets_insert(&r->queue, v, (uint32_t)brt_max(0, brt_min(key, BRT_BUCKETS - 1)));
 }
 
-static void start_pass(brt_refiner *r, int from) {
+static bool start_pass(brt_refiner *r, int from) {
     const brt_graph *graph = r->graph;
     const uint8_t *sides = r->cut->sides;
     brt_buckets_clear(&r->queue);
     for (int32_t k = 0; k < r->listed; k++) {
+        if (brt_is_cancelled_at(k)) {
+            return false;
+        }
         int32_t v = r->separator[k];
         int32_t growth = -graph->weights[v];
         BRT_EACH_NEIGHBOUR (u, graph, v) {
@@ -60,6 +63,7 @@ static void start_pass(brt_refiner *r, int from) {
         r->growth[v] = growth;
         enqueue(r, v);
     }
+    return true;
 }
 
 static void pull_in(brt_refiner *r, int32_t v, int from) {
@@ -102,14 +106,17 @@ static void move(brt_refiner *r, int32_t v, int to) {
 
 static bool pass(brt_refiner *r, int to) {
     brt_cut *cut = r->cut;
-    start_pass(r, !to);
+    if (!start_pass(r, !to)) {
+        return false;
+    }
     int32_t patience = (int32_t)brt_min(3 * (int64_t)r->listed + 1, 300);
     brt_cut best = *cut;
     double best_cost = brt_cut_cost(cut->weights);
     int32_t best_listed = r->listed;
     int32_t best_moves = 0;
     int32_t moves = 0;
-    for (int32_t v; moves - best_moves < patience && (v = brt_buckets_first(&r->queue)) >= 0;) {
+    for (int32_t v; moves - best_moves < patience && !brt_is_cancelled_at(moves) &&
+                    (v = brt_buckets_first(&r->queue)) >= 0;) {
         move(r, v, to);
         r->moved[moves++] = v;
         double cost = brt_cut_cost(cut->weights);

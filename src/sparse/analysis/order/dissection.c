@@ -19,11 +19,9 @@ typedef struct {
     int32_t *order;
     int tries;
     int threads;
-    const brt_progress *progress;
-    berth_error *error;
     int32_t reported;
     _Atomic int32_t placed;
-    _Atomic berth_status status;
+    _Atomic bool failed;
 } dissection;
 
 /* A part's vertices wait in the stretch of the order that they will fill. */
@@ -89,7 +87,7 @@ static bool graph_with_halo(const brt_graph *whole, const int32_t *vertices, int
         for (int32_t v = 0; v < count; v++) {
             number_of(&table, whole, vertices[v], leaf);
         }
-        for (int32_t v = 0; v < count; v++) {
+        for (int32_t v = 0; v < count && !brt_is_cancelled_at(v); v++) {
             leaf->starts[v] = leaf->size;
             leaf->degrees[v] = whole->degrees[vertices[v]];
             BRT_EACH_NEIGHBOUR (u, whole, vertices[v]) {
@@ -98,7 +96,9 @@ static bool graph_with_halo(const brt_graph *whole, const int32_t *vertices, int
                 leaf->degrees[number] += number >= count;
             }
         }
-        link_halo(count, leaf);
+        if ((ok = !brt_is_cancelled())) {
+            link_halo(count, leaf);
+        }
     }
     brt_free(table.entries);
     return ok;
@@ -134,7 +134,7 @@ static void copy_lists(void *context, int64_t first, int64_t end, int thread) {
     const uint8_t *sides = s->sides;
     const int32_t *numbers = s->numbers;
     part *halves = s->halves;
-    for (int64_t v = first; v < end; v++) {
+    for (int64_t v = first; v < end && !brt_is_cancelled_at(v); v++) {
         if (sides[v] == BRT_SEPARATOR || !halves[sides[v]].graph.starts) {
             continue;
         }
@@ -191,11 +191,9 @@ static bool split(const part *whole, const brt_cut *cut, int threads, int32_t *v
 
 static void count_placed(dissection *d, int32_t count, int thread) {
     int32_t placed = atomic_fetch_add(&d->placed, count) + count;
-    if (thread == 0 && !d->status && placed - d->reported > d->whole->n / 100) {
+    if (thread == 0 && placed - d->reported > d->whole->n / 100) {
         d->reported = placed;
-        if (brt_report(d->progress, "ordering", (double)placed / d->whole->n, d->error)) {
-            d->status = BERTH_CANCELLED;
-        }
+        brt_advance_phase((double)placed / d->whole->n);
     }
 }
 
@@ -216,7 +214,8 @@ static bool divide(dissection *d, const part *p, part halves[2]) {
         brt_tries tries = tries_for(d, p->tries, share);
         uint64_t seed = brt_scramble((uint64_t)p->first << 32 | (uint64_t)n);
         brt_cut cut = {.sides = BRT_NEW(uint8_t, n)};
-        bool ok = cut.sides && brt_separate(&p->graph, &tries, seed, threads, &cut);
+        bool ok = cut.sides && brt_separate(&p->graph, &tries, seed, threads, &cut) &&
+                  !brt_is_cancelled();
         bool parted = ok && cut.weights[BRT_SEPARATOR] < brt_min(cut.weights[0], cut.weights[1]);
         ok = ok && (!parted || split(p, &cut, threads, vertices, halves));
         halves[0].tries = halves[1].tries = tries;
@@ -247,8 +246,8 @@ static bool spawn_part(dissection *d, part p) {
 
 static void dissect(dissection *d, part p, int thread) {
     part halves[2] = {0};
-    if (d->status == BERTH_OK && !divide(d, &p, halves)) {
-        d->status = BERTH_OUT_OF_MEMORY;
+    if (!d->failed && (brt_is_cancelled() || !divide(d, &p, halves))) {
+        d->failed = true;
     }
     count_placed(d, p.graph.n - halves[0].graph.n - halves[1].graph.n, thread);
     if (p.graph.starts != d->whole->starts) {
@@ -271,20 +270,17 @@ static void run_part(brt_job *job, int thread) {
     dissect(taken.d, taken.p, thread);
 }
 
-berth_status brt_dissect(const brt_graph *graph, int tries, int threads,
-                         const brt_progress *progress, int32_t *order, berth_error *error) {
+bool brt_dissect(const brt_graph *graph, int tries, int threads, int32_t *order) {
     for (int32_t v = 0; v < graph->n; v++) {
         order[v] = v;
     }
     dissection d = {.whole = graph,
                     .order = order,
                     .tries = tries,
-                    .threads = (int)brt_min(threads, 1 + graph->size / SMALLEST_TASK),
-                    .progress = progress,
-                    .error = error};
+                    .threads = (int)brt_min(threads, 1 + graph->size / SMALLEST_TASK)};
     if (graph->n > 0) {
         part_job root = {{.run = run_part}, &d, {.graph = *graph}};
         brt_wait(d.threads, &root.job);
     }
-    return d.status == BERTH_OUT_OF_MEMORY ? brt_no_memory(error, "the ordering") : d.status;
+    return !d.failed;
 }

@@ -44,7 +44,7 @@ static void count_share(void *context, int64_t first, int64_t end, int thread) {
         degrees[v] = pattern->starts[v + 1] - pattern->starts[v] - 2;
         graph->weights[v] = 1;
     }
-    for (int32_t e = 0, stop = pattern->starts[end]; e < stop; e++) {
+    for (int32_t e = 0, stop = pattern->starts[end]; e < stop && !brt_is_cancelled_at(e); e++) {
         int32_t row = pattern->rows[e];
         if (row >= first && row < end) {
             degrees[row]++;
@@ -58,7 +58,7 @@ static void fill_share(void *context, int64_t first, int64_t end, int thread) {
     const brt_pattern *pattern = ((conversion *)context)->pattern;
     brt_graph *graph = ((conversion *)context)->graph;
     int64_t *next = graph->starts;
-    for (int32_t column = (int32_t)end - 1; column >= 0; column--) {
+    for (int32_t column = (int32_t)end - 1; column >= 0 && !brt_is_cancelled_at(column); column--) {
         const int32_t *rows = pattern->rows + pattern->starts[column] + 1;
         int32_t length = pattern->starts[column + 1] - pattern->starts[column] - 1;
         if (length == 0 || rows[length - 1] < first) {
@@ -84,9 +84,12 @@ bool brt_graph_of_pattern(const brt_pattern *pattern, int threads, brt_graph *gr
     int shares = brt_threads_for(pattern->entries / 4, threads);
     conversion c = {pattern, graph};
     brt_parallel_for(shares, n, BRT_EVEN_RANGES, count_share, &c);
+    if (brt_is_cancelled()) {
+        return false;
+    }
     for (int32_t v = 0; v < n; v++) {
         graph->starts[v] = graph->size += graph->degrees[v];
     }
     brt_parallel_for(shares, n, BRT_EVEN_RANGES, fill_share, &c);
-    return true;
+    return !brt_is_cancelled();
 }

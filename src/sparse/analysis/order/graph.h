@@ -3,6 +3,7 @@
 #define BERTH_SPARSE_ORDER_GRAPH_H
 
 #include "base/numbers.h"
+#include "os/cancel.h"
 #include "sparse/matrix/pattern.h"
 
 #include <stdbool.h>
@@ -25,8 +26,8 @@ typedef struct {
          (u) < u##_end; (u)++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Like every function of the orderings that returns a bool, these fail only for lack of memory.
- * The graph may be freed either way. */
+/* Like every function of the orderings that returns a bool, these fail only for lack of memory or
+ * because the phase is cancelled. The graph may be freed either way. */
 bool brt_graph_allocate(int32_t n, int64_t room, brt_graph *graph);
 bool brt_graph_of_pattern(const brt_pattern *pattern, int threads, brt_graph *graph);
 void brt_graph_free(brt_graph *graph);

@@ -32,7 +32,7 @@ static int32_t search(const brt_graph *graph, int32_t root, uint8_t *sides, int3
     int32_t tail = 1;
     queue[0] = root;
     sides[root] = BRT_LEFT;
-    for (int32_t head = 0; head < tail; head++) {
+    for (int32_t head = 0; head < tail && !brt_is_cancelled_at(head); head++) {
         *weight += graph->weights[queue[head]];
         tail = reach_neighbours(graph, head, sides, queue, tail);
     }
@@ -48,7 +48,7 @@ int32_t brt_cut_components(const brt_graph *graph, int32_t root, int32_t *queue,
         return queue[n - 1];
     }
     int32_t total = brt_graph_weight(graph);
-    for (int32_t v = 0; v < n && left < total / 2; v++) {
+    for (int32_t v = 0; v < n && left < total / 2 && !brt_is_cancelled_at(v); v++) {
         if (cut->sides[v] == BRT_LEFT) {
             continue;
         }
@@ -70,6 +70,7 @@ int32_t brt_cut_components(const brt_graph *graph, int32_t root, int32_t *queue,
 int32_t brt_cut_at_level(const brt_graph *graph, int32_t root, int32_t *queue, brt_cut *cut) {
     uint8_t *sides = memset(cut->sides, BRT_RIGHT, (size_t)graph->n);
     brt_cut level = {sides, {0, brt_graph_weight(graph), 0}};
+    *cut = level;
     double best_cost = INFINITY;
     int32_t best_first = 0;
     int32_t best_end = 0;
@@ -79,6 +80,9 @@ int32_t brt_cut_at_level(const brt_graph *graph, int32_t root, int32_t *queue, b
     for (int32_t first = 0, end = 1; first < end; first = end, end = tail) {
         int32_t weight = 0;
         for (int32_t head = first; head < end; head++) {
+            if (brt_is_cancelled_at(head)) {
+                return root;
+            }
             weight += graph->weights[queue[head]];
             tail = reach_neighbours(graph, head, sides, queue, tail);
         }

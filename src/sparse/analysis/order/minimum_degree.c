@@ -7,6 +7,8 @@
 #include "base/numbers.h"
 #include "sparse/analysis/order/buckets.h"
 
+enum { STEPS_BETWEEN_CHECKS = 100000 };
+
 typedef struct {
     int64_t start;    /* of its list: a variable's elements and then its variables */
     int32_t length;   /* 0 once it is merged or absorbed */
@@ -292,7 +294,7 @@ static void eliminate(quotient *q, int32_t v) {
 
 static void load(quotient *q, const brt_graph *graph) {
     brt_buckets_clear(&q->queue);
-    for (int32_t v = 0; v < graph->n; v++) {
+    for (int32_t v = 0; v < graph->n && !brt_is_cancelled_at(v); v++) {
         int32_t degree = 0;
         int64_t start = q->used;
         BRT_EACH_NEIGHBOUR (u, graph, v) {
@@ -335,8 +337,11 @@ int32_t brt_minimum_degree(const brt_graph *graph, int32_t count, int64_t most_s
     bool ok = q->nodes && q->lists && q->twin && q->members && q->hash_heads && q->queue.links;
     if (ok) {
         load(q, graph);
-        while (q->ordered < count && q->steps <= most_steps) {
-            eliminate(q, brt_buckets_first(&q->queue));
+        while ((ok = !brt_is_cancelled()) && q->ordered < count && q->steps <= most_steps) {
+            int64_t pause = brt_min(q->steps + STEPS_BETWEEN_CHECKS, most_steps);
+            while (q->ordered < count && q->steps <= pause) {
+                eliminate(q, brt_buckets_first(&q->queue));
+            }
         }
     }
     int32_t ordered = ok ? q->ordered : -1;

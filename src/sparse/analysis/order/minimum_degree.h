@@ -7,7 +7,7 @@
  * count only as neighbours. Edges between two of them may be left out.
  *
  * Each pivot reads the lists of its neighbours, so a hub costs the square of its degree. This gives
- * up after reading `most_steps` entries. Returns how many it ordered, or -1 for lack of memory. */
+ * up after reading `most_steps` entries. Returns how many it ordered, or -1 after a failure. */
 int32_t brt_minimum_degree(const brt_graph *graph, int32_t count, int64_t most_steps,
                            int32_t *order);
 

@@ -86,7 +86,7 @@ static double possible_saving_ms(const brt_order_request *request, const brt_gra
 }
 
 static berth_status checked(bool ok, const ordering *o) {
-    return ok ? BERTH_OK : brt_no_memory(o->error, "the ordering");
+    return ok ? BERTH_OK : brt_stopped(o->error, "the ordering");
 }
 
 static berth_status reduce(ordering *o, bool shallow) {
@@ -136,15 +136,13 @@ static berth_status order_by_degree(ordering *o, brt_elimination *elimination) {
 
 /* Each further try gains less, so they grow as the root of what is at stake. */
 static berth_status dissect(ordering *o, double saving_ms, brt_elimination *elimination) {
-    const brt_order_request *request = o->request;
     const brt_graph *core = &o->reduction.core;
     int tries = (int)fmax(1, fmin(sqrt(saving_ms / (dissection_ms(o) + 1)), MOST_TRIES));
     double start = brt_now_ms();
     int32_t *order = BRT_NEW(int32_t, core->n);
-    berth_status status =
-        order ? brt_dissect(core, tries, request->threads, &request->progress, order, o->error)
-              : checked(false, o);
-    status = status ? status : expand(o, order, "dissection", start, elimination);
+    berth_status status = order && brt_dissect(core, tries, o->request->threads, order)
+                              ? expand(o, order, "dissection", start, elimination)
+                              : checked(false, o);
     brt_free(order);
     return status;
 }
@@ -203,13 +201,15 @@ static berth_status choose(ordering *o, brt_elimination *elimination, berth_orde
     return status ? status : dissect(o, likely_saving_ms(request, core), elimination);
 }
 
-static berth_status order_naturally(const ordering *o, brt_elimination *elimination) {
-    int32_t *order = BRT_NEW(int32_t, o->graph.n);
-    for (int32_t v = 0; order && v < o->graph.n; v++) {
-        order[v] = v;
+static berth_status order_as_told(const ordering *o, brt_elimination *elimination) {
+    const int32_t *given = o->request->method == BERTH_ORDER_GIVEN ? o->request->given : NULL;
+    int32_t *natural = given ? NULL : BRT_NEW(int32_t, o->graph.n);
+    for (int32_t v = 0; natural && v < o->graph.n; v++) {
+        natural[v] = v;
     }
-    bool ok = order && brt_eliminate_graph(&o->graph, order, elimination);
-    brt_free(order);
+    bool ok =
+        (given || natural) && brt_eliminate_graph(&o->graph, given ? given : natural, elimination);
+    brt_free(natural);
     return checked(ok, o);
 }
 
@@ -217,19 +217,18 @@ berth_status brt_order(const brt_pattern *pattern, const brt_order_request *requ
                        brt_elimination *elimination, berth_ordering *used, berth_error *error) {
     *elimination = (brt_elimination){0};
     *used = request->method;
-    berth_status status = brt_report(&request->progress, "ordering", 0, error);
-    if (status) {
-        return status;
-    }
-    if (request->method == BERTH_ORDER_GIVEN) {
-        return brt_eliminate(pattern, request->given, request->threads, elimination, error);
-    }
+    brt_phase phase;
+    brt_begin_phase(&phase, "ordering", request->progress.report, request->progress.context);
+    brt_advance_phase(0);
     ordering o = {.request = request, .error = error};
-    status = checked(brt_graph_of_pattern(pattern, request->threads, &o.graph), &o);
+    berth_status status = checked(
+        !brt_is_cancelled() && brt_graph_of_pattern(pattern, request->threads, &o.graph), &o);
     if (!status) {
-        status = request->method == BERTH_ORDER_NATURAL ? order_naturally(&o, elimination)
-                                                        : choose(&o, elimination, used);
+        status = request->method == BERTH_ORDER_NATURAL || request->method == BERTH_ORDER_GIVEN
+                     ? order_as_told(&o, elimination)
+                     : choose(&o, elimination, used);
     }
+    brt_end_phase(&phase);
     if (status) {
         brt_elimination_free(elimination);
     }

@@ -88,7 +88,8 @@ static void bound_shares(void *context, int64_t first, int64_t end, int thread) 
     for (int s = (int)first; s < end; s++) {
         int64_t bound = 0;
         int32_t stop = brt_share_start(b->n, s + 1, b->shares);
-        for (int32_t v = brt_share_start(b->n, s, b->shares); v < stop; v++) {
+        for (int32_t v = brt_share_start(b->n, s, b->shares); v < stop && !brt_is_cancelled_at(v);
+             v++) {
             bound += brt_min(bound_on_degree(r->graph, r->fates, r->candidates[v]), b->n);
         }
         b->starts[s + 1] = bound;
@@ -103,7 +104,8 @@ static void build_shares(void *context, int64_t first, int64_t end, int thread) 
     seen[DROPPED] = seen[ELIMINATED] = 1;
     int64_t at = b->starts[first];
     int32_t stop = brt_share_start(b->n, (int)end, b->shares);
-    for (int32_t v = brt_share_start(b->n, (int)first, b->shares); v < stop; v++) {
+    for (int32_t v = brt_share_start(b->n, (int)first, b->shares);
+         v < stop && !brt_is_cancelled_at(v); v++) {
         next->starts[v] = at;
         next->weights[v] = 1;
         next->degrees[v] =
@@ -121,13 +123,13 @@ static bool build_graph(const reducer *r, int32_t n, brt_graph *next) {
     for (int s = 0; s < b.shares; s++) {
         b.starts[s + 1] += b.starts[s];
     }
-    bool ok = brt_graph_allocate(n, b.starts[b.shares], next) && b.marks;
+    bool ok = brt_graph_allocate(n, b.starts[b.shares], next) && b.marks && !brt_is_cancelled();
     if (ok) {
         brt_parallel_for(threads, b.shares, 1, build_shares, &b);
         next->size = b.size;
     }
     brt_free(b.marks);
-    return ok;
+    return ok && !brt_is_cancelled();
 }
 
 /* Replaces the graph by its survivors, joined wherever they shared an eliminated neighbour. */
@@ -234,7 +236,7 @@ static int32_t list_candidates(reducer *r) {
 static void eliminate_independent_set(reducer *r) {
     const brt_graph *graph = r->graph;
     int32_t always = r->shallow ? LOW_DEGREE : 0;
-    for (int32_t k = 0, count = list_candidates(r); k < count; k++) {
+    for (int32_t k = 0, count = list_candidates(r); k < count && !brt_is_cancelled_at(k); k++) {
         int32_t v = r->candidates[k];
         if (r->fates[v] != UNDECIDED || (r->degrees[v] > always && !has_least_degree(r, v))) {
             continue;
@@ -291,7 +293,7 @@ typedef struct {
 static void hash_neighbours(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
     twin_search *s = context;
-    for (int64_t v = first; v < end; v++) {
+    for (int64_t v = first; v < end && !brt_is_cancelled_at(v); v++) {
         uint64_t hash = brt_scramble((uint64_t)v);
         BRT_EACH_NEIGHBOUR (u, s->graph, v) {
             hash += brt_scramble((uint64_t)*u);
@@ -305,7 +307,7 @@ static void find_leaders(void *context, int64_t first, int64_t end, int thread) 
     twin_search *s = context;
     const uint64_t *hashes = s->hashes;
     int32_t merged = 0;
-    for (int32_t v = (int32_t)first; v < end; v++) {
+    for (int32_t v = (int32_t)first; v < end && !brt_is_cancelled_at(v); v++) {
         int32_t leader = v;
         BRT_EACH_NEIGHBOUR (u, s->graph, v) {
             leader = hashes[*u] == hashes[v] && *u < leader ? *u : leader;
@@ -327,8 +329,13 @@ static bool merge_twins(reducer *r, int32_t unknown_count) {
     twin_search search = {r->graph, hashes, leaders, 0};
     int threads = brt_threads_for(r->graph->size, r->threads);
     brt_parallel_for(threads, n, BRT_EVEN_RANGES, hash_neighbours, &search);
-    brt_parallel_for(threads, n, BRT_EVEN_RANGES, find_leaders, &search);
+    if (!brt_is_cancelled()) {
+        brt_parallel_for(threads, n, BRT_EVEN_RANGES, find_leaders, &search);
+    }
     brt_free(hashes);
+    if (brt_is_cancelled()) {
+        return false;
+    }
     if (search.merged <= n / WORTHWHILE) {
         return true;
     }

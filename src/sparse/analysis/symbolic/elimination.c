@@ -18,7 +18,7 @@ typedef struct {
 /* Leaves each vertex's parent in the marks, and the size of its subtree in the sums. */
 static void find_parents(const brt_graph *graph, const int32_t *order, workspace work) {
     int32_t *ancestors = memset(work.links, NONE, (size_t)graph->n * sizeof *ancestors);
-    for (int32_t j = 0; j < graph->n; j++) {
+    for (int32_t j = 0; j < graph->n && !brt_is_cancelled_at(j); j++) {
         int32_t v = order[j];
         int32_t size = 1;
         BRT_EACH_NEIGHBOUR (u, graph, v) {
@@ -72,7 +72,7 @@ static void count_columns(const brt_graph *graph, workspace work, brt_eliminatio
     int32_t *ancestors = work.links;
     int32_t *changes = memset(work.sums, 0, bytes);
     int32_t *last_columns = memset(work.marks, NONE, bytes); /* in each vertex's row so far */
-    for (int32_t j = 0; j < graph->n; j++) {
+    for (int32_t j = 0; j < graph->n && !brt_is_cancelled_at(j); j++) {
         int32_t v = result->order[j];
         int32_t first = result->counts[j];
         int32_t count = changes[j] + (first == j);
@@ -125,8 +125,12 @@ bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order,
               work.sums && work.marks;
     if (ok) {
         find_parents(graph, order, work);
+    }
+    if ((ok = ok && !brt_is_cancelled())) {
         postorder(order, work, elimination);
         count_columns(graph, work, elimination);
+    }
+    if ((ok = ok && !brt_is_cancelled())) {
         add_totals(work, elimination);
     } else {
         brt_elimination_free(elimination);
@@ -144,7 +148,7 @@ berth_status brt_eliminate(const brt_pattern *pattern, const int32_t *order, int
     bool ok = brt_graph_of_pattern(pattern, threads, &graph) &&
               brt_eliminate_graph(&graph, order, elimination);
     brt_graph_free(&graph);
-    return ok ? BERTH_OK : brt_no_memory(error, "the elimination tree");
+    return ok ? BERTH_OK : brt_stopped(error, "the elimination tree");
 }
 
 void brt_elimination_free(brt_elimination *elimination) {

@@ -18,7 +18,7 @@ typedef struct {
 berth_status brt_eliminate(const brt_pattern *pattern, const int32_t *order, int threads,
                            brt_elimination *elimination, berth_error *error);
 
-/* The same for the pattern's graph. False for lack of memory. */
+/* The same for the pattern's graph. */
 bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order,
                          brt_elimination *elimination);
 

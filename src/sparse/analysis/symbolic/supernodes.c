@@ -168,23 +168,27 @@ static bool group_columns(const brt_elimination *tree, brt_merge_rule *merge, co
 
 /* For each row, the supernodes that hold its entries left of the diagonal. Row i ends at ends[i].
  */
-static void list_by_row(const brt_pattern *pattern, const int32_t *column_of,
+static bool list_by_row(const brt_pattern *pattern, const int32_t *column_of,
                         const int32_t *supernode_of, int32_t *ends, int32_t *holders) {
-    for (int32_t u = 0; u < pattern->n; u++) {
+    for (int32_t u = 0; u < pattern->n && !brt_is_cancelled_at(u); u++) {
         for (int32_t e = pattern->starts[u] + 1; e < pattern->starts[u + 1]; e++) {
             ends[brt_max(column_of[u], column_of[pattern->rows[e]]) + 1]++;
         }
     }
+    if (brt_is_cancelled()) {
+        return false;
+    }
     for (int32_t i = 0; i < pattern->n; i++) {
         ends[i + 1] += ends[i];
     }
-    for (int32_t u = 0; u < pattern->n; u++) {
+    for (int32_t u = 0; u < pattern->n && !brt_is_cancelled_at(u); u++) {
         for (int32_t e = pattern->starts[u] + 1; e < pattern->starts[u + 1]; e++) {
             int32_t other = column_of[pattern->rows[e]];
             holders[ends[brt_max(column_of[u], other)]++] =
                 supernode_of[brt_min(column_of[u], other)];
         }
     }
+    return !brt_is_cancelled();
 }
 
 /* A supernode's state while rows are dealt out, together so that a visit reads one cache line. */
@@ -202,13 +206,13 @@ static bool find_rows(const brt_pattern *pattern, const int32_t *supernode_of,
     int32_t *holders = BRT_NEW(int32_t, pattern->entries - pattern->n);
     row_cursor *cursors = BRT_NEW(row_cursor, result->count);
     result->rows = BRT_NEW(int32_t, result->row_starts[result->count]);
-    bool done = ends && holders && cursors && result->rows;
+    bool done = ends && holders && cursors && result->rows &&
+                list_by_row(pattern, result->column_of, supernode_of, ends, holders);
     if (done) {
-        list_by_row(pattern, result->column_of, supernode_of, ends, holders);
         for (int32_t s = 0; s < result->count; s++) {
             cursors[s] = (row_cursor){result->row_starts[s], NONE, result->parent[s]};
         }
-        for (int32_t i = 0, e = 0; i < pattern->n; i++) {
+        for (int32_t i = 0, e = 0; i < pattern->n && !brt_is_cancelled_at(i); i++) {
             cursors[supernode_of[i]].last_row = i;
             for (; e < ends[i]; e++) {
                 for (row_cursor *at = &cursors[holders[e]]; at->last_row != i;
@@ -222,7 +226,7 @@ static bool find_rows(const brt_pattern *pattern, const int32_t *supernode_of,
     brt_free(ends);
     brt_free(holders);
     brt_free(cursors);
-    return done;
+    return done && !brt_is_cancelled();
 }
 
 typedef struct {
@@ -249,7 +253,8 @@ berth_status brt_find_supernodes(const brt_pattern *pattern, const brt_eliminati
         .n = n, .order = BRT_NEW(int32_t, n), .column_of = BRT_NEW(int32_t, n)};
     int32_t *supernode_of = BRT_NEW(int32_t, n);
     bool done = result.order && result.column_of && supernode_of &&
-                group_columns(elimination, merge, context, supernode_of, &result);
+                group_columns(elimination, merge, context, supernode_of, &result) &&
+                !brt_is_cancelled();
     if (done) {
         brt_parallel_for(n >= THREADED_COLUMNS ? threads : 1, result.count, BRT_EVEN_RANGES,
                          invert_order, &(inversion){&result, supernode_of});
@@ -260,7 +265,7 @@ berth_status brt_find_supernodes(const brt_pattern *pattern, const brt_eliminati
         brt_supernodes_free(&result);
     }
     *supernodes = result;
-    return done ? BERTH_OK : brt_no_memory(error, "the factor's structure");
+    return done ? BERTH_OK : brt_stopped(error, "the factor's structure");
 }
 
 void brt_supernodes_free(brt_supernodes *supernodes) {

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/cancel.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -61,7 +62,7 @@ static bool assign_slots(brt_cpu_plan *plan, const brt_panel_node *tree, int32_t
     plan->tasks[0].slot = plan->n;
     for (int32_t t = 0; t < plan->task_count; t++) {
         int32_t end = first_column(plan, t + 1);
-        if (plan->tasks[t].slot > INT32_MAX - (plan->n - end)) {
+        if (plan->tasks[t].slot > INT32_MAX - (plan->n - end) || brt_is_cancelled()) {
             return false;
         }
         collect_shared_rows(plan, tree, t, slot_of);

@@ -53,7 +53,7 @@ static void count_panels(const brt_supernodes *supernodes, int32_t *panel_count,
     }
 }
 
-static void cut_panels(const brt_supernodes *supernodes, brt_cpu_plan *plan, brt_panel_node *tree,
+static bool cut_panels(const brt_supernodes *supernodes, brt_cpu_plan *plan, brt_panel_node *tree,
                        int32_t *panel_of) {
     int32_t p = 0;
     int64_t at = 0;
@@ -61,6 +61,9 @@ static void cut_panels(const brt_supernodes *supernodes, brt_cpu_plan *plan, brt
         int32_t width = panel_width(supernodes, s);
         int32_t end = supernodes->first[s + 1];
         for (int32_t column = supernodes->first[s]; column < end; p++) {
+            if (brt_is_cancelled_at(p)) {
+                return false;
+            }
             plan->panels[p] = (brt_panel){.rows = at, .column = column};
             for (int i = 0; i < width && column < end; i++) {
                 panel_of[column++] = p;
@@ -80,6 +83,7 @@ static void cut_panels(const brt_supernodes *supernodes, brt_cpu_plan *plan, brt
         tree[panel_of[supernodes->first[s + 1] - 1]].parent =
             parent < 0 ? -1 : panel_of[supernodes->first[parent]];
     }
+    return true;
 }
 
 /* Past the rows, from `offset` on, that lie among the columns of `target`. */
@@ -94,7 +98,7 @@ static int32_t end_of_update(const int32_t *rows, int32_t offset, int32_t below,
 /* Counts each panel's updates into the next panel's start, and estimates the times. */
 static void weigh_panels(brt_cpu_plan *plan, brt_panel_node *tree, const int32_t *panel_of) {
     const float ns_per_product = 0.05F;
-    for (int32_t p = 0; p < plan->panel_count; p++) {
+    for (int32_t p = 0; p < plan->panel_count && !brt_is_cancelled_at(p); p++) {
         const int32_t *rows = plan->rows + plan->panels[p].rows;
         int32_t below = brt_panel_below(&plan->panels[p]);
         int width = brt_panel_width(&plan->panels[p]);
@@ -126,9 +130,9 @@ static bool list_updates(brt_cpu_plan *plan, const int32_t *panel_of) {
         total += count;
     }
     plan->updates = BRT_NEW(brt_update, total);
-    for (int32_t i = 0; plan->updates && i < plan->task_count; i++) {
+    for (int32_t i = 0; plan->updates && !brt_is_cancelled() && i < plan->task_count; i++) {
         const brt_task *task = &plan->tasks[plan->sequence[i]];
-        for (int32_t p = task->panel; p < task[1].panel; p++) {
+        for (int32_t p = task->panel; p < task[1].panel && !brt_is_cancelled_at(p); p++) {
             const int32_t *rows = plan->rows + plan->panels[p].rows;
             int32_t below = brt_panel_below(&plan->panels[p]);
             for (int32_t offset = 0; offset < below;) {
@@ -138,7 +142,7 @@ static bool list_updates(brt_cpu_plan *plan, const int32_t *panel_of) {
             }
         }
     }
-    return plan->updates;
+    return plan->updates && !brt_is_cancelled();
 }
 
 /* Kernels write whole vectors past a row's end, so a gap follows each task's values. */
@@ -164,10 +168,13 @@ static bool list_inputs(const brt_pattern *pattern, brt_cpu_plan *plan) {
         return false;
     }
     int32_t *next = plan->input_starts + 1;
-    for (int32_t u = 0; u < plan->n; u++) {
+    for (int32_t u = 0; u < plan->n && !brt_is_cancelled_at(u); u++) {
         for (int32_t e = pattern->starts[u] + 1; e < pattern->starts[u + 1]; e++) {
             next[brt_min(column_of[u], column_of[pattern->rows[e]])]++;
         }
+    }
+    if (brt_is_cancelled()) {
+        return false;
     }
     for (int32_t j = 0, at = 0; j < plan->n; j++) {
         int32_t count = next[j];
@@ -175,14 +182,14 @@ static bool list_inputs(const brt_pattern *pattern, brt_cpu_plan *plan) {
         next[j] = at;
         at += count;
     }
-    for (int32_t u = 0; u < plan->n; u++) {
+    for (int32_t u = 0; u < plan->n && !brt_is_cancelled_at(u); u++) {
         for (int32_t e = pattern->starts[u] + 1; e < pattern->starts[u + 1]; e++) {
             int32_t other = column_of[pattern->rows[e]];
             plan->inputs[next[brt_min(column_of[u], other)]++] =
                 (brt_input){(int32_t)brt_max(column_of[u], other), e};
         }
     }
-    return true;
+    return !brt_is_cancelled();
 }
 
 static bool plan_panels(const brt_supernodes *supernodes, brt_cpu_plan *plan) {
@@ -192,12 +199,12 @@ static bool plan_panels(const brt_supernodes *supernodes, brt_cpu_plan *plan) {
     plan->rows = BRT_NEW(int32_t, row_count);
     brt_panel_node *tree = BRT_NEW(brt_panel_node, plan->panel_count);
     int32_t *panel_of = BRT_NEW(int32_t, plan->n);
-    bool done = plan->panels && plan->rows && tree && panel_of;
+    bool done = plan->panels && plan->rows && tree && panel_of &&
+                cut_panels(supernodes, plan, tree, panel_of);
     if (done) {
-        cut_panels(supernodes, plan, tree, panel_of);
         weigh_panels(plan, tree, panel_of);
-        done = brt_cpu_form_tasks(plan, tree) && list_updates(plan, panel_of) &&
-               brt_cpu_connect_tasks(plan, tree, panel_of);
+        done = !brt_is_cancelled() && brt_cpu_form_tasks(plan, tree) &&
+               list_updates(plan, panel_of) && brt_cpu_connect_tasks(plan, tree, panel_of);
     }
     if (done) {
         place_values(plan);
@@ -224,7 +231,7 @@ berth_status brt_cpu_plan_build(const brt_pattern *pattern, const brt_eliminatio
     if (!done) {
         brt_cpu_plan_free(plan);
     }
-    return done ? BERTH_OK : brt_no_memory(error, "the plan");
+    return done ? BERTH_OK : brt_stopped(error, "the plan");
 }
 
 int64_t brt_cpu_plan_bytes(const brt_cpu_plan *plan) {
