@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "cli/bench_run.h"
+#include "cli/output.h"
 #include "cli/solver_report.h"
 #include "cli/solver_system.h"
 #include "sparse/matrix/market.h"
@@ -105,7 +106,7 @@ static int bench_file(const char *path, bench_request *request) {
     berth_matrix matrix = {0};
     berth_solver *solver = NULL;
     bench_result result;
-    const char *inputs[] = {path, request->flags.factor_path};
+    const char *inputs[] = {path, request->flags.factor_path, request->flags.options.ordering_file};
     int status = check_output(request->flags.save_ordering, inputs, BRT_LENGTH(inputs), &error) ||
                          read_system(path, &request->flags, &matrix, &error) ||
                          make_earlier_factor(&request->flags, &error) ||

@@ -1,4 +1,5 @@
 #include "cli/discovery.h"
+#include "cli/output.h"
 #include "cli/signals.h"
 
 #include "discovery/machine.h"
@@ -15,7 +16,7 @@ static const char help[] =
 
 static int save(const berth_machine *machine, const char *path, bool json) {
     berth_error error;
-    if (!path || !strcmp(path, "-")) {
+    if (!path) {
         return cli_print_json(brt_capture_as_json(&machine->facts));
     }
     cli_hold_signals(path);
@@ -52,6 +53,11 @@ int capture_command(int argc, char **argv) {
     }
     if (!path && optind < argc) {
         path = argv[optind++];
+    }
+    path = path && strcmp(path, "-") == 0 ? NULL : path;
+    berth_error error;
+    if (check_output(path, &options.replay, 1, &error)) {
+        return cli_fail(&error);
     }
     berth_machine *machine = NULL;
     int status = discover_machine(argc, argv, &options, WAIT_FOR_PROBES, &machine);

@@ -1,6 +1,7 @@
 /* berth selftest: the solver's kernels on every GPU, and a file that tells how they did. */
 #include "base/memory.h"
 #include "cli/cli.h"
+#include "cli/output.h"
 #include "cli/signals.h"
 #include "cli/solver_system.h"
 #include "discovery/machine.h"
@@ -155,7 +156,8 @@ static int run_selftest(selftest *test, const char *device) {
     berth_error error;
     berth_machine *machine = NULL;
     int status = EXIT_DONE;
-    if (berth_discover(NULL, &machine, &error) || test_machine(test, machine, device, &error)) {
+    if (check_output(test->path, NULL, 0, &error) || berth_discover(NULL, &machine, &error) ||
+        test_machine(test, machine, device, &error)) {
         status = cli_fail(&error);
     } else if (test->json) {
         status = cli_print_json(json_incref(test->report));

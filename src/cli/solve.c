@@ -1,5 +1,6 @@
 /* berth solve: one system from files to a file. */
 #include "base/memory.h"
+#include "cli/output.h"
 #include "cli/signals.h"
 #include "cli/solver_report.h"
 #include "cli/solver_system.h"
@@ -69,7 +70,8 @@ static int64_t unknowns(const solve_job *job) {
 
 static berth_status multiply_by_ones(solve_job *job, berth_error *error) {
     int64_t n = unknowns(job);
-    job->vectors = (brt_vectors){equations(job), 1, BRT_NEW_ZEROED(double, equations(job))};
+    job->vectors =
+        (brt_vectors){equations(job), 1, .values = BRT_NEW_ZEROED(double, equations(job))};
     double *ones = BRT_NEW(double, n);
     berth_status status =
         ones && job->vectors.values ? BERTH_OK : brt_no_memory(error, "the right-hand side");
@@ -97,6 +99,13 @@ static double lap(double *mark) {
     return *mark - start;
 }
 
+/* X may be far longer than B. */
+static berth_status read_right_hand_sides(solve_job *job, berth_error *error) {
+    berth_status status = brt_read_vectors(job->rhs_path, equations(job), &job->vectors, error);
+    return status ? status
+                  : brt_check_empty_vectors(job->rhs_path, &job->vectors, unknowns(job), error);
+}
+
 static berth_status read_guesses(solve_job *job, berth_error *error) {
     berth_status status = brt_read_vectors(job->guess_path, unknowns(job), &job->guesses, error);
     return status || job->guesses.count == job->vectors.count
@@ -110,8 +119,9 @@ static berth_status read_guesses(solve_job *job, berth_error *error) {
 static berth_status solve_vectors(solve_job *job, berth_error *error) {
     brt_vectors b = job->vectors;
     if (!job->guess_path && unknowns(job) != b.rows) {
-        job->guesses = (brt_vectors){unknowns(job), b.count,
-                                     brt_allocate(unknowns(job), (size_t)b.count * sizeof(double))};
+        job->guesses =
+            (brt_vectors){unknowns(job), b.count,
+                          .values = brt_allocate(unknowns(job), (size_t)b.count * sizeof(double))};
         if (!job->guesses.values) {
             return brt_no_memory(error, "the solution");
         }
@@ -137,16 +147,14 @@ static berth_status find_inertia(solve_job *job, berth_error *error) {
 static berth_status run_solve(solve_job *job, berth_error *error) {
     double mark = brt_now_ms();
     berth_status status;
-    /* An ordering may be saved over the one that was read, but a solution may not. */
-    const char *inputs[] = {job->matrix_path, job->rhs_path, job->flags.factor_path,
-                            job->flags.options.ordering_file};
+    const char *inputs[] = {job->matrix_path, job->rhs_path, job->guess_path,
+                            job->flags.factor_path, job->flags.options.ordering_file};
     if ((status = check_output(job->output_path, inputs, BRT_LENGTH(inputs), error)) ||
-        (status = check_output(job->flags.save_ordering, inputs, BRT_LENGTH(inputs) - 1, error)) ||
+        (status = check_output(job->flags.save_ordering, inputs, BRT_LENGTH(inputs), error)) ||
         (status = read_system(job->matrix_path, &job->flags, &job->matrix, error))) {
         return status;
     }
-    status = job->rhs_path ? brt_read_vectors(job->rhs_path, equations(job), &job->vectors, error)
-                           : multiply_by_ones(job, error);
+    status = job->rhs_path ? read_right_hand_sides(job, error) : multiply_by_ones(job, error);
     status = status || !job->guess_path ? status : read_guesses(job, error);
     job->ms.read = lap(&mark);
     status = status ? status : make_earlier_factor(&job->flags, error);

@@ -6,44 +6,13 @@
 #include "sparse/matrix/market.h"
 #include "sparse/solver.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <limits.h>
 #include <math.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-/* Up to this many, empty rows are left for the factorisation to find. */
-enum { MOST_EMPTY_ROWS = 1000000 };
-
-static bool is_same_file(const char *path, const char *other) {
-    struct stat a;
-    struct stat b;
-    return other && stat(path, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
-berth_status check_output(const char *path, const char *const *inputs, size_t count,
-                          berth_error *error) {
-    if (!path) {
-        return BERTH_OK;
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (is_same_file(path, inputs[i])) {
-            return brt_fail(error, BERTH_BAD_OPTION,
-                            "%s is an input, which the output would replace", path);
-        }
-    }
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s", path);
-    if (access(path, W_OK) != 0 && (errno != ENOENT || access(dirname(folder), W_OK) != 0)) {
-        return brt_fail(error, BERTH_SYSTEM_ERROR, "cannot write %s: %s", path, strerror(errno));
-    }
-    return BERTH_OK;
-}
+/* Up to this many, empty rows are left for the factorisation to find. Each takes about 1 KiB. */
+enum { MOST_EMPTY_ROWS = 20000 };
 
 int divert_output(void) {
     fflush(stdout);
@@ -128,7 +97,7 @@ berth_status read_system(const char *path, const solver_flags *flags, berth_matr
                         "%s claims %" PRId64 " %s, but with %" PRId64 " entries most are empty%s",
                         path, brt_max(matrix->rows, matrix->cols),
                         matrix->rows < matrix->cols ? "columns" : "rows", matrix->entries,
-                        is_square ? " and the matrix is singular" : "");
+                        is_square ? " and the matrix is singular" : "; leave those out");
     }
     if (!is_square && flags->symmetric) {
         return brt_fail(error, BERTH_WRONG_SIZE,

@@ -4,10 +4,6 @@
 
 #include "cli/solver_options.h"
 
-/* Finds out before a long solve that `path` cannot be written, or is an input. Any may be NULL. */
-berth_status check_output(const char *path, const char *const *inputs, size_t count,
-                          berth_error *error);
-
 /* Between these two, whatever a driver prints as it loads goes to standard error. */
 int divert_output(void);
 void restore_output(int output);

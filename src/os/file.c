@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -46,6 +47,23 @@ static FILE *open_copy(int descriptor) {
     return stream;
 }
 
+berth_status brt_check_writable(const char *path, berth_error *error) {
+    struct stat old;
+    if (stat(path, &old) != 0) {
+        char folder[PATH_MAX];
+        snprintf(folder, sizeof folder, "%s", path);
+        return errno == ENOENT && access(dirname(folder), W_OK) == 0 ? BERTH_OK
+                                                                     : cannot_write(path, error);
+    }
+    if (descriptor_named(path) >= 0) {
+        return BERTH_OK;
+    }
+    if (!(old.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH))) {
+        return brt_fail(error, BERTH_SYSTEM_ERROR, "cannot write %s: it is read-only", path);
+    }
+    return access(path, W_OK) == 0 ? BERTH_OK : cannot_write(path, error);
+}
+
 static berth_status write_file(const char *path, brt_file_writer *write, const void *content,
                                berth_error *error) {
     struct stat old;
@@ -55,6 +73,12 @@ static berth_status write_file(const char *path, brt_file_writer *write, const v
         FILE *stream = descriptor >= 0 ? open_copy(descriptor) : fopen(path, "we");
         return stream && fill_and_close(stream, write, content) ? BERTH_OK
                                                                 : cannot_write(path, error);
+    }
+
+    /* Renaming asks only the folder's leave. */
+    berth_status status = exists ? brt_check_writable(path, error) : BERTH_OK;
+    if (status) {
+        return status;
     }
 
     /* Replace what a symbolic link points to, not the link. */
@@ -73,7 +97,7 @@ static berth_status write_file(const char *path, brt_file_writer *write, const v
     if (fill_and_close(stream, write, content) && rename(temporary, target) == 0) {
         return BERTH_OK;
     }
-    berth_status status = cannot_write(path, error);
+    status = cannot_write(path, error);
     unlink(temporary);
     return status;
 }

@@ -80,6 +80,9 @@ static void a_failed_write_keeps_the_old_file(void **state) {
     const char *path = scratch_file("kept", "old");
     assert_int_equal(brt_write_file(path, write_then_fail, "new", &error), BERTH_SYSTEM_ERROR);
     assert_string_equal(run_shell("cat %s*", path).out, "old");
+    run_shell("chmod a-w %s", path);
+    assert_int_equal(brt_write_file(path, write_text, "new", &error), BERTH_SYSTEM_ERROR);
+    assert_string_equal(run_shell("cat %s* && chmod u+w %s", path, path).out, "old");
     assert_ok(brt_write_file(path, write_text, "new", &error), &error);
     assert_string_equal(run_shell("cat %s*", path).out, "new");
     assert_int_equal(brt_write_file("/dev/full", write_text, "new", &error), BERTH_SYSTEM_ERROR);

@@ -23,6 +23,8 @@ static int make_files(void **state) {
     scratch_file("singular.mtx", SYMMETRIC "2 2 3\n1 1 1\n2 1 1\n2 2 1\n");
     scratch_file("wide.mtx", GENERAL "1 2 1\n1 1 1\n");
     scratch_file("hollow.mtx", SYMMETRIC "2000000000 2000000000 1\n1 1 1\n");
+    scratch_file("sparse.mtx", GENERAL "1000000 999999 1\n1 1 1\n");
+    scratch_file("hollow-row.mtx", GENERAL "1 1000000 1\n1 1 1\n");
     scratch_file("hollow-b.mtx", GENERAL "2700 1000 1\n1 1 1\n");
     scratch_file("b.txt", "1\n2\n");
     scratch_file("two.mtx", "%%MatrixMarket matrix array real general\n2 2\n1\n2\n4\n-1\n");
@@ -108,7 +110,6 @@ static void failures_have_their_exit_status_and_cause(void **state) {
         {SOLVE "a.mtx -o /dev/full", 1, "No space left"},
         {SOLVE, 2, "name the matrix"},
         {SOLVE "a.mtx b.txt x.mtx", 2, "follows -o"},
-        {SOLVE "a.mtx b.txt -o b.txt", 2, "is an input"},
         {SOLVE "- -", 2, "only one"},
         {SOLVE "a.mtx -o - --json", 2, "standard output"},
         {SOLVE "absent.mtx", 2, "absent.mtx"},
@@ -121,6 +122,9 @@ static void failures_have_their_exit_status_and_cause(void **state) {
          "row 2, column 1 holds 1, but row 1, column 2 holds 5"},
         {SOLVE "wide.mtx --method lu", 2, "1 by 2"},
         {SOLVE "hollow.mtx", 2, "claims 2000000000 rows"},
+        {SOLVE "wide.mtx hollow-row.mtx", 2, "claims 1000000 columns"},
+        {SOLVE "sparse.mtx", 2, "claims 1000000 rows"},
+        {"yes 1 | " SOLVE "a.mtx -", 2, "standard input has more than 2 rows"},
         {SOLVE "a.mtx --device tpu", 2, "'tpu'"},
         {"BERTH_DEVICE=tpu " SOLVE "a.mtx", 2, "BERTH_DEVICE is 'tpu'"},
         {SOLVE "a.mtx --method qr", 2, "'qr'"},
@@ -133,10 +137,8 @@ static void failures_have_their_exit_status_and_cause(void **state) {
         {SOLVE "unsymmetric.mtx --symmetric", 2, "despite --symmetric"},
         {SOLVE "unsymmetric.mtx --symmetric --method lu", 2, "despite --symmetric"},
         {SOLVE "a.mtx -o x --save-ordering x", 2, "same file"},
-        {SOLVE "a.mtx --ordering b.txt -o b.txt", 2, "is an input"},
         {SOLVE "a.mtx --method cg --save-ordering x", 2, "--save-ordering needs"},
         {SOLVE "a.mtx --method cg --pivoting never", 2, "--pivoting needs"},
-        {BENCH "a.mtx --save-ordering a.mtx", 2, "is an input"},
         {BENCH "a.mtx --job 2 --rhs 2", 2, "--rhs"},
         {BERTH " selftest -o -", 2, "--json"},
         {BERTH " selftest --json --device tpu", 2, "'tpu'"},
@@ -148,6 +150,59 @@ static void failures_have_their_exit_status_and_cause(void **state) {
         assert_contains(run.err, cases[i].words);
         assert_int_equal(run.status, cases[i].status);
         assert_string_equal(run.out, "");
+    }
+}
+
+static void assert_kept(const char *command, int status, const char *words) {
+    run_shell("cp -f kept.txt before.txt");
+    shell_result run = run_shell("%s", command);
+    assert_contains(run.err, words);
+    assert_int_equal(run.status, status);
+    assert_int_equal(run_shell("cmp kept.txt before.txt").status, 0);
+}
+
+static void no_command_replaces_its_input_or_a_read_only_file(void **state) {
+    (void)state;
+    static const char *const over_input[] = {
+        SOLVE "kept.txt -o ./kept.txt",
+        SOLVE "- -o kept.txt < kept.txt",
+        SOLVE "a.mtx - -o soft < hard",
+        SOLVE "soft --save-ordering kept.txt",
+        SOLVE "kept.txt -o /dev/stdout >> kept.txt",
+        SOLVE "a.mtx --ordering kept.txt -o kept.txt",
+        SOLVE "a.mtx --ordering kept.txt --save-ordering kept.txt",
+        SOLVE "a.mtx --method cg --guess kept.txt -o kept.txt",
+        SOLVE "a.mtx --method gmres --factor-of kept.txt -o hard",
+        BENCH "- --save-ordering kept.txt < kept.txt",
+        BENCH "a.mtx --ordering soft --save-ordering kept.txt",
+        BERTH " capture --replay kept.txt -o soft"};
+    static const char *const over_read_only[] = {
+        SOLVE "a.mtx -o kept.txt", SOLVE "a.mtx --save-ordering soft",
+        BENCH "a.mtx --save-ordering kept.txt", BERTH " capture kept.txt",
+        BERTH " selftest -o soft"};
+    run_shell("cp a.mtx kept.txt && ln -s kept.txt soft && ln kept.txt hard");
+    for (size_t i = 0; i < BRT_LENGTH(over_input); i++) {
+        assert_kept(over_input[i], 2, "is an input");
+    }
+    run_shell("chmod a-w kept.txt");
+    for (size_t i = 0; i < BRT_LENGTH(over_read_only); i++) {
+        assert_kept(over_read_only[i], 1, "it is read-only");
+    }
+}
+
+static void other_kinds_of_file_get_one_message(void **state) {
+    (void)state;
+    static const char *const sources[] = {"tar czf - a.mtx", "iconv -t UTF-16 a.mtx",
+                                          "printf 'PK\\003\\004\\0\\0'",
+                                          "printf 'A title    KEY\\n 4 1 1 2\\nrua 2 2 4 0\\n'"};
+    static const char *const remedies[] = {"archive", "UTF-16", ".npz", "MATLAB",
+                                           "Rutherford-Boeing"};
+    for (size_t i = 0; i < BRT_LENGTH(sources); i++) {
+        shell_result run = run_shell("%s | " SOLVE "-", sources[i]);
+        assert_int_equal(run.status, 2);
+        for (size_t k = 0; k < BRT_LENGTH(remedies); k++) {
+            assert_contains(run.err, remedies[k]);
+        }
     }
 }
 
@@ -282,6 +337,8 @@ int main(void) {
         cmocka_unit_test(the_report_holds_the_contracts_fields),
         cmocka_unit_test(the_solution_is_written_with_all_its_digits),
         cmocka_unit_test(failures_have_their_exit_status_and_cause),
+        cmocka_unit_test(no_command_replaces_its_input_or_a_read_only_file),
+        cmocka_unit_test(other_kinds_of_file_get_one_message),
         cmocka_unit_test(a_failure_leaves_the_old_output_as_it_was),
         cmocka_unit_test(an_interrupt_leaves_the_output_whole_or_absent),
         cmocka_unit_test(a_closed_pipe_is_an_error),

@@ -81,6 +81,11 @@ static void a_right_hand_side_takes_its_usual_forms(void **state) {
     }
     static const char *const refused[][2] = {
         {"1\n2\n", "has 2 rows, but the matrix has 3"},
+        {"1\n2\n3\n4\nunread\n", "has more than 3 rows, but the matrix has 3"},
+        {ARRAY "2000000000 1\nunread\n", "has 2000000000 rows, but the matrix has 3"},
+        {GENERAL "3 1\n1 1 1\n1 1 1\n1 1 1\n1 1 1\nunread\n", "holds more than 3"},
+        {GENERAL "4 1 4\nunread\n", "has 4 rows, but the matrix has 3"},
+        {ARRAY "3 2000000000\nunread\n", "6000000000 entries, and the limit is"},
         {"# b\r1\r2\r3\r", "carriage return"},
         {"1,5\n2\n3\n", "line 1: '1,5'"},
         {"1 1\n2 2\n3 3\n", "line 1: a file with no %%MatrixMarket banner has one number"},
@@ -96,7 +101,7 @@ static void what_is_wrong_is_named_with_its_line(void **state) {
     (void)state;
     static const char *const cases[][2] = {
         {"", "is empty"},
-        {"2 2 1\n1 1 1\n", "line 1: the file does not start with a banner"},
+        {"2 2 1\n1 1 1\n", "is not Matrix Market text"},
         {"%%MatrixMarket vector coordinate real general\n", "line 1: 'vector'"},
         {"%%MatrixMarket matrix coordinate real\n", "line 1: the line ends where 'general'"},
         {"%%MatrixMarket matrix coordinate real general\r1 1 1\r1 1 1\r", "carriage return"},
@@ -106,7 +111,7 @@ static void what_is_wrong_is_named_with_its_line(void **state) {
         {GENERAL "2 2 99999999999\n", "outside the limits"},
         {SYMMETRIC "2 3 1\n1 1 1\n", "2 by 3 cannot be symmetric"},
         {GENERAL "2 2 2000000000\n1 1 1\n", "line 3: the file ends after 1 of its 2000000000"},
-        {ARRAY "2000000000 2000000000\n1\n", "ends after 1 of its"},
+        {ARRAY "40000 40000\n1\n", "ends after 1 of its"},
         {GENERAL "2 2 1\n1 1 1\n2 2 1\n", "line 4: there are more entries than the 1"},
         {GENERAL "2 2 1\n0 1 1\n", "line 3: an index is 0"},
         {GENERAL "2 2 1\n3 1 1\n", "line 3: row 3, column 1 is outside"},
@@ -126,7 +131,7 @@ static void what_is_wrong_is_named_with_its_line(void **state) {
     assert_refused(scratch_file("a.mtx", GENERAL "1 1 1\n1 1 1e999\n"), BERTH_NOT_FINITE, "1e999");
     assert_refused(scratch_path("absent.mtx"), BERTH_BAD_FILE, "No such file");
     assert_refused(SOURCE_DIR, BERTH_BAD_FILE, "Is a directory");
-    assert_refused("/dev/zero", BERTH_BAD_FILE, "binary or UTF-16");
+    assert_refused("/dev/zero", BERTH_BAD_FILE, "is not Matrix Market text");
     const char *path = scratch_path("long.mtx");
     run_shell("head -c 5000000 /dev/zero | tr '\\0' %% > %s", path);
     assert_refused(path, BERTH_BAD_FILE, "line 1: the line is longer than");

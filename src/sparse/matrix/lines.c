@@ -36,6 +36,15 @@ static berth_status cannot_read(const brt_lines *lines, const char *cause, berth
     return brt_fail(error, BERTH_BAD_FILE, "cannot read %s: %s", lines->name, cause);
 }
 
+berth_status brt_not_matrix_market(const brt_lines *lines, berth_error *error) {
+    return brt_fail(error, BERTH_BAD_FILE,
+                    "%s is not Matrix Market text, which starts with a %%%%MatrixMarket banner. "
+                    "Unpack an archive (tar, zip, bz2, xz) first, and save UTF-16 as UTF-8. "
+                    "Convert others with scipy.io.mmwrite, after scipy.sparse.load_npz (.npz), "
+                    "scipy.io.loadmat (MATLAB) or scipy.io.hb_read (Rutherford-Boeing)",
+                    lines->name);
+}
+
 berth_status brt_lines_open(brt_lines *lines, const char *path, berth_error *error) {
     bool is_input = strcmp(path, "-") == 0;
     *lines = (brt_lines){.name = is_input ? "standard input" : path};
@@ -78,8 +87,7 @@ static berth_status refill(brt_lines *lines, berth_error *error) {
                            error);
     }
     if (memchr(lines->buffer + kept, '\0', (size_t)got)) {
-        return cannot_read(lines, "it holds zero bytes, so it is binary or UTF-16, not plain text",
-                           error);
+        return brt_not_matrix_market(lines, error);
     }
     lines->next = lines->buffer;
     lines->end = lines->buffer + kept + got;

@@ -28,6 +28,9 @@ berth_status brt_next_line(brt_lines *lines, const char **line, berth_error *err
  * file of its own, and gives how many lines each has. `lines` stays where it is. */
 void brt_split_lines(const brt_lines *lines, int count, brt_lines *parts, int64_t *lengths);
 
+/* The one failure for every other kind of file, which says how to convert it. */
+berth_status brt_not_matrix_market(const brt_lines *lines, berth_error *error);
+
 void brt_describe_line(const brt_lines *lines, berth_error *error, berth_status status,
                        const char *format, ...) BRT_PRINTF(4);
 

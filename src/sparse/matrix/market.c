@@ -9,7 +9,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* A coordinate file can name any number of empty columns, each of which costs memory. */
 enum { MOST_VALUES_IN_EMPTY_VECTORS = 1 << 20 };
 
 /* Gives an array's values their indices, and drops its zeros. */
@@ -119,7 +118,7 @@ berth_status brt_read_matrix(const char *path, int threads, berth_matrix *matrix
                              berth_error *error) {
     *matrix = (berth_matrix){0};
     brt_market market;
-    berth_status status = brt_market_parse(path, false, threads, &market, error);
+    berth_status status = brt_market_parse(path, BRT_ANY_ROWS, threads, &market, error);
     if (status || (status = make_triplets(&market, true, error))) {
         brt_market_free(&market);
         return status;
@@ -140,25 +139,26 @@ berth_status brt_read_matrix(const char *path, int threads, berth_matrix *matrix
 }
 
 static berth_status check_vector_sizes(brt_market *market, int64_t rows, berth_error *error) {
-    if (market->rows == 1 && market->cols == rows && rows != 1) {
+    if (market->rows != rows) {
         int32_t *row_of = market->row_of;
         market->row_of = market->column_of;
         market->column_of = row_of;
         market->rows = rows;
         market->cols = 1;
     }
-    if (market->rows != rows) {
-        return brt_fail(error, BERTH_WRONG_SIZE,
-                        "%s has %" PRId64 " rows, but the matrix has %" PRId64, market->name,
-                        market->rows, rows);
-    }
     if (market->cols == 0) {
         return brt_fail(error, BERTH_WRONG_SIZE, "%s has no columns", market->name);
     }
-    if ((market->cols - market->count - 1) * brt_max(rows, 1) > MOST_VALUES_IN_EMPTY_VECTORS) {
+    return BERTH_OK;
+}
+
+berth_status brt_check_empty_vectors(const char *name, const brt_vectors *vectors, int64_t length,
+                                     berth_error *error) {
+    if ((vectors->count - vectors->listed - 1) * brt_max(length, 1) >
+        MOST_VALUES_IN_EMPTY_VECTORS) {
         return brt_fail(error, BERTH_WRONG_SIZE,
-                        "%s claims %" PRId64 " columns but holds %" PRId64 " entries", market->name,
-                        market->cols, market->count);
+                        "%s claims %" PRId64 " columns but holds %" PRId64 " entries", name,
+                        vectors->count, vectors->listed);
     }
     return BERTH_OK;
 }
@@ -188,10 +188,12 @@ berth_status brt_read_vectors(const char *path, int64_t rows, brt_vectors *vecto
                               berth_error *error) {
     *vectors = (brt_vectors){.rows = rows};
     brt_market market;
-    berth_status status = brt_market_parse(path, true, 1, &market, error);
+    berth_status status = brt_market_parse(path, rows, 1, &market, error);
     if (!status && !(status = check_vector_sizes(&market, rows, error))) {
         vectors->count = market.cols;
-        status = make_dense(&market, &vectors->values, error);
+        vectors->listed = market.count;
+        status = brt_check_empty_vectors(market.name, vectors, rows, error);
+        status = status ? status : make_dense(&market, &vectors->values, error);
     }
     brt_market_free(&market);
     return status;

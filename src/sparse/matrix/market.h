@@ -16,12 +16,17 @@ typedef struct {
     int64_t rows;
     int64_t count;
     double *values;
+    int64_t listed; /* the entries that their file held */
 } brt_vectors;
 
 /* Reads vectors of `rows` values from a file that may also be a plain column of numbers. The
  * caller frees the values with brt_free. */
 berth_status brt_read_vectors(const char *path, int64_t rows, brt_vectors *vectors,
                               berth_error *error);
+
+/* A coordinate file can name any number of empty vectors, each of which costs `length` values. */
+berth_status brt_check_empty_vectors(const char *name, const brt_vectors *vectors, int64_t length,
+                                     berth_error *error);
 
 /* A brt_file_writer of brt_vectors, as an array file with 17 digits. */
 void brt_write_vectors(FILE *stream, const void *vectors);

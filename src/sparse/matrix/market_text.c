@@ -19,7 +19,9 @@ typedef struct {
     const char *at; /* the next word of the line; NULL at the end of the file */
     brt_market *market;
     bool is_pattern;
-    int64_t promised; /* by the size line; -1 without one */
+    bool lacks_count;
+    int64_t wanted_rows;
+    int64_t promised; /* by the size line; without a count there, the most that fit */
     int64_t capacity;
     int threads;
     berth_error *error;
@@ -196,6 +198,12 @@ static int64_t array_length(const brt_market *market) {
                                                : n * (n - 1) / 2;
 }
 
+static berth_status wrong_rows(const parser *p, const char *qualifier, int64_t rows) {
+    return brt_fail(p->error, BERTH_WRONG_SIZE,
+                    "%s has %s%" PRId64 " rows, but the matrix has %" PRId64, p->lines.name,
+                    qualifier, rows, p->wanted_rows);
+}
+
 /* Some writers leave out an array's one column, or the count of entries. */
 static berth_status parse_sizes(parser *p) {
     brt_market *market = p->market;
@@ -208,7 +216,10 @@ static berth_status parse_sizes(parser *p) {
     if (!status && (market->format == BRT_COORDINATE || !ends_line(*p->at))) {
         status = take_size(p, "the number of columns", &market->cols);
     }
-    if (!status && market->format == BRT_COORDINATE && !ends_line(*p->at)) {
+    p->lacks_count = !status && market->format == BRT_COORDINATE && ends_line(*p->at);
+    if (p->lacks_count) {
+        p->promised = brt_min(market->rows * market->cols, BRT_MOST_ENTRIES);
+    } else if (!status && market->format == BRT_COORDINATE) {
         status = take_size(p, "the number of entries", &p->promised);
     }
     if (status || !ends_line(*p->at)) {
@@ -220,6 +231,14 @@ static berth_status parse_sizes(parser *p) {
     }
     if (market->format == BRT_ARRAY) {
         p->promised = array_length(market);
+    }
+    if (p->wanted_rows != BRT_ANY_ROWS && market->rows != p->wanted_rows &&
+        (market->rows != 1 || market->cols != p->wanted_rows)) {
+        return wrong_rows(p, "", market->rows);
+    }
+    if (p->promised > BRT_MOST_ENTRIES) {
+        return BAD_LINE(p, "the array has %" PRId64 " entries, and the limit is %d", p->promised,
+                        BRT_MOST_ENTRIES);
     }
     return next_data_line(p);
 }
@@ -252,17 +271,31 @@ static berth_status grow(parser *p, int64_t count) {
     if (count <= p->capacity) {
         return BERTH_OK;
     }
-    int64_t most = p->promised < 0 ? BRT_MOST_ENTRIES : brt_min(p->promised, BRT_MOST_ENTRIES);
-    p->capacity = brt_max(count, brt_min(brt_max(2 * p->capacity, FIRST_CAPACITY), most));
+    p->capacity = brt_max(count, brt_min(brt_max(2 * p->capacity, FIRST_CAPACITY), p->promised));
     return brt_market_reserve(p->market, p->capacity, p->error);
 }
 
-static berth_status make_room(parser *p) {
-    if (p->market->count == p->promised) {
-        return BAD_LINE(p, "there are more entries than the %" PRId64 " that the size line gives",
-                        p->promised);
+/* A file has ended early, or goes on too long. */
+static berth_status wrong_count(parser *p, bool goes_on) {
+    const char *qualifier = goes_on ? "more than " : "";
+    int64_t count = p->market->count;
+    if (p->market->format == BRT_PLAIN_COLUMN) {
+        return wrong_rows(p, qualifier, count);
     }
-    return grow(p, p->market->count + 1);
+    if (p->lacks_count) {
+        return brt_fail(p->error, BERTH_BAD_FILE,
+                        "%s: the size line lacks the number of entries; the file holds %s%" PRId64,
+                        p->lines.name, qualifier, count);
+    }
+    return goes_on
+               ? BAD_LINE(p, "there are more entries than the %" PRId64 " that the size line gives",
+                          count)
+               : BAD_LINE(p, "the file ends after %" PRId64 " of its %" PRId64 " entries", count,
+                          p->promised);
+}
+
+static berth_status make_room(parser *p) {
+    return p->market->count == p->promised ? wrong_count(p, true) : grow(p, p->market->count + 1);
 }
 
 static berth_status check_position(parser *p, int64_t row, int64_t column) {
@@ -321,7 +354,7 @@ static berth_status parse_values(parser *p) {
     return BERTH_OK;
 }
 
-static berth_status parse_header(parser *p, bool allow_plain) {
+static berth_status parse_header(parser *p) {
     bool has_banner;
     berth_status status = find_banner(p, &has_banner);
     if (status) {
@@ -333,10 +366,12 @@ static berth_status parse_header(parser *p, bool allow_plain) {
     if (!p->at) {
         return brt_fail(p->error, BERTH_BAD_FILE, "%s is empty", p->lines.name);
     }
-    p->market->format = BRT_PLAIN_COLUMN;
-    return allow_plain ? BERTH_OK
-                       : BAD_LINE(p, "the file does not start with a banner such as "
-                                     "'%%%%MatrixMarket matrix coordinate real symmetric'");
+    if (p->wanted_rows == BRT_ANY_ROWS) {
+        return brt_not_matrix_market(&p->lines, p->error);
+    }
+    *p->market = (brt_market){p->lines.name, BRT_PLAIN_COLUMN, .rows = p->wanted_rows, .cols = 1};
+    p->promised = p->wanted_rows;
+    return BERTH_OK;
 }
 
 /* `slice` is the room for this part's entries. */
@@ -429,30 +464,21 @@ static berth_status parse_body(parser *p) {
             return status;
         }
     }
-    if (market->count < p->promised) {
-        return BAD_LINE(p, "the file ends after %" PRId64 " of its %" PRId64 " entries",
-                        market->count, p->promised);
-    }
-    if (market->format == BRT_PLAIN_COLUMN) {
-        market->rows = market->count;
-        market->cols = 1;
-    } else if (p->promised < 0) {
-        return brt_fail(p->error, BERTH_BAD_FILE,
-                        "%s: the size line lacks the number of entries; the file holds %" PRId64,
-                        market->name, market->count);
+    if (market->count < p->promised || p->lacks_count) {
+        return wrong_count(p, false);
     }
     return brt_market_reserve(market, market->count, p->error);
 }
 
-berth_status brt_market_parse(const char *path, bool allow_plain, int threads, brt_market *market,
+berth_status brt_market_parse(const char *path, int64_t rows, int threads, brt_market *market,
                               berth_error *error) {
     parser p = {.market = market,
-                .promised = -1,
+                .wanted_rows = rows,
                 .threads = (int)brt_min(threads, MOST_PARTS),
                 .error = error};
     berth_status status = brt_lines_open(&p.lines, path, error);
     *market = (brt_market){.name = p.lines.name};
-    if (!status && !(status = parse_header(&p, allow_plain))) {
+    if (!status && !(status = parse_header(&p))) {
         status = parse_body(&p);
     }
     brt_lines_close(&p.lines);

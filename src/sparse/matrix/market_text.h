@@ -22,8 +22,11 @@ typedef struct {
     double *values;
 } brt_market;
 
-/* Free the result after a failure too. */
-berth_status brt_market_parse(const char *path, bool allow_plain, int threads, brt_market *market,
+enum { BRT_ANY_ROWS = -1 };
+
+/* With `rows`, the file holds vectors of that length or one such row, and may be a plain column.
+ * Any other is refused before its values are read. Free the result after a failure too. */
+berth_status brt_market_parse(const char *path, int64_t rows, int threads, brt_market *market,
                               berth_error *error);
 void brt_market_free(brt_market *market);
 
