@@ -1,6 +1,8 @@
 """CuPy's and PyTorch's arrays, where those packages are installed."""
 
 import json
+import sys
+from types import SimpleNamespace
 
 import berth
 import numpy as np
@@ -28,7 +30,7 @@ def test_tensors_of_any_layout_stay_on_their_device(torch, device):
     many = torch.tensor(MANY, device=device)
     negated_by_a_flag = torch._neg_view(many[:, 0].contiguous())
     views = many, many.t().contiguous().t(), many[:, 1], many[:, :0], negated_by_a_flag
-    for b in (*views, many.float(), many.long(), many.clone().requires_grad_()):
+    for b in (*views, many.float(), many.long()):
         x = berth.solve(K, b)
         assert (x.device, x.dtype, x.shape) == (b.device, torch.float64, b.shape)
         assert_solves(K, x.numpy(force=True), b.numpy(force=True))
@@ -41,6 +43,38 @@ def test_sparse_tensors(torch, device, layout):
     solver = berth.Solver(matrix(), method="gmres", restart=100, tolerance=1e-14)
     solver.update(getattr(torch.tensor(2 * K.toarray(), device=device), layout)())
     assert_solves(2 * K, solver.solve(b, guess=b).cpu().numpy(), B)
+
+
+def assert_gradients_are_refused(dense, sparse):
+    solver = berth.Solver(K)
+    for call in (
+        lambda: berth.solve(K, dense),
+        lambda: solver.solve(dense),
+        lambda: solver.update_diagonal(dense),
+        lambda: berth.Solver(sparse),
+        lambda: solver.update(sparse),
+    ):
+        with pytest.raises(TypeError, match="needs a gradient"):
+            call()
+
+
+def test_a_tensor_that_needs_a_gradient_is_refused(torch):
+    b = torch.tensor(B, requires_grad=True)
+    assert_gradients_are_refused(b, torch.tensor(K.toarray(), requires_grad=True).to_sparse())
+    with torch.no_grad():
+        assert_solves(K, berth.solve(K, b).numpy(), B)
+
+
+def test_so_is_a_stand_in_for_one(monkeypatch):
+    class Tensor:
+        requires_grad, layout, shape = True, "sparse_coo", K.shape
+
+        def is_complex(self):
+            return False
+
+    stand_in = SimpleNamespace(Tensor=Tensor, is_grad_enabled=lambda: True)
+    monkeypatch.setitem(sys.modules, "torch", stand_in)
+    assert_gradients_are_refused(Tensor(), Tensor())
 
 
 def test_tensors_that_are_refused(torch):

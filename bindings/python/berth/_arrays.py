@@ -29,6 +29,17 @@ def refuse_complex(is_complex: bool) -> None:
         raise TypeError("the values are complex, and Berth solves real systems only")
 
 
+def detached(tensor: Array) -> Array:
+    """Dropping a gradient in silence would train a model on a wrong one."""
+    torch = sys.modules["torch"]
+    if tensor.requires_grad and torch.is_grad_enabled():
+        raise TypeError(
+            "the tensor needs a gradient, and none passes through Berth; "
+            "use detach() or torch.no_grad() to do without"
+        )
+    return tensor.detach()
+
+
 def require_shape(name: str, array: Array, shape: tuple[int, ...]) -> None:
     if tuple(array.shape) != shape:
         raise InputError(f"{name} has the shape {tuple(array.shape)}, not {shape}")
@@ -97,8 +108,9 @@ class Torch(Numpy):
     @staticmethod
     def as_columns(array: Array) -> Array:
         refuse_complex(array.is_complex())
+        array = detached(array)
         # A view may be negated by a flag alone, which its memory does not show.
-        return array.detach().resolve_neg().double().transpose(0, -1).contiguous().transpose(0, -1)
+        return array.resolve_neg().double().transpose(0, -1).contiguous().transpose(0, -1)
 
     @staticmethod
     def empty_like(array: Array, rows: int) -> Array:

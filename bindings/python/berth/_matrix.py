@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import Array, Torch, address_of, are_equal, as_columns, library_of, on_host
+from ._arrays import Array, Torch, address_of, are_equal, as_columns, detached, library_of, on_host
 from ._errors import InputError
 from ._options import Kind, enumerator
 
@@ -31,7 +31,7 @@ def compressed(A: Sparse) -> Compressed:
             f"and this {type(A).__name__} is not"
         )
     if is_tensor:
-        A = A.detach().to_sparse_csr()
+        A = detached(A).to_sparse_csr()
         arrays = A.crow_indices(), A.col_indices(), as_columns(A.values())
         return Compressed(tuple(A.shape), "csr", *arrays)
     A = A if A.format in LAYOUTS else A.tocsc()
