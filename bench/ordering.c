@@ -63,7 +63,7 @@ static bool dissect_with(nested_dissection *peer, const brt_pattern *pattern, in
     bool ok = brt_graph_of_pattern(pattern, 1, &graph) && starts && graph.size <= INT32_MAX;
     if (ok) {
         for (int32_t v = 0; v < n; v++) {
-            starts[v] = (int32_t)graph.starts[v];
+            starts[v] = (int32_t)graph.rowptr[v];
         }
         starts[n] = (int32_t)graph.size;
         ok = peer(&n, starts, graph.neighbours, NULL, NULL, order, graph.weights) == 1;

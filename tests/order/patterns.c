@@ -32,18 +32,18 @@ brt_pattern finish_pattern(int32_t n) {
     return pattern;
 }
 
-static void join_points(int32_t first, int32_t p, int32_t q, int32_t twins) {
-    for (int32_t k = 0; k < twins * twins; k++) {
-        join(first + p * twins + k / twins, first + q * twins + k % twins);
+static void join_points(int32_t first, int32_t p, int32_t q, int32_t dofs) {
+    for (int32_t k = 0; k < dofs * dofs; k++) {
+        join(first + p * dofs + k / dofs, first + q * dofs + k % dofs);
     }
 }
 
-void join_grid(int32_t first, int32_t x, int32_t y, int32_t z, int32_t twins) {
+void join_grid(int32_t first, int32_t x, int32_t y, int32_t z, int32_t dofs) {
     for (int32_t p = 0; p < x * y * z; p++) {
-        join_points(first, p, p, twins);
-        join_points(first, p, p % x > 0 ? p - 1 : p, twins);
-        join_points(first, p, p / x % y > 0 ? p - x : p, twins);
-        join_points(first, p, p >= x * y ? p - x * y : p, twins);
+        join_points(first, p, p, dofs);
+        join_points(first, p, p % x > 0 ? p - 1 : p, dofs);
+        join_points(first, p, p / x % y > 0 ? p - x : p, dofs);
+        join_points(first, p, p >= x * y ? p - x * y : p, dofs);
     }
 }
 
@@ -71,9 +71,9 @@ brt_pattern random_pattern(uint64_t seed, int32_t most) {
         }
     }
     if (random_below(&seed, 2)) {
-        int32_t twins = 1 + random_below(&seed, 9);
+        int32_t dofs = 1 + random_below(&seed, 9);
         int32_t side = 1 + random_below(&seed, 12);
-        join_grid(0, side, n / twins / side, 1, twins);
+        join_grid(0, side, n / dofs / side, 1, dofs);
     }
     return finish_pattern(n);
 }

@@ -8,8 +8,8 @@
 void join(int32_t a, int32_t b);
 brt_pattern finish_pattern(int32_t n);
 
-/* The edges of a grid whose points each have `twins` unknowns, numbered from `first`. */
-void join_grid(int32_t first, int32_t x, int32_t y, int32_t z, int32_t twins);
+/* The edges of a grid whose points each have `dofs` unknowns, numbered from `first`. */
+void join_grid(int32_t first, int32_t x, int32_t y, int32_t z, int32_t dofs);
 brt_pattern grid_pattern(int32_t x, int32_t y, int32_t z);
 
 int32_t random_below(uint64_t *state, int32_t limit);

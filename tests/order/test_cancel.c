@@ -85,11 +85,13 @@ static void every_ordering_stops_cleanly(void **state) {
     patterns[2] = chain_with_hubs(5000);
     for (pattern = patterns; pattern < patterns + 3; pattern++) {
         for (berth_ordering method = BERTH_ORDER_AUTO; method <= BERTH_ORDER_NATURAL; method++) {
-            request = (brt_order_request){.method = method, .threads = 1, .progress = {count_down}};
+            request =
+                (brt_order_request){.method = method, .threads = 1, .progress = {count_down, NULL}};
             assert_true(cancel_everywhere(order) > 2 * pattern->n / 1024);
         }
     }
-    request = (brt_order_request){BERTH_ORDER_DISSECTION, .threads = 3, .progress = {count_down}};
+    request =
+        (brt_order_request){BERTH_ORDER_DISSECTION, .threads = 3, .progress = {count_down, NULL}};
     pattern = &patterns[1];
     cancel_everywhere(order);
     for (int k = 0; k < 3; k++) {

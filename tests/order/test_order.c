@@ -108,12 +108,12 @@ static void threads_never_change_the_order(void **state) {
 static void a_chain_has_no_fill_on_a_cpu_and_is_halved_for_a_gpu(void **state) {
     (void)state;
     enum { LINKS = 4096 };
-    for (int32_t twins = 1; twins <= 12; twins += 11) {
-        join_grid(0, LINKS, 1, 1, twins);
-        brt_pattern chain = finish_pattern(LINKS * twins);
+    for (int32_t dofs = 1; dofs <= 12; dofs += 11) {
+        join_grid(0, LINKS, 1, 1, dofs);
+        brt_pattern chain = finish_pattern(LINKS * dofs);
         assert_int_equal(shape_of(&chain, for_a_cpu, BERTH_ORDER_AUTO).entries, chain.entries);
         assert_int_equal(used, BERTH_ORDER_MINIMUM_DEGREE);
-        assert_in_range(shape_of(&chain, for_a_gpu, BERTH_ORDER_AUTO).height, 1, 24 * twins);
+        assert_in_range(shape_of(&chain, for_a_gpu, BERTH_ORDER_AUTO).height, 1, 24 * dofs);
         brt_pattern_free(&chain);
     }
 }

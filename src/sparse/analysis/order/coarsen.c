@@ -1,3 +1,8 @@
+/* Coarsening by heavy-edge matching. A vertex v takes the unmatched neighbour u of the greatest
+ * w(u, v) / w(u), and the pair becomes one vertex, with their weights and their edges summed.
+ *
+ * G. Karypis and V. Kumar, "A fast and high quality multilevel scheme for partitioning irregular
+ *   graphs", SIAM J. Sci. Comput. 20(1), 359-392, 1998. */
 #include "sparse/analysis/order/coarsen.h"
 
 #include "base/memory.h"
@@ -23,15 +28,16 @@ typedef struct {
 static inline int32_t best_mate(const matching *m, int32_t v, uint32_t random, int32_t first,
                                 int32_t end) {
     const brt_graph *graph = &m->fine->graph;
-    const int32_t *list = graph->neighbours + graph->starts[v];
-    const uint32_t *strengths = m->fine->strengths ? m->fine->strengths + graph->starts[v] : NULL;
+    const int32_t *list = graph->neighbours + graph->rowptr[v];
+    const uint32_t *edge_weights =
+        m->fine->edge_weights ? m->fine->edge_weights + graph->rowptr[v] : NULL;
     int32_t room = m->heaviest - graph->weights[v];
     uint64_t best = (uint64_t)v;
     for (int32_t k = 0, degree = graph->degrees[v]; k < degree; k++) {
         int32_t u = list[k];
         int32_t known = u >= first && u < end ? u : v;
         int32_t weight = graph->weights[u];
-        float rating = (strengths ? (float)strengths[k] : 1.0F) / (float)weight;
+        float rating = (edge_weights ? (float)edge_weights[k] : 1.0F) / (float)weight;
         uint32_t bits;
         memcpy(&bits, &rating, sizeof bits);
         random = random * 1664525 + 1013904223;
@@ -70,11 +76,11 @@ static void match_blocks(void *context, int64_t first, int64_t end, int thread) 
     }
 }
 
-static void match(matching *m, int shares) {
+static void match(matching *m, int chunks) {
     int32_t n = m->fine->graph.n;
     memset(m->mates, UNMATCHED, (size_t)n * sizeof *m->mates);
     if (n > BLOCK) {
-        brt_parallel_for(shares, n, BLOCK, match_blocks, m);
+        brt_parallel_for(chunks, n, BLOCK, match_blocks, m);
     }
     match_range(m, 0, n);
 }
@@ -82,13 +88,13 @@ static void match(matching *m, int shares) {
 /* Writes the lists of the pairs led by the vertices from `first` to `end`, and returns their
  * length. `slots` remembers where each neighbour was last written; the first place is a sink for
  * the edge inside each pair. */
-static int64_t contract_share(const matching *m, int32_t first, int32_t end, int64_t start,
+static int64_t contract_chunk(const matching *m, int32_t first, int32_t end, int64_t start,
                               uint32_t *slots, brt_coarse_graph *coarse) {
     const brt_graph *graph = &m->fine->graph;
-    const uint32_t *fine_strengths = m->fine->strengths;
-    const int32_t *merged_into = coarse->merged_into;
+    const uint32_t *fine_edge_weights = m->fine->edge_weights;
+    const int32_t *coarse_of = coarse->coarse_of;
     int32_t *neighbours = coarse->graph.neighbours + start;
-    uint32_t *strengths = coarse->strengths + start;
+    uint32_t *edge_weights = coarse->edge_weights + start;
     memset(slots, 0, (size_t)coarse->graph.n * sizeof *slots);
     uint32_t used = 1;
     for (int32_t v = first; v < end && !brt_is_cancelled_at(v); v++) {
@@ -96,29 +102,29 @@ static int64_t contract_share(const matching *m, int32_t first, int32_t end, int
         if (mate < v) {
             continue;
         }
-        int32_t pair = merged_into[v];
+        int32_t pair = coarse_of[v];
         uint32_t list = used;
         int32_t weight = 0;
         for (int32_t member = v;; member = mate) {
             weight += graph->weights[member];
-            for (int64_t e = graph->starts[member], stop = e + graph->degrees[member]; e < stop;
+            for (int64_t e = graph->rowptr[member], stop = e + graph->degrees[member]; e < stop;
                  e++) {
-                int32_t u = merged_into[graph->neighbours[e]];
+                int32_t u = coarse_of[graph->neighbours[e]];
                 uint32_t slot = slots[u];
                 uint32_t fresh = slot < list;
                 uint32_t other = u != pair;
-                strengths[used] = 0;
+                edge_weights[used] = 0;
                 slot = (slot + ((used - slot) & -fresh)) & -other;
                 used += fresh & other;
                 slots[u] = slot;
                 neighbours[slot] = u;
-                strengths[slot] += fine_strengths ? fine_strengths[e] : 1;
+                edge_weights[slot] += fine_edge_weights ? fine_edge_weights[e] : 1;
             }
             if (member == mate) {
                 break;
             }
         }
-        coarse->graph.starts[pair] = start + list;
+        coarse->graph.rowptr[pair] = start + list;
         coarse->graph.degrees[pair] = (int32_t)(used - list);
         coarse->graph.weights[pair] = weight;
     }
@@ -127,46 +133,47 @@ static int64_t contract_share(const matching *m, int32_t first, int32_t end, int
 
 typedef struct {
     const matching *m;
-    int shares;
+    int chunks;
     const int64_t *starts;
     uint32_t *slots;
     brt_coarse_graph *coarse;
     _Atomic int64_t size;
 } contraction;
 
-static void contract_shares(void *context, int64_t first, int64_t end, int thread) {
+static void contract_chunks(void *context, int64_t first, int64_t end, int thread) {
     contraction *c = context;
     int32_t n = c->m->fine->graph.n;
     for (int s = (int)first; s < end; s++) {
-        c->coarse->strengths[c->starts[s]] = 0;
-        c->size += contract_share(c->m, brt_share_start(n, s, c->shares),
-                                  brt_share_start(n, s + 1, c->shares), c->starts[s],
+        c->coarse->edge_weights[c->starts[s]] = 0;
+        c->size += contract_chunk(c->m, brt_chunk_start(n, s, c->chunks),
+                                  brt_chunk_start(n, s + 1, c->chunks), c->starts[s],
                                   c->slots + (int64_t)thread * c->coarse->graph.n, c->coarse);
     }
 }
 
-static bool contract(const matching *m, int shares, brt_coarse_graph *coarse) {
+static bool contract(const matching *m, int chunks, brt_coarse_graph *coarse) {
     const brt_graph *graph = &m->fine->graph;
-    int64_t starts[BRT_MOST_SHARES + 1] = {0};
+    int64_t starts[BRT_MOST_CHUNKS + 1] = {0};
     int32_t n = 0;
-    for (int s = 0; s < shares; s++) {
+    for (int s = 0; s < chunks; s++) {
         int64_t room = starts[s] + 2;
-        int32_t end = brt_share_start(graph->n, s + 1, shares);
-        for (int32_t v = brt_share_start(graph->n, s, shares); v < end; v++) {
+        int32_t end = brt_chunk_start(graph->n, s + 1, chunks);
+        for (int32_t v = brt_chunk_start(graph->n, s, chunks); v < end; v++) {
             int32_t mate = m->mates[v];
             if (mate >= v) {
-                coarse->merged_into[v] = coarse->merged_into[mate] = n++;
+                coarse->coarse_of[v] = coarse->coarse_of[mate] = n++;
                 room += (int64_t)graph->degrees[v] + (mate > v ? graph->degrees[mate] : 0);
             }
         }
         starts[s + 1] = room;
     }
-    uint32_t *slots = BRT_NEW(uint32_t, (int64_t)n * shares);
-    coarse->strengths = BRT_NEW(uint32_t, starts[shares]);
-    bool ok = brt_graph_allocate(n, starts[shares], &coarse->graph) && coarse->strengths && slots;
+    uint32_t *slots = BRT_NEW(uint32_t, (int64_t)n * chunks);
+    coarse->edge_weights = BRT_NEW(uint32_t, starts[chunks]);
+    bool ok =
+        brt_graph_allocate(n, starts[chunks], &coarse->graph) && coarse->edge_weights && slots;
     if (ok) {
-        contraction c = {m, shares, starts, slots, coarse, 0};
-        brt_parallel_for(shares, shares, 1, contract_shares, &c);
+        contraction c = {m, chunks, starts, slots, coarse, 0};
+        brt_parallel_for(chunks, chunks, 1, contract_chunks, &c);
         coarse->graph.size = c.size;
     }
     brt_free(slots);
@@ -175,13 +182,13 @@ static bool contract(const matching *m, int shares, brt_coarse_graph *coarse) {
 
 bool brt_coarsen(const brt_coarse_graph *fine, int32_t heaviest, uint64_t seed, int threads,
                  brt_coarse_graph *coarse) {
-    int shares = brt_threads_for(fine->graph.size / 2, threads);
+    int chunks = brt_threads_for(fine->graph.size / 2, threads);
     matching m = {fine, heaviest, seed, BRT_NEW(int32_t, fine->graph.n)};
-    *coarse = (brt_coarse_graph){.merged_into = BRT_NEW(int32_t, fine->graph.n)};
-    bool ok = m.mates && coarse->merged_into;
+    *coarse = (brt_coarse_graph){.coarse_of = BRT_NEW(int32_t, fine->graph.n)};
+    bool ok = m.mates && coarse->coarse_of;
     if (ok) {
-        match(&m, shares);
-        ok = !brt_is_cancelled() && contract(&m, shares, coarse) && !brt_is_cancelled();
+        match(&m, chunks);
+        ok = !brt_is_cancelled() && contract(&m, chunks, coarse) && !brt_is_cancelled();
     }
     brt_free(m.mates);
     return ok;
@@ -189,6 +196,6 @@ bool brt_coarsen(const brt_coarse_graph *fine, int32_t heaviest, uint64_t seed, 
 
 void brt_coarse_graph_free(brt_coarse_graph *coarse) {
     brt_graph_free(&coarse->graph);
-    brt_free(coarse->strengths);
-    brt_free(coarse->merged_into);
+    brt_free(coarse->edge_weights);
+    brt_free(coarse->coarse_of);
 }

@@ -6,8 +6,9 @@
 
 typedef struct {
     brt_graph graph;
-    uint32_t *strengths;  /* beside the neighbours: how many edges each stands for; NULL for one */
-    int32_t *merged_into; /* for each vertex of the finer graph */
+    uint32_t
+        *edge_weights;  /* beside the neighbours: how many edges each stands for; NULL for one */
+    int32_t *coarse_of; /* for each vertex of the finer graph */
 } brt_coarse_graph;
 
 /* No pair weighs more than `heaviest`. The result may be freed after a failure. */

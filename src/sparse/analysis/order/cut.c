@@ -1,5 +1,12 @@
-/* Fiduccia and Mattheyses's hill climbing. In one pass, vertices leave the separator for one side
- * only, and each pulls in its neighbours from the other. */
+/* Fiduccia-Mattheyses refinement of a vertex separator S between V₁ and V₂. It lowers
+ *
+ *     |S| (|V₁| + |V₂|) |V| / (4 |V₁| |V₂|).
+ *
+ * In one pass, vertices leave the separator for one side only, and each pulls in its neighbours
+ * from the other.
+ *
+ * C. M. Fiduccia and R. M. Mattheyses, "A linear-time heuristic for improving network
+ *   partitions", 19th Design Automation Conference, 175-181, 1982. */
 #include "sparse/analysis/order/cut.h"
 
 #include "base/memory.h"
@@ -144,7 +151,7 @@ static bool pass(brt_refiner *r, int to) {
     return best_moves > 0;
 }
 
-void brt_refine(brt_refiner *r, const brt_graph *graph, brt_cut *cut) {
+void brt_refine_separator(brt_refiner *r, const brt_graph *graph, brt_cut *cut) {
     r->graph = graph;
     r->cut = cut;
     r->listed = 0;

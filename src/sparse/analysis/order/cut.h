@@ -21,6 +21,6 @@ typedef struct brt_refiner brt_refiner;
 brt_refiner *brt_refiner_new(int32_t n);
 
 /* Never raises the cost. */
-void brt_refine(brt_refiner *refiner, const brt_graph *graph, brt_cut *cut);
+void brt_refine_separator(brt_refiner *refiner, const brt_graph *graph, brt_cut *cut);
 
 #endif

@@ -1,3 +1,12 @@
+/* Nested dissection. A separator S parts the vertices as V = V₁ ∪ V₂ ∪ S, with no edge between
+ * V₁ and V₂. In the order V₁, V₂, S the block L₂₁ is zero. Each half is ordered likewise, and
+ * small parts by minimum degree with their halo.
+ *
+ * A. George, "Nested dissection of a regular finite element mesh", SIAM J. Numer. Anal. 10(2),
+ *   345-363, 1973.
+ * F. Pellegrini, J. Roman and P. Amestoy, "Hybridizing nested dissection and halo approximate
+ *   minimum degree for efficient sparse matrix ordering", Concurrency: Practice and Experience
+ *   12, 69-84, 2000. */
 #include "sparse/analysis/order/dissection.h"
 
 #include "base/memory.h"
@@ -59,12 +68,12 @@ static int32_t number_of(const numbering *table, const brt_graph *whole, int32_t
 
 static void link_halo(int32_t count, brt_graph *leaf) {
     for (int32_t h = count; h < leaf->n; h++) {
-        leaf->starts[h] = leaf->size += leaf->degrees[h];
+        leaf->rowptr[h] = leaf->size += leaf->degrees[h];
     }
     for (int32_t v = 0; v < count; v++) {
         BRT_EACH_NEIGHBOUR (u, leaf, v) {
             if (*u >= count) {
-                leaf->neighbours[--leaf->starts[*u]] = v;
+                leaf->neighbours[--leaf->rowptr[*u]] = v;
             }
         }
     }
@@ -88,7 +97,7 @@ static bool graph_with_halo(const brt_graph *whole, const int32_t *vertices, int
             number_of(&table, whole, vertices[v], leaf);
         }
         for (int32_t v = 0; v < count && !brt_is_cancelled_at(v); v++) {
-            leaf->starts[v] = leaf->size;
+            leaf->rowptr[v] = leaf->size;
             leaf->degrees[v] = whole->degrees[vertices[v]];
             BRT_EACH_NEIGHBOUR (u, whole, vertices[v]) {
                 int32_t number = number_of(&table, whole, *u, leaf);
@@ -135,11 +144,11 @@ static void copy_lists(void *context, int64_t first, int64_t end, int thread) {
     const int32_t *numbers = s->numbers;
     part *halves = s->halves;
     for (int64_t v = first; v < end && !brt_is_cancelled_at(v); v++) {
-        if (sides[v] == BRT_SEPARATOR || !halves[sides[v]].graph.starts) {
+        if (sides[v] == BRT_SEPARATOR || !halves[sides[v]].graph.rowptr) {
             continue;
         }
         brt_graph *half = &halves[sides[v]].graph;
-        int32_t *list = half->neighbours + half->starts[numbers[v]];
+        int32_t *list = half->neighbours + half->rowptr[numbers[v]];
         int32_t degree = 0;
         BRT_EACH_NEIGHBOUR (u, graph, v) {
             list[degree] = numbers[*u];
@@ -176,8 +185,8 @@ static bool split(const part *whole, const brt_cut *cut, int threads, int32_t *v
     for (int32_t v = 0; ok && v < graph->n; v++) {
         int side = cut->sides[v];
         vertices[offsets[side] + numbers[v]] = unsorted[v];
-        if (side != BRT_SEPARATOR && halves[side].graph.starts) {
-            halves[side].graph.starts[numbers[v]] = halves[side].graph.size;
+        if (side != BRT_SEPARATOR && halves[side].graph.rowptr) {
+            halves[side].graph.rowptr[numbers[v]] = halves[side].graph.size;
             halves[side].graph.size += graph->degrees[v];
         }
     }
@@ -208,7 +217,7 @@ static brt_tries tries_for(const dissection *d, brt_tries won, double share) {
 static bool divide(dissection *d, const part *p, part halves[2]) {
     int32_t n = p->graph.n;
     int32_t *vertices = d->order + p->first;
-    if (p->graph.starts && n > 2) {
+    if (p->graph.rowptr && n > 2) {
         double share = (double)n / d->whole->n;
         int threads = (int)ceil(d->threads * share);
         brt_tries tries = tries_for(d, p->tries, share);
@@ -250,7 +259,7 @@ static void dissect(dissection *d, part p, int thread) {
         d->failed = true;
     }
     count_placed(d, p.graph.n - halves[0].graph.n - halves[1].graph.n, thread);
-    if (p.graph.starts != d->whole->starts) {
+    if (p.graph.rowptr != d->whole->rowptr) {
         brt_graph_free(&p.graph);
     }
     bool shared =
@@ -264,7 +273,7 @@ static void dissect(dissection *d, part p, int thread) {
 
 static void run_part(brt_job *job, int thread) {
     part_job taken = *(part_job *)job;
-    if (taken.p.graph.starts != taken.d->whole->starts) {
+    if (taken.p.graph.rowptr != taken.d->whole->rowptr) {
         brt_free(job);
     }
     dissect(taken.d, taken.p, thread);

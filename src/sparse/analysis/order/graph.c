@@ -7,15 +7,15 @@
 
 bool brt_graph_allocate(int32_t n, int64_t room, brt_graph *graph) {
     *graph = (brt_graph){.n = n,
-                         .starts = BRT_NEW(int64_t, n),
+                         .rowptr = BRT_NEW(int64_t, n),
                          .degrees = BRT_NEW(int32_t, n),
                          .neighbours = BRT_NEW(int32_t, room),
                          .weights = BRT_NEW(int32_t, n)};
-    return graph->starts && graph->degrees && graph->neighbours && graph->weights;
+    return graph->rowptr && graph->degrees && graph->neighbours && graph->weights;
 }
 
 void brt_graph_free(brt_graph *graph) {
-    brt_free(graph->starts);
+    brt_free(graph->rowptr);
     brt_free(graph->neighbours);
     brt_free(graph->degrees);
     brt_free(graph->weights);
@@ -35,7 +35,7 @@ typedef struct {
     brt_graph *graph;
 } conversion;
 
-static void count_share(void *context, int64_t first, int64_t end, int thread) {
+static void count_chunk(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
     const brt_pattern *pattern = ((conversion *)context)->pattern;
     brt_graph *graph = ((conversion *)context)->graph;
@@ -53,11 +53,11 @@ static void count_share(void *context, int64_t first, int64_t end, int thread) {
 }
 
 /* Lists fill from their ends, so that each start finishes in its place. */
-static void fill_share(void *context, int64_t first, int64_t end, int thread) {
+static void fill_chunk(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
     const brt_pattern *pattern = ((conversion *)context)->pattern;
     brt_graph *graph = ((conversion *)context)->graph;
-    int64_t *next = graph->starts;
+    int64_t *next = graph->rowptr;
     for (int32_t column = (int32_t)end - 1; column >= 0 && !brt_is_cancelled_at(column); column--) {
         const int32_t *rows = pattern->rows + pattern->starts[column] + 1;
         int32_t length = pattern->starts[column + 1] - pattern->starts[column] - 1;
@@ -81,15 +81,15 @@ bool brt_graph_of_pattern(const brt_pattern *pattern, int threads, brt_graph *gr
     if (!brt_graph_allocate(n, 2 * ((int64_t)pattern->entries - n), graph)) {
         return false;
     }
-    int shares = brt_threads_for(pattern->entries / 4, threads);
+    int chunks = brt_threads_for(pattern->entries / 4, threads);
     conversion c = {pattern, graph};
-    brt_parallel_for(shares, n, BRT_EVEN_RANGES, count_share, &c);
+    brt_parallel_for(chunks, n, BRT_EVEN_RANGES, count_chunk, &c);
     if (brt_is_cancelled()) {
         return false;
     }
     for (int32_t v = 0; v < n; v++) {
-        graph->starts[v] = graph->size += graph->degrees[v];
+        graph->rowptr[v] = graph->size += graph->degrees[v];
     }
-    brt_parallel_for(shares, n, BRT_EVEN_RANGES, fill_share, &c);
+    brt_parallel_for(chunks, n, BRT_EVEN_RANGES, fill_chunk, &c);
     return !brt_is_cancelled();
 }

@@ -12,8 +12,8 @@
  * may have gaps between them, so that threads can write them side by side. */
 typedef struct {
     int32_t n;
-    int64_t size; /* the sum of the degrees */
-    int64_t *starts;
+    int64_t size;    /* the sum of the degrees */
+    int64_t *rowptr; /* where each vertex's list starts */
     int32_t *degrees;
     int32_t *neighbours;
     int32_t *weights; /* how many unknowns each vertex stands for */
@@ -21,7 +21,7 @@ typedef struct {
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `u` is a name that it declares. */
 #define BRT_EACH_NEIGHBOUR(u, graph, vertex)                               \
-    for (const int32_t *u = (graph)->neighbours + (graph)->starts[vertex], \
+    for (const int32_t *u = (graph)->neighbours + (graph)->rowptr[vertex], \
                        *u##_end = (u) + (graph)->degrees[vertex];          \
          (u) < u##_end; (u)++)
 /* NOLINTEND(bugprone-macro-parentheses) */
@@ -34,15 +34,15 @@ void brt_graph_free(brt_graph *graph);
 
 int32_t brt_graph_weight(const brt_graph *graph);
 
-enum { BRT_MOST_SHARES = 32 };
+enum { BRT_MOST_CHUNKS = 32 };
 
 /* How many of `threads` are worth waking for a pass over so many items. */
 static inline int brt_threads_for(int64_t items, int threads) {
-    return (int)brt_min(1 + items / 32768, brt_min(threads, BRT_MOST_SHARES));
+    return (int)brt_min(1 + items / 32768, brt_min(threads, BRT_MOST_CHUNKS));
 }
 
-static inline int32_t brt_share_start(int32_t n, int share, int shares) {
-    return (int32_t)((int64_t)n * share / shares);
+static inline int32_t brt_chunk_start(int32_t n, int chunk, int chunks) {
+    return (int32_t)((int64_t)n * chunk / chunks);
 }
 
 /* A hash of a number, which also serves as a random number that no thread's timing can change. */

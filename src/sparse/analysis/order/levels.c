@@ -1,3 +1,8 @@
+/* Rooted level structures. With Lₖ = {v : dist(root, v) = k}, an edge joins only equal or
+ * adjacent levels, so each level is a separator.
+ *
+ * A. George and J. W. H. Liu, "An automatic nested dissection algorithm for irregular finite
+ *   element problems", SIAM J. Numer. Anal. 15(5), 1053-1069, 1978. */
 #include "sparse/analysis/order/levels.h"
 
 #include <math.h>
@@ -7,10 +12,10 @@
 static inline int32_t reach_neighbours(const brt_graph *graph, int32_t head, uint8_t *sides,
                                        int32_t *queue, int32_t tail) {
     if (head + 16 < tail) {
-        __builtin_prefetch(&graph->starts[queue[head + 16]]);
+        __builtin_prefetch(&graph->rowptr[queue[head + 16]]);
         __builtin_prefetch(&graph->degrees[queue[head + 16]]);
         __builtin_prefetch(&graph->weights[queue[head + 16]]);
-        __builtin_prefetch(graph->neighbours + graph->starts[queue[head + 8]]);
+        __builtin_prefetch(graph->neighbours + graph->rowptr[queue[head + 8]]);
     }
     BRT_EACH_NEIGHBOUR (u, graph, queue[head]) {
         if (sides[*u] == BRT_RIGHT) {

@@ -1,6 +1,16 @@
-/* Greedy elimination on a quotient graph, with Amestoy, Davis and Duff's approximate degrees. The
- * pivot is the variable of least estimated fill for each of its unknowns, after Rothberg and
- * Eisenstat. An eliminated variable becomes an element: the clique of its neighbours. */
+/* Approximate minimum degree on a quotient graph, in which an eliminated variable becomes an
+ * element: the clique of its neighbours. After the pivot p, a variable i with the variables Aᵢ
+ * and the elements Eᵢ has the external degree at most
+ *
+ *     dᵢ = |Aᵢ \ i| + |Lₚ \ i| + Σ |Lₑ \ Lₚ| over e in Eᵢ \ p.
+ *
+ * The next pivot has the least approximate mean fill, (dᵢ (dᵢ - 1) - c (c - 1)) / |i|, where c =
+ * |Lₚ \ i|.
+ *
+ * P. R. Amestoy, T. A. Davis and I. S. Duff, "An approximate minimum degree ordering algorithm",
+ *   SIAM J. Matrix Anal. Appl. 17(4), 886-905, 1996.
+ * E. Rothberg and S. C. Eisenstat, "Node selection strategies for bottom-up sparse matrix
+ *   ordering", SIAM J. Matrix Anal. Appl. 19(3), 682-695, 1998. */
 #include "sparse/analysis/order/minimum_degree.h"
 
 #include "base/memory.h"
@@ -31,11 +41,11 @@ typedef struct {
     int32_t *lists;
     int64_t used;
     int64_t capacity;
-    int64_t now;       /* later than every stamp of an earlier step */
-    int32_t heaviest;  /* of the elements so far */
-    int32_t remaining; /* weight */
-    int32_t *twin;     /* a ring of the vertices that a variable stands for */
-    member *members;   /* of the pivot's element */
+    int64_t now;          /* later than every stamp of an earlier step */
+    int32_t heaviest;     /* of the elements so far */
+    int32_t remaining;    /* weight */
+    int32_t *next_merged; /* a ring of the vertices that a variable stands for */
+    member *members;      /* of the pivot's element */
     int32_t *hash_heads;
     int32_t *order;
     int32_t ordered;
@@ -56,7 +66,7 @@ static void emit(quotient *q, int32_t variable) {
     int32_t v = variable;
     do {
         q->order[q->ordered++] = v;
-        v = q->twin[v];
+        v = q->next_merged[v];
     } while (v != variable);
 }
 
@@ -215,7 +225,7 @@ static bool same_lists(quotient *q, const node *a, const node *b) {
     return true;
 }
 
-static void merge_twins(quotient *q, int32_t size) {
+static void merge_indistinguishable(quotient *q, int32_t size) {
     int bits = 33 - __builtin_clz((uint32_t)size);
     memset(q->hash_heads, -1, sizeof *q->hash_heads << bits);
     for (int32_t m = 0; m < size; m++) {
@@ -235,12 +245,12 @@ static void merge_twins(quotient *q, int32_t size) {
             *head = m;
             continue;
         }
-        int32_t leader = q->members[other].vertex;
-        q->nodes[leader].weight += q->nodes[v].weight;
+        int32_t principal = q->members[other].vertex;
+        q->nodes[principal].weight += q->nodes[v].weight;
         retire(&q->nodes[v]);
-        int32_t after = q->twin[leader];
-        q->twin[leader] = q->twin[v];
-        q->twin[v] = after;
+        int32_t after = q->next_merged[principal];
+        q->next_merged[principal] = q->next_merged[v];
+        q->next_merged[v] = after;
     }
 }
 
@@ -285,7 +295,7 @@ static void eliminate(quotient *q, int32_t v) {
     update_members(q, v, size);
     q->now += q->heaviest;
     if (size > 1) {
-        merge_twins(q, size);
+        merge_indistinguishable(q, size);
     }
     q->now++;
     q->heaviest = (int32_t)brt_max(q->heaviest, pivot->degree);
@@ -308,7 +318,7 @@ static void load(quotient *q, const brt_graph *graph) {
                              .stamp = 1};
         q->remaining += graph->weights[v];
         if (v < q->count) {
-            q->twin[v] = v;
+            q->next_merged[v] = v;
             brt_buckets_insert(&q->queue, v, fill_key(degree, 0, graph->weights[v]));
         }
     }
@@ -329,12 +339,13 @@ int32_t brt_minimum_degree(const brt_graph *graph, int32_t count, int64_t most_s
                     .lists = BRT_NEW(int32_t, capacity),
                     .capacity = capacity,
                     .now = 2,
-                    .twin = BRT_NEW(int32_t, count),
+                    .next_merged = BRT_NEW(int32_t, count),
                     .members = BRT_NEW(member, n),
                     .hash_heads = BRT_NEW(int32_t, 4 * (int64_t)n),
                     .order = order,
                     .queue.links = BRT_NEW(brt_bucket_link, count)};
-    bool ok = q->nodes && q->lists && q->twin && q->members && q->hash_heads && q->queue.links;
+    bool ok =
+        q->nodes && q->lists && q->next_merged && q->members && q->hash_heads && q->queue.links;
     if (ok) {
         load(q, graph);
         while ((ok = !brt_is_cancelled()) && q->ordered < count && q->steps <= most_steps) {
@@ -347,7 +358,7 @@ int32_t brt_minimum_degree(const brt_graph *graph, int32_t count, int64_t most_s
     int32_t ordered = ok ? q->ordered : -1;
     brt_free(q->nodes);
     brt_free(q->lists);
-    brt_free(q->twin);
+    brt_free(q->next_merged);
     brt_free(q->members);
     brt_free(q->hash_heads);
     brt_free(q->queue.links);

@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-/* On one core, for each entry of the core's lists. Dissection pays it at each halving. */
+/* On one core, for each entry of the reduced graph's lists. Dissection pays it at each halving. */
 static const double MINIMUM_DEGREE_MS = 5e-5;
 static const double DISSECTION_MS = 2.4e-5;
 
@@ -36,25 +36,25 @@ typedef struct {
 /* The time that depends on the order. */
 static double cost_ms(const brt_order_request *request, double entries, double flops,
                       double height) {
-    brt_elimination shape = {
+    brt_elimination symbolic = {
         .entries = (int64_t)entries, .flops = flops, .height = (int32_t)height};
     const brt_speeds *speeds = &request->speeds;
     return request->factorisations *
-               (brt_predict_ms(&speeds->factor, &shape) - speeds->factor.fixed) +
-           request->solves * (brt_predict_ms(&speeds->solve, &shape) - speeds->solve.fixed);
+               (brt_predict_ms(&speeds->factor, &symbolic) - speeds->factor.fixed) +
+           request->solves * (brt_predict_ms(&speeds->solve, &symbolic) - speeds->solve.fixed);
 }
 
-static double shape_ms(const brt_order_request *request, const brt_elimination *shape) {
-    return cost_ms(request, (double)shape->entries, shape->flops, shape->height);
+static double symbolic_cost_ms(const brt_order_request *request, const brt_elimination *symbolic) {
+    return cost_ms(request, (double)symbolic->entries, symbolic->flops, symbolic->height);
 }
 
-static double serial_dissection_ms(const brt_graph *core) {
-    return DISSECTION_MS * (double)core->size * log2(core->n + 1.0);
+static double serial_dissection_ms(const brt_graph *reduced) {
+    return DISSECTION_MS * (double)reduced->size * log2(reduced->n + 1.0);
 }
 
 static double dissection_ms(const ordering *o) {
     double cores = fmax(o->request->speeds.host_cores, 2);
-    return serial_dissection_ms(&o->reduction.core) / pow(cores, DISSECTION_SCALING);
+    return serial_dissection_ms(&o->reduction.reduced) / pow(cores, DISSECTION_SCALING);
 }
 
 /* Halving a chain again and again trades its height for about as many entries. */
@@ -62,27 +62,27 @@ static bool height_matters(const brt_order_request *request) {
     return cost_ms(request, 0, 0, 1) > cost_ms(request, 2, 0, 0);
 }
 
-/* What dissection saves over minimum degree on a square grid of the core's weight. Most sparse
- * graphs gain more; a nearly dense one gains nothing. */
-static double likely_saving_ms(const brt_order_request *request, const brt_graph *core) {
-    double weight = brt_graph_weight(core);
+/* What dissection saves over minimum degree on a square grid of the reduced graph's weight. Most
+ * sparse graphs gain more; a nearly dense one gains nothing. */
+static double likely_saving_ms(const brt_order_request *request, const brt_graph *reduced) {
+    double weight = brt_graph_weight(reduced);
     double side = sqrt(weight);
-    bool dense = (double)core->size > (double)core->n * core->n / 16;
+    bool dense = (double)reduced->size > (double)reduced->n * reduced->n / 16;
     return dense ? 0 : cost_ms(request, 10 * weight, 30 * weight * side, 5 * side);
 }
 
-/* What it may save over this result, unless one front already holds most of the core. */
-static double possible_saving_ms(const brt_order_request *request, const brt_graph *core,
-                                 const brt_elimination *shape) {
+/* What it may save over this result, unless one front already holds most of the reduced graph. */
+static double possible_saving_ms(const brt_order_request *request, const brt_graph *reduced,
+                                 const brt_elimination *symbolic) {
     int32_t widest = 0;
-    for (int32_t j = 0; j < shape->n; j++) {
-        widest = (int32_t)brt_max(widest, shape->counts[j]);
+    for (int32_t j = 0; j < symbolic->n; j++) {
+        widest = (int32_t)brt_max(widest, symbolic->counts[j]);
     }
-    double share = fmax(0, 1 - widest / (brt_graph_weight(core) + 1.0));
+    double share = fmax(0, 1 - widest / (brt_graph_weight(reduced) + 1.0));
     /* Narrow fronts mean a chain or a tree, where dissection only lowers the height. */
     double fill = widest > 100 ? 1 : 0;
-    return share * cost_ms(request, 0.2 * fill * (double)shape->entries, 0.5 * fill * shape->flops,
-                           0.6 * shape->height);
+    return share * cost_ms(request, 0.2 * fill * (double)symbolic->entries,
+                           0.5 * fill * symbolic->flops, 0.6 * symbolic->height);
 }
 
 static berth_status checked(bool ok, const ordering *o) {
@@ -96,18 +96,18 @@ static berth_status reduce(ordering *o, bool shallow) {
     brt_reduction_free(&o->reduction);
     o->shallow = shallow;
     double start = brt_now_ms();
-    if (!brt_shrink(&o->graph, shallow, o->request->threads, &o->reduction)) {
+    if (!brt_reduce_graph(&o->graph, shallow, o->request->threads, &o->reduction)) {
         return checked(false, o);
     }
     brt_log(BERTH_LOG_DETAIL, "ordering: reduced %d unknowns to %d vertices in %.1f ms", o->graph.n,
-            o->reduction.core.n, brt_now_ms() - start);
+            o->reduction.reduced.n, brt_now_ms() - start);
     return BERTH_OK;
 }
 
-static berth_status expand(ordering *o, const int32_t *core_order, const char *method, double start,
-                           brt_elimination *elimination) {
+static berth_status expand(ordering *o, const int32_t *reduced_order, const char *method,
+                           double start, brt_elimination *elimination) {
     double ordered = brt_now_ms();
-    brt_expand(&o->reduction, core_order);
+    brt_expand_order(&o->reduction, reduced_order);
     if (!brt_eliminate_graph(&o->graph, o->reduction.order, elimination)) {
         return checked(false, o);
     }
@@ -120,14 +120,14 @@ static berth_status expand(ordering *o, const int32_t *core_order, const char *m
 
 /* Leaves the elimination empty if it stalls: it may take as long as a dissection on one core. */
 static berth_status order_by_degree(ordering *o, brt_elimination *elimination) {
-    const brt_graph *core = &o->reduction.core;
+    const brt_graph *reduced = &o->reduction.reduced;
     int64_t most_steps = o->request->method == BERTH_ORDER_AUTO
-                             ? (int64_t)((serial_dissection_ms(core) + 1) / STEP_MS)
+                             ? (int64_t)((serial_dissection_ms(reduced) + 1) / STEP_MS)
                              : INT64_MAX;
     double start = brt_now_ms();
-    int32_t *order = BRT_NEW(int32_t, core->n);
-    int32_t ordered = order ? brt_minimum_degree(core, core->n, most_steps, order) : -1;
-    berth_status status = ordered == core->n
+    int32_t *order = BRT_NEW(int32_t, reduced->n);
+    int32_t ordered = order ? brt_minimum_degree(reduced, reduced->n, most_steps, order) : -1;
+    berth_status status = ordered == reduced->n
                               ? expand(o, order, "minimum degree", start, elimination)
                               : checked(ordered >= 0, o);
     brt_free(order);
@@ -136,11 +136,11 @@ static berth_status order_by_degree(ordering *o, brt_elimination *elimination) {
 
 /* Each further try gains less, so they grow as the root of what is at stake. */
 static berth_status dissect(ordering *o, double saving_ms, brt_elimination *elimination) {
-    const brt_graph *core = &o->reduction.core;
+    const brt_graph *reduced = &o->reduction.reduced;
     int tries = (int)fmax(1, fmin(sqrt(saving_ms / (dissection_ms(o) + 1)), MOST_TRIES));
     double start = brt_now_ms();
-    int32_t *order = BRT_NEW(int32_t, core->n);
-    berth_status status = order && brt_dissect(core, tries, o->request->threads, order)
+    int32_t *order = BRT_NEW(int32_t, reduced->n);
+    berth_status status = order && brt_dissect(reduced, tries, o->request->threads, order)
                               ? expand(o, order, "dissection", start, elimination)
                               : checked(false, o);
     brt_free(order);
@@ -153,7 +153,7 @@ static bool dissection_may_pay(const ordering *o, const brt_elimination *best) {
     double price_ms = room > 0 && (double)best->entries > room
                           ? 0
                           : dissection_ms(o) + SECOND_ORDERING_MS * (double)o->graph.size;
-    return possible_saving_ms(o->request, &o->reduction.core, best) > price_ms;
+    return possible_saving_ms(o->request, &o->reduction.reduced, best) > price_ms;
 }
 
 static berth_status challenge(ordering *o, brt_elimination *best, berth_ordering *used) {
@@ -163,8 +163,8 @@ static berth_status challenge(ordering *o, brt_elimination *best, berth_ordering
         return status;
     }
     brt_elimination rival = {0};
-    status = dissect(o, possible_saving_ms(request, &o->reduction.core, best), &rival);
-    if (!status && shape_ms(request, &rival) < shape_ms(request, best)) {
+    status = dissect(o, possible_saving_ms(request, &o->reduction.reduced, best), &rival);
+    if (!status && symbolic_cost_ms(request, &rival) < symbolic_cost_ms(request, best)) {
         brt_elimination_free(best);
         *best = rival;
         *used = BERTH_ORDER_DISSECTION;
@@ -176,15 +176,15 @@ static berth_status challenge(ordering *o, brt_elimination *best, berth_ordering
 
 static berth_status choose(ordering *o, brt_elimination *elimination, berth_ordering *used) {
     const brt_order_request *request = o->request;
-    const brt_graph *core = &o->reduction.core;
+    const brt_graph *reduced = &o->reduction.reduced;
     bool automatic = request->method == BERTH_ORDER_AUTO;
     bool shallow = request->method == BERTH_ORDER_DISSECTION || height_matters(request);
     berth_status status = reduce(o, shallow);
     if (status) {
         return status;
     }
-    double saving_ms = likely_saving_ms(request, core);
-    bool evident = saving_ms + MINIMUM_DEGREE_MS * (double)core->size > dissection_ms(o);
+    double saving_ms = likely_saving_ms(request, reduced);
+    bool evident = saving_ms + MINIMUM_DEGREE_MS * (double)reduced->size > dissection_ms(o);
     if (request->method == BERTH_ORDER_MINIMUM_DEGREE ||
         (automatic && !(shallow && saving_ms > 0 && evident))) {
         *used = BERTH_ORDER_MINIMUM_DEGREE;
@@ -198,7 +198,7 @@ static berth_status choose(ordering *o, brt_elimination *elimination, berth_orde
     }
     *used = BERTH_ORDER_DISSECTION;
     status = reduce(o, true);
-    return status ? status : dissect(o, likely_saving_ms(request, core), elimination);
+    return status ? status : dissect(o, likely_saving_ms(request, reduced), elimination);
 }
 
 static berth_status order_as_told(const ordering *o, brt_elimination *elimination) {

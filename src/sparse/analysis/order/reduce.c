@@ -1,3 +1,11 @@
+/* Multiple elimination and graph compression. Each round eliminates an independent set of
+ * vertices v of low degree, which makes each Adj(v) a clique. Then indistinguishable variables,
+ * those with Adj(u) ∪ {u} = Adj(v) ∪ {v}, are merged into supervariables.
+ *
+ * J. W. H. Liu, "Modification of the minimum-degree algorithm by multiple elimination", ACM
+ *   Trans. Math. Software 11(2), 141-153, 1985.
+ * C. Ashcraft, "Compressed graphs and the minimum degree algorithm", SIAM J. Sci. Comput. 16(6),
+ *   1404-1411, 1995. */
 #include "sparse/analysis/order/reduce.h"
 
 #include "base/memory.h"
@@ -54,8 +62,8 @@ static int32_t list_neighbours(const brt_graph *graph, const int32_t *fates, int
             continue;
         }
         if (u + 8 < u_end) {
-            __builtin_prefetch(&graph->starts[u[8]]);
-            __builtin_prefetch(graph->neighbours + graph->starts[u[4]]);
+            __builtin_prefetch(&graph->rowptr[u[8]]);
+            __builtin_prefetch(graph->neighbours + graph->rowptr[u[4]]);
         }
         BRT_EACH_NEIGHBOUR (w, graph, *u) {
             length = add_once(fates[*w], seen, list, length);
@@ -68,27 +76,27 @@ static int32_t list_neighbours(const brt_graph *graph, const int32_t *fates, int
     return length;
 }
 
-/* Rows of a kind stand together and differ much in work, so each thread takes many shares. */
-enum { SHARES_EACH = 8, CACHE_LINE = 64 };
+/* Rows of a kind stand together and differ much in work, so each thread takes many chunks. */
+enum { CHUNKS_EACH = 8, CACHE_LINE = 64 };
 
 typedef struct {
     const reducer *r;
     int32_t n;
-    int shares;
+    int chunks;
     brt_graph *next;
     uint8_t *marks; /* for each thread, a cache line and then n zeros */
     _Atomic int64_t size;
-    int64_t starts[SHARES_EACH * BRT_MOST_SHARES + 1];
+    int64_t starts[CHUNKS_EACH * BRT_MOST_CHUNKS + 1];
 } builder;
 
-static void bound_shares(void *context, int64_t first, int64_t end, int thread) {
+static void bound_chunks(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
     builder *b = context;
     const reducer *r = b->r;
     for (int s = (int)first; s < end; s++) {
         int64_t bound = 0;
-        int32_t stop = brt_share_start(b->n, s + 1, b->shares);
-        for (int32_t v = brt_share_start(b->n, s, b->shares); v < stop && !brt_is_cancelled_at(v);
+        int32_t stop = brt_chunk_start(b->n, s + 1, b->chunks);
+        for (int32_t v = brt_chunk_start(b->n, s, b->chunks); v < stop && !brt_is_cancelled_at(v);
              v++) {
             bound += brt_min(bound_on_degree(r->graph, r->fates, r->candidates[v]), b->n);
         }
@@ -96,17 +104,17 @@ static void bound_shares(void *context, int64_t first, int64_t end, int thread) 
     }
 }
 
-static void build_shares(void *context, int64_t first, int64_t end, int thread) {
+static void build_chunks(void *context, int64_t first, int64_t end, int thread) {
     builder *b = context;
     const reducer *r = b->r;
     brt_graph *next = b->next;
     uint8_t *seen = b->marks + thread * ((int64_t)b->n + CACHE_LINE) + CACHE_LINE;
     seen[DROPPED] = seen[ELIMINATED] = 1;
     int64_t at = b->starts[first];
-    int32_t stop = brt_share_start(b->n, (int)end, b->shares);
-    for (int32_t v = brt_share_start(b->n, (int)first, b->shares);
+    int32_t stop = brt_chunk_start(b->n, (int)end, b->chunks);
+    for (int32_t v = brt_chunk_start(b->n, (int)first, b->chunks);
          v < stop && !brt_is_cancelled_at(v); v++) {
-        next->starts[v] = at;
+        next->rowptr[v] = at;
         next->weights[v] = 1;
         next->degrees[v] =
             list_neighbours(r->graph, r->fates, r->candidates[v], seen, next->neighbours + at);
@@ -117,15 +125,15 @@ static void build_shares(void *context, int64_t first, int64_t end, int thread) 
 
 static bool build_graph(const reducer *r, int32_t n, brt_graph *next) {
     int threads = brt_threads_for(r->graph->size, r->threads);
-    builder b = {r, n, threads > 1 ? SHARES_EACH * threads : 1, next,
+    builder b = {r, n, threads > 1 ? CHUNKS_EACH * threads : 1, next,
                  .marks = BRT_NEW_ZEROED(uint8_t, threads * ((int64_t)n + CACHE_LINE))};
-    brt_parallel_for(threads, b.shares, 1, bound_shares, &b);
-    for (int s = 0; s < b.shares; s++) {
+    brt_parallel_for(threads, b.chunks, 1, bound_chunks, &b);
+    for (int s = 0; s < b.chunks; s++) {
         b.starts[s + 1] += b.starts[s];
     }
-    bool ok = brt_graph_allocate(n, b.starts[b.shares], next) && b.marks && !brt_is_cancelled();
+    bool ok = brt_graph_allocate(n, b.starts[b.chunks], next) && b.marks && !brt_is_cancelled();
     if (ok) {
-        brt_parallel_for(threads, b.shares, 1, build_shares, &b);
+        brt_parallel_for(threads, b.chunks, 1, build_chunks, &b);
         next->size = b.size;
     }
     brt_free(b.marks);
@@ -146,9 +154,9 @@ static bool rebuild(reducer *r) {
     }
     brt_graph next;
     bool ok = build_graph(r, n, &next);
-    brt_graph_free(&r->result->core);
-    r->result->core = next;
-    r->graph = &r->result->core;
+    brt_graph_free(&r->result->reduced);
+    r->result->reduced = next;
+    r->graph = &r->result->reduced;
     return ok;
 }
 
@@ -173,7 +181,7 @@ static void drop_leaves(reducer *r) {
             remove_vertex(r, v, DROPPED);
         }
         if (degree == 1) {
-            r->degrees[graph->neighbours[graph->starts[v]]]--;
+            r->degrees[graph->neighbours[graph->rowptr[v]]]--;
         }
     }
 }
@@ -261,7 +269,7 @@ static void eliminate_if_worthwhile(reducer *r) {
     }
 }
 
-/* The first round always makes a core, however little it removes. */
+/* The first round always makes a reduced graph, however little it removes. */
 static bool eliminate_in_rounds(reducer *r) {
     for (bool first = true, worthwhile = true; worthwhile; first = false) {
         int32_t before = r->result->eliminated;
@@ -281,18 +289,17 @@ static bool eliminate_in_rounds(reducer *r) {
     return true;
 }
 
-/* Twins are neighbours whose other neighbours are the same. Equal hashes stand for equal sets: a
- * collision would cost some fill, and nothing else. */
+/* Equal hashes stand for equal sets: a collision would cost some fill, and nothing else. */
 typedef struct {
     const brt_graph *graph;
     uint64_t *hashes;
-    int32_t *leaders;
+    int32_t *principals;
     _Atomic int32_t merged;
-} twin_search;
+} supervariable_search;
 
 static void hash_neighbours(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
-    twin_search *s = context;
+    supervariable_search *s = context;
     for (int64_t v = first; v < end && !brt_is_cancelled_at(v); v++) {
         uint64_t hash = brt_scramble((uint64_t)v);
         BRT_EACH_NEIGHBOUR (u, s->graph, v) {
@@ -302,35 +309,35 @@ static void hash_neighbours(void *context, int64_t first, int64_t end, int threa
     }
 }
 
-static void find_leaders(void *context, int64_t first, int64_t end, int thread) {
+static void find_principals(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
-    twin_search *s = context;
+    supervariable_search *s = context;
     const uint64_t *hashes = s->hashes;
     int32_t merged = 0;
     for (int32_t v = (int32_t)first; v < end && !brt_is_cancelled_at(v); v++) {
-        int32_t leader = v;
+        int32_t principal = v;
         BRT_EACH_NEIGHBOUR (u, s->graph, v) {
-            leader = hashes[*u] == hashes[v] && *u < leader ? *u : leader;
+            principal = hashes[*u] == hashes[v] && *u < principal ? *u : principal;
         }
-        s->leaders[v] = leader;
-        merged += leader != v;
+        s->principals[v] = principal;
+        merged += principal != v;
     }
     s->merged += merged;
 }
 
-static bool merge_twins(reducer *r, int32_t unknown_count) {
+static bool merge_indistinguishable(reducer *r, int32_t unknown_count) {
     brt_reduction *result = r->result;
     int32_t n = r->graph->n;
-    int32_t *leaders = r->degrees;
+    int32_t *principals = r->degrees;
     uint64_t *hashes = BRT_NEW(uint64_t, n);
     if (!hashes) {
         return false;
     }
-    twin_search search = {r->graph, hashes, leaders, 0};
+    supervariable_search search = {r->graph, hashes, principals, 0};
     int threads = brt_threads_for(r->graph->size, r->threads);
     brt_parallel_for(threads, n, BRT_EVEN_RANGES, hash_neighbours, &search);
     if (!brt_is_cancelled()) {
-        brt_parallel_for(threads, n, BRT_EVEN_RANGES, find_leaders, &search);
+        brt_parallel_for(threads, n, BRT_EVEN_RANGES, find_principals, &search);
     }
     brt_free(hashes);
     if (brt_is_cancelled()) {
@@ -339,30 +346,30 @@ static bool merge_twins(reducer *r, int32_t unknown_count) {
     if (search.merged <= n / WORTHWHILE) {
         return true;
     }
-    if (!(result->twins = BRT_NEW(int32_t, unknown_count))) {
+    if (!(result->next_merged = BRT_NEW(int32_t, unknown_count))) {
         return false;
     }
     for (int32_t v = 0; v < n; v++) {
-        int32_t leader = leaders[v] = leaders[leaders[v]];
-        int32_t *after_leader = &result->twins[result->unknowns[leader]];
-        r->fates[v] = leader == v ? UNDECIDED : DROPPED;
-        if (leader == v) {
-            *after_leader = -1;
+        int32_t principal = principals[v] = principals[principals[v]];
+        int32_t *after_principal = &result->next_merged[result->unknowns[principal]];
+        r->fates[v] = principal == v ? UNDECIDED : DROPPED;
+        if (principal == v) {
+            *after_principal = -1;
         } else {
-            result->twins[result->unknowns[v]] = *after_leader;
-            *after_leader = result->unknowns[v];
+            result->next_merged[result->unknowns[v]] = *after_principal;
+            *after_principal = result->unknowns[v];
         }
     }
     if (!rebuild(r)) {
         return false;
     }
     for (int32_t v = 0; v < n; v++) {
-        result->core.weights[r->fates[leaders[v]]] += leaders[v] != v;
+        result->reduced.weights[r->fates[principals[v]]] += principals[v] != v;
     }
     return true;
 }
 
-bool brt_shrink(const brt_graph *graph, bool shallow, int threads, brt_reduction *reduction) {
+bool brt_reduce_graph(const brt_graph *graph, bool shallow, int threads, brt_reduction *reduction) {
     int32_t n = graph->n;
     *reduction = (brt_reduction){.order = BRT_NEW(int32_t, n), .unknowns = BRT_NEW(int32_t, n)};
     reducer r = {.graph = graph,
@@ -377,28 +384,28 @@ bool brt_shrink(const brt_graph *graph, bool shallow, int threads, brt_reduction
     for (int32_t v = 0; ok && v < n; v++) {
         reduction->unknowns[v] = v;
     }
-    ok = ok && eliminate_in_rounds(&r) && merge_twins(&r, n);
+    ok = ok && eliminate_in_rounds(&r) && merge_indistinguishable(&r, n);
     brt_free(r.fates);
     brt_free(r.degrees);
     brt_free(r.candidates);
     return ok;
 }
 
-void brt_expand(brt_reduction *reduction, const int32_t *core_order) {
+void brt_expand_order(brt_reduction *reduction, const int32_t *reduced_order) {
     int32_t *next = reduction->order + reduction->eliminated;
-    for (int32_t k = 0; k < reduction->core.n; k++) {
-        int32_t unknown = reduction->unknowns[core_order[k]];
+    for (int32_t k = 0; k < reduction->reduced.n; k++) {
+        int32_t unknown = reduction->unknowns[reduced_order[k]];
         while (unknown >= 0) {
             *next++ = unknown;
-            unknown = reduction->twins ? reduction->twins[unknown] : -1;
+            unknown = reduction->next_merged ? reduction->next_merged[unknown] : -1;
         }
     }
 }
 
 void brt_reduction_free(brt_reduction *reduction) {
-    brt_graph_free(&reduction->core);
+    brt_graph_free(&reduction->reduced);
     brt_free(reduction->order);
     brt_free(reduction->unknowns);
-    brt_free(reduction->twins);
+    brt_free(reduction->next_merged);
     *reduction = (brt_reduction){0};
 }

@@ -1,24 +1,25 @@
-/* Shrinking a graph to the core that is worth an ordering's effort. */
+/* Reducing a graph to the part that is worth an ordering's effort. */
 #ifndef BERTH_SPARSE_ORDER_REDUCE_H
 #define BERTH_SPARSE_ORDER_REDUCE_H
 
 #include "sparse/analysis/order/graph.h"
 
 typedef struct {
-    brt_graph core;
+    brt_graph reduced;
     int32_t eliminated;
-    int32_t *order;    /* the unknowns that go first, a gap for the core's, and the dense rows */
-    int32_t *unknowns; /* the first unknown of each vertex of the core */
-    int32_t *twins;    /* each unknown's next in its vertex, or -1; NULL if none has any */
+    int32_t *order;       /* the unknowns that go first, a gap for the rest, and the dense rows */
+    int32_t *unknowns;    /* the first unknown of each vertex of the reduced graph */
+    int32_t *next_merged; /* each unknown's next in its vertex, or -1; NULL if none has any */
 } brt_reduction;
 
-/* Sets dense rows aside, eliminates independent sets of rows of low degree, and merges twins. Each
- * set adds one column to the tree's height. With `shallow` the sets are larger, and halve chains at
- * the price of some fill. The reduction may be freed after a failure. */
-bool brt_shrink(const brt_graph *graph, bool shallow, int threads, brt_reduction *reduction);
+/* Sets dense rows aside, eliminates independent sets of rows of low degree, and merges
+ * indistinguishable variables. Each set adds one column to the tree's height. With `shallow` the
+ * sets are larger, and halve chains at the price of some fill. The reduction may be freed after a
+ * failure. */
+bool brt_reduce_graph(const brt_graph *graph, bool shallow, int threads, brt_reduction *reduction);
 
 /* Fills the gap in the reduction's order. */
-void brt_expand(brt_reduction *reduction, const int32_t *core_order);
+void brt_expand_order(brt_reduction *reduction, const int32_t *reduced_order);
 
 void brt_reduction_free(brt_reduction *reduction);
 

@@ -1,5 +1,10 @@
-/* Two kinds of cut compete. A multilevel one suits any graph. A breadth-first level finds the
- * diagonal planes of a regular grid, which are smaller and which coarsening blurs. */
+/* The vertex separator of least cost among those of two methods. The multilevel one suits any
+ * graph: it coarsens G₀ → G₁ → … → Gₖ, cuts Gₖ, and refines the cut on each graph on the way
+ * back. A breadth-first level finds the diagonal planes of a regular grid, which are smaller and
+ * which coarsening blurs.
+ *
+ * G. Karypis and V. Kumar, "A fast and high quality multilevel scheme for partitioning irregular
+ *   graphs", SIAM J. Sci. Comput. 20(1), 359-392, 1998. */
 #include "sparse/analysis/order/separator.h"
 
 #include "base/memory.h"
@@ -29,7 +34,7 @@ static bool cut_coarsest(const brt_graph *graph, uint64_t seed, brt_refiner *ref
         brt_cut *made = k == 0 ? cut : &candidate;
         root = k % 2 ? root : (int32_t)(brt_scramble(seed + (uint64_t)k) % (uint64_t)graph->n);
         root = brt_cut_at_level(graph, root, queue, made);
-        brt_refine(refiner, graph, made);
+        brt_refine_separator(refiner, graph, made);
         keep_better(made, graph->n, cut);
     }
     brt_free(queue);
@@ -51,9 +56,9 @@ static bool cut_multilevel(const brt_coarse_graph *fine, int32_t heaviest, uint6
                                           cut))) {
         /* No vertex is merged into a later one, so the sides can spread in place. */
         for (int32_t v = graph->n - 1; v >= 0; v--) {
-            cut->sides[v] = cut->sides[coarse.merged_into[v]];
+            cut->sides[v] = cut->sides[coarse.coarse_of[v]];
         }
-        brt_refine(refiner, graph, cut);
+        brt_refine_separator(refiner, graph, cut);
     }
     brt_coarse_graph_free(&coarse);
     return ok;
@@ -75,7 +80,7 @@ static bool try_levels(const brt_graph *graph, int32_t root, int32_t *queue, brt
     for (int k = 0; ok && k < 2; k++) {
         brt_cut *made = k == 0 ? cut : &candidate;
         root = brt_cut_at_level(graph, root, queue, made);
-        brt_refine(refiner, graph, made);
+        brt_refine_separator(refiner, graph, made);
         keep_better(made, graph->n, cut);
     }
     brt_free(refiner);

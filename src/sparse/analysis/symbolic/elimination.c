@@ -1,4 +1,12 @@
-/* The elimination tree by Liu's algorithm, and the column counts by Gilbert, Ng and Peyton's. */
+/* The elimination tree and the column counts of L, in time almost linear in the entries of A:
+ *
+ *     parent(j) = min {i > j : Lᵢⱼ ≠ 0},    count(j) = |{i : j is in row subtree i}|.
+ *
+ * J. W. H. Liu, "The role of elimination trees in sparse factorization", SIAM J. Matrix Anal.
+ *   Appl. 11(1), 134-172, 1990.
+ * J. R. Gilbert, E. G. Ng and B. W. Peyton, "An efficient algorithm to compute row and column
+ *   counts for sparse Cholesky factorization", SIAM J. Matrix Anal. Appl. 15(4), 1075-1091,
+ *   1994. */
 #include "sparse/analysis/symbolic/elimination.h"
 
 #include "base/error.h"

@@ -1,3 +1,10 @@
+/* Fundamental supernodes, and their relaxed amalgamation. Column j continues the supernode of
+ * column j - 1 if that is its only child and count(j - 1) = count(j) + 1.
+ *
+ * J. W. H. Liu, E. G. Ng and B. W. Peyton, "On finding supernodes for sparse matrix
+ *   computations", SIAM J. Matrix Anal. Appl. 14(1), 242-252, 1993.
+ * C. Ashcraft and R. Grimes, "The influence of relaxed supernode partitions on the multifrontal
+ *   method", ACM Trans. Math. Software 15(4), 291-309, 1989. */
 #include "sparse/analysis/symbolic/supernodes.h"
 
 #include "base/error.h"
@@ -10,22 +17,22 @@
 
 enum { NONE = -1, FEW_CHILDREN = 16, THREADED_COLUMNS = 100000 };
 
-/* A chain of columns with one structure, and whatever has been merged into it. */
+/* A fundamental supernode, and whatever has been merged into it. */
 typedef struct {
     brt_block block;
     int32_t end;     /* past its last column */
     int32_t sibling; /* the next child of the same parent */
-    int32_t owner;   /* the chain that took it, or NONE; later, its supernode */
-} chain;
+    int32_t owner;   /* the one that took it, or NONE; later, its supernode */
+} fundamental;
 
 typedef struct {
     int32_t height;
     int32_t below;
-    int32_t chain;
-} offer;
+    int32_t node;
+} candidate;
 
 /* In a postorder, column j - 1 is j's only child if it is a child and no earlier one is. */
-static int32_t mark_chain_starts(const brt_elimination *tree, bool *starts) {
+static int32_t mark_fundamental_starts(const brt_elimination *tree, bool *starts) {
     int32_t count = 0;
     memset(starts, 0, (size_t)tree->n);
     for (int32_t j = 0; j < tree->n; j++) {
@@ -39,37 +46,37 @@ static int32_t mark_chain_starts(const brt_elimination *tree, bool *starts) {
     return count;
 }
 
-static int compare_offers(const void *left, const void *right) {
-    const offer *a = left;
-    const offer *b = right;
+static int compare_candidates(const void *left, const void *right) {
+    const candidate *a = left;
+    const candidate *b = right;
     if (a->height != b->height) {
         return b->height - a->height;
     }
-    return a->below != b->below ? b->below - a->below : b->chain - a->chain;
+    return a->below != b->below ? b->below - a->below : b->node - a->node;
 }
 
-static void sort_offers(offer *offers, int32_t count) {
+static void sort_candidates(candidate *candidates, int32_t count) {
     for (int32_t i = 1; i < count; i++) {
-        offer moved = offers[i];
+        candidate moved = candidates[i];
         int32_t at = i;
-        for (; at > 0 && compare_offers(&moved, &offers[at - 1]) < 0; at--) {
+        for (; at > 0 && compare_candidates(&moved, &candidates[at - 1]) < 0; at--) {
             if (at >= FEW_CHILDREN) {
-                offers[at] = moved;
-                qsort(offers, (size_t)count, sizeof *offers, compare_offers);
+                candidates[at] = moved;
+                qsort(candidates, (size_t)count, sizeof *candidates, compare_candidates);
                 return;
             }
-            offers[at] = offers[at - 1];
+            candidates[at] = candidates[at - 1];
         }
-        offers[at] = moved;
+        candidates[at] = moved;
     }
 }
 
-static void offer_children(chain *chains, int32_t taker, const offer *offers, int32_t count,
-                           brt_merge_rule *merge, const void *context) {
-    brt_block *parent = &chains[taker].block;
+static void merge_children(fundamental *nodes, int32_t taker, const candidate *candidates,
+                           int32_t count, brt_merge_rule *merge, const void *context) {
+    brt_block *parent = &nodes[taker].block;
     int32_t settled_height = 1;
     for (int32_t i = 0; i < count; i++) {
-        const brt_block *child = &chains[offers[i].chain].block;
+        const brt_block *child = &nodes[candidates[i].node].block;
         parent->height = (int32_t)brt_max(settled_height, child->height + 1);
         if (!merge(child, parent, context)) {
             settled_height = parent->height;
@@ -80,61 +87,62 @@ static void offer_children(chain *chains, int32_t taker, const offer *offers, in
         parent->pivots += child->pivots;
         parent->children += child->children - 1;
         settled_height = (int32_t)brt_max(settled_height, child->height);
-        chains[offers[i].chain].owner = taker;
+        nodes[candidates[i].node].owner = taker;
     }
     parent->height = settled_height;
 }
 
-/* Chains that wait for their parent form a stack, linked through `sibling`. */
-static void merge_chains(const brt_elimination *tree, const bool *starts, chain *chains,
-                         offer *offers, brt_merge_rule *merge, const void *context) {
+/* Supernodes that wait for their parent form a stack, linked through `sibling`. */
+static void amalgamate(const brt_elimination *tree, const bool *starts, fundamental *nodes,
+                       candidate *candidates, brt_merge_rule *merge, const void *context) {
     int32_t waiting = NONE;
-    for (int32_t c = 0, first = 0; first < tree->n; first = chains[c++].end) {
+    for (int32_t c = 0, first = 0; first < tree->n; first = nodes[c++].end) {
         int32_t end = first + 1;
         while (end < tree->n && !starts[end]) {
             end++;
         }
         brt_block block = {
             .pivots = end - first, .below = tree->counts[end - 1] - 1, .columns = end - first};
-        for (; waiting != NONE && tree->parent[chains[waiting].end - 1] == first;
-             waiting = chains[waiting].sibling) {
-            const brt_block *child = &chains[waiting].block;
-            offers[block.children++] = (offer){child->height, child->below, waiting};
+        for (; waiting != NONE && tree->parent[nodes[waiting].end - 1] == first;
+             waiting = nodes[waiting].sibling) {
+            const brt_block *child = &nodes[waiting].block;
+            candidates[block.children++] = (candidate){child->height, child->below, waiting};
             block.columns += child->columns;
         }
-        chains[c] = (chain){.block = block, .end = end, .sibling = waiting, .owner = NONE};
+        nodes[c] = (fundamental){.block = block, .end = end, .sibling = waiting, .owner = NONE};
         waiting = c;
-        sort_offers(offers, block.children);
-        offer_children(chains, c, offers, block.children, merge, context);
+        sort_candidates(candidates, block.children);
+        merge_children(nodes, c, candidates, block.children, merge, context);
     }
 }
 
-/* The chains that nobody took are already in a postorder. Fills in the supernode of each of the
+/* The supernodes that nobody took are already in a postorder. Fills in the supernode of each of the
  * elimination's columns. */
-static void number_columns(const brt_elimination *tree, chain *chains, int32_t chain_count,
-                           int32_t *supernode_of, brt_supernodes *result) {
+static void number_columns(const brt_elimination *tree, fundamental *nodes,
+                           int32_t fundamental_count, int32_t *supernode_of,
+                           brt_supernodes *result) {
     result->first[0] = 0;
     result->row_starts[0] = 0;
-    for (int32_t c = 0, s = 0; c < chain_count; c++) {
-        if (chains[c].owner == NONE) {
-            result->first[s + 1] = result->first[s] + chains[c].block.pivots;
-            result->row_starts[s + 1] = result->row_starts[s] + chains[c].block.below;
+    for (int32_t c = 0, s = 0; c < fundamental_count; c++) {
+        if (nodes[c].owner == NONE) {
+            result->first[s + 1] = result->first[s] + nodes[c].block.pivots;
+            result->row_starts[s + 1] = result->row_starts[s] + nodes[c].block.below;
             s++;
         }
     }
-    for (int32_t c = chain_count - 1, next = result->count; c >= 0; c--) {
-        chain *piece = &chains[c];
-        if (piece->owner == NONE) {
-            int32_t above = tree->parent[piece->end - 1];
-            piece->owner = --next;
+    for (int32_t c = fundamental_count - 1, next = result->count; c >= 0; c--) {
+        fundamental *node = &nodes[c];
+        if (node->owner == NONE) {
+            int32_t above = tree->parent[node->end - 1];
+            node->owner = --next;
             result->parent[next] = above == NONE ? NONE : supernode_of[above];
         } else {
-            piece->owner = chains[piece->owner].owner;
+            node->owner = nodes[node->owner].owner;
         }
         /* A supernode fills from its end, which leaves first[s + 1] at the start of s. */
-        for (int32_t j = piece->end - 1; j >= (c ? chains[c - 1].end : 0); j--) {
-            supernode_of[j] = piece->owner;
-            result->order[--result->first[piece->owner + 1]] = tree->order[j];
+        for (int32_t j = node->end - 1; j >= (c ? nodes[c - 1].end : 0); j--) {
+            supernode_of[j] = node->owner;
+            result->order[--result->first[node->owner + 1]] = tree->order[j];
         }
     }
     memmove(result->first, result->first + 1, (size_t)result->count * sizeof *result->first);
@@ -144,14 +152,14 @@ static void number_columns(const brt_elimination *tree, chain *chains, int32_t c
 static bool group_columns(const brt_elimination *tree, brt_merge_rule *merge, const void *context,
                           int32_t *scratch, brt_supernodes *result) {
     bool *starts = (bool *)scratch;
-    int32_t chain_count = mark_chain_starts(tree, starts);
-    chain *chains = BRT_NEW(chain, chain_count);
-    offer *offers = BRT_NEW(offer, chain_count);
-    bool done = chains && offers;
+    int32_t fundamental_count = mark_fundamental_starts(tree, starts);
+    fundamental *nodes = BRT_NEW(fundamental, fundamental_count);
+    candidate *candidates = BRT_NEW(candidate, fundamental_count);
+    bool done = nodes && candidates;
     if (done) {
-        merge_chains(tree, starts, chains, offers, merge, context);
-        for (int32_t c = 0; c < chain_count; c++) {
-            result->count += chains[c].owner == NONE;
+        amalgamate(tree, starts, nodes, candidates, merge, context);
+        for (int32_t c = 0; c < fundamental_count; c++) {
+            result->count += nodes[c].owner == NONE;
         }
         result->first = BRT_NEW(int32_t, result->count + INT64_C(1));
         result->parent = BRT_NEW(int32_t, result->count);
@@ -159,10 +167,10 @@ static bool group_columns(const brt_elimination *tree, brt_merge_rule *merge, co
         done = result->first && result->parent && result->row_starts;
     }
     if (done) {
-        number_columns(tree, chains, chain_count, scratch, result);
+        number_columns(tree, nodes, fundamental_count, scratch, result);
     }
-    brt_free(chains);
-    brt_free(offers);
+    brt_free(nodes);
+    brt_free(candidates);
     return done;
 }
 

@@ -30,7 +30,7 @@ typedef struct {
     int32_t *rows;       /* the ascending rows under each supernode's pivots */
 } brt_supernodes;
 
-/* Starts from chains of columns with one structure (a column, its only child, and so on). Then,
+/* Starts from the fundamental supernodes. Then,
  * from the leaves up, offers each supernode's children to `merge`, the tallest first and among
  * those the one with the most rows. A merged child's own children are not offered again. */
 berth_status brt_find_supernodes(const brt_pattern *pattern, const brt_elimination *elimination,
