@@ -38,7 +38,7 @@ typedef enum {
     BERTH_UNCHECKED, /* no probe ran, or none ended in time */
     BERTH_USABLE,    /* a kernel ran and gave the right answer */
     BERTH_UNUSABLE,  /* it cannot compute here, or not with the build that the options name */
-    BERTH_BUSY,      /* it has under 1 GiB free, or another process holds it exclusively */
+    BERTH_BUSY,      /* it is all but full, or another process holds it exclusively */
     BERTH_HIDDEN     /* a variable or a container hides it from its vendor's compute API */
 } berth_verdict;
 

@@ -1,45 +1,17 @@
 /* What stands between this process and a device before any runtime starts. */
 #include "assess/steps.h"
 
+#include "assess/clients.h"
+#include "assess/memory.h"
+#include "assess/nvidia.h"
 #include "base/numbers.h"
+#include "observe/protocol.h"
 #include "vendor/nvml.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-
-static void diagnose_driver(brt_report *report, brt_device *device) {
-    static const char *const remedies[] = {
-        "Install and load the maker's kernel driver.",
-        "Install NVIDIA's driver (on Ubuntu: sudo ubuntu-drivers install), then: sudo modprobe "
-        "nvidia",
-        "Install the firmware package, remove nomodeset from the kernel's arguments, then: sudo "
-        "modprobe amdgpu",
-        "Use a kernel that knows this GPU, then: sudo modprobe -a i915 xe"};
-    if (brt_has_no_driver(device)) {
-        device->is_broken = true;
-        brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "no-driver",
-                        remedies[device->shown.vendor], "No kernel driver is bound to it.");
-    } else if (brt_lists("vfio-pci pci-stub pciback", device->driver)) {
-        char remedy[160];
-        snprintf(remedy, sizeof remedy,
-                 "If no guest needs it: sudo driverctl unset-override %s, or remove its id from "
-                 "vfio-pci.ids and reboot.",
-                 device->pci);
-        device->is_broken = true;
-        brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "passed-through", remedy,
-                        "It is bound to %s, which keeps it for a virtual machine.", device->driver);
-    } else if (brt_lists("nouveau radeon", device->driver)) {
-        bool is_nvidia = device->shown.vendor == BERTH_NVIDIA;
-        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "other-driver",
-                        is_nvidia ? remedies[BERTH_NVIDIA]
-                                  : "If amdgpu supports it, boot with: radeon.si_support=0 "
-                                    "radeon.cik_support=0 amdgpu.si_support=1 amdgpu.cik_support=1",
-                        "It is bound to %s, on which %s does not run.", device->driver,
-                        is_nvidia ? "CUDA" : "HIP");
-    }
-}
 
 /* Joining a group helps only if that group may read and write, and is not root's. */
 static void explain_denial(brt_report *report, brt_device *device, const char *node) {
@@ -104,44 +76,93 @@ static void diagnose_neighbours(brt_report *report, brt_device *device) {
     }
 }
 
-static void diagnose_nvml(brt_report *report, brt_device *device) {
+static void diagnose_modes(brt_report *report, brt_device *device) {
     const brt_fact_prefix *nvml = &device->records[BERTH_NVML];
+    const char *card = brt_nvidia_smi_id(device);
+    char remedy[BRT_REMEDY_BYTES];
     if (brt_fact(nvml, "mig")) {
+        snprintf(remedy, sizeof remedy,
+                 "Make one with: sudo nvidia-smi mig -i %s -cgi PROFILE -C. If no other job has an "
+                 "instance on this card, you may turn MIG off with: sudo nvidia-smi -i %s -mig 0",
+                 card, card);
         device->is_broken = true;
-        brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "mig-without-instances",
-                        "Make one with: sudo nvidia-smi mig -cgi PROFILE -C, or turn MIG off with: "
-                        "sudo nvidia-smi -mig 0",
+        brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "mig-without-instances", remedy,
                         "MIG is on, and this process can see no instance.");
     }
     if (brt_fact_number(nvml, "compute_mode") == NVML_MODE_PROHIBITED) {
+        snprintf(remedy, sizeof remedy, "Allow it with: sudo nvidia-smi -i %s -c DEFAULT", card);
         device->is_broken = true;
-        brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "compute-prohibited",
-                        "Allow it with: sudo nvidia-smi -c DEFAULT",
+        brt_add_problem(report, device, BERTH_SEVERITY_ERROR, "compute-prohibited", remedy,
                         "Its compute mode forbids contexts.");
-    }
-    if (brt_fact_number(nvml, "processes") > 0) {
-        device->is_busy = true;
-        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "busy",
-                        "Wait for that process, which nvidia-smi names, or use another GPU.",
-                        "It is in exclusive mode, and a process holds it.");
     }
 }
 
+static bool has_context_of(const brt_report *report, const brt_device *device, const char *role) {
+    bool has = false;
+    brt_client client;
+    for (brt_fact_prefix cursor = {0}; brt_next_client(report, device, &cursor, &client);) {
+        has |= client.has_context && !strcmp(client.role, role);
+    }
+    return has;
+}
+
+/* In a container NVML may give the host's process ids, and then the caller's word has to do. */
+static bool is_held_by_caller(const brt_report *report, const brt_device *device) {
+    bool is_caller_seen = false;
+    for (int i = 0; i < report->count; i++) {
+        is_caller_seen |= has_context_of(report, report->devices[i], "caller");
+    }
+    return is_caller_seen ? has_context_of(report, device, "caller")
+                          : brt_fact(&report->asked, "holds_context") &&
+                                !has_context_of(report, device, "other");
+}
+
+/* Exclusive mode binds the MPS server, and not its clients. */
+static void diagnose_exclusive_mode(brt_report *report, brt_device *device) {
+    const brt_fact_prefix *nvml = &device->records[BERTH_NVML];
+    device->is_exclusive = brt_fact_number(nvml, "processes") > 0 && !brt_fact(nvml, "mps") &&
+                           !has_context_of(report, device, "mps");
+    if (!device->is_exclusive) {
+        return;
+    }
+    if (is_held_by_caller(report, device)) {
+        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "held-by-caller",
+                        "To have it checked, discover before you make a context.",
+                        "It is in exclusive mode and this process holds it, so no probe could.");
+        return;
+    }
+    char holder[BRT_HOLDER_BYTES];
+    brt_name_holder(report, device, holder, sizeof holder);
+    device->is_busy = true;
+    brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "busy",
+                    "Wait for that process, or use another GPU.", "It is in exclusive mode.%s",
+                    *holder ? holder : " Another process holds it.");
+}
+
+/* No wait frees a gibibyte of a small GPU, so a quarter of its memory will do. */
 static void diagnose_room(brt_report *report, brt_device *device) {
     const berth_memory *memory = &device->shown.memory;
     bool allows_for_context = device->shown.vendor == BERTH_NVIDIA && device->shown.integrated != 1;
     int64_t free = allows_for_context ? memory->driver_free.bytes : memory->available.bytes;
-    if (free >= 0 && free < BRT_GIB) {
-        device->is_busy = true;
-        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "busy",
-                        "Wait for the programs that hold its memory, or use another GPU.",
-                        "Only %" PRId64 " MiB are free, so Berth made no context on it.",
-                        free / BRT_MIB);
+    int64_t enough = memory->capacity.bytes > 0
+                         ? brt_min(memory->capacity.bytes / 4, BRT_ROOM_FOR_A_CHECK)
+                         : BRT_ROOM_FOR_A_CHECK;
+    device->has_vulkan_room = brt_apu_vulkan_limit(report, device).bytes >= BRT_ROOM_FOR_A_CHECK;
+    if (free < 0 || free >= enough || brt_was_checked(device) ||
+        (device->has_vulkan_room && report->apis == 1U << BERTH_VULKAN)) {
+        return;
     }
+    char holder[BRT_HOLDER_BYTES];
+    brt_name_holder(report, device, holder, sizeof holder);
+    device->is_busy = true;
+    brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "busy",
+                    "Wait for the programs that 'berth devices --processes' lists, or use another "
+                    "GPU.",
+                    "Only %" PRId64 " MiB are free, so Berth made no %scontext on it.%s",
+                    free / BRT_MIB, device->has_vulkan_room ? "HIP or OpenCL " : "", holder);
 }
 
 void brt_diagnose_access(brt_report *report, brt_device *device) {
-    diagnose_driver(report, device);
     if (device->hidden_by || device->is_broken) {
         return;
     }
@@ -155,8 +176,7 @@ void brt_diagnose_access(brt_report *report, brt_device *device) {
         diagnose_node(report, device, "kfd");
         diagnose_neighbours(report, device);
     }
-    diagnose_nvml(report, device);
-    if (!brt_was_checked(device)) {
-        diagnose_room(report, device);
-    }
+    diagnose_modes(report, device);
+    diagnose_exclusive_mode(report, device);
+    diagnose_room(report, device);
 }

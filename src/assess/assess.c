@@ -45,6 +45,7 @@ void brt_assess(const brt_facts *facts, brt_report *report) {
     brt_assess_memory(report);
 
     for (int i = 0; i < report->count; i++) {
+        brt_diagnose_driver(report, report->devices[i]);
         brt_diagnose_access(report, report->devices[i]);
         brt_diagnose_override(report, report->devices[i]);
         brt_diagnose_build(report, report->devices[i]);

@@ -104,7 +104,7 @@ static const char *generic_target(const char *target) {
 static void reject(brt_report *report, brt_device *device, const char *targets, const char *code,
                    const char *what) {
     const brt_override *override = brt_sound_override(device->arch);
-    char remedy[300];
+    char remedy[BRT_REMEDY_BYTES];
     if (override && brt_lists(targets, override->target) &&
         strcmp(device->target, override->target) != 0) {
         brt_spell_override(report, device, remedy, sizeof remedy);

@@ -5,14 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-int64_t brt_room_for_choice(const berth_device *device) {
-    const berth_memory *memory = &device->memory;
-    if (memory->available.bytes >= 0) {
-        return memory->available.bytes;
-    }
-    return memory->vulkan_budget.bytes >= 0 ? memory->vulkan_budget.bytes : memory->capacity.bytes;
-}
-
 static bool is_native_usable(const berth_device *device) {
     int api = brt_native_api(device->vendor);
     return api >= 0 && device->apis[api].status == BERTH_USABLE;
@@ -21,6 +13,16 @@ static bool is_native_usable(const berth_device *device) {
 /* A vendor's variable governs its own runtime and its OpenCL, but not Vulkan. */
 static bool is_selected_through_vulkan(const brt_report *report, const brt_device *device) {
     return report->apis == 1U << BERTH_VULKAN || device->shown.vendor == BERTH_OTHER_VENDOR;
+}
+
+int64_t brt_room_for_choice(const brt_report *report, const brt_device *device) {
+    const berth_memory *memory = &device->shown.memory;
+    const bool is_apu = device->shown.vendor == BERTH_AMD && device->shown.integrated == 1;
+    if (memory->vulkan_budget.bytes >= 0 &&
+        (memory->available.bytes < 0 || (is_apu && is_selected_through_vulkan(report, device)))) {
+        return memory->vulkan_budget.bytes;
+    }
+    return memory->available.bytes >= 0 ? memory->available.bytes : memory->capacity.bytes;
 }
 
 const char *brt_obstacle_to_choice(const brt_report *report, const brt_device *device) {
@@ -44,7 +46,9 @@ const char *brt_obstacle_to_choice(const brt_report *report, const brt_device *d
 }
 
 /* An integrated GPU has the larger memory as a rule, and is the slower. */
-static bool is_better(const berth_device *a, const berth_device *b) {
+static bool is_better(const brt_report *report, const brt_device *first, const brt_device *second) {
+    const berth_device *a = &first->shown;
+    const berth_device *b = &second->shown;
     if (a->status != b->status) {
         return a->status == BERTH_USABLE;
     }
@@ -54,7 +58,7 @@ static bool is_better(const berth_device *a, const berth_device *b) {
     if (is_native_usable(a) != is_native_usable(b)) {
         return is_native_usable(a);
     }
-    return brt_room_for_choice(a) > brt_room_for_choice(b);
+    return brt_room_for_choice(report, first) > brt_room_for_choice(report, second);
 }
 
 static int rank_devices(const brt_report *report, const brt_device **ranked) {
@@ -63,7 +67,7 @@ static int rank_devices(const brt_report *report, const brt_device **ranked) {
         const brt_device *device = report->devices[i];
         if (!brt_obstacle_to_choice(report, device)) {
             int at = count++;
-            for (; at > 0 && is_better(&device->shown, &ranked[at - 1]->shown); at--) {
+            for (; at > 0 && is_better(report, device, ranked[at - 1]); at--) {
                 ranked[at] = ranked[at - 1];
             }
             ranked[at] = device;
@@ -73,14 +77,15 @@ static int rank_devices(const brt_report *report, const brt_device **ranked) {
 }
 
 /* The host's memory is one pool, from which each device that shares it takes its need. */
-static bool has_room(const brt_report *report, const brt_choice *choice, const berth_device *device,
+static bool has_room(const brt_report *report, const brt_choice *choice, const brt_device *device,
                      int64_t need) {
+    const char *own_pool = device->shown.memory.pool;
     int sharers = 1;
     for (int i = 0; i < choice->count; i++) {
-        sharers += !strcmp(choice->devices[i]->shown.memory.pool, device->memory.pool);
+        sharers += !strcmp(choice->devices[i]->shown.memory.pool, own_pool);
     }
-    int64_t room = brt_room_for_choice(device);
-    bool has_host_pool = !strcmp(device->memory.pool, "host") && report->ram_available >= 0;
+    int64_t room = brt_room_for_choice(report, device);
+    bool has_host_pool = !strcmp(own_pool, "host") && report->ram_available >= 0;
     int64_t pool = sharers > 1 && has_host_pool ? report->ram_available : room;
     return need == 0 || (room >= need && pool / sharers >= need);
 }
@@ -179,13 +184,13 @@ void brt_choose_devices(const brt_report *report, const brt_wish *wish, brt_choi
     int count = rank_devices(report, ranked);
     choice->count = choice->setting_count = 0;
     for (int first = 0; first < count; first++) {
-        if (!has_room(report, choice, &ranked[first]->shown, wish->need_bytes)) {
+        if (!has_room(report, choice, ranked[first], wish->need_bytes)) {
             continue;
         }
         choice->devices[choice->count++] = ranked[first];
         for (int i = first + 1; i < count && choice->count != wish->count; i++) {
             if (ranked[i]->shown.vendor == ranked[first]->shown.vendor &&
-                has_room(report, choice, &ranked[i]->shown, wish->need_bytes)) {
+                has_room(report, choice, ranked[i], wish->need_bytes)) {
                 choice->devices[choice->count++] = ranked[i];
             }
         }

@@ -28,7 +28,8 @@ void brt_choose_devices(const brt_report *report, const brt_wish *wish, brt_choi
 /* Why a device is passed over whatever its memory, as a sentence; NULL if it is not. */
 const char *brt_obstacle_to_choice(const brt_report *report, const brt_device *device);
 
-/* `available`, else Vulkan's budget, else `capacity`. */
-int64_t brt_room_for_choice(const berth_device *device);
+/* `available`, else Vulkan's budget, else `capacity`. Vulkan reaches more of an AMD APU than HIP
+ * does, so there its budget comes first. */
+int64_t brt_room_for_choice(const brt_report *report, const brt_device *device);
 
 #endif

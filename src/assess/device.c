@@ -84,7 +84,7 @@ brt_fact_prefix brt_native_record(const brt_device *device) {
 bool brt_was_checked(const brt_device *device) {
     for (int probe = 0; probe < BRT_PROBES; probe++) {
         brt_fact_prefix check = brt_check_prefix(device, probe);
-        if (brt_fact(&check, "stage")) {
+        if (brt_fact(&check, "stage") && !(probe == BERTH_VULKAN && device->has_vulkan_room)) {
             return true;
         }
     }
@@ -95,13 +95,24 @@ bool brt_may_check(const brt_report *report, const brt_device *device, int probe
     bool is_asked = probe == BRT_ROCBLAS ? !device->is_rejected
                                          : probe < BRT_COMPUTE_APIS && report->apis >> probe & 1;
     return is_asked && brt_check_prefix(device, probe).facts && !device->hidden_by &&
-           !device->is_busy && !device->is_broken &&
+           (!device->is_busy || (probe == BERTH_VULKAN && device->has_vulkan_room)) &&
+           !device->is_exclusive && !device->is_broken &&
            (!device->is_mistargeted || probe == BERTH_VULKAN);
 }
 
 bool brt_could_serve(const brt_report *report, const brt_device *device, int api) {
     return report->apis >> api & 1 &&
            (api >= BERTH_OPENCL || api == brt_native_api(device->shown.vendor));
+}
+
+bool brt_is_unlisted(const brt_report *report, const brt_device *device) {
+    const int native = brt_native_api(device->shown.vendor);
+    if (native < 0 || device->hidden_by || device->is_broken || brt_is_mig_slice(device)) {
+        return false;
+    }
+    const int api = brt_could_serve(report, device, native) ? native : BERTH_OPENCL;
+    const brt_fact_prefix list = brt_probe_prefix(report, api);
+    return brt_fact(&list, "end") && !device->records[api].facts;
 }
 
 bool brt_is_served(const brt_report *report, const brt_device *device) {

@@ -25,7 +25,7 @@ brt_fact_prefix brt_native_record(const brt_device *device);
 /* Where the outcome of a device's check is, or will be. It has no facts if there can be none. */
 brt_fact_prefix brt_check_prefix(const brt_device *device, int probe);
 
-/* Whether a probe began to make a context on it. */
+/* Whether a probe began to make a context that needs room in its `available` memory. */
 bool brt_was_checked(const brt_device *device);
 
 /* Whether a context may be made on the device to check it. */
@@ -34,5 +34,8 @@ bool brt_may_check(const brt_report *report, const brt_device *device, int probe
 /* Whether the options name that API and it could run the device; and whether any such does. */
 bool brt_could_serve(const brt_report *report, const brt_device *device, int api);
 bool brt_is_served(const brt_report *report, const brt_device *device);
+
+/* Whether its vendor's API, or OpenCL if that one was not asked, has answered and left it out. */
+bool brt_is_unlisted(const brt_report *report, const brt_device *device);
 
 #endif

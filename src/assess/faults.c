@@ -78,6 +78,13 @@ void brt_diagnose_probes(brt_report *report) {
     }
 
     brt_fact_prefix first = brt_probe_prefix(report, BERTH_NVML);
+    if (brt_fact(&first, "privileged") && brt_fact(&report->system, "library_path")) {
+        brt_add_problem(report, NULL, BERTH_SEVERITY_ADVICE, "library-path-ignored",
+                        "List the runtimes' folders in /etc/ld.so.conf.d and run 'sudo ldconfig', "
+                        "or: sudo setcap -r \"$(command -v berth-probe)\"",
+                        "berth-probe has been given a capability, so its loader ignores "
+                        "LD_LIBRARY_PATH, and may miss a runtime that other programs find.");
+    }
     if (brt_fact_is(&first, "stage", "start")) {
         brt_add_problem(report, NULL, BERTH_SEVERITY_ERROR, "no-probe",
                         "Install berth-probe beside libberth or beside this program.",

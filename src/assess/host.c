@@ -36,12 +36,28 @@ static void apply_cgroup(berth_host *host, const brt_fact_prefix *group) {
     }
 }
 
+/* A line of ZFS's statistics is a name, a type and a value. */
+static int64_t arc_statistic(const brt_fact_prefix *system, const char *name) {
+    const char *type = brt_find_field(brt_fact(system, "arcstats"), name);
+    return brt_parse_number(brt_after(type, "4 "));
+}
+
+/* ZFS gives its cache back on demand, down to c_min, but MemAvailable counts it as used. */
+static int64_t available_ram(const brt_fact_prefix *system, int64_t total) {
+    const int64_t available = brt_fact_field(system, "meminfo", "MemAvailable");
+    const int64_t size = arc_statistic(system, "size");
+    const int64_t floor = arc_statistic(system, "c_min");
+    return available < 0 || floor < 0 || size <= floor
+               ? available
+               : least_known(available + size - floor, total);
+}
+
 void brt_assess_host(brt_report *report) {
     const brt_fact_prefix *system = &report->system;
     berth_host *host = &report->host;
     host->size = sizeof *host;
     host->total_bytes = brt_fact_field(system, "meminfo", "MemTotal");
-    report->ram_available = brt_fact_field(system, "meminfo", "MemAvailable");
+    report->ram_available = available_ram(system, host->total_bytes);
     host->available_bytes = report->ram_available;
     host->limited_by = host->available_bytes < 0 ? "" : "ram";
     host->swap_free_bytes = brt_fact_field(system, "meminfo", "SwapFree");

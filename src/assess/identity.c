@@ -2,6 +2,7 @@
 #include "assess/steps.h"
 
 #include "base/memory.h"
+#include "vendor/hip.h"
 #include "vendor/nvml.h"
 
 #include <stdio.h>
@@ -76,9 +77,26 @@ static int amd_is_integrated(const brt_device *device) {
     return has_sizes && vram >= 0 && bank >= 0 && bank != vram && device->partition < 0;
 }
 
+/* Before 6.2, AMD's HIP and OpenCL call every APU a card. OpenCL does not say which release it is.
+ */
+static int64_t said_of_amd(const brt_device *device) {
+    const brt_fact_prefix hip = brt_native_record(device);
+    const int64_t said = brt_fact_number(&hip, "integrated");
+    if (said > 0 || (said == 0 && brt_hip_version(&hip) >= brt_hip_release(6, 2))) {
+        return said;
+    }
+    return brt_fact_number(&device->records[BERTH_OPENCL], "integrated") > 0
+               ? 1
+               : brt_fact_number(&device->records[BERTH_VULKAN], "integrated");
+}
+
 static int is_integrated(const brt_device *device) {
     brt_fact_prefix native = brt_native_record(device);
     int64_t said = brt_fact_number(&device->ioctl, "integrated");
+    if (device->shown.vendor == BERTH_AMD) {
+        said = said < 0 ? said_of_amd(device) : said;
+        return said < 0 ? amd_is_integrated(device) : said > 0;
+    }
     said = said < 0 ? brt_fact_number(&native, "integrated") : said;
     if (said >= 0) {
         return said > 0;
@@ -96,10 +114,9 @@ static int is_integrated(const brt_device *device) {
     if (said >= 0) {
         return said > 0;
     }
-    if (device->shown.vendor == BERTH_INTEL && device->address == INTEL_INTEGRATED_ADDRESS) {
-        return true;
-    }
-    return device->shown.vendor == BERTH_AMD ? amd_is_integrated(device) : BERTH_UNKNOWN;
+    return device->shown.vendor == BERTH_INTEL && device->address == INTEL_INTEGRATED_ADDRESS
+               ? true
+               : BERTH_UNKNOWN;
 }
 
 static void find_id(const brt_report *report, int index) {

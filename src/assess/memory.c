@@ -1,7 +1,6 @@
 /* The five figures. Limits combine by minimum, and one that is unknown does not bind. */
 #include "assess/memory.h"
 
-#include "base/memory.h"
 #include "base/numbers.h"
 
 #include <inttypes.h>
@@ -147,6 +146,23 @@ static void figure_amd(const brt_report *report, brt_device *device) {
     }
 }
 
+berth_figure brt_apu_vulkan_limit(const brt_report *report, const brt_device *device) {
+    const int64_t carve_out = brt_room_left(brt_amdgpu_size(device, "mem_info_vram_total"),
+                                            brt_amdgpu_size(device, "mem_info_vram_used"));
+    berth_figure limit = unknown;
+    if (device->shown.vendor == BERTH_AMD && device->shown.integrated == 1 && carve_out >= 0) {
+        tighten(&limit,
+                brt_room_left(brt_amdgpu_size(device, "mem_info_gtt_total"),
+                              brt_amdgpu_size(device, "mem_info_gtt_used")),
+                "sysfs", "gtt");
+    }
+    if (limit.bytes >= 0) {
+        tighten(&limit, report->ram_available, "meminfo", "ram");
+        limit.bytes += carve_out;
+    }
+    return limit;
+}
+
 static void figure_intel_or_other(const brt_report *report, brt_device *device) {
     berth_memory *memory = &device->shown.memory;
     if (device->shown.integrated == 1) {
@@ -223,6 +239,21 @@ static void name_pool(brt_device *device) {
     }
 }
 
+/* Mesa's budget for an integrated GPU may take no notice of the host's free memory. */
+static berth_figure figure_vulkan_budget(const brt_report *report, const brt_device *device) {
+    const berth_memory *memory = &device->shown.memory;
+    const berth_figure apu = brt_apu_vulkan_limit(report, device);
+    berth_figure budget = FIRST_FREE(device, "budget", BRT_FROM_VULKAN);
+    if (budget.bytes < 0) {
+        return budget;
+    }
+    tighten_by(&budget, apu.bytes >= 0 ? apu : memory->capacity);
+    if (apu.bytes < 0 && !strcmp(memory->pool, "host")) {
+        tighten(&budget, report->ram_available, "meminfo", "ram");
+    }
+    return budget;
+}
+
 static void figure_device(const brt_report *report, brt_device *device, int forced) {
     berth_memory *memory = &device->shown.memory;
     if (!*device->pool) {
@@ -243,13 +274,10 @@ static void figure_device(const brt_report *report, brt_device *device, int forc
         apply_dmem(report, device);
     }
 
-    memory->vulkan_budget = FIRST_FREE(device, "budget", BRT_FROM_VULKAN);
-    berth_figure *bounded[] = {&memory->available, &memory->vulkan_budget};
-    for (size_t i = 0; i < BRT_LENGTH(bounded); i++) {
-        if (bounded[i]->bytes >= 0) {
-            tighten_by(bounded[i], memory->capacity);
-        }
+    if (memory->available.bytes >= 0) {
+        tighten_by(&memory->available, memory->capacity);
     }
+    memory->vulkan_budget = figure_vulkan_budget(report, device);
     memory->managed = figure_managed(report, device);
     memory->reachable = larger(memory->driver_free, memory->managed);
 }

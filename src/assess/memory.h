@@ -13,4 +13,8 @@ int64_t brt_amdgpu_size(const brt_device *device, const char *name);
 /* Whether an APU's device allocator takes host memory rather than the firmware's carve-out. */
 bool brt_allocates_from_gtt(const brt_device *device);
 
+/* What Vulkan can take on an AMD APU: the free carve-out, and the GTT that the host can back.
+ * Unknown for any other device. */
+berth_figure brt_apu_vulkan_limit(const brt_report *report, const brt_device *device);
+
 #endif

@@ -54,9 +54,11 @@ void brt_diagnose_memory(brt_report *report, brt_device *device) {
                memory->capacity.bytes > 0) {
         advise_on_apu(report, device);
     } else if (was_asked && memory->available.bytes < 0 && device->shown.integrated != 1) {
-        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "free-memory-refused",
-                        "Run as root, or: sudo setcap cap_perfmon=ep \"$(command -v berth-probe)\"",
-                        "The driver says that all of its memory is free, which is how it refuses a "
-                        "process without CAP_PERFMON. The free figure is unknown.");
+        brt_add_problem(
+            report, device, BERTH_SEVERITY_ADVICE, "free-memory-refused",
+            "Run as root. Or, if no runtime is found through LD_LIBRARY_PATH, which berth-probe "
+            "would then ignore: sudo setcap cap_perfmon=ep \"$(command -v berth-probe)\"",
+            "The driver says that all of its memory is free, which is how it refuses a "
+            "process without CAP_PERFMON. The free figure is unknown.");
     }
 }

@@ -2,6 +2,7 @@
 #include "assess/override.h"
 
 #include "base/memory.h"
+#include "vendor/hip.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -29,20 +30,52 @@ const brt_override *brt_sound_override(const char *target) {
     return NULL;
 }
 
-/* The plain variable applies to every GPU, so beside another model it takes the node's number. */
+/* The runtime numbers only the nodes that the process can open. */
+static int runtime_node_number(const brt_report *report, const brt_device *device) {
+    int number = 0;
+    for (int node = 0; node < device->kfd_node; node++) {
+        const brt_fact_prefix facts = brt_prefix_at(report->facts, "kfd/%d/", node);
+        char render[32];
+        snprintf(render, sizeof render, "dri/renderD%d",
+                 (int)brt_fact_field(&facts, "properties", "drm_render_minor"));
+        number += brt_fact(&facts, "properties") &&
+                  !brt_lists("missing blocked", brt_node_access(report, render));
+    }
+    return number;
+}
+
+/* Whether the runtime reads a variable for each node, as it does from 6.3 on: 0, 1 or unknown. */
+static int reads_node_variables(const brt_device *device) {
+    const brt_fact_prefix runtime = device->records[BRT_ROCBLAS].facts
+                                        ? device->records[BRT_ROCBLAS]
+                                        : brt_native_record(device);
+    const int64_t version = brt_hip_version(&runtime);
+    return version < 0 ? BERTH_UNKNOWN : version >= brt_hip_release(6, 3);
+}
+
+static bool has_unlike_neighbour(const brt_report *report, const brt_device *device) {
+    bool has = false;
+    for (int i = 0; i < report->count; i++) {
+        const brt_device *other = report->devices[i];
+        has |= other->kfd.facts && other->ordinal >= 0 && strcmp(other->arch, device->arch) != 0;
+    }
+    return has && device->kfd.facts && device->ordinal >= 0;
+}
+
+/* The plain variable applies to every GPU, so another model must be left out of it or hidden. */
 void brt_spell_override(const brt_report *report, const brt_device *device, char *text,
                         size_t bytes) {
-    char suffix[16] = "";
-    for (int i = 0; i < report->count && device->kfd.facts; i++) {
-        if (report->devices[i]->kfd.facts && strcmp(report->devices[i]->arch, device->arch) != 0) {
-            snprintf(suffix, sizeof suffix, "_%d", device->kfd_node);
-        }
+    char setting[128] = VARIABLE;
+    if (has_unlike_neighbour(report, device) && reads_node_variables(device) == 1) {
+        snprintf(setting, sizeof setting, VARIABLE "_%d", runtime_node_number(report, device));
+    } else if (has_unlike_neighbour(report, device)) {
+        snprintf(setting, sizeof setting, "ROCR_VISIBLE_DEVICES=%d " VARIABLE, device->ordinal);
     }
     const brt_override *override = brt_sound_override(device->arch);
     snprintf(text, bytes,
              "It can usually pass for a %s. In the environment of the program itself (a service "
-             "does not see your shell's): export " VARIABLE "%s=%s",
-             override->target, suffix, override->version);
+             "does not see your shell's): export %s=%s",
+             override->target, setting, override->version);
 }
 
 /* Exactly three decimal fields. */
@@ -79,7 +112,15 @@ static void judge_override(brt_report *report, brt_device *device, const char *v
                         variable, value);
         return;
     }
-    if (!device->kfd.facts || !*device->arch || !strcmp(device->target, device->arch)) {
+    /* What HIP says that it takes the card for outranks these rules. */
+    const brt_fact_prefix runtime = brt_native_record(device);
+    const char *reported = brt_fact_or(&runtime, "arch", NULL);
+    if (reported && device->kfd.facts) {
+        snprintf(device->target, sizeof device->target, "%.*s", (int)strcspn(reported, ":"),
+                 reported);
+    }
+    if (device->hidden_by || !device->kfd.facts || !*device->arch ||
+        !strcmp(device->target, device->arch)) {
         return;
     }
     const brt_override *sound = brt_sound_override(device->arch);
@@ -103,8 +144,16 @@ void brt_diagnose_override(brt_report *report, brt_device *device) {
     }
     stpcpy(device->target, device->arch);
     char variable[48];
-    snprintf(variable, sizeof variable, VARIABLE "_%d", device->kfd_node);
-    if (!brt_fact(&report->environment, variable)) {
+    snprintf(variable, sizeof variable, VARIABLE "_%d", runtime_node_number(report, device));
+    const bool has_own =
+        device->kfd.facts && device->ordinal >= 0 && brt_fact(&report->environment, variable);
+    if (has_own && !reads_node_variables(device)) {
+        brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "override-ignored",
+                        "Upgrade ROCm, or set " VARIABLE
+                        " and hide the other models with ROCR_VISIBLE_DEVICES.",
+                        "%s has no effect, since ROCm reads it only from 6.3 on.", variable);
+    }
+    if (!has_own || !reads_node_variables(device)) {
         stpcpy(variable, VARIABLE);
     }
     const char *value = brt_fact(&report->environment, variable);
@@ -113,7 +162,7 @@ void brt_diagnose_override(brt_report *report, brt_device *device) {
         judge_override(report, device, variable, value);
     } else if (brt_sound_override(device->arch) && !brt_fact(&build, "rocblas") &&
                !brt_lists("gfx1012 gfx1101", device->arch)) {
-        char remedy[256];
+        char remedy[BRT_REMEDY_BYTES];
         brt_spell_override(report, device, remedy, sizeof remedy);
         brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "uncommon-target", remedy,
                         "Most builds of rocBLAS and PyTorch have no kernels for %s. 'berth doctor "

@@ -2,6 +2,7 @@
 
 #include "assess/nvidia.h"
 #include "base/memory.h"
+#include "base/numbers.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -45,6 +46,23 @@ void brt_add_problem(brt_report *report, brt_device *device, berth_severity seve
     items[at] = (berth_problem){code, severity, texts, second};
 }
 
+void brt_spell_load_remedy(const brt_fact_prefix *outcome, char *text, size_t bytes) {
+    const char *message = brt_fact_or(outcome, "message", "");
+    const char *end = strstr(message, ": cannot open shared object file");
+    const char *missing = end;
+    while (missing && missing > message && !strchr(" /", missing[-1])) {
+        missing--;
+    }
+    if (end) {
+        snprintf(text, bytes,
+                 "Install the package that has %.*s. If you have the file, add its folder to "
+                 "/etc/ld.so.conf.d, then: sudo ldconfig",
+                 (int)brt_min(end - missing, 100), missing);
+    } else {
+        snprintf(text, bytes, "Reinstall that runtime, from packages for this system's release.");
+    }
+}
+
 void brt_add_probe_problem(brt_report *report, brt_device *device, int probe,
                            const brt_fact_prefix *outcome) {
     brt_diagnosis found = {"probe-failed",
@@ -61,8 +79,10 @@ void brt_add_probe_problem(brt_report *report, brt_device *device, int probe,
         found.code = "probe-crashed";
     } else if (brt_fact(outcome, "wrong_at")) {
         found.code = "wrong-answer";
+    } else if (brt_fact_is(outcome, "stage", "load")) {
+        brt_spell_load_remedy(outcome, found.remedy, sizeof found.remedy);
     } else if (probe == BERTH_CUDA) {
-        brt_explain_cuda(report, outcome, &found);
+        brt_explain_cuda(report, device, outcome, &found);
     } else if (probe == BERTH_NVML) {
         brt_explain_nvml(report, outcome, &found);
     }

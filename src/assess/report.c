@@ -10,6 +10,8 @@ const char *const brt_probe_names[] = {"cuda",   "hip",  "level-zero", "opencl",
 const char *const brt_probe_titles[] = {"CUDA",   "HIP",  "Level Zero", "OpenCL",
                                         "Vulkan", "NVML", "rocBLAS",    "Level Zero sysman"};
 
+const char *const brt_vendor_names[] = {"other", "nvidia", "amd", "intel"};
+
 const char *berth_verdict_name(berth_verdict verdict) {
     static const char *const names[] = {"unchecked", "usable", "unusable", "busy", "hidden"};
     return (size_t)verdict < BRT_LENGTH(names) ? names[verdict] : "unknown verdict";
@@ -42,6 +44,16 @@ brt_fact_prefix brt_probe_prefix(const brt_report *report, int probe) {
     return probe == BRT_SYSMAN && brt_fact_number(&prefix, "count") <= 0
                ? brt_prefix_at(report->facts, "legacy-sysman/")
                : prefix;
+}
+
+brt_fact_prefix brt_drivers_prefix(const brt_facts *facts, berth_vendor vendor) {
+    return brt_prefix_at(facts, "drivers/%s/", brt_vendor_names[vendor]);
+}
+
+int64_t brt_hip_version(const brt_fact_prefix *record) {
+    const brt_fact_prefix probe =
+        brt_prefix_at(record->facts, "%.*s/", (int)strcspn(record->text, "/"), record->text);
+    return brt_fact_number(&probe, "version");
 }
 
 const char *brt_node_access(const brt_report *report, const char *node) {

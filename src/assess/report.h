@@ -27,7 +27,10 @@ typedef enum {
 
 extern const char *const brt_probe_names[BRT_PROBES];  /* as facts and options spell them */
 extern const char *const brt_probe_titles[BRT_PROBES]; /* as sentences do */
+extern const char *const brt_vendor_names[];
 extern const char *const brt_memory_source_names[BRT_MEMORY_SOURCES];
+
+enum { BRT_REMEDY_BYTES = 400 };
 
 /* What one source says of one device. */
 typedef struct {
@@ -71,9 +74,11 @@ typedef struct {
     const char *hidden_by; /* a variable, or "" for a container; NULL if it is not hidden */
     bool is_broken;        /* no API can use it */
     bool is_busy;
-    bool is_rejected;    /* by the build that the options name */
-    bool is_in_doubt;    /* the trial of that build did not end in time */
-    bool is_mistargeted; /* an override would send it another generation's code */
+    bool has_vulkan_room; /* an APU's GTT gives it, however full its carve-out is */
+    bool is_exclusive;    /* a process holds it in exclusive mode, so no probe can */
+    bool is_rejected;     /* by the build that the options name */
+    bool is_in_doubt;     /* the trial of that build did not end in time */
+    bool is_mistargeted;  /* an override would send it another generation's code */
 } brt_device;
 
 typedef struct {
@@ -92,6 +97,12 @@ void brt_report_free(brt_report *report);
 
 /* What a probe said, and how it ended. */
 brt_fact_prefix brt_probe_prefix(const brt_report *report, int probe);
+
+/* The outcome of loading a vendor's OpenCL and Level Zero drivers by name. */
+brt_fact_prefix brt_drivers_prefix(const brt_facts *facts, berth_vendor vendor);
+
+/* HIP's own number for its release, from the probe that gave `record`; or unknown. */
+int64_t brt_hip_version(const brt_fact_prefix *record);
 
 /* "granted", "denied" by its permissions, "blocked" by a cgroup, "missing", or "" if unknown. */
 const char *brt_node_access(const brt_report *report, const char *node);

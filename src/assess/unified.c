@@ -59,6 +59,20 @@ static void diagnose_hmm_kernel(brt_report *report, brt_device *device) {
     }
 }
 
+static void explain_proprietary_modules(brt_report *report, brt_device *device) {
+    char remedy[BRT_REMEDY_BYTES] =
+        "Switch to the open kernel modules, and reboot: sudo apt install nvidia-open";
+    const brt_device *older = brt_find_card_without_gsp(report);
+    if (older) {
+        snprintf(remedy, sizeof remedy,
+                 "Use cudaMallocManaged. The open modules would drop the older card at %s (%s), "
+                 "since one module serves all cards.",
+                 older->id, older->name);
+    }
+    hmm_is_off(report, device, "it needs the open kernel modules, and these are proprietary", "",
+               remedy);
+}
+
 static void diagnose_hmm_driver(brt_report *report, brt_device *device) {
     const brt_fact_prefix *system = &report->system;
     char module[32];
@@ -66,9 +80,7 @@ static void diagnose_hmm_driver(brt_report *report, brt_device *device) {
     brt_nvidia_module_version(report, module);
     if (strstr(brt_fact_or(system, "nvidia_version", ""), "Kernel Module") &&
         !brt_has_open_modules(report)) {
-        hmm_is_off(report, device, "it needs the open kernel modules, and these are proprietary",
-                   "",
-                   "Switch to the open kernel modules, and reboot: sudo apt install nvidia-open");
+        explain_proprietary_modules(report, device);
     }
     if (brt_parse_version(module, version) && version[0] < 535) {
         hmm_is_off(report, device, "it needs driver 535, and this is ", module,

@@ -1,6 +1,7 @@
 /* From the outcomes of a device's checks to its status. */
 #include "assess/steps.h"
 
+#include "assess/clients.h"
 #include "vendor/cuda_probe.h"
 #include "vendor/hip.h"
 
@@ -24,12 +25,14 @@ static berth_verdict judge_check(brt_report *report, brt_device *device, int api
         return BERTH_USABLE;
     }
     if (found_it_full(api, &check)) {
+        char holder[BRT_HOLDER_BYTES];
+        brt_name_holder(report, device, holder, sizeof holder);
         brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "busy",
                         device->shown.integrated == 1
                             ? "The page cache may be in the way: sync && echo 3 | sudo tee "
                               "/proc/sys/vm/drop_caches"
                             : "Wait for the programs that hold it, or use another GPU.",
-                        "It is full or taken for now: %s %s.", title, what);
+                        "It is full or taken for now: %s %s.%s", title, what, holder);
         return BERTH_BUSY;
     }
     bool blames_compiler =
@@ -55,30 +58,6 @@ static bool has_error(const brt_device *device) {
     return device->problems.count > 0 && device->problems.items[0].severity == BERTH_SEVERITY_ERROR;
 }
 
-static void explain_missing_runtime(brt_report *report, brt_device *device,
-                                    berth_severity severity) {
-    static const char *const remedies[] = {
-        "Install its maker's Vulkan or OpenCL driver.",
-        "Install the driver's libcuda.so.1. In a container, set "
-        "NVIDIA_DRIVER_CAPABILITIES=compute,utility when it starts.",
-        "Install a ROCm whose HIP knows this GPU, or for Vulkan: sudo apt install "
-        "mesa-vulkan-drivers",
-        "Install Intel's compute runtime: sudo apt install libze1 libze-intel-gpu1 "
-        "intel-opencl-icd"};
-    int native = brt_native_api(device->shown.vendor);
-    const char *remedy = remedies[device->shown.vendor];
-    if (native < 0 || !brt_could_serve(report, device, native)) {
-        brt_add_problem(report, device, severity, "no-runtime", remedies[BERTH_OTHER_VENDOR],
-                        "None of the APIs that were tried lists it.");
-        return;
-    }
-    brt_fact_prefix list = brt_probe_prefix(report, native);
-    brt_add_problem(report, device, severity, "no-runtime", remedy, "%s %s%s.",
-                    brt_probe_titles[native],
-                    brt_ended_as(&list, "done") ? "does not list it" : "is not installed",
-                    severity == BERTH_SEVERITY_ERROR ? ", and no other API lists it" : "");
-}
-
 /* The status of a device on which no check has an outcome. */
 static berth_verdict judge_unlisted(brt_report *report, brt_device *device) {
     bool was_tried = false;
@@ -99,7 +78,7 @@ static berth_verdict judge_unlisted(brt_report *report, brt_device *device) {
         return BERTH_UNCHECKED;
     }
     if (!has_error(device)) {
-        explain_missing_runtime(report, device, BERTH_SEVERITY_ERROR);
+        brt_explain_missing_runtime(report, device, BERTH_SEVERITY_ERROR);
     }
     return BERTH_UNUSABLE;
 }
@@ -142,7 +121,7 @@ static void note_other_apis(brt_report *report, brt_device *device) {
     brt_fact_prefix list = brt_probe_prefix(report, native);
     if (has_answered(&list) && !brt_check_prefix(device, native).facts &&
         !device->records[BRT_ROCBLAS].facts && !has_error(device)) {
-        explain_missing_runtime(report, device, BERTH_SEVERITY_ADVICE);
+        brt_explain_missing_runtime(report, device, BERTH_SEVERITY_ADVICE);
     }
     const char *ordinals = brt_fact(&report->environment, "GPU_DEVICE_ORDINAL");
     if (ordinals && native == BERTH_HIP && brt_could_serve(report, device, BERTH_OPENCL) &&
@@ -157,9 +136,13 @@ void brt_give_verdict(brt_report *report, brt_device *device) {
     berth_device *shown = &device->shown;
     shown->status = judge_device(report, device);
     for (int api = 0; api < BRT_COMPUTE_APIS; api++) {
-        if (shown->status == BERTH_HIDDEN ||
-            (shown->status == BERTH_BUSY && shown->apis[api].status == BERTH_UNCHECKED)) {
-            shown->apis[api].status = shown->status;
+        const bool was_left_alone =
+            shown->status == BERTH_BUSY ||
+            (device->is_busy && api != BERTH_VULKAN && device->records[api].facts);
+        if (shown->status == BERTH_HIDDEN) {
+            shown->apis[api].status = BERTH_HIDDEN;
+        } else if (was_left_alone && shown->apis[api].status == BERTH_UNCHECKED) {
+            shown->apis[api].status = BERTH_BUSY;
         }
     }
     if (shown->status == BERTH_USABLE) {

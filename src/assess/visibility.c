@@ -1,6 +1,8 @@
 /* Which devices the environment leaves to each vendor's runtime, and in what order. */
 #include "assess/steps.h"
 
+#include "assess/nvidia.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -179,7 +181,8 @@ static const char *node_access(const brt_report *report, const brt_device *devic
 
 /* A container or a batch job sees the whole host in sysfs, but is given only some of the nodes. */
 static bool is_withheld(const brt_report *report, const brt_device *device) {
-    if (device->records[BERTH_NVML].facts || brt_is_mig_slice(device)) {
+    if (device->records[BERTH_NVML].facts || brt_is_mig_slice(device) ||
+        brt_refusal_by_modules(report, device)) {
         return false;
     }
     if (!strcmp(device->driver, "nvidia") && nvml_lists_all(report)) {
@@ -207,6 +210,7 @@ static void gather(const brt_report *report, berth_vendor vendor, lineup *list) 
         bool is_bound = *device->driver ? brt_lists(drivers[vendor], device->driver)
                                         : !brt_has_no_driver(device);
         if (device->shown.vendor == vendor && is_bound && !device->hidden_by &&
+            !brt_refusal_by_modules(report, device) &&
             !(brt_is_mig_slice(device) && device->partition > 0) &&
             (vendor != BERTH_AMD || !has_kfd || device->kfd.facts)) {
             list->devices[list->count++] = device;

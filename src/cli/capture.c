@@ -60,7 +60,7 @@ int capture_command(int argc, char **argv) {
         return cli_fail(&error);
     }
     berth_machine *machine = NULL;
-    int status = discover_machine(argc, argv, &options, WAIT_FOR_PROBES, &machine);
+    int status = discover_machine(argc, argv, &options, 0, &machine);
     status = status ? status : save(machine, path, json);
     berth_machine_free(machine);
     return status;

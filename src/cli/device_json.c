@@ -79,7 +79,7 @@ static json_t *device_as_json(const brt_device *device) {
     return json_pack(
         "{s:s, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:o}", "id", shown->id, "pci",
         text_or_null(shown->pci), "uuid", text_or_null(shown->uuid), "vendor",
-        vendor_names[shown->vendor], "name", shown->name, "arch", text_or_null(shown->arch),
+        brt_vendor_names[shown->vendor], "name", shown->name, "arch", text_or_null(shown->arch),
         "driver", text_or_null(device->driver), "integrated", truth_or_null(shown->integrated),
         "status", berth_verdict_name(shown->status), "problems",
         problems_as_json(shown->problems, shown->problem_count), "memory", memory_as_json(device),
@@ -97,10 +97,14 @@ static json_t *host_as_json(const berth_host *host) {
                      problems_as_json(host->problems, host->problem_count));
 }
 
-json_t *report_as_json(const brt_report *report) {
+json_t *report_as_json(const brt_report *report, bool with_processes) {
     json_t *devices = json_array();
     for (int i = 0; i < report->count; i++) {
-        devices = with_item(devices, device_as_json(report->devices[i]));
+        json_t *device = device_as_json(report->devices[i]);
+        if (with_processes) {
+            device = with_field(device, "processes", processes_as_json(report, report->devices[i]));
+        }
+        devices = with_item(devices, device);
     }
     return json_pack("{s:i, s:o, s:o}", "schema", 1, "host", host_as_json(&report->host), "devices",
                      devices);

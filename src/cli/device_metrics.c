@@ -31,7 +31,7 @@ static void print_identities(const brt_report *report) {
         const berth_device *device = &report->devices[i]->shown;
         start_sample("gpu_info", device);
         print_label(",", "uuid", device->uuid);
-        print_label(",", "vendor", vendor_names[device->vendor]);
+        print_label(",", "vendor", brt_vendor_names[device->vendor]);
         print_label(",", "name", device->name);
         print_label(",", "arch", device->arch);
         print_label(",", "pool", device->memory.pool);

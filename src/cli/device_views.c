@@ -8,7 +8,6 @@ const char *const attribute_names[] = {"pageableMemoryAccess",
                                        "directManagedMemAccessFromHost",
                                        "concurrentManagedAccess",
                                        "managedMemory"};
-const char *const vendor_names[] = {"other", "nvidia", "amd", "intel"};
 const char *const severity_names[] = {"advice", "error"};
 
 berth_figure figure_of(const berth_device *device, int which) {

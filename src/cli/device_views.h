@@ -9,7 +9,6 @@ enum { FIGURE_COUNT = 5, ATTRIBUTE_COUNT = 6 };
 
 extern const char *const figure_names[FIGURE_COUNT];
 extern const char *const attribute_names[ATTRIBUTE_COUNT];
-extern const char *const vendor_names[];
 extern const char *const severity_names[];
 
 berth_figure figure_of(const berth_device *device, int which);
@@ -19,7 +18,8 @@ int attribute_of(const berth_device *device, int which);
 bool has_view(const berth_device *device, int api);
 
 /* Each gives NULL for lack of memory. */
-json_t *report_as_json(const brt_report *report);
+json_t *report_as_json(const brt_report *report, bool with_processes);
+json_t *processes_as_json(const brt_report *report, const brt_device *device);
 json_t *problem_as_json(const berth_problem *problem);
 
 typedef struct {
@@ -32,6 +32,7 @@ size_text spell_size(int64_t bytes);
 void print_device_table(const brt_report *report);
 void print_device_details(const brt_device *device);
 void print_unified_memory(const berth_device *device);
+void print_processes(const brt_report *report);
 void print_metrics(const brt_report *report);
 
 #endif

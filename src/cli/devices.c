@@ -10,11 +10,12 @@ static const char help[] =
     "usage: berth devices [OPTIONS]\n\n"
     "Lists the GPUs, whether each really works, and how much memory it can give.\n\n"
     "  -v, --verbose         show every figure and every source side by side\n"
+    "  --processes           list the processes that hold each GPU's memory\n"
     "  --watch[=SECONDS]     refresh the table, by default each second; implies --quick\n"
     "  --prometheus          print metrics; implies --quick\n";
 
 typedef struct {
-    bool json, verbose, prometheus;
+    bool json, verbose, prometheus, processes;
     double watch_seconds;
 } presentation;
 
@@ -46,7 +47,7 @@ static int watch(berth_machine *machine, const presentation *wanted) {
 
 static int present(berth_machine *machine, const presentation *wanted) {
     if (wanted->json) {
-        return cli_print_json(report_as_json(&machine->report));
+        return cli_print_json(report_as_json(&machine->report, wanted->processes));
     }
     if (wanted->watch_seconds > 0) {
         return watch(machine, wanted);
@@ -55,6 +56,9 @@ static int present(berth_machine *machine, const presentation *wanted) {
         print_metrics(&machine->report);
     } else {
         print_text(&machine->report, wanted->verbose);
+    }
+    if (wanted->processes) {
+        print_processes(&machine->report);
     }
     return EXIT_DONE;
 }
@@ -65,6 +69,7 @@ int devices_command(int argc, char **argv) {
                                           {"verbose", no_argument, NULL, 'v'},
                                           {"watch", optional_argument, NULL, 'w'},
                                           {"prometheus", no_argument, NULL, 'p'},
+                                          {"processes", no_argument, NULL, 'P'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
     berth_discovery_options options = {.size = sizeof options};
@@ -77,6 +82,8 @@ int devices_command(int argc, char **argv) {
             wanted.json = true;
         } else if (flag == 'v') {
             wanted.verbose = true;
+        } else if (flag == 'P') {
+            wanted.processes = true;
         } else if (flag == 'p') {
             wanted.prometheus = true;
             options.quick = true;
@@ -94,9 +101,13 @@ int devices_command(int argc, char **argv) {
     }
     /* What runs again and again must leave no orphans to a container that does not reap them. */
     bool repeats = wanted.prometheus || wanted.watch_seconds > 0;
+    if (repeats && wanted.processes) {
+        return cli_usage_error(argv[0], "--processes goes with neither --prometheus nor --watch");
+    }
+    const unsigned extras =
+        (repeats ? 0 : BRT_EXITS_NEXT) | (wanted.processes ? BRT_LISTS_CLIENTS : 0);
     berth_machine *machine = NULL;
-    int status =
-        discover_machine(argc, argv, &options, repeats ? WAIT_FOR_PROBES : LEAVE_PROBES, &machine);
+    int status = discover_machine(argc, argv, &options, extras, &machine);
     status = status ? status : present(machine, &wanted);
     berth_machine_free(machine);
     return status;

@@ -57,12 +57,11 @@ int take_discovery_flag(int flag, char **argv, berth_discovery_options *options)
     return EXIT_DONE;
 }
 
-int discover_machine(int argc, char **argv, const berth_discovery_options *options,
-                     probe_ending ending, berth_machine **machine) {
+int discover_machine(int argc, char **argv, const berth_discovery_options *options, unsigned extras,
+                     berth_machine **machine) {
     if (optind < argc) {
         return cli_usage_error(argv[0], "unexpected argument '%s'", argv[optind]);
     }
     berth_error error;
-    return brt_discover(options, ending == LEAVE_PROBES, machine, &error) ? cli_fail(&error)
-                                                                          : EXIT_DONE;
+    return brt_discover(options, extras, machine, &error) ? cli_fail(&error) : EXIT_DONE;
 }

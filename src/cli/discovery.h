@@ -39,11 +39,8 @@ int print_discovery_help(const char *own);
  * complained unless it was one of these flags with a good value. */
 int take_discovery_flag(int flag, char **argv, berth_discovery_options *options);
 
-/* Probes that are left may still be ending when the command does. */
-typedef enum { WAIT_FOR_PROBES, LEAVE_PROBES } probe_ending;
-
-/* Refuses any argument that is left, and discovers. Returns an exit status. */
-int discover_machine(int argc, char **argv, const berth_discovery_options *options,
-                     probe_ending ending, berth_machine **machine);
+/* Refuses any argument that is left, and calls brt_discover. Returns an exit status. */
+int discover_machine(int argc, char **argv, const berth_discovery_options *options, unsigned extras,
+                     berth_machine **machine);
 
 #endif

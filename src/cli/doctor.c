@@ -45,7 +45,7 @@ static json_t *diagnosis_as_json(const brt_report *report) {
             problems = with_item(problems, with_field(problem, "device", text_or_null(found.id)));
         }
     }
-    return with_field(report_as_json(report), "problems", problems);
+    return with_field(report_as_json(report, false), "problems", problems);
 }
 
 static void print_findings(findings found) {
@@ -96,7 +96,7 @@ int doctor_command(int argc, char **argv) {
         }
     }
     berth_machine *machine = NULL;
-    int status = discover_machine(argc, argv, &options, WAIT_FOR_PROBES, &machine);
+    int status = discover_machine(argc, argv, &options, 0, &machine);
     if (status) {
         return status;
     }

@@ -7,11 +7,12 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char help[] =
     "usage: eval \"$(berth pick [OPTIONS])\"\n\n"
     "Prints the shell assignments that leave a program the best visible GPUs, all of one vendor.\n"
-    "The exit status is 1 if there are too few.\n\n"
+    "If there are too few, the exit status is 1, and what it prints ends a script.\n\n"
     "  --need SIZE           each must have this much available, such as 12G\n"
     "  --count N|all         how many; by default 1\n";
 
@@ -40,7 +41,7 @@ static void explain_refusal(const brt_report *report, const brt_wish *wish) {
     for (int i = 0; i < report->count; i++) {
         const berth_device *device = &report->devices[i]->shown;
         const char *obstacle = brt_obstacle_to_choice(report, report->devices[i]);
-        int64_t room = brt_room_for_choice(device);
+        int64_t room = brt_room_for_choice(report, report->devices[i]);
         if (obstacle) {
             fprintf(stderr, "  %s: %s\n", device->id, obstacle);
         } else if (room < 0) {
@@ -83,7 +84,7 @@ static bool parse_need(const char *text, int64_t *bytes) {
     return cli_parse_size(text, 1, bytes) && (has_unit || *bytes == 0 || *bytes >= BRT_MIB);
 }
 
-int pick_command(int argc, char **argv) {
+static int parse_and_pick(int argc, char **argv) {
     static const struct option flags[] = {DISCOVERY_FLAGS,
                                           {"need", required_argument, NULL, 'n'},
                                           {"count", required_argument, NULL, 'c'},
@@ -116,8 +117,22 @@ int pick_command(int argc, char **argv) {
         }
     }
     berth_machine *machine = NULL;
-    int status = discover_machine(argc, argv, &options, WAIT_FOR_PROBES, &machine);
+    int status = discover_machine(argc, argv, &options, 0, &machine);
     status = status ? status : pick(&machine->report, &wish, json);
     berth_machine_free(machine);
+    return status;
+}
+
+/* `eval` of nothing succeeds, and the script would go on with every GPU visible. An interactive
+ * shell only gets the status. */
+int pick_command(int argc, char **argv) {
+    bool is_for_shell = !isatty(STDOUT_FILENO);
+    for (int i = 1; i < argc; i++) {
+        is_for_shell &= strcmp(argv[i], "--json") != 0;
+    }
+    const int status = parse_and_pick(argc, argv);
+    if (status && is_for_shell) {
+        printf("case $- in *i*) (exit %d) ;; *) exit %d ;; esac\n", status, status);
+    }
     return status;
 }

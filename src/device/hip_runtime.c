@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "device/driver.h"
 #include "observe/errand.h"
+#include "os/rocm.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -14,8 +15,6 @@
 #include <unistd.h>
 
 enum { COMPILE_TIMEOUTS = 8 };
-
-static const char *const sonames[] = {HIP_SONAMES, NULL};
 
 static berth_status bind_runtime(void *library, brt_hip *hip, berth_error *error) {
     static const char *const names[] = {HIP_FUNCTIONS(BRT_FUNCTION_NAME)
@@ -36,7 +35,7 @@ static berth_status bind_runtime(void *library, brt_hip *hip, berth_error *error
 
 berth_status brt_load_hip(int device, brt_hip *hip, berth_error *error) {
     atomic_ullong never_looked = 0;
-    void *library = brt_library_if_loaded(sonames, &never_looked);
+    void *library = brt_library_if_loaded(brt_hip_sonames, &never_looked);
     if (library) {
         return bind_runtime(library, hip, error);
     }
@@ -47,7 +46,9 @@ berth_status brt_load_hip(int device, brt_hip *hip, berth_error *error) {
         return brt_fail(error, BERTH_NO_DEVICE, "hip:%d cannot be used: %s", device,
                         error ? error->message : "");
     }
-    status = status ? status : brt_library_open(sonames, &library, error);
+    brt_hip_files files;
+    brt_list_hip_files(&files);
+    status = status ? status : brt_library_open(files.names, &library, error);
     return status ? status : bind_runtime(library, hip, error);
 }
 
@@ -59,8 +60,8 @@ bool brt_describe_hip_pointer(const brt_hip *hip, const void *array, hip_pointer
         return false;
     }
     return facts->is_managed ||
-           facts->memory_type ==
-               (hip->version < 60000000 ? HIP_5_MEMORY_ON_DEVICE : HIP_6_MEMORY_ON_DEVICE);
+           facts->memory_type == (hip->version < brt_hip_release(6, 0) ? HIP_5_MEMORY_ON_DEVICE
+                                                                       : HIP_6_MEMORY_ON_DEVICE);
 }
 
 /* A process that has not loaded the runtime has no HIP arrays. */
@@ -69,7 +70,7 @@ bool brt_is_hip_array(const void *array) {
     static atomic_ullong loads_when_absent;
     static atomic_bool is_bound;
     static brt_hip hip;
-    void *library = is_bound ? NULL : brt_library_if_loaded(sonames, &loads_when_absent);
+    void *library = is_bound ? NULL : brt_library_if_loaded(brt_hip_sonames, &loads_when_absent);
     hip_pointer_facts facts;
     if (library) {
         brt_hip own = {0};

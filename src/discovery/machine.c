@@ -78,7 +78,30 @@ static berth_status gather_facts(berth_machine *machine, const berth_discovery_o
     return status;
 }
 
-berth_status brt_discover(const berth_discovery_options *given, bool exits_next,
+/* Reading every process's descriptors is slow, so it waits until somebody would be named. */
+static bool wants_drm_clients(const berth_machine *machine) {
+    bool wants = false;
+    for (int i = 0; i < machine->report.count; i++) {
+        const brt_device *device = machine->report.devices[i];
+        wants |= strcmp(device->driver, "nvidia") != 0 && device->sysfs.facts &&
+                 (device->is_busy || device->shown.status == BERTH_BUSY ||
+                  machine->extras & BRT_LISTS_CLIENTS);
+    }
+    return wants && !machine->is_replay;
+}
+
+static void assess(berth_machine *machine, const char *root) {
+    brt_assess(&machine->facts, &machine->report);
+    if (wants_drm_clients(machine)) {
+        brt_files files = {.facts = &machine->facts, .root = root};
+        brt_observe_drm_clients(&files);
+        brt_observe_processes(&files);
+        brt_report_free(&machine->report);
+        brt_assess(&machine->facts, &machine->report);
+    }
+}
+
+berth_status brt_discover(const berth_discovery_options *given, unsigned extras,
                           berth_machine **result, berth_error *error) {
     if (!result) {
         return brt_fail(error, BERTH_NULL_POINTER, "the place for the machine is NULL");
@@ -97,12 +120,12 @@ berth_status brt_discover(const berth_discovery_options *given, bool exits_next,
     }
     pthread_mutex_init(&machine->facts_lock, NULL);
     pthread_mutex_init(&machine->report_lock, NULL);
-    machine->exits_next = exits_next;
+    machine->extras = extras;
     machine->is_replay = options.replay != NULL;
     machine->timeout_ms = 1000 * options.timeout_seconds;
     status = gather_facts(machine, &options, error);
     if (!status) {
-        brt_assess(&machine->facts, &machine->report);
+        assess(machine, options.root ? options.root : "");
         if (machine->facts.incomplete || machine->report.incomplete) {
             status = brt_no_memory(error, "the list of devices");
         }
@@ -117,7 +140,7 @@ berth_status brt_discover(const berth_discovery_options *given, bool exits_next,
 
 berth_status berth_discover(const berth_discovery_options *options, berth_machine **machine,
                             berth_error *error) {
-    return brt_discover(options, false, machine, error);
+    return brt_discover(options, 0, machine, error);
 }
 
 void berth_machine_free(berth_machine *machine) {

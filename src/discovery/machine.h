@@ -8,6 +8,12 @@
 
 #include <pthread.h>
 
+/* What only the command asks of a discovery. */
+enum {
+    BRT_EXITS_NEXT = 1, /* it has no use for the memory that the children give back as they end */
+    BRT_LISTS_CLIENTS = 2, /* of every device, and not only of those that are busy */
+};
+
 struct berth_machine {
     pthread_mutex_t facts_lock;  /* also guards the monitor; it is taken first */
     pthread_mutex_t report_lock; /* never held while waiting for a child */
@@ -16,14 +22,13 @@ struct berth_machine {
     brt_files files;
     brt_monitor monitor;
     bool is_replay;
-    bool exits_next;
+    unsigned extras;
     double timeout_ms;
     char probe[PATH_MAX]; /* empty if no child may be started */
 };
 
-/* berth_discover. `exits_next` is for a process that will only print the report, and so has no use
- * for the memory that the children give back as they end. */
-berth_status brt_discover(const berth_discovery_options *options, bool exits_next,
+/* berth_discover, with any of those extras. */
+berth_status brt_discover(const berth_discovery_options *options, unsigned extras,
                           berth_machine **machine, berth_error *error);
 
 /* Gathers the facts of the running system, or of the one under `options->root`. `rocblas` is the

@@ -11,6 +11,7 @@
 typedef struct {
     brt_supervisor supervisor;
     brt_facts *facts;
+    bool lists_clients;
     const char *rocblas;
     char rocblas_folder[PATH_MAX];
 } survey;
@@ -18,7 +19,10 @@ typedef struct {
 static void add_list_probe(survey *run, const char *source) {
     bool is_rocblas = !strcmp(source, "rocblas");
     char request[PATH_MAX + 8];
-    snprintf(request, sizeof request, "list %s", is_rocblas ? run->rocblas : "");
+    snprintf(request, sizeof request, "list %s",
+             is_rocblas                                      ? run->rocblas
+             : run->lists_clients && !strcmp(source, "nvml") ? "clients"
+                                                             : "");
     brt_add_probe(&run->supervisor,
                   &(brt_probe){.source = source,
                                .request = request,
@@ -106,6 +110,15 @@ static void add_check(survey *run, const brt_device *device, int probe) {
                                .alone = !is_listed});
 }
 
+static void add_driver_load(survey *run, berth_vendor vendor) {
+    char request[32];
+    snprintf(request, sizeof request, "read %s", brt_vendor_names[vendor]);
+    brt_add_probe(&run->supervisor, &(brt_probe){.source = "drivers",
+                                                 .request = request,
+                                                 .answer = brt_drivers_prefix(run->facts, vendor),
+                                                 .alone = true});
+}
+
 static void add_checks(survey *run) {
     static const int order[] = {BERTH_CUDA,  BERTH_HIP,    BERTH_LEVEL_ZERO,
                                 BRT_ROCBLAS, BERTH_OPENCL, BERTH_VULKAN};
@@ -119,6 +132,11 @@ static void add_checks(survey *run) {
                 (order[k] != BERTH_CUDA || brt_fact(&cuda, "count"))) {
                 add_check(run, report.devices[i], order[k]);
             }
+        }
+    }
+    for (int i = 0; i < report.count; i++) {
+        if (brt_is_unlisted(&report, report.devices[i])) {
+            add_driver_load(run, report.devices[i]->shown.vendor);
         }
     }
     brt_report_free(&report);
@@ -138,6 +156,7 @@ static bool is_slow_and_safe_to_leave(const brt_facts *facts) {
 static void observe_files(berth_machine *machine) {
     brt_observe_gpus(&machine->files);
     brt_observe_host(&machine->files);
+    brt_observe_modules(&machine->files);
     brt_observe_cgroups(&machine->files);
 }
 
@@ -159,6 +178,7 @@ void brt_observe_machine(berth_machine *machine, const berth_discovery_options *
     double start = brt_now_ms();
     survey run = {.supervisor = {facts, machine->probe, .deadline_ms = start + machine->timeout_ms},
                   .facts = facts,
+                  .lists_clients = machine->extras & BRT_LISTS_CLIENTS,
                   .rocblas = rocblas};
     snprintf(run.rocblas_folder, PATH_MAX, "%.*s",
              *rocblas ? (int)(strrchr(rocblas, '/') - rocblas) : 0, rocblas);
@@ -173,10 +193,12 @@ void brt_observe_machine(berth_machine *machine, const berth_discovery_options *
     }
     do {
         fall_back_on_legacy_sysman(&run);
+        brt_observe_processes(&machine->files);
         if (!options->quick) {
             add_checks(&run);
         }
     } while (brt_run_probes(&run.supervisor, run.supervisor.deadline_ms));
-    run.supervisor.leaves_children = machine->exits_next && is_slow_and_safe_to_leave(facts);
+    run.supervisor.leaves_children =
+        machine->extras & BRT_EXITS_NEXT && is_slow_and_safe_to_leave(facts);
     brt_end_probes(&run.supervisor);
 }

@@ -96,6 +96,9 @@ json_t *brt_capture_as_json(const brt_facts *facts) {
         const char *entry = facts->entries[i];
         const char *value = brt_entry_value(entry);
         char anonymous[BRT_VALUE_BYTES];
+        if (brt_after(entry, "process/") && !strcmp(strrchr(entry, '/'), "/name")) {
+            continue;
+        }
         if (is_free_text(entry)) {
             brt_anonymise(anonymous, sizeof anonymous, value);
             value = anonymous;

@@ -9,7 +9,7 @@
 berth_status brt_read_capture(const char *path, brt_facts *facts, berth_error *error);
 berth_status brt_write_capture(const char *path, const brt_facts *facts, berth_error *error);
 
-/* Paths and the host's name are made anonymous. NULL for lack of memory. */
+/* It names no host, folder or process. NULL for lack of memory. */
 json_t *brt_capture_as_json(const brt_facts *facts);
 
 #endif

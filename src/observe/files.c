@@ -86,6 +86,19 @@ const char *brt_next_name(DIR *listing) {
     return NULL;
 }
 
+int brt_search_folder(const char *folder, const char *pattern, glob_t *matches) {
+    char escaped[2 * PATH_MAX + 64];
+    char *end = escaped;
+    for (const char *at = folder; *at && end < escaped + 2 * (ptrdiff_t)PATH_MAX; at++) {
+        if (strchr("*?[\\", *at)) {
+            *end++ = '\\';
+        }
+        *end++ = *at;
+    }
+    snprintf(end, 62, "/%s", pattern);
+    return glob(escaped, 0, NULL, matches);
+}
+
 void brt_note_file(const brt_folder *folder, const char *file, const char *name) {
     char text[BRT_VALUE_BYTES];
     if (brt_read_text(folder, file, text, sizeof text)) {

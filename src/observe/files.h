@@ -5,6 +5,7 @@
 #include "observe/facts.h"
 
 #include <dirent.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 
@@ -44,6 +45,9 @@ bool brt_read_text(const brt_folder *folder, const char *file, char *text, size_
  * and gives NULL. */
 const char *brt_next_name(DIR *listing);
 
+/* glob, for `pattern` under `folder`, whose own name may hold anything. */
+int brt_search_folder(const char *folder, const char *pattern, glob_t *matches);
+
 /* Each makes `file` the fact `name`. The last records only that the file exists. */
 void brt_note_file(const brt_folder *folder, const char *file, const char *name);
 void brt_watch_file(const brt_folder *folder, const char *file, const char *name);
@@ -59,6 +63,11 @@ bool brt_is_suspended(const brt_fact_prefix *pci);
 void brt_observe_host(brt_files *files);
 void brt_observe_cgroups(brt_files *files);
 void brt_observe_gpus(brt_files *files);
+void brt_observe_modules(brt_files *files);
+
+/* The first reads every process's descriptors. The second names the clients that are known. */
+void brt_observe_drm_clients(brt_files *files);
+void brt_observe_processes(brt_files *files);
 
 /* Notes which targets the rocBLAS under `given` has kernels for, and sets `library` to the absolute
  * path of its shared library, or to "". A folder with neither is an error. */

@@ -39,6 +39,9 @@ static void observe_environment(brt_facts *facts) {
     for (char **entry = environ; entry && *entry; entry++) {
         const char *value = *entry;
         char name[64];
+        if (brt_after(*entry, "LD_LIBRARY_PATH=")) {
+            brt_set_fact(facts, "host/", "library_path", "present");
+        }
         for (size_t i = 0; i < BRT_LENGTH(variables); i++) {
             if (brt_after(*entry, variables[i]) && brt_next_item(&value, "=", name, sizeof name)) {
                 brt_set_fact(facts, "env/", name, value);
@@ -91,6 +94,7 @@ void brt_observe_host(brt_files *files) {
         brt_set_fact(facts, "host/", "machine", system.machine);
     }
     brt_watch_file(&root, "proc/meminfo", "meminfo");
+    brt_watch_file(&root, "proc/spl/kstat/zfs/arcstats", "arcstats");
     for (size_t i = 0; i < BRT_LENGTH(plain_files); i++) {
         brt_note_file(&root, plain_files[i].file, plain_files[i].name);
     }

@@ -13,6 +13,9 @@
 /* Starts a line after which the child will be asked nothing more. */
 #define BRT_LAST_REQUEST "last "
 
+/* A GPU with less free than this may be too busy to check. */
+enum { BRT_ROOM_FOR_A_CHECK = 1 << 30 };
+
 enum { BRT_PROBE_SOCKET = 3, BRT_LINE_BYTES = 1024, BRT_MOST_REPLY_LINES = 8192 };
 
 #endif

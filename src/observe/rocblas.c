@@ -5,7 +5,6 @@
 #include "observe/text.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,26 +20,13 @@ static const char *const kernel_patterns[] = {"../../Tensile/library", "library"
                                               "../rocblas/library", "rocblas/library",
                                               "rocblas/*/library"};
 
-/* Finds `pattern` under `folder`, whose own name may hold anything. */
-static int search(const char *folder, const char *pattern, glob_t *matches) {
-    char escaped[2 * PATH_MAX + 64];
-    char *end = escaped;
-    for (const char *at = folder; *at && end < escaped + 2 * (ptrdiff_t)PATH_MAX; at++) {
-        if (strchr("*?[\\", *at)) {
-            *end++ = '\\';
-        }
-        *end++ = *at;
-    }
-    snprintf(end, 62, "/%s", pattern);
-    return glob(escaped, 0, NULL, matches);
-}
-
 static bool find_first(const char *folder, const char *const *patterns, size_t count,
                        char path[PATH_MAX]) {
     bool found = false;
     for (size_t i = 0; i < count && !found; i++) {
         glob_t matches;
-        found = search(folder, patterns[i], &matches) == 0 && realpath(matches.gl_pathv[0], path);
+        found = brt_search_folder(folder, patterns[i], &matches) == 0 &&
+                realpath(matches.gl_pathv[0], path);
         globfree(&matches);
     }
     if (!found) {
@@ -67,7 +53,7 @@ static bool list_targets(const char *folder, char *targets, size_t bytes) {
     bool has_files = false;
     for (size_t i = 0; i < BRT_LENGTH(patterns); i++) {
         glob_t matches;
-        size_t count = search(folder, patterns[i], &matches) == 0 ? matches.gl_pathc : 0;
+        size_t count = brt_search_folder(folder, patterns[i], &matches) == 0 ? matches.gl_pathc : 0;
         for (size_t k = 0; k < count; k++) {
             const char *target = indexed_target(strrchr(matches.gl_pathv[k], '/') + 1);
             size_t used = strlen(targets);

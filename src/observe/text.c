@@ -33,9 +33,13 @@ int64_t brt_parse_number(const char *text) {
     text = hex ? hex : text;
     int64_t value = take_digits(&text, hex ? 16 : 10, limit);
     text += strspn(text, " \t");
-    if (value >= 0 && value < limit / 1024 && brt_after(text, "kB")) {
-        value *= 1024;
-        text += 2 + strspn(text + 2, " \t");
+    const int shift = brt_after(text, "kB") || brt_after(text, "KiB") ? 10
+                      : brt_after(text, "MiB")                        ? 20
+                                                                      : 0;
+    if (value >= 0 && shift && value < limit >> shift) {
+        value <<= shift;
+        text = strchr(text, 'B') + 1;
+        text += strspn(text, " \t");
     }
     return *text == '\0' || *text == '\n' ? value : BERTH_UNKNOWN;
 }

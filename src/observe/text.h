@@ -6,8 +6,8 @@
 
 #include <stdint.h>
 
-/* A decimal or 0x number, perhaps in "kB", alone on the first line of `text`, which may be NULL.
- * Anything else is unknown, as is 2^56 or more, so that sums of sizes cannot overflow. */
+/* A decimal or 0x number, perhaps in kB, KiB or MiB, alone on the first line of `text`, which may
+ * be NULL. Anything else is unknown, as is 2^56 or more, so that sums of sizes cannot overflow. */
 int64_t brt_parse_number(const char *text);
 
 /* A positive number such as "15" or "0.5". */

@@ -2,6 +2,7 @@
 #include "probe/probe.h"
 
 #include "base/memory.h"
+#include "os/rocm.h"
 #include "vendor/hip.h"
 
 #include <stdio.h>
@@ -27,7 +28,9 @@ static void initialise(void) {
 
 static void load(const char *argument) {
     (void)argument;
-    runtime = brt_require_library((const char *[]){HIP_SONAMES, NULL}, hip_names, &hip);
+    brt_hip_files files;
+    brt_list_hip_files(&files);
+    runtime = brt_require_library(files.names, hip_names, &hip);
     initialise();
 }
 

@@ -1,9 +1,12 @@
 /* NVML: identity and memory with no context. The list holds each card, then its MIG slices. */
 #include "probe/probe.h"
 
+#include "observe/protocol.h"
 #include "vendor/nvml.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static struct { NVML_FUNCTIONS(BRT_FUNCTION_FIELD) } nvml;
@@ -20,14 +23,17 @@ typedef struct {
     nvml_device handle;
 } entry;
 
+enum { MOST_PROCESSES = 512 };
+
 static entry entries[BRT_MOST_DEVICES];
+static bool lists_all_clients;
 
 static const char *error_name(int code) {
     return optional.nvmlErrorString ? optional.nvmlErrorString(code) : NULL;
 }
 
 static void load(const char *argument) {
-    (void)argument;
+    lists_all_clients = !strcmp(argument, "clients");
     static const char *const names[] = {NVML_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
     static const char *const optional_names[] = {NVML_OPTIONAL_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
     static const char *const sonames[] = {"/usr/lib/wsl/lib/" NVML_SONAME, NVML_SONAME, NULL};
@@ -80,7 +86,8 @@ static int count(void) {
     return found;
 }
 
-static void say_memory(nvml_device device) {
+/* True if little of it is free. */
+static bool say_memory(nvml_device device) {
     nvml_memory_v2 memory = {.version = NVML_VERSION_OF(nvml_memory_v2, 2)};
     nvml_memory older = {0};
     nvml_result result = ASK(nvmlDeviceGetMemoryInfo_v2, device, &memory);
@@ -90,18 +97,19 @@ static void say_memory(nvml_device device) {
     }
     if (result) {
         brt_say("memory_error", "%d", result);
-        return;
+        return false;
     }
     brt_say_number("total", memory.total);
     brt_say_number("reserved", memory.reserved);
     brt_say_number("free", memory.free);
+    return memory.free < BRT_ROOM_FOR_A_CHECK;
 }
 
-static void say_modes(nvml_device card) {
+/* True in exclusive mode. */
+static bool say_modes(nvml_device card) {
     int major = 0;
     int minor = 0;
     unsigned mode = 0;
-    unsigned processes = 0;
     nvml_addressing addressing = {.version = NVML_VERSION_OF(nvml_addressing, 1)};
     if (!ASK(nvmlDeviceGetCudaComputeCapability, card, &major, &minor)) {
         brt_say("arch", "sm_%d%d", major, minor);
@@ -109,12 +117,43 @@ static void say_modes(nvml_device card) {
     if (!ASK(nvmlDeviceGetComputeMode, card, &mode)) {
         brt_say_number("compute_mode", mode);
     }
-    if (mode == NVML_MODE_EXCLUSIVE &&
-        ASK(nvmlDeviceGetComputeRunningProcesses_v3, card, &processes, NULL) == NVML_TOO_SMALL) {
-        brt_say_number("processes", processes);
-    }
     if (!ASK(nvmlDeviceGetAddressingMode, card, &addressing)) {
         brt_say_number("addressing", addressing.value);
+    }
+    return mode == NVML_MODE_EXCLUSIVE;
+}
+
+/* Returns how many there are, or -1 if the driver does not say. */
+static int say_clients_from(nvml_result (*list)(nvml_device, unsigned *, nvml_process *),
+                            nvml_device device, const char *kind) {
+    static nvml_process found[MOST_PROCESSES];
+    unsigned count = MOST_PROCESSES;
+    if (!list || list(device, &count, found) || count > MOST_PROCESSES) {
+        return -1;
+    }
+    for (unsigned i = 0; i < count; i++) {
+        char name[48];
+        snprintf(name, sizeof name, "client/%u/kind", found[i].pid);
+        brt_say(name, "%s", kind);
+        snprintf(name, sizeof name, "client/%u/bytes", found[i].pid);
+        brt_say_number(name, found[i].bytes);
+    }
+    return (int)count;
+}
+
+/* A process may be in several lists, with its whole use in each. The last one gives its kind. */
+static void say_clients(nvml_device device, bool is_exclusive) {
+    say_clients_from(optional.nvmlDeviceGetGraphicsRunningProcesses_v3, device, "graphics");
+    const int contexts =
+        say_clients_from(optional.nvmlDeviceGetComputeRunningProcesses_v3, device, "compute");
+    if (say_clients_from(optional.nvmlDeviceGetMPSComputeRunningProcesses_v3, device, "mps") > 0) {
+        brt_say("mps", "1");
+    }
+    if (contexts >= 0) {
+        brt_say("clients", "listed");
+    }
+    if (contexts >= 0 && is_exclusive) {
+        brt_say("processes", "%d", contexts);
     }
 }
 
@@ -147,8 +186,11 @@ static void describe(int index) {
     if (device->has_mig) {
         brt_say("mig", "1");
     }
-    say_modes(card);
-    say_memory(device->handle);
+    const bool is_exclusive = say_modes(card);
+    const bool is_full = say_memory(device->handle);
+    if (is_exclusive || is_full || lists_all_clients) {
+        say_clients(device->handle, is_exclusive);
+    }
 }
 
 /* The arguments are the card, and the slice or -1. */

@@ -22,7 +22,7 @@ typedef struct {
 extern const brt_source brt_nvml_source, brt_cuda_source, brt_hip_source, brt_rocblas_source,
     brt_level_zero_source, brt_sysman_source, brt_legacy_sysman_source, brt_opencl_source,
     brt_vulkan_source, brt_amdgpu_source, brt_kfd_source, brt_i915_source, brt_xe_source,
-    brt_hip_context_source, brt_hiprtc_source;
+    brt_hip_context_source, brt_hiprtc_source, brt_drivers_source;
 
 /* For an API whose header the build has: X(name) in place of X(result, name, parameters). */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator, not an expression */
@@ -53,6 +53,9 @@ void brt_require(int64_t code, const char *call);
 
 /* How brt_require words a code from now on. `name` may give NULL. */
 void brt_name_codes_with(const char *(*name)(int code));
+
+/* Whether `error` says that `library` itself is not there, rather than something that it needs. */
+bool brt_is_absent(const char *library, const berth_error *error);
 
 /* Gives up unless a library loads and has all of `names`. Says which file it was. */
 void *brt_require_library(const char *const *sonames, const char *const *names, void *functions);

@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 static int reply_socket;
@@ -132,17 +133,23 @@ void brt_require(int64_t code, const char *call) {
                 code);
 }
 
+bool brt_is_absent(const char *library, const berth_error *error) {
+    return brt_after(error->message, library) &&
+           strstr(error->message, "cannot open shared object file");
+}
+
 void *brt_require_library(const char *const *sonames, const char *const *names, void *functions) {
     void *library = NULL;
     berth_error error;
+    if (getauxval(AT_SECURE)) {
+        brt_say("privileged", "1");
+    }
     brt_stage("load");
     for (const char *const *soname = sonames; *soname && !library; soname++) {
         if (!brt_library_open((const char *[]){*soname, NULL}, &library, &error)) {
             break;
         }
-        /* The loader names the file that it could not find, which may be one that this needs. */
-        if (!brt_after(error.message, *soname) ||
-            !strstr(error.message, "cannot open shared object file")) {
+        if (!brt_is_absent(*soname, &error)) {
             brt_give_up("failed", "%s does not load: %s", *soname, error.message);
         }
     }

@@ -3,7 +3,7 @@
  *     list [ARGUMENT]        describe every device
  *     check N [ARGUMENT]     make a context on one, and run the kernel
  *     check-slice UUID       the same for a MIG slice, of which CUDA shows a process only a few
- *     read ARGUMENTS         the memory figures of one device, or hiprtc's code for a source
+ *     read ARGUMENTS         one device's memory, hiprtc's code, or why a driver does not load
  */
 #include "probe/probe.h"
 
@@ -19,11 +19,22 @@
 #include <string.h>
 #include <unistd.h>
 
-static const brt_source *const sources[] = {
-    &brt_nvml_source,       &brt_cuda_source,        &brt_hip_source,           &brt_rocblas_source,
-    &brt_level_zero_source, &brt_sysman_source,      &brt_legacy_sysman_source, &brt_opencl_source,
-    &brt_vulkan_source,     &brt_amdgpu_source,      &brt_kfd_source,           &brt_i915_source,
-    &brt_xe_source,         &brt_hip_context_source, &brt_hiprtc_source};
+static const brt_source *const sources[] = {&brt_nvml_source,
+                                            &brt_cuda_source,
+                                            &brt_hip_source,
+                                            &brt_rocblas_source,
+                                            &brt_level_zero_source,
+                                            &brt_sysman_source,
+                                            &brt_legacy_sysman_source,
+                                            &brt_opencl_source,
+                                            &brt_vulkan_source,
+                                            &brt_amdgpu_source,
+                                            &brt_kfd_source,
+                                            &brt_i915_source,
+                                            &brt_xe_source,
+                                            &brt_hip_context_source,
+                                            &brt_hiprtc_source,
+                                            &brt_drivers_source};
 
 static bool is_last_request;
 static bool loaded[BRT_LENGTH(sources)];

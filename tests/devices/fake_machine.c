@@ -83,9 +83,9 @@ const char *library_folder(void) {
 }
 
 static void clear_variables(void) {
-    static const char *const stems[] = {"CUDA_", "NVIDIA_", "ROCR_",     "ROCBLAS_",
-                                        "HIP_",  "HSA_",    "GPU_",      "ZE_",
-                                        "ZES_",  "BERTH_M", "BERTH_TIME"};
+    static const char *const stems[] = {"CUDA_", "NVIDIA_", "ROCR_",   "ROCBLAS_",
+                                        "ROCM_", "HIP_",    "HSA_",    "GPU_",
+                                        "ZE_",   "ZES_",    "BERTH_M", "BERTH_TIME"};
     for (char **entry = environ; *entry;) {
         bool matches = false;
         for (size_t i = 0; i < BRT_LENGTH(stems); i++) {

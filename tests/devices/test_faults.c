@@ -265,10 +265,10 @@ static void looking_does_not_disturb(void **state) {
     assert_null(strstr(logged_calls(), "cuda/"));
     script("nvml/0", "free=1023M");
     expect_no_context("", "busy", "Only 1023 MiB are free");
-    script("nvml/0", "free=15G; exclusive=1; processes=1");
+    script("nvml/0", "free=15G; exclusive=1; compute=1:1G");
     expect_no_context("", "busy", "exclusive mode");
 
-    script("nvml/0", "processes=0");
+    script("nvml/0", "compute=");
     script("cuda", "count=0");
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
     expect_no_context("", "hidden", "CUDA_VISIBLE_DEVICES=''");

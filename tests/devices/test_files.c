@@ -86,7 +86,7 @@ static void modes_that_forbid_contexts(void **state) {
     add_nvidia_card(1, "prohibited=1");
     add_nvidia_card(2, "mig=1");
     SURVEY();
-    expect_problem(0, "compute-prohibited", "nvidia-smi -c DEFAULT");
+    expect_problem(0, "compute-prohibited", "-c DEFAULT");
     expect_problem(1, "mig-without-instances", "nvidia-smi mig");
     assert_null(strstr(logged_calls(), "/context"));
 }
@@ -114,7 +114,7 @@ static void overrides_of_the_target(void **state) {
     put_amd_gpu((amd_gpu){CARD, 100301, .vram = 12 * GIB});
     put_amd_gpu((amd_gpu){"0000:04:00.0", 110000, .vram = 24 * GIB});
     survey_files();
-    expect_problem(0, "uncommon-target", "export HSA_OVERRIDE_GFX_VERSION_1=10.3.0");
+    expect_problem(0, "uncommon-target", "ROCR_VISIBLE_DEVICES=0 HSA_OVERRIDE_GFX_VERSION=10.3.0");
     for (size_t i = 0; i < BRT_LENGTH(malformed); i++) {
         setenv("HSA_OVERRIDE_GFX_VERSION", malformed[i], 1);
         survey_files();

@@ -172,11 +172,13 @@ static void c18_compat_library_shadows_the_hosts(void **state) {
 static void c19_after_suspend(void **state) {
     (void)state;
     add_nvidia_card(1, "context=999");
+    put_file("sys/module/nvidia_uvm/refcnt", "0\n");
     for (int i = 0; i < 2; i++) {
         script("cuda", "cuInit=%d", i ? 999 : 0);
         SURVEY();
         expect_status(0, "unusable");
-        expect_problem(0, "uvm-stale", "Stop every program that uses the GPU, then: sudo rmmod");
+        expect_problem(0, "uvm-stale",
+                       "Stop every program that uses an NVIDIA GPU, then: sudo rmmod");
     }
 }
 

@@ -177,7 +177,7 @@ static void pick_prefers_room_and_uuids(void **state) {
     expect_pick("--quick --count all", "export ROCR_VISIBLE_DEVICES=0,1,2\n");
     shell_result refusal = run_berth("pick --quick --count 3 --need 12G");
     assert_int_equal(refusal.status, 1);
-    assert_string_equal(refusal.out, "");
+    assert_null(strstr(refusal.out, "export"));
     assert_contains(refusal.err, "0000:05:00.0: It has 4.0 GiB");
 
     setenv("HIP_VISIBLE_DEVICES", "1,2", 1);

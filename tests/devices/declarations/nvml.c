@@ -6,7 +6,6 @@
 
 SAME_VALUE(NVML_OK, NVML_SUCCESS);
 SAME_VALUE(NVML_UNSUPPORTED, NVML_ERROR_NOT_SUPPORTED);
-SAME_VALUE(NVML_TOO_SMALL, NVML_ERROR_INSUFFICIENT_SIZE);
 SAME_VALUE(NVML_NO_DRIVER, NVML_ERROR_DRIVER_NOT_LOADED);
 SAME_VALUE(NVML_BLOCKED, NVML_ERROR_OPERATING_SYSTEM);
 SAME_VALUE(NVML_MISMATCH, NVML_ERROR_LIB_RM_VERSION_MISMATCH);
@@ -31,7 +30,11 @@ SAME_FIELD(nvml_pci, slot, nvmlPciInfo_t, device);
 SAME_FIELD(nvml_addressing, value, nvmlDeviceAddressingMode_t, value);
 SAME_SIZE(nvml_confidential_state, nvmlConfComputeSystemState_t);
 SAME_FIELD(nvml_confidential_state, enabled, nvmlConfComputeSystemState_t, ccFeature);
+SAME_SIZE(nvml_process, nvmlProcessInfo_t);
+SAME_FIELD(nvml_process, pid, nvmlProcessInfo_t, pid);
+SAME_FIELD(nvml_process, bytes, nvmlProcessInfo_t, usedGpuMemory);
 
+#define nvml_process nvmlProcessInfo_t
 #define nvml_memory nvmlMemory_t
 #define nvml_memory_v2 nvmlMemory_v2_t
 #define nvml_pci nvmlPciInfo_t

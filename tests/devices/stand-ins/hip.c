@@ -6,6 +6,25 @@
 #include <stdlib.h>
 #include <string.h>
 
+static int64_t release(void) {
+    return number_of(WHOLE_API, "version", HIP_VERSION) / 100000;
+}
+
+/* The runtime checks only an override's syntax, and reads one for each node from 6.3 on. */
+static const char *target_of(int device) {
+    static char target[32];
+    char variable[48];
+    snprintf(variable, sizeof variable, "HSA_OVERRIDE_GFX_VERSION_%d", device + 1);
+    const char *value = release() >= 603 ? getenv(variable) : NULL;
+    value = value ? value : getenv("HSA_OVERRIDE_GFX_VERSION");
+    unsigned parts[3];
+    if (!value || sscanf(value, "%u.%u.%u", parts, parts + 1, parts + 2) != 3) {
+        return text_of(device, "arch", "");
+    }
+    snprintf(target, sizeof target, "gfx%u%x%x", parts[0], parts[1], parts[2]);
+    return target;
+}
+
 hipError_t hipRuntimeGetVersion(int *version) {
     *version = (int)number_of(WHOLE_API, "version", HIP_VERSION);
     return hipSuccess;
@@ -29,8 +48,7 @@ hipError_t hipDeviceGetName(char *name, int length, hipDevice_t device) {
 /* From 6 on, the header makes this hipGetDevicePropertiesR0600. */
 hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device) {
     memset(properties, 0, sizeof *properties);
-    snprintf(properties->gcnArchName, sizeof properties->gcnArchName, "%s",
-             text_of(device, "arch", ""));
+    snprintf(properties->gcnArchName, sizeof properties->gcnArchName, "%s", target_of(device));
     return hipSuccess;
 }
 
@@ -52,7 +70,7 @@ static int64_t attribute_of(hipDeviceAttribute_t attribute, int device) {
     case hipDeviceAttributePciDeviceId:
         return address_of(device).slot;
     case hipDeviceAttributeIntegrated:
-        return number_of(device, "integrated", 0);
+        return release() >= 602 && number_of(device, "integrated", 0);
     case hipDeviceAttributeManagedMemory:
         return number_of(device, "managed", 1);
     case hipDeviceAttributeConcurrentManagedAccess:
@@ -114,7 +132,7 @@ hipError_t hipMemcpy(void *to, const void *from, size_t bytes, hipMemcpyKind kin
 /* The stand-in compiler's code is the name of its target. */
 hipError_t hipModuleLoadData(hipModule_t *module, const void *image) {
     *module = handle_of(current_device);
-    return strcmp(image, text_of(current_device, "arch", "")) ? hipErrorNoBinaryForGpu : hipSuccess;
+    return strcmp(image, target_of(current_device)) ? hipErrorNoBinaryForGpu : hipSuccess;
 }
 
 hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned groups, unsigned groups_y,

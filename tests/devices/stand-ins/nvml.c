@@ -3,6 +3,8 @@
 
 #include <nvml.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 static nvmlReturn_t copy_text(int device, const char *name, char *text, unsigned length) {
     const char *value = text_of(device, name, NULL);
@@ -93,10 +95,35 @@ nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t device, nvmlComputeMode_t *mo
     return NVML_SUCCESS;
 }
 
+/* A list is as in "12:30M,15:1G", of process ids and their memory. */
+static nvmlReturn_t list_processes(nvmlDevice_t device, const char *kind, unsigned *count,
+                                   nvmlProcessInfo_t *processes) {
+    const unsigned room = *count;
+    *count = 0;
+    for (char *at = (char *)text_of(device_of(device), kind, ""); *at; at += strspn(at, "MG,")) {
+        nvmlProcessInfo_t process = {.pid = (unsigned)strtoul(at, &at, 10)};
+        process.usedGpuMemory = strtoull(at + 1, &at, 10);
+        process.usedGpuMemory <<= *at == 'G' ? 30 : *at == 'M' ? 20 : 0;
+        if (++*count <= room) {
+            processes[*count - 1] = process;
+        }
+    }
+    return *count > room ? NVML_ERROR_INSUFFICIENT_SIZE : NVML_SUCCESS;
+}
+
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count,
                                                      nvmlProcessInfo_t *processes) {
-    copy_number(device, "processes", count);
-    return *count && !processes ? NVML_ERROR_INSUFFICIENT_SIZE : NVML_SUCCESS;
+    return list_processes(device, "compute", count, processes);
+}
+
+nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned *count,
+                                                      nvmlProcessInfo_t *processes) {
+    return list_processes(device, "graphics", count, processes);
+}
+
+nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count,
+                                                        nvmlProcessInfo_t *processes) {
+    return list_processes(device, "mps", count, processes);
 }
 
 nvmlReturn_t nvmlDeviceGetAddressingMode(nvmlDevice_t device, nvmlDeviceAddressingMode_t *mode) {
