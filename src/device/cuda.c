@@ -3,16 +3,16 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "device/host.h"
+#include "device/graph.h"
+#include "device/stages.h"
 #include "os/library.h"
 #include "vendor/cuda_solver.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-
-enum { STAGE_BYTES = 2 << 20, STAGES = 2 };
 
 typedef struct {
     CUDA_COMMON_FUNCTIONS(BRT_FUNCTION_FIELD)
@@ -25,9 +25,8 @@ typedef struct {
     cuda_device device;
     cuda_context context;
     bool holds_primary;
-    int host_threads;
-    char *pinned; /* the host copies into one stage while the device reads another */
-    cuda_event stage_done[STAGES];
+    brt_stages stages;
+    cuda_event stage_done[BRT_STAGES];
 } cuda_gpu;
 
 typedef cuda_result pointer_query(unsigned, unsigned *, void **, cuda_address);
@@ -150,25 +149,45 @@ static cuda_result read_traits(cuda_gpu *self) {
     int major = 0;
     int minor = 0;
     int integrated = 0;
+    int has_watchdog = 0;
     cuda_result result = api->cuDeviceGetName(traits->name, sizeof traits->name, self->device);
-    int *values[] = {&major, &minor, &traits->compute_units, &integrated};
+    int *values[] = {&major, &minor, &traits->compute_units, &integrated, &has_watchdog};
     const int attributes[] = {CUDA_CAPABILITY_MAJOR, CUDA_CAPABILITY_MINOR, CUDA_MULTIPROCESSORS,
-                              CUDA_INTEGRATED};
-    for (int i = 0; i < 4 && !result; i++) {
+                              CUDA_INTEGRATED, CUDA_HAS_WATCHDOG};
+    for (int i = 0; i < 5 && !result; i++) {
         result = api->cuDeviceGetAttribute(values[i], attributes[i], self->device);
     }
     traits->tier = 10 * major + minor;
+    traits->launch_flops = brt_launch_flops(&self->gpu, has_watchdog);
     traits->has_fp64 = true;
     traits->shares_host_memory = integrated;
-    traits->can_wait_across_groups = major >= 7;
+    traits->can_wait_across_groups = major >= 7 && self->gpu.fast_paths != BRT_NO_FAST_PATHS;
     traits->largest_array_bytes = INT64_MAX;
     return result;
 }
 
+static cuda_result queue_copy(const cuda_gpu *self, const brt_gpu_copy *copy) {
+    const cuda_address address = address_of(copy->array) + copy->offset;
+    const size_t bytes = (size_t)copy->bytes;
+    return copy->to_host
+               ? self->api.cuMemcpyDtoHAsync_v2(copy->host, address, bytes, self->gpu.stream)
+               : self->api.cuMemcpyHtoDAsync_v2(address, copy->host, bytes, self->gpu.stream);
+}
+
+static cuda_result queue_stage(brt_gpu *gpu, const brt_gpu_copy *piece, int stage) {
+    const cuda_gpu *self = (cuda_gpu *)gpu;
+    const cuda_result result = queue_copy(self, piece);
+    return result ? result : self->api.cuEventRecord(self->stage_done[stage], gpu->stream);
+}
+
+static cuda_result await_stage(brt_gpu *gpu, int stage) {
+    return await((cuda_gpu *)gpu, ((cuda_gpu *)gpu)->stage_done[stage]);
+}
+
 static cuda_result make_stages(cuda_gpu *self) {
-    cuda_result result =
-        self->api.cuMemHostAlloc((void **)&self->pinned, (size_t)STAGES * STAGE_BYTES, 0);
-    for (int i = 0; i < STAGES && !result; i++) {
+    cuda_result result = self->api.cuMemHostAlloc((void **)&self->stages.pinned,
+                                                  (size_t)BRT_STAGES * BRT_STAGE_BYTES, 0);
+    for (int i = 0; i < BRT_STAGES && !result; i++) {
         result = self->api.cuEventCreate(&self->stage_done[i], CUDA_EVENT_WITHOUT_TIMING);
     }
     return result;
@@ -186,7 +205,7 @@ static berth_status cuda_open(brt_gpu *gpu, const brt_gpu_request *request, bert
         return status;
     }
     gpu->stream = request->stream;
-    self->host_threads = request->host_threads;
+    self->stages = (brt_stages){NULL, request->host_threads, queue_stage, await_stage};
     cuda_result result = read_traits(self);
     if (!result && !self->context) {
         result = self->api.cuDevicePrimaryCtxRetain(&self->context, self->device);
@@ -197,12 +216,12 @@ static berth_status cuda_open(brt_gpu *gpu, const brt_gpu_request *request, bert
 
 static void cuda_close(brt_gpu *gpu) {
     cuda_gpu *self = (cuda_gpu *)gpu;
-    if (self->pinned && !enter(self)) {
-        for (int i = 0; i < STAGES && self->stage_done[i]; i++) {
+    if (self->stages.pinned && !enter(self)) {
+        for (int i = 0; i < BRT_STAGES && self->stage_done[i]; i++) {
             await(self, self->stage_done[i]);
             self->api.cuEventDestroy_v2(self->stage_done[i]);
         }
-        leave(self, gpu->is_stuck ? CUDA_OK : self->api.cuMemFreeHost(self->pinned));
+        leave(self, gpu->is_stuck ? CUDA_OK : self->api.cuMemFreeHost(self->stages.pinned));
     }
     if (self->holds_primary && !gpu->is_stuck) {
         self->api.cuDevicePrimaryCtxRelease_v2(self->device);
@@ -219,11 +238,19 @@ static int64_t cuda_extent(brt_gpu *gpu, const void *array) {
     return (int64_t)(facts.start + facts.bytes - address_of(array));
 }
 
-static int64_t cuda_free_bytes(brt_gpu *gpu) {
+static void cuda_describe(brt_gpu *gpu, brt_runtime_view *view) {
     cuda_gpu *self = (cuda_gpu *)gpu;
     size_t free_bytes = 0;
     size_t total = 0;
-    return INSIDE(self, self->api.cuMemGetInfo_v2(&free_bytes, &total)) ? -1 : (int64_t)free_bytes;
+    view->api = BERTH_CUDA;
+    view->integrated = gpu->traits.shares_host_memory;
+    self->api.cuDeviceGetAttribute(&view->domain, CUDA_PCI_DOMAIN, self->device);
+    self->api.cuDeviceGetAttribute(&view->bus, CUDA_PCI_BUS, self->device);
+    self->api.cuDeviceGetAttribute(&view->slot, CUDA_PCI_SLOT, self->device);
+    if (!INSIDE(self, self->api.cuMemGetInfo_v2(&free_bytes, &total))) {
+        view->free_bytes = (int64_t)free_bytes;
+        view->total_bytes = (int64_t)total;
+    }
 }
 
 static berth_status cuda_allocate(brt_gpu *gpu, int64_t bytes, void **array, berth_error *error) {
@@ -233,7 +260,7 @@ static berth_status cuda_allocate(brt_gpu *gpu, int64_t bytes, void **array, ber
     if (result == CUDA_NO_MEMORY) {
         return brt_fail(error, BERTH_OUT_OF_MEMORY,
                         "%s has %" PRId64 " MiB free, and %" PRId64 " MiB are needed",
-                        gpu->traits.spelling, cuda_free_bytes(gpu) / BRT_MIB,
+                        gpu->traits.spelling, brt_gpu_free_bytes(gpu) / BRT_MIB,
                         brt_divide_up(bytes, BRT_MIB));
     }
     memcpy(array, &address, sizeof *array);
@@ -257,64 +284,12 @@ static void cuda_release_host(brt_gpu *gpu, void *host) {
     (void)INSIDE(self, self->api.cuMemFreeHost(host));
 }
 
-static cuda_result upload_in_stages(cuda_gpu *self, cuda_address to, const char *from,
-                                    int64_t bytes) {
-    const cuda_api *api = &self->api;
-    cuda_result result = CUDA_OK;
-    for (int64_t done = 0; done < bytes && !result; done += STAGE_BYTES) {
-        int64_t stage = done / STAGE_BYTES % STAGES;
-        char *pinned = self->pinned + stage * STAGE_BYTES;
-        int64_t size = brt_min(bytes - done, STAGE_BYTES);
-        result = await(self, self->stage_done[stage]);
-        if (!result) {
-            brt_host_copy(pinned, from + done, size, self->host_threads);
-            result = api->cuMemcpyHtoDAsync_v2(to + done, pinned, (size_t)size, self->gpu.stream);
-        }
-        result = result ? result : api->cuEventRecord(self->stage_done[stage], self->gpu.stream);
-    }
-    return result;
-}
-
-static cuda_result download_in_stages(cuda_gpu *self, cuda_address from, char *to, int64_t bytes) {
-    const cuda_api *api = &self->api;
-    cuda_result result = CUDA_OK;
-    for (int64_t asked = 0; asked - STAGE_BYTES < bytes && !result; asked += STAGE_BYTES) {
-        if (asked < bytes) {
-            int64_t stage = asked / STAGE_BYTES % STAGES;
-            result = api->cuMemcpyDtoHAsync_v2(self->pinned + stage * STAGE_BYTES, from + asked,
-                                               (size_t)brt_min(bytes - asked, STAGE_BYTES),
-                                               self->gpu.stream);
-            result =
-                result ? result : api->cuEventRecord(self->stage_done[stage], self->gpu.stream);
-        }
-        if (asked && !result) {
-            int64_t done = asked - STAGE_BYTES;
-            int64_t stage = done / STAGE_BYTES % STAGES;
-            result = await(self, self->stage_done[stage]);
-            if (!result) {
-                brt_host_copy(to + done, self->pinned + stage * STAGE_BYTES,
-                              brt_min(bytes - done, STAGE_BYTES), self->host_threads);
-            }
-        }
-    }
-    return result;
-}
-
-static cuda_result copy_bytes(cuda_gpu *self, const brt_gpu_copy *copy) {
-    const cuda_address address = address_of(copy->array) + copy->offset;
-    if (!copy->is_queued) {
-        return copy->to_host ? download_in_stages(self, address, copy->host, copy->bytes)
-                             : upload_in_stages(self, address, copy->host, copy->bytes);
-    }
-    const size_t bytes = (size_t)copy->bytes;
-    return copy->to_host
-               ? self->api.cuMemcpyDtoHAsync_v2(copy->host, address, bytes, self->gpu.stream)
-               : self->api.cuMemcpyHtoDAsync_v2(address, copy->host, bytes, self->gpu.stream);
-}
-
 static berth_status cuda_copy(brt_gpu *gpu, const brt_gpu_copy *copy, berth_error *error) {
     cuda_gpu *self = (cuda_gpu *)gpu;
-    return check(self, INSIDE(self, copy_bytes(self, copy)), brt_copy_action(copy), error);
+    return check(self,
+                 INSIDE(self, copy->is_queued ? queue_copy(self, copy)
+                                              : brt_copy_in_stages(gpu, &self->stages, copy)),
+                 brt_copy_action(copy), error);
 }
 
 static berth_status cuda_wait(brt_gpu *gpu, berth_error *error) {
@@ -325,8 +300,11 @@ static berth_status cuda_wait(brt_gpu *gpu, berth_error *error) {
 static berth_status cuda_load(brt_gpu *gpu, const brt_gpu_code *code, void **program,
                               berth_error *error) {
     cuda_gpu *self = (cuda_gpu *)gpu;
+    /* The fast paths in the kernels start at sm_80. */
+    const int64_t tier =
+        brt_min(gpu->traits.tier, gpu->fast_paths == BRT_NO_FAST_PATHS ? 79 : INT_MAX);
     for (size_t i = 0; i < sizeof code->ptx / sizeof code->ptx[0] && code->ptx[i].text; i++) {
-        if (code->ptx[i].tier <= gpu->traits.tier) {
+        if (code->ptx[i].tier <= tier) {
             cuda_module module = NULL;
             cuda_result result =
                 INSIDE(self, self->api.cuModuleLoadData(&module, code->ptx[i].text));
@@ -366,46 +344,28 @@ static berth_status cuda_launch(brt_gpu *gpu, const brt_launch *launch, berth_er
                  "launch a kernel", error);
 }
 
-typedef struct {
-    int phase;
-    cuda_node latest[BRT_LANES];
-    cuda_node before[BRT_LANES]; /* the ends of the phase before */
-    size_t before_count;
-} graph_ends;
-
-static cuda_result add_node(const cuda_api *api, cuda_graph graph, const brt_launch *launch,
-                            graph_ends *ends) {
-    if (launch->phase != ends->phase) {
-        graph_ends next = {.phase = launch->phase};
-        for (int lane = 0; lane < BRT_LANES; lane++) {
-            if (ends->latest[lane]) {
-                next.before[next.before_count++] = ends->latest[lane];
-            }
-        }
-        *ends = next;
-    }
+static cuda_result add_node(brt_gpu *gpu, void *graph, const brt_launch *launch,
+                            void *const *before, size_t count, void **node) {
     void *arguments[BRT_LAUNCH_ARRAYS + 1];
     brt_point_at_arguments(launch, arguments);
-    cuda_kernel_node node = {.function = launch->kernel,
-                             .grid = {launch->groups[0], launch->groups[1], launch->groups[2]},
-                             .block = {launch->threads, 1, 1},
-                             .parameters = arguments};
-    cuda_node previous = ends->latest[launch->lane];
-    return api->cuGraphAddKernelNode(&ends->latest[launch->lane], graph,
-                                     previous ? &previous : ends->before,
-                                     previous ? 1 : ends->before_count, &node);
+    const cuda_kernel_node kernel = {
+        .function = launch->kernel,
+        .grid = {launch->groups[0], launch->groups[1], launch->groups[2]},
+        .block = {launch->threads, 1, 1},
+        .parameters = arguments};
+    return ((cuda_gpu *)gpu)
+        ->api.cuGraphAddKernelNode((cuda_node *)node, graph, (const cuda_node *)before, count,
+                                   &kernel);
 }
 
-static cuda_result build_graph(const cuda_api *api, brt_sequence *sequence) {
+static cuda_result build_graph(cuda_gpu *self, brt_sequence *sequence) {
+    const cuda_api *api = &self->api;
     cuda_graph graph = NULL;
     cuda_result result = api->cuGraphCreate(&graph, 0);
     if (result) {
         return result;
     }
-    graph_ends ends = {0};
-    for (int i = 0; i < sequence->launches.count && !result; i++) {
-        result = add_node(api, graph, (brt_launch *)sequence->launches.items + i, &ends);
-    }
+    result = brt_fill_graph(&self->gpu, graph, sequence, add_node);
     cuda_executable executable = NULL;
     result = result ? result : api->cuGraphInstantiateWithFlags(&executable, graph, 0);
     sequence->recording = executable;
@@ -415,7 +375,7 @@ static cuda_result build_graph(const cuda_api *api, brt_sequence *sequence) {
 
 static berth_status cuda_record(brt_gpu *gpu, brt_sequence *sequence, berth_error *error) {
     cuda_gpu *self = (cuda_gpu *)gpu;
-    return check(self, INSIDE(self, build_graph(&self->api, sequence)), "record a graph", error);
+    return check(self, INSIDE(self, build_graph(self, sequence)), "record a graph", error);
 }
 
 static berth_status cuda_replay(brt_gpu *gpu, void *recording, berth_error *error) {
@@ -435,7 +395,7 @@ const brt_gpu_driver brt_cuda_driver = {
     .open = cuda_open,
     .close = cuda_close,
     .extent = cuda_extent,
-    .free_bytes = cuda_free_bytes,
+    .describe = cuda_describe,
     .allocate = cuda_allocate,
     .release = cuda_release,
     .allocate_host = cuda_allocate_host,

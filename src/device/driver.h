@@ -31,7 +31,10 @@ typedef struct {
 
     /* How many bytes lie at `array`, or -1 if it belongs to another device. */
     int64_t (*extent)(brt_gpu *gpu, const void *array);
-    int64_t (*free_bytes)(brt_gpu *gpu); /* optional */
+
+    /* Overwrites what the runtime knows of a view that starts out unknown. */
+    void (*describe)(brt_gpu *gpu, brt_runtime_view *view);
+
     berth_status (*allocate)(brt_gpu *gpu, int64_t bytes, void **array, berth_error *error);
     void (*release)(brt_gpu *gpu, void *array);
     berth_status (*allocate_host)(brt_gpu *gpu, int64_t bytes, void **host, berth_error *error);
@@ -46,13 +49,16 @@ typedef struct {
     void (*unload)(brt_gpu *gpu, void *program, void *const *kernels, int count);
     berth_status (*launch)(brt_gpu *gpu, const brt_launch *launch, berth_error *error);
 
-    /* Optional, all three or none. */
+    /* Optional, all three or none. `record` may leave no recording. */
     berth_status (*record)(brt_gpu *gpu, brt_sequence *sequence, berth_error *error);
     berth_status (*replay)(brt_gpu *gpu, void *recording, berth_error *error);
     void (*forget)(brt_gpu *gpu, void *recording);
 } brt_gpu_driver;
 
 typedef struct brt_gpu_program brt_gpu_program;
+
+/* As BERTH_FAST_PATHS chooses. A path is proven once it has been timed on a card. */
+typedef enum { BRT_PROVEN_PATHS, BRT_NO_FAST_PATHS, BRT_ALL_FAST_PATHS } brt_fast_paths;
 
 struct brt_gpu {
     const brt_gpu_driver *driver;
@@ -61,6 +67,7 @@ struct brt_gpu {
     brt_gpu_program *programs;
     int64_t held_bytes;
     int64_t peak_bytes;
+    brt_fast_paths fast_paths;
     long patience_seconds;
     bool is_stuck;
 };
@@ -76,6 +83,9 @@ berth_status brt_fail_if_lost(const brt_gpu *gpu, berth_error *error);
 bool brt_is_cuda_array(const void *array);
 bool brt_is_hip_array(const void *array);
 void brt_gpu_unload_programs(brt_gpu *gpu);
+
+/* The `launch_flops` of a device whose compute units are known. */
+int64_t brt_launch_flops(const brt_gpu *gpu, bool has_watchdog);
 
 /* Fills up to BRT_LAUNCH_ARRAYS + 1 pointers, as CUDA and HIP take them. */
 void brt_point_at_arguments(const brt_launch *launch, void **arguments);

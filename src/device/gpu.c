@@ -3,10 +3,12 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "device/host.h"
 
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { ARRAY_ALIGNMENT = 256 };
@@ -64,6 +66,19 @@ const char *brt_gpu_api_name(brt_gpu_api api) {
     return (const char *[]){[BRT_CUDA] = "cuda", [BRT_HIP] = "hip", [BRT_OPENCL] = "opencl"}[api];
 }
 
+static berth_status choose_fast_paths(brt_gpu *gpu, berth_error *error) {
+    static const char *const names[] = {"proven", "none", "all"};
+    const char *text = getenv("BERTH_FAST_PATHS");
+    for (size_t i = 0; i < BRT_LENGTH(names); i++) {
+        if (!text || !*text || !strcmp(text, names[i])) {
+            gpu->fast_paths = (brt_fast_paths)i;
+            return BERTH_OK;
+        }
+    }
+    return brt_fail(error, BERTH_BAD_OPTION, "BERTH_FAST_PATHS is '%.32s', not proven, none or all",
+                    text);
+}
+
 berth_status brt_gpu_open(const brt_gpu_request *request, brt_gpu **gpu, berth_error *error) {
     static const brt_gpu_driver *const drivers[] = {[BRT_CUDA] = &brt_cuda_driver,
                                                     [BRT_HIP] = &brt_hip_driver,
@@ -76,6 +91,7 @@ berth_status brt_gpu_open(const brt_gpu_request *request, brt_gpu **gpu, berth_e
     (*gpu)->driver = driver;
     (*gpu)->traits.api = request->api;
     berth_status status = brt_set_deadline(*gpu, error);
+    status = status ? status : choose_fast_paths(*gpu, error);
     status = status ? status : brt_fail_if_lost(*gpu, error);
     status = status ? status : start_driver(*gpu, request, error);
     if (status) {
@@ -188,8 +204,34 @@ bool brt_gpu_groups_are_contiguous(const brt_gpu *gpu) {
     return gpu->driver->page_bytes > 0;
 }
 
+static brt_runtime_view describe(brt_gpu *gpu) {
+    brt_runtime_view view = {.version = -1,
+                             .vendor = -1,
+                             .domain = -1,
+                             .bus = -1,
+                             .slot = -1,
+                             .integrated = -1,
+                             .total_bytes = -1,
+                             .free_bytes = -1};
+    if (!brt_is_lost(gpu)) {
+        gpu->driver->describe(gpu, &view);
+    }
+    return view;
+}
+
 int64_t brt_gpu_free_bytes(brt_gpu *gpu) {
-    return gpu->driver->free_bytes && !brt_is_lost(gpu) ? gpu->driver->free_bytes(gpu) : -1;
+    const bool overflows = gpu->traits.api == BRT_HIP && gpu->traits.shares_host_memory;
+    return brt_max(describe(gpu).free_bytes, overflows ? brt_host_available_bytes(false) : -1);
+}
+
+berth_status brt_gpu_read_room(brt_gpu *gpu, brt_gpu_room *room, berth_error *error) {
+    *room = (brt_gpu_room){BERTH_UNKNOWN, BERTH_UNKNOWN, true, true};
+    berth_status status = brt_fail_if_lost(gpu, error);
+    if (status || gpu->traits.is_cpu) {
+        return status;
+    }
+    const brt_runtime_view view = describe(gpu);
+    return berth_private_room(&view, room, error);
 }
 
 int64_t brt_gpu_peak_bytes(const brt_gpu *gpu) {

@@ -6,7 +6,7 @@
 #ifndef BERTH_DEVICE_GPU_H
 #define BERTH_DEVICE_GPU_H
 
-#include <berth/berth.h>
+#include "discovery/room.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -37,7 +37,7 @@ typedef struct {
     bool shares_host_memory;
     bool can_wait_across_groups; /* a running work-group keeps running while another spins */
     int64_t largest_array_bytes;
-    int64_t launch_flops; /* OpenCL cuts a longer launch, which a watchdog might end */
+    int64_t launch_flops; /* a watchdog might end a longer launch; INT64_MAX if there is none */
 } brt_gpu_traits;
 
 typedef struct brt_gpu brt_gpu;
@@ -71,6 +71,9 @@ bool brt_gpu_groups_are_contiguous(const brt_gpu *gpu);
 
 /* The driver's figure, or -1 where the API has none. */
 int64_t brt_gpu_free_bytes(brt_gpu *gpu);
+
+/* What discovery's rules make of the GPU's memory now, with this process's use counted. */
+berth_status brt_gpu_read_room(brt_gpu *gpu, brt_gpu_room *room, berth_error *error);
 
 /* The most that this handle has held at once. */
 int64_t brt_gpu_peak_bytes(const brt_gpu *gpu);

@@ -4,8 +4,10 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "device/graph.h"
 #include "device/hip_runtime.h"
 #include "device/host.h"
+#include "device/stages.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,7 +18,9 @@ typedef struct {
     brt_hip api;
     int device;
     int callers_device;
-    char target[256]; /* such as "gfx90a:sramecc+:xnack-" */
+    char target[256];  /* such as "gfx90a:sramecc+:xnack-" */
+    brt_stages stages; /* none on an APU */
+    hip_event stage_done[BRT_STAGES];
 } hip_gpu;
 
 /* The caller must not find a failure of the solver's as their own last error. */
@@ -103,9 +107,48 @@ static hip_result read_traits(hip_gpu *self) {
         result = api->hipDeviceGetAttribute(values[i], attributes[i], self->device);
     }
     traits->shares_host_memory = integrated;
+    traits->launch_flops = INT64_MAX;
     traits->has_fp64 = true;
     traits->largest_array_bytes = INT64_MAX;
     return result ? result : read_target(self);
+}
+
+/* With no event, it waits for the whole stream. The query has the deadline, and the synchronisation
+ * makes the GPU's writes visible. */
+static hip_result await(hip_gpu *self, hip_event event) {
+    hip_result result;
+    double since_ms = 0;
+    do {
+        result =
+            event ? self->api.hipEventQuery(event) : self->api.hipStreamQuery(self->gpu.stream);
+    } while (result == HIP_NOT_READY && brt_keep_waiting(&self->gpu, &since_ms));
+    return result || event ? result : self->api.hipStreamSynchronize(self->gpu.stream);
+}
+
+static hip_result queue_copy(const hip_gpu *self, const brt_gpu_copy *copy) {
+    char *array = (char *)copy->array + copy->offset;
+    return self->api.hipMemcpyAsync(copy->to_host ? copy->host : array,
+                                    copy->to_host ? array : copy->host, (size_t)copy->bytes,
+                                    HIP_EITHER_WAY, self->gpu.stream);
+}
+
+static hip_result queue_stage(brt_gpu *gpu, const brt_gpu_copy *piece, int stage) {
+    const hip_gpu *self = (hip_gpu *)gpu;
+    const hip_result result = queue_copy(self, piece);
+    return result ? result : self->api.hipEventRecord(self->stage_done[stage], gpu->stream);
+}
+
+static hip_result await_stage(brt_gpu *gpu, int stage) {
+    return await((hip_gpu *)gpu, ((hip_gpu *)gpu)->stage_done[stage]);
+}
+
+static hip_result make_stages(hip_gpu *self) {
+    hip_result result = self->api.hipHostMalloc((void **)&self->stages.pinned,
+                                                (size_t)BRT_STAGES * BRT_STAGE_BYTES, 0);
+    for (int i = 0; i < BRT_STAGES && !result; i++) {
+        result = self->api.hipEventCreateWithFlags(&self->stage_done[i], HIP_EVENT_WITHOUT_TIMING);
+    }
+    return result;
 }
 
 static berth_status hip_open(brt_gpu *gpu, const brt_gpu_request *request, berth_error *error) {
@@ -113,7 +156,29 @@ static berth_status hip_open(brt_gpu *gpu, const brt_gpu_request *request, berth
     berth_status status = brt_load_hip((int)brt_max(request->index, 0), &self->api, error);
     status = status ? status : choose_device(self, request, error);
     gpu->stream = request->stream;
-    return status ? status : check(self, read_traits(self), "start", error);
+    status = status ? status : check(self, read_traits(self), "start", error);
+    if (!status && self->api.version < brt_hip_release(6, 2)) {
+        /* Until then HIP calls every APU a card. */
+        brt_gpu_room room;
+        status = brt_gpu_read_room(gpu, &room, error);
+        gpu->traits.shares_host_memory = room.is_integrated;
+    }
+    if (status || gpu->traits.shares_host_memory) {
+        return status;
+    }
+    self->stages = (brt_stages){NULL, request->host_threads, queue_stage, await_stage};
+    return check(self, INSIDE(self, make_stages(self)), "start", error);
+}
+
+static void hip_close(brt_gpu *gpu) {
+    hip_gpu *self = (hip_gpu *)gpu;
+    for (int i = 0; i < BRT_STAGES && self->stage_done[i]; i++) {
+        succeeds(self, await(self, self->stage_done[i]));
+        succeeds(self, self->api.hipEventDestroy(self->stage_done[i]));
+    }
+    if (self->stages.pinned && !gpu->is_stuck) {
+        succeeds(self, self->api.hipHostFree(self->stages.pinned));
+    }
 }
 
 static int64_t hip_extent(brt_gpu *gpu, const void *array) {
@@ -129,15 +194,21 @@ static int64_t hip_extent(brt_gpu *gpu, const void *array) {
     return (const char *)start + bytes - (const char *)array;
 }
 
-static int64_t hip_free_bytes(brt_gpu *gpu) {
+static void hip_describe(brt_gpu *gpu, brt_runtime_view *view) {
     hip_gpu *self = (hip_gpu *)gpu;
     size_t free_bytes = 0;
     size_t total = 0;
-    if (!succeeds(self, INSIDE(self, self->api.hipMemGetInfo(&free_bytes, &total)))) {
-        return -1;
+    view->api = BERTH_HIP;
+    view->version = self->api.version;
+    view->target = self->target;
+    view->integrated = gpu->traits.shares_host_memory;
+    succeeds(self, self->api.hipDeviceGetAttribute(&view->domain, HIP_PCI_DOMAIN, self->device));
+    succeeds(self, self->api.hipDeviceGetAttribute(&view->bus, HIP_PCI_BUS, self->device));
+    succeeds(self, self->api.hipDeviceGetAttribute(&view->slot, HIP_PCI_SLOT, self->device));
+    if (succeeds(self, INSIDE(self, self->api.hipMemGetInfo(&free_bytes, &total)))) {
+        view->free_bytes = (int64_t)free_bytes;
+        view->total_bytes = (int64_t)total;
     }
-    return brt_max((int64_t)free_bytes,
-                   self->gpu.traits.shares_host_memory ? brt_host_available_bytes(false) : 0);
 }
 
 /* On an APU hipMalloc may draw on a small carve-out alone, but kernels work just as well in the
@@ -175,7 +246,7 @@ static berth_status hip_allocate(brt_gpu *gpu, int64_t bytes, void **array, bert
         check(self, INSIDE(self, take_memory(self, (size_t)bytes, array)), "allocate", error);
     if (status == BERTH_OUT_OF_MEMORY) {
         brt_describe(error, status, "%s has %" PRId64 " MiB free, and %" PRId64 " MiB are needed",
-                     gpu->traits.spelling, hip_free_bytes(gpu) / BRT_MIB,
+                     gpu->traits.spelling, brt_gpu_free_bytes(gpu) / BRT_MIB,
                      brt_divide_up(bytes, BRT_MIB));
     }
     return keep_or_release(gpu, status, array);
@@ -188,32 +259,23 @@ static berth_status hip_allocate_host(brt_gpu *gpu, int64_t bytes, void **host,
     return keep_or_release(gpu, check(self, result, "pin the host's memory", error), host);
 }
 
-/* The query has the deadline, and the synchronisation makes the GPU's writes visible. */
-static hip_result await(hip_gpu *self) {
-    hip_result result;
-    double since_ms = 0;
-    do {
-        result = self->api.hipStreamQuery(self->gpu.stream);
-    } while (result == HIP_NOT_READY && brt_keep_waiting(&self->gpu, &since_ms));
-    return result ? result : self->api.hipStreamSynchronize(self->gpu.stream);
-}
-
 static berth_status hip_wait(brt_gpu *gpu, berth_error *error) {
     hip_gpu *self = (hip_gpu *)gpu;
-    return check(self, INSIDE(self, await(self)), "finish its work", error);
+    return check(self, INSIDE(self, await(self, NULL)), "finish its work", error);
 }
 
-/* The caller's memory goes to the runtime as it is, with no stage between. Such a copy blocks, so
- * the wait that has a deadline comes before it. */
+/* On an APU a stage would only add a copy. The runtime blocks on the caller's memory, so there the
+ * wait that has a deadline comes first. */
 static hip_result copy_bytes(hip_gpu *self, const brt_gpu_copy *copy) {
-    char *array = (char *)copy->array + copy->offset;
-    hip_result result = copy->is_queued ? HIP_OK : await(self);
-    if (!result) {
-        result = self->api.hipMemcpyAsync(copy->to_host ? copy->host : array,
-                                          copy->to_host ? array : copy->host, (size_t)copy->bytes,
-                                          HIP_EITHER_WAY, self->gpu.stream);
+    if (copy->is_queued) {
+        return queue_copy(self, copy);
     }
-    return result || copy->is_queued ? result : await(self);
+    if (self->stages.pinned) {
+        return brt_copy_in_stages(&self->gpu, &self->stages, copy);
+    }
+    hip_result result = await(self, NULL);
+    result = result ? result : queue_copy(self, copy);
+    return result ? result : await(self, NULL);
 }
 
 static berth_status hip_copy(brt_gpu *gpu, const brt_gpu_copy *copy, berth_error *error) {
@@ -300,12 +362,60 @@ static berth_status hip_launch(brt_gpu *gpu, const brt_launch *launch, berth_err
                  "launch a kernel", error);
 }
 
+static hip_result add_node(brt_gpu *gpu, void *graph, const brt_launch *launch, void *const *before,
+                           size_t count, void **node) {
+    void *arguments[BRT_LAUNCH_ARRAYS + 1];
+    brt_point_at_arguments(launch, arguments);
+    const hip_kernel_node kernel = {
+        .block = {launch->threads, 1, 1},
+        .function = launch->kernel,
+        .grid = {launch->groups[0], launch->groups[1], launch->groups[2]},
+        .parameters = arguments};
+    return ((hip_gpu *)gpu)
+        ->api.graphs.hipGraphAddKernelNode((hip_node *)node, graph, (const hip_node *)before, count,
+                                           &kernel);
+}
+
+static hip_result build_graph(hip_gpu *self, brt_sequence *sequence) {
+    hip_graph graph = NULL;
+    hip_executable executable = NULL;
+    hip_result result = self->api.graphs.hipGraphCreate(&graph, 0);
+    result = result ? result : brt_fill_graph(&self->gpu, graph, sequence, add_node);
+    result =
+        result ? result : self->api.graphs.hipGraphInstantiate(&executable, graph, NULL, NULL, 0);
+    sequence->recording = executable;
+    if (graph) {
+        succeeds(self, self->api.graphs.hipGraphDestroy(graph));
+    }
+    return result;
+}
+
+/* No card has run these graphs, so they wait to be asked for. */
+static berth_status hip_record(brt_gpu *gpu, brt_sequence *sequence, berth_error *error) {
+    hip_gpu *self = (hip_gpu *)gpu;
+    return self->api.has_graphs && gpu->fast_paths == BRT_ALL_FAST_PATHS
+               ? check(self, INSIDE(self, build_graph(self, sequence)), "record a graph", error)
+               : BERTH_OK;
+}
+
+static berth_status hip_replay(brt_gpu *gpu, void *recording, berth_error *error) {
+    hip_gpu *self = (hip_gpu *)gpu;
+    return check(self, INSIDE(self, self->api.graphs.hipGraphLaunch(recording, gpu->stream)),
+                 "launch a graph", error);
+}
+
+static void hip_forget(brt_gpu *gpu, void *recording) {
+    hip_gpu *self = (hip_gpu *)gpu;
+    succeeds(self, self->api.graphs.hipGraphExecDestroy(recording));
+}
+
 const brt_gpu_driver brt_hip_driver = {
     .bytes = sizeof(hip_gpu),
     .page_bytes = 2 * BRT_MIB,
     .open = hip_open,
+    .close = hip_close,
     .extent = hip_extent,
-    .free_bytes = hip_free_bytes,
+    .describe = hip_describe,
     .allocate = hip_allocate,
     .release = hip_release,
     .allocate_host = hip_allocate_host,
@@ -316,4 +426,7 @@ const brt_gpu_driver brt_hip_driver = {
     .find = hip_find,
     .unload = hip_unload,
     .launch = hip_launch,
+    .record = hip_record,
+    .replay = hip_replay,
+    .forget = hip_forget,
 };

@@ -30,6 +30,10 @@ static berth_status bind_runtime(void *library, brt_hip *hip, berth_error *error
         !realpath(found.dli_fname, hip->path)) {
         return brt_fail(error, BERTH_NO_DEVICE, "HIP does not start; see `berth doctor`");
     }
+    /* From 5.7 on, a graph's node is known to take a module's function. */
+    static const char *const graphs[] = {HIP_GRAPH_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
+    hip->has_graphs = hip->version >= brt_hip_release(5, 7) &&
+                      !brt_library_bind(library, graphs, &hip->graphs, NULL);
     return BERTH_OK;
 }
 

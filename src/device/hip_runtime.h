@@ -12,6 +12,10 @@ typedef struct {
     struct {
         HIP_PROPERTY_FUNCTIONS(BRT_FUNCTION_FIELD)
     } layouts;
+    struct {
+        HIP_GRAPH_FUNCTIONS(BRT_FUNCTION_FIELD)
+    } graphs;
+    bool has_graphs;
     int version;
     char path[PATH_MAX];
 } brt_hip;

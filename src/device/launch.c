@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/numbers.h"
 
 #include <string.h>
 
@@ -86,6 +87,12 @@ void brt_point_at_arguments(const brt_launch *launch, void **arguments) {
     arguments[launch->array_count] = (void *)launch->numbers;
 }
 
+/* The slowest compute units with doubles take about half a second over 2²⁹ flops, and a desktop
+ * resets a GPU that has not answered for two. */
+int64_t brt_launch_flops(const brt_gpu *gpu, bool has_watchdog) {
+    return has_watchdog ? (INT64_C(1) << 29) * brt_max(gpu->traits.compute_units, 1) : INT64_MAX;
+}
+
 static bool is_empty(const brt_launch *launch) {
     return !launch->groups[0] || !launch->groups[1] || !launch->groups[2];
 }
@@ -106,7 +113,8 @@ berth_status brt_sequence_record(brt_gpu *gpu, brt_sequence *sequence, berth_err
         return brt_no_memory(error, "a list of launches");
     }
     berth_status status = brt_fail_if_lost(gpu, error);
-    return !status && gpu->driver->record && sequence->launches.count
+    return !status && gpu->driver->record && sequence->launches.count &&
+                   gpu->fast_paths != BRT_NO_FAST_PATHS
                ? gpu->driver->record(gpu, sequence, error)
                : status;
 }

@@ -4,10 +4,13 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/clock.h"
 #include "os/library.h"
+#include "os/threads.h"
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 enum { MOST_PLATFORMS = 32, MOST_DEVICES = 256 };
@@ -15,9 +18,8 @@ enum { MOST_PLATFORMS = 32, MOST_DEVICES = 256 };
 /* What every kernel is written for, and what AMD's and Intel's drivers give. */
 enum { LEAST_GROUP_SIZE = 256, LEAST_LOCAL_BYTES = 32 << 10 };
 
-/* The slowest compute units with doubles take about half a second over this many flops, and a
- * desktop resets a GPU that has not answered for two. */
-#define UNIT_FLOPS (INT64_C(1) << 29)
+/* How long a wait only polls. */
+enum { POLLING_MS = 2000 };
 
 #define FUNCTION_NAME(name) #name,
 
@@ -176,8 +178,7 @@ static void read_traits(opencl_gpu *self) {
         traits->is_cpu || device_number(api, self->device, CL_DEVICE_HOST_UNIFIED_MEMORY);
     traits->largest_array_bytes =
         (int64_t)device_number(api, self->device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-    traits->launch_flops =
-        has_no_watchdog(self) ? INT64_MAX : UNIT_FLOPS * brt_max(traits->compute_units, 1);
+    traits->launch_flops = brt_launch_flops(&self->gpu, !has_no_watchdog(self));
 }
 
 static berth_status opencl_open(brt_gpu *gpu, const brt_gpu_request *request, berth_error *error) {
@@ -231,6 +232,26 @@ static int64_t opencl_extent(brt_gpu *gpu, const void *array) {
     return context == self->context ? (int64_t)bytes : -1;
 }
 
+static void opencl_describe(brt_gpu *gpu, brt_runtime_view *view) {
+    const opencl_gpu *self = (opencl_gpu *)gpu;
+    cl_device_pci_bus_info_khr at;
+    bool has_domain;
+    size_t free_kib[2];
+    view->api = BERTH_OPENCL;
+    view->vendor = (int64_t)device_number(&self->api, self->device, CL_DEVICE_VENDOR_ID);
+    view->integrated = gpu->traits.shares_host_memory;
+    view->total_bytes = (int64_t)device_number(&self->api, self->device, CL_DEVICE_GLOBAL_MEM_SIZE);
+    if (brt_opencl_address(self->api.clGetDeviceInfo, self->device, &at, &has_domain)) {
+        view->domain = (int)at.pci_domain;
+        view->bus = (int)at.pci_bus;
+        view->slot = (int)at.pci_device;
+    }
+    if (!self->api.clGetDeviceInfo(self->device, OPENCL_AMD_FREE_KIB, sizeof free_kib, free_kib,
+                                   NULL)) {
+        view->free_bytes = (int64_t)free_kib[0] * BRT_KIB;
+    }
+}
+
 static berth_status opencl_allocate(brt_gpu *gpu, int64_t bytes, void **array, berth_error *error) {
     opencl_gpu *self = (opencl_gpu *)gpu;
     if (bytes > gpu->traits.largest_array_bytes) {
@@ -263,20 +284,66 @@ static void opencl_release_host(brt_gpu *gpu, void *host) {
     brt_free(host);
 }
 
+typedef struct {
+    __typeof__(clWaitForEvents) *wait;
+    cl_event event;
+    cl_int result;
+    atomic_bool has_ended;
+} blocking_wait;
+
+static void *block_on_event(void *argument) {
+    blocking_wait *waiting = argument;
+    waiting->result = waiting->wait(1, &waiting->event);
+    waiting->has_ended = true;
+    return NULL;
+}
+
+/* NULL if no thread can be had. */
+static blocking_wait *start_blocking_wait(const opencl_api *api, cl_event event) {
+    blocking_wait *waiting = BRT_NEW(blocking_wait, 1);
+    if (waiting) {
+        *waiting = (blocking_wait){.wait = api->clWaitForEvents, .event = event};
+    }
+    if (waiting && !brt_start_thread(block_on_event, waiting)) {
+        brt_free(waiting);
+        return NULL;
+    }
+    return waiting;
+}
+
+/* Intel's runtime notices a reset only in a blocking wait, so a long wait moves to a thread. If the
+ * GPU is stuck, that thread keeps what it was given. */
+static cl_int follow(opencl_gpu *self, cl_event marker, cl_int *state) {
+    blocking_wait *waiting = NULL;
+    cl_int result = CL_SUCCESS;
+    double since_ms = 0;
+    do {
+        if (!waiting) {
+            result = self->api.clGetEventInfo(marker, CL_EVENT_COMMAND_EXECUTION_STATUS,
+                                              sizeof *state, state, NULL);
+        } else if (waiting->has_ended) {
+            *state = waiting->result;
+            brt_free(waiting);
+            return CL_SUCCESS;
+        }
+        if (result || *state <= CL_COMPLETE) {
+            return result;
+        }
+        if (!waiting && since_ms != 0 && brt_now_ms() - since_ms > POLLING_MS) {
+            waiting = start_blocking_wait(&self->api, marker);
+        }
+    } while (brt_keep_waiting(&self->gpu, &since_ms));
+    return CL_SUCCESS;
+}
+
 static cl_int await(opencl_gpu *self) {
     const opencl_api *api = &self->api;
     cl_event marker = NULL;
     cl_int state = CL_QUEUED;
     cl_int result = api->clEnqueueMarkerWithWaitList(self->gpu.stream, 0, NULL, &marker);
     result = result ? result : api->clFlush(self->gpu.stream);
-    for (double since_ms = 0; !result && state > CL_COMPLETE;) {
-        result = api->clGetEventInfo(marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
-                                     &state, NULL);
-        if (!result && state > CL_COMPLETE && !brt_keep_waiting(&self->gpu, &since_ms)) {
-            break;
-        }
-    }
-    if (marker) {
+    result = result ? result : follow(self, marker, &state);
+    if (marker && !self->gpu.is_stuck) {
         api->clReleaseEvent(marker);
     }
     if (result) {
@@ -316,6 +383,7 @@ const brt_gpu_driver brt_opencl_driver = {
     .open = opencl_open,
     .close = opencl_close,
     .extent = opencl_extent,
+    .describe = opencl_describe,
     .allocate = opencl_allocate,
     .release = opencl_release,
     .allocate_host = opencl_allocate_host,

@@ -37,7 +37,13 @@
 #define SHARED __shared__
 #define THREAD ((int)__builtin_amdgcn_workitem_id_x())
 #define GROUP ((int)__builtin_amdgcn_workgroup_id_x())
+#if defined(HIP_VERSION_MAJOR) && HIP_VERSION_MAJOR < 6
 #define GROUPS ((int)(__builtin_amdgcn_grid_size_x() / __builtin_amdgcn_workgroup_size_x()))
+#else
+/* Code object 5 puts the count first among a kernel's hidden arguments. The dispatch packet, which
+ * the older form reads, lies across the bus. */
+#define GROUPS (*(const int *)__builtin_amdgcn_implicitarg_ptr())
+#endif
 #define MEMBER ((long)__builtin_amdgcn_workgroup_id_y())
 #define VECTOR ((long)__builtin_amdgcn_workgroup_id_z())
 #define BARRIER()                                                                         \

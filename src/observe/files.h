@@ -65,6 +65,10 @@ void brt_observe_cgroups(brt_files *files);
 void brt_observe_gpus(brt_files *files);
 void brt_observe_modules(brt_files *files);
 
+/* Only what the memory figures of the host, and of one GPU, depend on. */
+void brt_observe_host_memory(brt_files *files);
+void brt_observe_gpu_at(brt_files *files, int64_t address, bool may_be_amd);
+
 /* The first reads every process's descriptors. The second names the clients that are known. */
 void brt_observe_drm_clients(brt_files *files);
 void brt_observe_processes(brt_files *files);

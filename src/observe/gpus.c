@@ -108,13 +108,8 @@ static void observe_nvidia_entry(const brt_folder *device, const char *address) 
     observe_numbered_node(device->files, "nvidia", brt_fact_number(&device->prefix, "minor"));
 }
 
-static void observe_pci_device(brt_folder *device, int64_t address) {
-    char text[BRT_PCI_BYTES];
-    brt_format_pci(text, address);
-    device->prefix = brt_prefix_at(device->files->facts, "pci/%s/", text);
-    if (brt_prefix_exists(&device->prefix)) {
-        return;
-    }
+static void observe_pci_files(brt_folder *device, const char *address) {
+    device->prefix = brt_prefix_at(device->files->facts, "pci/%s/", address);
     brt_note_file(device, "class", "class");
     brt_note_file(device, "uevent", "uevent");
     for (size_t i = 0; i < BRT_LENGTH(fixed_files); i++) {
@@ -124,6 +119,16 @@ static void observe_pci_device(brt_folder *device, int64_t address) {
     brt_watch_file(device, "power/runtime_status", "runtime_status");
     brt_watch_file(device, "mem_info_vram_used", "mem_info_vram_used");
     brt_watch_file(device, "mem_info_gtt_used", "mem_info_gtt_used");
+}
+
+static void observe_pci_device(brt_folder *device, int64_t address) {
+    char text[BRT_PCI_BYTES];
+    brt_format_pci(text, address);
+    device->prefix = brt_prefix_at(device->files->facts, "pci/%s/", text);
+    if (brt_prefix_exists(&device->prefix)) {
+        return;
+    }
+    observe_pci_files(device, text);
     observe_nvidia_entry(device, text);
     if (!brt_fact(&device->prefix, "model")) {
         look_up_model(device);
@@ -204,6 +209,19 @@ static void observe_kfd(brt_files *files) {
             observe_numbered_node(files, "dri/renderD",
                                   brt_fact_field(&node.prefix, "properties", "drm_render_minor"));
         }
+    }
+}
+
+void brt_observe_gpu_at(brt_files *files, int64_t address, bool may_be_amd) {
+    char pci[BRT_PCI_BYTES];
+    brt_folder device;
+    brt_format_pci(pci, address);
+    brt_folder_at(&device, files, (brt_fact_prefix){0}, "/sys/bus/pci/devices/%s", pci);
+    if (address >= 0) {
+        observe_pci_files(&device, pci);
+    }
+    if (may_be_amd) {
+        observe_kfd(files);
     }
 }
 

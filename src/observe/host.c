@@ -20,7 +20,6 @@ static const struct {
     {"sys/module/nvidia_uvm/parameters/uvm_enable_va_space_mm", "uvm_enable_va_space_mm"},
     {"sys/module/nvidia_uvm/parameters/uvm_ats_mode", "uvm_ats_mode"},
     {"sys/module/amdgpu/parameters/noretry", "noretry"},
-    {"sys/module/amdgpu/parameters/no_system_mem_limit", "no_system_mem_limit"},
     {"sys/module/ttm/parameters/pages_limit", "pages_limit"},
     {"sys/module/amdttm/parameters/pages_limit", "amdttm_pages_limit"},
 };
@@ -85,6 +84,14 @@ static void observe_nvidia_version(const brt_folder *root) {
     }
 }
 
+void brt_observe_host_memory(brt_files *files) {
+    brt_folder root;
+    brt_folder_at(&root, files, brt_prefix_at(files->facts, "host/"), "%s", "");
+    brt_watch_file(&root, "proc/meminfo", "meminfo");
+    brt_watch_file(&root, "proc/spl/kstat/zfs/arcstats", "arcstats");
+    brt_note_file(&root, "sys/module/amdgpu/parameters/no_system_mem_limit", "no_system_mem_limit");
+}
+
 void brt_observe_host(brt_files *files) {
     brt_facts *facts = files->facts;
     brt_folder root;
@@ -93,8 +100,7 @@ void brt_observe_host(brt_files *files) {
     if (!*files->root && uname(&system) == 0) {
         brt_set_fact(facts, "host/", "machine", system.machine);
     }
-    brt_watch_file(&root, "proc/meminfo", "meminfo");
-    brt_watch_file(&root, "proc/spl/kstat/zfs/arcstats", "arcstats");
+    brt_observe_host_memory(files);
     for (size_t i = 0; i < BRT_LENGTH(plain_files); i++) {
         brt_note_file(&root, plain_files[i].file, plain_files[i].name);
     }

@@ -1,9 +1,7 @@
 /* OpenCL. The list holds the devices of all types on all platforms, in order. */
 #include "probe/probe.h"
 
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
-#include <CL/cl_ext.h>
+#include "vendor/opencl.h"
 
 extern const char brt_check_cl[];
 
@@ -27,9 +25,6 @@ extern const char brt_check_cl[];
     X(clReleaseCommandQueue)     \
     X(clReleaseContext)
 
-/* Vendors' queries that not every release of the Khronos headers names. */
-enum { NVIDIA_BUS = 0x4008, NVIDIA_SLOT = 0x4009, NVIDIA_DOMAIN = 0x400A };
-enum { AMD_TOPOLOGY = 0x4037, AMD_BOARD_NAME = 0x4038, AMD_FREE_KIB = 0x4039 };
 enum { MOST_PLATFORMS = 32 };
 
 static struct { OPENCL_FUNCTIONS(BRT_DECLARED_FIELD) } cl;
@@ -64,22 +59,13 @@ static bool ask(cl_device_id device, cl_device_info what, void *answer, size_t b
 }
 
 static void say_address(cl_device_id device) {
-    struct {
-        cl_uint type;
-        cl_uchar unused[17], bus, slot, function;
-    } amd = {0};
-    cl_device_pci_bus_info_khr khronos = {0};
-    cl_uint domain = 0;
-    cl_uint bus = 0;
-    cl_uint slot = 0;
-    if (ask(device, CL_DEVICE_PCI_BUS_INFO_KHR, &khronos, sizeof khronos)) {
-        brt_say_pci(khronos.pci_domain, khronos.pci_bus, khronos.pci_device, khronos.pci_function);
-    } else if (ask(device, NVIDIA_BUS, &bus, sizeof bus) &&
-               ask(device, NVIDIA_SLOT, &slot, sizeof slot)) {
-        ask(device, NVIDIA_DOMAIN, &domain, sizeof domain);
-        brt_say_pci(domain, bus, slot >> 3, slot & 7);
-    } else if (ask(device, AMD_TOPOLOGY, &amd, sizeof amd)) {
-        brt_say_pci(0, amd.bus, amd.slot, amd.function);
+    cl_device_pci_bus_info_khr at;
+    bool has_domain;
+    if (!brt_opencl_address(cl.clGetDeviceInfo, device, &at, &has_domain)) {
+        return;
+    }
+    brt_say_pci(at.pci_domain, at.pci_bus, at.pci_device, at.pci_function);
+    if (!has_domain) {
         brt_say("no_domain", "1");
     }
 }
@@ -90,7 +76,7 @@ static void describe(int index) {
     cl_device_type type = 0;
     cl_uint vendor = 0;
     cl_device_fp_config fp64 = 0;
-    if (!ask(device, AMD_BOARD_NAME, name, sizeof name - 1) || !*name) {
+    if (!ask(device, OPENCL_AMD_BOARD_NAME, name, sizeof name - 1) || !*name) {
         ask(device, CL_DEVICE_NAME, name, sizeof name - 1);
     }
     ask(device, CL_DEVICE_TYPE, &type, sizeof type);
@@ -122,7 +108,7 @@ static void describe(int index) {
     if (ask(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, &total, sizeof total)) {
         brt_say_number("largest", total);
     }
-    if (ask(device, AMD_FREE_KIB, free_kib, sizeof free_kib)) {
+    if (ask(device, OPENCL_AMD_FREE_KIB, free_kib, sizeof free_kib)) {
         brt_say_number("free", (uint64_t)free_kib[0] * 1024);
     }
 }

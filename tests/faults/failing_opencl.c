@@ -69,6 +69,7 @@ RELEASING(clReleaseProgram, cl_program)
 RELEASING(clReleaseKernel, cl_kernel)
 RELEASING(clReleaseEvent, cl_event)
 FAILING(clFlush, (cl_command_queue queue), (queue))
+FAILING(clWaitForEvents, (cl_uint count, const cl_event *events), (count, events))
 FAILING(clFinish, (cl_command_queue queue), (queue))
 FAILING(clGetPlatformIDs, (cl_uint room, cl_platform_id *to, cl_uint *count), (room, to, count))
 FAILING(clGetDeviceIDs,

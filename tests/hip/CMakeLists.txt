@@ -49,7 +49,7 @@ endforeach()
 
 set(search LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR})
 add_suites(hip-wave64 hip ${search}/hip-5 STAND_IN_TARGETS=gfx906)
-add_suites(hip-wave32 hip ${search}/hip-${newest} STAND_IN_TARGETS=gfx1103)
+add_suites(hip-wave32 hip ${search}/hip-${newest} STAND_IN_TARGETS=gfx1103 BERTH_FAST_PATHS=all)
 
 foreach(version 5 6 7)
   if(hip${version})

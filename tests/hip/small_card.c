@@ -6,6 +6,7 @@
  *     tiny      its work-groups hold only 64
  *     sourceless, choosy    it takes no source, or no binary
  *     stuck     no wait ever ends
+ *     reset     as Intel's runtime after a reset: a poll sees no end, and a blocking wait fails
  */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
@@ -13,6 +14,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { GROUP_SIZE = 256, LOCAL_BYTES = 32 << 10, ALLOCATION_BYTES = 2 << 20 };
 
@@ -110,8 +112,16 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint axes, con
 }
 
 static cl_int poll_event(cl_event event, cl_event_info what, size_t room, void *to, size_t *used) {
-    return is("stuck") ? ANSWER(cl_int, CL_RUNNING)
-                       : real->clGetEventInfo(event, what, room, to, used);
+    return is("stuck") || is("reset") ? ANSWER(cl_int, CL_RUNNING)
+                                      : real->clGetEventInfo(event, what, room, to, used);
+}
+
+static cl_int wait_for(cl_uint count, const cl_event *events) {
+    while (is("stuck")) {
+        sleep(1);
+    }
+    return is("reset") ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+                       : real->clWaitForEvents(count, events);
 }
 
 cl_int clGetLayerInfo(cl_layer_info what, size_t room, void *to, size_t *used) {
@@ -127,6 +137,7 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uint *own_
                                             .clCreateProgramWithBinary = take_binary,
                                             .clBuildProgram = build,
                                             .clEnqueueNDRangeKernel = launch,
+                                            .clWaitForEvents = wait_for,
                                             .clGetEventInfo = poll_event};
     (void)entries;
     real = target;

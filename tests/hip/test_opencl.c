@@ -126,6 +126,17 @@ static void a_wait_ends_at_its_deadline(void **state) {
                      BERTH_BAD_OPTION);
 }
 
+static void a_reset_is_noticed_long_before_the_deadline(void **state) {
+    start_afresh(state);
+    setenv("SMALL_CARD", "reset", 1);
+    setenv("BERTH_GPU_TIMEOUT", "30", 1);
+    brt_gpu *gpu = opened(BRT_OPENCL, -1);
+    assert_int_equal(brt_gpu_wait(gpu, &error), BERTH_DEVICE_FAILED);
+    assert_contains(error.message, "failed to finish its work: OpenCL error -14");
+    unsetenv("SMALL_CARD");
+    brt_gpu_close(gpu);
+}
+
 int main(void) {
     setenv("OPENCL_LAYERS", SMALL_CARD_LAYER, 0);
     /* PoCL compiles a kernel again for a launch that is cut. */
@@ -138,6 +149,7 @@ int main(void) {
                                         start_afresh, release_all),
         cmocka_unit_test_setup(a_device_below_the_limits_is_refused_with_its_figures, start_afresh),
         cmocka_unit_test_setup(a_wait_ends_at_its_deadline, start_afresh),
+        cmocka_unit_test(a_reset_is_noticed_long_before_the_deadline),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,7 +15,8 @@ static int start_afresh(void **state) {
     (void)state;
     ledger = (hip_ledger){.live_objects = ledger.live_objects};
     return setenv("STAND_IN_TARGETS", "gfx906,gfx1103", 1) || unsetenv("STAND_IN_MIB") ||
-           unsetenv("STAND_IN_FAULT") || unsetenv("BERTH_GPU_TIMEOUT") || hipSetDevice(0);
+           unsetenv("STAND_IN_FAULT") || unsetenv("BERTH_GPU_TIMEOUT") ||
+           unsetenv("BERTH_FAST_PATHS") || hipSetDevice(0);
 }
 
 static berth_status solve_with(berth_options options, const char **device) {
@@ -164,6 +165,39 @@ static void a_wait_ends_at_its_deadline(void **state) {
 
 #define FRESH(name) cmocka_unit_test_setup_teardown(name, start_afresh, release_all)
 
+static void only_an_apu_is_given_the_callers_own_memory(void **state) {
+    (void)state;
+    enum { COUNT = 700001 }; /* three stages, the last of them part full */
+    const double *sent = random_vector(COUNT);
+    for (int device = 0; device < 2; device++) {
+        double *back = held(COUNT, sizeof *back);
+        const int64_t bytes = COUNT * (int64_t)sizeof *back;
+        brt_gpu *gpu = opened(BRT_HIP, device);
+        void *array;
+        assert_int_equal(brt_gpu_traits_of(gpu)->shares_host_memory, device);
+        OK(brt_gpu_allocate(gpu, bytes + 8, &array, &error));
+        OK(brt_gpu_upload(gpu, array, 8, sent, bytes, &error));
+        OK(brt_gpu_download(gpu, array, 8, back, bytes, &error));
+        assert_memory_equal(sent, back, bytes);
+        assert_int_equal(ledger.pageable_copies, 2L * device);
+        brt_gpu_release(gpu, array);
+        brt_gpu_close(gpu);
+    }
+}
+
+static void graphs_wait_to_be_asked_for(void **state) {
+    (void)state;
+    OK(solve_with((berth_options){.device = "hip"}, NULL));
+    assert_int_equal(ledger.graph_launches, 0);
+    setenv("BERTH_FAST_PATHS", "all", 1);
+    const long live = ledger.live_objects;
+    OK(solve_with((berth_options){.device = "hip"}, NULL));
+    assert_int_equal(ledger.graph_launches > 0, HIP_VERSION >= 50700000);
+    assert_int_equal(ledger.live_objects, live);
+    setenv("BERTH_FAST_PATHS", "some", 1);
+    assert_int_equal(solve_with((berth_options){.device = "hip"}, NULL), BERTH_BAD_OPTION);
+}
+
 int main(int argc, char **argv) {
     berth_probe_main(argc, argv);
     const struct CMUnitTest tests[] = {
@@ -175,6 +209,8 @@ int main(int argc, char **argv) {
         FRESH(queued_copies_take_their_turn),
         FRESH(a_kernel_that_counts_on_waves_of_64_fails_with_32),
         FRESH(any_call_may_fail_once_or_for_good),
+        FRESH(only_an_apu_is_given_the_callers_own_memory),
+        FRESH(graphs_wait_to_be_asked_for),
         FRESH(a_wait_ends_at_its_deadline),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -30,6 +30,14 @@ SAME_SIZE(hip_pointer_facts, hipPointerAttribute_t);
 SAME_FIELD(hip_pointer_facts, device, hipPointerAttribute_t, device);
 SAME_FIELD(hip_pointer_facts, on_device, hipPointerAttribute_t, devicePointer);
 SAME_FIELD(hip_pointer_facts, is_managed, hipPointerAttribute_t, isManaged);
+SAME_VALUE(HIP_EVENT_WITHOUT_TIMING, hipEventDisableTiming);
+SAME_SIZE(hip_kernel_node, hipKernelNodeParams);
+SAME_FIELD(hip_kernel_node, block, hipKernelNodeParams, blockDim);
+SAME_FIELD(hip_kernel_node, extra, hipKernelNodeParams, extra);
+SAME_FIELD(hip_kernel_node, function, hipKernelNodeParams, func);
+SAME_FIELD(hip_kernel_node, grid, hipKernelNodeParams, gridDim);
+SAME_FIELD(hip_kernel_node, parameters, hipKernelNodeParams, kernelParams);
+SAME_FIELD(hip_kernel_node, shared_bytes, hipKernelNodeParams, sharedMemBytes);
 
 #if HIP_VERSION_MAJOR >= 6
 SAME_FIELD(hip_pointer_facts, memory_type, hipPointerAttribute_t, type);
@@ -53,3 +61,5 @@ SAME_FUNCTIONS(HIPRTC_LOG_FUNCTIONS)
 #define hip_pointer_facts hipPointerAttribute_t
 SAME_FUNCTIONS(HIP_FUNCTIONS)
 SAME_FUNCTIONS(HIP_SOLVER_FUNCTIONS)
+#define hip_kernel_node hipKernelNodeParams
+SAME_FUNCTIONS(HIP_GRAPH_FUNCTIONS)

@@ -3,7 +3,7 @@ function(hip_stand_in version headers)
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   set(runtime amdhip64-${version})
   add_library(${runtime} SHARED ${here}/devices.c ${here}/faults.c ${here}/memory.c ${here}/queue.c
-                                ${here}/waves.c)
+                                ${here}/graphs.c ${here}/waves.c)
   target_include_directories(${runtime} SYSTEM PUBLIC ${headers})
   if(version EQUAL 5)
     set(compiler ${runtime})
@@ -15,7 +15,7 @@ function(hip_stand_in version headers)
     add_dependencies(${runtime} ${compiler})
   endif()
   target_sources(${compiler} PRIVATE ${here}/hiprtc.c)
-  target_compile_definitions(${compiler} PRIVATE TARGET_OPTION="${option}"
+  target_compile_definitions(${compiler} PRIVATE TARGET_OPTION="${option}" RELEASE=${version}
     COMPILE_COMMAND="'${here}/compile' '${CMAKE_CURRENT_BINARY_DIR}/modules' '${BERTH_CLANG}'")
   foreach(library ${runtime} ${compiler})
     string(REGEX REPLACE "-.*" "" name ${library})

@@ -96,7 +96,7 @@ hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int
         *value = 4;
         return CALL(exists(device));
     case hipDeviceAttributeIntegrated:
-        *value = strstr(target_of(device), "gfx1103") != NULL;
+        *value = HIP_VERSION >= 60200000 && strstr(target_of(device), "gfx1103");
         return CALL(exists(device));
     default:
         return CALL(hipErrorInvalidValue);

@@ -26,6 +26,7 @@ hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int count, const char *
     }
     char command[4 * PATH_MAX] = COMPILE_COMMAND;
     char *end = command + strlen(command);
+    end += sprintf(end, " -DHIP_VERSION_MAJOR=%d", RELEASE);
     for (int i = 1; i < count; i++) {
         end += sprintf(end, " '%.100s'", options[i]);
     }

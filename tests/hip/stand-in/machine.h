@@ -3,9 +3,9 @@
  * of NaNs, and queued work waits until something asks for it.
  *
  * STAND_IN_TARGETS lists the devices, such as "gfx906,gfx1103". A gfx9 has waves of 64 and any
- * other waves of 32; gfx1103 is an APU. STAND_IN_MIB is what hipMalloc can give each.
- * STAND_IN_FAULT is "CALL=ACT": at "load" or a function's name, do one of abort, crash, hang,
- * print and fail, or with "hipStreamQuery=stall" never finish. */
+ * other waves of 32; gfx1103 is an APU, which HIP admits from 6.2 on. STAND_IN_MIB is what
+ * hipMalloc can give each. STAND_IN_FAULT is "CALL=ACT": at "load" or a function's name, do one of
+ * abort, crash, hang, print and fail, or with "hipStreamQuery=stall" never finish. */
 #ifndef BERTH_TESTS_HIP_MACHINE_H
 #define BERTH_TESTS_HIP_MACHINE_H
 
@@ -60,6 +60,8 @@ typedef struct {
     bool is_lost;      /* every later call fails too */
     long live_objects;
     long launches;
+    long graph_launches;
+    long pageable_copies;
     size_t host_bytes; /* from hipHostMalloc, over all time */
 } hip_ledger;
 

@@ -6,18 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct command {
-    struct command *next;
-    void *to;
-    const void *from;
-    size_t bytes;
-    kernel_launch launch;
-} command;
-
 static command *first;
 static command **last = &first;
 
-static hipError_t enqueue(const command *work, hipStream_t stream) {
+hipError_t enqueue(const command *work, hipStream_t stream) {
     if (hipGetStreamDeviceId(stream) != current_device) {
         return hipErrorInvalidHandle;
     }
@@ -67,6 +59,7 @@ static hipError_t copy(void *to, const void *from, size_t bytes, hipStream_t str
     hipError_t result = reachable && bytes
                             ? enqueue(&(command){.to = to, .from = from, .bytes = bytes}, stream)
                             : hipErrorInvalidValue;
+    ledger.pageable_copies += reachable == 1;
     return result || reachable == 2 ? result : finish_queue();
 }
 
@@ -78,6 +71,24 @@ hipError_t hipMemcpyAsync(void *to, const void *from, size_t bytes, hipMemcpyKin
 hipError_t hipMemcpy(void *to, const void *from, size_t bytes, hipMemcpyKind kind) {
     (void)kind;
     return CALL(copy(to, from, bytes, NULL) ?: finish_queue());
+}
+
+hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags) {
+    (void)flags;
+    return CALL((*event = (hipEvent_t)&first, ledger.live_objects++, hipSuccess));
+}
+
+hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
+    return CALL(event && hipGetStreamDeviceId(stream) == current_device ? hipSuccess
+                                                                        : hipErrorInvalidHandle);
+}
+
+hipError_t hipEventQuery(hipEvent_t event) {
+    return event ? hipStreamQuery(NULL) : hipErrorInvalidHandle;
+}
+
+hipError_t hipEventDestroy(hipEvent_t event) {
+    return UNFAILING_CALL((ledger.live_objects -= event != NULL, hipSuccess));
 }
 
 static hipError_t load(hipModule_t *module, const char *image) {
@@ -106,7 +117,7 @@ hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t module, con
     return CALL(*function ? hipSuccess : hipErrorNotFound);
 }
 
-static hipError_t launch(command *work, void **arguments, hipStream_t stream) {
+hipError_t prepare(command *work, void **arguments) {
     kernel_launch *wanted = &work->launch;
     const kernel_entry *kernel = wanted->kernel;
     if (wanted->threads != kernel->threads || !wanted->groups[0] || !wanted->groups[1] ||
@@ -122,8 +133,7 @@ static hipError_t launch(command *work, void **arguments, hipStream_t stream) {
         memcpy(wanted->arguments[i], arguments[i], kernel->arguments[i].bytes);
     }
     wanted->wave_size = strncmp(target_of(current_device), "gfx9", 4) == 0 ? 64 : 32;
-    ledger.launches++;
-    return enqueue(work, stream);
+    return hipSuccess;
 }
 
 hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned groups, unsigned groups_y,
@@ -134,5 +144,5 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned groups, unsign
         .launch = {(kernel_entry *)function, {groups, groups_y, groups_z}, .threads = threads}};
     return CALL(threads_y * threads_z != 1 || shared_bytes || extra
                     ? hipErrorInvalidValue
-                    : launch(&work, arguments, stream));
+                    : prepare(&work, arguments) ?: (ledger.launches++, enqueue(&work, stream)));
 }

@@ -23,6 +23,17 @@ hipError_t end_call(hipError_t result);
 bool is_reachable(const void *address, size_t bytes);
 void let_host_touch_devices(bool may);
 
+typedef struct command {
+    struct command *next;
+    void *to;
+    const void *from;
+    size_t bytes;
+    kernel_launch launch;
+} command;
+
+/* Checks a launch, and copies its arguments in. */
+hipError_t prepare(command *work, void **arguments);
+hipError_t enqueue(const command *work, hipStream_t stream);
 hipError_t finish_queue(void);
 
 #endif
