@@ -9,7 +9,7 @@
 #include "os/clock.h"
 #include "os/library.h"
 #include "sparse/analysis/order/order.h"
-#include "sparse/backend.h"
+#include "sparse/factor/factor.h"
 #include "sparse/matrix/market.h"
 
 #include <getopt.h>
@@ -131,14 +131,14 @@ static bool compare(double logs[METHODS][FIGURES], int matrices, int ours, int t
 static void race(const char *path, int methods, int threads, int runs,
                  double logs[METHODS][FIGURES]) {
     berth_matrix matrix;
-    brt_pattern pattern;
+    brt_matrix stored;
     require(brt_read_matrix(path, threads, &matrix, &error));
-    require(brt_pattern_build(&matrix, threads, &pattern, &error));
+    require(brt_import_symmetric(&matrix, threads, &stored, &error));
     brt_matrix_free(&matrix);
     const char *name = basename(path);
     for (int method = 0; method < methods; method++) {
         double figures[FIGURES];
-        measure(method, &pattern, threads, runs, figures);
+        measure(method, &stored.triangle, threads, runs, figures);
         printf("%-26.*s %-10s %9.1f %9.3g %9.3g %8.0f\n", (int)strcspn(name, "."), name,
                method_names[method], figures[MS], figures[ENTRIES], figures[FLOPS],
                figures[HEIGHT]);
@@ -147,7 +147,7 @@ static void race(const char *path, int methods, int threads, int runs,
             logs[method][f] += log(figures[f]);
         }
     }
-    brt_pattern_free(&pattern);
+    brt_release_matrix(&stored);
 }
 
 int main(int argc, char **argv) {

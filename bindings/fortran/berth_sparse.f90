@@ -81,6 +81,8 @@ module berth_sparse
             regularised_pivots, pivot_pairs
         integer(c_int) :: pivoted, inertia_certain, refinement_steps, iterations
         real(c_double) :: backward_error, residual
+        integer(c_int) :: singular
+        real(c_double) :: componentwise_error
     end type
 
     ! berth_analyse(rows, cols, layout, kind, triangle, first, second, solver [, values]

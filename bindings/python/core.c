@@ -1,9 +1,8 @@
 /* berth._core: <berth/sparse.h> on raw addresses. The Python side has checked the arrays. */
 #include "fields.h"
 
-#include "factor.h"
 #include "os/clock.h"
-#include "sparse/methods/ldl.h"
+#include "sparse/api/options.h"
 
 #define CAPSULE "berth.solver"
 
@@ -116,6 +115,7 @@ static PyObject *factor(PyObject *module, PyObject *arguments) {
     return resume(thread, wait ? wait_after(status, solver, &error) : status, &error);
 }
 
+/* Says whether the matrix was found singular. */
 static PyObject *solve(PyObject *module, PyObject *arguments) {
     (void)module;
     berth_solver *solver;
@@ -133,7 +133,11 @@ static PyObject *solve(PyObject *module, PyObject *arguments) {
     berth_error error;
     PyThreadState *thread = PyEval_SaveThread();
     berth_status status = berth_solve_with(solver, &options, b, x, count, &error);
-    return resume(thread, wait ? wait_after(status, solver, &error) : status, &error);
+    PyObject *done = resume(thread, wait ? wait_after(status, solver, &error) : status, &error);
+    berth_statistics s = {.size = sizeof s};
+    berth_read_statistics(solver, &s, NULL);
+    Py_XDECREF(done);
+    return done ? PyBool_FromLong(s.singular) : NULL;
 }
 
 static PyObject *inertia(PyObject *module, PyObject *capsule) {
@@ -203,17 +207,22 @@ static PyObject *read_incomplete_factor(PyObject *module, PyObject *arguments) {
     return resume(thread, berth_read_incomplete_factor(solver, values, diagonal, &error), &error);
 }
 
-/* Only for a solver on the CPU that holds a factor. */
+/* Only for a solver on the CPU with static pivots. */
 static PyObject *read_factor(PyObject *module, PyObject *arguments) {
     (void)module;
     berth_solver *solver;
-    factor_arrays to;
+    brt_factor_copy to;
     if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&O&", to_solver, &solver, to_address, &to.order,
-                          to_address, &to.d, to_address, &to.rows, to_address, &to.columns,
+                          to_address, &to.diagonal, to_address, &to.rows, to_address, &to.columns,
                           to_address, &to.values)) {
         return NULL;
     }
-    return PyLong_FromLongLong(copy_factor(brt_ldl_factor(solver)->engine->self, &to));
+    berth_error error;
+    if (!solver->has_factor) {
+        brt_lacks_factor(&error);
+        return raise_error(&error);
+    }
+    return brt_extract(solver, &to, &error) ? raise_error(&error) : PyLong_FromLongLong(to.count);
 }
 
 PyMODINIT_FUNC PyInit__core(void) {

@@ -146,8 +146,9 @@ BERTH_API berth_status berth_refactor_diagonal(berth_solver *solver, const doubl
 /* Solves for `count` vectors for each member. They lie one after another, with `rows` values in b
  * and `cols` in x. If the matrix is square, x may be b; otherwise they must not overlap.
  *
- * It refines until the backward error is at most 1e-14 or stops falling. After BERTH_INACCURATE or
- * BERTH_SINGULAR, x holds the best answers found. With refinement off nothing is measured or
+ * It refines until the normwise backward error is at most 1e-14 and the componentwise one 1e-12,
+ * and makes a better factor if it must. After BERTH_INACCURATE or BERTH_SINGULAR, x holds the last
+ * factor's best answers. With refinement off nothing is measured or
  * checked, and work on a device array may still be queued on the stream when the call returns. */
 BERTH_API berth_status berth_solve(berth_solver *solver, const double *b, double *x, int64_t count,
                                    berth_error *error);
@@ -159,7 +160,7 @@ typedef struct {
     int refinement_steps; /* in place of the solver's */
     int warm_start;       /* a Krylov method starts from x */
     double tolerance;     /* in place of the solver's */
-    const double *alpha;  /* host; a triangular solve multiplies b by it */
+    const double *alpha;  /* host; b is multiplied by it */
 } berth_solve_options;
 
 /* berth_solve with options, which may be NULL. */
@@ -200,9 +201,12 @@ typedef struct {
     int inertia_certain; /* of the last berth_inertia */
 
     int refinement_steps;  /* the most in the last solve */
-    int iterations;        /* the same of a Krylov method */
+    int iterations;        /* the same of a Krylov method, or of GMRES after refinement */
     double backward_error; /* the largest in the last solve; NaN if none was measured */
     double residual;       /* the largest relative one that a Krylov method reached, or NaN */
+
+    int singular;               /* the matrix was found singular, so an answer is one of many */
+    double componentwise_error; /* the backward error that sees every row; as backward_error */
 } berth_statistics;
 
 BERTH_API berth_status berth_read_statistics(const berth_solver *solver,

@@ -5,8 +5,8 @@
 #include "cli/solver_report.h"
 #include "cli/solver_system.h"
 #include "os/clock.h"
-#include "sparse/arrays.h"
-#include "sparse/solver.h"
+#include "sparse/api/arrays.h"
+#include "sparse/driver/solver.h"
 
 #include <math.h>
 #include <stdlib.h>

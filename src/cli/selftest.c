@@ -1,6 +1,7 @@
 /* berth selftest: the solver's kernels on every GPU, and a file that tells how they did. */
 #include "base/memory.h"
 #include "cli/cli.h"
+#include "cli/known_systems.h"
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "cli/solver_system.h"
@@ -8,7 +9,6 @@
 #include "observe/anonymise.h"
 #include "observe/capture.h"
 #include "os/file.h"
-#include "sparse/trial.h"
 
 #include <getopt.h>
 #include <string.h>

@@ -187,19 +187,14 @@ static void warn_of_doubts(const solve_job *job) {
         brt_log(BERTH_LOG_WARNING, "this solved with the stored triangle alone, which is no "
                                    "factorisation; --method ldl solves the symmetric system");
     }
-    if (job->has_inertia && job->inertia[2] > 0) {
+    if (s.singular) {
         brt_log(BERTH_LOG_WARNING,
-                "%" PRId64 " zero or tiny pivots: the matrix %s, and its inertia is not certain",
-                job->inertia[2],
-                s.pivoted ? "is singular to working precision" : "is singular or needs pivoting");
+                "the matrix does not have full rank to working precision, so this is one solution "
+                "of many%s",
+                job->has_inertia ? ", and its inertia is not certain" : "");
     } else if (job->has_inertia && !s.inertia_certain && strcmp(s.device, "mpi") != 0) {
-        brt_log(BERTH_LOG_WARNING,
-                "the inertia is not certain: the matrix may be singular to working precision");
-    } else if (!job->has_inertia && s.perturbed_pivots > 0) {
-        brt_log(BERTH_LOG_WARNING,
-                "%" PRId64 " zero or tiny pivots: the matrix may not have full rank, and then this "
-                "is one solution of many",
-                s.perturbed_pivots);
+        brt_log(BERTH_LOG_WARNING, "the inertia is not certain: the matrix %s",
+                s.pivoted ? "may be singular to working precision" : "may need pivoting");
     }
 }
 
@@ -210,23 +205,25 @@ static int report(const solve_job *job) {
     if (job->flags.json) {
         return print_report(
             describe_solver(job->solver, &job->matrix),
-            json_pack("{so so so si s{sf sf sf sf}}", "inertia",
+            json_pack("{so so sb so so si s{sf sf sf sf}}", "inertia",
                       has_inertia ? json_pack("[III]", (json_int_t)inertia[0],
                                               (json_int_t)inertia[1], (json_int_t)inertia[2])
                                   : json_null(),
                       "inertia_certain",
-                      has_inertia ? json_boolean(s.inertia_certain) : json_null(), "backward_error",
-                      real_or_null(s.backward_error), "refinement_steps", s.refinement_steps, "ms",
-                      "read", job->ms.read, "analyse", job->ms.analyse, "factor", job->ms.factor,
-                      "solve", job->ms.solve));
+                      has_inertia ? json_boolean(s.inertia_certain) : json_null(), "singular",
+                      s.singular, "backward_error", real_or_null(s.backward_error),
+                      "componentwise_error", real_or_null(s.componentwise_error),
+                      "refinement_steps", s.refinement_steps, "ms", "read", job->ms.read, "analyse",
+                      job->ms.analyse, "factor", job->ms.factor, "solve", job->ms.solve));
     }
     print_solver(job->solver, &job->matrix);
     if (has_inertia) {
         printf("inertia         %" PRId64 " positive, %" PRId64 " negative, %" PRId64 " zero\n",
                inertia[0], inertia[1], inertia[2]);
     }
-    printf("backward error  %.1e after %d refinement step%s\n", s.backward_error,
-           s.refinement_steps, s.refinement_steps == 1 ? "" : "s");
+    printf("backward error  %.1e, componentwise %.1e, after %d refinement step%s\n",
+           s.backward_error, s.componentwise_error, s.refinement_steps,
+           s.refinement_steps == 1 ? "" : "s");
     printf("time (ms)       read %.2f, analyse %.2f, factor %.2f, solve %.2f\n", job->ms.read,
            job->ms.analyse, job->ms.factor, job->ms.solve);
     return EXIT_DONE;

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "os/threads.h"
-#include "sparse/solver.h"
+#include "sparse/driver/solver.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -185,7 +185,6 @@ int settle_method_flags(const char *command, solver_flags *flags) {
     } uses[] = {
         {"--triangle", o->triangle && !is_triangular, "--method triangular"},
         {"--unit-diagonal", o->unit_diagonal && !is_triangular, "--method triangular"},
-        {"--alpha", flags->solve.alpha && !is_triangular, "--method triangular"},
         {"--tolerance", o->tolerance > 0 && !is_krylov, krylov},
         {"--iterations", o->iteration_limit && !is_krylov, krylov},
         {"--guess", flags->solve.warm_start && !is_krylov, krylov},

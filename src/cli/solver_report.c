@@ -1,6 +1,6 @@
 #include "cli/solver_report.h"
 
-#include "sparse/solver.h"
+#include "sparse/driver/solver.h"
 
 #include <inttypes.h>
 

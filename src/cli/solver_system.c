@@ -1,10 +1,11 @@
 #include "cli/solver_system.h"
 
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "cli/signals.h"
 #include "os/threads.h"
+#include "sparse/driver/solver.h"
 #include "sparse/matrix/market.h"
-#include "sparse/solver.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -34,16 +35,16 @@ void restore_output(int output) {
 /* Entries on both sides are no one triangle, so --symmetric holds only if the sides agree. */
 static berth_status check_symmetry(const char *path, const berth_matrix *matrix,
                                    berth_error *error) {
-    brt_pattern pattern;
+    brt_matrix folded = {0};
+    double *values = NULL;
     berth_status status = brt_check_entries(matrix, error);
-    if (status || (status = brt_pattern_build(matrix, 1, &pattern, error))) {
-        return status;
-    }
-    if ((status = brt_pattern_gather(&pattern, matrix->values, NULL, error))) {
+    if (!status && !(status = brt_import_symmetric(matrix, 1, &folded, error)) &&
+        (status = brt_gather_on_host(&folded, NULL, matrix->values, 1, &values, error))) {
         brt_describe(error, status, "%s has entries on both sides, and despite --symmetric %s",
                      path, error->message);
     }
-    brt_pattern_free(&pattern);
+    brt_free(values);
+    brt_release_matrix(&folded);
     return status;
 }
 

@@ -115,6 +115,11 @@ const brt_gpu_traits *brt_gpu_traits_of(const brt_gpu *gpu) {
     return &gpu->traits;
 }
 
+brt_gpu_request brt_request_for(const brt_gpu *gpu) {
+    const long index = strtol(strchr(gpu->traits.spelling, ':') + 1, NULL, 10);
+    return (brt_gpu_request){.api = gpu->traits.api, .index = (int)index};
+}
+
 void *brt_gpu_stream(const brt_gpu *gpu) {
     return gpu->stream;
 }

@@ -50,6 +50,9 @@ berth_status brt_gpu_open(const brt_gpu_request *request, brt_gpu **gpu, berth_e
 void brt_gpu_close(brt_gpu *gpu);
 const brt_gpu_traits *brt_gpu_traits_of(const brt_gpu *gpu);
 
+/* What opens the same device again. */
+brt_gpu_request brt_request_for(const brt_gpu *gpu);
+
 /* The CUstream, hipStream_t or cl_command_queue that work goes to. */
 void *brt_gpu_stream(const brt_gpu *gpu);
 

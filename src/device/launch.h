@@ -31,7 +31,7 @@ typedef struct {
     int array_count;
     const void *arrays[BRT_LAUNCH_ARRAYS];
     int number_bytes;
-    int64_t numbers[14];
+    int64_t numbers[20];
 
     /* The most for one work-group, so that a long launch can be cut. 0 keeps it whole, as a kernel
      * that reads GROUPS needs. */

@@ -13,11 +13,9 @@
 
 enum {
     TILE = 64,
-    SMALL_FRONT = 128,   /* the most rows that one work-group keeps in registers */
-    THREADS = 256,       /* of every kernel that names no other count */
-    TILE_THREADS = 128,  /* of the products of tiles */
-    COLUMN_THREADS = 64, /* of the assembly by columns */
-    PIECE = 2048         /* a longer sum is cut into pieces of this many terms */
+    SMALL_FRONT = 128,  /* the most rows that one work-group keeps in registers */
+    TILE_THREADS = 128, /* of the products of tiles */
+    COLUMN_THREADS = 64 /* of the assembly by columns */
 };
 
 /* Each X(rows, side, reach): side × side threads hold reach × reach entries each. */
@@ -70,15 +68,6 @@ enum { NEARBY_BITS = 5 };
 /* A table of places has 32 bits for each where they are enough. */
 enum { PLACES_NONE, PLACES_SHORT, PLACES_LONG };
 
-/* `count` sums from `first`, each on `lanes` threads. If `partial` is not -1, it is instead piece
- * number `count` of one long sum, or, when finishing, all of that sum's `count` pieces. */
-typedef struct {
-    int first;
-    int count;
-    int lanes;
-    int partial;
-} sum_group;
-
 enum { TASK_BUNDLE = 1, TASK_STARTS = 2, TASK_ENDS = 4, TASK_PARTIAL = 8 };
 
 /* A bundle is `to` small fronts from the list at `front`, each on `from` threads. Any other task
@@ -122,26 +111,20 @@ typedef struct {
 
 typedef struct {
     window factor;
-    long given;
+    long values;
     double shift;
-    AFTER_DOUBLE double symmetry_tolerance;
     AFTER_DOUBLE int n;
     int entries;
-    int has_sources;
-    int has_duplicates;
-    int has_mirrors;
     int places;
 } values_step;
 
-enum { SUM_SUBTRACTS, SUM_NEGATES, SUM_MAGNITUDES };
+enum { SUM_SUBTRACTS, SUM_NEGATES };
 
 typedef struct {
     window result; /* also that of the base. Targets outside it are left alone. */
     window left;
     long right;
-    long vector;
-    int partials; /* for one vector */
-    int vectors;
+    int partials;
     int first;
     int mode;
     int finishing;
@@ -163,21 +146,14 @@ typedef struct {
     int awaited; /* rows from here on start as "not yet written" */
 } solve_step;
 
-/* Vector k of member m starts at (first + m * stride + k) * n. */
+/* Vector k of member m starts at offset + m * batch_stride + k * n. */
 typedef struct {
-    long first;
-    long stride;
-} vector_layout;
-
-typedef struct {
-    vector_layout from;
-    vector_layout to;
+    long offset;
+    long batch_stride;
     long rows;
     int n;
     int count;
     int awaited;
-    int chosen; /* only the vectors that the list chooses */
-    int adds;
 } vector_step;
 
 enum { MEASURED_CHAINS = 8 };
@@ -189,9 +165,8 @@ typedef struct {
 
 /* The first columns are n where there is none. */
 typedef struct {
-    double norm;
-    AFTER_DOUBLE int counts[4]; /* positive, negative, perturbed, regularised */
-    int firsts[4];              /* perturbed, not finite, wrong sign */
+    int counts[4]; /* positive, negative, perturbed, regularised */
+    int firsts[4]; /* perturbed, not finite, wrong sign, small */
 } tally;
 
 DEVICE int least(int a, int b) {
@@ -211,12 +186,7 @@ DEVICE long read_place(GLOBAL const unsigned *table, long index, int kind) {
     return kind == PLACES_LONG ? ((GLOBAL const long *)table)[index] : table[index];
 }
 
-DEVICE double larger_or_nan(double a, double b) {
-    return a > b || __builtin_isnan(a) ? a : b;
-}
-
 DEVICE tally join_tallies(tally a, tally b) {
-    a.norm = larger_or_nan(a.norm, b.norm);
     for (int i = 0; i < 4; i++) {
         a.counts[i] += b.counts[i];
         a.firsts[i] = least(a.firsts[i], b.firsts[i]);

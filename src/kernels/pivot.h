@@ -3,7 +3,15 @@
 #ifndef BERTH_KERNELS_PIVOT_H
 #define BERTH_KERNELS_PIVOT_H
 
-enum { PIVOT_KEPT, PIVOT_REGULARISED, PIVOT_PERTURBED, PIVOT_NOT_FINITE, PIVOT_WRONG_SIGN };
+/* A small pivot is kept too, but a singular matrix may have left it as rounding error. */
+enum {
+    PIVOT_KEPT,
+    PIVOT_SMALL,
+    PIVOT_REGULARISED,
+    PIVOT_PERTURBED,
+    PIVOT_NOT_FINITE,
+    PIVOT_WRONG_SIGN
+};
 
 /* The diagonal entry that is factored in place of `entry`. */
 DEVICE real regularised_diagonal(real entry, int sign, real shift) {
@@ -14,6 +22,7 @@ DEVICE real regularised_diagonal(real entry, int sign, real shift) {
  * the pivot's row of the matrix, and `sign` is the expected one or 0. */
 DEVICE int settle_pivot(real *pivot, real scale, int sign, real threshold, real replacement) {
     const real tiny = sizeof(real) == 8 ? (real)1e-14F : (real)1e-7F;
+    const real small = sizeof(real) == 8 ? (real)1e-9F : (real)1e-5F;
     const real floor = sizeof(real) == 8 ? (real)1e-8F : (real)3e-4F;
     real value = *pivot;
     real direction = (sign ? sign < 0 : value < 0) ? -1 : 1;
@@ -30,7 +39,9 @@ DEVICE int settle_pivot(real *pivot, real scale, int sign, real threshold, real 
         *pivot = direction * (scale > 0 ? floor * scale : 1);
         return PIVOT_PERTURBED;
     }
-    return value * direction < 0 ? PIVOT_WRONG_SIGN : PIVOT_KEPT;
+    return value * direction < 0   ? PIVOT_WRONG_SIGN
+           : size <= small * scale ? PIVOT_SMALL
+                                   : PIVOT_KEPT;
 }
 
 #endif

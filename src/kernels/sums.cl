@@ -1,7 +1,7 @@
 /* Sums of products in a fixed order: result[target] = base[target] - Σ left[l] right[r].
  *
- * They eliminate and solve the scalar columns, and give the residual and the rows' scales. A lane
- * is a thread for each slice, so a group of sums takes up to SLICES work-groups. */
+ * They eliminate and solve the scalar columns. A lane is a thread for each slice, so a group of
+ * sums takes up to SLICES work-groups. */
 
 DEVICE slice add_slices(slice a, slice b) {
     EACH_OF_SLICE(w) {
@@ -36,17 +36,13 @@ DEVICE void read_terms(term *pairs, GLOBAL const unsigned *terms, int first, int
 DEVICE slice add_products(GLOBAL const real *left, GLOBAL const slice *right,
                           GLOBAL const unsigned *terms, int begin, int end, int lanes,
                           const sum_step *step) {
-    const int magnitudes = WIDTH == 1 && step->mode == SUM_MAGNITUDES;
     slice total = {{0}};
     for (int at = begin; at < end; at += AT_ONCE * lanes) {
         term pairs[AT_ONCE];
         read_terms(pairs, terms, at, end, lanes, step);
         EACH_AT_ONCE(u) {
             const real factor = left[pairs[u].left];
-            slice other = {{factor < 0 ? (real)1 : -1}};
-            if (!magnitudes) {
-                other = right[(long)pairs[u].right * SLICES];
-            }
+            const slice other = right[(long)pairs[u].right * SLICES];
             EACH_OF_SLICE(w) {
                 total.at[w] += at + u * lanes < end ? factor * other.at[w] : 0;
             }
@@ -64,8 +60,8 @@ brt_sum_products(GLOBAL slice *result, GLOBAL const slice *base, GLOBAL const re
     const sum_group group = groups[step.first + GROUP / SLICES];
     const int part = THREAD % SLICES;
     left += window_shift(step.left, MEMBER);
-    right += ((MEMBER ^ step.partner) * step.right + VECTOR * step.vector) * SLICES + part;
-    partials += (MEMBER * step.vectors + VECTOR) * step.partials * SLICES + part;
+    right += (MEMBER ^ step.partner) * step.right * SLICES + part;
+    partials += MEMBER * step.partials * SLICES + part;
     const int is_long = group.partial >= 0;
     const int lanes = least(group.lanes, SLICED_ROWS);
     const int lane = THREAD / SLICES & (lanes - 1);
@@ -83,8 +79,8 @@ brt_sum_products(GLOBAL slice *result, GLOBAL const slice *base, GLOBAL const re
             total = add_slices(total, partials[(group.partial + piece) * SLICES]);
         }
     } else if (is_active) {
-        const int begin = starts[sum] + (is_long ? group.count * PIECE : 0);
-        const int end = begin + least(starts[sum + 1] - begin, PIECE);
+        const int begin = starts[sum] + (is_long ? group.count * SEGMENT : 0);
+        const int end = begin + least(starts[sum + 1] - begin, SEGMENT);
         total = add_products(left, right, terms, begin + lane, end, lanes, &step);
     }
     for (int span = lanes / 2; span; span /= 2) {
@@ -97,8 +93,7 @@ brt_sum_products(GLOBAL slice *result, GLOBAL const slice *base, GLOBAL const re
         }
     }
     if (is_last && in_window(step.result, target)) {
-        const long at =
-            (window_shift(step.result, MEMBER) + VECTOR * step.vector + target) * SLICES + part;
+        const long at = (window_shift(step.result, MEMBER) + target) * SLICES + part;
         slice value = {{0}};
         if (step.mode == SUM_SUBTRACTS) {
             value = base[at];

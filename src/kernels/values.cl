@@ -1,43 +1,10 @@
 /* A matrix's values on their way into the factor, and the count of its pivots afterwards. */
 
-/* `lists` starts with each entry's offset into its own remainder. */
-DEVICE double add_listed(double sum, GLOBAL const double *given, GLOBAL const int *lists,
-                         int entry) {
-    for (int at = lists[entry]; at < lists[entry + 1]; at++) {
-        sum += given[lists[at]];
-    }
-    return sum;
-}
-
-/* An entry that breaks symmetry becomes NaN, and the host then finds and names it. */
 KERNEL(THREADS, 1)
-brt_take_values(GLOBAL const double *given, GLOBAL const int *sources, GLOBAL const int *duplicates,
-                GLOBAL const int *mirrors, GLOBAL double *values, values_step step) {
-    if (ITEM >= step.entries) {
-        return;
-    }
-    int entry = (int)ITEM;
-    given += MEMBER * step.given;
-    const int source = step.has_sources ? sources[entry] : entry;
-    double value = source < 0 ? 0 : given[source];
-    if (step.has_duplicates) {
-        value = add_listed(value, given, duplicates, entry);
-    }
-    if (step.has_mirrors) {
-        double mirror = add_listed(0, given, mirrors, entry);
-        double larger = magnitude(value) > magnitude(mirror) ? magnitude(value) : magnitude(mirror);
-        if (!(magnitude(value - mirror) <= step.symmetry_tolerance * larger) || mirror * 0 != 0) {
-            value = __builtin_nan("");
-        }
-    }
-    values[MEMBER * step.entries + entry] = value;
-}
-
-KERNEL(THREADS, 1)
-brt_take_diagonal(GLOBAL const double *given, GLOBAL const int *diagonals, GLOBAL double *values,
-                  values_step step) {
+brt_place_norms(GLOBAL const double *row_norms, GLOBAL const int *column_of, GLOBAL double *scales,
+                values_step step) {
     if (ITEM < step.n) {
-        values[MEMBER * step.entries + diagonals[ITEM]] = given[MEMBER * step.n + ITEM];
+        scales[MEMBER * step.n + column_of[ITEM]] = row_norms[MEMBER * step.n + ITEM];
     }
 }
 
@@ -53,7 +20,7 @@ brt_place_values(GLOBAL const double *values, GLOBAL const unsigned *places, GLO
     const long place = ITEM < step.entries ? read_place(places, ITEM, step.places) : -1;
     if (in_window(step.factor, place)) {
         factor[window_shift(step.factor, MEMBER) + place] =
-            (real)values[MEMBER * step.entries + ITEM];
+            (real)values[MEMBER * step.values + ITEM];
     }
 }
 
@@ -95,22 +62,21 @@ brt_finish_scalars(GLOBAL real *factor, GLOBAL const int *starts, GLOBAL const d
 
 /* One tally for each work-group, which the host adds up. */
 KERNEL(THREADS, 1)
-brt_tally(GLOBAL const real *pivots, GLOBAL const char *outcomes, GLOBAL const double *scales,
-          GLOBAL tally *tallies, values_step step) {
+brt_tally(GLOBAL const real *pivots, GLOBAL const char *outcomes, GLOBAL tally *tallies,
+          values_step step) {
     SHARED tally all[THREADS];
     int n = step.n;
-    tally own = {0, {0, 0, 0, 0}, {n, n, n, n}};
+    tally own = {{0, 0, 0, 0}, {n, n, n, n}};
     for (long at = ITEM; at < n; at += (long)GROUPS * THREADS) {
         int column = (int)at;
         int outcome = outcomes[MEMBER * n + at];
         int counted = outcome != PIVOT_PERTURBED && outcome != PIVOT_NOT_FINITE;
         real pivot = pivots[MEMBER * n + at];
-        tally one = {scales[MEMBER * n + at],
-                     {counted && pivot > 0, counted && pivot < 0, outcome == PIVOT_PERTURBED,
-                      outcome == PIVOT_REGULARISED},
-                     {outcome == PIVOT_PERTURBED ? column : n,
-                      outcome == PIVOT_NOT_FINITE ? column : n,
-                      outcome == PIVOT_WRONG_SIGN ? column : n, n}};
+        tally one = {
+            {counted && pivot > 0, counted && pivot < 0, outcome == PIVOT_PERTURBED,
+             outcome == PIVOT_REGULARISED},
+            {outcome == PIVOT_PERTURBED ? column : n, outcome == PIVOT_NOT_FINITE ? column : n,
+             outcome == PIVOT_WRONG_SIGN ? column : n, outcome == PIVOT_SMALL ? column : n}};
         own = join_tallies(own, one);
     }
     all[THREAD] = own;

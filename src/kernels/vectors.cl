@@ -1,7 +1,7 @@
-/* The caller's vectors, into the solve's rows and back, and the arithmetic of refinement. */
+/* The caller's vectors, into the solve's rows and back. */
 
-DEVICE long vector_start(vector_layout layout, long vector, int n) {
-    return (layout.first + MEMBER * layout.stride + vector) * n;
+DEVICE long column_start(const vector_step *step, long column) {
+    return step->offset + MEMBER * step->batch_stride + column * step->n;
 }
 
 #define EACH_TURN(turn) UNROLLED for (int turn = 0; turn < SLICES; turn++)
@@ -23,10 +23,9 @@ brt_load_rows(GLOBAL const double *b, GLOBAL const int *column_of, GLOBAL slice 
         columns[turn] = unknown < step.n ? column_of[unknown] : -1;
         EACH_OF_SLICE(w) {
             const int side = part * SLICE + w;
-            values[turn].at[w] =
-                unknown < step.n && side < step.count
-                    ? as_written((real)b[vector_start(step.from, side, step.n) + unknown])
-                    : 0;
+            values[turn].at[w] = unknown < step.n && side < step.count
+                                     ? as_written((real)b[column_start(&step, side) + unknown])
+                                     : 0;
         }
     }
     slice blank;
@@ -59,45 +58,9 @@ brt_store_rows(GLOBAL const slice *rows, GLOBAL const int *column_of, GLOBAL dou
     EACH_TURN(turn) {
         EACH_OF_SLICE(w) {
             if (unknown_in_turn(turn) < step.n && part * SLICE + w < step.count) {
-                x[vector_start(step.to, part * SLICE + w, step.n) + unknown_in_turn(turn)] =
+                x[column_start(&step, part * SLICE + w) + unknown_in_turn(turn)] =
                     values[turn].at[w];
             }
         }
-    }
-}
-
-KERNEL(THREADS, 1)
-brt_move_vectors(GLOBAL const double *from, GLOBAL double *to, GLOBAL const char *chosen,
-                 vector_step step) {
-    if (ITEM < step.n && (!step.chosen || chosen[MEMBER * step.count + VECTOR])) {
-        GLOBAL double *entry = to + vector_start(step.to, VECTOR, step.n) + ITEM;
-        double value = from[vector_start(step.from, VECTOR, step.n) + ITEM];
-        *entry = step.adds ? *entry + value : value;
-    }
-}
-
-/* Three norms for each work-group, of which the host takes the largest. */
-KERNEL(THREADS, 1)
-brt_find_norms(GLOBAL const double *residual, GLOBAL const double *x, GLOBAL const double *b,
-               GLOBAL double *norms, vector_step step) {
-    SHARED double all[3][THREADS];
-    const long start = vector_start(step.from, VECTOR, step.n);
-    double own[3] = {0, 0, 0};
-    for (long at = start + ITEM; at < start + step.n; at += (long)GROUPS * THREADS) {
-        own[0] = larger_or_nan(own[0], magnitude(residual[at]));
-        own[1] = larger_or_nan(own[1], magnitude(x[at]));
-        own[2] = larger_or_nan(own[2], magnitude(b[at]));
-    }
-    UNROLLED for (int i = 0; i < 3; i++) {
-        all[i][THREAD] = own[i];
-    }
-    for (int span = THREADS / 2; span; span /= 2) {
-        BARRIER();
-        for (int i = 0; i < 3 && THREAD < span; i++) {
-            all[i][THREAD] = larger_or_nan(all[i][THREAD], all[i][THREAD + span]);
-        }
-    }
-    for (int i = 0; i < 3 && !THREAD; i++) {
-        norms[((MEMBER * step.count + VECTOR) * GROUPS + GROUP) * 3 + i] = all[i][0];
     }
 }

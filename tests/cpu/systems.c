@@ -5,9 +5,10 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "sparse/analysis/order/order.h"
-#include "sparse/backend.h"
+#include "sparse/factor/factor.h"
 
 #include <math.h>
+#include <string.h>
 
 double random_value(uint64_t *seed) {
     *seed = *seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
@@ -18,7 +19,7 @@ static int32_t random_unknown(int32_t n, uint64_t *seed) {
     return (int32_t)((random_value(seed) + 1) / 2 * n);
 }
 
-static void join(test_system *system, int32_t n, int32_t a, int32_t b, uint64_t *seed) {
+static void couple(test_system *system, int32_t n, int32_t a, int32_t b, uint64_t *seed) {
     if (a == b || a >= n || b >= n) {
         return;
     }
@@ -40,18 +41,18 @@ static void fill_triplets(test_system *system, system_shape shape, uint64_t seed
     }
     for (int32_t i = 0; i < n; i++) {
         for (int32_t step = 1; side && step <= side * side; step *= side) {
-            join(system, n, i, i / step % side + 1 < side ? i + step : i, &seed);
+            couple(system, n, i, i / step % side + 1 < side ? i + step : i, &seed);
         }
         for (int32_t k = 1; k <= shape.band; k++) {
-            join(system, n, i, i + k, &seed);
+            couple(system, n, i, i + k, &seed);
         }
         for (int32_t k = 1; k <= shape.dense_rows; k++) {
-            join(system, n, i, n - k, &seed);
+            couple(system, n, i, n - k, &seed);
         }
     }
     for (int32_t k = 0; k < shape.random; k++) {
         int32_t a = random_unknown(n, &seed);
-        join(system, n, a, random_unknown(n, &seed), &seed);
+        couple(system, n, a, random_unknown(n, &seed), &seed);
     }
 }
 
@@ -78,13 +79,30 @@ test_system make_system(system_shape shape, uint64_t seed) {
                                  .threads = 1};
     berth_ordering used;
     berth_error error;
-    assert_ok(brt_pattern_build(&matrix, 1, &system.pattern, &error), &error);
+    assert_ok(brt_import_symmetric(&matrix, 1, &system.matrix, &error), &error);
+    system.pattern = system.matrix.triangle;
     assert_ok(brt_order(&system.pattern, &request, &system.elimination, &used, &error), &error);
     return system;
 }
 
+void store_values(const test_system *system, const double *given, double *values,
+                  double *row_norms) {
+    const brt_matrix *m = &system->matrix;
+    double *gathered;
+    berth_error error;
+    assert_ok(brt_gather_on_host(m, NULL, given, 1, &gathered, &error), &error);
+    memcpy(values, gathered, (size_t)m->entries * sizeof *values);
+    brt_free(gathered);
+    for (int32_t row = 0; row < m->n; row++) {
+        row_norms[row] = 0;
+        for (int32_t k = m->rows.rowptr[row]; k < m->rows.rowptr[row + 1]; k++) {
+            row_norms[row] += fabs(values[m->rows.value_index[k]]);
+        }
+    }
+}
+
 void free_system(test_system *system) {
-    brt_pattern_free(&system->pattern);
+    brt_release_matrix(&system->matrix);
     brt_elimination_free(&system->elimination);
     brt_free(system->rows);
     brt_free(system->columns);

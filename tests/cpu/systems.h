@@ -3,6 +3,7 @@
 #define BERTH_TESTS_CPU_SYSTEMS_H
 
 #include "sparse/analysis/symbolic/elimination.h"
+#include "sparse/matrix/matrix.h"
 
 typedef struct {
     int32_t n;
@@ -14,7 +15,8 @@ typedef struct {
 } system_shape;
 
 typedef struct {
-    brt_pattern pattern;
+    brt_matrix matrix;
+    brt_pattern pattern; /* that matrix's */
     brt_elimination elimination;
     int32_t count; /* the triplets, of which the first n are the diagonal */
     int32_t *rows;
@@ -28,6 +30,11 @@ double random_value(uint64_t *seed);
 
 /* Diagonally dominant, so the diagonal's signs are those of the pivots. */
 test_system make_system(system_shape shape, uint64_t seed);
+
+/* Puts one set of the triplets' values in the order that a factor takes, and finds its rows' norms.
+ */
+void store_values(const test_system *system, const double *given, double *values,
+                  double *row_norms);
 void free_system(test_system *system);
 
 #endif

@@ -1,16 +1,15 @@
-/* The CPU back end, called as the life cycle calls it. */
+/* The CPU's factor, called as the driver calls it. */
 #include "support/support.h"
 
 #include "base/memory.h"
 #include "cpu/systems.h"
-#include "sparse/backend.h"
+#include "sparse/factor/factor.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const brt_backend *const cpu = &brt_cpu_backend;
-static const brt_columns one_column = {.stride = 1, .count = 1};
+static const brt_factor_ops *const cpu = &brt_cpu_factor_ops;
 static berth_error error;
 
 /* Between them: scalar chains, stars, forests, every small width, and fronts of several panels. */
@@ -27,19 +26,29 @@ static const system_shape shapes[] = {
 };
 static const system_shape cube = {.n = 2744, .grid_side = 14};
 
-static void *start(const test_system *system, brt_problem problem) {
-    problem.pattern = &system->pattern;
-    problem.threads = problem.threads ? problem.threads : 2;
-    problem.batch = problem.batch ? problem.batch : 1;
-    problem.right_hand_sides = problem.right_hand_sides ? problem.right_hand_sides : 1;
+/* What the factors read: room for the largest of the tests' matrices. */
+static double stored[2300000];
+static double row_norms[30000];
+
+static void *start(const test_system *system, brt_factor_spec spec) {
+    spec.pattern = &system->pattern;
+    spec.value_stride = system->pattern.entries;
+    spec.threads = spec.threads ? spec.threads : 2;
+    spec.batch = spec.batch ? spec.batch : 1;
+    spec.columns = spec.columns ? spec.columns : 1;
     void *self;
     brt_needs needs;
-    assert_ok(cpu->plan(&problem, &system->elimination, &self, &needs, &error), &error);
+    assert_ok(cpu->plan(&spec, &system->elimination, &self, &needs, &error), &error);
     assert_true(needs.stored_entries >= system->elimination.entries);
-    assert_true(needs.host_bytes > 8 * needs.stored_entries * problem.batch);
-    assert_int_equal(needs.columns, problem.right_hand_sides);
-    assert_ok(cpu->reserve(self, &error), &error);
+    assert_true(needs.host_bytes > 8 * needs.stored_entries * spec.batch);
+    assert_ok(cpu->reserve(self, stored, row_norms, &error), &error);
     return self;
+}
+
+static berth_status factor(void *self, const test_system *system, const double *values,
+                           brt_pivot_stats *stats) {
+    store_values(system, values, stored, row_norms);
+    return cpu->factor(self, stats, &error);
 }
 
 static double *random_vector(int64_t count, uint64_t seed) {
@@ -76,12 +85,12 @@ static double residual_norm(const test_system *system, const double *b, const do
 /* Factors and solves, checks the inertia and the residual, and returns x. */
 static double *solve_checked(const test_system *system, int threads) {
     int32_t n = system->pattern.n;
-    void *self = start(system, (brt_problem){.threads = threads, .rule.signs = system->signs});
+    void *self = start(system, (brt_factor_spec){.threads = threads, .rule.signs = system->signs});
     double *b = random_vector(n, 7);
     double *x = BRT_NEW(double, n);
-    brt_factor_result result;
-    assert_ok(cpu->factor(self, system->values, &result, &error), &error);
-    assert_ok(cpu->solve(self, b, x, &one_column, &error), &error);
+    brt_pivot_stats result;
+    assert_ok(factor(self, system, system->values, &result), &error);
+    assert_ok(cpu->solve(self, BRT_PLAIN, brt_vector(b, n), brt_vector(x, n), &error), &error);
     int64_t negative = 0;
     for (int32_t i = 0; i < n; i++) {
         negative += system->signs[i] < 0;
@@ -89,7 +98,7 @@ static double *solve_checked(const test_system *system, int threads) {
     assert_int_equal(result.negative, negative);
     assert_int_equal(result.positive, n - negative);
     assert_int_equal(result.first_wrong_sign, -1);
-    assert_true(residual_norm(system, b, x) <= 1e-13 * (result.norm * largest(x, n) + 1));
+    assert_true(residual_norm(system, b, x) <= 1e-13 * (largest(row_norms, n) * largest(x, n) + 1));
     cpu->destroy(self);
     brt_free(b);
     return x;
@@ -110,37 +119,10 @@ static void every_shape_solves_to_the_same_bits_on_any_threads(void **state) {
     }
 }
 
-/* Equal terms round the same way, so a plain sum of the last row is wrong by about 1e-12. */
-static void a_long_row_refines_to_the_target(void **state) {
-    (void)state;
-    enum { N = 100000 };
-    test_system system = make_system((system_shape){.n = N, .dense_rows = 1}, 1);
-    double *x = BRT_NEW(double, N);
-    for (int32_t e = 0; e < system.count; e++) {
-        system.values[e] = e < N - 1 ? 1 : e == N - 1 ? -1 : 0.1;
-        x[e % N] = e % N < N - 1 ? 1.1 : 0.1 * (N - 1) - 1;
-    }
-    void *self = start(&system, (brt_problem){0});
-    brt_factor_result result;
-    brt_norms norms;
-    assert_ok(cpu->factor(self, system.values, &result, &error), &error);
-    assert_ok(cpu->begin(self, x, &one_column, &norms, &error), &error);
-    assert_ok(cpu->correct(self, (bool[]){true}, &norms, &error), &error);
-    assert_ok(cpu->end(self, x, &one_column, &error), &error);
-    assert_true(norms.residual <= 1e-15 * result.norm);
-    for (int32_t i = 0; i < N; i++) {
-        assert_true(fabs(x[i] - 1) <= 1e-14);
-    }
-    cpu->destroy(self);
-    brt_free(x);
-    free_system(&system);
-}
-
 static berth_status try_plan(const test_system *system, void **self) {
-    brt_problem problem = {
-        .pattern = &system->pattern, .threads = 2, .batch = 1, .right_hand_sides = 1};
+    brt_factor_spec spec = {.pattern = &system->pattern, .threads = 2, .batch = 1, .columns = 1};
     brt_needs needs;
-    return cpu->plan(&problem, &system->elimination, self, &needs, &error);
+    return cpu->plan(&spec, &system->elimination, self, &needs, &error);
 }
 
 static void each_kernel_set_solves_every_width(void **state) {
@@ -185,7 +167,6 @@ static void unknown_kernels_are_refused(void **state) {
 static void batches_and_columns_give_the_bits_of_single_solves(void **state) {
     (void)state;
     enum { BATCH = 3, STRIDE = 6 };
-    const brt_columns columns = {.first = 1, .stride = STRIDE, .count = 4};
     test_system system = make_system(cube, 2);
     int64_t n = cube.n;
     double *values = BRT_NEW(double, (int64_t)BATCH *system.count);
@@ -194,71 +175,33 @@ static void batches_and_columns_give_the_bits_of_single_solves(void **state) {
     }
     double *b = random_vector(n * BATCH * STRIDE, 3);
     double *x = random_vector(n * BATCH * STRIDE, 3);
-    brt_factor_result results[BATCH];
-    void *batch = start(&system, (brt_problem){.batch = BATCH, .right_hand_sides = 5});
-    assert_ok(cpu->factor(batch, values, results, &error), &error);
-    assert_ok(cpu->solve(batch, x, x, &columns, &error), &error);
-    assert_true(results[2].norm == 4 * results[0].norm);
+    brt_pivot_stats results[BATCH];
+    void *batch = start(&system, (brt_factor_spec){.batch = BATCH, .columns = 5});
+    for (int64_t m = 0; m < BATCH; m++) {
+        store_values(&system, values + m * system.count, stored + m * system.pattern.entries,
+                     row_norms + m * n);
+    }
+    const brt_dense block = {x, {n, n, STRIDE * n}, n, 4, BATCH};
+    assert_ok(cpu->factor(batch, results, &error), &error);
+    assert_ok(cpu->solve(batch, BRT_PLAIN, block, block, &error), &error);
 
-    void *single = start(&system, (brt_problem){0});
+    void *single = start(&system, (brt_factor_spec){0});
     for (int64_t v = 0; v < (int64_t)BATCH * STRIDE; v++) {
-        assert_ok(cpu->factor(single, values + v / STRIDE * system.count, results, &error), &error);
+        assert_ok(factor(single, &system, values + v / STRIDE * system.count, results), &error);
         if (v % STRIDE >= 1 && v % STRIDE <= 4) {
-            assert_ok(cpu->solve(single, b + v * n, b + v * n, &one_column, &error), &error);
+            const brt_dense vector = brt_vector(b + v * n, n);
+            assert_ok(cpu->solve(single, BRT_PLAIN, vector, vector, &error), &error);
         }
     }
     assert_memory_equal(x, b, (size_t)n * BATCH * STRIDE * sizeof *x);
 
-    values[2 * system.count + 5] = NAN;
-    assert_int_equal(cpu->factor(batch, values, results, &error), BERTH_NOT_FINITE);
-    assert_contains(error.message, "member 2");
+    stored[2 * system.pattern.entries + 5] = NAN;
+    assert_ok(cpu->factor(batch, results, &error), &error);
+    assert_true(results[1].first_not_finite < 0 && results[2].first_not_finite >= 0);
     cpu->destroy(batch);
     cpu->destroy(single);
     brt_free(values);
     brt_free(b);
-    brt_free(x);
-    free_system(&system);
-}
-
-/* The shift spoils the factor, so that each correction has something to gain. */
-static void corrections_converge_and_can_be_undone(void **state) {
-    (void)state;
-    test_system system = make_system(cube, 4);
-    int32_t n = cube.n;
-    const brt_columns columns = {.stride = 2, .count = 2};
-    void *self = start(&system, (brt_problem){.rule.shift = 1e-4, .right_hand_sides = 2});
-    double *b = random_vector(2L * n, 5);
-    double *plain = BRT_NEW(double, 2L * n);
-    double *x = BRT_NEW(double, 2L * n);
-    brt_factor_result result;
-    brt_norms norms[2];
-    assert_ok(cpu->factor(self, system.values, &result, &error), &error);
-
-    fail_allocation(0);
-    assert_ok(cpu->refactor_diagonal(self, system.values, &result, &error), &error);
-    assert_ok(cpu->solve(self, b, plain, &columns, &error), &error);
-    assert_ok(cpu->begin(self, b, &columns, norms, &error), &error);
-    brt_norms first = norms[1];
-    assert_ok(cpu->correct(self, (bool[]){true, true}, norms, &error), &error);
-    assert_ok(cpu->undo(self, (bool[]){true, false}, &error), &error);
-    for (int step = 0; step < 3; step++) {
-        assert_ok(cpu->correct(self, (bool[]){false, true}, norms, &error), &error);
-    }
-    assert_ok(cpu->end(self, x, &columns, &error), &error);
-    assert_int_equal(tally_allocations().calls, 0);
-
-    assert_memory_equal(x, plain, (size_t)n * sizeof *x);
-    assert_true(first.residual > 1e-6);
-    assert_true(fabs(first.residual - residual_norm(&system, b + n, plain + n)) < 1e-14);
-    assert_true(first.b == largest(b + n, n) && norms[1].x == largest(x + n, n));
-    assert_true(norms[1].residual < 1e-14 && residual_norm(&system, b + n, x + n) < 1e-14);
-
-    b[3] = NAN;
-    assert_ok(cpu->begin(self, b, &columns, norms, &error), &error);
-    assert_true(isnan(norms[0].b) && isnan(norms[0].residual) && !isnan(norms[1].residual));
-    cpu->destroy(self);
-    brt_free(b);
-    brt_free(plain);
     brt_free(x);
     free_system(&system);
 }
@@ -277,27 +220,31 @@ static void bad_pivots_are_counted_and_named(void **state) {
     test_system system = make_system(cube, 6);
     int32_t early = system.elimination.order[0];
     int32_t late = system.elimination.order[cube.n - 1];
-    brt_factor_result result;
-    void *self = start(&system, (brt_problem){.rule.signs = system.signs});
+    brt_pivot_stats result;
+    void *self = start(&system, (brt_factor_spec){.rule.signs = system.signs});
     cut_off(&system, early);
     cut_off(&system, late);
-    assert_ok(cpu->factor(self, system.values, &result, &error), &error);
+    assert_ok(factor(self, &system, system.values, &result), &error);
     assert_int_equal(result.perturbed, 2);
     assert_int_equal(result.positive + result.negative, cube.n - 2);
     assert_int_equal(result.first_perturbed, early);
 
-    system.values[early] = INFINITY;
-    assert_int_equal(cpu->refactor_diagonal(self, system.values, &result, &error),
-                     BERTH_NOT_FINITE);
+    system.values[early] = system.signs[early];
+    system.values[late] = system.signs[late] * 1e-10;
+    store_values(&system, system.values, stored, row_norms);
+    row_norms[late] = 1;
+    assert_ok(cpu->factor(self, &result, &error), &error);
+    assert_int_equal(result.first_small, late);
+
     system.values[early] = system.signs[early];
     system.values[late] = -system.signs[late];
-    assert_ok(cpu->refactor_diagonal(self, system.values, &result, &error), &error);
+    assert_ok(factor(self, &system, system.values, &result), &error);
     assert_int_equal(result.perturbed, 0);
     assert_int_equal(result.first_wrong_sign, late);
     cpu->destroy(self);
 
-    self = start(&system, (brt_problem){.rule = {system.signs, 0, 1e-9, 1e-3}});
-    assert_ok(cpu->factor(self, system.values, &result, &error), &error);
+    self = start(&system, (brt_factor_spec){.rule = {system.signs, 0, 1e-9, 1e-3}});
+    assert_ok(factor(self, &system, system.values, &result), &error);
     assert_int_equal(result.regularised, 1);
     assert_int_equal(result.first_wrong_sign, -1);
     cpu->destroy(self);
@@ -308,9 +255,9 @@ static void an_overflow_names_its_pivot(void **state) {
     (void)state;
     test_system system =
         make_system((system_shape){.n = 2, .band = 1, .ordering = BERTH_ORDER_NATURAL}, 1);
-    brt_factor_result result;
-    void *self = start(&system, (brt_problem){0});
-    assert_ok(cpu->factor(self, (double[]){1e295, 1, 1e305}, &result, &error), &error);
+    brt_pivot_stats result;
+    void *self = start(&system, (brt_factor_spec){0});
+    assert_ok(factor(self, &system, (double[]){1e295, 1, 1e305}, &result), &error);
     assert_int_equal(result.first_not_finite, 1);
     cpu->destroy(self);
     free_system(&system);
@@ -326,11 +273,11 @@ static void a_cancelled_factorisation_can_be_repeated(void **state) {
     (void)state;
     test_system system = make_system(cube, 8);
     int calls = 0;
-    brt_factor_result result;
-    void *self = start(&system, (brt_problem){.progress = {cancel_once, &calls}});
-    assert_int_equal(cpu->factor(self, system.values, &result, &error), BERTH_CANCELLED);
+    brt_pivot_stats result;
+    void *self = start(&system, (brt_factor_spec){.progress = {cancel_once, &calls}});
+    assert_int_equal(factor(self, &system, system.values, &result), BERTH_CANCELLED);
     assert_int_equal(calls, 1);
-    assert_ok(cpu->factor(self, system.values, &result, &error), &error);
+    assert_ok(factor(self, &system, system.values, &result), &error);
     assert_int_equal(result.perturbed, 0);
     cpu->destroy(self);
     free_system(&system);
@@ -345,8 +292,8 @@ static void every_failed_allocation_is_reported_and_leaks_nothing(void **state) 
         fail_allocation(k);
         status = try_plan(&system, &self);
         if (!status) {
-            status = cpu->reserve(self, &error);
-            assert_ok(cpu->reserve(self, &error), &error);
+            status = cpu->reserve(self, stored, row_norms, &error);
+            assert_ok(cpu->reserve(self, stored, row_norms, &error), &error);
             cpu->destroy(self);
         }
         assert_int_equal(status, tally_allocations().calls >= k ? BERTH_OUT_OF_MEMORY : BERTH_OK);
@@ -362,13 +309,11 @@ static void every_failed_allocation_is_reported_and_leaks_nothing(void **state) 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_shape_solves_to_the_same_bits_on_any_threads),
-        cmocka_unit_test(a_long_row_refines_to_the_target),
         WITH_KERNELS("portable"),
         WITH_KERNELS("avx2"),
         WITH_KERNELS("avx512"),
         cmocka_unit_test_teardown(unknown_kernels_are_refused, forget_kernels),
         cmocka_unit_test(batches_and_columns_give_the_bits_of_single_solves),
-        cmocka_unit_test(corrections_converge_and_can_be_undone),
         cmocka_unit_test(bad_pivots_are_counted_and_named),
         cmocka_unit_test(an_overflow_names_its_pivot),
         cmocka_unit_test(a_cancelled_factorisation_can_be_repeated),

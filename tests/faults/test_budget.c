@@ -1,6 +1,6 @@
 /* Plans against the memory that there is. The host's and the driver's figures are doubles. */
 #include "base/numbers.h"
-#include "sparse/placement/budget.h"
+#include "sparse/driver/placement/budget.h"
 #include "sparse/systems.h"
 
 #include <berth/devices.h>
@@ -43,7 +43,7 @@ static int start_afresh(void **state) {
 static const char *refusal(int64_t device_mib, int64_t host_mib) {
     static berth_error error;
     brt_needs needs = {.device_bytes = device_mib * BRT_MIB, .host_bytes = host_mib * BRT_MIB};
-    return brt_check_budget(&on_gpu, &needs, &error) == BERTH_OUT_OF_MEMORY ? error.message : "";
+    return brt_check_budget(&on_gpu, &needs, 0, &error) == BERTH_OUT_OF_MEMORY ? error.message : "";
 }
 
 static void a_refusal_gives_both_numbers(void **state) {
@@ -72,7 +72,7 @@ static void the_least_figure_bounds_the_plan(void **state) {
     on_gpu.chosen.available_bytes = BRT_GIB;
     assert_in_range(brt_device_limit(&on_gpu, 0), 800 * BRT_MIB, 1023 * BRT_MIB);
     on_gpu.memory_limit = 500 * BRT_MIB;
-    assert_int_equal(brt_device_limit(&on_gpu, 100 * BRT_MIB), 400 * BRT_MIB);
+    assert_int_equal(brt_device_limit(&on_gpu, 100 * BRT_MIB), 500 * BRT_MIB);
     driver_bytes = -1;
     assert_int_equal(brt_device_limit(&(brt_place){.gpu = on_gpu.gpu}, 0), 0);
 }

@@ -1,7 +1,7 @@
 /* Vetting and remembering GPUs. Discovery is a double, which shows the CPU's OpenCL as a GPU. */
 #include "faults/failing_opencl.h"
 #include "faults/one_gpu.h"
-#include "sparse/placement/survey.h"
+#include "sparse/driver/placement/survey.h"
 #include "support/support.h"
 
 #include <berth/sparse.h>

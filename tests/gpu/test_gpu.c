@@ -1,4 +1,4 @@
-/* The GPU back end in pieces and as L D U: test-gpu [opencl|cuda] [small]. */
+/* A GPU's factor in pieces and as L D U: test-gpu [opencl|cuda] [small]. */
 #include "support/support.h"
 
 #include "base/memory.h"
@@ -17,7 +17,7 @@
 
 enum { SKIPPED = 77 };
 
-static const brt_backend *const backend = &brt_gpu_backend;
+static const brt_factor_ops *const backend = &brt_gpu_factor_ops;
 static brt_gpu_request request = {.api = BRT_OPENCL, .index = -1};
 static brt_gpu *gpu;
 static berth_error error;
@@ -34,10 +34,11 @@ static const system_shape shapes[] = {
 
 typedef struct {
     test_system system;
-    brt_problem problem;
+    brt_factor_spec spec;
     brt_needs needs;
     brt_gpu_state *self;
-    double *values; /* a set for each member, or the lower and the upper triangle */
+    double *values;     /* a set for each member, or the lower and the upper triangle */
+    void *on_device[3]; /* the stored values, their rows' norms, and the vectors */
 } fixture;
 
 static double *random_vector(int64_t count, uint64_t seed) {
@@ -49,12 +50,33 @@ static double *random_vector(int64_t count, uint64_t seed) {
 }
 
 static berth_status plan(fixture *f) {
-    f->problem.pattern = &f->system.pattern;
-    f->problem.gpu = gpu;
-    f->problem.threads = 2;
-    f->problem.batch = (int)brt_max(f->problem.batch, 1);
-    f->problem.right_hand_sides = (int)brt_max(f->problem.right_hand_sides, 1);
-    return backend->plan(&f->problem, &f->system.elimination, (void **)&f->self, &f->needs, &error);
+    f->spec.pattern = &f->system.pattern;
+    f->spec.value_stride = f->system.pattern.entries;
+    f->spec.gpu = gpu;
+    f->spec.threads = 2;
+    f->spec.batch = (int)brt_max(f->spec.batch, 1);
+    f->spec.columns = (int)brt_max(f->spec.columns, 1);
+    return backend->plan(&f->spec, &f->system.elimination, (void **)&f->self, &f->needs, &error);
+}
+
+static void put_values(fixture *f) {
+    const brt_pattern *pattern = &f->system.pattern;
+    const int64_t counts[] = {pattern->entries, pattern->n, (int64_t)pattern->n * f->spec.columns};
+    double *host[] = {BRT_NEW(double, counts[0]), BRT_NEW(double, counts[1])};
+    for (int i = 0; i < 3; i++) {
+        assert_ok(brt_gpu_allocate(gpu, 8 * counts[i] * f->self->members, &f->on_device[i], &error),
+                  &error);
+    }
+    for (int64_t member = 0; member < f->self->members; member++) {
+        store_values(&f->system, f->values + member * f->system.count, host[0], host[1]);
+        for (int i = 0; i < 2; i++) {
+            assert_ok(brt_gpu_upload(gpu, f->on_device[i], 8 * counts[i] * member, host[i],
+                                     8 * counts[i], &error),
+                      &error);
+        }
+    }
+    brt_free(host[0]);
+    brt_free(host[1]);
 }
 
 /* Later sets shrink the entries beside the diagonal, each differently, so they stay dominant. */
@@ -65,14 +87,16 @@ static void factor(fixture *f) {
         const bool is_kept = i < count || i % count < f->system.pattern.n;
         f->values[i] = f->system.values[i % count] * (is_kept ? 1 : f->values[i]);
     }
-    brt_factor_result results[3];
-    assert_ok(backend->reserve(f->self, &error), &error);
-    assert_ok(backend->factor(f->self, f->values, results, &error), &error);
+    brt_pivot_stats results[3];
+    put_values(f);
+    gpu->peak_bytes = 0;
+    assert_ok(backend->reserve(f->self, f->on_device[0], f->on_device[1], &error), &error);
+    assert_ok(backend->factor(f->self, results, &error), &error);
     int64_t negative = 0;
     for (int32_t i = 0; i < f->system.pattern.n; i++) {
         negative += f->system.signs[i] < 0;
     }
-    for (int member = 0; member < f->problem.batch; member++) {
+    for (int member = 0; member < f->spec.batch; member++) {
         assert_int_equal(results[member].negative, negative);
         assert_int_equal(results[member].perturbed, 0);
     }
@@ -95,22 +119,24 @@ static void assert_solution(const fixture *f, const double *lower, const double 
         }
     }
     for (int32_t i = 0; i < system->pattern.n; i++) {
-        assert_true(fabs(residual[i]) < (f->problem.precision == BERTH_SINGLE ? 1e-3 : 1e-12));
+        assert_true(fabs(residual[i]) < (f->spec.precision == BERTH_SINGLE ? 1e-3 : 1e-12));
     }
     brt_free(turn);
 }
 
 static void assert_solves(const fixture *f, int count, bool transposed) {
     const int64_t n = f->system.pattern.n;
-    const int64_t vectors = (int64_t)count * f->problem.batch;
-    const brt_columns columns = {.stride = count, .count = count, .transposed = transposed};
+    const int64_t vectors = (int64_t)count * f->spec.batch;
+    const brt_dense block = brt_block_at(f->on_device[2], 0, n, count, f->spec.batch);
     double *b = random_vector(vectors * n, 7);
     double *x = BRT_NEW(double, vectors *n);
-    assert_ok(backend->solve(f->self, b, x, &columns, &error), &error);
+    assert_ok(brt_gpu_upload(gpu, block.base, 0, b, 8 * vectors * n, &error), &error);
+    assert_ok(backend->solve(f->self, transposed, block, block, &error), &error);
+    assert_ok(brt_gpu_download(gpu, block.base, 0, x, 8 * vectors * n, &error), &error);
     for (int64_t v = 0; v < vectors; v++) {
         const double *lower = f->values + (transposed ? 1 : v / count) * f->system.count;
         const double *upper =
-            f->problem.is_lu ? f->values + (transposed ? 0 : f->system.count) : lower;
+            f->spec.is_lu ? f->values + (transposed ? 0 : f->system.count) : lower;
         assert_solution(f, lower, upper, b + v * n, x + v * n);
     }
     brt_free(b);
@@ -119,12 +145,14 @@ static void assert_solves(const fixture *f, int count, bool transposed) {
 
 /* Also checks that the device held just what the plan said, and then frees the fixture. */
 static void check(fixture *f) {
-    gpu->peak_bytes = 0;
     factor(f);
     assert_solves(f, 1, false);
-    assert_solves(f, f->needs.columns, f->problem.is_lu);
-    assert_int_equal(brt_gpu_peak_bytes(gpu), f->needs.device_bytes);
+    assert_solves(f, f->spec.columns, f->spec.is_lu);
     backend->destroy(f->self);
+    assert_int_equal(brt_gpu_peak_bytes(gpu) - gpu->held_bytes, f->needs.device_bytes);
+    for (int i = 0; i < 3; i++) {
+        brt_gpu_release(gpu, f->on_device[i]);
+    }
     assert_int_equal(gpu->held_bytes, 0);
     brt_free(f->values);
     free_system(&f->system);
@@ -140,11 +168,11 @@ static void plan_in_pieces(fixture *f, int share, bool on_host) {
     assert_ok(plan(f), &error);
     assert_int_equal(f->needs.streamed_bytes, 0);
     if (on_host) {
-        f->problem.memory_limit = brt_gpu_group_bytes(gpu, f->self->bytes, ARRAY_COUNT);
+        f->spec.memory_limit = brt_gpu_group_bytes(gpu, f->self->bytes, ARRAY_COUNT);
         backend->destroy(f->self);
         assert_ok(plan(f), &error);
         assert_true(f->needs.streamed_bytes > 0);
-        assert_true(f->needs.device_bytes <= f->problem.memory_limit);
+        assert_true(f->needs.device_bytes <= f->spec.memory_limit);
     }
     gpu->traits.largest_array_bytes = largest;
     assert_true(f->self->plan.pieces.count > 2);
@@ -161,7 +189,7 @@ static void every_shape_solves_in_pieces(void **state) {
 
 static void a_batch_with_several_sides_solves_in_pieces(void **state) {
     (void)state;
-    fixture f = {.system = make_system(cube, 1), .problem = {.batch = 3, .right_hand_sides = 5}};
+    fixture f = {.system = make_system(cube, 1), .spec = {.batch = 3, .columns = 5}};
     plan_in_pieces(&f, 5, true);
     check(&f);
 }
@@ -170,7 +198,7 @@ static void a_single_precision_factor_solves_in_pieces(void **state) {
     (void)state;
     /* Its floats must outgrow the 2 MiB that CUDA rounds the limit up to. */
     fixture f = {.system = make_system((system_shape){.n = 10648, .grid_side = 22}, 2),
-                 .problem.precision = BERTH_SINGLE};
+                 .spec.precision = BERTH_SINGLE};
     plan_in_pieces(&f, 5, true);
     check(&f);
 }
@@ -179,7 +207,7 @@ static void every_shape_solves_as_lu_both_ways(void **state) {
     (void)state;
     for (size_t s = 0; s < 2 * BRT_LENGTH(shapes); s++) {
         fixture f = {.system = make_system(shapes[s / 2], s),
-                     .problem = {.is_lu = true, .right_hand_sides = 3}};
+                     .spec = {.is_lu = true, .columns = 3}};
         if (s % 2) {
             plan_in_pieces(&f, 4, true);
         } else {
@@ -194,10 +222,10 @@ static void a_limit_keeps_what_it_can_on_the_device(void **state) {
     fixture f = {.system = make_system((system_shape){.n = 27000, .grid_side = 30}, 4)};
     assert_ok(plan(&f), &error);
     const int64_t factor_bytes = f.self->bytes[ARRAY_FACTOR];
-    f.problem.memory_limit = f.needs.device_bytes - factor_bytes * 3 / 4;
+    f.spec.memory_limit = f.needs.device_bytes - factor_bytes * 3 / 4;
     backend->destroy(f.self);
     assert_ok(plan(&f), &error);
-    assert_in_range(f.needs.device_bytes, f.problem.memory_limit * 3 / 4, f.problem.memory_limit);
+    assert_in_range(f.needs.device_bytes, f.spec.memory_limit * 3 / 4, f.spec.memory_limit);
     assert_in_range(f.needs.streamed_bytes, 1, factor_bytes * 3 / 4);
     assert_true(f.needs.host_bytes > f.needs.streamed_bytes);
     check(&f);
@@ -205,11 +233,11 @@ static void a_limit_keeps_what_it_can_on_the_device(void **state) {
 
 static void too_low_a_limit_is_refused_with_both_numbers(void **state) {
     (void)state;
-    fixture f = {.system = make_system(cube, 5), .problem.memory_limit = BRT_MIB / 2};
+    fixture f = {.system = make_system(cube, 5), .spec.memory_limit = BRT_MIB / 2};
     assert_int_equal(plan(&f), BERTH_OUT_OF_MEMORY);
     assert_contains(error.message, "may use 0.5 MiB");
     const double least = strtod(strstr(error.message, "needs ") + strlen("needs "), NULL);
-    f.problem.memory_limit = (int64_t)((least + 0.1) * BRT_MIB);
+    f.spec.memory_limit = (int64_t)((least + 0.1) * BRT_MIB);
     assert_ok(plan(&f), &error);
     check(&f);
 }
@@ -218,7 +246,7 @@ static void a_small_lu_solves_in_pieces(void **state) {
     (void)state;
     fixture f = {.system =
                      make_system((system_shape){.n = 260, .random = 150, .dense_rows = 70}, 6),
-                 .problem.is_lu = true};
+                 .spec.is_lu = true};
     plan_in_pieces(&f, 1000, true);
     check(&f);
 }

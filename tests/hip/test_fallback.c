@@ -1,7 +1,7 @@
 /* `auto` on a card that HIP and OpenCL both show. Discovery is a double, HIP is the stand-in,
  * OpenCL is PoCL, and a GPU is predicted to be all but free. */
 #include "faults/one_gpu.h"
-#include "sparse/placement/predict.h"
+#include "sparse/driver/placement/predict.h"
 #include "sparse/systems.h"
 
 #include <stdlib.h>
@@ -13,7 +13,7 @@ berth_status __wrap_brt_gpu_measure(brt_gpu *gpu, double *flops_per_ms, double *
     return BERTH_OK;
 }
 
-double __wrap_brt_gpu_job_ms(const brt_job *job, const brt_elimination *shape,
+double __wrap_brt_gpu_job_ms(const brt_workload *job, const brt_elimination *shape,
                              const brt_gpu_record *gpu) {
     (void)job, (void)shape;
     return 1 / gpu->flops_per_ms;

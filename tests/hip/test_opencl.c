@@ -1,6 +1,6 @@
 /* OpenCL as a small card has it: PoCL, under the layer of small_card.c. */
 #include "device/opencl.h"
-#include "sparse/solver.h"
+#include "sparse/driver/solver.h"
 
 #include "hip/programs.h"
 #include "sparse/systems.h"

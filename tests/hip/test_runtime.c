@@ -1,5 +1,5 @@
 /* The HIP driver in a program that uses HIP itself. It is linked with a stand-in. */
-#include "sparse/placement/budget.h"
+#include "sparse/driver/placement/budget.h"
 
 #include "hip/programs.h"
 #include "hip/stand-in/machine.h"

@@ -1,5 +1,5 @@
 /* Bits, memory and device arrays, on each way to a pivoted factor. */
-#include "sparse/solver.h"
+#include "sparse/driver/solver.h"
 
 #include "methods/checks.h"
 

@@ -1,5 +1,7 @@
 #include "patterns.h"
 
+#include "sparse/matrix/matrix.h"
+
 #include "support/support.h"
 
 #include <stdlib.h>
@@ -26,9 +28,12 @@ brt_pattern finish_pattern(int32_t n) {
                            .column_indices = columns,
                            .entries = edges};
     edges = 0;
-    brt_pattern pattern;
+    brt_matrix stored;
     berth_error error;
-    assert_ok(brt_pattern_build(&matrix, 1, &pattern, &error), &error);
+    assert_ok(brt_import_symmetric(&matrix, 1, &stored, &error), &error);
+    const brt_pattern pattern = stored.triangle;
+    stored.triangle = (brt_pattern){0};
+    brt_release_matrix(&stored);
     return pattern;
 }
 

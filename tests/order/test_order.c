@@ -1,6 +1,7 @@
 #include "patterns.h"
 #include "sparse/analysis/order/order.h"
 #include "sparse/matrix/market.h"
+#include "sparse/matrix/matrix.h"
 #include "support/support.h"
 
 #include <math.h>
@@ -313,16 +314,16 @@ static void real_matrices_fill_about_as_little_as_under_metis_and_amd(void **sta
     };
     for (size_t k = 0; k < sizeof known / sizeof *known; k++) {
         berth_matrix matrix;
-        brt_pattern pattern;
+        brt_matrix stored;
         berth_error error;
         assert_ok(brt_read_matrix(corpus_path(known[k].path), 1, &matrix, &error), &error);
-        assert_ok(brt_pattern_build(&matrix, 1, &pattern, &error), &error);
+        assert_ok(brt_import_symmetric(&matrix, 1, &stored, &error), &error);
         brt_matrix_free(&matrix);
-        assert_in_range(shape_of(&pattern, for_a_gpu, BERTH_ORDER_DISSECTION).entries, 1,
+        assert_in_range(shape_of(&stored.triangle, for_a_gpu, BERTH_ORDER_DISSECTION).entries, 1,
                         1.05 * known[k].metis);
-        assert_in_range(shape_of(&pattern, for_a_cpu, BERTH_ORDER_MINIMUM_DEGREE).entries, 1,
-                        1.15 * known[k].amd);
-        brt_pattern_free(&pattern);
+        assert_in_range(shape_of(&stored.triangle, for_a_cpu, BERTH_ORDER_MINIMUM_DEGREE).entries,
+                        1, 1.15 * known[k].amd);
+        brt_release_matrix(&stored);
     }
 }
 

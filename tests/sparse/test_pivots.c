@@ -40,7 +40,7 @@ static void a_norm_that_overflows_excuses_no_answer(void **state) {
         factored(small_system(2, 1, (double[]){1.5e308, 1e308, -1.5e308}), OPTIONS());
     double x[2];
     REFUSED(berth_solve(solver, (double[]){1e-300, 1e-300}, x, 1, &error), BERTH_INACCURATE,
-            "stays at 1.0e+00");
+            "underflows");
     berth_solver_free(solver);
 }
 

@@ -1,5 +1,5 @@
 /* Bits, memory and device arrays, for every method. */
-#include "sparse/solver.h"
+#include "sparse/driver/solver.h"
 
 #include "toolbox/suite.h"
 

@@ -1,7 +1,7 @@
 /* What the headers promise about threads. The thread sanitizer runs this too. */
 #include "support/support.h"
 
-#include "sparse/trial.h"
+#include "cli/known_systems.h"
 
 #include <berth/devices.h>
 

@@ -9,6 +9,7 @@ from ._errors import (
     NotConvergedError,
     OutOfMemoryError,
     SingularError,
+    SingularWarning,
 )
 from ._options import Options, Statistics
 from ._solver import Solver, solve
@@ -21,6 +22,7 @@ __all__ = [
     "Options",
     "OutOfMemoryError",
     "SingularError",
+    "SingularWarning",
     "Solver",
     "Statistics",
     "__version__",

@@ -31,6 +31,10 @@ class DeviceError(Error):
     """The device or its driver is absent, cannot do the job, or failed."""
 
 
+class SingularWarning(RuntimeWarning):
+    """The matrix is singular, so the answer is one of many."""
+
+
 KINDS: dict[type[Error], str] = {
     InputError: "NULL_POINTER BAD_INDEX NOT_FINITE WRONG_SIZE BAD_OPTION NOT_SYMMETRIC BAD_FILE",
     SingularError: "FAILED_PIVOT SINGULAR INACCURATE",

@@ -104,8 +104,10 @@ class Statistics:
     pivot_pairs: int
     pivoted: bool
     inertia_certain: bool
+    singular: bool
     refinement_steps: int
     backward_error: float
+    componentwise_error: float
 
     preconditioner: Preconditioner
     iterations: int
@@ -131,5 +133,5 @@ def to_field(name: str, value: Any) -> Any:
 
 def to_statistics(fields: dict[str, Any]) -> Statistics:
     fields |= {name: WORDS[name][fields[name]] for name in fields.keys() & WORDS}
-    fields |= {name: bool(fields[name]) for name in ("pivoted", "inertia_certain")}
+    fields |= {name: bool(fields[name]) for name in ("pivoted", "inertia_certain", "singular")}
     return Statistics(**fields)

@@ -1,6 +1,7 @@
 """The solver's life cycle."""
 
 import os
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from ._arrays import (
     require_shape,
     stream_handle,
 )
-from ._errors import Error, InputError
+from ._errors import Error, InputError, SingularWarning
 from ._lock import SolverLock
 from ._matrix import Compressed, Pattern, Sparse, compressed
 from ._options import Options, Statistics, to_field, to_statistics
@@ -152,10 +153,13 @@ class Solver:
             with self._lock:
                 wait = self._join(library.place(b))
                 addresses = library.address(b), library.address(x)
-                _core.solve(self._handle, options, *addresses, count, wait)
+                is_singular = _core.solve(self._handle, options, *addresses, count, wait)
         except Error as error:
             error.x = x if error.status in STATUSES_WITH_AN_ANSWER else None
             raise
+        if is_singular:
+            message = "the matrix is singular to working precision, so this is one answer of many"
+            warnings.warn(message, SingularWarning, stacklevel=2)
         return x
 
     @property

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core, _solver
 from ._arrays import address_of
-from ._errors import InputError
+from ._errors import InputError, SingularError
 
 __all__ = ["Solver"]
 
@@ -22,19 +22,22 @@ def upper_triangle(A: Any, upper: bool) -> Any:
     return A.copy() if upper else sp.triu(A, format="csc")
 
 
-def factor(upper: Any, device: str) -> _solver.Solver:
-    return _solver.Solver(
-        upper, kind="symmetric", device=device, refuse_tiny_pivots=True, refinement_steps=0
-    )
-
-
 class Solver:
     """Factors the symmetric matrix whose upper triangle is A's; `upper` says that A has no other
-    entries. There is no refinement, and a zero or tiny pivot raises RuntimeError."""
+    entries. A singular matrix raises RuntimeError.
+
+    Without pivoting, a quasi-definite matrix loses as many digits as its tiny diagonal entries
+    grow the others, and whether they do is a matter of the ordering. So solves are refined.
+    """
 
     def __init__(self, A: Any, upper: bool = False) -> None:
         self._upper = upper_triangle(A, upper)
-        self._solver = factor(self._upper, "auto")
+        self._solver = _solver.Solver(self._upper, kind="symmetric")
+        self._refuse_singular()
+
+    def _refuse_singular(self) -> None:
+        if self._solver.statistics.pivoted and (zeros := self._solver.inertia[2]):
+            raise SingularError(f"the matrix is singular: {zeros} of its pivots are zero")
 
     def solve(self, b: ArrayLike) -> NDArray[np.float64]:
         return np.asarray(self._solver.solve(np.ravel(b)))
@@ -43,15 +46,18 @@ class Solver:
         triangle = upper_triangle(Anew, upper)
         self._solver.update(triangle)
         self._upper = triangle
+        self._refuse_singular()
 
     def factors(self) -> tuple[Any, NDArray[np.float64], NDArray[np.int32]]:
-        """(L, d, p) such that A[p][:, p] = (I + L) diag(d) (I + L).T. A factor that is on a GPU is
-        made again on the CPU."""
-        solver = (
-            self._solver if self._solver.statistics.device == "cpu" else factor(self._upper, "cpu")
-        )
+        """(L, d, p) such that A[p][:, p] = (I + L) diag(d) (I + L).T. A factor that is pivoted, or
+        on a GPU, is made again on the CPU, where a zero or tiny pivot raises RuntimeError."""
+        solver, facts = self._solver, self._solver.statistics
+        if facts.pivoted or facts.device != "cpu":
+            solver = _solver.Solver(
+                self._upper, kind="symmetric", device="cpu", refuse_tiny_pivots=True
+            )
+        n = solver.shape[0]
         with solver._lock:
-            n = sum(_core.inertia(solver._handle))  # which raises if there is no factor
             count = _core.read_factor(solver._handle, 0, 0, 0, 0, 0)
             order, rows, columns = (np.empty(size, np.int32) for size in (n, count, count))
             d, values = np.empty(n), np.empty(count)

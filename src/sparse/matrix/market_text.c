@@ -4,8 +4,8 @@
 #include "base/numbers.h"
 #include "os/pool.h"
 #include "sparse/matrix/decimal.h"
+#include "sparse/matrix/entries.h"
 #include "sparse/matrix/lines.h"
-#include "sparse/matrix/pattern.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,264 +1,92 @@
-/* From any of the caller's layouts to the sorted lower triangle. */
 #include "sparse/matrix/pattern.h"
 
-#include "base/error.h"
 #include "base/memory.h"
-#include "base/numbers.h"
-#include "os/pool.h"
 
-#include <stdbool.h>
-#include <stdlib.h>
-#include <string.h>
-
-enum { LEAST_THREADED_ENTRIES = 100000, LONGEST_INSERTION_SORT = 32, COLUMNS_PER_TASK = 1024 };
-
-/* A given entry, folded into the lower triangle. Keys sort by row, then lower values before their
- * mirrors, then the caller's order. */
-typedef uint64_t entry_key;
-#define MIRROR_BIT (UINT64_C(1) << 31)
-
-static int32_t row_of(entry_key key) {
-    return (int32_t)(key >> 32);
+static bool start_counting(int32_t n, int32_t entries, brt_csr *csr) {
+    *csr = (brt_csr){n, entries, BRT_NEW_ZEROED(int32_t, (int64_t)n + 1), BRT_NEW(int32_t, entries),
+                     BRT_NEW(int32_t, entries)};
+    return csr->rowptr && csr->columns && csr->value_index;
 }
 
-static int32_t source_of(entry_key key) {
-    return (int32_t)(key & INT32_MAX);
-}
-
-typedef struct {
-    int32_t entries;
-    int32_t duplicates;
-    int32_t mirrors;
-} tally;
-
-typedef struct {
-    const berth_matrix *matrix;
-    int32_t n;
-    int32_t given;
-    int threads;
-    int32_t *columns; /* of each key, until the keys are grouped */
-    entry_key *keys;
-    int32_t *key_starts; /* n + 1 */
-    tally *before;       /* n + 1: what the earlier columns hold */
-    brt_pattern *pattern;
-} builder;
-
-/* Leaves in `columns` the compressed column or row that each entry belongs to. */
-static void expand_starts(void *context, int64_t first, int64_t end, int thread) {
-    (void)thread;
-    const builder *build = context;
-    const berth_matrix *matrix = build->matrix;
-    for (int32_t line = (int32_t)first; line < end; line++) {
-        int64_t stop = brt_index_at(matrix->starts, matrix->index_bits, line + 1) - matrix->base;
-        for (int64_t k = brt_index_at(matrix->starts, matrix->index_bits, line) - matrix->base;
-             k < stop; k++) {
-            build->columns[k] = line;
-        }
+/* Turns each row's count, in rowptr[row + 1], into its start. Filling the row moves that on to its
+ * end. */
+static void start_filling(brt_csr *csr) {
+    for (int32_t row = 0, start = 0; row < csr->n; row++) {
+        const int32_t count = csr->rowptr[row + 1];
+        csr->rowptr[row + 1] = start;
+        start += count;
     }
 }
 
-/* In the caller's base. */
-typedef struct {
-    int64_t row;
-    int64_t column;
-} position;
-
-static inline position position_of(const builder *build, int32_t k) {
-    const berth_matrix *matrix = build->matrix;
-    int64_t index = brt_index_at(matrix->indices, matrix->index_bits, k);
-    if (matrix->layout == BERTH_TRIPLETS) {
-        return (position){index, brt_index_at(matrix->column_indices, matrix->index_bits, k)};
-    }
-    int64_t line = build->columns[k] + matrix->base;
-    return matrix->layout == BERTH_CSC ? (position){index, line} : (position){line, index};
+static inline void append(brt_csr csr, int32_t row, int32_t column, int32_t value_index) {
+    const int32_t at = csr.rowptr[row + 1]++;
+    csr.columns[at] = column;
+    csr.value_index[at] = value_index;
 }
 
-static void make_keys(void *context, int64_t first, int64_t end, int thread) {
-    (void)thread;
-    const builder *build = context;
-    const berth_matrix *matrix = build->matrix;
-    for (int32_t k = (int32_t)first; k < end; k++) {
-        position at = position_of(build, k);
-        bool is_mirror = at.row < at.column && matrix->triangle == BERTH_BOTH;
-        build->columns[k] = (int32_t)(brt_min(at.row, at.column) - matrix->base);
-        build->keys[k] = (entry_key)(brt_max(at.row, at.column) - matrix->base) << 32 |
-                         (is_mirror ? MIRROR_BIT : 0) | (entry_key)k;
-    }
-}
-
-static bool group_by_column(builder *build) {
-    int32_t *starts = build->key_starts;
-    bool grouped = true;
-    for (int32_t k = 0; k < build->given; k++) {
-        starts[build->columns[k] + 1]++;
-        grouped &= k == 0 || build->columns[k - 1] <= build->columns[k];
-    }
-    for (int32_t column = 0; column < build->n; column++) {
-        starts[column + 1] += starts[column];
-    }
-    if (grouped) {
-        return true;
-    }
-    entry_key *moved = BRT_NEW(entry_key, build->given);
-    if (!moved) {
+bool brt_whole_rows(const brt_pattern *triangle, brt_csr *rows) {
+    const brt_pattern t = *triangle;
+    if (!start_counting(t.n, t.entries - t.n + t.entries, rows)) {
         return false;
     }
-    for (int32_t k = 0; k < build->given; k++) {
-        moved[starts[build->columns[k]]++] = build->keys[k];
+    for (int32_t e = 0; e < t.entries; e++) {
+        rows->rowptr[t.rows[e] + 1]++;
     }
-    memmove(starts + 1, starts, (size_t)build->n * sizeof *starts);
-    starts[0] = 0;
-    brt_free(build->keys);
-    build->keys = moved;
+    for (int32_t j = 0; j < t.n; j++) {
+        rows->rowptr[j + 1] += t.starts[j + 1] - t.starts[j] - 1;
+    }
+    start_filling(rows);
+    const brt_csr whole = *rows;
+    for (int32_t j = 0; j < t.n; j++) {
+        const int32_t first = t.starts[j];
+        const int32_t end = t.starts[j + 1];
+        const int32_t shift = whole.rowptr[j + 1] - first;
+        whole.rowptr[j + 1] = end + shift;
+        whole.columns[first + shift] = j;
+        whole.value_index[first + shift] = first;
+        for (int32_t e = first + 1; e < end; e++) {
+            whole.columns[e + shift] = t.rows[e];
+            whole.value_index[e + shift] = e;
+            append(whole, t.rows[e], j, e);
+        }
+    }
     return true;
 }
 
-static int compare_keys(const void *left, const void *right) {
-    entry_key a = *(const entry_key *)left;
-    entry_key b = *(const entry_key *)right;
-    return (a > b) - (a < b);
-}
-
-static void sort_keys(entry_key *keys, int32_t count) {
-    for (int32_t k = 1; k < count; k++) {
-        entry_key key = keys[k];
-        if (keys[k - 1] < key) {
-            continue;
-        }
-        if (count > LONGEST_INSERTION_SORT) {
-            qsort(keys, (size_t)count, sizeof *keys, compare_keys);
-            return;
-        }
-        int32_t place = k;
-        for (; place > 0 && keys[place - 1] > key; place--) {
-            keys[place] = keys[place - 1];
-        }
-        keys[place] = key;
-    }
-}
-
-/* Adds a sorted column to `used`, and writes it into `pattern` unless that is NULL. */
-static inline tally merge_column(const builder *build, int32_t column, tally used,
-                                 brt_pattern *pattern) {
-    int32_t k = build->key_starts[column];
-    int32_t end = build->key_starts[column + 1];
-    for (int32_t row = column;; row = row_of(build->keys[k])) {
-        int32_t entry = used.entries++;
-        int32_t source = -1;
-        for (; k < end && row_of(build->keys[k]) == row; k++) {
-            bool is_mirror = build->keys[k] & MIRROR_BIT;
-            if (!is_mirror && source < 0) {
-                source = source_of(build->keys[k]);
-                continue;
-            }
-            int32_t link = is_mirror ? used.mirrors++ : used.duplicates++;
-            if (pattern) {
-                brt_link *links = is_mirror ? pattern->mirrors : pattern->duplicates;
-                links[link] = (brt_link){entry, source_of(build->keys[k])};
-            }
-        }
-        if (pattern) {
-            pattern->rows[entry] = row;
-            pattern->sources[entry] = source;
-        }
-        if (k == end) {
-            return used;
-        }
-    }
-}
-
-static void sort_columns(void *context, int64_t first, int64_t end, int thread) {
-    (void)thread;
-    const builder *build = context;
-    for (int32_t column = (int32_t)first; column < end; column++) {
-        int32_t start = build->key_starts[column];
-        sort_keys(build->keys + start, build->key_starts[column + 1] - start);
-        build->before[column + 1] = merge_column(build, column, (tally){0}, NULL);
-    }
-}
-
-static void write_columns(void *context, int64_t first, int64_t end, int thread) {
-    (void)thread;
-    const builder *build = context;
-    for (int32_t column = (int32_t)first; column < end; column++) {
-        build->pattern->starts[column] = build->before[column].entries;
-        merge_column(build, column, build->before[column], build->pattern);
-    }
-}
-
-static bool fill_pattern(builder *build) {
-    brt_pattern *pattern = build->pattern;
-    tally *before = build->before;
-    brt_parallel_for(build->threads, build->n, COLUMNS_PER_TASK, sort_columns, build);
-    before[0] = (tally){0};
-    for (int32_t column = 0; column < build->n; column++) {
-        before[column + 1].entries += before[column].entries;
-        before[column + 1].duplicates += before[column].duplicates;
-        before[column + 1].mirrors += before[column].mirrors;
-    }
-
-    pattern->entries = before[build->n].entries;
-    pattern->duplicate_count = before[build->n].duplicates;
-    pattern->mirror_count = before[build->n].mirrors;
-    pattern->starts = BRT_NEW(int32_t, build->n + 1);
-    pattern->rows = BRT_NEW(int32_t, pattern->entries);
-    pattern->sources = BRT_NEW(int32_t, pattern->entries);
-    pattern->duplicates = BRT_NEW(brt_link, pattern->duplicate_count);
-    pattern->mirrors = BRT_NEW(brt_link, pattern->mirror_count);
-    if (!pattern->starts || !pattern->rows || !pattern->sources || !pattern->duplicates ||
-        !pattern->mirrors) {
+bool brt_transpose(const brt_csr *square, brt_csr *transpose) {
+    if (!start_counting(square->n, square->entries, transpose)) {
         return false;
     }
-    brt_parallel_for(build->threads, build->n, COLUMNS_PER_TASK, write_columns, build);
-    pattern->starts[build->n] = pattern->entries;
+    for (int32_t k = 0; k < square->entries; k++) {
+        transpose->rowptr[square->columns[k] + 1]++;
+    }
+    start_filling(transpose);
+    for (int32_t row = 0; row < square->n; row++) {
+        for (int32_t k = square->rowptr[row]; k < square->rowptr[row + 1]; k++) {
+            append(*transpose, square->columns[k], row, brt_value_index(square, k));
+        }
+    }
     return true;
 }
 
-static berth_status run_builder(builder *build, berth_error *error) {
-    build->columns = BRT_NEW(int32_t, build->given);
-    build->keys = BRT_NEW(entry_key, build->given);
-    build->key_starts = BRT_NEW_ZEROED(int32_t, build->n + 1);
-    build->before = BRT_NEW(tally, build->n + 1);
-    if (!build->columns || !build->keys || !build->key_starts || !build->before) {
-        return brt_no_memory(error, "the matrix's pattern");
+int32_t brt_line_of(const int32_t *offsets, int32_t lines, int32_t entry) {
+    int32_t first = 0;
+    for (int32_t end = lines; end - first > 1;) {
+        const int32_t middle = first + (end - first) / 2;
+        *(offsets[middle] <= entry ? &first : &end) = middle;
     }
-    if (build->matrix->layout != BERTH_TRIPLETS) {
-        brt_parallel_for(build->threads, build->n, BRT_EVEN_RANGES, expand_starts, build);
-    }
-    brt_parallel_for(build->threads, build->given, BRT_EVEN_RANGES, make_keys, build);
-    return group_by_column(build) && fill_pattern(build)
-               ? BERTH_OK
-               : brt_no_memory(error, "the matrix's pattern");
-}
-
-berth_status brt_pattern_build(const berth_matrix *matrix, int threads, brt_pattern *pattern,
-                               berth_error *error) {
-    builder build = {
-        .matrix = matrix, .given = (int32_t)brt_entry_count(matrix), .pattern = pattern};
-    build.n = (int32_t)matrix->rows;
-    build.threads = build.given >= LEAST_THREADED_ENTRIES && threads > 1 ? threads : 1;
-    *pattern = (brt_pattern){.n = build.n,
-                             .given = build.given,
-                             .both_triangles = matrix->triangle == BERTH_BOTH,
-                             .layout = matrix->layout,
-                             .triangle = matrix->triangle,
-                             .base = matrix->base};
-    berth_status status = run_builder(&build, error);
-    brt_free(build.columns);
-    brt_free(build.keys);
-    brt_free(build.key_starts);
-    brt_free(build.before);
-    if (status) {
-        brt_pattern_free(pattern);
-    }
-    return status;
+    return first;
 }
 
 void brt_pattern_free(brt_pattern *pattern) {
     brt_free(pattern->starts);
     brt_free(pattern->rows);
-    brt_free(pattern->sources);
-    brt_free(pattern->duplicates);
-    brt_free(pattern->mirrors);
     *pattern = (brt_pattern){0};
+}
+
+void brt_csr_free(brt_csr *csr) {
+    brt_free(csr->rowptr);
+    brt_free(csr->columns);
+    brt_free(csr->value_index);
+    *csr = (brt_csr){0};
 }

@@ -2,7 +2,7 @@
 #ifndef BERTH_SPARSE_ORDER_COARSEN_H
 #define BERTH_SPARSE_ORDER_COARSEN_H
 
-#include "sparse/analysis/order/graph.h"
+#include "sparse/matrix/graph.h"
 
 typedef struct {
     brt_graph graph;

@@ -2,7 +2,7 @@
 #ifndef BERTH_SPARSE_ORDER_CUT_H
 #define BERTH_SPARSE_ORDER_CUT_H
 
-#include "sparse/analysis/order/graph.h"
+#include "sparse/matrix/graph.h"
 
 enum { BRT_LEFT, BRT_RIGHT, BRT_SEPARATOR };
 

@@ -1,7 +1,7 @@
 #ifndef BERTH_SPARSE_ORDER_MINIMUM_DEGREE_H
 #define BERTH_SPARSE_ORDER_MINIMUM_DEGREE_H
 
-#include "sparse/analysis/order/graph.h"
+#include "sparse/matrix/graph.h"
 
 /* Orders the first `count` vertices. The others are a halo: they will be eliminated later, and
  * count only as neighbours. Edges between two of them may be left out.

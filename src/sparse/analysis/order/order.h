@@ -2,8 +2,8 @@
 #ifndef BERTH_SPARSE_ORDER_ORDER_H
 #define BERTH_SPARSE_ORDER_ORDER_H
 
-#include "sparse/progress.h"
-#include "sparse/speeds.h"
+#include "base/progress.h"
+#include "sparse/analysis/symbolic/speeds.h"
 
 typedef struct {
     berth_ordering method;

@@ -2,7 +2,7 @@
 #ifndef BERTH_SPARSE_ORDER_REDUCE_H
 #define BERTH_SPARSE_ORDER_REDUCE_H
 
-#include "sparse/analysis/order/graph.h"
+#include "sparse/matrix/graph.h"
 
 typedef struct {
     brt_graph reduced;

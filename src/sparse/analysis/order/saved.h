@@ -4,6 +4,8 @@
 
 #include "sparse/matrix/pattern.h"
 
+#include <berth/berth.h>
+
 /* Writes the file whole or not at all. Given back to brt_order, an elimination's order makes the
  * same elimination. */
 berth_status brt_save_ordering(const char *path, const brt_pattern *pattern, const int32_t *order,

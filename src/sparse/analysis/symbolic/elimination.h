@@ -2,7 +2,7 @@
 #ifndef BERTH_SPARSE_SYMBOLIC_ELIMINATION_H
 #define BERTH_SPARSE_SYMBOLIC_ELIMINATION_H
 
-#include "sparse/analysis/order/graph.h"
+#include "sparse/matrix/graph.h"
 
 typedef struct {
     int32_t n;

@@ -1,5 +1,7 @@
 #include "sparse/analysis/transform/front.h"
 
+#include "base/numbers.h"
+
 #include <math.h>
 
 /* The least that a pivot may be, as a share of the largest entry in its column. */
@@ -40,15 +42,15 @@ static void bring(brt_front *f, int32_t row, int32_t column, int32_t to) {
 
 static brt_pivot *record_next(brt_front *f, brt_pivot_record *record) {
     int32_t unknown = f->columns[f->done];
-    record->pivots->order[record->chosen++] = unknown;
-    record->pivots->of[unknown].row = record->start->of[f->rows[f->done++]].row;
-    return &record->pivots->of[unknown];
+    record->transform->order[record->chosen++] = unknown;
+    record->transform->of[unknown].row = record->start->of[f->rows[f->done++]].row;
+    return &record->transform->of[unknown];
 }
 
 static void drop_next(brt_front *f, brt_pivot_record *record) {
-    brt_pivots *pivots = record->pivots;
-    pivots->first_dropped = pivots->dropped++ ? pivots->first_dropped : f->columns[f->done];
-    pivots->inertia[2]++;
+    brt_transform *transform = record->transform;
+    transform->first_null = transform->null_pivots++ ? transform->first_null : f->columns[f->done];
+    transform->inertia[2]++;
     record_next(f, record)->own = 0;
 }
 
@@ -67,7 +69,7 @@ static void eliminate_next(brt_front *f, brt_pivot_record *record) {
             record->work_left -= size - k;
         }
     }
-    record->pivots->inertia[fabs(pivot) <= DOUBTFUL ? 2 : pivot < 0]++;
+    record->transform->inertia[fabs(pivot) <= DOUBTFUL ? 2 : pivot < 0]++;
     record_next(f, record);
 }
 
@@ -150,9 +152,9 @@ static void eliminate_pair(brt_front *f, int32_t k, int32_t r, rotation by,
     eliminate_next(f, record);
     bring(f, r, r, f->done);
     eliminate_next(f, record);
-    record->pivots->of[first] = (brt_pivot){first, second, -1, by.cosine, by.sine};
-    record->pivots->of[second] = (brt_pivot){second, first, first, by.cosine, -by.sine};
-    record->pivots->pairs++;
+    record->transform->of[first] = (brt_pivot){first, second, -1, by.cosine, by.sine};
+    record->transform->of[second] = (brt_pivot){second, first, first, by.cosine, -by.sine};
+    record->transform->pairs++;
 }
 
 static void try_symmetric(brt_front *f, int32_t k, brt_pivot_record *record) {
@@ -170,6 +172,14 @@ static void try_symmetric(brt_front *f, int32_t k, brt_pivot_record *record) {
     }
 }
 
+static void report(brt_pivot_record *record) {
+    const double done = (double)record->chosen / record->transform->n;
+    if (brt_report(record->progress, "pivoting", done, record->error)) {
+        record->is_cancelled = true;
+        record->work_left = 0;
+    }
+}
+
 void brt_eliminate_front(brt_front *front, bool is_root, brt_pivot_record *record) {
     for (int32_t before = -1; front->done > before;) {
         before = front->done;
@@ -177,6 +187,7 @@ void brt_eliminate_front(brt_front *front, bool is_root, brt_pivot_record *recor
              k = (int32_t)brt_max(k + 1, front->done)) {
             record->work_left -= front->size;
             (record->is_symmetric ? try_symmetric : try_column)(front, k, record);
+            report(record);
         }
     }
     while (is_root && front->done < front->summed) {

@@ -1,8 +1,8 @@
 /* Threshold pivoting within one dense frontal matrix. */
-#ifndef BERTH_SPARSE_PIVOTING_FRONT_H
-#define BERTH_SPARSE_PIVOTING_FRONT_H
+#ifndef BERTH_SPARSE_TRANSFORM_FRONT_H
+#define BERTH_SPARSE_TRANSFORM_FRONT_H
 
-#include "sparse/analysis/transform/pivots.h"
+#include "sparse/analysis/transform/transform.h"
 
 /* Rows and columns are named by the unknowns of the search's start. */
 typedef struct {
@@ -15,11 +15,14 @@ typedef struct {
 } brt_front;
 
 typedef struct {
-    const brt_pivots *start;
-    brt_pivots *pivots;
+    const brt_transform *start;
+    brt_transform *transform;
     bool is_symmetric;
     int32_t chosen;   /* how much of the order is known */
     double work_left; /* in multiplications; elimination stops when it runs out */
+    const brt_progress *progress;
+    berth_error *error;
+    bool is_cancelled; /* which also ends the work */
 } brt_pivot_record;
 
 /* Eliminates what it safely can. The rest of the summed part is delayed, or at a root dropped. */

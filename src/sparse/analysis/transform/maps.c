@@ -1,4 +1,5 @@
-#include "sparse/analysis/transform/maps.h"
+/* The change of variables as sparse matrices, and the pattern that it gives. */
+#include "sparse/analysis/transform/transform.h"
 
 #include "base/memory.h"
 
@@ -51,38 +52,37 @@ static void free_collector(collector *c) {
 
 typedef void term_lister(const void *context, collector *c);
 
-static void plan_map(brt_machine *machine, int64_t count, term_lister *list, const void *context,
-                     brt_map *map) {
+static bool make_map(int64_t count, term_lister *list, const void *context, brt_map *map) {
     collector c;
-    if (start_counting(&c, count)) {
-        list(context, &c);
-        BRT_TABLE(machine, map->weights, c.terms);
+    if (!start_counting(&c, count)) {
+        return false;
     }
-    if (c.next && (c.weights = map->weights) && start_storing(&c)) {
+    list(context, &c);
+    const bool has_room = start_storing(&c) && (c.weights = BRT_NEW(double, c.terms));
+    if (has_room) {
         list(context, &c);
-        brt_plan_product(machine, (brt_rows){c.count, c.next - 1, c.sources, NULL}, &map->sums);
-    } else {
-        brt_machine_lacks_memory(machine);
     }
-    free_collector(&c);
+    *map = (brt_map){{c.count, (int32_t)c.terms, c.next - 1, c.sources, NULL}, c.weights};
+    return has_room;
 }
 
 typedef struct {
-    const brt_pivots *pivots;
+    const brt_transform *transform;
     bool of_rows;
     bool is_transposed;
 } vector_map;
 
 /* M's row or column u takes a share of one of A's. */
 static void offer_term(const vector_map *map, collector *c, int32_t u, int32_t line, double share) {
-    const double *scales = map->of_rows ? map->pivots->row_scales : map->pivots->column_scales;
+    const double *scales =
+        map->of_rows ? map->transform->row_scales : map->transform->column_scales;
     offer(c, map->is_transposed ? line : u, map->is_transposed ? u : line, share * scales[line]);
 }
 
 static void list_vector_terms(const void *context, collector *c) {
     const vector_map *map = context;
-    for (int32_t u = 0; u < map->pivots->n; u++) {
-        const brt_pivot *pivot = &map->pivots->of[u];
+    for (int32_t u = 0; u < map->transform->n; u++) {
+        const brt_pivot *pivot = &map->transform->of[u];
         offer_term(map, c, u, map->of_rows ? pivot->row : u, pivot->own);
         if (pivot->other != 0) {
             offer_term(map, c, u, pivot->partner, pivot->other);
@@ -90,18 +90,17 @@ static void list_vector_terms(const void *context, collector *c) {
     }
 }
 
-void brt_plan_vector_maps(brt_machine *machine, const brt_pivots *pivots, bool of_rows,
-                          brt_map *map, brt_map *transpose) {
-    plan_map(machine, pivots->n, list_vector_terms, &(vector_map){pivots, of_rows, false}, map);
-    plan_map(machine, pivots->n, list_vector_terms, &(vector_map){pivots, of_rows, true},
-             transpose);
+static bool map_vectors(const brt_transform *transform, bool of_rows, bool is_transposed,
+                        brt_map *map) {
+    return make_map(transform->n, list_vector_terms,
+                    &(vector_map){transform, of_rows, is_transposed}, map);
 }
 
 typedef struct {
-    const brt_stored_matrix *matrix;
-    const brt_pivots *pivots;
+    const brt_matrix *matrix;
+    const brt_transform *transform;
     const brt_pattern *pattern; /* NULL while that is being found */
-    const int32_t *turns;       /* each unknown's place in the pivot order */
+    const int32_t *positions;   /* each unknown's place in the pivot order */
 } value_map;
 
 static int32_t entry_at(const brt_pattern *pattern, int32_t row, int32_t column) {
@@ -112,10 +111,10 @@ static int32_t entry_at(const brt_pattern *pattern, int32_t row, int32_t column)
     return first;
 }
 
-/* M's entry at row p and column q takes `weight` times the matrix's entry k. */
+/* M's entry at row p and column q takes `weight` times the matrix's value k. */
 static inline void offer_entry(const value_map *map, collector *c, int32_t p, int32_t q, int32_t k,
                                double weight) {
-    bool is_symmetric = map->matrix->form.is_symmetric;
+    bool is_symmetric = map->matrix->is_symmetric;
     if (is_symmetric && p < q) {
         return;
     }
@@ -125,10 +124,10 @@ static inline void offer_entry(const value_map *map, collector *c, int32_t p, in
         offer(c, row, column, 0);
     } else if (weight != 0) {
         int32_t entry = entry_at(map->pattern, row, column);
-        if (is_symmetric || map->turns[p] >= map->turns[q]) {
+        if (is_symmetric || map->positions[p] >= map->positions[q]) {
             offer(c, entry, k, weight);
         }
-        if (!is_symmetric && map->turns[p] <= map->turns[q]) {
+        if (!is_symmetric && map->positions[p] <= map->positions[q]) {
             offer(c, map->pattern->entries + entry, k, weight);
         }
     }
@@ -136,26 +135,28 @@ static inline void offer_entry(const value_map *map, collector *c, int32_t p, in
 
 /* LU leaves out the diagonal entries that the caller did not give, which a matching scatters. */
 static void offer_row(const value_map *map, collector *c, int32_t p, int32_t row, double share) {
-    const brt_stored_matrix *a = map->matrix;
-    const brt_pivots *pivots = map->pivots;
-    for (int32_t k = a->starts[row]; k < a->starts[row + 1]; k++) {
-        int32_t j = a->columns[k];
-        const brt_pivot *pivot = &pivots->of[j];
-        double scale = pivots->row_scales[row] * pivots->column_scales[j];
+    const brt_matrix *a = map->matrix;
+    const brt_transform *transform = map->transform;
+    for (int32_t k = a->rows.rowptr[row]; k < a->rows.rowptr[row + 1]; k++) {
+        int32_t j = a->rows.columns[k];
+        int32_t index = brt_value_index(&a->rows, k);
+        const brt_pivot *pivot = &transform->of[j];
+        double scale = transform->row_scales[row] * transform->column_scales[j];
         double weight = share * (scale < LARGEST_WEIGHT ? scale : LARGEST_WEIGHT);
-        if (a->form.is_symmetric || a->sources[k] != SOURCE_ZERO) {
-            offer_entry(map, c, p, j, k, weight * pivot->own);
+        if (a->is_symmetric || a->sources[k] != SOURCE_ZERO) {
+            offer_entry(map, c, p, j, index, weight * pivot->own);
         }
         if (pivot->partner >= 0) {
-            offer_entry(map, c, p, pivot->partner, k, weight * pivots->of[pivot->partner].other);
+            offer_entry(map, c, p, pivot->partner, index,
+                        weight * transform->of[pivot->partner].other);
         }
     }
 }
 
 static void list_value_terms(const void *context, collector *c) {
     const value_map *map = context;
-    for (int32_t p = 0; p < map->pivots->n; p++) {
-        const brt_pivot *pivot = &map->pivots->of[p];
+    for (int32_t p = 0; p < map->transform->n; p++) {
+        const brt_pivot *pivot = &map->transform->of[p];
         offer_row(map, c, p, pivot->row, pivot->own);
         if (map->pattern ? pivot->other != 0 : pivot->partner >= 0) {
             offer_row(map, c, p, pivot->partner, pivot->other);
@@ -163,20 +164,35 @@ static void list_value_terms(const void *context, collector *c) {
     }
 }
 
-void brt_plan_value_map(brt_machine *machine, const brt_stored_matrix *matrix,
-                        const brt_pivots *pivots, const brt_pattern *pattern, const int32_t *order,
-                        brt_map *map) {
-    int64_t count = (matrix->form.is_symmetric ? 1 : 2) * (int64_t)pattern->entries;
-    int32_t *turns = BRT_NEW(int32_t, matrix->n);
-    if (!turns) {
-        brt_machine_lacks_memory(machine);
-        return;
+bool brt_map_transform(const brt_matrix *matrix, const int32_t *order, brt_transform *transform) {
+    const int64_t count = (matrix->is_symmetric ? 1 : 2) * (int64_t)transform->pattern.entries;
+    int32_t *positions = BRT_NEW(int32_t, matrix->n);
+    transform->row_norms = BRT_NEW(double, matrix->n);
+    bool done = positions && transform->row_norms;
+    for (int32_t k = 0; done && k < matrix->n; k++) {
+        positions[order[k]] = k;
+        transform->row_norms[k] = transform->of[k].own != 0 || transform->of[k].other != 0;
     }
-    for (int32_t k = 0; k < matrix->n; k++) {
-        turns[order[k]] = k;
+    done = done && make_map(count, list_value_terms,
+                            &(value_map){matrix, transform, &transform->pattern, positions},
+                            &transform->values);
+    for (int side = 0; side < (matrix->is_symmetric ? 1 : 2); side++) {
+        done = done && map_vectors(transform, !side, false, &transform->left[side]) &&
+               map_vectors(transform, side, true, &transform->right[side]);
     }
-    plan_map(machine, count, list_value_terms, &(value_map){matrix, pivots, pattern, turns}, map);
-    brt_free(turns);
+    brt_free(positions);
+    return done;
+}
+
+static int64_t map_bytes(const brt_map *map) {
+    return map->rows.n * (int64_t)sizeof(int32_t) +
+           map->rows.entries * (int64_t)(sizeof(int32_t) + sizeof(double));
+}
+
+int64_t brt_transform_bytes(const brt_transform *transform) {
+    return transform->n * (int64_t)(sizeof(brt_pivot) + 3 * sizeof(double) + sizeof(int32_t)) +
+           transform->pattern.entries * (int64_t)sizeof(int32_t) + map_bytes(&transform->values) +
+           2 * (map_bytes(&transform->left[0]) + map_bytes(&transform->left[1]));
 }
 
 /* Going through the rows in turn leaves each column sorted, with its diagonal first. */
@@ -196,7 +212,7 @@ static void list_by_columns(const collector *rows, int32_t *last_row, collector 
 
 static bool collect_pattern(const value_map *map, collector *rows, int32_t *last_row,
                             collector *columns) {
-    if (!start_counting(rows, map->pivots->n) || !start_counting(columns, map->pivots->n)) {
+    if (!start_counting(rows, map->transform->n) || !start_counting(columns, map->transform->n)) {
         return false;
     }
     list_value_terms(map, rows);
@@ -212,30 +228,19 @@ static bool collect_pattern(const value_map *map, collector *rows, int32_t *last
     return true;
 }
 
-berth_status brt_pivoted_pattern(const brt_stored_matrix *matrix, const brt_pivots *pivots,
-                                 brt_pattern *pattern, berth_error *error) {
+bool brt_find_transformed_pattern(const brt_matrix *matrix, brt_transform *transform) {
     collector rows = {0};
     collector columns = {0};
     int32_t *last_row = BRT_NEW(int32_t, matrix->n);
-    bool done = last_row && collect_pattern(&(value_map){matrix, pivots, NULL, NULL}, &rows,
-                                            last_row, &columns);
+    const bool done = last_row && collect_pattern(&(value_map){matrix, transform, NULL, NULL},
+                                                  &rows, last_row, &columns);
     brt_free(last_row);
     free_collector(&rows);
-    int32_t *sources = done ? BRT_NEW(int32_t, columns.terms) : NULL;
-    if (!sources) {
+    if (!done) {
         free_collector(&columns);
-        return brt_no_memory(error, "the pivoted matrix");
+        return false;
     }
-    *pattern = (brt_pattern){.n = matrix->n,
-                             .entries = (int32_t)columns.terms,
-                             .starts = columns.next - 1,
-                             .rows = columns.sources,
-                             .given = (int32_t)columns.terms,
-                             .sources = sources,
-                             .triangle = BERTH_LOWER,
-                             .base = matrix->base};
-    for (int32_t entry = 0; entry < pattern->entries; entry++) {
-        sources[entry] = entry;
-    }
-    return BERTH_OK;
+    transform->pattern =
+        (brt_pattern){matrix->n, (int32_t)columns.terms, columns.next - 1, columns.sources};
+    return true;
 }

@@ -1,6 +1,7 @@
-/* A matching of the largest product, by shortest augmenting paths (Olschowka and Neumaier; Duff and
- * Koster). The scales are the dual variables: no scaled entry is above one, and matched ones are
- * one. */
+/* The permutation σ that maximises Π |A(σ(j), j)|, by shortest augmenting paths. The scales are the
+ * dual variables: no scaled entry is above one, and matched ones are one.
+ * I. S. Duff and J. Koster, "On algorithms for permuting large entries to the diagonal of a sparse
+ * matrix", SIAM J. Matrix Anal. Appl. 22(4), 2001, 973-996. */
 #include "base/memory.h"
 #include "sparse/analysis/transform/scaling.h"
 
@@ -31,7 +32,7 @@ typedef struct {
 } matcher;
 
 static double slack(const brt_scaling *s, int32_t row, int32_t k) {
-    return -(s->entries[k] + s->rows[row] + s->columns[s->matrix->columns[k]]);
+    return -(s->entries[k] + s->rows[row] + s->columns[s->matrix->rows.columns[k]]);
 }
 
 static void join_up(matcher *m, int32_t row, int32_t column) {
@@ -40,19 +41,19 @@ static void join_up(matcher *m, int32_t row, int32_t column) {
 }
 
 static void start_scales(brt_scaling *s) {
-    const brt_stored_matrix *a = s->matrix;
+    const brt_matrix *a = s->matrix;
     for (int32_t j = 0; j < a->n; j++) {
         s->columns[j] = INFINITY;
     }
     for (int32_t i = 0; i < a->n; i++) {
         double largest = -INFINITY;
-        for (int32_t k = a->starts[i]; k < a->starts[i + 1]; k++) {
+        for (int32_t k = a->rows.rowptr[i]; k < a->rows.rowptr[i + 1]; k++) {
             largest = s->entries[k] > largest ? s->entries[k] : largest;
         }
         s->rows[i] = isinf(largest) ? 0 : -largest;
-        for (int32_t k = a->starts[i]; k < a->starts[i + 1]; k++) {
+        for (int32_t k = a->rows.rowptr[i]; k < a->rows.rowptr[i + 1]; k++) {
             double room = -(s->entries[k] + s->rows[i]);
-            double *scale = &s->columns[a->columns[k]];
+            double *scale = &s->columns[a->rows.columns[k]];
             *scale = room < *scale ? room : *scale;
         }
     }
@@ -63,15 +64,16 @@ static void start_scales(brt_scaling *s) {
 
 /* The diagonal goes first, since it keeps the pattern's symmetry. */
 static void match_greedily(matcher *m) {
-    const brt_stored_matrix *a = m->scaling->matrix;
+    const brt_matrix *a = m->scaling->matrix;
     for (int32_t i = 0; i < a->n; i++) {
-        m->row_of[i] = m->column_of[i] = slack(m->scaling, i, a->diagonals[i]) == 0 ? i : -1;
+        m->row_of[i] = m->column_of[i] =
+            slack(m->scaling, i, brt_diagonal_entry(a, i)) == 0 ? i : -1;
         m->distances[i] = INFINITY;
     }
     for (int32_t i = 0; i < a->n; i++) {
-        for (int32_t k = a->starts[i]; m->column_of[i] < 0 && k < a->starts[i + 1]; k++) {
-            if (m->row_of[a->columns[k]] < 0 && slack(m->scaling, i, k) == 0) {
-                join_up(m, i, a->columns[k]);
+        for (int32_t k = a->rows.rowptr[i]; m->column_of[i] < 0 && k < a->rows.rowptr[i + 1]; k++) {
+            if (m->row_of[a->rows.columns[k]] < 0 && slack(m->scaling, i, k) == 0) {
+                join_up(m, i, a->rows.columns[k]);
             }
         }
     }
@@ -101,9 +103,9 @@ static offer pop(matcher *m) {
 }
 
 static void scan_row(matcher *m, int32_t row, double distance) {
-    const brt_stored_matrix *a = m->scaling->matrix;
-    for (int32_t k = a->starts[row]; k < a->starts[row + 1]; k++) {
-        offer item = {distance + slack(m->scaling, row, k), a->columns[k]};
+    const brt_matrix *a = m->scaling->matrix;
+    for (int32_t k = a->rows.rowptr[row]; k < a->rows.rowptr[row + 1]; k++) {
+        offer item = {distance + slack(m->scaling, row, k), a->rows.columns[k]};
         int32_t j = item.column;
         if (item.distance >= m->best.distance || item.distance >= m->distances[j] ||
             m->states[j] != OPEN) {
@@ -159,7 +161,28 @@ static bool augment(matcher *m, int32_t root) {
     return found;
 }
 
-bool brt_match(brt_scaling *scaling, int32_t *row_of) {
+static berth_status match_rows(matcher *m, berth_error *error) {
+    enum { COLUMNS_BETWEEN_REPORTS = 50000 };
+    const int32_t n = m->scaling->matrix->n;
+    bool is_whole = true;
+    start_scales(m->scaling);
+    match_greedily(m);
+    for (int64_t row = 0, touched = 0; row < n; row++) {
+        if (m->column_of[row] < 0) {
+            is_whole &= augment(m, (int32_t)row);
+            touched += m->touched_count;
+        }
+        if (touched > COLUMNS_BETWEEN_REPORTS) {
+            touched = 0;
+            if (brt_report(m->scaling->progress, "pivoting", (double)row / n, error)) {
+                return BERTH_CANCELLED;
+            }
+        }
+    }
+    return is_whole ? BERTH_OK : brt_equilibrate(m->scaling, false, error);
+}
+
+berth_status brt_match(brt_scaling *scaling, int32_t *row_of, berth_error *error) {
     int32_t n = scaling->matrix->n;
     matcher m = {.scaling = scaling,
                  .row_of = row_of,
@@ -168,21 +191,14 @@ bool brt_match(brt_scaling *scaling, int32_t *row_of) {
                  .reached_from = BRT_NEW(int32_t, n),
                  .states = BRT_NEW_ZEROED(char, n),
                  .touched = BRT_NEW(int32_t, n),
-                 .heap = BRT_NEW(offer, scaling->matrix->entries)};
+                 .heap = BRT_NEW(offer, scaling->matrix->rows.entries)};
     bool has_room = m.column_of && m.distances && m.reached_from && m.states && m.touched && m.heap;
-    bool is_whole = true;
-    if (has_room) {
-        start_scales(scaling);
-        match_greedily(&m);
-        for (int32_t row = 0; row < n; row++) {
-            is_whole &= m.column_of[row] >= 0 || augment(&m, row);
-        }
-    }
+    berth_status status = has_room ? match_rows(&m, error) : brt_no_memory(error, "the matching");
     brt_free(m.column_of);
     brt_free(m.distances);
     brt_free(m.reached_from);
     brt_free(m.states);
     brt_free(m.touched);
     brt_free(m.heap);
-    return has_room && (is_whole || brt_equilibrate(scaling, false));
+    return status;
 }

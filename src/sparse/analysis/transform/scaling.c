@@ -1,3 +1,6 @@
+/* Equilibration: divide each row and column by the square root of its largest entry, and repeat.
+ * D. Ruiz, "A scaling algorithm to equilibrate both rows and columns norms in matrices", Rutherford
+ * Appleton Laboratory report RAL-TR-2001-034, 2001. */
 #include "sparse/analysis/transform/scaling.h"
 
 #include "base/memory.h"
@@ -10,12 +13,17 @@
 
 enum { MOST_PASSES = 40 };
 
-bool brt_scaling_start(const brt_stored_matrix *matrix, brt_scaling *scaling) {
-    *scaling = (brt_scaling){matrix, BRT_NEW(double, matrix->entries),
-                             BRT_NEW_ZEROED(double, matrix->n), BRT_NEW_ZEROED(double, matrix->n)};
-    for (int32_t k = 0; scaling->entries && k < matrix->entries; k++) {
-        double size = fabs(matrix->values[k]);
-        scaling->entries[k] = size > 0 ? rint(STEPS * log2(size)) / STEPS : -INFINITY;
+bool brt_scaling_start(const brt_transform_request *request, const double *prior,
+                       brt_scaling *scaling) {
+    const brt_csr *rows = &request->matrix->rows;
+    *scaling = (brt_scaling){request->matrix, &request->progress, BRT_NEW(double, rows->entries),
+                             BRT_NEW_ZEROED(double, rows->n), BRT_NEW_ZEROED(double, rows->n)};
+    for (int32_t i = 0; scaling->entries && i < rows->n; i++) {
+        for (int32_t k = rows->rowptr[i]; k < rows->rowptr[i + 1]; k++) {
+            const double size = fabs(request->values[brt_value_index(rows, k)]) * prior[i] *
+                                prior[rows->columns[k]];
+            scaling->entries[k] = size > 0 ? rint(STEPS * log2(size)) / STEPS : -INFINITY;
+        }
     }
     return scaling->entries && scaling->rows && scaling->columns;
 }
@@ -37,15 +45,15 @@ static double take_half(double *scale, double largest) {
 
 /* One pass of Ruiz's method. `largest` is work space for the columns. */
 static double balance(brt_scaling *s, double *largest) {
-    const brt_stored_matrix *a = s->matrix;
+    const brt_matrix *a = s->matrix;
     double distance = 0;
     for (int32_t j = 0; j < a->n; j++) {
         largest[j] = -INFINITY;
     }
     for (int32_t i = 0; i < a->n; i++) {
         double in_row = -INFINITY;
-        for (int32_t k = a->starts[i]; k < a->starts[i + 1]; k++) {
-            int32_t j = a->columns[k];
+        for (int32_t k = a->rows.rowptr[i]; k < a->rows.rowptr[i + 1]; k++) {
+            int32_t j = a->rows.columns[k];
             double size = s->entries[k] + (s->rows[i] + s->columns[j]);
             in_row = size > in_row ? size : in_row;
             largest[j] = size > largest[j] ? size : largest[j];
@@ -58,19 +66,20 @@ static double balance(brt_scaling *s, double *largest) {
     return distance;
 }
 
-bool brt_equilibrate(brt_scaling *scaling, bool from_diagonal) {
-    const brt_stored_matrix *a = scaling->matrix;
+berth_status brt_equilibrate(brt_scaling *scaling, bool from_diagonal, berth_error *error) {
+    const brt_matrix *a = scaling->matrix;
     double *largest = BRT_NEW(double, a->n);
     if (!largest) {
-        return false;
+        return brt_no_memory(error, "the scaling");
     }
     for (int32_t i = 0; i < a->n; i++) {
         scaling->rows[i] = scaling->columns[i] =
-            from_diagonal ? -scaling->entries[a->diagonals[i]] / 2 : 0;
+            from_diagonal ? -scaling->entries[brt_diagonal_entry(a, i)] / 2 : 0;
     }
-    for (int pass = 0; pass < MOST_PASSES && balance(scaling, largest) > 1;) {
-        pass++;
+    berth_status status = BERTH_OK;
+    for (int pass = 0; !status && pass < MOST_PASSES && balance(scaling, largest) > 1; pass++) {
+        status = brt_report(scaling->progress, "pivoting", (double)pass / MOST_PASSES, error);
     }
     brt_free(largest);
-    return true;
+    return status;
 }

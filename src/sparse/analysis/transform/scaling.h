@@ -1,27 +1,30 @@
 /* Scaling a square matrix so that no entry is much above one. */
-#ifndef BERTH_SPARSE_PIVOTING_SCALING_H
-#define BERTH_SPARSE_PIVOTING_SCALING_H
+#ifndef BERTH_SPARSE_TRANSFORM_SCALING_H
+#define BERTH_SPARSE_TRANSFORM_SCALING_H
 
-#include "sparse/iterative/stored.h"
+#include "sparse/analysis/transform/transform.h"
 
 /* The binary logarithms of the entries' magnitudes, and of the scales that are added to them. */
 typedef struct {
-    const brt_stored_matrix *matrix; /* on the host */
-    double *entries;                 /* minus infinity for a zero */
+    const brt_matrix *matrix;
+    const brt_progress *progress;
+    double *entries; /* of the whole rows; minus infinity for a zero */
     double *rows;
     double *columns;
 } brt_scaling;
 
-/* Starts with scales of one. It fails only for lack of memory, and may be freed either way. */
-bool brt_scaling_start(const brt_stored_matrix *matrix, brt_scaling *scaling);
+/* Starts from the matrix with its rows and columns multiplied by `prior`, and scales of one. It
+ * fails only for lack of memory, and may be freed either way. */
+bool brt_scaling_start(const brt_transform_request *request, const double *prior,
+                       brt_scaling *scaling);
 void brt_scaling_free(brt_scaling *scaling);
 
 /* Brings the largest entry of each row and column near one. With `from_diagonal`, which needs a
  * diagonal without zeros, a symmetric A and any D A D end as the same matrix. */
-bool brt_equilibrate(brt_scaling *scaling, bool from_diagonal);
+berth_status brt_equilibrate(brt_scaling *scaling, bool from_diagonal, berth_error *error);
 
 /* Gives each column a row so that the product of those entries is the largest, and scales them to
  * one. Where the matrix is structurally singular, some columns get -1 and it is equilibrated. */
-bool brt_match(brt_scaling *scaling, int32_t *row_of);
+berth_status brt_match(brt_scaling *scaling, int32_t *row_of, berth_error *error);
 
 #endif

@@ -1,10 +1,10 @@
 /* A multifrontal elimination that keeps no factor. A pivot that its front cannot take is delayed to
- * the parent's, as in Duff and Reid's method. The device then repeats the same eliminations. */
+ * the parent's. The device then repeats the same eliminations.
+ * I. S. Duff and J. K. Reid, "The multifrontal solution of indefinite sparse symmetric linear
+ * equations", ACM Trans. Math. Softw. 9(3), 1983, 302-325. */
 #include "base/memory.h"
 #include "sparse/analysis/symbolic/supernodes.h"
 #include "sparse/analysis/transform/front.h"
-
-#include <string.h>
 
 /* Some tens of seconds, and half a GiB. */
 #define MOST_WORK 4e10
@@ -13,9 +13,8 @@ enum { LARGEST_FRONT = 8192 };
 enum { SMALL_BLOCK = 8 };
 
 typedef struct {
-    const brt_pivot_search *search;
+    const brt_transform_request *request;
     brt_supernodes supernodes;
-    brt_rows transpose;
     int32_t *unknown_of_row;
     int32_t *row_places; /* each unknown's, in the front at hand */
     int32_t *column_places;
@@ -62,29 +61,31 @@ static void name_front(searcher *s, int32_t node, int32_t first_child, brt_front
 
 static void add_entry(const searcher *s, brt_front *front, int32_t row, int32_t column,
                       double value) {
-    const brt_pivots *start = s->search->start;
+    const brt_transform *scaled = s->record.transform;
     if (value != 0) {
         front->values[(int64_t)s->row_places[s->unknown_of_row[row]] * front->size +
                       s->column_places[column]] +=
-            value * start->row_scales[row] * start->column_scales[column];
+            value * scaled->row_scales[row] * scaled->column_scales[column];
     }
 }
 
 /* The entries of the j-th unknown's row and column that no earlier one has taken. */
 static void add_arrow(const searcher *s, brt_front *front, int32_t j) {
-    const brt_stored_matrix *a = s->search->matrix;
+    const brt_matrix *a = s->request->matrix;
+    const brt_csr *columns = a->is_symmetric ? &a->rows : &a->columns;
+    const double *values = s->request->values;
     const int32_t *position = s->supernodes.column_of;
     int32_t unknown = s->supernodes.order[j];
-    int32_t own_row = s->search->start->of[unknown].row;
-    for (int32_t k = a->starts[own_row]; k < a->starts[own_row + 1]; k++) {
-        if (position[a->columns[k]] >= j) {
-            add_entry(s, front, own_row, a->columns[k], a->values[k]);
+    int32_t own_row = s->record.start->of[unknown].row;
+    for (int32_t k = a->rows.rowptr[own_row]; k < a->rows.rowptr[own_row + 1]; k++) {
+        if (position[a->rows.columns[k]] >= j) {
+            add_entry(s, front, own_row, a->rows.columns[k], values[brt_value_index(&a->rows, k)]);
         }
     }
-    for (int32_t k = s->transpose.starts[unknown]; k < s->transpose.starts[unknown + 1]; k++) {
-        int32_t row = s->transpose.indices[k];
+    for (int32_t k = columns->rowptr[unknown]; k < columns->rowptr[unknown + 1]; k++) {
+        int32_t row = columns->columns[k];
         if (position[s->unknown_of_row[row]] > j) {
-            add_entry(s, front, row, unknown, a->values[s->transpose.places[k]]);
+            add_entry(s, front, row, unknown, values[columns->value_index[k]]);
         }
     }
 }
@@ -139,66 +140,55 @@ static bool take_node(searcher *s, int32_t node) {
     return true;
 }
 
-static bool prepare(searcher *s, brt_pivots *pivots) {
-    const brt_stored_matrix *a = s->search->matrix;
-    const brt_pivots *start = s->search->start;
-    s->transpose = brt_transpose(a);
-    s->unknown_of_row = BRT_NEW(int32_t, a->n);
-    s->row_places = BRT_NEW(int32_t, a->n);
-    s->column_places = BRT_NEW(int32_t, a->n);
+static berth_status take_nodes(searcher *s, berth_error *error) {
+    brt_transform *transform = s->record.transform;
+    s->unknown_of_row = BRT_NEW(int32_t, transform->n);
+    s->row_places = BRT_NEW(int32_t, transform->n);
+    s->column_places = BRT_NEW(int32_t, transform->n);
     s->stack = BRT_NEW(brt_front, s->supernodes.count);
     s->parents = BRT_NEW(int32_t, s->supernodes.count);
-    if (brt_machine_status(a->machine, NULL) || !s->unknown_of_row || !s->row_places ||
-        !s->column_places || !s->stack || !s->parents || !brt_plain_pivots(a->n, pivots) ||
-        !(pivots->order = BRT_NEW(int32_t, a->n))) {
-        return false;
+    transform->order = BRT_NEW(int32_t, transform->n);
+    bool has_room = s->unknown_of_row && s->row_places && s->column_places && s->stack &&
+                    s->parents && transform->order;
+    for (int32_t u = 0; has_room && u < transform->n; u++) {
+        s->unknown_of_row[s->record.start->of[u].row] = u;
     }
-    memcpy(pivots->row_scales, start->row_scales, (size_t)a->n * sizeof(double));
-    memcpy(pivots->column_scales, start->column_scales, (size_t)a->n * sizeof(double));
-    for (int32_t u = 0; u < a->n; u++) {
-        s->unknown_of_row[start->of[u].row] = u;
-    }
-    return true;
-}
-
-static berth_status take_nodes(searcher *s, brt_pivots *pivots, berth_error *error) {
-    bool has_room = prepare(s, pivots);
-    berth_status status = BERTH_OK;
-    for (int32_t node = 0;
-         has_room && !status && node < s->supernodes.count && s->record.work_left > 0; node++) {
+    for (int32_t node = 0; has_room && node < s->supernodes.count && s->record.work_left > 0;
+         node++) {
         has_room = take_node(s, node);
-        status = brt_report(&s->search->progress, "pivoting", (double)s->record.chosen / pivots->n,
-                            error);
     }
-    return has_room ? status : brt_no_memory(error, "the search for pivots");
+    return !has_room                ? brt_no_memory(error, "the search for pivots")
+           : s->record.is_cancelled ? BERTH_CANCELLED
+                                    : BERTH_OK;
 }
 
-berth_status brt_search_pivots(const brt_pivot_search *search, brt_pivots *pivots,
+berth_status brt_search_pivots(const brt_transform_request *request, brt_transform *transform,
                                berth_error *error) {
-    searcher s = {.search = search,
-                  .record = {.start = search->start,
-                             .pivots = pivots,
-                             .is_symmetric = search->matrix->form.is_symmetric}};
+    const brt_pattern *pattern = &request->matched->pattern;
+    searcher s = {.request = request,
+                  .record = {.start = request->matched,
+                             .transform = transform,
+                             .is_symmetric = request->matrix->is_symmetric,
+                             .progress = &request->progress,
+                             .error = error}};
     brt_elimination elimination = {0};
-    int threads = search->matrix->machine->threads;
-    *pivots = (brt_pivots){0};
     berth_status status =
-        brt_eliminate(search->pattern, search->order, threads, &elimination, error);
+        brt_eliminate(pattern, request->order, request->threads, &elimination, error);
     if (!status && elimination.flops < MOST_WORK / 2 &&
-        !(status = brt_find_supernodes(search->pattern, &elimination, worth_merging, NULL, threads,
+        !(status = brt_find_supernodes(pattern, &elimination, worth_merging, NULL, request->threads,
                                        &s.supernodes, error))) {
         s.record.work_left = MOST_WORK;
-        status = take_nodes(&s, pivots, error);
+        status = take_nodes(&s, error);
     }
-    if (status || s.record.work_left <= 0) {
-        brt_pivots_free(pivots);
+    if (s.record.work_left <= 0) {
+        brt_free(transform->order);
+        transform->order = NULL;
     }
     while (s.height > 0) {
         free_front(&s.stack[--s.height]);
     }
     brt_elimination_free(&elimination);
     brt_supernodes_free(&s.supernodes);
-    brt_rows_free(&s.transpose);
     brt_free(s.unknown_of_row);
     brt_free(s.row_places);
     brt_free(s.column_places);

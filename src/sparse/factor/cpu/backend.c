@@ -4,7 +4,6 @@
 
 #include <malloc.h>
 #include <math.h>
-#include <string.h>
 
 enum { CACHE_LINE = 64, LARGE_FACTOR_BYTES = 256 << 20 };
 
@@ -40,8 +39,6 @@ static brt_cpu_member carve_member(const brt_cpu *cpu, carver *from) {
     const brt_cpu_plan *plan = &cpu->plan;
     brt_cpu_member member = {0};
     member.signals = CARVE(from, brt_signal, plan->task_count);
-    member.matrix = CARVE(from, double, cpu->pattern->entries);
-    member.scales = CARVE(from, double, plan->n);
     member.pivots = CARVE(from, double, plan->n);
     member.inverses = CARVE(from, double, plan->n);
     member.lower = CARVE(from, double, plan->panels[plan->panel_count].values);
@@ -68,10 +65,6 @@ static int64_t lay_out(brt_cpu *cpu, char *block) {
     }
     size_t all_vectors = (size_t)cpu->batch * (size_t)cpu->columns * sizeof(double);
     cpu->slots = carve(&from, brt_cpu_slot_count(&cpu->plan), all_vectors);
-    cpu->b = carve(&from, cpu->plan.n, all_vectors);
-    cpu->x = carve(&from, cpu->plan.n, all_vectors);
-    cpu->residual = carve(&from, cpu->plan.n, all_vectors);
-    cpu->earlier_x = carve(&from, cpu->plan.n, all_vectors);
     return from.used < 0 ? -1 : from.used + CACHE_LINE;
 }
 
@@ -103,31 +96,31 @@ static void destroy(void *self) {
     }
 }
 
-static berth_status plan(const brt_problem *problem, const brt_elimination *elimination,
+static berth_status plan(const brt_factor_spec *spec, const brt_elimination *elimination,
                          void **self, brt_needs *needs, berth_error *error) {
     *self = NULL;
-    if (problem->precision != BERTH_DOUBLE) {
+    if (spec->precision != BERTH_DOUBLE) {
         return brt_fail(error, BERTH_UNSUPPORTED, "the CPU factors in double precision only");
     }
     brt_cpu *cpu = BRT_NEW(brt_cpu, 1);
     if (!cpu) {
         return brt_no_memory(error, "the plan");
     }
-    *cpu = (brt_cpu){.pattern = problem->pattern,
-                     .rule = problem->rule,
-                     .progress = problem->progress,
-                     .batch = problem->batch,
-                     .sides = problem->is_lu ? 2 : 1,
-                     .columns = (int)brt_min(problem->right_hand_sides, BRT_MOST_COLUMNS)};
+    *cpu = (brt_cpu){.value_stride = spec->value_stride,
+                     .rule = spec->rule,
+                     .progress = spec->progress,
+                     .batch = spec->batch,
+                     .sides = spec->is_lu ? 2 : 1,
+                     .columns = spec->columns};
     berth_status status = brt_cpu_choose_kernels(&cpu->kernels, error);
     if (!status) {
-        status = brt_cpu_plan_build(cpu->pattern, elimination, problem->threads, &cpu->plan, error);
+        status = brt_cpu_plan_build(spec->pattern, elimination, spec->threads, &cpu->plan, error);
     }
     if (status) {
         destroy(cpu);
         return status;
     }
-    choose_threads(cpu, problem->threads);
+    choose_threads(cpu, spec->threads);
     int64_t bytes = lay_out(cpu, NULL);
     if (bytes < 0) {
         destroy(cpu);
@@ -135,13 +128,13 @@ static berth_status plan(const brt_problem *problem, const brt_elimination *elim
     }
     *needs =
         (brt_needs){.stored_entries = cpu->plan.stored_entries * cpu->sides,
-                    .host_bytes = bytes + brt_cpu_plan_bytes(&cpu->plan) + (int64_t)sizeof *cpu,
-                    .columns = cpu->columns};
+                    .host_bytes = bytes + brt_cpu_plan_bytes(&cpu->plan) + (int64_t)sizeof *cpu};
     *self = cpu;
     return BERTH_OK;
 }
 
-static berth_status reserve(void *self, berth_error *error) {
+static berth_status reserve(void *self, const double *values, const double *row_norms,
+                            berth_error *error) {
     brt_cpu *cpu = self;
     if (cpu->block) {
         return BERTH_OK;
@@ -160,6 +153,10 @@ static berth_status reserve(void *self, berth_error *error) {
                         (long long)brt_divide_up(bytes, BRT_MIB));
     }
     lay_out(cpu, cpu->block);
+    for (int64_t m = 0; m < (int64_t)cpu->batch * cpu->sides; m++) {
+        cpu->members[m].matrix = values + m * cpu->value_stride;
+        cpu->members[m].scales = row_norms + m / cpu->sides * cpu->plan.n;
+    }
     if (cpu->sides == 2) {
         cpu->members[1].pivots = cpu->members[0].pivots;
         cpu->members[1].inverses = cpu->members[0].inverses;
@@ -167,33 +164,35 @@ static berth_status reserve(void *self, berth_error *error) {
     return BERTH_OK;
 }
 
-static berth_status solve(void *self, const double *b, double *x, const brt_columns *columns,
-                          berth_error *error) {
-    (void)error;
-    brt_cpu_sweep(self, b, x, columns, NULL);
-    return BERTH_OK;
-}
-
-static berth_status read_values(void *self, double *values, berth_error *error) {
+static berth_status extract(void *self, brt_factor_copy *to, berth_error *error) {
     (void)error;
     const brt_cpu *cpu = self;
-    memcpy(values, cpu->members[0].matrix, (size_t)cpu->pattern->entries * sizeof *values);
+    const brt_cpu_plan *plan = &cpu->plan;
+    to->count = 0;
+    for (const brt_panel *panel = plan->panels; panel < plan->panels + plan->panel_count; panel++) {
+        const int width = brt_panel_width(panel);
+        const double *value = cpu->members->lower + panel->values;
+        for (int32_t i = 0; i < width + brt_panel_below(panel); i++) {
+            const int length = i < width ? i : width;
+            for (int k = 0; to->values && k < length; k++) {
+                to->rows[to->count + k] =
+                    i < width ? panel->column + i
+                              : brt_slot_row(plan, plan->rows[panel->rows + i - width]);
+                to->columns[to->count + k] = panel->column + k;
+                to->values[to->count + k] = *value++;
+            }
+            to->count += length;
+        }
+    }
+    for (int32_t j = 0; to->values && j < plan->n; j++) {
+        to->order[j] = plan->order[j];
+        to->diagonal[j] = cpu->members->pivots[j];
+    }
     return BERTH_OK;
 }
 
-const brt_backend brt_cpu_backend = {
-    .plan = plan,
-    .reserve = reserve,
-    .destroy = destroy,
-    .factor = brt_cpu_factor,
-    .refactor_diagonal = brt_cpu_refactor_diagonal,
-    .solve = solve,
-    .begin = brt_cpu_begin,
-    .correct = brt_cpu_correct,
-    .undo = brt_cpu_undo,
-    .end = brt_cpu_end,
-    .read_values = read_values,
-};
+const brt_factor_ops brt_cpu_factor_ops = {plan,          reserve, brt_cpu_factor,
+                                           brt_cpu_solve, extract, destroy};
 
 /* Two cores with AVX2. */
 brt_speeds brt_cpu_speeds(void) {

@@ -3,13 +3,6 @@
 #include "os/clock.h"
 #include "os/pool.h"
 #include "os/threads.h"
-#include "sparse/matrix/norms.h"
-
-#include <math.h>
-#include <string.h>
-
-static const brt_factor_result no_pivots = {
-    .first_perturbed = -1, .first_not_finite = -1, .first_wrong_sign = -1};
 
 static int32_t earlier(int32_t a, int32_t b) {
     return a < 0 || (b >= 0 && b < a) ? b : a;
@@ -18,16 +11,16 @@ static int32_t earlier(int32_t a, int32_t b) {
 /* The state of one factorisation, which its threads share. */
 typedef struct {
     brt_cpu *cpu;
-    brt_factor_result *results;
+    brt_pivot_stats *stats;
     berth_error *error;
     berth_status status;
     _Atomic int64_t next; /* ticket */
     atomic_bool is_adding;
 } factorisation;
 
-static void add_tally(factorisation *f, brt_factor_result *total, const brt_factor_result *tally) {
+static void add_tally(factorisation *f, brt_pivot_stats *total, const brt_pivot_stats *tally) {
     if (!tally->negative && !tally->perturbed && !tally->regularised &&
-        tally->first_not_finite < 0 && tally->first_wrong_sign < 0) {
+        tally->first_not_finite < 0 && tally->first_wrong_sign < 0 && tally->first_small < 0) {
         return;
     }
     while (atomic_exchange(&f->is_adding, true)) {
@@ -39,6 +32,7 @@ static void add_tally(factorisation *f, brt_factor_result *total, const brt_fact
     total->first_perturbed = earlier(total->first_perturbed, tally->first_perturbed);
     total->first_not_finite = earlier(total->first_not_finite, tally->first_not_finite);
     total->first_wrong_sign = earlier(total->first_wrong_sign, tally->first_wrong_sign);
+    total->first_small = earlier(total->first_small, tally->first_small);
     f->is_adding = false;
 }
 
@@ -46,11 +40,12 @@ static int32_t unknown_of(const brt_cpu_plan *plan, int32_t column) {
     return column < 0 ? -1 : plan->order[column];
 }
 
-static void finish_result(const brt_cpu_plan *plan, brt_factor_result *result) {
+static void finish_result(const brt_cpu_plan *plan, brt_pivot_stats *result) {
     result->positive = plan->n - result->negative - result->perturbed;
     result->first_perturbed = unknown_of(plan, result->first_perturbed);
     result->first_not_finite = unknown_of(plan, result->first_not_finite);
     result->first_wrong_sign = unknown_of(plan, result->first_wrong_sign);
+    result->first_small = unknown_of(plan, result->first_small);
 }
 
 static void run_task(factorisation *f, int64_t ticket, int thread) {
@@ -60,7 +55,7 @@ static void run_task(factorisation *f, int64_t ticket, int thread) {
                           .rule = &cpu->rule,
                           .member = cpu->members[ticket % cpu->batch],
                           .scratch = cpu->scratches[(int64_t)thread * cpu->sides],
-                          .tally = no_pivots};
+                          .tally = brt_no_pivots};
     brt_factor_job partner;
     if (cpu->sides == 2) {
         partner = job;
@@ -70,19 +65,7 @@ static void run_task(factorisation *f, int64_t ticket, int thread) {
     }
     cpu->kernels.factor(&job, task);
     brt_announce(&job.member.signals[task], BRT_TASK_DONE);
-    add_tally(f, &f->results[ticket % cpu->batch], &job.tally);
-}
-
-static void prepare_members(void *context, int64_t first, int64_t end, int thread) {
-    (void)thread;
-    const factorisation *f = context;
-    for (int64_t m = first; m < end; m++) {
-        brt_cpu_member *member = &f->cpu->members[m];
-        f->results[m] = no_pivots;
-        member->norm = brt_measure_rows(f->cpu->pattern, member->matrix, member->scales);
-        f->results[m].norm = member->norm;
-        brt_clear_signals(member->signals, f->cpu->plan.task_count);
-    }
+    add_tally(f, &f->stats[ticket % cpu->batch], &job.tally);
 }
 
 /* A cancellation withdraws the remaining tickets. Running tasks need only earlier ones. */
@@ -100,47 +83,24 @@ static void take_tickets(void *context, int64_t first, int64_t end, int thread) 
     }
 }
 
-static berth_status factor_members(brt_cpu *cpu, brt_factor_result *results, berth_error *error) {
-    factorisation f = {cpu, results, error,
-                       .status = brt_report(&cpu->progress, "factor", 0, error)};
+berth_status brt_cpu_factor(void *self, brt_pivot_stats *stats, berth_error *error) {
+    brt_cpu *cpu = self;
+    factorisation f = {cpu, stats, error, .status = brt_report(&cpu->progress, "factor", 0, error)};
     if (f.status) {
         return f.status;
     }
     double start = brt_now_ms();
     int threads = brt_throttle_threads(&cpu->factor_throttle);
-    brt_parallel_for(threads, cpu->batch, BRT_EVEN_RANGES, prepare_members, &f);
+    for (int m = 0; m < cpu->batch; m++) {
+        stats[m] = brt_no_pivots;
+        brt_clear_signals(cpu->members[m].signals, cpu->plan.task_count);
+    }
     brt_parallel_for(threads, threads, 1, take_tickets, &f);
     if (!f.status) {
         brt_throttle_record(&cpu->factor_throttle, 1, brt_now_ms() - start);
     }
     for (int m = 0; m < cpu->batch; m++) {
-        finish_result(&cpu->plan, &results[m]);
+        finish_result(&cpu->plan, &stats[m]);
     }
     return f.status;
-}
-
-berth_status brt_cpu_factor(void *self, const double *values, brt_factor_result *results,
-                            berth_error *error) {
-    brt_cpu *cpu = self;
-    for (int m = 0; m < cpu->batch * cpu->sides; m++) {
-        berth_status status = brt_pattern_gather(
-            cpu->pattern, values + (int64_t)m * cpu->pattern->given, cpu->members[m].matrix, error);
-        if (status) {
-            return brt_name_member(cpu->batch, m, status, error);
-        }
-    }
-    return factor_members(cpu, results, error);
-}
-
-berth_status brt_cpu_refactor_diagonal(void *self, const double *diagonal,
-                                       brt_factor_result *results, berth_error *error) {
-    brt_cpu *cpu = self;
-    const brt_pattern *pattern = cpu->pattern;
-    for (int m = 0; m < cpu->batch; m++, diagonal += pattern->n) {
-        berth_status status = brt_set_diagonal(pattern, diagonal, cpu->members[m].matrix, error);
-        if (status) {
-            return brt_name_member(cpu->batch, m, status, error);
-        }
-    }
-    return factor_members(cpu, results, error);
 }

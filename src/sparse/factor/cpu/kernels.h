@@ -2,19 +2,18 @@
 #ifndef BERTH_SPARSE_CPU_KERNELS_H
 #define BERTH_SPARSE_CPU_KERNELS_H
 
-#include "sparse/backend.h"
 #include "sparse/factor/cpu/plan.h"
 #include "sparse/factor/cpu/signal.h"
+#include "sparse/factor/factor.h"
 
 /* One matrix of a batch. */
 typedef struct {
-    double *matrix;   /* in the pattern's order */
-    double *scales;   /* the sum of the magnitudes in each unknown's row */
-    double *lower;    /* the panels of L */
-    double *pivots;   /* D, by column */
-    double *inverses; /* of the pivots */
+    const double *matrix; /* in the pattern's order */
+    const double *scales; /* the sum of the magnitudes in each unknown's row */
+    double *lower;        /* the panels of L */
+    double *pivots;       /* D, by column */
+    double *inverses;     /* of the pivots */
     brt_signal *signals;
-    double norm; /* the largest of the scales */
 } brt_cpu_member;
 
 /* One thread's scratch for factoring. The arrays of doubles are aligned for any vector. */
@@ -34,11 +33,9 @@ typedef struct brt_factor_job {
     const brt_pivot_rule *rule;
     brt_cpu_member member;
     brt_cpu_scratch scratch;
-    brt_factor_result tally;        /* it names columns, not unknowns */
+    brt_pivot_stats tally;          /* it names columns, not unknowns */
     struct brt_factor_job *partner; /* for LU, the same for Uᵀ */
 } brt_factor_job;
-
-enum { BRT_MOST_COLUMNS = 16 };
 
 typedef struct {
     const brt_cpu_plan *plan;

@@ -8,15 +8,10 @@ enum { OUTPUT_BLOCK = 4096 };
 
 typedef struct {
     const brt_cpu *cpu;
-    const double *b;
-    double *x;
-    const brt_columns *columns;
-    const bool *chosen;
+    brt_op op;
+    brt_dense b;
+    brt_dense x;
 } sweep;
-
-static bool is_chosen(const sweep *call, int64_t member, int k) {
-    return !call->chosen || call->chosen[member * call->columns->count + k];
-}
 
 static double *slots_of(const brt_cpu *cpu, int64_t member, int k) {
     return cpu->slots + (member * cpu->columns + k) * brt_cpu_slot_count(&cpu->plan);
@@ -29,15 +24,13 @@ static void run_step(const sweep *call, int64_t member, int64_t step) {
     brt_solve_job job;
     job.plan = plan;
     job.member = cpu->members[member];
-    if (cpu->sides == 2 && (step < plan->task_count) == call->columns->transposed) {
+    if (cpu->sides == 2 && (step < plan->task_count) == (call->op == BRT_TRANSPOSE)) {
         job.member.lower = cpu->members[1].lower;
     }
-    job.count = 0;
-    for (int k = 0; k < call->columns->count; k++) {
-        if (is_chosen(call, member, k)) {
-            job.b[job.count] = call->b + brt_cpu_vector(cpu, call->columns, member, k);
-            job.slots[job.count++] = slots_of(cpu, member, k);
-        }
+    job.count = call->b.cols;
+    for (int k = 0; k < job.count; k++) {
+        job.b[k] = call->b.base + vector_start(call->b.at, member, k);
+        job.slots[k] = slots_of(cpu, member, k);
     }
     if (step < plan->task_count) {
         int32_t task = plan->sequence[step];
@@ -62,13 +55,11 @@ static void run_steps(void *context, int64_t first, int64_t end, int thread) {
 static void write_block(const sweep *call, int64_t member, int64_t first) {
     const brt_cpu *cpu = call->cpu;
     int64_t end = brt_min(first + OUTPUT_BLOCK, cpu->plan.n);
-    for (int k = 0; k < call->columns->count; k++) {
-        if (is_chosen(call, member, k)) {
-            const double *solved = slots_of(cpu, member, k);
-            double *x = call->x + brt_cpu_vector(cpu, call->columns, member, k);
-            for (int64_t i = first; i < end; i++) {
-                x[i] = solved[cpu->plan.column_of[i]];
-            }
+    for (int k = 0; k < call->x.cols; k++) {
+        const double *solved = slots_of(cpu, member, k);
+        double *x = call->x.base + vector_start(call->x.at, member, k);
+        for (int64_t i = first; i < end; i++) {
+            x[i] = solved[cpu->plan.column_of[i]];
         }
     }
 }
@@ -82,9 +73,10 @@ static void write_blocks(void *context, int64_t first, int64_t end, int thread) 
     }
 }
 
-void brt_cpu_sweep(brt_cpu *cpu, const double *b, double *x, const brt_columns *columns,
-                   const bool *chosen) {
-    sweep call = {cpu, b, x, columns, chosen};
+berth_status brt_cpu_solve(void *self, brt_op op, brt_dense b, brt_dense x, berth_error *error) {
+    (void)error;
+    brt_cpu *cpu = self;
+    sweep call = {cpu, op, b, x};
     int64_t tickets = 2 * (int64_t)cpu->plan.task_count * cpu->batch;
     int64_t blocks = brt_divide_up(cpu->plan.n, OUTPUT_BLOCK);
     for (int m = 0; m < cpu->batch; m++) {
@@ -94,5 +86,6 @@ void brt_cpu_sweep(brt_cpu *cpu, const double *b, double *x, const brt_columns *
     int threads = brt_throttle_threads(&cpu->solve_throttle);
     brt_parallel_for(threads, tickets, 1, run_steps, &call);
     brt_parallel_for(threads, blocks * cpu->batch, BRT_EVEN_RANGES, write_blocks, &call);
-    brt_throttle_record(&cpu->solve_throttle, columns->count, brt_now_ms() - start);
+    brt_throttle_record(&cpu->solve_throttle, b.cols, brt_now_ms() - start);
+    return BERTH_OK;
 }

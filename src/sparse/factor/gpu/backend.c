@@ -1,4 +1,4 @@
-/* The GPU back end's life: planning it, and taking and freeing its memory. */
+/* The life of a GPU's factor: planning it, and taking and freeing its memory. */
 #include "sparse/factor/gpu/state.h"
 
 #include "base/memory.h"
@@ -11,7 +11,7 @@ static int resident_pieces(const brt_gpu_state *self) {
 }
 
 static void release_device(brt_gpu_state *self) {
-    brt_gpu *gpu = self->problem.gpu;
+    brt_gpu *gpu = self->spec.gpu;
     brt_sequence_free(gpu, &self->factoring);
     for (int transposed = 0; transposed < 2; transposed++) {
         brt_sequence_free(gpu, &self->narrow.sweeps[transposed]);
@@ -31,30 +31,29 @@ static void release_device(brt_gpu_state *self) {
 
 static void destroy(void *state) {
     brt_gpu_state *self = state;
-    brt_gpu_wait(self->problem.gpu, NULL);
+    brt_gpu_wait(self->spec.gpu, NULL);
     release_device(self);
     brt_gpu_plan_free(&self->plan);
     brt_free(self->summary);
     brt_free(self);
 }
 
-static berth_status plan(const brt_problem *problem, const brt_elimination *elimination,
+static berth_status plan(const brt_factor_spec *spec, const brt_elimination *elimination,
                          void **state, brt_needs *needs, berth_error *error) {
-    if (problem->batch > MOST_MEMBERS) {
+    if (spec->batch > MOST_MEMBERS) {
         return brt_fail(error, BERTH_UNSUPPORTED, "a GPU's batch holds at most %d members, not %d",
-                        MOST_MEMBERS, problem->batch);
+                        MOST_MEMBERS, spec->batch);
     }
     brt_gpu_state *self = BRT_NEW_ZEROED(brt_gpu_state, 1);
     if (!self) {
         return brt_no_memory(error, "the GPU's plan");
     }
-    self->problem = *problem;
-    self->members = problem->is_lu ? 2 : problem->batch;
-    self->real_bytes = problem->precision == BERTH_SINGLE ? sizeof(float) : sizeof(double);
-    self->number_bytes = brt_gpu_traits_of(problem->gpu)->has_fp64 ? sizeof(double) : sizeof(float);
-    self->columns = (int)brt_min(problem->right_hand_sides, brt_wide_width(problem->gpu));
+    self->spec = *spec;
+    self->members = spec->is_lu ? 2 : spec->batch;
+    self->real_bytes = spec->precision == BERTH_SINGLE ? sizeof(float) : sizeof(double);
+    self->number_bytes = brt_gpu_traits_of(spec->gpu)->has_fp64 ? sizeof(double) : sizeof(float);
     self->summary_groups = (int)brt_min(brt_divide_up(brt_groups_for(elimination->n), 4),
-                                        brt_divide_up(MOST_SUMMARY_GROUPS, problem->batch));
+                                        brt_divide_up(MOST_SUMMARY_GROUPS, spec->batch));
     berth_status status = brt_plan_within_limits(self, elimination, error);
     if (!status) {
         self->summary = brt_allocate(self->bytes[ARRAY_SUMMARY], 1);
@@ -65,37 +64,32 @@ static berth_status plan(const brt_problem *problem, const brt_elimination *elim
         return status;
     }
     const int64_t launches = self->plan.factor_stages.count + 2 * self->plan.solve_stages.count;
-    *needs = (brt_needs){.stored_entries = self->plan.factor_entries * (problem->is_lu ? 2 : 1),
+    *needs = (brt_needs){.stored_entries = self->plan.factor_entries * (spec->is_lu ? 2 : 1),
                          .host_bytes = self->host_bytes + self->plan.n * (int64_t)sizeof(int32_t) +
                                        self->bytes[ARRAY_SUMMARY] +
                                        launches * (int64_t)(sizeof(brt_launch) + sizeof(brt_stage)),
                          .device_bytes = self->device_bytes,
-                         .streamed_bytes = self->streamed_bytes,
-                         .columns = self->columns};
+                         .streamed_bytes = self->streamed_bytes};
     *state = self;
     return BERTH_OK;
 }
 
 static berth_status load_kernels(brt_gpu_state *self, berth_error *error) {
-    brt_gpu *gpu = self->problem.gpu;
-    const berth_precision precision = self->problem.precision;
-    const berth_precision widest = brt_gpu_traits_of(gpu)->has_fp64 ? BERTH_DOUBLE : BERTH_SINGLE;
+    brt_gpu *gpu = self->spec.gpu;
+    const berth_precision precision = self->spec.precision;
     berth_status status =
-        brt_load_factor_kernels(gpu, precision, self->problem.is_lu, &self->factor_kernels, error);
-    if (!status) {
-        status = brt_load_solve_kernels(gpu, widest, false, &self->double_kernels, error);
-    }
+        brt_load_factor_kernels(gpu, precision, self->spec.is_lu, &self->factor_kernels, error);
     if (!status) {
         status = brt_load_solve_kernels(gpu, precision, false, &self->narrow.kernels, error);
     }
-    if (!status && self->columns > 1) {
+    if (!status && self->spec.columns > 1) {
         status = brt_load_solve_kernels(gpu, precision, true, &self->wide.kernels, error);
     }
     return status;
 }
 
 static berth_status reserve_pieces(brt_gpu_state *self, berth_error *error) {
-    brt_gpu *gpu = self->problem.gpu;
+    brt_gpu *gpu = self->spec.gpu;
     const int count = resident_pieces(self);
     berth_status status =
         self->host_bytes ? brt_gpu_allocate_host(gpu, self->host_bytes, (void **)&self->host, error)
@@ -118,12 +112,16 @@ static berth_status reserve_pieces(brt_gpu_state *self, berth_error *error) {
 static berth_status record(brt_gpu_state *self, berth_error *error) {
     berth_status status = brt_gpu_record_factoring(self, error);
     status = status ? status : brt_gpu_record_sweeps(self, &self->narrow, error);
-    return status || self->columns == 1 ? status : brt_gpu_record_sweeps(self, &self->wide, error);
+    return status || self->spec.columns == 1 ? status
+                                             : brt_gpu_record_sweeps(self, &self->wide, error);
 }
 
-static berth_status reserve(void *state, berth_error *error) {
+static berth_status reserve(void *state, const double *values, const double *row_norms,
+                            berth_error *error) {
     brt_gpu_state *self = state;
-    brt_gpu *gpu = self->problem.gpu;
+    self->values = values;
+    self->row_norms = row_norms;
+    brt_gpu *gpu = self->spec.gpu;
     berth_status status = load_kernels(self, error);
     if (!status) {
         status = brt_gpu_allocate_group(gpu, self->bytes, ARRAY_COUNT, self->arrays, error);
@@ -150,32 +148,14 @@ brt_launch brt_sum_launch(const brt_gpu_state *self, const brt_solve_kernels *ke
     step.first = (int)stage->first;
     step.scaled = self->plan.scalar_entries;
     step.finishing = stage->work == WORK_FINISH_SUMS;
-    brt_launch launch =
-        BRT_LAUNCH(kernels->sum_products, stage->count * kernels->slices, THREADS, step,
-                   arrays.result, arrays.base, arrays.left, arrays.right, all[ARRAY_PARTIALS],
-                   all[stage->from + SUM_GROUPS], all[brt_sum_table(stage->from, SUM_STARTS)],
-                   all[brt_sum_table(stage->from, SUM_TARGETS)], all[stage->from + SUM_TERMS]);
-    launch.groups[2] = step.vectors;
-    return launch;
+    return BRT_LAUNCH(kernels->sum_products, stage->count * kernels->slices, THREADS, step,
+                      arrays.result, arrays.base, arrays.left, arrays.right, all[ARRAY_PARTIALS],
+                      all[stage->from + SUM_GROUPS], all[brt_sum_table(stage->from, SUM_STARTS)],
+                      all[stage->from + SUM_TARGETS], all[stage->from + SUM_TERMS]);
 }
 
-static berth_status read_values(void *state, double *values, berth_error *error) {
-    const brt_gpu_state *self = state;
-    return brt_gpu_download(self->problem.gpu, self->arrays[ARRAY_VALUES], 0, values,
-                            self->problem.pattern->entries * (int64_t)sizeof *values, error);
-}
-
-const brt_backend brt_gpu_backend = {.plan = plan,
-                                     .reserve = reserve,
-                                     .destroy = destroy,
-                                     .factor = brt_gpu_factor,
-                                     .refactor_diagonal = brt_gpu_refactor_diagonal,
-                                     .solve = brt_gpu_solve,
-                                     .begin = brt_gpu_begin,
-                                     .correct = brt_gpu_correct,
-                                     .undo = brt_gpu_undo,
-                                     .end = brt_gpu_end,
-                                     .read_values = read_values};
+const brt_factor_ops brt_gpu_factor_ops = {plan,          reserve, brt_gpu_factor,
+                                           brt_gpu_solve, NULL,    destroy};
 
 /* An H100 through CUDA. */
 brt_speeds brt_gpu_speeds(void) {

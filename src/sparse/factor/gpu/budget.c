@@ -17,25 +17,19 @@ int64_t brt_piece_bytes(const brt_gpu_state *self, int64_t piece) {
     return ((brt_piece *)self->plan.pieces.items)[piece].panels.entries * entry_bytes(self);
 }
 
-static int64_t least_pool_bytes(const brt_gpu_state *self, int64_t width) {
-    const int64_t given = brt_max(self->problem.pattern->given, self->plan.n);
-    return brt_max(self->plan.solve_rows * width * self->real_bytes * self->problem.batch,
-                   given * self->number_bytes * self->members);
-}
-
-/* Where arrays are addresses in one allocation, the update matrices run on over those after the
- * pool that are idle by then: the vectors, and a whole factor's unscaled scalar columns. */
+/* Where arrays are addresses in one allocation, the update matrices run on over a whole factor's
+ * unscaled scalar columns, which are idle by then. */
 static int64_t borrowed_bytes(const brt_gpu_state *self) {
-    const int64_t vectors = (ARRAY_FACTOR - ARRAY_B) * self->bytes[ARRAY_B];
-    const int64_t unscaled = brt_is_cut(self) ? 0 : self->plan.scalar_entries * self->real_bytes;
-    return brt_gpu_groups_are_contiguous(self->problem.gpu) ? vectors + unscaled : 0;
+    return brt_gpu_groups_are_contiguous(self->spec.gpu) && !brt_is_cut(self)
+               ? self->plan.scalar_entries * self->real_bytes
+               : 0;
 }
 
 /* Returns the bytes of those that no choice of pieces would shrink. */
 static int64_t size_arrays(brt_gpu_state *self) {
     const brt_gpu_plan *plan = &self->plan;
     const int64_t n = plan->n;
-    const int64_t width = self->columns > 1 ? brt_wide_width(self->problem.gpu) : 1;
+    const int64_t width = self->spec.columns > 1 ? brt_wide_width(self->spec.gpu) : 1;
     const int64_t number = self->number_bytes;
     int64_t *bytes = self->bytes;
     for (int table = 0; table < TABLE_COUNT; table++) {
@@ -45,27 +39,21 @@ static int64_t size_arrays(brt_gpu_state *self) {
     bytes[ARRAY_PASSING] =
         plan->piece_entries ? (plan->piece_entries + TILE) * entry_bytes(self) : 0;
     bytes[ARRAY_SOURCE] = bytes[ARRAY_PASSING];
-    bytes[ARRAY_VALUES] = self->problem.pattern->entries * number * self->members;
-    bytes[ARRAY_SCALES] = n * number * self->members;
+    bytes[ARRAY_SCALES] = n * number * self->spec.batch;
     bytes[ARRAY_PIVOTS] = n * entry_bytes(self);
     bytes[ARRAY_OUTCOMES] = n * self->members;
     bytes[ARRAY_PARTIALS] = plan->partials * width * number * self->members;
-    bytes[ARRAY_SUMMARY] =
-        brt_max(sizeof(tally), 3 * number * self->columns) * self->summary_groups * self->members;
-    bytes[ARRAY_CHOSEN] = (int64_t)self->columns * self->problem.batch;
-    for (int array = ARRAY_B; array <= ARRAY_EARLIER_X; array++) {
-        bytes[array] = n * self->columns * number * self->problem.batch;
-    }
+    bytes[ARRAY_SUMMARY] = (int64_t)sizeof(tally) * self->summary_groups * self->spec.batch;
     bytes[ARRAY_POOL] = brt_max(plan->pool_entries * entry_bytes(self) - borrowed_bytes(self),
-                                least_pool_bytes(self, width));
-    self->device_bytes = brt_gpu_group_bytes(self->problem.gpu, bytes, ARRAY_COUNT);
+                                plan->solve_rows * width * self->real_bytes * self->spec.batch);
+    self->device_bytes = brt_gpu_group_bytes(self->spec.gpu, bytes, ARRAY_COUNT);
     return self->device_bytes - bytes[ARRAY_FACTOR] - bytes[ARRAY_POOL] +
            2 * entry_bytes(self) * plan->scalar_entries;
 }
 
 /* The last pieces stay, because the factorisation reads the top of the tree more than once. */
 static void keep_pieces(brt_gpu_state *self, int64_t limit) {
-    const int64_t page = brt_gpu_group_bytes(self->problem.gpu, &(int64_t){1}, 1);
+    const int64_t page = brt_gpu_group_bytes(self->spec.gpu, &(int64_t){1}, 1);
     int64_t kept = 0;
     for (self->host_pieces = (int)self->plan.pieces.count - 1; self->host_pieces > 0;
          self->host_pieces--) {
@@ -86,16 +74,17 @@ static berth_status build(brt_gpu_state *self, const brt_elimination *eliminatio
                           int64_t piece_entries, berth_error *error) {
     brt_gpu_plan_free(&self->plan);
     self->plan = (brt_gpu_plan){
-        .problem = &self->problem,
-        .chained = brt_gpu_traits_of(self->problem.gpu)->can_wait_across_groups && !piece_entries,
+        .spec = &self->spec,
+        .chained = brt_gpu_traits_of(self->spec.gpu)->can_wait_across_groups && !piece_entries,
         .piece_entries = piece_entries};
     return brt_gpu_plan_build(elimination, &self->plan, error);
 }
 
 berth_status brt_plan_within_limits(brt_gpu_state *self, const brt_elimination *elimination,
                                     berth_error *error) {
-    const brt_gpu_traits *traits = brt_gpu_traits_of(self->problem.gpu);
-    const int64_t limit = self->problem.memory_limit ? self->problem.memory_limit : INT64_MAX;
+    const brt_gpu_traits *traits = brt_gpu_traits_of(self->spec.gpu);
+    const int64_t others = self->spec.other_bytes;
+    const int64_t limit = self->spec.memory_limit ? self->spec.memory_limit - others : INT64_MAX;
     /* Only the whole plan tells what the tables take, and so what is left for the pieces. */
     berth_status status = build(self, elimination, 0, error);
     if (status) {
@@ -122,8 +111,8 @@ berth_status brt_plan_within_limits(brt_gpu_state *self, const brt_elimination *
         return brt_fail(error, BERTH_OUT_OF_MEMORY,
                         "%s (%s) may use %.1f MiB, and even with the factor kept on the host the "
                         "plan needs %.1f MiB",
-                        traits->spelling, traits->name, (double)limit / BRT_MIB,
-                        (double)brt_min(whole, self->device_bytes) / BRT_MIB);
+                        traits->spelling, traits->name, (double)(limit + others) / BRT_MIB,
+                        (double)(brt_min(whole, self->device_bytes) + others) / BRT_MIB);
     }
     keep_pieces(self, limit);
     return BERTH_OK;

@@ -95,7 +95,7 @@ static void find_scalars(numbering *self) {
 }
 
 static int threads_for(const numbering *self, int64_t items) {
-    return items > 100000 ? self->plan->problem->threads : 1;
+    return items > 100000 ? self->plan->spec->threads : 1;
 }
 
 static void write_order(void *context, int64_t first, int64_t end, int thread) {
@@ -271,8 +271,8 @@ static berth_status list_fronts(numbering *self, berth_error *error) {
 berth_status brt_plan_columns(brt_gpu_plan *plan, const brt_elimination *elimination,
                               berth_error *error) {
     numbering self = {.plan = plan};
-    berth_status status = brt_find_supernodes(plan->problem->pattern, elimination, should_merge,
-                                              &plan->n, plan->problem->threads, &self.nodes, error);
+    berth_status status = brt_find_supernodes(plan->spec->pattern, elimination, should_merge,
+                                              &plan->n, plan->spec->threads, &self.nodes, error);
     if (status) {
         return status;
     }

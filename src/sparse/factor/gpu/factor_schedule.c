@@ -27,11 +27,9 @@ void brt_push_stage(brt_factor_schedule *self, brt_stage stage) {
     brt_list_add(&self->plan->factor_stages, &stage, sizeof stage);
 }
 
-static void push_stages(brt_factor_schedule *self, const brt_list *stages, int lane) {
+static void push_stages(brt_factor_schedule *self, const brt_list *stages) {
     for (int64_t i = 0; i < stages->count; i++) {
-        brt_stage stage = ((brt_stage *)stages->items)[i];
-        stage.lane = lane;
-        brt_push_stage(self, stage);
+        brt_push_stage(self, ((brt_stage *)stages->items)[i]);
     }
 }
 
@@ -175,7 +173,7 @@ static void schedule_subtrees(brt_factor_schedule *self, brt_range tops) {
     }
 }
 
-/* The matrix goes into the cleared piece, and beside that the first piece measures its rows. */
+/* The matrix goes into the cleared piece, and beside that the first piece takes its rows' norms. */
 static void start_piece(brt_factor_schedule *self, const brt_piece *piece) {
     const brt_gpu_plan *plan = self->plan;
     self->pool = (window){0};
@@ -183,12 +181,12 @@ static void start_piece(brt_factor_schedule *self, const brt_piece *piece) {
         brt_push_stage(self, (brt_stage){.work = work});
     }
     if (!self->piece) {
-        push_stages(self, &plan->matrix_stages, 1);
+        brt_push_stage(self, (brt_stage){.work = WORK_PLACE_NORMS, .lane = 1});
         self->phase++;
-        push_stages(self, &plan->scalar_stages, 0);
+        push_stages(self, &plan->scalar_stages);
     }
     if (piece->fronts.first < piece->fronts.end) {
-        push_stages(self, &plan->product_stages, 0);
+        push_stages(self, &plan->product_stages);
     }
 }
 

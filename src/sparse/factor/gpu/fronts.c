@@ -157,7 +157,7 @@ bool brt_plan_assembly(brt_gpu_plan *plan) {
     if (!size_assembly(plan)) {
         return false;
     }
-    brt_parallel_for(plan->n > 100000 ? plan->problem->threads : 1, plan->children.count, 64,
+    brt_parallel_for(plan->n > 100000 ? plan->spec->threads : 1, plan->children.count, 64,
                      fill_assembly, plan);
     return true;
 }

@@ -4,8 +4,7 @@
 
 static bool lists_are_whole(const brt_gpu_plan *plan) {
     bool whole = !plan->factor_stages.lacked_memory && !plan->solve_stages.lacked_memory &&
-                 !plan->matrix_stages.lacked_memory && !plan->scalar_stages.lacked_memory &&
-                 !plan->product_stages.lacked_memory;
+                 !plan->scalar_stages.lacked_memory && !plan->product_stages.lacked_memory;
     for (int table = 0; table < TABLE_COUNT; table++) {
         whole = whole && !plan->tables[table].lacked_memory;
     }
@@ -24,14 +23,7 @@ static void free_scaffolding(brt_gpu_plan *plan) {
 
 berth_status brt_gpu_plan_build(const brt_elimination *elimination, brt_gpu_plan *plan,
                                 berth_error *error) {
-    const brt_problem *problem = plan->problem;
     plan->n = elimination->n;
-    /* The matrix's rows hold both triangles, and its lists hold offsets as well. */
-    if (2 * (int64_t)problem->pattern->entries + problem->pattern->given > INT32_MAX) {
-        return brt_fail(error, BERTH_UNSUPPORTED,
-                        "the matrix's %d entries are too many for a GPU's 32-bit indices",
-                        problem->pattern->entries);
-    }
     berth_status status = brt_plan_columns(plan, elimination, error);
     if (status) {
         return status;
@@ -66,5 +58,4 @@ void brt_gpu_plan_free(brt_gpu_plan *plan) {
     brt_list_free(&plan->pieces);
     brt_list_free(&plan->factor_stages);
     brt_list_free(&plan->solve_stages);
-    brt_list_free(&plan->matrix_stages);
 }

@@ -3,19 +3,15 @@
 #define BERTH_SPARSE_GPU_PLAN_H
 
 #include "base/list.h"
-#include "sparse/backend.h"
+#include "sparse/factor/factor.h"
 
-#define DEVICE static inline
-#define GLOBAL
+/* It needs the words that the headers above define. */
 #include "kernels/layout.h"
 
 /* Each kind of sums has these four tables in a row. */
 enum { SUM_GROUPS, SUM_STARTS, SUM_TARGETS, SUM_TERMS, SUM_TABLES };
 
 typedef enum {
-    TABLE_SOURCES,       /* int: each entry's place among the caller's values; empty if in order */
-    TABLE_DUPLICATES,    /* int: offsets and then further places, or empty */
-    TABLE_MIRRORS,       /* the same for the other triangle */
     TABLE_DIAGONALS,     /* int: each unknown's diagonal entry */
     TABLE_PLACES,        /* each entry's place in the factor */
     TABLE_COLUMN_OF,     /* int: each unknown's column */
@@ -33,15 +29,12 @@ typedef enum {
     TABLE_PRODUCTS, /* the scalar columns' Schur complement */
     TABLE_FORWARD = TABLE_PRODUCTS + SUM_TABLES,
     TABLE_BACKWARD = TABLE_FORWARD + SUM_TABLES,
-    TABLE_MATRIX_ROWS = TABLE_BACKWARD + SUM_TABLES,
-    TABLE_COUNT = TABLE_MATRIX_ROWS + SUM_TABLES
+    TABLE_COUNT = TABLE_BACKWARD + SUM_TABLES
 } brt_table;
 
-/* Two tables of sums would only repeat another. */
+/* One table of sums would only repeat another. */
 static inline int brt_sum_table(int kind, int part) {
-    return kind == TABLE_BACKWARD && part == SUM_STARTS       ? TABLE_SCALAR_STARTS
-           : kind == TABLE_MATRIX_ROWS && part == SUM_TARGETS ? TABLE_COLUMN_OF
-                                                              : kind + part;
+    return kind == TABLE_BACKWARD && part == SUM_STARTS ? TABLE_SCALAR_STARTS : kind + part;
 }
 
 #define BRT_SMALL_WORK(rows, side, reach) WORK_SMALL_##rows,
@@ -50,6 +43,7 @@ typedef enum {
     SMALL_CLASSES(BRT_SMALL_WORK) WORK_CLEAR,
     WORK_PLACE_VALUES,
     WORK_REGULARISE,
+    WORK_PLACE_NORMS,
     WORK_FINISH_SCALARS,
     WORK_ADD_EXTRAS,
     WORK_UPDATE_TILES,
@@ -103,7 +97,7 @@ typedef struct {
 } brt_stage;
 
 typedef struct {
-    const brt_problem *problem;
+    const brt_factor_spec *spec;
     bool chained;          /* a solve's tasks may wait for each other inside one launch */
     int64_t piece_entries; /* the most in a piece, which grows to least_piece; 0 leaves it whole */
 
@@ -131,7 +125,6 @@ typedef struct {
     brt_list product_stages; /* what they subtract from the fronts */
     brt_list factor_stages;  /* all of the factorisation */
     brt_list solve_stages;
-    brt_list matrix_stages; /* the sums over the matrix's rows */
 } brt_gpu_plan;
 
 /* The plan comes with its first three fields set. */

@@ -41,17 +41,11 @@ berth_status brt_load_factor_kernels(brt_gpu *gpu, berth_precision precision, bo
          "-DREAL=double -DWIDTH=1",
          {PTX(factor_double_1, 90), PTX(factor_double_1, 80), PTX(factor_double_1, 50)}},
         {brt_factor_source, "-DREAL=float -DWIDTH=1", {PTX(factor_float_1, 50)}}};
-    static const char *const names[] = {"brt_take_values",
-                                        "brt_take_diagonal",
-                                        "brt_clear_factor",
-                                        "brt_place_values",
-                                        "brt_regularise",
-                                        "brt_finish_scalars",
-                                        "brt_add_extras",
-                                        "brt_update_tiles",
-                                        "brt_scale_tiles",
-                                        "brt_tally",
-                                        NULL};
+    static const char *const names[] = {"brt_place_norms",    "brt_clear_factor",
+                                        "brt_place_values",   "brt_regularise",
+                                        "brt_finish_scalars", "brt_add_extras",
+                                        "brt_update_tiles",   "brt_scale_tiles",
+                                        "brt_tally",          NULL};
     berth_status status =
         brt_gpu_load(gpu, &codes[precision == BERTH_SINGLE], names, (void **)kernels, error);
     return status ? status : load_sweep_kernels(gpu, precision, is_lu, &kernels->sweeps, error);
@@ -66,11 +60,9 @@ berth_status brt_load_solve_kernels(brt_gpu *gpu, berth_precision precision, boo
           {PTX(solve_double_16, 80), PTX(solve_double_16, 50)}}},
         {{brt_solve_source, "-DREAL=float -DWIDTH=1", {PTX(solve_float_1, 50)}},
          {brt_solve_source, "-DREAL=float -DWIDTH=8", {PTX(solve_float_16, 50)}}}};
-    static const char *const names[] = {"brt_sum_products",   "brt_load_rows",
-                                        "brt_store_rows",     "brt_move_vectors",
-                                        "brt_find_norms",     "brt_forward_small",
-                                        "brt_forward",        "brt_backward",
-                                        "brt_backward_small", NULL};
+    static const char *const names[] = {
+        "brt_sum_products", "brt_load_rows", "brt_store_rows",     "brt_forward_small",
+        "brt_forward",      "brt_backward",  "brt_backward_small", NULL};
     kernels->slices = wide ? brt_wide_width(gpu) / 2 : 1;
     return brt_gpu_load(gpu, &codes[precision == BERTH_SINGLE][wide], names, (void **)kernels,
                         error);

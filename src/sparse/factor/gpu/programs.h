@@ -11,8 +11,7 @@ typedef struct {
 } brt_sweep_kernels;
 
 typedef struct {
-    void *take_values;
-    void *take_diagonal;
+    void *place_norms;
     void *clear_factor;
     void *place_values;
     void *regularise;
@@ -28,8 +27,6 @@ typedef struct {
     void *sum_products;
     void *load_rows;
     void *store_rows;
-    void *move_vectors;
-    void *find_norms;
     void *forward_small;
     void *forward;
     void *backward;
@@ -41,9 +38,6 @@ typedef struct {
     void *multiply;
     void *copy;
 } brt_measure_kernels;
-
-/* How many right-hand sides the wide solve takes. */
-int brt_wide_width(const brt_gpu *gpu);
 
 berth_status brt_load_factor_kernels(brt_gpu *gpu, berth_precision precision, bool is_lu,
                                      brt_factor_kernels *kernels, berth_error *error);

@@ -84,7 +84,7 @@ static bool plan_backward(scalar_lists *self, brt_list *stages) {
     if (!BRT_EXTEND(&plan->tables[TABLE_BACKWARD + SUM_TERMS], int32_t, self->scaled)) {
         return false;
     }
-    brt_parallel_for(plan->scalars > 100000 ? plan->problem->threads : 1, plan->scalars,
+    brt_parallel_for(plan->scalars > 100000 ? plan->spec->threads : 1, plan->scalars,
                      BRT_EVEN_RANGES, write_backward_terms, self);
     for (int level = SCALAR_LEVELS - 1; level >= 0; level--) {
         brt_stage_sums(plan, TABLE_BACKWARD, level_start(plan, level), level_start(plan, level + 1),
@@ -154,7 +154,7 @@ static bool plan_products(scalar_lists *self) {
     for (int64_t i = 0; i < plan->tables[TABLE_FRONTS].count; i++) {
         self->longest = brt_max(self->longest, fronts[i].pivots + fronts[i].below);
     }
-    int threads = (int)brt_min(plan->problem->threads, 1 + self->scaled / 100000);
+    int threads = (int)brt_min(plan->spec->threads, 1 + self->scaled / 100000);
     self->scratch = BRT_NEW_ZEROED(int32_t, threads * (plan->n + self->longest));
     if (!self->scratch) {
         return false;

@@ -1,4 +1,4 @@
-/* The GPU back end's state, which its files share. */
+/* The state of a GPU's factor, which its files share. */
 #ifndef BERTH_SPARSE_GPU_STATE_H
 #define BERTH_SPARSE_GPU_STATE_H
 
@@ -6,22 +6,15 @@
 
 /* They follow the plan's tables. Each holds every member's share in turn. */
 enum {
-    ARRAY_POOL =
-        TABLE_COUNT, /* in turn the caller's values, the update matrices and the solve's rows */
-    ARRAY_B,
-    ARRAY_X,
-    ARRAY_RESIDUAL,
-    ARRAY_EARLIER_X,
-    ARRAY_FACTOR,  /* its first piece */
-    ARRAY_PASSING, /* the host's piece that is being factored or solved with */
-    ARRAY_SOURCE,  /* an earlier piece or update matrices, from the host */
-    ARRAY_VALUES,  /* the matrix, for the residual and for a new diagonal */
+    ARRAY_POOL = TABLE_COUNT, /* in turn the update matrices and the solve's rows */
+    ARRAY_FACTOR,             /* its first piece */
+    ARRAY_PASSING,            /* the host's piece that is being factored or solved with */
+    ARRAY_SOURCE,             /* an earlier piece or update matrices, from the host */
     ARRAY_SCALES,
     ARRAY_PIVOTS,
     ARRAY_OUTCOMES,
     ARRAY_PARTIALS,
-    ARRAY_SUMMARY, /* tallies or norms, one for each work-group */
-    ARRAY_CHOSEN,
+    ARRAY_SUMMARY, /* tallies, one for each work-group */
     ARRAY_COUNT
 };
 
@@ -31,12 +24,13 @@ typedef struct {
 } brt_gpu_sweeper;
 
 typedef struct {
-    brt_problem problem;
+    brt_factor_spec spec;
     brt_gpu_plan plan;
     int members; /* the batch, or L D U's two */
     int64_t real_bytes;
-    int64_t number_bytes; /* of values and vectors, which without_doubles.c gives as floats */
-    int columns;
+    int64_t number_bytes; /* of values and vectors, which narrowing.c gives as floats */
+    const double *values;
+    const double *row_norms;
     int summary_groups;
     int64_t bytes[ARRAY_COUNT];
     void *arrays[ARRAY_COUNT];
@@ -53,11 +47,9 @@ typedef struct {
     int source_piece;
 
     brt_factor_kernels factor_kernels;
-    brt_solve_kernels double_kernels; /* for the matrix's own rows, whatever the precision */
     brt_sequence factoring;
     brt_gpu_sweeper narrow;
     brt_gpu_sweeper wide;
-    int count; /* the vectors of the refined solve under way */
     bool transposed;
 } brt_gpu_state;
 
@@ -100,19 +92,10 @@ brt_launch brt_sweep_launch(const brt_gpu_state *self, const brt_solve_kernels *
                             const brt_stage *stage);
 
 berth_status brt_gpu_record_factoring(brt_gpu_state *self, berth_error *error);
-berth_status brt_gpu_factor(void *state, const double *values, brt_factor_result *results,
-                            berth_error *error);
-berth_status brt_gpu_refactor_diagonal(void *state, const double *diagonal,
-                                       brt_factor_result *results, berth_error *error);
+berth_status brt_gpu_factor(void *state, brt_pivot_stats *stats, berth_error *error);
 
 berth_status brt_gpu_record_sweeps(brt_gpu_state *self, brt_gpu_sweeper *sweeper,
                                    berth_error *error);
-berth_status brt_gpu_solve(void *state, const double *b, double *x, const brt_columns *columns,
-                           berth_error *error);
-berth_status brt_gpu_begin(void *state, const double *b, const brt_columns *columns,
-                           brt_norms *norms, berth_error *error);
-berth_status brt_gpu_correct(void *state, const bool *chosen, brt_norms *norms, berth_error *error);
-berth_status brt_gpu_undo(void *state, const bool *chosen, berth_error *error);
-berth_status brt_gpu_end(void *state, double *x, const brt_columns *columns, berth_error *error);
+berth_status brt_gpu_solve(void *state, brt_op op, brt_dense b, brt_dense x, berth_error *error);
 
 #endif

@@ -33,7 +33,7 @@ brt_panels brt_find_panels(const brt_gpu_state *self, int piece) {
 
 static berth_status fetch(brt_gpu_state *self, int piece, int array, berth_error *error) {
     *(array == ARRAY_PASSING ? &self->passing_piece : &self->source_piece) = piece;
-    return brt_gpu_queue_upload(self->problem.gpu, self->arrays[array], 0, home_of(self, piece),
+    return brt_gpu_queue_upload(self->spec.gpu, self->arrays[array], 0, home_of(self, piece),
                                 bytes_of(self, panels_of(self, piece).entries), error);
 }
 
@@ -47,10 +47,10 @@ static berth_status hand_updates(const brt_gpu_state *self, const brt_stage *sta
         char *host = self->host + (member * self->plan.handed_entries + handed.origin) * real;
         status =
             stage->work == WORK_TAKE_UPDATES
-                ? brt_gpu_queue_upload(self->problem.gpu, self->arrays[ARRAY_SOURCE],
+                ? brt_gpu_queue_upload(self->spec.gpu, self->arrays[ARRAY_SOURCE],
                                        member * handed.entries * real, host, handed.entries * real,
                                        error)
-                : brt_gpu_queue_download(self->problem.gpu, self->arrays[ARRAY_POOL],
+                : brt_gpu_queue_download(self->spec.gpu, self->arrays[ARRAY_POOL],
                                          member * pool * real, host, handed.entries * real, error);
     }
     return status;
@@ -60,7 +60,7 @@ static berth_status keep_panels(const brt_gpu_state *self, int piece, berth_erro
     if (!is_on_host(self, piece)) {
         return BERTH_OK;
     }
-    return brt_gpu_queue_download(self->problem.gpu, self->arrays[ARRAY_PASSING], 0,
+    return brt_gpu_queue_download(self->spec.gpu, self->arrays[ARRAY_PASSING], 0,
                                   home_of(self, piece),
                                   bytes_of(self, panels_of(self, piece).entries), error);
 }
@@ -70,8 +70,8 @@ static berth_status start_piece(brt_gpu_state *self, int piece, berth_error *err
     const double done = (double)piece / (double)self->plan.pieces.count;
     self->passing_piece = piece;
     self->source_piece = 0;
-    berth_status status = brt_gpu_wait(self->problem.gpu, error);
-    return status ? status : brt_report(&self->problem.progress, "factor", done, error);
+    berth_status status = brt_gpu_wait(self->spec.gpu, error);
+    return status ? status : brt_report(&self->spec.progress, "factor", done, error);
 }
 
 static berth_status factor_stage(brt_gpu_state *self, const brt_stage *stage, berth_error *error) {
@@ -90,7 +90,7 @@ static berth_status factor_stage(brt_gpu_state *self, const brt_stage *stage, be
         status = fetch(self, source, ARRAY_SOURCE, error);
     }
     const brt_launch launch = brt_factor_launch(self, stage);
-    return status ? status : brt_gpu_launch(self->problem.gpu, &launch, error);
+    return status ? status : brt_gpu_launch(self->spec.gpu, &launch, error);
 }
 
 berth_status brt_stream_factoring(brt_gpu_state *self, berth_error *error) {
@@ -111,7 +111,7 @@ berth_status brt_stream_sweeps(brt_gpu_state *self, const brt_solve_kernels *ker
             status = fetch(self, stages[i].piece, ARRAY_PASSING, error);
         }
         const brt_launch launch = brt_sweep_launch(self, kernels, &stages[i]);
-        status = status ? status : brt_gpu_launch(self->problem.gpu, &launch, error);
+        status = status ? status : brt_gpu_launch(self->spec.gpu, &launch, error);
     }
     return status;
 }

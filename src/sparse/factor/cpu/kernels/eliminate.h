@@ -5,7 +5,6 @@
 #include "sparse/factor/cpu/kernels/update.h"
 
 typedef double real;
-#define DEVICE static inline
 #include "kernels/pivot.h"
 
 /* Columns are eliminated in blocks of two vectors. A block's strip holds its columns of Lᵀ. */
@@ -18,7 +17,7 @@ static inline void note_first(int32_t *first, int32_t column) {
 /* Stores the pivot as the rule leaves it, and returns its inverse. */
 static inline double accept_pivot(brt_factor_job *job, int32_t column, double pivot) {
     const brt_pivot_rule *rule = job->rule;
-    brt_factor_result *tally = &job->tally;
+    brt_pivot_stats *tally = &job->tally;
     int32_t unknown = job->plan->order[column];
     int outcome =
         settle_pivot(&pivot, job->member.scales[unknown], rule->signs ? rule->signs[unknown] : 0,
@@ -33,6 +32,8 @@ static inline double accept_pivot(brt_factor_job *job, int32_t column, double pi
             note_first(&tally->first_not_finite, column);
         } else if (outcome == PIVOT_WRONG_SIGN) {
             note_first(&tally->first_wrong_sign, column);
+        } else if (outcome == PIVOT_SMALL) {
+            note_first(&tally->first_small, column);
         }
     }
     tally->negative += pivot < 0;

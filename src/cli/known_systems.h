@@ -1,0 +1,31 @@
+/* Solving a made-up system whose answer and inertia are known, to see that a device computes. */
+#ifndef BERTH_CLI_KNOWN_SYSTEMS_H
+#define BERTH_CLI_KNOWN_SYSTEMS_H
+
+#include <berth/sparse.h>
+
+#include <stdbool.h>
+
+typedef struct {
+    int side; /* of a cubic grid; the widest front has about side² columns */
+    berth_precision precision;
+    int right_hand_sides;
+    int batch;
+    berth_method method; /* else LDLᵀ */
+} brt_trial;
+
+typedef struct {
+    int64_t unknowns;
+    bool lacks_doubles; /* the device does */
+    double distance;    /* of the unrefined solution from the answer */
+    double analyse_ms;
+    double factor_ms; /* the first, which also loads the kernels */
+    double refactor_ms;
+    double solve_ms;
+} brt_trial_result;
+
+/* A wrong answer or inertia is BERTH_DEVICE_FAILED. */
+berth_status brt_run_trial(const char *device, const brt_trial *trial, brt_trial_result *result,
+                           berth_error *error);
+
+#endif

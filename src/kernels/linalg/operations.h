@@ -1,0 +1,214 @@
+/* The operations on vectors and on rows, and what they work on. The host compiles this text too, so
+ * each exists once for the CPU and every GPU. */
+#ifndef BERTH_KERNELS_LINALG_OPERATIONS_H
+#define BERTH_KERNELS_LINALG_OPERATIONS_H
+
+/* A map treats each item alone. A reduction joins a number from each. A recurrence computes one
+ * long sum for each position of a level schedule, and a sum may need those of earlier levels. */
+#define OPERATIONS(MAP, REDUCTION, RECURRENCE) \
+    MAP(take_values)                           \
+    MAP(take_diagonal)                         \
+    MAP(combine)                               \
+    MAP(copy_chosen)                           \
+    MAP(add_multiples)                         \
+    MAP(weigh)                                 \
+    MAP(randomise)                             \
+    MAP(divide_by_diagonal)                    \
+    MAP(mark_unwritten)                        \
+    MAP(start_entry)                           \
+    REDUCTION(dot_product, ADDS)               \
+    REDUCTION(largest, MAXIMISES)              \
+    REDUCTION(first_not_finite, MAXIMISES)     \
+    REDUCTION(first_bad_pivot, MAXIMISES)      \
+    RECURRENCE(substitute)                     \
+    RECURRENCE(eliminate)
+
+/* Each makes one pass over the rows of a sparse matrix. */
+#define ROW_PASSES(X) X(multiply) X(add_magnitudes) X(find_asymmetry) X(find_residual)
+
+#define ROW_PASS_NAME(name) ROWS_##name,
+enum { ROW_PASSES(ROW_PASS_NAME) ROW_PASS_COUNT };
+
+enum { ADDS, MAXIMISES };
+enum { TASK_THREADS = 128, TERMS_PER_LANE = 4 };
+
+#define LARGEST_DOUBLE 0x1.fffffffffffffp1023
+
+/* Where the vectors of a block start in its array. */
+typedef struct {
+    long offset;
+    long ld;
+    long batch_stride;
+} block_layout;
+
+/* The work of one group: `count` positions of one level, each on `lanes` threads. */
+typedef struct {
+    int first;
+    int count;
+    int lanes;
+    int unused;
+} level_task;
+
+/* An entry of an incomplete factor, with the stretches of its row and column that meet. */
+typedef struct {
+    int entry;
+    int is_pivot;
+    int row_first;
+    int row_end;
+    int column_first;
+    int column_end;
+} factor_entry;
+
+/* Each operation says which of these it takes. The others are NULL. */
+#define WORK_ARRAYS(X)             \
+    X(const level_task, tasks)     \
+    X(const factor_entry, entries) \
+    X(const int, order)            \
+    X(const int, rowptr)           \
+    X(const int, indices)          \
+    X(const int, crossing)         \
+    X(const int, value_index)      \
+    X(const int, diagonals)        \
+    X(const double, values)        \
+    X(const double, from)          \
+    X(const double, other)         \
+    X(double, to)                  \
+    X(double, work)                \
+    X(double, results)
+
+#define ARRAY_FIELD(type, name) GLOBAL type *name;
+typedef struct {
+    WORK_ARRAYS(ARRAY_FIELD)
+} work_arrays;
+
+enum {
+    MODE_PLAIN,
+    MODE_MAGNITUDES,     /* the diagonal counts without its sign */
+    MODE_TIMES_DIAGONAL, /* substitute: the right-hand side is first multiplied by the diagonal */
+    MODE_DIVIDES,        /* weigh */
+    MODE_POSITIVE,       /* first_bad_pivot */
+    MODE_SYMMETRIC,      /* eliminate */
+    MODE_UNWRITTEN,      /* start_entry */
+    MODE_KEEP            /* start_entry */
+};
+
+/* `work` moves on by `count` for each vector. */
+typedef struct {
+    block_layout from;
+    block_layout other;
+    block_layout to;
+    long count; /* of items or positions */
+    double a;
+    double b;
+    double c;
+    int cols;
+    int groups;
+    int mode;
+    int terms;
+    int first_task;
+    int end_task;
+    int is_chained; /* the groups take tasks by ticket, and wait for each other's results */
+    int vector;     /* the one at hand, counted over the whole batch */
+} work_numbers;
+
+/* What becomes of a sum: (base - sum) / divisor goes to its target. */
+typedef struct {
+    double base;
+    double divisor;
+    int target;
+} pending_sum;
+
+/* What the residual's pass finds of one answer. Each is a maximum over the rows, in which NaN
+ * counts as infinite. With r = b - A x, a row's size is (|A| |x| + |b|)ᵢ and its norm is ‖Aᵢ‖₁. */
+#define MEASURES(X)                                                             \
+    X(residual)                                                                 \
+    X(x)                                                                        \
+    X(b)                                                                        \
+    X(matrix_norm)                                                              \
+    X(reciprocal_norm) /* of the smallest row that has a residual */            \
+    X(correction)      /* |x - the earlier x| */                                \
+    X(strict_error)    /* |r| over the size */                                  \
+    X(relaxed_error)   /* the same, with an allowance for rows of mere noise */ \
+    X(scaled_residual) /* these three are over the row's norm */                \
+    X(scaled_b)                                                                 \
+    X(scaled_size)
+
+#define MEASURE_FIELD(name) double name;
+typedef struct {
+    MEASURES(MEASURE_FIELD)
+} brt_measure;
+
+#define ROW_ARRAYS(X)          \
+    X(const sum_group, groups) \
+    X(const int, rowptr)       \
+    X(const int, columns)      \
+    X(const int, value_index)  \
+    X(const double, values)    \
+    X(const double, x)         \
+    X(const double, b)         \
+    X(const double, earlier)   \
+    X(double, y)               \
+    X(double, sizes)           \
+    X(double, partials)        \
+    X(brt_measure, parts)      \
+    X(brt_measure, measures)
+
+typedef struct {
+    ROW_ARRAYS(ARRAY_FIELD)
+} row_arrays;
+
+typedef struct {
+    block_layout x;
+    block_layout b;
+    block_layout earlier;
+    block_layout y;
+    long values;       /* from one matrix of the batch to the next */
+    long mirror;       /* how far on the other triangle's values lie, or 0 */
+    int mirrored_side; /* the sign of column - row for the entries that take those */
+    int knows_x;       /* `measures` holds the size of an x that is close to this one */
+    int cols;
+    int groups;
+    int first_group;
+    int end_group;
+    int is_finishing;
+    int partials;   /* for one vector */
+    int first_part; /* of this launch, among a vector's `parts` */
+    int parts;
+} row_numbers;
+
+DEVICE long vector_start(block_layout layout, long member, long column) {
+    return layout.offset + member * layout.batch_stride + column * layout.ld;
+}
+
+#define MOVE_TO_VECTOR(name) \
+    on.name = on.name ? on.name + vector_start(with->name, member, column) : on.name
+
+DEVICE work_arrays arrays_of_vector(work_arrays on, work_numbers *with, long member, long column) {
+    MOVE_TO_VECTOR(from);
+    MOVE_TO_VECTOR(other);
+    MOVE_TO_VECTOR(to);
+    with->vector = (int)(member * with->cols + column);
+    on.work = on.work ? on.work + with->vector * with->count : on.work;
+    return on;
+}
+
+DEVICE row_arrays rows_of_vector(row_arrays on, const row_numbers *with, long member, long column) {
+    MOVE_TO_VECTOR(x);
+    MOVE_TO_VECTOR(b);
+    MOVE_TO_VECTOR(earlier);
+    MOVE_TO_VECTOR(y);
+    on.values += member * with->values;
+    return on;
+}
+
+DEVICE double join(int how, double a, double b) {
+    return how == ADDS ? a + b : a > b ? a : b;
+}
+
+#define JOIN_MEASURE(name) a.name = join(MAXIMISES, a.name, b.name);
+DEVICE brt_measure join_measures(brt_measure a, brt_measure b) {
+    MEASURES(JOIN_MEASURE)
+    return a;
+}
+
+#endif

@@ -1,0 +1,162 @@
+/* The sums of the recurrences. The host compiles this text too.
+ *
+ * NAME_begin reads all that does not wait for another result, NAME_share adds one lane's terms,
+ * and NAME_end stores the result. */
+#ifndef BERTH_KERNELS_LINALG_RECURRENCES_H
+#define BERTH_KERNELS_LINALG_RECURRENCES_H
+
+DEVICE int is_unwritten(double value) {
+#if CHAINED
+    return (int)(__builtin_bit_cast(long, value) >> 32) == -1;
+#else
+    (void)value;
+    return 0;
+#endif
+}
+
+/* Reads `from` at each index, with 1 for an index of -1. The first read may come from a stale
+ * cache, which can only show "unwritten". */
+DEVICE void await(double *values, GLOBAL const double *from, const int *value_index,
+                  const int count) {
+    int missing = 0;
+    EACH_U(count) {
+        values[u] = value_index[u] < 0 ? 1 : from[value_index[u]];
+        missing |= is_unwritten(values[u]);
+    }
+    while (missing) {
+        missing = 0;
+        EACH_U(count) {
+            if (is_unwritten(values[u])) {
+                values[u] = *(GLOBAL const volatile double *)&from[value_index[u]];
+            }
+        }
+        EACH_U(count) {
+            missing |= is_unwritten(values[u]);
+        }
+    }
+}
+
+DEVICE void publish(GLOBAL double *to, double value) {
+#if CHAINED
+    *(volatile double *)to = is_unwritten(value) ? __builtin_nan("") : value;
+#else
+    *to = value;
+#endif
+}
+
+/* to = T⁻¹ from, which may be in place. `indices` are positions, and `work` holds the unknowns by
+ * position, so that neighbouring threads wait on neighbouring addresses. */
+
+DEVICE pending_sum substitute_begin(ITEM_ARGUMENTS) {
+    const int row = on->order[item];
+    const double pivot = on->values[on->diagonals[row]];
+    const double scale = with->mode == MODE_TIMES_DIAGONAL ? pivot
+                         : with->mode == MODE_MAGNITUDES   ? __builtin_fabs(pivot)
+                                                           : 1;
+    const pending_sum pending = {on->from[row] * scale, pivot, row};
+    return pending;
+}
+
+DEVICE double substitute_share(ITEM_ARGUMENTS, int lane, int lanes) {
+    (void)with;
+    const long end = on->rowptr[item + 1];
+    double sum = 0;
+    for (long first = (long)on->rowptr[item] + lane; first < end; first += (long)AT_ONCE * lanes) {
+        int positions[AT_ONCE];
+        double factors[AT_ONCE];
+        double unknowns[AT_ONCE];
+        EACH_U(AT_ONCE) {
+            const long at = first + (long)u * lanes;
+            positions[u] = at < end ? on->indices[at] : -1;
+            factors[u] = at < end ? on->values[on->value_index[at]] : 0;
+        }
+        await(unknowns, on->work, positions, AT_ONCE);
+        EACH_U(AT_ONCE) {
+            sum += factors[u] * unknowns[u];
+        }
+    }
+    return sum;
+}
+
+DEVICE void substitute_end(ITEM_ARGUMENTS, pending_sum pending, double sum) {
+    (void)with;
+    const double unknown = (pending.base - sum) / pending.divisor;
+    publish(on->work + item, unknown);
+    on->to[pending.target] = unknown;
+}
+
+/* to(i, j) = A(i, j) - Σ work(i, k) work(k, j) / work(k, k), over k below i and j.
+ *
+ * With `to` as `work`, level by level, this is ILU0 in the form (D + L) D⁻¹ (D + U). Otherwise it
+ * is one fixed-point sweep. `indices` are the rows' columns, `crossing` the columns' rows, and
+ * `value_index` the entries of the latter. A symmetric matrix's rows are its columns. */
+
+/* Where `wanted` is in an ascending stretch that is not empty, or -1. */
+DEVICE int search(GLOBAL const int *indices, int first, int end, int wanted) {
+    while (end - first > 1) {
+        const int middle = first + (end - first) / 2;
+        if (indices[middle] <= wanted) {
+            first = middle;
+        } else {
+            end = middle;
+        }
+    }
+    return indices[first] == wanted ? first : -1;
+}
+
+/* Each item of the shorter stretch is a candidate for k. */
+DEVICE int candidates_of(factor_entry e) {
+    const int in_row = e.row_end - e.row_first;
+    const int in_column = e.column_end - e.column_first;
+    return in_row < in_column ? in_row : in_column;
+}
+
+/* The values of (i, k), (k, j) and (k, k), or three times -1. Returns the first one's term. */
+DEVICE int find_term(int *value_index, const work_arrays *on, int mode, factor_entry e,
+                     long candidate) {
+    int left = -1;
+    int right = -1;
+    if (candidate < candidates_of(e) && candidates_of(e) == e.row_end - e.row_first) {
+        left = e.row_first + (int)candidate;
+        right = search(on->crossing, e.column_first, e.column_end, on->indices[left]);
+    } else if (candidate < candidates_of(e)) {
+        right = e.column_first + (int)candidate;
+        left = search(on->indices, e.row_first, e.row_end, on->crossing[right]);
+    }
+    const int meet = left >= 0 && right >= 0;
+    value_index[0] = !meet ? -1 : mode == MODE_SYMMETRIC ? on->value_index[left] : left;
+    value_index[1] = meet ? on->value_index[right] : -1;
+    value_index[2] = meet ? on->diagonals[on->indices[left]] : -1;
+    return meet ? left : -1;
+}
+
+DEVICE pending_sum eliminate_begin(ITEM_ARGUMENTS) {
+    const pending_sum pending = {given_value(on, with, item), 1, on->entries[item].entry};
+    return pending;
+}
+
+DEVICE double eliminate_share(ITEM_ARGUMENTS, int lane, int lanes) {
+    const factor_entry e = on->entries[item];
+    double sum = 0;
+    for (long first = lane; first < candidates_of(e); first += (long)AT_ONCE * lanes) {
+        int value_index[3 * AT_ONCE];
+        double values[3 * AT_ONCE];
+        EACH_U(AT_ONCE) {
+            find_term(value_index + 3L * u, on, with->mode, e, first + (long)u * lanes);
+        }
+        await(values, on->work, value_index, 3 * AT_ONCE);
+        EACH_U(AT_ONCE) {
+            const double *term = values + 3L * u;
+            sum += value_index[3L * u] < 0 ? 0 : term[0] / term[2] * term[1];
+        }
+    }
+    return sum;
+}
+
+DEVICE void eliminate_end(ITEM_ARGUMENTS, pending_sum pending, double sum) {
+    (void)with;
+    (void)item;
+    publish(on->to + pending.target, pending.base - sum);
+}
+
+#endif

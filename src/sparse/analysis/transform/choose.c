@@ -1,0 +1,265 @@
+/* Choosing pivots from the matrix's own entries, before any elimination. */
+#include "sparse/analysis/transform/transform.h"
+
+#include "base/memory.h"
+#include "sparse/analysis/transform/scaling.h"
+#include "sparse/matrix/graph.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A scaled diagonal entry of this size can be a pivot by itself. */
+#define FIRM_DIAGONAL 0.01
+
+#define LARGEST_EXPONENT 1000
+
+/* Pivots from an augmented matrix's identity square T's condition number. A search avoids them once
+ * they are scaled by the square of 2 to this power, and T is left as it is. */
+#define SEARCH_EXPONENT (-13)
+
+bool brt_start_transform(int32_t n, brt_transform *transform) {
+    *transform = (brt_transform){.n = n,
+                                 .of = BRT_NEW(brt_pivot, n),
+                                 .row_scales = BRT_NEW(double, n),
+                                 .column_scales = BRT_NEW(double, n),
+                                 .first_null = -1};
+    if (!transform->of || !transform->row_scales || !transform->column_scales) {
+        return false;
+    }
+    for (int32_t u = 0; u < n; u++) {
+        transform->of[u] = (brt_pivot){.row = u, .partner = -1, .after = -1, .own = 1};
+        transform->row_scales[u] = transform->column_scales[u] = 1;
+    }
+    return true;
+}
+
+void brt_transform_free(brt_transform *transform) {
+    brt_free(transform->of);
+    brt_free(transform->row_scales);
+    brt_free(transform->column_scales);
+    brt_free(transform->order);
+    brt_free(transform->row_norms);
+    brt_pattern_free(&transform->pattern);
+    brt_map *maps[] = {&transform->values, &transform->left[0], &transform->left[1],
+                       &transform->right[0], &transform->right[1]};
+    for (size_t i = 0; i < BRT_LENGTH(maps); i++) {
+        brt_csr_free(&maps[i]->rows);
+        brt_free(maps[i]->weights);
+    }
+    *transform = (brt_transform){0};
+}
+
+static double power_of_two(double exponent) {
+    return ldexp(1, (int)rint(fmax(-LARGEST_EXPONENT, fmin(exponent, LARGEST_EXPONENT))));
+}
+
+/* They multiply the transform's own scales, which are alike for rows and columns until then. */
+static void take_scales(const brt_scaling *scaling, brt_transform *transform) {
+    const bool is_symmetric = scaling->matrix->is_symmetric;
+    for (int32_t u = 0; u < transform->n; u++) {
+        const double prior = logb(transform->row_scales[u]);
+        const double mean = (scaling->rows[u] + scaling->columns[u]) / 2;
+        transform->row_scales[u] = power_of_two(prior + (is_symmetric ? mean : scaling->rows[u]));
+        transform->column_scales[u] =
+            power_of_two(prior + (is_symmetric ? mean : scaling->columns[u]));
+    }
+}
+
+/* Brings the largest entry in each column of T near one, and α near 4 to the power `exponent`. */
+static void scale_augmented(const brt_transform_request *request, int exponent,
+                            brt_transform *transform) {
+    const brt_matrix *a = request->matrix;
+    const double of_identity = exponent - floor(logb(request->values[0]) / 2);
+    for (int32_t u = 0; u < a->n; u++) {
+        double largest = 0;
+        for (int32_t k = a->rows.rowptr[u]; u >= a->tall && k < a->rows.rowptr[u + 1]; k++) {
+            largest = fmax(largest, fabs(request->values[a->rows.value_index[k]]));
+        }
+        transform->row_scales[u] = transform->column_scales[u] = power_of_two(
+            u < a->tall ? of_identity : -of_identity - (largest > 0 ? logb(largest) : 0));
+    }
+}
+
+static double diagonal_size(const brt_transform_request *a, const brt_transform *transform,
+                            int32_t u) {
+    return fabs(a->values[a->matrix->diagonals[u]]) * transform->row_scales[u] *
+           transform->row_scales[u];
+}
+
+/* Elimination changes the pair before its turn comes, so no one angle is right. Angles that differ
+ * from pair to pair at least keep a regular matrix from cancelling exactly. */
+static void pair_up(const brt_transform_request *a, brt_transform *transform, int32_t u,
+                    int32_t v) {
+    bool u_leads = diagonal_size(a, transform, u) >= diagonal_size(a, transform, v);
+    int32_t first = u_leads ? u : v;
+    int32_t second = u_leads ? v : u;
+    if (diagonal_size(a, transform, second) >= FIRM_DIAGONAL) {
+        return;
+    }
+    double angle = diagonal_size(a, transform, first) >= FIRM_DIAGONAL
+                       ? 0
+                       : 0.6 + 0x1p-64 * 0.4 * (double)brt_scramble((uint64_t)first);
+    transform->of[first] = (brt_pivot){first, second, -1, cos(angle), sin(angle)};
+    transform->of[second] = (brt_pivot){second, first, first, cos(angle), -sin(angle)};
+    transform->pairs++;
+}
+
+/* Pairs up the unknowns along the matching from `u`, and erases it there. */
+static void pair_along(const brt_transform_request *a, brt_transform *transform, int32_t *next,
+                       int32_t u) {
+    for (int32_t before = -1; u >= 0;) {
+        int32_t v = next[u];
+        next[u] = -1;
+        if (v < 0 || v == u) {
+            transform->of[u].after = diagonal_size(a, transform, u) < FIRM_DIAGONAL ? before : -1;
+            return;
+        }
+        pair_up(a, transform, u, v);
+        u = next[v];
+        next[v] = -1;
+        before = v;
+    }
+}
+
+/* Opens a cycle after its firmest diagonal entry, which an odd cycle then leaves single. */
+static int32_t open_cycle(const brt_transform_request *a, const brt_transform *transform,
+                          int32_t *next, int32_t start) {
+    int32_t last = start;
+    for (int32_t u = next[start]; u != start; u = next[u]) {
+        last = diagonal_size(a, transform, u) > diagonal_size(a, transform, last) ? u : last;
+    }
+    int32_t first = next[last];
+    next[last] = -1;
+    return first;
+}
+
+/* The matching falls into cycles and, for a singular matrix, paths from the rows left over. */
+static void find_pairs(const brt_transform_request *a, int32_t *row_of, const bool *is_taken,
+                       brt_transform *transform) {
+    for (int32_t u = 0; u < transform->n; u++) {
+        if (!is_taken[u]) {
+            pair_along(a, transform, row_of, u);
+        }
+    }
+    for (int32_t u = 0; u < transform->n; u++) {
+        if (row_of[u] >= 0) {
+            pair_along(a, transform, row_of, open_cycle(a, transform, row_of, u));
+        }
+    }
+}
+
+static void assign_rows(const int32_t *row_of, const bool *is_taken, brt_transform *transform) {
+    for (int32_t u = 0, spare = 0; u < transform->n; u++) {
+        while (row_of[u] < 0 && is_taken[spare]) {
+            spare++;
+        }
+        transform->of[u].row = row_of[u] < 0 ? spare++ : row_of[u];
+    }
+}
+
+static berth_status match(const brt_transform_request *request, brt_scaling *scaling,
+                          brt_transform *transform, berth_error *error) {
+    int32_t *row_of = BRT_NEW(int32_t, transform->n);
+    bool *is_taken = BRT_NEW_ZEROED(bool, transform->n);
+    const berth_status status = row_of && is_taken ? brt_match(scaling, row_of, error)
+                                                   : brt_no_memory(error, "the matching");
+    if (!status) {
+        take_scales(scaling, transform);
+        for (int32_t u = 0; u < transform->n; u++) {
+            if (row_of[u] >= 0) {
+                is_taken[row_of[u]] = true;
+            }
+        }
+        if (request->matrix->is_symmetric) {
+            find_pairs(request, row_of, is_taken, transform);
+        } else {
+            assign_rows(row_of, is_taken, transform);
+        }
+    }
+    brt_free(row_of);
+    brt_free(is_taken);
+    return status;
+}
+
+static berth_status choose_by_entries(const brt_transform_request *request,
+                                      brt_transform_stage stage, brt_transform *transform,
+                                      berth_error *error) {
+    brt_scaling scaling;
+    berth_status status;
+    if (!brt_scaling_start(request, transform->row_scales, &scaling)) {
+        status = brt_no_memory(error, "the scaling");
+    } else if (stage == BRT_MATCHED) {
+        status = match(request, &scaling, transform, error);
+    } else if (!(status = brt_equilibrate(&scaling, true, error))) {
+        take_scales(&scaling, transform);
+    }
+    brt_scaling_free(&scaling);
+    return status;
+}
+
+berth_status brt_choose_transform(const brt_transform_request *request, brt_transform_stage stage,
+                                  brt_transform *transform, berth_error *error) {
+    const brt_matrix *a = request->matrix;
+    const bool searches = stage == BRT_SEARCHED;
+    if (!brt_start_transform(a->n, transform)) {
+        return brt_no_memory(error, "the choice of pivots");
+    }
+    if (a->tall) {
+        scale_augmented(request, searches ? SEARCH_EXPONENT : 0, transform);
+    } else if (searches) {
+        const size_t bytes = (size_t)a->n * sizeof(double);
+        memcpy(transform->row_scales, request->matched->row_scales, bytes);
+        memcpy(transform->column_scales, request->matched->column_scales, bytes);
+    }
+    const berth_status status = searches ? brt_search_pivots(request, transform, error)
+                                         : choose_by_entries(request, stage, transform, error);
+    if (status || (searches && !transform->order)) {
+        return status;
+    }
+    transform->stage = stage;
+    return brt_find_transformed_pattern(a, transform) ? BERTH_OK
+                                                      : brt_no_memory(error, "the pivoted matrix");
+}
+
+enum { NOBODY_WAITS = -1, PLACED = -2 };
+
+/* `waiting` holds, for an unknown that is not placed yet, the single one that must follow it. */
+static int32_t *place_group(const brt_transform *transform, int32_t u, int32_t *waiting,
+                            int32_t *next) {
+    const brt_pivot *pivot = &transform->of[u];
+    bool follows = pivot->partner >= 0 && pivot->after == pivot->partner;
+    int32_t members[2] = {follows ? pivot->partner : u, follows ? u : pivot->partner};
+    int32_t singles[2] = {NOBODY_WAITS, NOBODY_WAITS};
+    for (int m = 0; m < 2 && members[m] >= 0; m++) {
+        *next++ = members[m];
+        singles[m] = waiting[members[m]];
+        waiting[members[m]] = PLACED;
+    }
+    for (int m = 0; m < 2; m++) {
+        if (singles[m] >= 0) {
+            *next++ = singles[m];
+        }
+    }
+    return next;
+}
+
+bool brt_arrange_pivots(const brt_transform *transform, const int32_t *order, int32_t *arranged) {
+    int32_t *waiting = BRT_NEW(int32_t, transform->n);
+    if (!waiting) {
+        return false;
+    }
+    for (int32_t u = 0; u < transform->n; u++) {
+        waiting[u] = NOBODY_WAITS;
+    }
+    for (int32_t k = 0; k < transform->n; k++) {
+        int32_t u = order[k];
+        const brt_pivot *pivot = &transform->of[u];
+        if (pivot->partner < 0 && pivot->after >= 0 && waiting[pivot->after] != PLACED) {
+            waiting[pivot->after] = u;
+        } else if (waiting[u] != PLACED) {
+            arranged = place_group(transform, u, waiting, arranged);
+        }
+    }
+    brt_free(waiting);
+    return true;
+}

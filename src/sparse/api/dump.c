@@ -1,0 +1,140 @@
+#include "sparse/api/dump.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "os/file.h"
+#include "sparse/linalg/spmat.h"
+
+#include <limits.h>
+#include <locale.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct brt_dumper {
+    char *folder;
+    int rows;
+    int cols;
+    brt_matrix matrix; /* padded to a square */
+    brt_queue host;
+    brt_spmat stored;
+    const double *at_hand;
+};
+
+static berth_status store(brt_dumper *self, const berth_matrix *given, berth_error *error) {
+    const bool is_symmetric = given->kind == BERTH_SYMMETRIC && given->triangle != BERTH_BOTH;
+    berth_matrix square;
+    brt_matrix folded = {0};
+    berth_status status = brt_copy_as_triplets(given, &square, error);
+    square.rows = square.cols = brt_max(given->rows, given->cols);
+    if (!status) {
+        status = brt_import_symmetric(&square, 1, is_symmetric ? &self->matrix : &folded, error);
+    }
+    if (!status && !is_symmetric) {
+        status = brt_unfold(&folded, (brt_unfolding){0}, &self->matrix, error);
+    }
+    brt_release_matrix(&folded);
+    brt_matrix_free(&square);
+    return status;
+}
+
+berth_status brt_dumper_start(const berth_matrix *matrix, int batch, brt_dumper **dumper,
+                              berth_error *error) {
+    const char *folder = secure_getenv("BERTH_DUMP");
+    if (!folder || !*folder) {
+        return BERTH_OK;
+    }
+    brt_dumper *self = *dumper = BRT_NEW(brt_dumper, 1);
+    if (!self) {
+        return brt_no_memory(error, "BERTH_DUMP");
+    }
+    *self =
+        (brt_dumper){brt_copy_text(folder), (int)matrix->rows, (int)matrix->cols, .at_hand = NULL};
+    berth_status status = store(self, matrix, error);
+    if (status) {
+        return status;
+    }
+    brt_queue_start(&self->host, NULL, 1);
+    brt_plan_spmat(&self->host, &self->matrix, 1, batch, (int64_t)batch * self->matrix.given,
+                   &self->stored);
+    return self->folder && !brt_queue_status(&self->host, NULL)
+               ? brt_queue_reserve(&self->host, error)
+               : brt_no_memory(error, "BERTH_DUMP");
+}
+
+void brt_dumper_free(brt_dumper *dumper) {
+    if (dumper) {
+        brt_queue_free(&dumper->host);
+        brt_release_matrix(&dumper->matrix);
+        brt_free(dumper->folder);
+        brt_free(dumper);
+    }
+}
+
+/* With no stream, it only counts. A symmetric row, from its diagonal on, is a lower column. */
+static int write_entries(const brt_dumper *self, FILE *stream) {
+    const brt_matrix *m = &self->matrix;
+    int count = 0;
+    for (int32_t i = 0; i < m->n; i++) {
+        for (int32_t k = m->is_symmetric ? brt_diagonal_entry(m, i) : m->rows.rowptr[i];
+             k < m->rows.rowptr[i + 1]; k++) {
+            const int32_t j = m->rows.columns[k];
+            const int32_t index = brt_value_index(&m->rows, k);
+            const bool is_absent =
+                brt_source_of(m, index) == SOURCE_ZERO && self->at_hand[index] == 0;
+            count += !is_absent;
+            if (stream && !is_absent) {
+                fprintf(stream, "%d %d %.17g\n", (m->is_symmetric ? j : i) + 1,
+                        (m->is_symmetric ? i : j) + 1, self->at_hand[index]);
+            }
+        }
+    }
+    return count;
+}
+
+static void write_matrix(FILE *stream, const void *content) {
+    const brt_dumper *self = content;
+    /* The caller's locale may write a comma for the point. */
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    locale_t callers = uselocale(plain);
+    fprintf(stream, "%%%%MatrixMarket matrix coordinate real %s\n%d %d %d\n",
+            self->matrix.is_symmetric ? "symmetric" : "general", self->rows, self->cols,
+            write_entries(self, NULL));
+    write_entries(self, stream);
+    uselocale(callers);
+    freelocale(plain);
+}
+
+static berth_status take(const brt_spmat *a, brt_gpu *gpu, const double *array, bool is_diagonal,
+                         berth_error *error) {
+    const int64_t count = (int64_t)a->batch * (is_diagonal ? a->form->n : a->form->given);
+    berth_status status =
+        brt_fetch(gpu, array, 0, a->scratch, count * (int64_t)sizeof *array, error);
+    if (!status && is_diagonal) {
+        brt_take_diagonal(a, a->scratch);
+    } else if (!status) {
+        status = brt_take_values(a, a->scratch, error);
+    }
+    return status ? status : brt_check_values(a, error);
+}
+
+void brt_dump(brt_dumper *dumper, brt_gpu *gpu, const double *array, bool is_diagonal) {
+    static atomic_uint serial;
+    if (!dumper) {
+        return;
+    }
+    berth_error error;
+    berth_status status = take(&dumper->stored, gpu, array, is_diagonal, &error);
+    mkdir(dumper->folder, ACCESSPERMS);
+    for (int64_t member = 0; !status && member < dumper->stored.batch; member++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/%d-%04u.mtx", dumper->folder, (int)getpid(), ++serial);
+        dumper->at_hand = dumper->stored.values + member * dumper->matrix.value_count;
+        status = brt_write_file(path, write_matrix, dumper, &error);
+    }
+    if (status) {
+        brt_log(BERTH_LOG_WARNING, "BERTH_DUMP: %s", error.message);
+    }
+}

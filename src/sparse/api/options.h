@@ -1,0 +1,24 @@
+/* The caller's options, checked and copied into the solver. */
+#ifndef BERTH_SPARSE_API_OPTIONS_H
+#define BERTH_SPARSE_API_OPTIONS_H
+
+#include "sparse/driver/solver.h"
+
+/* Checks the caller's options and settles their defaults. The arrays stay the caller's. */
+berth_status brt_import_options(const berth_options *given, berth_options *settled,
+                                berth_error *error);
+
+/* Copies those arrays into the solver. `permutation` is the caller's, on the host. */
+berth_status brt_import_option_arrays(berth_solver *solver, const berth_options *given,
+                                      const void *permutation, berth_error *error);
+void brt_free_option_arrays(berth_solver *solver);
+
+/* Once the method is chosen. */
+berth_status brt_check_method_options(const berth_solver *solver, berth_error *error);
+
+static inline berth_status brt_lacks_factor(berth_error *error) {
+    return brt_fail(error, BERTH_OUT_OF_ORDER,
+                    "the solver holds no factor; berth_factor must succeed first");
+}
+
+#endif

@@ -1,0 +1,97 @@
+/* What a solver can tell of its matrix and of itself. */
+#include "sparse/driver/steps.h"
+
+typedef struct {
+    int member;
+    int64_t *counts;
+} inertia_job;
+
+static bool is_certain(const berth_solver *solver) {
+    return solver->system.checks[0] == BRT_CONVERGES && solver->system.stats->perturbed == 0 &&
+           !brt_prescribes_pivots(solver);
+}
+
+/* Only those who ask for the inertia pay for the check of static pivots. */
+static berth_status attempt_inertia(berth_solver *solver, void *context, berth_error *error) {
+    const inertia_job *job = context;
+    berth_status status = brt_make_factor(solver, error);
+    if (status || (status = brt_pivot_status(solver, job->member, error))) {
+        return status;
+    }
+    const brt_pivot_stats *stats = &solver->system.stats[job->member];
+    const bool checks = !brt_prescribes_pivots(solver) && stats->perturbed == 0;
+    if (checks &&
+        ((status = brt_check_factor(solver, error)) ||
+         (!is_certain(solver) && (status = brt_ask_for_better(solver, BRT_FAILED_CHECK))))) {
+        return status;
+    }
+    /* A null pivot leaves a zero, which the factor makes positive. */
+    const brt_transform *transform = &solver->transform;
+    const int64_t factored[3] = {stats->positive - transform->null_pivots, stats->negative,
+                                 stats->perturbed + transform->null_pivots};
+    const bool takes_search = transform->stage == BRT_SEARCHED && !is_certain(solver);
+    for (int i = 0; i < 3; i++) {
+        job->counts[i] = takes_search ? transform->inertia[i] : factored[i];
+    }
+    if (is_certain(solver) || job->counts[2] > 0 || brt_prescribes_pivots(solver)) {
+        return BERTH_OK;
+    }
+    return brt_fail(error, BERTH_INACCURATE,
+                    "the inertia cannot be trusted: the factor's errors are as large as the "
+                    "matrix's smallest eigenvalue, so it may be singular");
+}
+
+berth_status brt_find_inertia(berth_solver *solver, int member, int64_t inertia[3],
+                              berth_error *error) {
+    if (solver->matrix.n == 0) {
+        inertia[0] = inertia[1] = inertia[2] = 0;
+        return BERTH_OK;
+    }
+    return brt_recover(solver, attempt_inertia, &(inertia_job){member, inertia}, error);
+}
+
+static void describe_pivots(const berth_solver *solver, berth_statistics *s) {
+    for (int member = 0; member < solver->options.batch; member++) {
+        const brt_pivot_stats *stats = &solver->system.stats[member];
+        s->perturbed_pivots += stats->perturbed;
+        *(s->pivoted ? &s->perturbed_pivots : &s->regularised_pivots) += stats->regularised;
+        s->singular |= brt_is_singular(solver, member);
+    }
+    s->inertia_certain = s->method == BERTH_METHOD_LDL && is_certain(solver) && !s->singular;
+}
+
+void brt_describe_solver(const berth_solver *solver, berth_statistics *s) {
+    const brt_needs *needs = &solver->factor.needs;
+    const brt_elimination *symbolic = &solver->symbolic;
+    const bool is_lu = solver->options.method == BERTH_METHOD_LU;
+    *s = (berth_statistics){
+        .device = solver->place.spelling,
+        .why = solver->place.why,
+        .why_method = solver->why_method ? solver->why_method : "it was asked for",
+        .method = solver->options.method,
+        .ordering = solver->ordering,
+        .precision = solver->factor.spec.precision,
+        .preconditioner = solver->preconditioner,
+        .threads = solver->options.threads,
+        .mpi_rank = needs->rank,
+        .entries = solver->matrix.entries,
+        .factor_entries = needs->factor_entries +
+                          (is_lu ? 2 * symbolic->entries - symbolic->n : symbolic->entries),
+        .stored_entries = needs->stored_entries,
+        .flops = needs->flops + (is_lu ? 2 : 1) * symbolic->flops,
+        .host_bytes = needs->host_bytes,
+        .device_bytes = needs->device_bytes,
+        .streamed_bytes = needs->streamed_bytes,
+        .pivot_pairs = solver->transform.pairs,
+        .pivoted =
+            brt_is_transformed(solver) || (brt_has_complete_factor(solver) && !symbolic->order),
+        .inertia_certain = solver->matrix.n == 0 && solver->options.method == BERTH_METHOD_LDL,
+        .refinement_steps = solver->last.steps,
+        .iterations = solver->last.iterations,
+        .backward_error = solver->last.backward_error,
+        .residual = solver->last.residual,
+        .componentwise_error = solver->last.componentwise_error};
+    if (solver->factor.is_current) {
+        describe_pivots(solver, s);
+    }
+}

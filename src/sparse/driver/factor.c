@@ -1,0 +1,263 @@
+/* From the caller's values to a factor whose pivots will do. */
+#include "sparse/driver/steps.h"
+
+#include "base/memory.h"
+#include "device/host.h"
+
+/* Points an input at the solver's own copy. A solver that may move has only host arrays. */
+static berth_status keep(berth_solver *solver, const double **input, int64_t offset, int64_t count,
+                         berth_error *error) {
+    brt_inputs *inputs = &solver->inputs;
+    if (!brt_may_move(&solver->place)) {
+        return BERTH_OK;
+    }
+    const int64_t batch = solver->options.batch;
+    if (!inputs->kept &&
+        !(inputs->kept = BRT_NEW(double, (solver->given + solver->rows) * batch))) {
+        return brt_no_memory(error, "a copy of the values");
+    }
+    double *copy = inputs->kept + offset * batch;
+    if (*input != copy) {
+        brt_host_copy(copy, *input, count * batch * (int64_t)sizeof *copy, solver->options.threads);
+    }
+    *input = copy;
+    return BERTH_OK;
+}
+
+static berth_status load_inputs(berth_solver *solver, berth_error *error) {
+    brt_inputs *inputs = &solver->inputs;
+    brt_system *s = &solver->system;
+    berth_status status = BERTH_OK;
+    if (!s->has_values && !(status = keep(solver, &inputs->values, 0, solver->given, error))) {
+        status = brt_take_values(&s->matrix, inputs->values, error);
+    }
+    s->has_values = !status;
+    if (!status && inputs->diagonal && !s->has_diagonal && !solver->options.unit_diagonal &&
+        !(status = keep(solver, &inputs->diagonal, solver->given, solver->rows, error))) {
+        brt_take_diagonal(&s->matrix, inputs->diagonal);
+        status = brt_queue_status(&s->queue, error);
+    }
+    s->has_diagonal = !status;
+    return status;
+}
+
+static void apply_map(const berth_solver *solver, const brt_device_map *map, brt_dense from,
+                      brt_dense to) {
+    brt_pass_over_rows(
+        solver->system.matrix.queue,
+        (brt_row_pass){ROWS_multiply, &map->product, from, .y = to, .on.values = map->weights});
+}
+
+static void apply_left(const void *self, brt_op op, brt_dense from, brt_dense to) {
+    const berth_solver *solver = self;
+    apply_map(solver, &solver->factor.left[op && solver->factor.spec.is_lu], from, to);
+}
+
+static void apply_right(const void *self, brt_op op, brt_dense from, brt_dense to) {
+    const berth_solver *solver = self;
+    apply_map(solver, &solver->factor.right[op && solver->factor.spec.is_lu], from, to);
+}
+
+static void apply_factor(const void *self, brt_op op, brt_dense from, brt_dense to) {
+    const berth_solver *solver = self;
+    const brt_factor *f = &solver->factor;
+    berth_error *failure = &solver->system.matrix.queue->failure;
+    berth_error cause;
+    if (!failure->status &&
+        (solver->preconditioner == BERTH_PRECONDITION_JACOBI
+             ? brt_jacobi_factor_ops.solve((void *)&f->spec, op, from, to, &cause)
+             : f->ops->solve(f->self, op, from, to, &cause))) {
+        *failure = cause;
+    }
+}
+
+brt_inverse brt_inverse_of(const berth_solver *solver) {
+    return (brt_inverse){{apply_factor, solver},
+                         {apply_left, solver},
+                         {apply_right, solver},
+                         solver->factor.work,
+                         solver->factor.row_norms};
+}
+
+berth_status brt_check_factor(berth_solver *solver, berth_error *error) {
+    brt_system *s = &solver->system;
+    if (s->checks[0] != BRT_UNCHECKED) {
+        return BERTH_OK;
+    }
+    const brt_inverse inverse = brt_inverse_of(solver);
+    const brt_check_work work = {brt_work_vectors(solver, BRT_TRIAL, 1),
+                                 brt_work_vectors(solver, BRT_RESIDUAL, 1), s->check_sizes,
+                                 s->measures};
+    brt_check_inverse(&s->matrix, &inverse, &work, s->checks);
+    const berth_status status = brt_queue_status(&s->queue, error);
+    for (int member = 0; status && member < solver->options.batch; member++) {
+        s->checks[member] = BRT_UNCHECKED;
+    }
+    return status;
+}
+
+bool brt_is_singular(const berth_solver *solver, int member) {
+    return solver->transform.null_pivots > 0 || solver->system.checks[member] >= BRT_NEARLY_NULL;
+}
+
+static berth_status judge_pivots(const berth_solver *solver, const brt_pivot_stats *stats,
+                                 berth_error *error) {
+    const int base = solver->base;
+    if (stats->first_not_finite >= 0) {
+        return brt_fail(error, BERTH_FAILED_PIVOT, "the pivot of column %d is not finite%s",
+                        stats->first_not_finite + base,
+                        brt_is_transformed(solver) ? ", even after scaling and pivoting"
+                                                   : "; scale or regularise the matrix");
+    }
+    if (stats->first_wrong_sign >= 0) {
+        return brt_fail(error, BERTH_FAILED_PIVOT,
+                        "the pivot of column %d is not %s, as its sign says it should be",
+                        stats->first_wrong_sign + base,
+                        solver->options.signs[stats->first_wrong_sign] > 0 ? "positive"
+                                                                           : "negative");
+    }
+    if (stats->first_perturbed >= 0 && solver->options.refuse_tiny_pivots) {
+        return brt_fail(error, BERTH_FAILED_PIVOT,
+                        "the pivot of column %d is zero or tiny: the matrix is singular, or needs "
+                        "pivoting",
+                        stats->first_perturbed + base);
+    }
+    return BERTH_OK;
+}
+
+berth_status brt_pivot_status(const berth_solver *solver, int member, berth_error *error) {
+    const int batch = solver->options.batch;
+    berth_status status = BERTH_OK;
+    for (int m = member < 0 ? 0 : member; !status && m < (member < 0 ? batch : member + 1); m++) {
+        status =
+            brt_name_member(batch, m, judge_pivots(solver, &solver->system.stats[m], error), error);
+    }
+    return status;
+}
+
+/* A preconditioner that Berth chose, and that then breaks down, is not the caller's fault. */
+static berth_status run_factor(berth_solver *solver, berth_error *error) {
+    const berth_options *options = &solver->options;
+    brt_system *s = &solver->system;
+    brt_factor *f = &solver->factor;
+    if (brt_is_transformed(solver)) {
+        apply_map(solver, &f->value_map, brt_vector(s->matrix.values, solver->matrix.entries),
+                  brt_vector(f->values, solver->transform.values.rows.n));
+    }
+    solver->preconditioner = brt_first_preconditioner(options);
+    s->stats[0] = brt_no_pivots;
+    berth_status status = brt_queue_status(&s->queue, error);
+    status = status || !f->ops ? status : f->ops->factor(f->self, s->stats, error);
+    if (status == BERTH_FAILED_PIVOT && brt_is_krylov(options->method) &&
+        options->preconditioner == BERTH_PRECONDITION_AUTO) {
+        brt_log(BERTH_LOG_WARNING, "the preconditioner is Jacobi, since %s", error->message);
+        solver->preconditioner = BERTH_PRECONDITION_JACOBI;
+        return BERTH_OK;
+    }
+    return status;
+}
+
+/* Berth's complete factors turn a value that is not finite into such a pivot, which spares a pass.
+ */
+static berth_status factor_values(berth_solver *solver, berth_error *error) {
+    brt_system *s = &solver->system;
+    const bool shows_bad_values = brt_has_complete_factor(solver) && !solver->place.is_mpi;
+    berth_status status = shows_bad_values ? BERTH_OK : brt_check_values(&s->matrix, error);
+    status = status ? status : run_factor(solver, error);
+    bool is_finite = true;
+    for (int member = 0; !status && member < solver->options.batch; member++) {
+        is_finite &= s->stats[member].first_not_finite < 0;
+        s->checks[member] =
+            solver->options.method == BERTH_METHOD_TRIANGULAR ? BRT_CONVERGES : BRT_UNCHECKED;
+    }
+    return status || is_finite ? status : brt_check_values(&s->matrix, error);
+}
+
+/* A transformed factor is checked at once, except that of an LU with an old transform, which waits
+ * for a lost pivot or a doubtful answer. */
+static berth_status find_shortfall(berth_solver *solver, bool is_first, berth_error *error) {
+    const brt_system *s = &solver->system;
+    bool has_lost = false;
+    for (int member = 0; member < solver->options.batch; member++) {
+        has_lost |= s->stats[member].perturbed > 0;
+    }
+    if (brt_pivot_status(solver, -1, NULL) || (has_lost && !brt_is_transformed(solver))) {
+        return brt_ask_for_better(solver, BRT_LOST_PIVOT);
+    }
+    if (!brt_is_transformed(solver) ||
+        !(is_first || solver->matrix.is_symmetric || has_lost || s->stats->regularised > 0)) {
+        return BERTH_OK;
+    }
+    const berth_status status = brt_check_factor(solver, error);
+    return status || (s->checks[0] == BRT_CONVERGES && !has_lost)
+               ? status
+               : brt_ask_for_better(solver, BRT_FAILED_CHECK);
+}
+
+berth_status brt_make_factor(berth_solver *solver, berth_error *error) {
+    brt_factor *f = &solver->factor;
+    if (!f->is_current) {
+        const bool is_first = !f->is_reserved;
+        berth_status status;
+        if ((status = brt_order_first(solver, solver->inputs.values, true, error)) ||
+            (status = brt_plan(solver, error)) || (status = brt_reserve(solver, error)) ||
+            (status = load_inputs(solver, error))) {
+            return status;
+        }
+        /* Null pivots hold only for the values that they were found in. */
+        if ((!is_first && solver->transform.null_pivots > 0 &&
+             (status = brt_ask_for_better(solver, BRT_LOST_PIVOT))) ||
+            (status = factor_values(solver, error))) {
+            return status;
+        }
+        status = find_shortfall(solver, is_first, error);
+        f->is_current = !status || solver->shortfall;
+        if (status) {
+            return status;
+        }
+    }
+    return solver->options.batch > 1 ? BERTH_OK : brt_pivot_status(solver, 0, error);
+}
+
+static berth_status attempt_factor(berth_solver *solver, void *job, berth_error *error) {
+    (void)job;
+    const berth_status status = brt_make_factor(solver, error);
+    return status ? status : brt_pivot_status(solver, -1, error);
+}
+
+static berth_status check_diagonal_is_stored(const brt_matrix *matrix, berth_error *error) {
+    for (int32_t row = 0; row < matrix->n; row++) {
+        if (matrix->sources[matrix->diagonals[row]] == SOURCE_ZERO) {
+            return brt_fail(error, BERTH_UNSUPPORTED,
+                            "row %d has no diagonal entry, so the method lu has no place for a new "
+                            "one; store a zero there",
+                            row + matrix->base);
+        }
+    }
+    return BERTH_OK;
+}
+
+berth_status brt_factorise(berth_solver *solver, const double *values, const double *diagonal,
+                           berth_error *error) {
+    brt_inputs *inputs = &solver->inputs;
+    berth_status status = diagonal && solver->options.method == BERTH_METHOD_LU
+                              ? check_diagonal_is_stored(&solver->matrix, error)
+                              : BERTH_OK;
+    if (status || solver->matrix.n == 0) {
+        return status;
+    }
+    inputs->values = values ? values : inputs->values;
+    inputs->diagonal = diagonal;
+    solver->system.has_values &= !values;
+    solver->system.has_diagonal = solver->factor.is_current = solver->is_exhausted = false;
+    return brt_recover(solver, attempt_factor, NULL, error);
+}
+
+static berth_status attempt_extract(berth_solver *solver, void *copy, berth_error *error) {
+    const berth_status status = brt_make_factor(solver, error);
+    return status ? status : solver->factor.ops->extract(solver->factor.self, copy, error);
+}
+
+berth_status brt_extract(berth_solver *solver, brt_factor_copy *copy, berth_error *error) {
+    return solver->matrix.n == 0 ? BERTH_OK : brt_recover(solver, attempt_extract, copy, error);
+}

@@ -1,0 +1,170 @@
+/* The choice of method, and the form of the matrix that each one takes. */
+#include "sparse/driver/steps.h"
+
+#include "base/memory.h"
+
+const char *brt_method_name(berth_method method) {
+    static const char *const names[] = {"auto", "ldl",    "lu",    "least-squares", "triangular",
+                                        "cg",   "minres", "gmres", "ilu0",          "ic0"};
+    return names[method];
+}
+
+bool brt_prescribes_pivots(const berth_solver *solver) {
+    const berth_options *options = &solver->options;
+    return options->signs || options->static_regularisation > 0 ||
+           options->dynamic_regularisation > 0 || options->refuse_tiny_pivots ||
+           options->batch > 1 || solver->place.is_mpi;
+}
+
+berth_preconditioner brt_first_preconditioner(const berth_options *options) {
+    if (!brt_is_krylov(options->method)) {
+        return options->method > BERTH_METHOD_LEAST_SQUARES ? BERTH_PRECONDITION_NONE
+                                                            : BERTH_PRECONDITION_AUTO;
+    }
+    if (options->preconditioner != BERTH_PRECONDITION_AUTO) {
+        return options->preconditioner;
+    }
+    return options->factor                          ? BERTH_PRECONDITION_FACTOR
+           : options->method == BERTH_METHOD_CG     ? BERTH_PRECONDITION_IC0
+           : options->method == BERTH_METHOD_MINRES ? BERTH_PRECONDITION_JACOBI
+                                                    : BERTH_PRECONDITION_ILU0;
+}
+
+static void settle(berth_solver *solver, berth_method method, const char *why) {
+    solver->options.method = method;
+    solver->why_method = why;
+}
+
+/* Values that are not finite count as symmetric here, and are named when they are factored. */
+static berth_status find_symmetry(const berth_solver *solver, const double *given,
+                                  bool *is_symmetric, berth_error *error) {
+    double *values;
+    berth_error cause;
+    const berth_status status = brt_gather_on_host(&solver->matrix, solver->place.gpu, given,
+                                                   solver->options.threads, &values, &cause);
+    brt_free(values);
+    *is_symmetric = status != BERTH_NOT_SYMMETRIC;
+    return !status || !*is_symmetric || status == BERTH_NOT_FINITE ? BERTH_OK
+                                                                   : brt_pass_on(error, &cause);
+}
+
+static berth_status choose_by_entries(berth_solver *solver, const berth_matrix *given,
+                                      berth_error *error) {
+    berth_status status =
+        brt_import_symmetric(given, solver->options.threads, &solver->matrix, error);
+    if (status) {
+        return status;
+    }
+    const brt_sides count = brt_count_sides(&solver->matrix);
+    bool is_symmetric = count.below == count.both && count.above == count.both;
+    if (given->values && given->rows > 0) {
+        status = find_symmetry(solver, given->values, &is_symmetric, error);
+    }
+    solver->may_become_lu = is_symmetric;
+    if (is_symmetric) {
+        settle(solver, BERTH_METHOD_LDL,
+               given->values ? "the general matrix is numerically symmetric"
+                             : "the pattern is symmetric");
+    } else if (count.below == 0 || count.above == 0) {
+        settle(solver, BERTH_METHOD_TRIANGULAR,
+               count.above == 0 ? "the matrix has no entries above its diagonal"
+                                : "the matrix has no entries below its diagonal");
+    } else {
+        settle(solver, BERTH_METHOD_LU, "the matrix is square and not symmetric");
+    }
+    return status;
+}
+
+berth_status brt_choose_method(berth_solver *solver, const berth_matrix *given,
+                               berth_error *error) {
+    const berth_options *options = &solver->options;
+    if (options->method != BERTH_METHOD_AUTO) {
+        return BERTH_OK;
+    }
+    if (given->rows != given->cols) {
+        settle(solver, BERTH_METHOD_LEAST_SQUARES,
+               given->rows > given->cols ? "the matrix has more rows than columns"
+                                         : "the matrix has more columns than rows");
+    } else if (options->triangle != BERTH_BOTH || options->unit_diagonal) {
+        settle(solver, BERTH_METHOD_TRIANGULAR, "the options are those of a triangular solve");
+    } else if (given->kind == BERTH_SYMMETRIC) {
+        settle(solver, BERTH_METHOD_LDL, "the matrix is symmetric");
+    } else if (given->kind == BERTH_TRIANGULAR || given->triangle != BERTH_BOTH) {
+        settle(solver, BERTH_METHOD_TRIANGULAR, "the matrix is triangular");
+    } else if (brt_prescribes_pivots(solver)) {
+        settle(solver, BERTH_METHOD_LDL, "no other method has those options");
+    } else {
+        return choose_by_entries(solver, given, error);
+    }
+    return BERTH_OK;
+}
+
+static berth_status unfold(berth_solver *solver, brt_unfolding how, berth_error *error) {
+    brt_matrix unfolded;
+    const berth_status status = brt_unfold(&solver->matrix, how, &unfolded, error);
+    brt_release_matrix(status ? &unfolded : &solver->matrix);
+    if (!status) {
+        solver->matrix = unfolded;
+    }
+    return status;
+}
+
+/* Settles options.triangle. */
+static berth_status choose_triangle(berth_solver *solver, berth_error *error) {
+    const brt_sides count = brt_count_sides(&solver->matrix);
+    if (count.below > 0 && count.above > 0) {
+        return brt_fail(error, BERTH_BAD_OPTION,
+                        "the matrix has entries on both sides of its diagonal, and a triangular "
+                        "solve is not a factorisation: to solve the whole system use the method lu "
+                        "(ldl if it is symmetric); to solve with one side, name it with --triangle "
+                        "lower|upper (the option triangle)");
+    }
+    solver->options.triangle = count.above > 0 ? BERTH_UPPER : BERTH_LOWER;
+    return BERTH_OK;
+}
+
+berth_status brt_import_matrix(berth_solver *solver, const berth_matrix *given,
+                               berth_error *error) {
+    const berth_options *options = &solver->options;
+    const berth_method method = options->method;
+    const bool is_symmetric = given->kind == BERTH_SYMMETRIC;
+    if (method == BERTH_METHOD_LEAST_SQUARES) {
+        return is_symmetric && given->triangle != BERTH_BOTH
+                   ? brt_fail(error, BERTH_UNSUPPORTED,
+                              "the method least-squares needs every entry, not one triangle of a "
+                              "symmetric matrix; ldl solves that")
+                   : brt_import_augmented(given, options->threads, &solver->matrix, error);
+    }
+    const bool needs_symmetry = method == BERTH_METHOD_LDL || method == BERTH_METHOD_CG ||
+                                method == BERTH_METHOD_MINRES || method == BERTH_METHOD_IC0 ||
+                                solver->preconditioner == BERTH_PRECONDITION_IC0;
+    if (needs_symmetry && !is_symmetric && given->triangle != BERTH_BOTH) {
+        return brt_fail(error, BERTH_NOT_SYMMETRIC,
+                        "the method needs a symmetric matrix, and one triangle of a general matrix "
+                        "is a triangular system; if it stands for both, set kind to "
+                        "BERTH_SYMMETRIC");
+    }
+    berth_status status =
+        solver->matrix.is_symmetric
+            ? BERTH_OK
+            : brt_import_symmetric(given, options->threads, &solver->matrix, error);
+    if (!status && method == BERTH_METHOD_TRIANGULAR && options->triangle == BERTH_BOTH) {
+        status = choose_triangle(solver, error);
+    }
+    if (status || needs_symmetry || (is_symmetric && method > BERTH_METHOD_TRIANGULAR)) {
+        return status;
+    }
+    return unfold(solver, (brt_unfolding){is_symmetric, options->triangle, options->unit_diagonal},
+                  error);
+}
+
+berth_status brt_become_lu(berth_solver *solver, berth_error *error) {
+    const berth_status status = unfold(solver, (brt_unfolding){0}, error);
+    if (!status) {
+        brt_transform_free(&solver->transform);
+        brt_elimination_free(&solver->symbolic);
+        solver->may_become_lu = false;
+        settle(solver, BERTH_METHOD_LU, "its values turned out not to be symmetric");
+    }
+    return status;
+}

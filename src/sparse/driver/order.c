@@ -1,0 +1,199 @@
+/* Choosing a complete factor's transform and pivot order. */
+#include "sparse/driver/steps.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+const brt_pattern *brt_factored_pattern(const berth_solver *solver) {
+    return brt_is_transformed(solver) ? &solver->transform.pattern : &solver->matrix.triangle;
+}
+
+/* Only the first ordering may choose the device. `own` is an order that Berth has already made. */
+static berth_status order(berth_solver *solver, const brt_pattern *pattern, const int32_t *own,
+                          brt_elimination *symbolic, berth_error *error) {
+    const berth_options *options = &solver->options;
+    const int32_t *given = own ? own : options->permutation;
+    brt_order_request request = {.method = given ? BERTH_ORDER_GIVEN : options->ordering,
+                                 .given = given,
+                                 .threads = options->threads,
+                                 .progress = brt_progress_of(solver)};
+    const brt_workload workload = {.factorisations = options->expected_factorisations,
+                                   .solves = options->expected_solves,
+                                   .refines = options->refinement_steps > 0,
+                                   .is_single = solver->precision == BERTH_SINGLE,
+                                   .batch = options->batch,
+                                   .threads = options->threads,
+                                   .values = solver->given};
+    berth_ordering used;
+    const berth_status status = brt_order_for_place(pattern, workload, !solver->is_placed, &request,
+                                                    &solver->place, symbolic, &used, error);
+    solver->is_placed |= !status;
+    solver->ordering = status || own ? solver->ordering : used;
+    return status;
+}
+
+static berth_status keep_pairs_together(const berth_solver *solver, const brt_transform *transform,
+                                        brt_elimination *symbolic, berth_error *error) {
+    int32_t *arranged = BRT_NEW(int32_t, transform->n);
+    berth_status status = arranged && brt_arrange_pivots(transform, symbolic->order, arranged)
+                              ? BERTH_OK
+                              : brt_no_memory(error, "the ordering");
+    if (!status) {
+        brt_elimination_free(symbolic);
+        status =
+            brt_eliminate(&transform->pattern, arranged, solver->options.threads, symbolic, error);
+    }
+    brt_free(arranged);
+    return status;
+}
+
+static berth_status order_transformed(berth_solver *solver, brt_transform *transform,
+                                      brt_elimination *symbolic, berth_error *error) {
+    const int32_t *own = transform->stage == BRT_SCALED ? solver->symbolic.order : transform->order;
+    berth_status status = order(solver, &transform->pattern, own, symbolic, error);
+    if (!status && transform->stage == BRT_MATCHED && transform->pairs > 0) {
+        status = keep_pairs_together(solver, transform, symbolic, error);
+    }
+    return status || brt_map_transform(&solver->matrix, symbolic->order, transform)
+               ? status
+               : brt_no_memory(error, "the pivoted matrix");
+}
+
+static uint64_t fingerprint(const brt_matrix *matrix, const double *values) {
+    uint64_t sum = 0;
+    for (int32_t k = 0; k < matrix->entries; k++) {
+        uint64_t bits;
+        memcpy(&bits, &values[k], sizeof bits);
+        sum += brt_scramble(bits + (uint64_t)k);
+    }
+    return sum;
+}
+
+/* After a failure, or a search that would take too long, the solver is as it was. */
+static berth_status transform_to(berth_solver *solver, brt_transform_stage stage,
+                                 const double *values, berth_error *error) {
+    const brt_transform_request request = {&solver->matrix,         values,
+                                           solver->options.threads, brt_progress_of(solver),
+                                           &solver->transform,      solver->symbolic.order};
+    brt_transform transform;
+    brt_elimination symbolic = {0};
+    berth_status status = brt_choose_transform(&request, stage, &transform, error);
+    if (!status && transform.stage == BRT_IDENTITY) {
+        brt_log(BERTH_LOG_DETAIL, "pivoting: a search would take too long");
+        solver->is_exhausted = true;
+    } else if (!status && !(status = order_transformed(solver, &transform, &symbolic, error))) {
+        brt_drop_factor(solver);
+        brt_transform_free(&solver->transform);
+        brt_elimination_free(&solver->symbolic);
+        solver->transform = transform;
+        solver->symbolic = symbolic;
+        solver->transformed_values = fingerprint(&solver->matrix, values);
+        return BERTH_OK;
+    }
+    brt_transform_free(&transform);
+    brt_elimination_free(&symbolic);
+    return status;
+}
+
+static bool holds_only_zeros(const double *values, int64_t count) {
+    int64_t k = 0;
+    while (k < count && values[k] == 0) {
+        k++;
+    }
+    return k == count;
+}
+
+/* Values that are all zero, or on a device, are taken to stand in for later ones. */
+static bool gives_zero_diagonal(const brt_matrix *matrix, const double *given) {
+    brt_gpu_api api;
+    if (!given || brt_is_device_array(given, &api)) {
+        return false;
+    }
+    bool has_zero = false;
+    for (int32_t j = 0; j < matrix->n; j++) {
+        const int32_t source = brt_source_of(matrix, matrix->diagonals[j]);
+        has_zero |= source == SOURCE_ZERO || (source >= 0 && given[source] == 0);
+    }
+    return has_zero && !holds_only_zeros(given, matrix->given);
+}
+
+static berth_status match_first(berth_solver *solver, const double *given, bool final,
+                                berth_error *error) {
+    const brt_matrix *matrix = &solver->matrix;
+    double *values;
+    berth_error cause;
+    berth_status status = brt_gather_on_host(matrix, solver->place.gpu, given,
+                                             solver->options.threads, &values, &cause);
+    bool is_zero = !status && !final;
+    for (int32_t k = 0; is_zero && k < matrix->entries; k++) {
+        is_zero = values[k] == 0 || brt_source_of(matrix, k) == SOURCE_IDENTITY;
+    }
+    if (!status && !is_zero) {
+        status = transform_to(solver, BRT_MATCHED, values, &cause);
+    }
+    brt_free(values);
+    const bool may_wait = !final && (status == BERTH_NOT_FINITE || status == BERTH_NOT_SYMMETRIC);
+    return status && !may_wait ? brt_pass_on(error, &cause) : BERTH_OK;
+}
+
+berth_status brt_order_first(berth_solver *solver, const double *values, bool final,
+                             berth_error *error) {
+    if (!brt_has_complete_factor(solver) || solver->symbolic.order) {
+        return BERTH_OK;
+    }
+    const bool is_ldl = solver->options.method == BERTH_METHOD_LDL;
+    const bool needs_pivots =
+        is_ldl && brt_may_pivot(solver) && gives_zero_diagonal(&solver->matrix, values);
+    if (needs_pivots && solver->why_method) {
+        solver->why_method = "the matrix is symmetric, with zeros on its diagonal";
+    }
+    if (is_ldl && !needs_pivots && solver->options.pivoting != BERTH_PIVOTING_ALWAYS) {
+        return order(solver, &solver->matrix.triangle, NULL, &solver->symbolic, error);
+    }
+    return values ? match_first(solver, values, final, error) : BERTH_OK;
+}
+
+static bool has_whole_diagonal(const brt_matrix *matrix, const double *values) {
+    bool is_whole = true;
+    for (int32_t i = 0; i < matrix->n; i++) {
+        is_whole &= values[matrix->diagonals[i]] != 0;
+    }
+    return is_whole;
+}
+
+/* Scaling by powers of two changes which pivots count as lost, but no rounding, so it mends no
+ * stall. A transform that was chosen for other values is chosen again before any costlier one. */
+static berth_status take_next_stage(berth_solver *solver, brt_shortfall shortfall,
+                                    const double *values, berth_error *error) {
+    static const char *const names[] = {"static pivots", "scaling", "matching", "a search"};
+    const brt_transform_stage stage = solver->transform.stage;
+    const bool is_fresh = brt_is_transformed(solver) &&
+                          solver->transformed_values == fingerprint(&solver->matrix, values);
+    if (is_fresh && stage == BRT_SEARCHED) {
+        solver->is_exhausted = true;
+        return BERTH_OK;
+    }
+    const bool scaling_may_do = stage <= BRT_SCALED && shortfall != BRT_STALL &&
+                                has_whole_diagonal(&solver->matrix, values);
+    const brt_transform_stage next = is_fresh         ? stage + 1
+                                     : scaling_may_do ? BRT_SCALED
+                                                      : BRT_MATCHED;
+    brt_log(BERTH_LOG_DETAIL, "pivoting: after %s%s, it tries %s", names[stage],
+            is_fresh || stage == BRT_IDENTITY ? "" : " for earlier values", names[next]);
+    return transform_to(solver, next, values, error);
+}
+
+berth_status brt_transform_further(berth_solver *solver, brt_shortfall shortfall,
+                                   berth_error *error) {
+    const brt_spmat *a = &solver->system.matrix;
+    double *values = BRT_NEW(double, solver->matrix.entries);
+    if (!values) {
+        return brt_no_memory(error, "a copy of the values");
+    }
+    brt_get(a->queue, a->values, 0, values, solver->matrix.entries * (int64_t)sizeof *values);
+    berth_status status = brt_check_values(a, error);
+    status = status ? status : take_next_stage(solver, shortfall, values, error);
+    brt_free(values);
+    return status;
+}

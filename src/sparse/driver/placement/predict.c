@@ -1,0 +1,70 @@
+#include "sparse/driver/placement/predict.h"
+
+#include "sparse/factor/factor.h"
+
+#include <math.h>
+
+/* What brt_gpu_measure finds on the card that brt_gpu_speeds describes. */
+#define MODEL_FLOPS_PER_MS 30e9
+#define MODEL_BYTES_PER_MS 2.7e9
+
+/* From pinned memory, which a solve reads twice and a factorisation moves about four times. */
+#define STREAMED_BYTES_PER_MS 20e6
+
+/* The threads that brt_cpu_speeds describes. Arithmetic gains more from further ones than work
+ * that waits on memory does: each speeds up by a power of their number. */
+#define MODEL_THREADS 2.0
+#define ARITHMETIC_SCALING 0.8
+#define MEMORY_SCALING 0.5
+
+/* A thread beyond the model's gains nothing unless the factor has this many entries for it. */
+#define ENTRIES_PER_THREAD 3e6
+
+/* A refined solve also forms a residual, and often solves again. On a GPU much of a solve's time
+ * is fixed. */
+#define CPU_REFINEMENT_COST 2.5
+#define GPU_REFINEMENT_COST 1.5
+
+#define DISSECTION_MS_PER_VALUE 8e-4
+
+static double phase_ms(brt_rates rates, const brt_elimination *shape, double arithmetic,
+                       double memory) {
+    rates.per_flop *= arithmetic;
+    rates.per_entry *= memory;
+    rates.per_unknown *= memory;
+    return brt_predict_ms(&rates, shape);
+}
+
+/* `arithmetic` and `memory` say how much longer than in the model each kind of work takes. */
+static double job_ms(const brt_workload *job, const brt_elimination *shape, brt_speeds speeds,
+                     double refinement, double arithmetic, double memory) {
+    double solves = job->solves * (job->refines ? refinement : 1);
+    arithmetic *= job->batch;
+    memory *= job->batch;
+    return job->factorisations * phase_ms(speeds.factor, shape, arithmetic, memory) +
+           solves * phase_ms(speeds.solve, shape, arithmetic, memory);
+}
+
+double brt_cpu_job_ms(const brt_workload *job, const brt_elimination *shape) {
+    double useful = fmax(MODEL_THREADS, (double)shape->entries * job->batch / ENTRIES_PER_THREAD);
+    double share = MODEL_THREADS / fmin(job->threads, useful);
+    return job_ms(job, shape, brt_cpu_speeds(), CPU_REFINEMENT_COST, pow(share, ARITHMETIC_SCALING),
+                  pow(share, MEMORY_SCALING));
+}
+
+double brt_gpu_job_ms(const brt_workload *job, const brt_elimination *shape,
+                      const brt_gpu_record *gpu) {
+    double copied = job->factorisations * (double)job->values + job->solves * 2 * shape->n;
+    return BRT_GPU_START_MS + copied * job->batch * sizeof(double) / BRT_COPIED_BYTES_PER_MS +
+           job_ms(job, shape, brt_gpu_speeds(), GPU_REFINEMENT_COST,
+                  MODEL_FLOPS_PER_MS / gpu->flops_per_ms, MODEL_BYTES_PER_MS / gpu->bytes_per_ms);
+}
+
+double brt_streaming_ms(const brt_workload *job, double bytes) {
+    double solves = job->solves * (job->refines ? GPU_REFINEMENT_COST : 1);
+    return (4 * job->factorisations + 2 * solves) * bytes / STREAMED_BYTES_PER_MS;
+}
+
+double brt_dissection_ms(const brt_workload *job) {
+    return DISSECTION_MS_PER_VALUE * (double)job->values / pow(job->threads, ARITHMETIC_SCALING);
+}

@@ -1,0 +1,259 @@
+/* Planning, reserving and dropping what lies on the solver's device. */
+#include "sparse/driver/steps.h"
+
+#include "base/numbers.h"
+#include "os/library.h"
+#include "sparse/driver/placement/budget.h"
+
+enum { USUAL_RESTART = 30 };
+
+static bool lacks_doubles(const brt_gpu *gpu) {
+    return gpu && !brt_gpu_traits_of(gpu)->has_fp64;
+}
+
+static int block_width(const berth_solver *solver) {
+    const brt_gpu *gpu = solver->place.gpu;
+    if (brt_is_krylov(solver->options.method)) {
+        return 1;
+    }
+    return (int)brt_min(solver->options.right_hand_sides, gpu && brt_has_complete_factor(solver)
+                                                              ? brt_wide_width(gpu)
+                                                              : BRT_MOST_COLUMNS);
+}
+
+static void plan_host_arrays(berth_solver *solver) {
+    brt_system *s = &solver->system;
+    const int64_t batch = solver->options.batch;
+    const int64_t vectors = batch * s->columns;
+    const bool needs_spare =
+        brt_may_move(&solver->place) || (solver->options.factor && s->queue.gpu);
+    BRT_DECLARE(&s->on_host, BRT_SPACE, s->stats, batch);
+    BRT_DECLARE(&s->on_host, BRT_SPACE, s->checks, batch);
+    BRT_DECLARE(&s->on_host, BRT_SPACE, s->check_sizes, 2 * batch);
+    BRT_DECLARE(&s->on_host, BRT_SPACE, s->answers, vectors);
+    BRT_DECLARE(&s->on_host, BRT_SPACE, s->measures, vectors);
+    BRT_DECLARE(&s->on_host, BRT_SPACE, s->is_better, vectors);
+    BRT_DECLARE(&s->on_host, BRT_SPACE, s->spare, needs_spare ? vectors * solver->matrix.n : 0);
+}
+
+/* A card without doubles holds only the factor. */
+static berth_status plan_system(berth_solver *solver, berth_error *error) {
+    const berth_options *options = &solver->options;
+    brt_gpu *gpu = solver->place.gpu;
+    brt_system *s = &solver->system;
+    if (lacks_doubles(gpu) && !brt_has_complete_factor(solver)) {
+        return brt_fail(error, BERTH_NO_DEVICE, "%s (%s) has no double precision",
+                        brt_gpu_traits_of(gpu)->spelling, brt_gpu_traits_of(gpu)->name);
+    }
+    brt_queue_start(&s->queue, lacks_doubles(gpu) ? NULL : gpu, options->threads);
+    s->on_host = (brt_arena){.failure = &s->queue.failure};
+    s->columns = block_width(solver);
+    const int64_t vectors = (int64_t)options->batch * s->columns;
+    const int64_t blocks =
+        options->method <= BERTH_METHOD_TRIANGULAR ? BRT_WORK_BLOCKS : BRT_RESIDUAL;
+    brt_plan_spmat(&s->queue, &solver->matrix, s->columns, options->batch,
+                   blocks * vectors * solver->matrix.n, &s->matrix);
+    BRT_DECLARE(&s->queue.memory, BRT_SPACE, s->chosen, vectors);
+    plan_host_arrays(solver);
+    if (brt_is_krylov(options->method)) {
+        brt_krylov_plan(&s->queue, &s->queue.memory, &s->on_host,
+                        (brt_krylov_kind)(options->method - BERTH_METHOD_CG), solver->matrix.n,
+                        options->restart ? options->restart : USUAL_RESTART, &s->krylov);
+    }
+    return brt_queue_status(&s->queue, error);
+}
+
+brt_dense brt_work_vectors(const berth_solver *solver, brt_work_block which, int cols) {
+    const int64_t n = solver->matrix.n;
+    const int batch = solver->options.batch;
+    return brt_block_at(solver->system.matrix.scratch, which * n * solver->system.columns * batch,
+                        n, cols, batch);
+}
+
+static void plan_map(brt_arena *arena, const brt_map *map, int cols, brt_device_map *planned) {
+    brt_plan_product(arena, &map->rows, cols, 1, &planned->product);
+    planned->weights = map->weights;
+    BRT_DECLARE(arena, BRT_BORROWED, planned->weights, map->rows.entries);
+}
+
+static void plan_transform(berth_solver *solver) {
+    const brt_transform *transform = &solver->transform;
+    const int cols = solver->system.columns;
+    brt_factor *f = &solver->factor;
+    plan_map(&f->memory, &transform->values, 1, &f->value_map);
+    for (int side = 0; side < (solver->matrix.is_symmetric ? 1 : 2); side++) {
+        plan_map(&f->memory, &transform->left[side], cols, &f->left[side]);
+        plan_map(&f->memory, &transform->right[side], cols, &f->right[side]);
+    }
+    f->row_norms = transform->row_norms;
+    BRT_DECLARE(&f->memory, BRT_BORROWED, f->row_norms, transform->n);
+    BRT_DECLARE(&f->memory, BRT_SPACE, f->values, transform->values.rows.n);
+    BRT_DECLARE(&f->memory, BRT_SPACE, f->work, (int64_t)cols * transform->n);
+}
+
+/* A scaled pivot this small is taken for a zero that a better choice would avoid. Its replacement
+ * is large enough for the growth from two in a row to leave some digits. */
+#define LOST_PIVOT 1e-13
+#define REPLACEMENT 2e-6
+
+static brt_pivot_rule pivot_rule(const berth_solver *solver) {
+    const berth_options *options = &solver->options;
+    if (!brt_has_complete_factor(solver)) {
+        return (brt_pivot_rule){.shift = options->diagonal_shift};
+    }
+    if (brt_is_transformed(solver)) {
+        return (brt_pivot_rule){.threshold =
+                                    solver->transform.stage == BRT_SEARCHED ? 0 : LOST_PIVOT,
+                                .replacement = REPLACEMENT};
+    }
+    return (brt_pivot_rule){options->signs, options->static_regularisation,
+                            options->dynamic_threshold, options->dynamic_regularisation};
+}
+
+static brt_factor_spec spec_of(const berth_solver *solver) {
+    const berth_options *options = &solver->options;
+    const berth_method method = options->method;
+    brt_gpu *gpu = solver->place.gpu;
+    const bool is_single = lacks_doubles(gpu) || (gpu && brt_has_complete_factor(solver) &&
+                                                  solver->precision == BERTH_SINGLE);
+    return (brt_factor_spec){
+        .rule = pivot_rule(solver),
+        .threads = options->threads,
+        .batch = options->batch,
+        .columns = solver->system.columns,
+        .progress = brt_progress_of(solver),
+        .pattern = brt_factored_pattern(solver),
+        .is_lu = method == BERTH_METHOD_LU,
+        .value_stride = brt_is_transformed(solver) ? solver->transform.pattern.entries
+                                                   : solver->matrix.value_count,
+        .precision = is_single ? BERTH_SINGLE : BERTH_DOUBLE,
+        .gpu = gpu,
+        .matrix = &solver->system.matrix,
+        .is_lower = options->triangle == BERTH_LOWER,
+        .is_cholesky = method == BERTH_METHOD_IC0 ||
+                       brt_first_preconditioner(options) == BERTH_PRECONDITION_IC0,
+        .is_definite = method == BERTH_METHOD_CG || method == BERTH_METHOD_MINRES,
+        .sweeps = options->sweeps,
+        .sweeps_from_last = options->sweeps_from_last};
+}
+
+static berth_status load_mpi(const brt_factor_ops **ops, berth_error *error) {
+    void *library;
+    berth_error cause;
+    if (brt_library_open((const char *[]){"libberth-mpi.so." BERTH_VERSION, NULL}, &library,
+                         &cause) ||
+        brt_library_bind(library, (const char *[]){"berth_mpi_factor_ops", NULL}, ops, &cause)) {
+        return brt_fail(error, BERTH_MISSING_LIBRARY,
+                        "the device 'mpi' needs the module that -DBERTH_MPI=ON builds: %s",
+                        cause.message);
+    }
+    return BERTH_OK;
+}
+
+static const brt_factor_ops *ops_for(const berth_solver *solver) {
+    const brt_gpu *gpu = solver->place.gpu;
+    if (brt_has_complete_factor(solver)) {
+        return !gpu                 ? &brt_cpu_factor_ops
+               : lacks_doubles(gpu) ? &brt_narrowed_factor_ops
+                                    : &brt_gpu_factor_ops;
+    }
+    return solver->options.method == BERTH_METHOD_TRIANGULAR ? &brt_triangular_factor_ops
+           : brt_has_incomplete_factor(solver)               ? &brt_incomplete_factor_ops
+                                                             : NULL;
+}
+
+/* The tree is as large as several vectors, so it is kept only until a plan is made. */
+static berth_status plan_with_tree(berth_solver *solver, berth_error *error) {
+    brt_factor *f = &solver->factor;
+    brt_elimination *kept = &solver->symbolic;
+    brt_elimination tree = *kept;
+    berth_status status = BERTH_OK;
+    if (kept->order && !kept->parent) {
+        tree = (brt_elimination){0};
+        status = brt_eliminate(f->spec.pattern, kept->order, f->spec.threads, &tree, error);
+    }
+    status = status ? status : f->ops->plan(&f->spec, &tree, &f->self, &f->needs, error);
+    tree.order = tree.order == kept->order ? NULL : tree.order;
+    kept->parent = kept->counts = NULL;
+    brt_elimination_free(&tree);
+    return status;
+}
+
+static berth_status plan_factor(berth_solver *solver, berth_error *error) {
+    brt_system *s = &solver->system;
+    brt_factor *f = &solver->factor;
+    *f = (brt_factor){
+        .ops = ops_for(solver), .spec = spec_of(solver), .memory = brt_arena_on(&s->queue)};
+    if (brt_is_transformed(solver)) {
+        plan_transform(solver);
+    }
+    brt_needs others = {.host_bytes = brt_matrix_bytes(&solver->matrix) +
+                                      brt_transform_bytes(&solver->transform)};
+    brt_add_needs(&others, &s->queue.memory);
+    const int64_t held = s->queue.memory.is_reserved ? others.device_bytes : 0;
+    brt_add_needs(&others, &s->on_host);
+    brt_add_needs(&others, &f->memory);
+    f->spec.memory_limit = brt_device_limit(&solver->place, held);
+    f->spec.other_bytes = others.device_bytes;
+    berth_status status = brt_queue_status(&s->queue, error);
+    if (!status && solver->place.is_mpi) {
+        status = load_mpi(&f->ops, error);
+    }
+    if (!status && f->ops) {
+        status = plan_with_tree(solver, error);
+    }
+    f->needs.host_bytes += others.host_bytes;
+    f->needs.device_bytes += others.device_bytes;
+    return status ? status : brt_check_budget(&solver->place, &f->needs, held, error);
+}
+
+berth_status brt_plan(berth_solver *solver, berth_error *error) {
+    berth_status status = solver->system.is_planned ? BERTH_OK : plan_system(solver, error);
+    if (status) {
+        brt_drop_system(solver);
+        return status;
+    }
+    solver->system.is_planned = true;
+    if (!solver->factor.is_planned && (status = plan_factor(solver, error))) {
+        brt_drop_factor(solver);
+    }
+    solver->factor.is_planned = !status;
+    return status;
+}
+
+berth_status brt_reserve(berth_solver *solver, berth_error *error) {
+    brt_system *s = &solver->system;
+    brt_factor *f = &solver->factor;
+    berth_status status = BERTH_OK;
+    if (f->is_reserved || (status = brt_arena_reserve(&s->on_host, error)) ||
+        (status = brt_queue_reserve(&s->queue, error)) ||
+        (status = brt_arena_reserve(&f->memory, error))) {
+        return status;
+    }
+    if (f->ops) {
+        status = brt_is_transformed(solver)
+                     ? f->ops->reserve(f->self, f->values, f->row_norms, error)
+                     : f->ops->reserve(f->self, s->matrix.values, s->matrix.row_norms, error);
+    }
+    f->is_reserved = !status;
+    return status;
+}
+
+void brt_drop_factor(berth_solver *solver) {
+    brt_factor *f = &solver->factor;
+    if (f->self) {
+        f->ops->destroy(f->self);
+    }
+    brt_arena_free(&f->memory);
+    *f = (brt_factor){0};
+}
+
+void brt_drop_system(berth_solver *solver) {
+    brt_system *s = &solver->system;
+    brt_drop_factor(solver);
+    brt_arena_free(&s->gmres_memory[0]);
+    brt_arena_free(&s->gmres_memory[1]);
+    brt_arena_free(&s->on_host);
+    brt_queue_free(&s->queue);
+    *s = (brt_system){0};
+}

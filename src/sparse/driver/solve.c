@@ -1,0 +1,139 @@
+/* The way of the caller's right-hand sides: in blocks, to the device, through the inverse and back.
+ */
+#include "sparse/driver/steps.h"
+
+#include "base/numbers.h"
+#include "device/host.h"
+
+#include <math.h>
+
+typedef struct {
+    brt_block_job block;
+    brt_dense b; /* the caller's, from the block's first vector on */
+    brt_dense x;
+    int64_t first_x_row;
+} solve_job;
+
+/* The caller's rows among those of an augmented system. Any other has no more. */
+static brt_dense rows_of(brt_dense block, int64_t first, int64_t rows) {
+    block.at.offset += first;
+    block.rows = rows;
+    return block;
+}
+
+/* The caller's own arrays serve where they can. A b that is also x must last until the verdict. */
+static void take_vectors(berth_solver *solver, solve_job *job, bool keeps_b) {
+    brt_queue *queue = &solver->system.queue;
+    brt_block_job *block = &job->block;
+    const double alpha = block->options->alpha ? *block->options->alpha : 1;
+    const bool is_augmented = solver->matrix.tall > 0;
+    const bool is_in_place = job->x.base == job->b.base && job->x.at.offset == job->b.at.offset;
+    const bool has_b = brt_is_resident(queue, job->b.base);
+    const bool has_x = is_in_place ? has_b : brt_is_resident(queue, job->x.base);
+    block->b = job->b;
+    if (!has_b || is_augmented || alpha != 1) {
+        block->b = brt_work_vectors(solver, BRT_B, job->b.cols);
+        if (is_augmented) {
+            brt_axpby(queue, 0, block->b, 0, block->b);
+        }
+        brt_import(queue, job->b, rows_of(block->b, block->first_b_row, job->b.rows));
+    }
+    if (alpha != 1) {
+        brt_axpby(queue, 0, block->b, alpha, block->b);
+    }
+    block->x = job->x;
+    if (!has_x || is_augmented || (is_in_place && keeps_b)) {
+        block->x = brt_work_vectors(solver, BRT_X, job->x.cols);
+        if (block->options->warm_start && brt_is_krylov(solver->options.method)) {
+            brt_import(queue, job->x, block->x);
+        }
+    }
+}
+
+/* A GPU that fails halfway must not spoil an x that the next attempt reads. */
+static void give_answers(berth_solver *solver, const solve_job *job) {
+    brt_queue *queue = &solver->system.queue;
+    const brt_dense answers = rows_of(job->block.x, job->first_x_row, job->x.rows);
+    const bool is_input = job->x.base == job->b.base || job->block.options->warm_start;
+    if (!is_input || !brt_may_move(&solver->place)) {
+        brt_export(queue, answers, job->x);
+        return;
+    }
+    const brt_dense spare =
+        brt_block_at(solver->system.spare, 0, job->x.rows, job->x.cols, job->x.batch);
+    brt_export(queue, answers, spare);
+    for (int member = 0; member < spare.batch && !queue->failure.status; member++) {
+        brt_host_copy(job->x.base + vector_start(job->x.at, member, 0),
+                      spare.base + vector_start(spare.at, member, 0),
+                      spare.at.batch_stride * (int64_t)sizeof(double), queue->threads);
+    }
+}
+
+static berth_status attempt_block(berth_solver *solver, void *context, berth_error *error) {
+    solve_job *job = context;
+    brt_block_job *block = &job->block;
+    berth_status status = brt_make_factor(solver, error);
+    if (status) {
+        return status;
+    }
+    const bool iterates = brt_is_krylov(solver->options.method);
+    const bool judges = block->options->refinement_steps > 0;
+    job->b.cols = job->x.cols = (int)brt_min(job->b.cols, solver->system.columns);
+    block->record = (brt_solve_record){0, 0, NAN, NAN, NAN};
+    block->verdict.status = BERTH_OK;
+    take_vectors(solver, job, iterates || judges);
+    if (iterates) {
+        status = brt_iterate(solver, block, error);
+    } else {
+        const brt_inverse inverse = brt_inverse_of(solver);
+        brt_apply(brt_inverse_operator(&inverse), block->op, block->b, block->x);
+        status = judges ? brt_judge(solver, block, error) : BERTH_OK;
+    }
+    if (!status && block->x.base != job->x.base) {
+        give_answers(solver, job);
+    }
+    return status ? status : brt_queue_status(&solver->system.queue, error);
+}
+
+static void add_to_record(brt_solve_record *all, const brt_solve_record *block) {
+    *all = (brt_solve_record){
+        (int)brt_max(all->steps, block->steps), (int)brt_max(all->iterations, block->iterations),
+        fmax(all->residual, block->residual), fmax(all->backward_error, block->backward_error),
+        fmax(all->componentwise_error, block->componentwise_error)};
+}
+
+berth_status brt_solve(berth_solver *solver, const berth_solve_options *options, brt_dense b,
+                       brt_dense x, int64_t count, berth_error *error) {
+    if (solver->matrix.n == 0 || count == 0) {
+        solver->last = (brt_solve_record){.residual = NAN};
+        return BERTH_OK;
+    }
+    /* In an augmented system, a b in the upper rows gives a least-squares x in the lower ones, and
+     * a b in the lower rows an x of least norm in the upper ones. */
+    const bool seeks_least_norm = solver->matrix.is_wide != (options->transpose != 0);
+    solve_job job;
+    job.block.options = options;
+    job.block.op = options->transpose ? BRT_TRANSPOSE : BRT_PLAIN;
+    job.block.first_b_row = seeks_least_norm ? solver->matrix.tall : 0;
+    job.first_x_row = seeks_least_norm ? 0 : solver->matrix.tall;
+    solver->last = (brt_solve_record){0, 0, NAN, NAN, NAN};
+    const brt_progress progress = brt_progress_of(solver);
+    berth_status verdict = BERTH_OK;
+    for (int64_t first = 0; first < count; first += job.b.cols) {
+        job.block.first = first;
+        job.b = b;
+        job.x = x;
+        job.b.at.offset += first * b.at.ld;
+        job.x.at.offset += first * x.at.ld;
+        job.b.cols = (int)brt_min(count - first, BRT_MOST_COLUMNS);
+        berth_status status = brt_report(&progress, "solve", (double)first / (double)count, error);
+        if (status || (status = brt_recover(solver, attempt_block, &job, error))) {
+            return status;
+        }
+        add_to_record(&solver->last, &job.block.record);
+        if (job.block.verdict.status && !verdict) {
+            verdict = brt_pass_on(error, &job.block.verdict);
+        }
+    }
+    return verdict ? verdict : brt_pivot_status(solver, -1, error);
+}

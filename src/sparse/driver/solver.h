@@ -1,0 +1,171 @@
+/* The solver object, and what the public calls ask of the driver. */
+#ifndef BERTH_SPARSE_DRIVER_SOLVER_H
+#define BERTH_SPARSE_DRIVER_SOLVER_H
+
+#include "sparse/analysis/transform/transform.h"
+#include "sparse/driver/placement/placement.h"
+#include "sparse/solve/inverse.h"
+#include "sparse/solve/krylov.h"
+
+/* The most for one solve, unless the options say otherwise. */
+enum { BRT_REFINEMENT_STEPS = 40 };
+
+/* The matrix and the vectors, on the solver's device. It outlives any one factor. */
+typedef struct {
+    bool is_planned;
+    brt_queue queue;
+    brt_spmat matrix; /* whose scratch holds the vectors of a solve */
+    bool has_values;
+    bool has_diagonal;
+    int columns; /* the most right-hand sides of one block */
+    int *chosen;
+
+    /* A Krylov method's, or that of a direct one once it has needed GMRES. */
+    brt_krylov krylov;
+    brt_arena gmres_memory[2]; /* on the device and on the host */
+    double *sizes;
+
+    brt_arena on_host;
+    brt_pivot_stats *stats; /* for each matrix of the batch, as are the checks */
+    brt_check_outcome *checks;
+    double *check_sizes;
+    brt_answer *answers; /* for each vector of a block, as are the next two */
+    brt_measure *measures;
+    int *is_better;
+    double *spare; /* a block of the caller's host vectors, or one for an earlier factor */
+} brt_system;
+
+/* R or Cᵀ, or the map of the values, on the solver's device. */
+typedef struct {
+    brt_product product;
+    double *weights;
+} brt_device_map;
+
+/* A factor with its transform, on the solver's device. */
+typedef struct {
+    bool is_planned;
+    bool is_reserved;
+    bool is_current;           /* it is of the present values, whatever became of its pivots */
+    const brt_factor_ops *ops; /* NULL where a Krylov method has no factor of its own */
+    void *self;
+    brt_factor_spec spec;
+    brt_needs needs; /* of the whole solver */
+
+    brt_arena memory;
+    brt_device_map value_map;
+    brt_device_map left[2];
+    brt_device_map right[2];
+    double *values;
+    double *row_norms;
+    double *work;
+} brt_factor;
+
+/* What a new system must take. During a call they may be the caller's. */
+typedef struct {
+    const double *values;
+    const double *diagonal; /* or NULL */
+    double *kept;           /* copies of both, while the solver may have to leave its GPU */
+} brt_inputs;
+
+/* Of the last solve. */
+typedef struct {
+    int steps;
+    int iterations;
+    double residual;
+    double backward_error;
+    double componentwise_error;
+} brt_solve_record;
+
+/* Why a factor would not do. */
+typedef enum { BRT_NO_SHORTFALL, BRT_LOST_PIVOT, BRT_FAILED_CHECK, BRT_STALL } brt_shortfall;
+
+struct berth_solver {
+    /* With the method, the threads, the batch, the right-hand sides and the refinement steps
+     * settled. The signs, the ordering's file and the permutation, now in 32 bits from 0, are the
+     * solver's own copies. */
+    berth_options options;
+    int64_t rows;
+    int64_t cols;
+    int64_t given; /* values for one matrix */
+    int base;
+    int index_bits;
+    bool has_values; /* these two are what the caller's calls have achieved */
+    bool has_factor;
+    struct brt_dumper *dumper; /* or NULL */
+
+    const char *why_method;              /* NULL if the caller chose it */
+    bool may_become_lu;                  /* Berth chose LDLᵀ for a general matrix */
+    berth_preconditioner preconditioner; /* the one in use */
+    brt_matrix matrix;
+
+    brt_place place;
+    bool is_placed; /* the choice of device is made */
+
+    /* What a complete factor is made by. Only recovery changes it. */
+    berth_precision precision;
+    brt_transform transform;
+    uint64_t transformed_values; /* a fingerprint of those that the transform was chosen for */
+    brt_elimination symbolic;    /* without its tree, once it is planned */
+    berth_ordering ordering;
+    brt_shortfall shortfall; /* of the attempt that has just ended */
+    bool is_exhausted;       /* no better transform is to be had for the present values */
+
+    brt_inputs inputs;
+    brt_system system;
+    brt_factor factor;
+    brt_solve_record last;
+};
+
+/* The calls below come in a valid order, with checked arrays. A matrix's indices are on the host
+ * and in range, and its values are the caller's or NULL. */
+
+/* Settles options.method and why_method. */
+berth_status brt_choose_method(berth_solver *solver, const berth_matrix *given, berth_error *error);
+berth_status brt_analyse(berth_solver *solver, const berth_matrix *given, berth_error *error);
+
+/* One of the two arrays is NULL. */
+berth_status brt_factorise(berth_solver *solver, const double *values, const double *diagonal,
+                           berth_error *error);
+
+/* Solves for `count` columns of the blocks. The options' refinement_steps is not zero. */
+berth_status brt_solve(berth_solver *solver, const berth_solve_options *options, brt_dense b,
+                       brt_dense x, int64_t count, berth_error *error);
+berth_status brt_find_inertia(berth_solver *solver, int member, int64_t inertia[3],
+                              berth_error *error);
+berth_status brt_extract(berth_solver *solver, brt_factor_copy *copy, berth_error *error);
+void brt_describe_solver(const berth_solver *solver, berth_statistics *statistics);
+
+/* Frees what those calls made. */
+void brt_end_solver(berth_solver *solver);
+
+/* What a saved ordering is known by, which no transform changes. */
+brt_pattern brt_pattern_for_saving(const berth_solver *solver);
+
+/* As --method takes it. */
+const char *brt_method_name(berth_method method);
+
+static inline bool brt_is_krylov(berth_method method) {
+    return method == BERTH_METHOD_CG || method == BERTH_METHOD_MINRES ||
+           method == BERTH_METHOD_GMRES;
+}
+
+static inline bool brt_has_complete_factor(const berth_solver *solver) {
+    return solver->options.method <= BERTH_METHOD_LEAST_SQUARES;
+}
+
+static inline bool brt_has_incomplete_factor(const berth_solver *solver) {
+    return solver->options.method >= BERTH_METHOD_ILU0 ||
+           solver->preconditioner == BERTH_PRECONDITION_ILU0 ||
+           solver->preconditioner == BERTH_PRECONDITION_IC0;
+}
+
+/* Whether the options ask for something that only static pivots give, which these words list. */
+bool brt_prescribes_pivots(const berth_solver *solver);
+#define BRT_STATIC_OPTIONS "signs, regularisation, refuse_tiny_pivots, a batch or the device mpi"
+
+/* Gives the caller, whose error may be NULL, a failure that could not be mended. */
+static inline berth_status brt_pass_on(berth_error *error, const berth_error *cause) {
+    return brt_fail(error, cause->status, "%s", cause->message);
+}
+
+#endif

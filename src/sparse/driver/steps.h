@@ -1,0 +1,102 @@
+/* What the driver's files share. Each step makes only what is missing, so that recovery needs only
+ * drop what has failed and try again. */
+#ifndef BERTH_SPARSE_DRIVER_STEPS_H
+#define BERTH_SPARSE_DRIVER_STEPS_H
+
+#include "sparse/driver/solver.h"
+
+/* method.c */
+
+/* Makes the matrix's form for the method. */
+berth_status brt_import_matrix(berth_solver *solver, const berth_matrix *given, berth_error *error);
+berth_preconditioner brt_first_preconditioner(const berth_options *options);
+berth_status brt_become_lu(berth_solver *solver, berth_error *error);
+
+/* order.c */
+
+static inline bool brt_is_transformed(const berth_solver *solver) {
+    return solver->transform.stage != BRT_IDENTITY;
+}
+
+static inline bool brt_may_pivot(const berth_solver *solver) {
+    return brt_has_complete_factor(solver) && solver->options.pivoting != BERTH_PIVOTING_NEVER &&
+           !brt_prescribes_pivots(solver);
+}
+
+static inline brt_progress brt_progress_of(const berth_solver *solver) {
+    return (brt_progress){solver->options.progress, solver->options.progress_context};
+}
+
+/* M's pattern. */
+const brt_pattern *brt_factored_pattern(const berth_solver *solver);
+
+/* Makes the first ordering, after a matching for `values` if the method needs one. Values that are
+ * NULL or of no use leave that undone, unless they are `final`. */
+berth_status brt_order_first(berth_solver *solver, const double *values, bool final,
+                             berth_error *error);
+
+/* Takes the next transform for the values that the system holds, or finds that there is none. */
+berth_status brt_transform_further(berth_solver *solver, brt_shortfall shortfall,
+                                   berth_error *error);
+
+/* plan.c */
+
+berth_status brt_plan(berth_solver *solver, berth_error *error);
+berth_status brt_reserve(berth_solver *solver, berth_error *error);
+void brt_drop_factor(berth_solver *solver);
+void brt_drop_system(berth_solver *solver);
+
+/* The blocks in the system's scratch. The last two hold nothing between the steps of a solve. */
+typedef enum { BRT_B, BRT_X, BRT_RESIDUAL, BRT_TRIAL, BRT_WORK_BLOCKS } brt_work_block;
+
+brt_dense brt_work_vectors(const berth_solver *solver, brt_work_block which, int cols);
+
+/* factor.c */
+
+/* Leaves a current factor whose pivots will do, but perhaps for those of some of a batch. */
+berth_status brt_make_factor(berth_solver *solver, berth_error *error);
+
+/* Why a matrix of a factored batch has no factor, or BERTH_OK. A member of -1 is the first such. */
+berth_status brt_pivot_status(const berth_solver *solver, int member, berth_error *error);
+
+brt_inverse brt_inverse_of(const berth_solver *solver);
+
+/* Leaves an outcome in the system's checks for each matrix. */
+berth_status brt_check_factor(berth_solver *solver, berth_error *error);
+
+/* Whether the matrix has been shown to be singular to working precision. */
+bool brt_is_singular(const berth_solver *solver, int member);
+
+/* recover.c */
+
+typedef berth_status brt_attempt(berth_solver *solver, void *job, berth_error *error);
+
+/* Repeats the attempt for as long as it fails and something is left to try. */
+berth_status brt_recover(berth_solver *solver, brt_attempt *attempt, void *job, berth_error *error);
+
+/* Fails, so as to end the attempt, if a better factor may be had. */
+berth_status brt_ask_for_better(berth_solver *solver, brt_shortfall shortfall);
+bool brt_may_promote(const berth_solver *solver);
+
+/* judge.c and iterate.c */
+
+typedef struct {
+    const berth_solve_options *options;
+    brt_op op;
+    brt_dense b; /* the system's, in the queue's memory */
+    brt_dense x;
+    int64_t first;           /* the block's first vector, among the caller's */
+    int64_t first_b_row;     /* where the caller's rows start among b's */
+    brt_solve_record record; /* the rest is the result */
+    berth_error verdict;     /* the first bad answer, which does not end the solve */
+} brt_block_job;
+
+/* Refines and judges the x that the inverse gave. */
+berth_status brt_judge(berth_solver *solver, brt_block_job *job, berth_error *error);
+berth_status brt_iterate(berth_solver *solver, brt_block_job *job, berth_error *error);
+
+/* Names the first row of one of the job's vectors that is not finite. */
+berth_status brt_check_vector(berth_solver *solver, const brt_block_job *job, brt_dense block,
+                              int index, const char *what, berth_error *error);
+
+#endif

@@ -1,0 +1,15 @@
+set(linalg_parts dialect.h sources.h sum_groups.h linalg/operations.h linalg/items.h
+                 linalg/recurrences.h linalg/row_passes.h linalg/operations.cl linalg/row_passes.cl)
+list(TRANSFORM linalg_parts PREPEND ${PROJECT_SOURCE_DIR}/src/kernels/)
+set(linalg ${CMAKE_CURRENT_BINARY_DIR}/linalg)
+add_custom_command(
+  OUTPUT ${linalg}.cl
+  COMMAND ${CMAKE_COMMAND} -E cat ${linalg_parts} > ${linalg}.cl
+  DEPENDS ${linalg_parts})
+berth_embed(berth-solver brt_linalg_source ${linalg}.cl)
+
+if(BERTH_HAVE_PTX)
+  set_property(SOURCE ${CMAKE_CURRENT_LIST_DIR}/gpu.c PROPERTY COMPILE_DEFINITIONS BRT_HAVE_PTX)
+  berth_ptx(${linalg}.ptx ${linalg}.cl ARCH 50 ISA 60 DEFINES REAL=double WIDTH=1)
+  berth_embed(berth-solver brt_linalg_ptx ${linalg}.ptx)
+endif()

@@ -1,0 +1,151 @@
+/* The operations on the CPU. Threads share whole parts, so no result depends on their number. */
+#include "sparse/linalg/devices.h"
+
+#include "base/numbers.h"
+#include "os/clock.h"
+#include "os/pool.h"
+#include "sparse/linalg/host_kernels.h"
+
+enum { LEAST_THREADED_ITEMS = 16384, TERMS_PER_BLOCK = 64 };
+
+/* Covers `tasks`, which hold `items` of work in all. */
+static void share_out(brt_queue *queue, brt_operation operation, int64_t tasks, int64_t items,
+                      brt_loop_body *body, void *context) {
+    if (items < LEAST_THREADED_ITEMS || tasks == 1 || queue->threads == 1) {
+        body(context, 0, tasks, 0);
+        return;
+    }
+    brt_throttle *throttle = &queue->throttles[operation];
+    const double start = brt_now_ms();
+    brt_parallel_for(brt_throttle_threads(throttle), tasks, BRT_EVEN_RANGES, body, context);
+    brt_throttle_record(throttle, (double)items, brt_now_ms() - start);
+}
+
+/* The copies tell the compiler that no store changes the arguments. */
+#define RANGE_FUNCTION(name, statement)                                                       \
+    static double run_##name(work_arrays on, work_numbers with, int64_t first, int64_t end) { \
+        double result = 0;                                                                    \
+        for (int64_t item = first; item < end; item++) {                                      \
+            statement;                                                                        \
+        }                                                                                     \
+        return result;                                                                        \
+    }
+
+#define MAP_FUNCTION(name) RANGE_FUNCTION(name, name(&on, &with, item))
+#define REDUCTION_FUNCTION(name, how) \
+    RANGE_FUNCTION(name, result = join(how, result, name(&on, &with, item)))
+#define RECURRENCE_FUNCTION(name)                                                     \
+    RANGE_FUNCTION(name, name##_end(&on, &with, item, name##_begin(&on, &with, item), \
+                                    name##_share(&on, &with, item, 0, 1)))
+
+OPERATIONS(MAP_FUNCTION, REDUCTION_FUNCTION, RECURRENCE_FUNCTION)
+
+typedef double range_function(work_arrays on, work_numbers with, int64_t first, int64_t end);
+
+#define FUNCTION_NAME(name) run_##name,
+#define REDUCTION_NAME(name, how) run_##name,
+
+typedef struct {
+    const brt_call *call;
+    int64_t parts;
+    double *results; /* NULL unless it reduces */
+} division;
+
+static void run_parts(void *context, int64_t first, int64_t end, int thread) {
+    static range_function *const functions[] = {
+        OPERATIONS(FUNCTION_NAME, REDUCTION_NAME, FUNCTION_NAME)};
+    (void)thread;
+    const division *d = context;
+    work_numbers with = d->call->with;
+    for (int64_t task = first; task < end; task++) {
+        const int64_t part = task % d->parts;
+        const int64_t vector = task / d->parts;
+        const work_arrays on =
+            arrays_of_vector(d->call->on, &with, vector / with.cols, vector % with.cols);
+        const double result = functions[d->call->operation](on, with, part * with.count / d->parts,
+                                                            (part + 1) * with.count / d->parts);
+        if (d->results) {
+            d->results[task] = result;
+        }
+    }
+}
+
+void brt_run_on_cpu(brt_queue *queue, const brt_call *call, int parts) {
+    const int64_t vectors = (int64_t)call->to.cols * call->to.batch;
+    division d = {call, parts, queue->parts};
+    if (!parts) {
+        d.parts = call->is_ordered ? 1 : brt_divide_up(call->with.count, BRT_ITEMS_PER_PART);
+        d.results = NULL;
+    }
+    share_out(queue, call->operation, d.parts * vectors,
+              call->with.count * vectors * brt_max(call->with.terms, 1), run_parts, &d);
+}
+
+/* Kahan's summation of blocks, so that a long row's rounding does not grow with its length. */
+static inline row_sums add_long_row(const int pass, const row_arrays *on, const row_numbers *with,
+                                    int row) {
+    const int64_t end = on->rowptr[row + 1];
+    row_sums total = {0};
+    double lost = 0;
+    for (int64_t first = on->rowptr[row]; first < end; first += TERMS_PER_BLOCK) {
+        const row_sums block =
+            add_terms(pass, on, with, row, first, brt_min(first + TERMS_PER_BLOCK, end), 1);
+        const double addend = block.sum - lost;
+        const double sum = total.sum + addend;
+        lost = is_finite(sum) ? (sum - total.sum) - addend : 0;
+        total = (row_sums){sum, total.size + block.size, total.norm + block.norm};
+    }
+    return total;
+}
+
+#define PASS_FUNCTION(name)                                                                     \
+    static brt_measure pass_##name(row_arrays on, row_numbers with, int first, int end,         \
+                                   double x_norm) {                                             \
+        brt_measure m = {0};                                                                    \
+        for (int row = first; row < end; row++) {                                               \
+            const row_sums sums = on.rowptr[row + 1] - on.rowptr[row] > TERMS_PER_BLOCK         \
+                                      ? add_long_row(ROWS_##name, &on, &with, row)              \
+                                      : add_terms(ROWS_##name, &on, &with, row, on.rowptr[row], \
+                                                  on.rowptr[row + 1], 1);                       \
+            finish_row(ROWS_##name, &on, row, sums, x_norm, &m);                                \
+        }                                                                                       \
+        return m;                                                                               \
+    }
+
+ROW_PASSES(PASS_FUNCTION)
+
+typedef brt_measure pass_function(row_arrays on, row_numbers with, int first, int end,
+                                  double x_norm);
+
+#define PASS_NAME(name) pass_##name,
+
+static void pass_parts(void *context, int64_t first, int64_t end, int thread) {
+    static pass_function *const functions[] = {ROW_PASSES(PASS_NAME)};
+    (void)thread;
+    const brt_row_pass *p = context;
+    const row_numbers *with = &p->with;
+    for (int64_t task = first; task < end; task++) {
+        const sum_group rows = p->product->groups[task % with->parts];
+        const int64_t vector = task / with->parts;
+        const brt_measure m = functions[p->pass](
+            rows_of_vector(p->on, with, vector / with->cols, vector % with->cols), *with,
+            rows.first, rows.first + rows.count, with->knows_x ? p->on.measures[vector].x : 0);
+        if (p->on.parts) {
+            p->on.parts[task] = m;
+        }
+    }
+}
+
+void brt_pass_on_cpu(brt_queue *queue, const brt_row_pass *pass) {
+    const int64_t vectors = (int64_t)pass->y.cols * pass->y.batch;
+    const int parts = pass->with.parts;
+    share_out(queue, OPERATION_FIRST_ROW_PASS + pass->pass, parts * vectors,
+              pass->product->rows.entries * vectors, pass_parts, (void *)pass);
+    for (int64_t vector = 0; pass->on.parts && vector < vectors; vector++) {
+        brt_measure m = {0};
+        for (int part = 0; part < parts; part++) {
+            m = join_measures(m, pass->on.parts[vector * parts + part]);
+        }
+        pass->on.measures[vector] = m;
+    }
+}

@@ -1,0 +1,103 @@
+#include "sparse/linalg/dense.h"
+
+#include <math.h>
+#include <string.h>
+
+void brt_combine(brt_queue *queue, double a, brt_dense x, double b, brt_dense y, double c,
+                 brt_dense z) {
+    brt_run(queue, (brt_call){OPERATION_combine, x, y, z, .with = {.a = a, .b = b, .c = c}});
+}
+
+void brt_axpby(brt_queue *queue, double a, brt_dense x, double b, brt_dense y) {
+    brt_combine(queue, a, x, 0, x, b, y);
+}
+
+static double reduce(brt_queue *queue, brt_operation operation, double scale, brt_dense x,
+                     brt_dense y) {
+    double result = 0;
+    brt_reduce(queue, (brt_call){operation, x, y, .with.a = scale}, &result);
+    return result;
+}
+
+double brt_dot(brt_queue *queue, brt_dense x, brt_dense y) {
+    return reduce(queue, OPERATION_dot_product, 1, x, y);
+}
+
+double brt_largest(brt_queue *queue, brt_dense x) {
+    return reduce(queue, OPERATION_largest, 1, x, x);
+}
+
+double brt_norm(brt_queue *queue, brt_dense x) {
+    const double square = brt_dot(queue, x, x);
+    if (square > 1e-200 && isfinite(square)) {
+        return sqrt(square);
+    }
+    const double most = brt_largest(queue, x);
+    if (most == 0 || !isfinite(most)) {
+        return most;
+    }
+    const double scale = most < 1 ? 0x1p600 : 0x1p-600;
+    return sqrt(reduce(queue, OPERATION_dot_product, scale, x, x)) / scale;
+}
+
+int64_t brt_first_not_finite(brt_queue *queue, brt_dense x) {
+    return brt_find(queue, (brt_call){OPERATION_first_not_finite, .from = x});
+}
+
+bool brt_is_resident(const brt_queue *queue, const double *array) {
+    brt_gpu_api api;
+    return !queue->gpu || brt_is_device_array(array, &api);
+}
+
+/* How many values lie together in both blocks. */
+static int64_t run_length(brt_dense a, brt_dense b) {
+    const int64_t member = a.rows * a.cols;
+    if (a.cols > 1 && (a.at.ld != a.rows || b.at.ld != a.rows)) {
+        return a.rows;
+    }
+    return a.at.batch_stride == member && b.at.batch_stride == member ? member * a.batch : member;
+}
+
+static void cross(brt_queue *queue, brt_dense host, brt_dense own, bool to_host) {
+    const int64_t number = sizeof(double);
+    const int64_t length = run_length(host, own);
+    for (int64_t done = 0; done < own.rows * own.cols * own.batch; done += length) {
+        const int vector = (int)(done / own.rows);
+        double *callers = host.base + brt_vector_of(host, vector).at.offset;
+        const int64_t offset = brt_vector_of(own, vector).at.offset * number;
+        if (to_host) {
+            brt_get(queue, own.base, offset, callers, length * number);
+        } else {
+            brt_put(queue, own.base, offset, callers, length * number);
+        }
+    }
+}
+
+void brt_import(brt_queue *queue, brt_dense callers, brt_dense to) {
+    if (brt_is_resident(queue, callers.base)) {
+        brt_axpby(queue, 1, callers, 0, to);
+    } else {
+        cross(queue, callers, to, false);
+    }
+}
+
+void brt_export(brt_queue *queue, brt_dense from, brt_dense callers) {
+    if (brt_is_resident(queue, callers.base)) {
+        brt_axpby(queue, 1, from, 0, callers);
+    } else {
+        cross(queue, callers, from, true);
+    }
+}
+
+berth_status brt_fetch(brt_gpu *gpu, const void *array, int64_t offset, void *host, int64_t bytes,
+                       berth_error *error) {
+    brt_gpu_api api;
+    if (bytes == 0) {
+        return BERTH_OK;
+    }
+    if (brt_is_device_array(array, &api)) {
+        return brt_gpu_download(gpu, array, offset, host, bytes, error);
+    }
+    memcpy(host, (const char *)array + offset, (size_t)bytes);
+    return BERTH_OK;
+}

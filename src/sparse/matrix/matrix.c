@@ -1,0 +1,161 @@
+/* The forms that derive from the symmetric one, and what all of them share. */
+#include "sparse/matrix/matrix.h"
+
+#include "base/memory.h"
+#include "base/numbers.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+berth_status brt_import_augmented(const berth_matrix *given, int threads, brt_matrix *matrix,
+                                  berth_error *error) {
+    const int64_t n = given->rows + given->cols;
+    const int32_t tall = (int32_t)brt_max(given->rows, given->cols);
+    const bool is_wide = given->rows < given->cols;
+    *matrix = (brt_matrix){0};
+    if (n + brt_entry_count(given) > BRT_MOST_ENTRIES) {
+        return brt_fail(error, BERTH_WRONG_SIZE,
+                        "the augmented system of a %" PRId64 " by %" PRId64 " matrix with %" PRId64
+                        " entries has more than %d",
+                        given->rows, given->cols, brt_entry_count(given), BRT_MOST_ENTRIES);
+    }
+    berth_matrix block;
+    berth_status status = brt_copy_as_triplets(given, &block, error);
+    int32_t *narrow_indices = (int32_t *)(is_wide ? block.indices : block.column_indices);
+    for (int64_t k = 0; !status && k < block.entries; k++) {
+        narrow_indices[k] += tall;
+    }
+    block.rows = block.cols = n;
+    block.triangle = is_wide ? BERTH_LOWER : BERTH_UPPER;
+    status = status ? status : brt_import_symmetric(&block, threads, matrix, error);
+    brt_matrix_free(&block);
+    for (int32_t i = 0; !status && i < tall; i++) {
+        matrix->sources[matrix->diagonals[i]] = SOURCE_IDENTITY;
+    }
+    matrix->tall = tall;
+    matrix->is_wide = is_wide;
+    return status;
+}
+
+static int32_t unfolded_source(const brt_matrix *from, brt_unfolding how, int32_t row, int32_t k) {
+    const int32_t column = from->rows.columns[k];
+    const int32_t index = from->rows.value_index[k];
+    const berth_triangle side = column < row ? BERTH_LOWER : BERTH_UPPER;
+    if (column == row) {
+        return how.has_unit_diagonal ? SOURCE_IDENTITY : brt_source_of(from, index);
+    }
+    if (how.side != BERTH_BOTH && side != how.side) {
+        return SOURCE_ZERO;
+    }
+    if (from->given_triangle == BERTH_BOTH) {
+        return brt_source_of(from, side == BERTH_LOWER ? index : from->entries + index);
+    }
+    return how.mirrors || side == from->given_triangle ? brt_source_of(from, index) : SOURCE_ZERO;
+}
+
+/* Returns the number of entries. With no room for them yet, it only counts. */
+static int32_t unfold_rows(const brt_matrix *from, brt_unfolding how, const brt_matrix *to) {
+    int32_t entry = 0;
+    for (int32_t row = 0; row < from->n; row++) {
+        to->rows.rowptr[row] = entry;
+        for (int32_t k = from->rows.rowptr[row]; k < from->rows.rowptr[row + 1]; k++) {
+            const int32_t source = unfolded_source(from, how, row, k);
+            const bool is_diagonal = from->rows.columns[k] == row;
+            if (is_diagonal) {
+                to->diagonals[row] = entry;
+            }
+            if (to->sources && (is_diagonal || source != SOURCE_ZERO)) {
+                to->rows.columns[entry] = from->rows.columns[k];
+                to->sources[entry] = source;
+            }
+            entry += is_diagonal || source != SOURCE_ZERO;
+        }
+    }
+    return to->rows.rowptr[from->n] = entry;
+}
+
+berth_status brt_unfold(const brt_matrix *symmetric, brt_unfolding how, brt_matrix *matrix,
+                        berth_error *error) {
+    const int32_t n = symmetric->n;
+    *matrix = (brt_matrix){.n = n,
+                           .rows = {.n = n, .rowptr = BRT_NEW(int32_t, (int64_t)n + 1)},
+                           .diagonals = BRT_NEW(int32_t, n),
+                           .given = symmetric->given,
+                           .list_items = symmetric->list_items,
+                           .lists = BRT_NEW(int32_t, symmetric->list_items),
+                           .given_triangle = symmetric->given_triangle,
+                           .base = symmetric->base};
+    if (matrix->rows.rowptr && matrix->diagonals && matrix->lists) {
+        memcpy(matrix->lists, symmetric->lists, (size_t)matrix->list_items * sizeof(int32_t));
+        matrix->entries = unfold_rows(symmetric, how, matrix);
+        matrix->value_count = matrix->rows.entries = matrix->entries;
+        matrix->rows.columns = BRT_NEW(int32_t, matrix->entries);
+        matrix->sources = BRT_NEW(int32_t, matrix->entries);
+    }
+    if (matrix->rows.columns && matrix->sources) {
+        unfold_rows(symmetric, how, matrix);
+        if (brt_transpose(&matrix->rows, &matrix->columns)) {
+            return BERTH_OK;
+        }
+    }
+    return brt_no_memory(error, "the matrix's rows");
+}
+
+void brt_release_matrix(brt_matrix *matrix) {
+    if (!matrix->is_symmetric) {
+        brt_free(matrix->diagonals);
+    }
+    brt_pattern_free(&matrix->triangle);
+    brt_csr_free(&matrix->rows);
+    brt_csr_free(&matrix->columns);
+    brt_free(matrix->sources);
+    brt_free(matrix->lists);
+    *matrix = (brt_matrix){0};
+}
+
+int64_t brt_matrix_bytes(const brt_matrix *matrix) {
+    const int64_t indices = (matrix->is_symmetric ? 2 : 3) * (int64_t)matrix->n +
+                            2 * (int64_t)matrix->rows.entries + matrix->entries +
+                            (matrix->sources ? matrix->value_count : 0) + matrix->list_items;
+    return indices * (int64_t)sizeof(int32_t);
+}
+
+brt_sides brt_count_sides(const brt_matrix *symmetric) {
+    const brt_pattern *t = &symmetric->triangle;
+    const int32_t off_diagonal = t->entries - t->n;
+    if (symmetric->given_triangle != BERTH_BOTH) {
+        return symmetric->given_triangle == BERTH_LOWER ? (brt_sides){.below = off_diagonal}
+                                                        : (brt_sides){.above = off_diagonal};
+    }
+    brt_sides count = {0};
+    for (int32_t j = 0; j < t->n; j++) {
+        for (int32_t e = t->starts[j] + 1; e < t->starts[j + 1]; e++) {
+            count.below += symmetric->sources[e] != SOURCE_ZERO;
+            count.above += symmetric->sources[t->entries + e] != SOURCE_ZERO;
+        }
+    }
+    count.both = count.below - off_diagonal + count.above;
+    return count;
+}
+
+berth_status brt_name_bad_value(const brt_matrix *matrix, int32_t value_index, double value,
+                                berth_error *error) {
+    const int32_t entry = value_index % matrix->entries;
+    int32_t row;
+    int32_t column;
+    bool is_transposed;
+    if (matrix->is_symmetric) {
+        row = matrix->triangle.rows[entry] - matrix->tall;
+        column = brt_line_of(matrix->triangle.starts, matrix->n, entry);
+        is_transposed = matrix->given_triangle == BERTH_UPPER || value_index != entry;
+    } else {
+        row = brt_line_of(matrix->rows.rowptr, matrix->n, entry);
+        column = matrix->rows.columns[entry];
+        is_transposed = matrix->given_triangle == (row < column ? BERTH_LOWER : BERTH_UPPER);
+    }
+    return brt_fail(error, BERTH_NOT_FINITE, "the value at row %d, column %d is %s",
+                    (is_transposed ? column : row) + matrix->base,
+                    (is_transposed ? row : column) + matrix->base,
+                    isnan(value) ? "NaN" : "infinite");
+}

@@ -1,0 +1,40 @@
+/* What stands for A⁻¹: Cᵀ F⁻¹ R, where F is a factor of M = R A Cᵀ. */
+#ifndef BERTH_SPARSE_SOLVE_INVERSE_H
+#define BERTH_SPARSE_SOLVE_INVERSE_H
+
+#include "sparse/linalg/spmat.h"
+
+typedef struct {
+    brt_operator factor; /* F⁻¹, which also works in place */
+
+    /* The rest is zero where R = C = I. */
+    brt_operator left;
+    brt_operator right;
+    double *work;            /* as long as the vectors of one application */
+    const double *row_norms; /* of M */
+} brt_inverse;
+
+/* It also works in place. */
+brt_operator brt_inverse_operator(const brt_inverse *inverse);
+
+typedef enum {
+    BRT_UNCHECKED,
+    BRT_CONVERGES, /* so A is not singular but for its null pivots, and has the factor's inertia */
+    BRT_STALLS,    /* the factor is too poor to tell */
+    BRT_NEARLY_NULL, /* what is left is a null vector of A, unless its columns are badly scaled */
+    BRT_NULL_VECTOR  /* what is left is one, to within the rounding of each entry */
+} brt_check_outcome;
+
+/* Work space: two vectors in the queue's memory, and host arrays, for each matrix of the batch. */
+typedef struct {
+    brt_dense error;
+    brt_dense image;
+    double *sizes; /* two for each */
+    brt_measure *measures;
+} brt_check_work;
+
+/* Finds for each matrix of the batch whether refinement makes a random error vanish. */
+void brt_check_inverse(const brt_spmat *a, const brt_inverse *inverse, const brt_check_work *work,
+                       brt_check_outcome *outcomes);
+
+#endif

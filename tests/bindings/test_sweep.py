@@ -1,0 +1,177 @@
+"""Seeded random systems against exact arithmetic.
+
+BERTH_SWEEP="SEED COUNT DEVICE" runs a longer form, or one on a GPU.
+"""
+
+import os
+import warnings
+from fractions import Fraction
+
+import berth
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+SEED, COUNT, DEVICE = os.environ.get("BERTH_SWEEP", "1 25 cpu").split()
+
+
+def exact(A, b):
+    """The solution in rationals, or None if A lacks rank. A rectangular A is augmented."""
+    m, n = A.shape
+    if m != n:
+        T = A if m > n else A.T
+        K = np.block([[np.eye(len(T)), T], [T.T, np.zeros((min(m, n),) * 2)]])
+        y = exact(K, np.r_[b, np.zeros(n)] if m > n else np.r_[np.zeros(n), b])
+        return y if y is None else y[m:] if m > n else y[:n]
+    rows = [[Fraction(v) for v in row] for row in np.c_[A, b]]
+    scales = [max(v.denominator for v in row) for row in rows]
+    M = np.array([[int(v * d) for v in row] for row, d in zip(rows, scales, strict=True)], object)
+    last = 1
+    for k in range(n):  # fraction-free Gauss-Jordan elimination
+        p = next((i for i in range(k, n) if M[i, k]), None)
+        if p is None:
+            return None
+        M[[k, p]] = M[[p, k]]
+        row = M[k].copy()
+        M = (M * row[k] - np.outer(M[:, k], row)) // last
+        M[k], last = row, row[k]
+    return np.array([v / last for v in M[:, n]])
+
+
+def powers(r, shape, spread):
+    return 10.0 ** r.uniform(-spread, spread, shape)
+
+
+def mirror(A):
+    return np.tril(A) + np.tril(A, -1).T
+
+
+def sparse(r, m, n):
+    entries = r.normal(size=(m, n)) * (r.random((m, n)) < min(0.5, 3 / n))
+    return entries + np.eye(m, n) * r.uniform(1, 2, n)
+
+
+def symmetric(r, n):
+    return mirror(sparse(r, n, n) * r.choice([-1, 1], n))
+
+
+def unsymmetric(r, n):
+    return sparse(r, n, n)[r.permutation(n)]
+
+
+def kkt(r, diagonal, delta, rank_loss=0):
+    J = sparse(r, len(diagonal) // 2 + 1, len(diagonal))[:, r.permutation(len(diagonal))]
+    J = np.vstack([J, J[:rank_loss]])
+    return np.block([[np.diag(diagonal), J.T], [J, -delta * np.eye(len(J))]])
+
+
+def refill(r, A):
+    values = (A != 0) * r.normal(size=A.shape) * powers(r, A.shape, 8)
+    return mirror(values) if (A == A.T).all() else values
+
+
+def low_rank(r, n, is_symmetric):
+    U, V = (r.integers(-4, 5, (n, n - 1)) + 5.0 * np.eye(n, n - 1) for _ in "UV")
+    return U * r.choice([-1, 1], n - 1) @ U.T if is_symmetric else U @ V.T
+
+
+def graph_laplacian(r, n, is_symmetric):
+    W = r.integers(1, 1000, (n, n)) * (r.random((n, n)) < 3 / n) + np.eye(n, k=1) + np.eye(n, k=-1)
+    W = mirror(W) if is_symmetric else W
+    return np.diag(W.sum(1)) - W
+
+
+def with_huge_entry(A, size):
+    A[0, 0] = size
+    return A
+
+
+QUASI_DEFINITE = {
+    "barrier terms": lambda r, n: kkt(r, powers(r, n, 16), 1e-10),
+    "one huge entry": lambda r, n: with_huge_entry(kkt(r, powers(r, n, 1), 1e-10), 1e16),
+    "linear programme": lambda r, n: kkt(r, 1e-9 * powers(r, n, 1), 1e-9),
+    "repeated constraint": lambda r, n: kkt(r, powers(r, n, 8), 1e-9, rank_loss=1),
+}
+WELL_CONDITIONED = {"symmetric": symmetric, "unsymmetric": unsymmetric}
+REGULAR = {
+    "saddle point": lambda r, n: kkt(r, powers(r, n, 12), 0),
+    "symmetric, scaled": lambda r, n: mirror(symmetric(r, n) * np.outer(*[powers(r, n, 8)] * 2)),
+    "symmetric, any entries": lambda r, n: refill(r, symmetric(r, n)),
+    "symmetric 3 by 3": lambda r, n: mirror(r.normal(size=(3, 3)) * powers(r, (3, 3), 12)),
+    "unsymmetric, scaled": lambda r, n: unsymmetric(r, n) * np.outer(*powers(r, (2, n), 8)),
+    "unsymmetric, any entries": lambda r, n: refill(r, unsymmetric(r, n)),
+    "extreme magnitude": lambda r, n: unsymmetric(r, n) * 10.0 ** r.choice([-290, 290]),
+    "least squares": lambda r, n: sparse(r, n + 3, n) * powers(r, (n + 3, 1), 6),
+    "least norm": lambda r, n: sparse(r, n, n + 3) * powers(r, n + 3, 6),
+    "least squares, extreme": lambda r, n: sparse(r, n + 3, n) * 10.0 ** r.choice([-250, 250]),
+}
+SINGULAR = {
+    "symmetric, low rank": lambda r, n: low_rank(r, n, True),
+    "unsymmetric, low rank": lambda r, n: low_rank(r, n, False),
+    "Laplacian": lambda r, n: graph_laplacian(r, 2 * n, True),
+    "Markov chain": lambda r, n: graph_laplacian(r, 2 * n, False),
+}
+
+
+def trials(name):
+    for k in range(int(COUNT)):
+        r = np.random.default_rng([int(SEED), k, *name.encode()])
+        yield r, int(r.integers(3, 10))
+
+
+def solve(A, b, r):
+    """The answer or the error, and whether it came with a warning. Every third solver has had other
+    values before, and every other one solves with the transpose of the transpose."""
+    transpose = bool(r.integers(2))
+    given = A.T if transpose else A
+    first = given if r.integers(3) else np.sign(given) + 0.5 * np.eye(*given.shape) * (given != 0)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            solver = berth.Solver(sp.csc_array(first), kind="general", device=DEVICE)
+            solver.update(sp.csc_array(given))
+            result = solver.solve(b, transpose=transpose)
+        except berth.SingularError as error:
+            result = error
+    return result, any(w.category is berth.SingularWarning for w in caught)
+
+
+def distance(x, truth):
+    return abs(x - truth).max() / abs(truth).max()
+
+
+@pytest.mark.parametrize("name", [*QUASI_DEFINITE, *WELL_CONDITIONED, *REGULAR])
+def test_an_answer_that_the_data_determine_is_found(name):
+    family = (QUASI_DEFINITE | WELL_CONDITIONED | REGULAR)[name]
+    determined = refused = 0
+    for r, n in trials(name):
+        A = family(r, n)
+        m = len(A)
+        b = r.choice([r.integers(1, 9, m), A @ r.integers(1, 9, A.shape[1]), np.eye(m)[m // 2]])
+        x, has_warned = solve(A, b, r)
+        assert not has_warned or name in REGULAR
+        assert name not in QUASI_DEFINITE or getattr(x, "status", None) != "BERTH_SINGULAR"
+        truth = exact(A, b)
+        if truth is None or not truth.any():
+            continue
+        shaken = exact(*(v * (1 + 2e-15 * r.uniform(-1, 1, v.shape)) for v in (A, b)))
+        if distance(shaken, truth) < 1e-11:
+            determined += 1
+            refused += isinstance(x, Exception)
+            assert isinstance(x, Exception) or distance(x, truth) < 1e-6
+    assert determined > 0
+    assert refused <= (determined // 100 if name in REGULAR else 0)
+
+
+@pytest.mark.parametrize("name", SINGULAR)
+def test_a_singular_system_fails_without_a_solution_and_warns_with_one(name):
+    for r, n in trials(name):
+        A = SINGULAR[name](r, n)
+        b = A @ r.integers(1, 9, len(A))
+        x, has_warned = solve(A, b, r)
+        assert has_warned or not b.any()
+        assert abs(A @ x - b).max() <= 1e-9 * abs(b).max()
+
+        left_null = np.linalg.svd(A)[0][:, -1]
+        x, _ = solve(A, b + (1 + abs(b).max()) * left_null, r)
+        assert x.status == "BERTH_SINGULAR"
