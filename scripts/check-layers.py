@@ -45,6 +45,9 @@ BELOW = {
     "cli": "sparse/api fit probe",
 }
 
+# The caller's allocator and log, which every layer reaches through the public interface.
+HOOKS = {"berth_get_allocator", "berth_get_log"}
+
 
 def allowed_uses() -> dict[str, set[str]]:
     """A table with a cycle raises."""
@@ -80,7 +83,7 @@ def calls(build: Path) -> Iterator[tuple[Path, str, Path]]:
             for name, kind, *_ in map(str.split, listing.splitlines()):
                 if kind == "U":
                     needs.append((path, name))
-                else:
+                elif name not in HOOKS:
                     owners[name] = path
     return ((path, name, owners[name]) for path, name in needs if name in owners)
 

@@ -3,10 +3,20 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 
-# berth_objects(NAME FOLDER...) compiles every source under the folders.
-function(berth_objects name)
+# berth_sources(VARIABLE FOLDER...) lists the sources under the folders, but for other systems' own.
+function(berth_sources variable)
   list(TRANSFORM ARGN APPEND /*.c)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS ${ARGN})
+  if(WIN32)
+    list(FILTER sources EXCLUDE REGEX "(^|/)linux/")
+  else()
+    list(FILTER sources EXCLUDE REGEX "(^|/)windows/")
+  endif()
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+function(berth_objects name)
+  berth_sources(sources ${ARGN})
   add_library(${name} OBJECT ${sources})
 endfunction()
 
@@ -31,13 +41,13 @@ function(berth_library name)
 endfunction()
 
 # The helpers hold no state, so each shared library takes a hidden copy.
-file(GLOB base_sources CONFIGURE_DEPENDS base/*.c os/*.c)
-list(FILTER base_sources EXCLUDE REGEX "/(process|pool|cancel)\\.c$")
+berth_sources(base_sources base os)
+list(FILTER base_sources EXCLUDE REGEX "/(settings|pool|cancel)\\.c$")
 add_library(berth-base OBJECT ${base_sources})
 target_link_libraries(berth-base PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 
 berth_objects(berth-core observe assess discovery fit)
-target_sources(berth-core PRIVATE base/process.c)
+target_sources(berth-core PRIVATE os/settings.c)
 target_link_libraries(berth-core PUBLIC PkgConfig::JANSSON ZLIB::ZLIB)
 set_property(SOURCE observe/launch.c
              PROPERTY COMPILE_DEFINITIONS BRT_INSTALLED_PROGRAMS="${CMAKE_INSTALL_FULL_BINDIR}")

@@ -1,6 +1,6 @@
 #include "cli/discovery.h"
 #include "cli/output.h"
-#include "cli/signals.h"
+#include "os/interrupts.h"
 
 #include "discovery/machine.h"
 #include "observe/capture.h"
@@ -19,9 +19,9 @@ static int save(const berth_machine *machine, const char *path, bool json) {
     if (!path) {
         return cli_print_json(brt_capture_as_json(&machine->facts));
     }
-    cli_hold_signals(path);
+    brt_hold_interrupts(path);
     berth_status status = berth_write_capture(machine, path, &error);
-    cli_release_signals();
+    brt_release_interrupts();
     if (status) {
         return cli_fail(&error);
     }

@@ -1,7 +1,7 @@
 #include "base/memory.h"
 #include "cli/cli.h"
+#include "os/system.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,9 +62,7 @@ static int dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
-    /* A write that fails is then an error like any other. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    argv = brt_begin_program(&argc, argv);
     char *verbose = getenv("BERTH_VERBOSE");
     bool is_verbose = verbose && *verbose && strcmp(verbose, "0") != 0;
     berth_set_log(&(berth_log){print_log, is_verbose ? verbose : NULL});

@@ -3,12 +3,12 @@
 #include "cli/cli.h"
 #include "cli/known_systems.h"
 #include "cli/output.h"
-#include "cli/signals.h"
 #include "cli/solver_system.h"
 #include "discovery/machine.h"
 #include "observe/anonymise.h"
 #include "observe/capture.h"
 #include "os/file.h"
+#include "os/interrupts.h"
 
 #include <getopt.h>
 #include <string.h>
@@ -54,9 +54,9 @@ static void write_json(FILE *stream, const void *document) {
 static berth_status save(selftest *test, const char *running, berth_error *error) {
     json_object_set_new(test->report, "passed", json_boolean(!running && test->failures == 0));
     json_object_set_new(test->report, "unfinished", running ? json_string(running) : json_null());
-    cli_hold_signals(test->path);
+    brt_hold_interrupts(test->path);
     berth_status status = brt_write_file(test->path, write_json, test->report, error);
-    cli_release_signals();
+    brt_release_interrupts();
     return status;
 }
 

@@ -1,11 +1,11 @@
 /* berth solve: one system from files to a file. */
 #include "base/memory.h"
 #include "cli/output.h"
-#include "cli/signals.h"
 #include "cli/solver_report.h"
 #include "cli/solver_system.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/interrupts.h"
 #include "sparse/matrix/market.h"
 
 #include <inttypes.h>
@@ -86,9 +86,9 @@ static berth_status multiply_by_ones(solve_job *job, berth_error *error) {
 }
 
 static berth_status write_solution(const solve_job *job, berth_error *error) {
-    cli_hold_signals(job->output_path);
+    brt_hold_interrupts(job->output_path);
     berth_status status = brt_write_file(job->output_path, brt_write_vectors, &job->vectors, error);
-    cli_release_signals();
+    brt_release_interrupts();
     return status;
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "cli/signals.h"
+#include "os/interrupts.h"
 #include "os/threads.h"
 #include "sparse/driver/solver.h"
 #include "sparse/matrix/market.h"
@@ -162,9 +162,9 @@ berth_status save_ordering(const berth_solver *solver, const solver_flags *flags
     if (!flags->save_ordering) {
         return BERTH_OK;
     }
-    cli_hold_signals(flags->save_ordering);
+    brt_hold_interrupts(flags->save_ordering);
     berth_status status = berth_save_ordering(solver, flags->save_ordering, error);
-    cli_release_signals();
+    brt_release_interrupts();
     return status;
 }
 

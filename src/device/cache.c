@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "os/file.h"
+#include "os/system.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -25,11 +26,9 @@ static entry entry_of(const brt_kernel_key *key, const brt_binary *binary) {
 }
 
 bool brt_cache_path(const char *kind, unsigned long number, char path[PATH_MAX]) {
-    const char *cache = secure_getenv("XDG_CACHE_HOME");
-    bool is_set = cache && cache[0] == '/';
-    const char *base = is_set ? cache : secure_getenv("HOME");
-    return base && snprintf(path, PATH_MAX, "%s%s/berth/%s-%08lx", base, is_set ? "" : "/.cache",
-                            kind, number) < PATH_MAX;
+    char folder[PATH_MAX];
+    return brt_cache_folder(folder) &&
+           snprintf(path, PATH_MAX, "%s/berth/%s-%08lx", folder, kind, number) < PATH_MAX;
 }
 
 void brt_make_cache_folder(char path[PATH_MAX]) {

@@ -1,4 +1,4 @@
-/* Compiled kernels, kept under XDG_CACHE_HOME. A cache that is damaged, read-only or shared with
+/* Compiled kernels, kept with the user's caches. A cache that is damaged, read-only or shared with
  * other processes costs only time. */
 #ifndef BERTH_DEVICE_CACHE_H
 #define BERTH_DEVICE_CACHE_H

@@ -4,14 +4,13 @@
 #include "base/memory.h"
 #include "device/driver.h"
 #include "observe/errand.h"
+#include "os/file.h"
 #include "os/rocm.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum { COMPILE_TIMEOUTS = 8 };
@@ -25,9 +24,8 @@ static berth_status bind_runtime(void *library, brt_hip *hip, berth_error *error
         return status;
     }
     brt_library_bind(library, layouts, &hip->layouts, NULL);
-    Dl_info found;
-    if (hip->hipRuntimeGetVersion(&hip->version) || !dladdr(dlsym(library, names[0]), &found) ||
-        !realpath(found.dli_fname, hip->path)) {
+    if (hip->hipRuntimeGetVersion(&hip->version) ||
+        !brt_library_path(library, names[0], hip->path)) {
         return brt_fail(error, BERTH_NO_DEVICE, "HIP does not start; see `berth doctor`");
     }
     /* From 5.7 on, a graph's node is known to take a module's function. */
@@ -108,12 +106,12 @@ static berth_status take_code(int file, brt_binary *binary, berth_error *error) 
 }
 
 /* Old releases of hiprtc crash on a target that they do not know. The child reads the options and
- * the source from a file in memory, and writes the code over them. */
+ * the source from a file, and writes the code over them. */
 berth_status brt_compile_hip(const brt_hip *hip, const brt_kernel_key *key, brt_binary *binary,
                              berth_error *error) {
     char command[PATH_MAX + 400];
     snprintf(command, sizeof command, "hiprtc read %d %s %s", hip->version, key->target, hip->path);
-    int file = memfd_create("berth-kernels", MFD_CLOEXEC);
+    int file = brt_open_nameless_file();
     if (file < 0) {
         return cannot_pass(error);
     }

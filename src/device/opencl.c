@@ -185,8 +185,7 @@ static berth_status opencl_open(brt_gpu *gpu, const brt_gpu_request *request, be
     static const char *const names[] = {OPENCL_SOLVER_FUNCTIONS(FUNCTION_NAME) NULL};
     opencl_gpu *self = (opencl_gpu *)gpu;
     void *library = NULL;
-    berth_status status =
-        brt_library_open((const char *[]){"libOpenCL.so.1", NULL}, &library, error);
+    berth_status status = brt_library_open((const char *[]){OPENCL_SONAME, NULL}, &library, error);
     status = status ? status : brt_library_bind(library, names, &self->api, error);
     status = status ? status : choose_device(self, request, error);
     if (status) {

@@ -3,8 +3,8 @@
 #define BERTH_DISCOVERY_MACHINE_H
 
 #include "assess/assess.h"
-#include "observe/files.h"
 #include "observe/monitor.h"
+#include "observe/system.h"
 
 #include <pthread.h>
 

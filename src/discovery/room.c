@@ -38,9 +38,7 @@ static berth_status assess_view(const brt_runtime_view *view, brt_gpu_room *room
                                 berth_error *error) {
     brt_facts facts = {0};
     brt_files files = {.facts = &facts, .root = ""};
-    brt_observe_gpu_at(&files, address_of(view), view->api != BERTH_CUDA);
-    brt_observe_host_memory(&files);
-    brt_observe_cgroups(&files);
+    brt_observe_memory(&files, address_of(view), view->api != BERTH_CUDA);
     note_view(&facts, view);
     brt_report report;
     brt_assess(&facts, &report);

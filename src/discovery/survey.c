@@ -153,25 +153,18 @@ static bool is_slow_and_safe_to_leave(const brt_facts *facts) {
     return is_so;
 }
 
-static void observe_files(berth_machine *machine) {
-    brt_observe_gpus(&machine->files);
-    brt_observe_host(&machine->files);
-    brt_observe_modules(&machine->files);
-    brt_observe_cgroups(&machine->files);
-}
-
 void brt_observe_machine(berth_machine *machine, const berth_discovery_options *options,
                          const char *rocblas) {
     brt_facts *facts = &machine->facts;
     if (options->root) {
-        observe_files(machine);
+        brt_observe_system(&machine->files);
         return;
     }
     if (!brt_find_probe(options->probe, machine->probe)) {
         machine->probe[0] = '\0';
         brt_set_fact(facts, "nvml/", "stage", "start");
         brt_set_fact(facts, "nvml/", "message", "it was not found");
-        observe_files(machine);
+        brt_observe_system(&machine->files);
         return;
     }
 
@@ -183,7 +176,7 @@ void brt_observe_machine(berth_machine *machine, const berth_discovery_options *
     snprintf(run.rocblas_folder, PATH_MAX, "%.*s",
              *rocblas ? (int)(strrchr(rocblas, '/') - rocblas) : 0, rocblas);
     add_list_probes(&run, options);
-    observe_files(machine);
+    brt_observe_system(&machine->files);
     add_queries(&run);
 
     /* A reading that hangs holds the checks back for a third of the time, and may still end later.

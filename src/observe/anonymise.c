@@ -4,10 +4,10 @@
 #include "observe/anonymise.h"
 
 #include "base/words.h"
+#include "os/system.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/utsname.h>
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DIGITS "0123456789"
@@ -102,14 +102,12 @@ static bool starts_path(const char *text, const char *at) {
 }
 
 void brt_anonymise(char *copy, size_t bytes, const char *text) {
-    struct utsname system = {0};
-    uname(&system);
-    system.nodename[strcspn(system.nodename, ".")] = '\0';
+    char host[256];
+    brt_host_name(host, sizeof host);
     output out = {copy, copy + bytes - 1};
     for (const char *at = text; *at;) {
         const bool starts_word = at == text || !strchr(word_characters, at[-1]);
-        const char *past_host =
-            starts_word && *system.nodename ? brt_after(at, system.nodename) : NULL;
+        const char *past_host = starts_word && *host ? brt_after(at, host) : NULL;
         if (starts_path(text, at)) {
             at = put_path(&out, at);
         } else if (past_host && !strspn(past_host, word_characters)) {

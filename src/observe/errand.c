@@ -51,8 +51,8 @@ berth_status berth_private_errand(const brt_errand *errand, berth_error *error) 
     brt_set_fact(&facts, "errand/", "stage", "start");
     brt_ask_child(&child, errand->command, &facts, "errand/",
                   brt_now_ms() + 1e3 * seconds * errand->timeouts);
-    brt_kill_child(&child);
-    brt_reap_child(&child, brt_now_ms() + BRT_EXIT_WAIT_MS);
+    brt_kill_process(&child.process);
+    brt_reap_process(&child.process, brt_now_ms() + BRT_EXIT_WAIT_MS);
     status = judge(&facts, errand->subject, error);
     brt_facts_free(&facts);
     return status;

@@ -7,8 +7,9 @@
 
 void brt_stop_monitor(brt_monitor *monitor) {
     if (monitor->running) {
-        brt_kill_child(&monitor->child);
-        brt_reap_child(&monitor->child, brt_now_ms() + (monitor->hung ? 0 : BRT_EXIT_WAIT_MS));
+        brt_kill_process(&monitor->child.process);
+        brt_reap_process(&monitor->child.process,
+                         brt_now_ms() + (monitor->hung ? 0 : BRT_EXIT_WAIT_MS));
         monitor->running = monitor->has_nvml = false;
     }
 }

@@ -1,8 +1,8 @@
 #include "observe/outcome.h"
 
 #include "base/memory.h"
+#include "os/parent.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -36,7 +36,7 @@ static const char *activity(const char *stage) {
 static const char *ending(const brt_fact_prefix *outcome) {
     if (brt_ended_as(outcome, "crashed")) {
         int64_t signal = brt_fact_number(outcome, "signal");
-        return signal == SIGABRT ? "aborted" : signal > 0 ? "crashed" : "ended its process";
+        return signal == BRT_ABORTED ? "aborted" : signal > 0 ? "crashed" : "ended its process";
     }
     if (brt_ended_as(outcome, "timeout")) {
         return "ran out of time";

@@ -1,4 +1,4 @@
-/* How the library and a berth-probe child talk, over one socket.
+/* How the library and a berth-probe child talk.
  *
  * The library sends lines "SOURCE VERB [ARGUMENTS]". The child answers each with lines "NAME TEXT",
  * which become facts, and last "end OUTCOME". It sends "stage NAME" before each step that may not
@@ -16,6 +16,6 @@
 /* A GPU with less free than this may be too busy to check. */
 enum { BRT_ROOM_FOR_A_CHECK = 1 << 30 };
 
-enum { BRT_PROBE_SOCKET = 3, BRT_LINE_BYTES = 1024, BRT_MOST_REPLY_LINES = 8192 };
+enum { BRT_LINE_BYTES = 1024, BRT_MOST_REPLY_LINES = 8192 };
 
 #endif

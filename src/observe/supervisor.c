@@ -44,7 +44,8 @@ static int count_checks(const brt_supervisor *supervisor, job_state state, const
 
 static brt_worker *find_worker(brt_supervisor *supervisor, const brt_job *job, int *failure) {
     for (brt_worker *idle = supervisor->workers; idle && !job->probe.alone; idle = idle->next) {
-        if (!idle->job && idle->child.socket >= 0 && !strcmp(idle->source, job->probe.source)) {
+        if (!idle->job && idle->child.process.replies != BRT_CLOSED &&
+            !strcmp(idle->source, job->probe.source)) {
             return idle;
         }
     }
@@ -156,20 +157,19 @@ static int count_untried_gpus(const brt_supervisor *supervisor) {
 
 /* Waits for any busy child to speak or to run out of time. False if none is busy. */
 static bool wait_for_children(const brt_supervisor *supervisor, int untried, double until_ms) {
-    struct pollfd *descriptors = BRT_NEW(struct pollfd, 2 * (int64_t)supervisor->worker_count);
-    supervisor->facts->incomplete |= !descriptors;
+    brt_process *busy = BRT_NEW(brt_process, supervisor->worker_count);
+    supervisor->facts->incomplete |= !busy;
     int count = 0;
-    for (const brt_worker *each = supervisor->workers; descriptors && each; each = each->next) {
+    for (const brt_worker *each = supervisor->workers; busy && each; each = each->next) {
         if (each->job) {
-            brt_child_descriptors(&each->child, descriptors + count);
-            count += 2;
+            busy[count++] = each->child.process;
             until_ms = fmin(until_ms, cut_off_time(supervisor, each->job, untried));
         }
     }
     if (count) {
-        brt_poll_until(descriptors, count, until_ms);
+        brt_await_processes(busy, count, until_ms);
     }
-    brt_free(descriptors);
+    brt_free(busy);
     return count > 0;
 }
 
@@ -184,7 +184,7 @@ static bool attend_to(brt_supervisor *supervisor, brt_worker *worker, int untrie
         brt_cut_off_child(&worker->child, supervisor->facts, answer->text, "timeout");
     }
     if (job->probe.alone || !brt_fact_is(answer, "end", "done")) {
-        brt_kill_child(&worker->child);
+        brt_kill_process(&worker->child.process);
     }
     brt_log(BERTH_LOG_DETAIL, "probe '%s': %s after %.1f ms", job->command,
             brt_fact_or(answer, "end", "lost"), brt_now_ms() - job->started_ms);
@@ -213,12 +213,13 @@ bool brt_run_probes(brt_supervisor *supervisor, double until_ms) {
 
 void brt_end_probes(brt_supervisor *supervisor) {
     for (brt_worker *worker = supervisor->workers; worker; worker = worker->next) {
-        brt_kill_child(&worker->child);
+        brt_kill_process(&worker->child.process);
     }
     double patience = fmin(brt_now_ms() + BRT_EXIT_WAIT_MS, supervisor->deadline_ms + GRACE_MS);
     for (brt_worker *next; supervisor->workers; supervisor->workers = next) {
         next = supervisor->workers->next;
-        brt_reap_child(&supervisor->workers->child, supervisor->leaves_children ? 0 : patience);
+        brt_reap_process(&supervisor->workers->child.process,
+                         supervisor->leaves_children ? 0 : patience);
         brt_free(supervisor->workers);
     }
     for (brt_job *next; supervisor->jobs; supervisor->jobs = next) {

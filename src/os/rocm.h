@@ -14,7 +14,10 @@ typedef struct {
     char paths[BRT_HIP_RELEASES * BRT_HIP_FOLDERS][PATH_MAX];
 } brt_hip_files;
 
-/* Each soname in turn: on the loader's path, under $ROCM_PATH/lib, and under /opt/rocm/lib. */
+/* Each soname in turn: where the loader looks, and then in the folders of AMD's packages. */
 void brt_list_hip_files(brt_hip_files *files);
+
+/* The files that may be the hiprtc of the runtime at `runtime_path`, best first. */
+void brt_list_hiprtc_files(const char *runtime_path, int major_version, brt_hip_files *files);
 
 #endif

@@ -15,6 +15,9 @@ int brt_core_count(void);
 /* The cores that the process's cgroups pay for, rounded up, by the files under `root`. */
 int brt_cpu_quota(const char *root);
 
+/* How many threads the limit on address space leaves room for. */
+int brt_affordable_threads(void);
+
 /* Starts a detached thread that takes no signals. Its code then stays loaded after a dlclose. */
 bool brt_start_thread(void *(*run)(void *), void *argument);
 

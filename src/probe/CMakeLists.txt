@@ -1,5 +1,6 @@
 # The probe's code is in libberth, so that a program can be its own probe.
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+berth_sources(sources .)
+list(FILTER sources EXCLUDE REGEX "^program/")
 add_library(berth-probing OBJECT ${sources})
 target_link_libraries(berth PRIVATE berth-probing)
 target_link_libraries(berth-static PUBLIC berth-probing)

@@ -3,9 +3,9 @@
 
 #include "base/memory.h"
 #include "observe/text.h"
+#include "os/rocm.h"
 #include "vendor/hip.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -22,19 +22,16 @@ static struct { HIPRTC_LOG_FUNCTIONS(BRT_FUNCTION_FIELD) } logs;
 static void load_compiler(void *runtime, int major_version) {
     static const char *const names[] = {HIPRTC_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
     static const char *const log_names[] = {HIPRTC_LOG_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
-    char folder[PATH_MAX] = "";
-    char soname[32];
-    char versioned[PATH_MAX + 32];
-    char plain[PATH_MAX + 32];
-    dlinfo(runtime, RTLD_DI_ORIGIN, folder);
-    snprintf(soname, sizeof soname, "libhiprtc.so.%d", major_version);
-    snprintf(versioned, sizeof versioned, "%s/%s", folder, soname);
-    snprintf(plain, sizeof plain, "%s/libhiprtc.so", folder);
+    char path[PATH_MAX] = "";
+    brt_hip_files files;
+    brt_library_path(runtime, "hipRuntimeGetVersion", path);
+    brt_list_hiprtc_files(path, major_version, &files);
     void *library = runtime;
     if (brt_library_bind(library, names, &hiprtc, NULL) &&
-        (brt_library_open((const char *[]){versioned, soname, plain, NULL}, &library, NULL) ||
+        (brt_library_open(files.names, &library, NULL) ||
          brt_library_bind(library, names, &hiprtc, NULL))) {
-        brt_give_up("skipped", "%s, which compiles kernels, is not installed", soname);
+        brt_give_up("skipped", "%s, which compiles kernels, is not installed",
+                    strrchr(files.names[0], '/') + 1);
     }
     brt_library_bind(library, log_names, &logs, NULL);
 }

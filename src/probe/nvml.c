@@ -36,9 +36,9 @@ static void load(const char *argument) {
     lists_all_clients = !strcmp(argument, "clients");
     static const char *const names[] = {NVML_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
     static const char *const optional_names[] = {NVML_OPTIONAL_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
-    static const char *const sonames[] = {"/usr/lib/wsl/lib/" NVML_SONAME, NVML_SONAME, NULL};
-    bool is_wsl = access(sonames[0], R_OK) == 0;
-    brt_library_bind(brt_require_library(sonames + !is_wsl, names, &nvml), optional_names,
+    static const char *const sonames[] = {NVML_PREFERRED_FILE, NVML_SONAME, NULL};
+    bool has_preferred = access(sonames[0], R_OK) == 0;
+    brt_library_bind(brt_require_library(sonames + !has_preferred, names, &nvml), optional_names,
                      &optional, NULL);
     brt_name_codes_with(error_name);
     brt_stage("initialise");

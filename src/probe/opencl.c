@@ -34,7 +34,7 @@ static cl_device_id devices[BRT_MOST_DEVICES];
 static void load(const char *argument) {
     (void)argument;
     static const char *const names[] = {OPENCL_FUNCTIONS(BRT_DECLARED_NAME) NULL};
-    brt_require_library((const char *[]){"libOpenCL.so.1", NULL}, names, &cl);
+    brt_require_library((const char *[]){OPENCL_SONAME, NULL}, names, &cl);
     brt_stage("initialise");
 }
 

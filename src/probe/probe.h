@@ -21,15 +21,17 @@ typedef struct {
 
 extern const brt_source brt_nvml_source, brt_cuda_source, brt_hip_source, brt_rocblas_source,
     brt_level_zero_source, brt_sysman_source, brt_legacy_sysman_source, brt_opencl_source,
-    brt_vulkan_source, brt_amdgpu_source, brt_kfd_source, brt_i915_source, brt_xe_source,
-    brt_hip_context_source, brt_hiprtc_source, brt_drivers_source;
+    brt_vulkan_source, brt_hip_context_source, brt_hiprtc_source;
+
+/* Those of this operating system alone, up to a NULL. */
+extern const brt_source *const brt_system_sources[];
 
 /* For an API whose header the build has: X(name) in place of X(result, name, parameters). */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator, not an expression */
 #define BRT_DECLARED_FIELD(name) __typeof__(name) *name;
 #define BRT_DECLARED_NAME(name) #name,
 
-void brt_open_replies(int socket);
+_Noreturn void brt_report_crash(int number);
 void brt_say(const char *name, const char *format, ...) BRT_PRINTF(2);
 void brt_say_number(const char *name, uint64_t value);
 void brt_say_pci(uint32_t domain, uint32_t bus, uint32_t slot, uint32_t function);
@@ -53,9 +55,6 @@ void brt_require(int64_t code, const char *call);
 
 /* How brt_require words a code from now on. `name` may give NULL. */
 void brt_name_codes_with(const char *(*name)(int code));
-
-/* Whether `error` says that `library` itself is not there, rather than something that it needs. */
-bool brt_is_absent(const char *library, const berth_error *error);
 
 /* Gives up unless a library loads and has all of `names`. Says which file it was. */
 void *brt_require_library(const char *const *sonames, const char *const *names, void *functions);

@@ -1,51 +1,35 @@
 /* The child's side of the conversation. */
 #include "probe/probe.h"
 
-#include "base/words.h"
 #include "observe/protocol.h"
+#include "os/parent.h"
+#include "os/system.h"
 
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
-#include <unistd.h>
 
-static int reply_socket;
 static char unsent[16 * BRT_LINE_BYTES];
 static size_t unsent_bytes;
 static char subject[16];
 static const char *(*code_name)(int code);
 
 static void flush(void) {
-    for (size_t sent = 0; sent < unsent_bytes;) {
-        ssize_t count = write(reply_socket, unsent + sent, unsent_bytes - sent);
-        if (count < 0) {
-            _exit(EXIT_FAILURE);
-        }
-        sent += (size_t)count;
+    if (!brt_send_reply(unsent, unsent_bytes)) {
+        brt_quit(EXIT_FAILURE);
     }
     unsent_bytes = 0;
 }
 
 /* A host that ignores SIGCHLD never learns how a child died, so the child says it. */
-static void report_signal(int number) {
+void brt_report_crash(int number) {
     char lines[] = "signal 00\nend crashed\n";
     lines[7] = (char)('0' + number / 10);
     lines[8] = (char)('0' + number % 10);
-    _exit(write(reply_socket, lines, sizeof lines - 1) < 0 ? EXIT_FAILURE : 128 + number);
-}
-
-void brt_open_replies(int socket) {
-    static const int fatal[] = {SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
-    reply_socket = socket;
-    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
-        sigaction(fatal[i], &(struct sigaction){.sa_handler = report_signal}, NULL);
-    }
+    brt_quit(brt_send_reply(lines, sizeof lines - 1) ? 128 + number : EXIT_FAILURE);
 }
 
 void brt_say(const char *name, const char *format, ...) {
@@ -112,7 +96,7 @@ void brt_give_up(const char *outcome, const char *format, ...) {
     brt_speak_of(-1);
     brt_say("message", "%s", text);
     brt_end_answer(outcome);
-    _exit(EXIT_FAILURE);
+    brt_quit(EXIT_FAILURE);
 }
 
 void brt_name_codes_with(const char *(*name)(int code)) {
@@ -133,15 +117,10 @@ void brt_require(int64_t code, const char *call) {
                 code);
 }
 
-bool brt_is_absent(const char *library, const berth_error *error) {
-    return brt_after(error->message, library) &&
-           strstr(error->message, "cannot open shared object file");
-}
-
 void *brt_require_library(const char *const *sonames, const char *const *names, void *functions) {
     void *library = NULL;
     berth_error error;
-    if (getauxval(AT_SECURE)) {
+    if (brt_is_privileged()) {
         brt_say("privileged", "1");
     }
     brt_stage("load");
@@ -156,9 +135,8 @@ void *brt_require_library(const char *const *sonames, const char *const *names, 
     if (!library) {
         brt_give_up("skipped", "%s is not installed", sonames[0]);
     }
-    Dl_info found;
     char path[PATH_MAX];
-    if (dladdr(dlsym(library, names[0]), &found) && realpath(found.dli_fname, path)) {
+    if (brt_library_path(library, names[0], path)) {
         brt_say("library", "%s", path);
     }
     if (brt_library_bind(library, names, functions, &error)) {

@@ -7,38 +7,26 @@
  */
 #include "probe/probe.h"
 
-#include "base/memory.h"
 #include "observe/child.h"
 #include "observe/text.h"
+#include "os/parent.h"
 
-#include <fcntl.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-static const brt_source *const sources[] = {&brt_nvml_source,
-                                            &brt_cuda_source,
-                                            &brt_hip_source,
-                                            &brt_rocblas_source,
-                                            &brt_level_zero_source,
-                                            &brt_sysman_source,
-                                            &brt_legacy_sysman_source,
-                                            &brt_opencl_source,
-                                            &brt_vulkan_source,
-                                            &brt_amdgpu_source,
-                                            &brt_kfd_source,
-                                            &brt_i915_source,
-                                            &brt_xe_source,
-                                            &brt_hip_context_source,
-                                            &brt_hiprtc_source,
-                                            &brt_drivers_source};
+static const brt_source *const common_sources[] = {
+    &brt_nvml_source,       &brt_cuda_source,        &brt_hip_source,           &brt_rocblas_source,
+    &brt_level_zero_source, &brt_sysman_source,      &brt_legacy_sysman_source, &brt_opencl_source,
+    &brt_vulkan_source,     &brt_hip_context_source, &brt_hiprtc_source,        NULL};
 
+enum { MOST_SOURCES = 32 };
+
+static const brt_source *sources[MOST_SOURCES];
+static size_t source_count;
 static bool is_last_request;
-static bool loaded[BRT_LENGTH(sources)];
-static int device_counts[BRT_LENGTH(sources)];
+static bool loaded[MOST_SOURCES];
+static int device_counts[MOST_SOURCES];
 
 static void load_once(size_t which, const char *argument, bool counts) {
     if (!loaded[which] && sources[which]->load) {
@@ -83,7 +71,7 @@ static void check_device(size_t which, const char *arguments, bool is_slice) {
 void brt_begin_release(void) {
     if (is_last_request) {
         brt_end_answer("done");
-        _exit(EXIT_SUCCESS);
+        brt_quit(EXIT_SUCCESS);
     }
     brt_stage("release");
 }
@@ -97,7 +85,7 @@ static void answer(const char *line) {
     brt_next_item(&command, " ", name, sizeof name);
     brt_next_item(&command, " ", verb, sizeof verb);
     size_t which = 0;
-    while (which + 1 < BRT_LENGTH(sources) && strcmp(sources[which]->name, name) != 0) {
+    while (which + 1 < source_count && strcmp(sources[which]->name, name) != 0) {
         which++;
     }
     const brt_source *source = sources[which];
@@ -115,13 +103,10 @@ static void answer(const char *line) {
     brt_end_answer("done");
 }
 
-/* A probe that hangs must not outlive a caller that is killed. */
-static void *die_with_caller(void *socket) {
-    struct pollfd end = {.fd = *(const int *)socket, .events = POLLRDHUP};
-    while (poll(&end, 1, -1) < 0) {
+static void add_sources(const brt_source *const *list) {
+    while (*list) {
+        sources[source_count++] = *list++;
     }
-    kill(-getpid(), SIGKILL);
-    _exit(EXIT_SUCCESS);
 }
 
 void berth_probe_main(int argc, char **argv) {
@@ -129,23 +114,16 @@ void berth_probe_main(int argc, char **argv) {
         brt_be_own_probe();
         return;
     }
-    /* Hold none of the host's files open, and move the socket away from the low numbers, where a
-     * careless library may write. */
-    closefrom(BRT_PROBE_SOCKET + 1);
-    static int socket;
-    socket = fcntl(BRT_PROBE_SOCKET, F_DUPFD_CLOEXEC, 32);
-    close(BRT_PROBE_SOCKET);
-    FILE *commands = socket < 0 ? NULL : fdopen(socket, "r");
+    FILE *commands = brt_join_parent(brt_report_crash);
     if (!commands) {
-        _exit(EXIT_FAILURE);
+        brt_quit(EXIT_FAILURE);
     }
     setvbuf(stdout, NULL, _IONBF, 0);
-    brt_open_replies(socket);
-    pthread_t watcher;
-    pthread_create(&watcher, NULL, die_with_caller, &socket);
+    add_sources(common_sources);
+    add_sources(brt_system_sources);
     for (char line[PATH_MAX + BRT_LINE_BYTES]; fgets(line, sizeof line, commands);) {
         line[strcspn(line, "\n")] = '\0';
         answer(line);
     }
-    _exit(EXIT_SUCCESS);
+    brt_quit(EXIT_SUCCESS);
 }

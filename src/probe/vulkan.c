@@ -51,7 +51,7 @@ static VkPhysicalDevice devices[BRT_MOST_DEVICES];
 static void load(const char *argument) {
     (void)argument;
     static const char *const names[] = {VULKAN_FUNCTIONS(BRT_DECLARED_NAME) NULL};
-    brt_require_library((const char *[]){"libvulkan.so.1", NULL}, names, &vk);
+    brt_require_library((const char *[]){VULKAN_SONAME, NULL}, names, &vk);
     brt_stage("initialise");
 }
 

@@ -23,12 +23,12 @@ static void expect_outcome(int lines, size_t line_bytes, const char *outcome) {
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
     assert_int_equal(send(ends[1], reply, end - reply, MSG_DONTWAIT), end - reply);
 
-    brt_child child = {.socket = ends[0], .output = -1};
+    brt_child child = {.process = {.replies = ends[0], .output = -1}};
     brt_facts facts = {0};
     assert_true(brt_ask_child(&child, "cuda list", &facts, "cuda/", brt_now_ms() + 10000));
     brt_fact_prefix answer = brt_prefix_at(&facts, "cuda/");
     assert_string_equal(brt_outcome(&answer), outcome);
-    brt_kill_child(&child);
+    brt_kill_process(&child.process);
     brt_facts_free(&facts);
     close(ends[1]);
 }

@@ -11,11 +11,11 @@ static brt_facts facts;
 static void hear(const char *prefix, const char *text, size_t length) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0) {
-        brt_child child = {.socket = ends[0], .output = -1};
+        brt_child child = {.process = {.replies = ends[0], .output = -1}};
         send(ends[1], text, length, MSG_DONTWAIT);
         close(ends[1]);
         brt_hear_child(&child, &facts, prefix);
-        brt_kill_child(&child);
+        brt_kill_process(&child.process);
     }
 }
 

@@ -7,9 +7,9 @@
 #include "sparse/linalg/spmat.h"
 
 #include <limits.h>
-#include <locale.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -73,6 +73,16 @@ void brt_dumper_free(brt_dumper *dumper) {
     }
 }
 
+/* The caller's locale may have another sign for the point. */
+static void write_entry(FILE *stream, int row, int column, double value) {
+    char text[48];
+    snprintf(text, sizeof text, "%.17g", value);
+    const int whole = (int)strspn(text, "-0123456789");
+    const size_t point = strcspn(text + whole, "0123456789ein");
+    fprintf(stream, "%d %d %.*s%s%s\n", row + 1, column + 1, whole, text, point ? "." : "",
+            text + whole + point);
+}
+
 /* With no stream, it only counts. A symmetric row, from its diagonal on, is a lower column. */
 static int write_entries(const brt_dumper *self, FILE *stream) {
     const brt_matrix *m = &self->matrix;
@@ -86,8 +96,8 @@ static int write_entries(const brt_dumper *self, FILE *stream) {
                 brt_source_of(m, index) == SOURCE_ZERO && self->at_hand[index] == 0;
             count += !is_absent;
             if (stream && !is_absent) {
-                fprintf(stream, "%d %d %.17g\n", (m->is_symmetric ? j : i) + 1,
-                        (m->is_symmetric ? i : j) + 1, self->at_hand[index]);
+                write_entry(stream, m->is_symmetric ? j : i, m->is_symmetric ? i : j,
+                            self->at_hand[index]);
             }
         }
     }
@@ -96,15 +106,10 @@ static int write_entries(const brt_dumper *self, FILE *stream) {
 
 static void write_matrix(FILE *stream, const void *content) {
     const brt_dumper *self = content;
-    /* The caller's locale may write a comma for the point. */
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    locale_t callers = uselocale(plain);
     fprintf(stream, "%%%%MatrixMarket matrix coordinate real %s\n%d %d %d\n",
             self->matrix.is_symmetric ? "symmetric" : "general", self->rows, self->cols,
             write_entries(self, NULL));
     write_entries(self, stream);
-    uselocale(callers);
-    freelocale(plain);
 }
 
 static berth_status take(const brt_spmat *a, brt_gpu *gpu, const double *array, bool is_diagonal,

@@ -5,11 +5,11 @@
 #include "base/words.h"
 #include "device/cache.h"
 #include "os/file.h"
+#include "os/system.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -40,16 +40,11 @@ static bool steers_drivers(const char *setting) {
     return false;
 }
 
-/* Covers what decides which drivers load and how they number the GPUs. /proc's time is the boot's.
+/* Covers what decides which drivers load and how they number the GPUs.
  * A record also ends with its day, in case something else has changed. */
 static uint64_t seal_of(const char *id, const brt_gpu_record *record) {
-    static const char *const paths[] = {"/proc", "/etc/ld.so.cache", "/etc/OpenCL/vendors"};
     uLong sum = add_text(add_text(0, BERTH_VERSION), id);
-    sum = add_number(add_number(sum, getuid()), time(NULL) / SECONDS_PER_DAY);
-    for (size_t i = 0; i < BRT_LENGTH(paths); i++) {
-        struct stat file;
-        sum = add_number(sum, stat(paths[i], &file) == 0 ? file.st_mtime : 0);
-    }
+    sum = add_number(add_number(sum, (int64_t)brt_driver_stamp()), time(NULL) / SECONDS_PER_DAY);
     uint64_t settings = 0;
     for (char **setting = environ; setting && *setting; setting++) {
         settings += steers_drivers(*setting) ? add_text(0, *setting) : 0;

@@ -1,8 +1,8 @@
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/system.h"
 #include "sparse/factor/cpu/state.h"
 
-#include <malloc.h>
 #include <math.h>
 
 enum { CACHE_LINE = 64, LARGE_FACTOR_BYTES = 256 << 20 };
@@ -140,12 +140,10 @@ static berth_status reserve(void *self, const double *values, const double *row_
         return BERTH_OK;
     }
     int64_t bytes = lay_out(cpu, NULL);
-#ifdef __GLIBC__
     /* Each thread's heap still holds the pages that it freed during the ordering. */
     if (bytes > LARGE_FACTOR_BYTES) {
-        malloc_trim(0);
+        brt_trim_heaps();
     }
-#endif
     cpu->block = brt_allocate(bytes, 1);
     if (!cpu->block) {
         return brt_fail(error, BERTH_OUT_OF_MEMORY,

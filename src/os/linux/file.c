@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <libgen.h>
 #include <limits.h>
 #include <signal.h>
@@ -13,6 +14,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -123,4 +125,31 @@ berth_status brt_write_file(const char *path, brt_file_writer *write, const void
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return status;
+}
+
+int brt_open_nameless_file(void) {
+    return memfd_create("berth", MFD_CLOEXEC);
+}
+
+brt_list brt_search_folder(const char *folder, const char *pattern) {
+    char escaped[2 * PATH_MAX + 64];
+    char *end = escaped;
+    for (const char *at = folder; *at && end < escaped + 2 * (ptrdiff_t)PATH_MAX; at++) {
+        if (strchr("*?[\\", *at)) {
+            *end++ = '\\';
+        }
+        *end++ = *at;
+    }
+    snprintf(end, 62, "/%s", pattern);
+    brt_list paths = {0};
+    glob_t matches;
+    const size_t count = glob(escaped, 0, NULL, &matches) == 0 ? matches.gl_pathc : 0;
+    for (size_t i = 0; i < count; i++) {
+        char *path = brt_list_extend(&paths, 1, PATH_MAX);
+        if (path) {
+            snprintf(path, PATH_MAX, "%s", matches.gl_pathv[i]);
+        }
+    }
+    globfree(&matches);
+    return paths;
 }

@@ -1,10 +1,12 @@
 #include "os/library.h"
 
 #include "base/error.h"
+#include "base/words.h"
 
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 berth_status brt_library_open(const char *const *sonames, void **library, berth_error *error) {
@@ -19,6 +21,16 @@ berth_status brt_library_open(const char *const *sonames, void **library, berth_
         }
     }
     return brt_fail(error, BERTH_MISSING_LIBRARY, "%s", first.message);
+}
+
+bool brt_is_absent(const char *soname, const berth_error *error) {
+    return brt_after(error->message, soname) &&
+           strstr(error->message, "cannot open shared object file");
+}
+
+bool brt_library_path(void *library, const char *name, char path[PATH_MAX]) {
+    Dl_info found;
+    return dladdr(dlsym(library, name), &found) && realpath(found.dli_fname, path);
 }
 
 static int read_load_count(struct dl_phdr_info *object, size_t size, void *count) {

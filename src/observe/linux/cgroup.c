@@ -1,6 +1,6 @@
 /* The memory limits of this process's control group and of each ancestor that it can see.
  * Groups are numbered, since their paths name users and jobs. */
-#include "observe/files.h"
+#include "observe/linux/files.h"
 
 #include "observe/text.h"
 

@@ -1,8 +1,9 @@
 /* What may keep a GPU's kernel module from loading. */
-#include "observe/files.h"
+#include "observe/linux/files.h"
 
 #include "base/memory.h"
 #include "observe/text.h"
+#include "os/file.h"
 
 #include <string.h>
 
@@ -17,11 +18,12 @@ static const char *const amdgpu_patterns[] = {"updates/dkms/amdgpu.ko*", "extra/
 static void note_module(const brt_folder *modules, const char *const *patterns, size_t count,
                         const char *name) {
     for (size_t i = 0; i < count; i++) {
-        glob_t matches;
-        if (brt_search_folder(modules->path, patterns[i], &matches) == 0) {
+        brt_list matches = brt_search_folder(modules->path, patterns[i]);
+        if (matches.count) {
             brt_set_fact(modules->files->facts, "host/", name, "present");
         }
-        globfree(&matches);
+        modules->files->facts->incomplete |= matches.lacked_memory;
+        brt_list_free(&matches);
     }
 }
 

@@ -2,7 +2,7 @@
  * Loading a vendor's drivers by name brings out the reason. */
 #include "probe/probe.h"
 
-#include "observe/files.h"
+#include "observe/linux/files.h"
 #include "observe/text.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "cli/signals.h"
+#include "os/interrupts.h"
 
 #include "base/memory.h"
 
@@ -16,7 +16,7 @@ static void note(int number) {
 }
 
 /* Blocking them would not do: the solver's threads would take them. */
-void cli_hold_signals(const char *path) {
+void brt_hold_interrupts(const char *path) {
     struct stat old;
     bool is_file = stat(path, &old) != 0 || S_ISREG(old.st_mode);
     struct sigaction noting = {.sa_handler = note, .sa_flags = SA_RESTART};
@@ -25,7 +25,7 @@ void cli_hold_signals(const char *path) {
     }
 }
 
-void cli_release_signals(void) {
+void brt_release_interrupts(void) {
     for (size_t i = 0; i < BRT_LENGTH(held); i++) {
         sigaction(held[i], &before[i], NULL);
     }

@@ -1,5 +1,5 @@
 /* What the kernel publishes about GPUs: PCI and DRM devices, KFD nodes, and who may open them. */
-#include "observe/files.h"
+#include "observe/linux/files.h"
 
 #include "base/memory.h"
 #include "observe/text.h"

@@ -1,5 +1,5 @@
-/* The host: its memory, its kernel, the GPU modules' settings and the environment. */
-#include "observe/files.h"
+/* The host: its memory, its kernel and the GPU modules' settings. */
+#include "observe/linux/files.h"
 
 #include "base/memory.h"
 #include "observe/text.h"
@@ -24,30 +24,8 @@ static const struct {
     {"sys/module/amdttm/parameters/pages_limit", "amdttm_pages_limit"},
 };
 
-static const char *const variables[] = {
-    "CUDA_VISIBLE_DEVICES=",       "CUDA_DEVICE_ORDER=",        "NVIDIA_VISIBLE_DEVICES=",
-    "NVIDIA_DRIVER_CAPABILITIES=", "ROCR_VISIBLE_DEVICES=",     "HIP_VISIBLE_DEVICES=",
-    "GPU_DEVICE_ORDINAL=",         "HSA_OVERRIDE_GFX_VERSION",  "HSA_XNACK=",
-    "ZE_AFFINITY_MASK=",           "ZE_FLAT_DEVICE_HIERARCHY=", "ZE_ENABLE_PCI_ID_DEVICE_ORDER=",
-};
-
 static const char *const kernel_options[] = {"CONFIG_HMM_MIRROR", "CONFIG_DEVICE_PRIVATE",
                                              "CONFIG_HSA_AMD_SVM", "CONFIG_ARM_SMMU_V3_SVA"};
-
-static void observe_environment(brt_facts *facts) {
-    for (char **entry = environ; entry && *entry; entry++) {
-        const char *value = *entry;
-        char name[64];
-        if (brt_after(*entry, "LD_LIBRARY_PATH=")) {
-            brt_set_fact(facts, "host/", "library_path", "present");
-        }
-        for (size_t i = 0; i < BRT_LENGTH(variables); i++) {
-            if (brt_after(*entry, variables[i]) && brt_next_item(&value, "=", name, sizeof name)) {
-                brt_set_fact(facts, "env/", name, value);
-            }
-        }
-    }
-}
 
 /* An option whose dependencies are off is not in the file at all, so absence means "n". */
 static bool observe_kernel_options(const brt_folder *root, const char *file) {
@@ -108,7 +86,7 @@ void brt_observe_host(brt_files *files) {
     brt_note_presence(&root, "etc/nv_tegra_release", "tegra");
     brt_note_presence(&root, "sys/module/nvidia_uvm", "nvidia_uvm");
     observe_nvidia_version(&root);
-    observe_environment(facts);
+    brt_observe_environment(facts);
 
     /* Unpacking the configuration takes milliseconds, and only these drivers depend on it. */
     brt_fact_prefix kfd = brt_prefix_at(facts, "kfd/");

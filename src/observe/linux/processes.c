@@ -1,6 +1,6 @@
 /* The processes that hold GPU memory. A device's are under client/PID/ among its own facts, and
  * what is known of each process is under process/PID/. */
-#include "observe/files.h"
+#include "observe/linux/files.h"
 
 #include "base/memory.h"
 #include "base/numbers.h"

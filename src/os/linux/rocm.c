@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 const char *const brt_hip_sonames[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5",
                                        NULL};
@@ -21,4 +22,16 @@ void brt_list_hip_files(brt_hip_files *files) {
         }
     }
     files->names[count] = NULL;
+}
+
+void brt_list_hiprtc_files(const char *runtime_path, int major_version, brt_hip_files *files) {
+    const char *slash = strrchr(runtime_path, '/');
+    const int folder = slash ? (int)(slash - runtime_path) : 0;
+    snprintf(files->paths[0], PATH_MAX, "%.*s/libhiprtc.so.%d", folder, runtime_path,
+             major_version);
+    snprintf(files->paths[1], PATH_MAX, "libhiprtc.so.%d", major_version);
+    snprintf(files->paths[2], PATH_MAX, "%.*s/libhiprtc.so", folder, runtime_path);
+    for (int i = 0; i <= 3; i++) {
+        files->names[i] = i < 3 ? files->paths[i] : NULL;
+    }
 }

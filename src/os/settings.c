@@ -1,21 +1,18 @@
-/* The public, process-wide part of the base. It lives in libberth alone, so that libberth-sparse
+/* The public, process-wide settings. They live in libberth alone, so that libberth-sparse
  * sees the same allocator and log. */
+#include "os/system.h"
+
 #include <berth/berth.h>
 
-#include <stdint.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { LARGE_BLOCK_BYTES = 4 << 20 };
 
-/* Filling a large block through small pages takes longer than most passes over it. */
 static void *system_reallocate(void *block, size_t bytes, void *context) {
     (void)context;
     char *moved = realloc(block, bytes);
     if (moved && bytes >= LARGE_BLOCK_BYTES) {
-        size_t into_page = (uintptr_t)moved % (size_t)sysconf(_SC_PAGESIZE);
-        madvise(moved - into_page, bytes + into_page, MADV_HUGEPAGE);
+        brt_prefer_large_pages(moved, bytes);
     }
     return moved;
 }

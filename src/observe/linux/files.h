@@ -1,23 +1,11 @@
 /* Facts from the system's files. One that cannot be read stays unknown. */
-#ifndef BERTH_OBSERVE_FILES_H
-#define BERTH_OBSERVE_FILES_H
+#ifndef BERTH_OBSERVE_LINUX_FILES_H
+#define BERTH_OBSERVE_LINUX_FILES_H
 
-#include "observe/facts.h"
+#include "observe/system.h"
 
 #include <dirent.h>
-#include <glob.h>
-#include <limits.h>
 #include <stdio.h>
-
-enum { BRT_ROOT_BYTES = PATH_MAX / 2 };
-
-typedef struct brt_watched_file brt_watched_file;
-
-typedef struct {
-    brt_facts *facts;
-    const char *root;          /* under BRT_ROOT_BYTES; empty for the running system */
-    brt_watched_file *watched; /* those that a refresh reads again, in order */
-} brt_files;
 
 /* A folder whose files become the facts of one prefix. */
 typedef struct {
@@ -45,19 +33,10 @@ bool brt_read_text(const brt_folder *folder, const char *file, char *text, size_
  * and gives NULL. */
 const char *brt_next_name(DIR *listing);
 
-/* glob, for `pattern` under `folder`, whose own name may hold anything. */
-int brt_search_folder(const char *folder, const char *pattern, glob_t *matches);
-
 /* Each makes `file` the fact `name`. The last records only that the file exists. */
 void brt_note_file(const brt_folder *folder, const char *file, const char *name);
 void brt_watch_file(const brt_folder *folder, const char *file, const char *name);
 void brt_note_presence(const brt_folder *folder, const char *file, const char *name);
-
-/* Reads the watched files again, but for those of a PCI device that is suspended. */
-void brt_reread_files(brt_files *files);
-void brt_files_free(brt_files *files);
-
-bool brt_is_suspended(const brt_fact_prefix *pci);
 
 /* The parts of the system, one file each. */
 void brt_observe_host(brt_files *files);
@@ -68,14 +47,5 @@ void brt_observe_modules(brt_files *files);
 /* Only what the memory figures of the host, and of one GPU, depend on. */
 void brt_observe_host_memory(brt_files *files);
 void brt_observe_gpu_at(brt_files *files, int64_t address, bool may_be_amd);
-
-/* The first reads every process's descriptors. The second names the clients that are known. */
-void brt_observe_drm_clients(brt_files *files);
-void brt_observe_processes(brt_files *files);
-
-/* Notes which targets the rocBLAS under `given` has kernels for, and sets `library` to the absolute
- * path of its shared library, or to "". A folder with neither is an error. */
-berth_status brt_observe_rocblas(brt_facts *facts, const char *given, char library[PATH_MAX],
-                                 berth_error *error);
 
 #endif

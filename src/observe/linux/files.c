@@ -1,4 +1,4 @@
-#include "observe/files.h"
+#include "observe/linux/files.h"
 
 #include "base/memory.h"
 #include "observe/text.h"
@@ -86,19 +86,6 @@ const char *brt_next_name(DIR *listing) {
     return NULL;
 }
 
-int brt_search_folder(const char *folder, const char *pattern, glob_t *matches) {
-    char escaped[2 * PATH_MAX + 64];
-    char *end = escaped;
-    for (const char *at = folder; *at && end < escaped + 2 * (ptrdiff_t)PATH_MAX; at++) {
-        if (strchr("*?[\\", *at)) {
-            *end++ = '\\';
-        }
-        *end++ = *at;
-    }
-    snprintf(end, 62, "/%s", pattern);
-    return glob(escaped, 0, NULL, matches);
-}
-
 void brt_note_file(const brt_folder *folder, const char *file, const char *name) {
     char text[BRT_VALUE_BYTES];
     if (brt_read_text(folder, file, text, sizeof text)) {
@@ -133,10 +120,6 @@ void brt_note_presence(const brt_folder *folder, const char *file, const char *n
     if (brt_path_in(folder, file, path) && lstat(path, &status) == 0) {
         brt_set_fact(folder->files->facts, folder->prefix.text, name, "present");
     }
-}
-
-bool brt_is_suspended(const brt_fact_prefix *pci) {
-    return brt_after(brt_fact(pci, "runtime_status"), "suspend") != NULL;
 }
 
 void brt_reread_files(brt_files *files) {
