@@ -31,7 +31,7 @@ typedef struct {
     char spelling[24]; /* as --device takes it */
     char name[128];
     int compute_units;
-    int tier; /* CUDA's compute capability, such as 90; otherwise 0 */
+    int tier; /* the kernels' NVIDIA_TIER: a compute capability such as 90, or 0 */
     bool has_fp64;
     bool is_cpu;
     bool shares_host_memory;

@@ -1,5 +1,7 @@
 #include "device/graph.h"
 
+#include "device/driver.h"
+
 typedef struct {
     int phase;
     void *latest[BRT_LANES];
@@ -25,9 +27,12 @@ int brt_fill_graph(brt_gpu *gpu, void *graph, const brt_sequence *sequence, brt_
         if (launch->phase != ends.phase) {
             ends = next_phase(&ends, launch->phase);
         }
-        void *previous = ends.latest[launch->lane];
-        result = add(gpu, graph, launch, previous ? &previous : ends.before,
-                     previous ? 1 : ends.before_count, &ends.latest[launch->lane]);
+        brt_launch piece;
+        for (int64_t done = 0; !result && brt_next_piece(gpu, launch, &done, &piece);) {
+            void *previous = ends.latest[launch->lane];
+            result = add(gpu, graph, &piece, previous ? &previous : ends.before,
+                         previous ? 1 : ends.before_count, &ends.latest[launch->lane]);
+        }
     }
     return result;
 }

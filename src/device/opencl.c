@@ -178,6 +178,11 @@ static void read_traits(opencl_gpu *self) {
         traits->is_cpu || device_number(api, self->device, CL_DEVICE_HOST_UNIFIED_MEMORY);
     traits->largest_array_bytes =
         (int64_t)device_number(api, self->device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    if (self->gpu.fast_paths != BRT_NO_FAST_PATHS && !traits->is_cpu) {
+        traits->tier = (int)(10 * device_number(api, self->device, OPENCL_NVIDIA_MAJOR) +
+                             device_number(api, self->device, OPENCL_NVIDIA_MINOR));
+        traits->can_wait_across_groups = traits->tier >= 70;
+    }
     traits->launch_flops = brt_launch_flops(&self->gpu, !has_no_watchdog(self));
 }
 

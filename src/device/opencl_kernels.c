@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/numbers.h"
 #include "device/cache.h"
 
 #include <stdio.h>
@@ -88,8 +87,8 @@ berth_status brt_opencl_load(brt_gpu *gpu, const brt_gpu_code *code, void **prog
     char options[256];
     char compiler[1024];
     /* Some compilers print their warnings. */
-    snprintf(options, sizeof options, "-cl-std=CL1.2 -w %s%s", code->defines,
-             gpu->traits.has_fp64 ? "" : " -DWITHOUT_DOUBLES");
+    snprintf(options, sizeof options, "-cl-std=CL1.2 -w %s -DNVIDIA_TIER=%d%s", code->defines,
+             gpu->traits.tier, gpu->traits.has_fp64 ? "" : " -DWITHOUT_DOUBLES");
     const brt_kernel_key key = {code->source, options, compiler, gpu->traits.name};
     /* PoCL keeps a cache of its own, and takes a minute to make a binary. */
     const bool is_cached = !gpu->traits.is_cpu && name_compiler(self, compiler, sizeof compiler);
@@ -120,13 +119,11 @@ void brt_opencl_unload(brt_gpu *gpu, void *program, void *const *kernels, int co
 }
 
 /* A watchdog times what a driver submits at once, which may be many launches. */
-static cl_int enqueue(opencl_gpu *self, const brt_launch *launch, const int64_t first[2],
-                      const int64_t count[2]) {
+static cl_int enqueue(opencl_gpu *self, const brt_launch *launch) {
+    const int64_t *groups = launch->groups;
     const size_t threads = (size_t)launch->threads;
-    const size_t offset[] = {(size_t)first[0] * threads, (size_t)first[1], 0};
-    const size_t total[] = {(size_t)count[0] * threads, (size_t)count[1],
-                            (size_t)launch->groups[2]};
-    const int64_t flops = launch->group_flops * count[0] * count[1] * launch->groups[2];
+    const size_t total[] = {(size_t)groups[0] * threads, (size_t)groups[1], (size_t)groups[2]};
+    const int64_t flops = launch->group_flops * groups[0] * groups[1] * groups[2];
     cl_int result = CL_SUCCESS;
     if (flops > self->gpu.traits.launch_flops - self->unsent_flops) {
         result = self->api.clFlush(self->gpu.stream);
@@ -135,25 +132,8 @@ static cl_int enqueue(opencl_gpu *self, const brt_launch *launch, const int64_t 
     self->unsent_flops += flops;
     return result
                ? result
-               : self->api.clEnqueueNDRangeKernel(self->gpu.stream, launch->kernel, 3, offset,
-                                                  total, (size_t[]){threads, 1, 1}, 0, NULL, NULL);
-}
-
-static cl_int enqueue_in_pieces(opencl_gpu *self, const brt_launch *launch) {
-    const int64_t *groups = launch->groups;
-    const int64_t flops = launch->group_flops * groups[2];
-    const int64_t most = flops ? brt_max(self->gpu.traits.launch_flops / flops, 1) : INT64_MAX;
-    const int64_t across = brt_divide_up(groups[0], (groups[0] - 1) / most + 1);
-    const int64_t members = brt_min(most / across, groups[1]);
-    cl_int result = CL_SUCCESS;
-    for (int64_t member = 0; member < groups[1] && !result; member += members) {
-        for (int64_t group = 0; group < groups[0] && !result; group += across) {
-            result = enqueue(self, launch, (int64_t[]){group, member},
-                             (int64_t[]){brt_min(across, groups[0] - group),
-                                         brt_min(members, groups[1] - member)});
-        }
-    }
-    return result;
+               : self->api.clEnqueueNDRangeKernel(self->gpu.stream, launch->kernel, 3, NULL, total,
+                                                  (size_t[]){threads, 1, 1}, 0, NULL, NULL);
 }
 
 berth_status brt_opencl_launch(brt_gpu *gpu, const brt_launch *launch, berth_error *error) {
@@ -168,6 +148,6 @@ berth_status brt_opencl_launch(brt_gpu *gpu, const brt_launch *launch, berth_err
         }
     }
     self->latest = result ? (brt_launch){0} : *launch;
-    return brt_opencl_check(self, result ? result : enqueue_in_pieces(self, launch),
-                            "launch a kernel", error);
+    return brt_opencl_check(self, result ? result : enqueue(self, launch), "launch a kernel",
+                            error);
 }

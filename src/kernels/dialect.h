@@ -1,7 +1,7 @@
 /* The few words in which CUDA, HIP and OpenCL differ. Every program starts with this text.
  *
  * A program is compiled with REAL, the factor's type, and WIDTH, the right-hand sides of a solve.
- * Only CUDA has the fast paths CHAINED, ASYNC_COPIES and TENSOR_CORES. */
+ * NVIDIA_TIER is a compute capability such as 90, through CUDA or OpenCL, and otherwise 0. */
 #ifdef __OPENCL_VERSION__
 
 #ifdef WITHOUT_DOUBLES
@@ -15,16 +15,24 @@
 #define GLOBAL __global
 #define LOCAL __local
 #define SHARED __local
+#ifndef NVIDIA_TIER
+#define NVIDIA_TIER 0
+#endif
+#if NVIDIA_TIER
+/* The mask tells NVIDIA's compiler that the number is small. PoCL 3 miscompiles it. */
+#define THREAD ((int)get_local_id(0) & 1023)
+#else
 #define THREAD ((int)get_local_id(0))
-#define GROUP ((int)get_group_id(0) + (int)(get_global_offset(0) / get_local_size(0)))
+#endif
+#define GROUP ((int)get_group_id(0))
 #define GROUPS ((int)get_num_groups(0))
-#define MEMBER ((long)get_group_id(1) + (long)get_global_offset(1))
+#define MEMBER ((long)get_group_id(1))
 #define VECTOR ((long)get_group_id(2))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define GLOBAL_BARRIER() barrier(CLK_GLOBAL_MEM_FENCE)
-#define CHAINED 0
-#define ASYNC_COPIES 0
-#define TENSOR_CORES 0
+#define LOCAL_ADDRESS(pointer) ((unsigned)(size_t)(pointer))
+#define BITS_AS(type, value) as_##type(value)
+#define ATOMIC_ADD(counter, value) atomic_add(counter, value)
 
 #elif defined(__HIP__)
 
@@ -50,9 +58,7 @@
     (__builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup"), __builtin_amdgcn_s_barrier(), \
      __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup"))
 #define GLOBAL_BARRIER() BARRIER()
-#define CHAINED 0
-#define ASYNC_COPIES 0
-#define TENSOR_CORES 0
+#define NVIDIA_TIER 0
 
 #else
 
@@ -70,10 +76,30 @@
 #define VECTOR ((long)__nvvm_read_ptx_sreg_ctaid_z())
 #define BARRIER() __syncthreads()
 #define GLOBAL_BARRIER() __syncthreads()
-#define CHAINED 1
-#define ASYNC_COPIES (__CUDA_ARCH__ >= 800)
-#define TENSOR_CORES (__CUDA_ARCH__ >= 800)
+#define LOCAL_ADDRESS(pointer) \
+    ((unsigned)(unsigned long)(__attribute__((address_space(3))) void *)(pointer))
+#define BITS_AS(type, value) __builtin_bit_cast(type, value)
+#define ATOMIC_ADD(counter, value) __nvvm_atom_add_gen_i(counter, value)
+#define NVIDIA_TIER (__CUDA_ARCH__ / 10)
 
+#endif
+
+/* The fast paths. The last two are written for doubles. */
+#define IS_double 1
+#define IS_float 0
+#define JOINED(first, second) first##second
+#define IS_DOUBLE(type) JOINED(IS_, type)
+#define MANY_REGISTERS (NVIDIA_TIER > 0)
+#define CHAINED (NVIDIA_TIER > 0)
+#define ASYNC_COPIES (NVIDIA_TIER >= 80 && IS_DOUBLE(REAL))
+#define TENSOR_CORES ASYNC_COPIES
+
+/* Makes the compiler finish a value here and forget how it came about. Left alone, AMD's keeps
+ * every address and every pending load in registers, and then only one wave fits a SIMD. */
+#ifdef __AMDGCN__
+#define SETTLE(value) __asm__ volatile("" : "+v"(value))
+#else
+#define SETTLE(value) ((void)0)
 #endif
 
 #define ITEM ((long)GROUP * THREADS + THREAD)

@@ -14,12 +14,17 @@
 enum {
     TILE = 64,
     SMALL_FRONT = 128,  /* the most rows that one work-group keeps in registers */
-    TILE_THREADS = 128, /* of the products of tiles */
     COLUMN_THREADS = 64 /* of the assembly by columns */
 };
 
-/* Each X(rows, side, reach): side × side threads hold reach × reach entries each. */
-#define SMALL_CLASSES(X) X(16, 8, 2) X(32, 8, 4) X(48, 8, 6) X(64, 8, 8) X(96, 16, 6) X(128, 16, 8)
+/* `many` says that a thread may fill 255 registers, as on NVIDIA's cards. Elsewhere it keeps to
+ * 128, which lets two waves share a SIMD of AMD's, so some work is spread over more threads. */
+#define TILE_THREADS_WITH(many) ((many) ? 128 : 256)
+#define MOST_SMALL_ROWS(many, is_lu) ((is_lu) && !(many) ? 96 : SMALL_FRONT)
+
+/* A square of SMALL_SIDE threads each way holds a front of up to `rows` rows. */
+#define SMALL_CLASSES(X) X(16) X(32) X(48) X(64) X(96) X(128)
+#define SMALL_SIDE(many, rows) ((rows) <= ((many) ? 64 : 48) ? 8 : 16)
 
 /* A front takes its first `mapped` children through maps, which give for each of its rows the
  * child's slot or -1. Any further children are extras, listed by the rows that they touch. */
@@ -101,13 +106,16 @@ typedef struct {
     double threshold;
     AFTER_DOUBLE double replacement;
     AFTER_DOUBLE int n;
-    int first; /* task, or scalar column */
+    int first;        /* task, or scalar column */
+    int first_member; /* not 0 only where a launch is cut */
     int count;
     int from; /* strips */
     int to;
     int scaled;  /* where the scaled scalar columns start */
     int partner; /* 1 where members multiply by each other */
 } factor_step;
+
+#define STEP_MEMBER (step.first_member + MEMBER)
 
 typedef struct {
     window factor;

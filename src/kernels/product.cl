@@ -1,6 +1,6 @@
 /* The product of two tile rows of a front's panel, by one work-group.
  *
- * Each 32 threads own a quarter of the result, laid out as the tensor cores leave it. The portable
+ * Each 32 threads own one block of the result, laid out as the tensor cores leave it. The portable
  * loop fills the same entries, so the callers are the same for both. */
 
 enum {
@@ -8,7 +8,8 @@ enum {
     STAGE_ROW = TILE + 4, /* spreads a fragment over the banks of local memory */
     STAGES = ASYNC_COPIES ? 2 : 1,
     OWN_ROWS = 4,
-    OWN_COLUMNS = 8
+    TILE_THREADS = TILE_THREADS_WITH(MANY_REGISTERS),
+    OWN_COLUMNS = TILE * TILE / TILE_THREADS / OWN_ROWS
 };
 
 typedef struct __attribute__((aligned(16))) {
@@ -36,19 +37,19 @@ DEVICE int own_row(int a) {
 }
 
 DEVICE int own_column(int b) {
-    return THREAD / 64 * 32 + THREAD % 4 * 2 + b / 2 * 8 + b % 2;
+    return THREAD / 64 * 4 * OWN_COLUMNS + THREAD % 4 * 2 + b / 2 * 8 + b % 2;
 }
 
 /* Copies `count` values, 1 or 2, or writes zeros. */
 DEVICE void start_copy(LOCAL real *to, GLOBAL const real *from, const int count, int present) {
 #if ASYNC_COPIES
-    unsigned address = (unsigned)(unsigned long)(__attribute__((address_space(3))) void *)to;
+    unsigned address = LOCAL_ADDRESS(to);
     if (count == 2) {
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),
-                     "r"(present ? 16 : 0));
+        __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),
+                         "r"(present ? 16 : 0));
     } else {
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(address), "l"(from),
-                     "r"(present ? 8 : 0));
+        __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(address), "l"(from),
+                         "r"(present ? 8 : 0));
     }
 #else
     UNROLLED for (int i = 0; i < count; i++) {
@@ -59,7 +60,7 @@ DEVICE void start_copy(LOCAL real *to, GLOBAL const real *from, const int count,
 
 DEVICE void finish_copies(void) {
 #if ASYNC_COPIES
-    asm volatile("cp.async.wait_all;" ::: "memory");
+    __asm__ volatile("cp.async.wait_all;" ::: "memory");
 #endif
     BARRIER();
 }
@@ -88,18 +89,18 @@ DEVICE void start_stage(LOCAL stage *to, const product *p, int first, const int 
 #if TENSOR_CORES
 
 DEVICE void multiply_fragments(real *upper, real *lower, real first, real second, real right) {
-#if __CUDA_ARCH__ >= 900
-    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
-        "{%0,%1,%2,%3};"
-        : "+d"(upper[0]), "+d"(upper[1]), "+d"(lower[0]), "+d"(lower[1])
-        : "d"(first), "d"(second), "d"(right));
+#if NVIDIA_TIER >= 90
+    __asm__("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
+            "{%0,%1,%2,%3};"
+            : "+d"(upper[0]), "+d"(upper[1]), "+d"(lower[0]), "+d"(lower[1])
+            : "d"(first), "d"(second), "d"(right));
 #else
-    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
-        : "+d"(upper[0]), "+d"(upper[1])
-        : "d"(first), "d"(right));
-    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
-        : "+d"(lower[0]), "+d"(lower[1])
-        : "d"(second), "d"(right));
+    __asm__("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+            : "+d"(upper[0]), "+d"(upper[1])
+            : "d"(first), "d"(right));
+    __asm__("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+            : "+d"(lower[0]), "+d"(lower[1])
+            : "d"(second), "d"(right));
 #endif
 }
 

@@ -25,13 +25,12 @@ typedef struct __attribute__((aligned(SLICE * sizeof(real)))) {
 #if CHAINED
 
 DEVICE real unwritten(void) {
-    return sizeof(real) == 8 ? (real) __builtin_bit_cast(double, -1L)
-                             : (real) __builtin_bit_cast(float, -1);
+    return sizeof(real) == 8 ? (real)BITS_AS(double, -1L) : (real)BITS_AS(float, -1);
 }
 
 DEVICE int is_unwritten(real value) {
-    return sizeof(real) == 8 ? (int)(__builtin_bit_cast(long, (double)value) >> 32) == -1
-                             : __builtin_bit_cast(int, (float)value) == -1;
+    return sizeof(real) == 8 ? (int)(BITS_AS(long, (double)value) >> 32) == -1
+                             : BITS_AS(int, (float)value) == -1;
 }
 
 DEVICE real as_written(real value) {

@@ -34,7 +34,7 @@ DEVICE int take_task(GLOBAL row *rows, solve_step step, LOCAL solve_memory *memo
 #if CHAINED
     if (step.ticket >= 0) {
         if (!THREAD) {
-            memory->ticket = __nvvm_atom_add_gen_i((int *)&rows[step.ticket], 1) + 1;
+            memory->ticket = ATOMIC_ADD((GLOBAL int *)&rows[step.ticket], 1) + 1;
         }
         BARRIER();
         return step.first + memory->ticket;
@@ -226,16 +226,17 @@ DEVICE void multiply_tile(real *sums, const real *entries, const real *share,
     share_inputs(share, memory);
     EACH_OF_SPAN(u) {
         UNROLLED for (int w = 0; w < WIDTH; w += 2 * PARTS) {
-            asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
-                : "+d"(sums[w + u % 2]), "+d"(sums[w + PARTS + u % 2])
-                : "d"(entries[u]),
-                  "d"(memory->given[THREAD % PARTS + u * PARTS].at[w + column / 2 +
-                                                                   column % 2 * PARTS]));
+            __asm__("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+                    : "+d"(sums[w + u % 2]), "+d"(sums[w + PARTS + u % 2])
+                    : "d"(entries[u]),
+                      "d"(memory->given[THREAD % PARTS + u * PARTS].at[w + column / 2 +
+                                                                       column % 2 * PARTS]));
         }
     }
 }
 
-DEVICE void add_parts(real *share, real sign, const real *sums, LOCAL solve_memory *) {
+DEVICE void add_parts(real *share, real sign, const real *sums, LOCAL solve_memory *memory) {
+    (void)memory;
     EACH_SHARED_SIDE(w) {
         share[w] += sign * (sums[w] + sums[w + 1]);
     }
@@ -278,7 +279,8 @@ DEVICE void solve_tiles(const solve_arrays *in, solve_task task, LOCAL solve_mem
                       : backward               ? in->x + f.column + at
                                                : forward_row(in, &f, at);
     real inverse[SPAN];
-    if (task.kind & TASK_ENDS) {
+    const int has_room = MANY_REGISTERS || WIDTH == 1;
+    if (has_room && task.kind & TASK_ENDS) {
         load_tile(inverse, in, &f, task.tile, task.tile, backward);
     }
     real share[WIDTH];
@@ -312,6 +314,9 @@ DEVICE void solve_tiles(const solve_arrays *in, solve_task task, LOCAL solve_mem
     }
     add_parts(share, -1, sums, memory);
     if (task.kind & TASK_ENDS) {
+        if (!has_room) {
+            load_tile(inverse, in, &f, task.tile, task.tile, backward);
+        }
         clear(sums);
         multiply_tile(sums, inverse, share, memory);
         clear(share);

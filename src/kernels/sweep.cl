@@ -29,10 +29,16 @@ typedef struct {
 #define EACH_HALF(h) UNROLLED for (int h = 0; h < HALVES; h++)
 #define EACH_BLOCK(a, limit) UNROLLED for (int a = 0; a < MOST_REACH; a++) if (a < (limit))
 
+DEVICE int thread_afresh(void) {
+    int thread = THREAD;
+    SETTLE(thread);
+    return thread;
+}
+
 DEVICE pivot_block pivots_from(GLOBAL const double *scales, GLOBAL const signed char *signs,
                                GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step,
                                int column, int count) {
-    long own = MEMBER * HALVES * step.n + column;
+    long own = STEP_MEMBER * HALVES * step.n + column;
     pivot_block block = {scales + own,         signs + column,         pivots + own, outcomes + own,
                          (real)step.threshold, (real)step.replacement, count,        step.n};
     return block;
@@ -41,13 +47,15 @@ DEVICE pivot_block pivots_from(GLOBAL const double *scales, GLOBAL const signed 
 /* Moves what this thread holds of pivot p's row and column to `line`, and returns its diagonal. */
 DEVICE real share_pivot(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
                         int p, LOCAL real *line) {
-    const int r = THREAD % side;
-    const int c = THREAD / side;
+    const int thread = thread_afresh();
+    const int r = thread % side;
+    const int c = thread / side;
     const int holds_row = r == p % side;
     const int holds_column = c == p % side;
     real pivot = 0;
     EACH_BLOCK(k, reach) {
-        if (k != p / side) {
+        /* Given k == p / side, NVIDIA's OpenCL would index by p, and keep the entries in memory. */
+        if ((unsigned)(p - side * k) >= (unsigned)side) {
             continue;
         }
         EACH_BLOCK(a, reach) {
@@ -67,8 +75,9 @@ DEVICE real share_pivot(real entries[MOST_REACH][MOST_REACH], const int side, co
 
 DEVICE void subtract_pivot(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
                            int p, LOCAL const real *line, LOCAL const real *partner) {
-    const int r = THREAD % side;
-    const int c = THREAD / side;
+    const int thread = thread_afresh();
+    const int r = thread % side;
+    const int c = thread / side;
     const real inverse = line[SMALL_FRONT];
     real across[MOST_REACH];
     EACH_BLOCK(b, reach) {
@@ -133,6 +142,11 @@ DEVICE void add_child(real entries[MOST_REACH][MOST_REACH], const int side, cons
                 entries[a][b] += column >= 0 && rows[a] >= column ? from[rows[a]] : 0;
             }
         }
+        EACH_BLOCK(a, reach) {
+            if (a >= b) {
+                SETTLE(entries[a][b]);
+            }
+        }
     }
 }
 
@@ -160,14 +174,15 @@ DEVICE void assemble_small(real entries[MOST_REACH][MOST_REACH], const int side,
 DEVICE void store_small(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
                         GLOBAL real *factor, GLOBAL real *pool, const front *f) {
     const int size = f->pivots + f->below;
+    const int thread = thread_afresh();
     EACH_BLOCK(b, reach) {
-        int column = THREAD / side + side * b;
+        int column = thread / side + side * b;
         GLOBAL real *to =
             column < f->pivots
                 ? factor + f->panel + (int)packed_column(size, column)
                 : pool + f->update + ((int)packed_column(f->below, column - f->pivots) - f->pivots);
         EACH_BLOCK(a, reach) {
-            int row = THREAD % side + side * a;
+            int row = thread % side + side * a;
             if (a >= b && row >= column && row < size) {
                 to[row] = entries[a][b];
             }
@@ -181,29 +196,34 @@ DEVICE void factor_small(const int side, const int reach, GLOBAL real *factor, G
     held_entries entries;
     EACH_HALF(h) {
         assemble_small(entries[h], side, reach,
-                       factor + window_shift(step.factor, MEMBER * HALVES + h),
-                       pool + window_shift(step.pool, MEMBER * HALVES + h), fronts, maps, f);
+                       factor + window_shift(step.factor, STEP_MEMBER * HALVES + h),
+                       pool + window_shift(step.pool, STEP_MEMBER * HALVES + h), fronts, maps, f);
     }
     sweep(entries, side, reach, block, memory);
     EACH_HALF(h) {
         store_small(entries[h], side, reach,
-                    factor + window_shift(step.factor, MEMBER * HALVES + h),
-                    pool + window_shift(step.pool, MEMBER * HALVES + h), f);
+                    factor + window_shift(step.factor, STEP_MEMBER * HALVES + h),
+                    pool + window_shift(step.pool, STEP_MEMBER * HALVES + h), f);
     }
 }
 
-#define SMALL_KERNEL(rows, side, reach)                                                         \
-    KERNEL(side *side, (reach <= 4 ? 1024 : reach <= 6 ? 640 : 512) / (side * side * HALVES))   \
-    brt_factor_small_##rows(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const front *fronts, \
-                            GLOBAL const int *maps, GLOBAL const int *list,                     \
-                            GLOBAL const double *scales, GLOBAL const signed char *signs,       \
-                            GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step) {     \
-        SHARED sweep_memory memory;                                                             \
-        const front f = fronts[list[step.first + GROUP]];                                       \
-        factor_small(side, reach, factor, pool, fronts, maps, &f, step,                         \
-                     pivots_from(scales, signs, pivots, outcomes, step, f.column, f.pivots),    \
-                     &memory);                                                                  \
+#define SHAPED_KERNEL(rows, side, reach)                                                         \
+    KERNEL(side *side, (reach <= 4 ? 1024 : reach <= 6 ? 640 : 512) / (side * side * HALVES))    \
+    brt_factor_small_##rows(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const front *fronts,  \
+                            GLOBAL const int *maps, GLOBAL const int *list,                      \
+                            GLOBAL const double *scales, GLOBAL const signed char *signs,        \
+                            GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step) {      \
+        SHARED sweep_memory memory;                                                              \
+        const front f = fronts[list[step.first + GROUP]];                                        \
+        if (rows <= MOST_SMALL_ROWS(MANY_REGISTERS, HALVES > 1)) {                               \
+            factor_small(side, reach, factor, pool, fronts, maps, &f, step,                      \
+                         pivots_from(scales, signs, pivots, outcomes, step, f.column, f.pivots), \
+                         &memory);                                                               \
+        }                                                                                        \
     }
+
+#define SMALL_KERNEL(rows) \
+    SHAPED_KERNEL(rows, SMALL_SIDE(MANY_REGISTERS, rows), (rows / SMALL_SIDE(MANY_REGISTERS, rows)))
 
 SMALL_CLASSES(SMALL_KERNEL)
 
@@ -219,7 +239,7 @@ brt_factor_diagonal(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL cons
     const int size = tile_rows(&f, task.column);
     const long stride = strip_rows(&f, task.column);
     GLOBAL real *tile =
-        factor + (window_shift(step.factor, MEMBER * HALVES) + tiled_place(&f, start, start));
+        factor + (window_shift(step.factor, STEP_MEMBER * HALVES) + tiled_place(&f, start, start));
     held_entries entries;
     EACH_HALF(h) {
         EACH_BLOCK(a, REACH) {

@@ -8,8 +8,8 @@ brt_add_extras(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const real *childr
                GLOBAL const extra *extras, GLOBAL const column_task *tasks, factor_step step) {
     const column_task task = tasks[step.first + GROUP];
     const front f = fronts[task.front];
-    factor += window_shift(step.factor, MEMBER);
-    pool += window_shift(step.pool, MEMBER);
+    factor += window_shift(step.factor, STEP_MEMBER);
+    pool += window_shift(step.pool, STEP_MEMBER);
     const int is_pivot = task.column < f.pivots;
     GLOBAL real *to =
         is_pivot ? factor + (tiled_place(&f, task.column, task.column) - task.column)
@@ -27,7 +27,7 @@ brt_add_extras(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const real *childr
         const int column = source.slot - child->slots;
         const long start = child->handed + packed_column(below, column);
         const int rows = in_window(step.source, start + column) ? below : 0;
-        GLOBAL const real *from = children + (window_shift(step.source, MEMBER) + start);
+        GLOBAL const real *from = children + (window_shift(step.source, STEP_MEMBER) + start);
         GLOBAL_BARRIER();
         for (int i = column + THREAD; i < rows; i += COLUMN_THREADS) {
             int row = maps[source.rows + i];
@@ -109,11 +109,11 @@ brt_update_tiles(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const real *stri
     SHARED stage stages[STAGES];
     const tile_task task = tasks[step.first + GROUP];
     const front f = fronts[task.front];
-    factor += window_shift(step.factor, MEMBER);
-    pool += window_shift(step.pool, MEMBER);
-    const product p = {strips + window_shift(step.source, MEMBER),
-                       strips + window_shift(step.source, MEMBER ^ step.partner),
-                       pivots + MEMBER * step.n + f.column,
+    factor += window_shift(step.factor, STEP_MEMBER);
+    pool += window_shift(step.pool, STEP_MEMBER);
+    const product p = {strips + window_shift(step.source, STEP_MEMBER),
+                       strips + window_shift(step.source, STEP_MEMBER ^ step.partner),
+                       pivots + STEP_MEMBER * step.n + f.column,
                        &f,
                        task.row,
                        task.column,
@@ -148,13 +148,13 @@ brt_scale_tiles(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL const ti
     SHARED stage stages[STAGES];
     const tile_task task = tasks[step.first + GROUP];
     const front f = fronts[task.front];
-    GLOBAL const real *partner = factor + window_shift(step.factor, MEMBER ^ step.partner);
-    factor += window_shift(step.factor, MEMBER);
+    GLOBAL const real *partner = factor + window_shift(step.factor, STEP_MEMBER ^ step.partner);
+    factor += window_shift(step.factor, STEP_MEMBER);
     const tile_view view = view_tile(factor, factor, &f, task);
     const int start = task.column * TILE;
     const product p = {factor,
                        partner,
-                       pivots + MEMBER * step.n + f.column,
+                       pivots + STEP_MEMBER * step.n + f.column,
                        &f,
                        task.row,
                        task.column,

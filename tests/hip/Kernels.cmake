@@ -31,7 +31,7 @@ foreach(program ${programs})
     set(clang ${compile} amd ${BERTH_CLANG} ${source} ${defines})
     add_test(NAME kernels-amd-${name} COMMAND ${clang} gfx1103)
     berth_exhaustive_test(kernels-amd-${name}-others ${clang}
-                          gfx900 gfx906 gfx90a gfx942 gfx1030 gfx1151)
+                          gfx900 gfx906 gfx90a gfx942 gfx1030 gfx1100 gfx1151)
   endif()
   if(BERTH_REAL_HIP)
     add_test(NAME kernels-hiprtc-${name} COMMAND test-hiprtc ${source} ${defines})

@@ -8,10 +8,12 @@ extern const char test_dialect[];
 
 berth_error error;
 
-const char numbering_kernel[] = "enum { THREADS = 64 };\n"
-                                "KERNEL(THREADS, 1) test(GLOBAL int *items, long each) {\n"
-                                "    items[MEMBER * each + ITEM] += MEMBER * each + ITEM;\n"
-                                "}\n";
+const char numbering_kernel[] =
+    "typedef struct { int group, member, each; } numbers;\n"
+    "KERNEL(64, 1) test(GLOBAL int *items, numbers with) {\n"
+    "    long at = (with.member + MEMBER) * with.each + (with.group + GROUP) * 64 + THREAD;\n"
+    "    items[at] += at;\n"
+    "}\n";
 
 brt_gpu *opened(brt_gpu_api api, int index) {
     brt_gpu *gpu;
@@ -37,7 +39,8 @@ void assert_numbers(brt_gpu *gpu, void *kernel, int groups, int members, int64_t
     for (int i = 0; i < MOST_ITEMS; i++) {
         items[i] = 1;
     }
-    brt_launch launch = BRT_LAUNCH(kernel, groups, TEST_THREADS, each, array);
+    const int numbers[] = {0, 0, (int)each};
+    brt_launch launch = BRT_LAUNCH(kernel, groups, TEST_THREADS, numbers, array);
     launch.groups[1] = members;
     launch.group_flops = group_flops;
     OK(brt_gpu_queue_upload(gpu, array, 0, items, bytes, &error));

@@ -139,8 +139,6 @@ static void a_reset_is_noticed_long_before_the_deadline(void **state) {
 
 int main(void) {
     setenv("OPENCL_LAYERS", SMALL_CARD_LAYER, 0);
-    /* PoCL compiles a kernel again for a launch that is cut. */
-    setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(a_cached_binary_needs_no_compiler, start_afresh),
         cmocka_unit_test_setup(a_binary_that_the_driver_refuses_is_compiled_again, start_afresh),

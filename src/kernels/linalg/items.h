@@ -14,7 +14,7 @@
  * poll until it changes. */
 DEVICE double unwritten(void) {
 #if CHAINED
-    return __builtin_bit_cast(double, -1L);
+    return BITS_AS(double, -1L);
 #else
     return 0;
 #endif

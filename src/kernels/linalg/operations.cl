@@ -28,8 +28,11 @@ DEVICE int next_task(int task, const work_arrays *on, const work_numbers *with, 
 #if CHAINED
     if (with->is_chained) {
         if (!THREAD) {
-            const unsigned last = with->end_task - with->first_task + with->groups - 1;
-            *ticket = __nvvm_atom_inc_gen_ui((unsigned *)(on->results + with->vector), last);
+            GLOBAL int *counter = (GLOBAL int *)(on->results + with->vector);
+            *ticket = ATOMIC_ADD(counter, 1);
+            if (*ticket == with->end_task - with->first_task + with->groups - 1) {
+                *counter = 0;
+            }
         }
         BARRIER();
         return with->first_task + *ticket;

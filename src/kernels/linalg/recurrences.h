@@ -7,7 +7,7 @@
 
 DEVICE int is_unwritten(double value) {
 #if CHAINED
-    return (int)(__builtin_bit_cast(long, value) >> 32) == -1;
+    return (int)(BITS_AS(long, value) >> 32) == -1;
 #else
     (void)value;
     return 0;
@@ -38,7 +38,7 @@ DEVICE void await(double *values, GLOBAL const double *from, const int *value_in
 
 DEVICE void publish(GLOBAL double *to, double value) {
 #if CHAINED
-    *(volatile double *)to = is_unwritten(value) ? __builtin_nan("") : value;
+    *(GLOBAL volatile double *)to = is_unwritten(value) ? __builtin_nan("") : value;
 #else
     *to = value;
 #endif

@@ -64,10 +64,15 @@ static brt_launch sums_launch(const brt_gpu_state *self, const brt_stage *stage)
                                      .partner = self->spec.is_lu});
 }
 
-#define SMALL_THREADS(rows, side, reach) (side) * (side),
+#define SMALL_ROWS(rows) rows,
+
+static const int small_rows[] = {SMALL_CLASSES(SMALL_ROWS)};
 
 static brt_launch elimination_launch(const brt_gpu_state *self, const brt_stage *stage) {
-    static const int small_threads[] = {SMALL_CLASSES(SMALL_THREADS)};
+    const bool many_registers = brt_gpu_traits_of(self->spec.gpu)->tier > 0;
+    const int tile_threads = TILE_THREADS_WITH(many_registers);
+    const int side =
+        stage->work < WORK_CLEAR ? SMALL_SIDE(many_registers, small_rows[stage->work]) : 0;
     const brt_factor_kernels *kernels = &self->factor_kernels;
     const brt_gpu_plan *plan = &self->plan;
     void *const *all = self->arrays;
@@ -102,7 +107,7 @@ static brt_launch elimination_launch(const brt_gpu_state *self, const brt_stage 
                           source.array, all[TABLE_FRONTS], all[TABLE_MAPS], all[TABLE_EXTRA_STARTS],
                           all[TABLE_EXTRAS], all[TABLE_COLUMN_TASKS]);
     case WORK_UPDATE_TILES:
-        return BRT_LAUNCH(kernels->update_tiles, count, TILE_THREADS, step, own.array, pool.array,
+        return BRT_LAUNCH(kernels->update_tiles, count, tile_threads, step, own.array, pool.array,
                           source.array, all[TABLE_FRONTS], all[TABLE_MAPS], all[TABLE_TILE_TASKS],
                           all[ARRAY_PIVOTS]);
     case WORK_FACTOR_DIAGONAL:
@@ -110,21 +115,19 @@ static brt_launch elimination_launch(const brt_gpu_state *self, const brt_stage 
                           all[TABLE_FRONTS], all[TABLE_TILE_TASKS], all[ARRAY_SCALES],
                           all[TABLE_SIGNS], all[ARRAY_PIVOTS], all[ARRAY_OUTCOMES]);
     case WORK_SCALE_TILES:
-        return BRT_LAUNCH(kernels->scale_tiles, count, TILE_THREADS, step, own.array,
+        return BRT_LAUNCH(kernels->scale_tiles, count, tile_threads, step, own.array,
                           all[TABLE_FRONTS], all[TABLE_TILE_TASKS], all[ARRAY_PIVOTS]);
     default:
-        return BRT_LAUNCH(kernels->sweeps.small[stage->work], count, small_threads[stage->work],
-                          step, own.array, pool.array, all[TABLE_FRONTS], all[TABLE_MAPS],
-                          all[TABLE_FRONT_LIST], all[ARRAY_SCALES], all[TABLE_SIGNS],
-                          all[ARRAY_PIVOTS], all[ARRAY_OUTCOMES]);
+        return BRT_LAUNCH(kernels->sweeps.small[stage->work], count, side * side, step, own.array,
+                          pool.array, all[TABLE_FRONTS], all[TABLE_MAPS], all[TABLE_FRONT_LIST],
+                          all[ARRAY_SCALES], all[TABLE_SIGNS], all[ARRAY_PIVOTS],
+                          all[ARRAY_OUTCOMES]);
     }
 }
 
-#define SMALL_FLOPS(rows, side, reach) (rows) * (rows) * (rows),
-
 /* The other kernels make one pass over their memory, which no watchdog minds. */
 static int64_t group_flops(const brt_stage *stage) {
-    static const int small_flops[] = {SMALL_CLASSES(SMALL_FLOPS)};
+    const int64_t rows = stage->work < WORK_CLEAR ? small_rows[stage->work] : 0;
     const int64_t product = INT64_C(2) * TILE * TILE * TILE;
     switch (stage->work) {
     case WORK_UPDATE_TILES:
@@ -133,7 +136,7 @@ static int64_t group_flops(const brt_stage *stage) {
     case WORK_SCALE_TILES:
         return product;
     default:
-        return stage->work < WORK_CLEAR ? small_flops[stage->work] : 0;
+        return rows * rows * rows;
     }
 }
 
@@ -148,6 +151,7 @@ brt_launch brt_factor_launch(const brt_gpu_state *self, const brt_stage *stage) 
                                             : elimination_launch(self, stage);
     launch.groups[1] = serves_both_members ? self->spec.batch : self->members;
     launch.group_flops = group_flops(stage);
+    launch.origin_at = offsetof(factor_step, first);
     launch.phase = stage->phase;
     launch.lane = stage->lane;
     return launch;

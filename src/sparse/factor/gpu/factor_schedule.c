@@ -11,7 +11,7 @@ enum {
 };
 
 static int small_class(const front *f) {
-#define CLASS_ROWS(rows, side, reach) rows,
+#define CLASS_ROWS(rows) rows,
     static const int most_rows[] = {SMALL_CLASSES(CLASS_ROWS)};
     int found = 0;
     while (found + 1 < SMALL_CLASS_COUNT && most_rows[found] < f->pivots + f->below) {

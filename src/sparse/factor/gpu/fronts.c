@@ -8,9 +8,9 @@
 /* A map costs every tile a pass, so a tiled front with many children maps only the large ones. */
 enum { SMALL_CHILDREN = 24, TILED_CHILDREN = 6 };
 
-static void choose_assembly(front *f, const front *children, int32_t count) {
+static void choose_assembly(front *f, const front *children, int32_t count, int most_small_rows) {
     int size = f->pivots + f->below;
-    f->tiled = size > SMALL_FRONT || count > SMALL_CHILDREN;
+    f->tiled = size > most_small_rows || count > SMALL_CHILDREN;
     f->mapped = count;
     if (f->tiled && count > TILED_CHILDREN) {
         f->mapped = 0;
@@ -23,8 +23,10 @@ static void choose_assembly(front *f, const front *children, int32_t count) {
 void brt_choose_assembly(brt_gpu_plan *plan) {
     front *fronts = brt_table_items(plan, TABLE_FRONTS);
     const int32_t *children = plan->children.items;
+    const int most_small_rows =
+        MOST_SMALL_ROWS(brt_gpu_traits_of(plan->spec->gpu)->tier > 0, plan->spec->is_lu);
     for (int64_t i = 0; i < plan->children.count; i++) {
-        choose_assembly(&fronts[i], fronts + fronts[i].first_child, children[i]);
+        choose_assembly(&fronts[i], fronts + fronts[i].first_child, children[i], most_small_rows);
     }
 }
 

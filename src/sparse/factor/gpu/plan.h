@@ -37,7 +37,7 @@ static inline int brt_sum_table(int kind, int part) {
     return kind == TABLE_BACKWARD && part == SUM_STARTS ? TABLE_SCALAR_STARTS : kind + part;
 }
 
-#define BRT_SMALL_WORK(rows, side, reach) WORK_SMALL_##rows,
+#define BRT_SMALL_WORK(rows) WORK_SMALL_##rows,
 
 typedef enum {
     SMALL_CLASSES(BRT_SMALL_WORK) WORK_CLEAR,

@@ -20,7 +20,7 @@ int brt_wide_width(const brt_gpu *gpu) {
     return brt_gpu_traits_of(gpu)->api == BRT_CUDA ? 16 : 8;
 }
 
-#define SMALL_NAME(rows, side, reach) "brt_factor_small_" #rows,
+#define SMALL_NAME(rows) "brt_factor_small_" #rows,
 
 static berth_status load_sweep_kernels(brt_gpu *gpu, berth_precision precision, bool is_lu,
                                        brt_sweep_kernels *kernels, berth_error *error) {

@@ -266,7 +266,7 @@ bool brt_schedule_solve(brt_gpu_plan *plan) {
         .pieces = plan->pieces.items,
         .ranks = BRT_NEW_ZEROED(ranked_front, most),
         .ranked = BRT_NEW_ZEROED(ranked_front, most),
-        .stride = brt_gpu_traits_of(plan->spec->gpu)->api == BRT_CUDA ? 1 : PORTABLE_STRIDE,
+        .stride = brt_gpu_traits_of(plan->spec->gpu)->tier > 0 ? 1 : PORTABLE_STRIDE,
         .partials = BRT_NEW_ZEROED(int, most),
         .slots = plan->tables[TABLE_SLOT_COLUMNS].count};
     bool whole = self.ranks && self.ranked && self.partials;
