@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "os/clock.h"
-#include "sparse/driver/placement/self_test.h"
+#include "sparse/driver/placement/known_system.h"
 #include "sparse/driver/solver.h"
 
 #define KRYLOV_TOLERANCE 1e-14

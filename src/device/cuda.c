@@ -174,9 +174,9 @@ static cuda_result queue_copy(const cuda_gpu *self, const brt_gpu_copy *copy) {
                : self->api.cuMemcpyHtoDAsync_v2(address, copy->host, bytes, self->gpu.stream);
 }
 
-static cuda_result queue_stage(brt_gpu *gpu, const brt_gpu_copy *piece, int stage) {
+static cuda_result queue_stage(brt_gpu *gpu, const brt_gpu_copy *chunk, int stage) {
     const cuda_gpu *self = (cuda_gpu *)gpu;
-    const cuda_result result = queue_copy(self, piece);
+    const cuda_result result = queue_copy(self, chunk);
     return result ? result : self->api.cuEventRecord(self->stage_done[stage], gpu->stream);
 }
 

@@ -87,8 +87,8 @@ void brt_gpu_unload_programs(brt_gpu *gpu);
 /* The `launch_flops` of a device whose compute units are known. */
 int64_t brt_launch_flops(const brt_gpu *gpu, bool has_watchdog);
 
-/* Steps `*done`, at first 0, through the pieces of a launch that no watchdog will end. */
-bool brt_next_piece(const brt_gpu *gpu, const brt_launch *whole, int64_t *done, brt_launch *piece);
+/* Steps `*done`, at first 0, through the chunks of a launch that no watchdog will end. */
+bool brt_next_chunk(const brt_gpu *gpu, const brt_launch *whole, int64_t *done, brt_launch *chunk);
 
 /* Fills up to BRT_LAUNCH_ARRAYS + 1 pointers, as CUDA and HIP take them. */
 void brt_point_at_arguments(const brt_launch *launch, void **arguments);

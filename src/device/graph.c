@@ -27,10 +27,10 @@ int brt_fill_graph(brt_gpu *gpu, void *graph, const brt_sequence *sequence, brt_
         if (launch->phase != ends.phase) {
             ends = next_phase(&ends, launch->phase);
         }
-        brt_launch piece;
-        for (int64_t done = 0; !result && brt_next_piece(gpu, launch, &done, &piece);) {
+        brt_launch chunk;
+        for (int64_t done = 0; !result && brt_next_chunk(gpu, launch, &done, &chunk);) {
             void *previous = ends.latest[launch->lane];
-            result = add(gpu, graph, &piece, previous ? &previous : ends.before,
+            result = add(gpu, graph, &chunk, previous ? &previous : ends.before,
                          previous ? 1 : ends.before_count, &ends.latest[launch->lane]);
         }
     }

@@ -132,9 +132,9 @@ static hip_result queue_copy(const hip_gpu *self, const brt_gpu_copy *copy) {
                                     HIP_EITHER_WAY, self->gpu.stream);
 }
 
-static hip_result queue_stage(brt_gpu *gpu, const brt_gpu_copy *piece, int stage) {
+static hip_result queue_stage(brt_gpu *gpu, const brt_gpu_copy *chunk, int stage) {
     const hip_gpu *self = (hip_gpu *)gpu;
-    const hip_result result = queue_copy(self, piece);
+    const hip_result result = queue_copy(self, chunk);
     return result ? result : self->api.hipEventRecord(self->stage_done[stage], gpu->stream);
 }
 

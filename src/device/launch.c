@@ -97,23 +97,23 @@ static bool is_empty(const brt_launch *launch) {
     return !launch->groups[0] || !launch->groups[1] || !launch->groups[2];
 }
 
-bool brt_next_piece(const brt_gpu *gpu, const brt_launch *whole, int64_t *done, brt_launch *piece) {
+bool brt_next_chunk(const brt_gpu *gpu, const brt_launch *whole, int64_t *done, brt_launch *chunk) {
     const int64_t *groups = whole->groups;
     const int64_t flops = whole->group_flops * groups[2];
     const int64_t most = flops ? brt_max(gpu->traits.launch_flops / flops, 1) : INT64_MAX;
     const int64_t cuts = (groups[0] - 1) / most + 1;
     const int64_t across = brt_divide_up(groups[0], cuts);
-    const int64_t members = brt_min(most / across, groups[1]);
-    const int64_t first[] = {*done % cuts * across, *done / cuts * members};
+    const int64_t batch_count = brt_min(most / across, groups[1]);
+    const int64_t first[] = {*done % cuts * across, *done / cuts * batch_count};
     if (first[1] >= groups[1]) {
         return false;
     }
-    *piece = *whole;
-    piece->groups[0] = brt_min(across, groups[0] - first[0]);
-    piece->groups[1] = brt_min(members, groups[1] - first[1]);
+    *chunk = *whole;
+    chunk->groups[0] = brt_min(across, groups[0] - first[0]);
+    chunk->groups[1] = brt_min(batch_count, groups[1] - first[1]);
     if (++*done > 1) {
         int origin[2];
-        char *numbers = (char *)piece->numbers + piece->origin_at;
+        char *numbers = (char *)chunk->numbers + chunk->origin_at;
         memcpy(origin, numbers, sizeof origin);
         memcpy(numbers, (int[]){origin[0] + (int)first[0], origin[1] + (int)first[1]},
                sizeof origin);
@@ -121,18 +121,18 @@ bool brt_next_piece(const brt_gpu *gpu, const brt_launch *whole, int64_t *done, 
     return true;
 }
 
-static berth_status launch_in_pieces(brt_gpu *gpu, const brt_launch *launch, berth_error *error) {
+static berth_status launch_in_chunks(brt_gpu *gpu, const brt_launch *launch, berth_error *error) {
     berth_status status = BERTH_OK;
-    brt_launch piece;
-    for (int64_t done = 0; !status && brt_next_piece(gpu, launch, &done, &piece);) {
-        status = gpu->driver->launch(gpu, &piece, error);
+    brt_launch chunk;
+    for (int64_t done = 0; !status && brt_next_chunk(gpu, launch, &done, &chunk);) {
+        status = gpu->driver->launch(gpu, &chunk, error);
     }
     return status;
 }
 
 berth_status brt_gpu_launch(brt_gpu *gpu, const brt_launch *launch, berth_error *error) {
     berth_status status = brt_fail_if_lost(gpu, error);
-    return status || is_empty(launch) ? status : launch_in_pieces(gpu, launch, error);
+    return status || is_empty(launch) ? status : launch_in_chunks(gpu, launch, error);
 }
 
 void brt_sequence_append(brt_sequence *sequence, const brt_launch *launch) {
@@ -158,7 +158,7 @@ berth_status brt_sequence_run(brt_gpu *gpu, const brt_sequence *sequence, berth_
         return gpu->driver->replay(gpu, sequence->recording, error);
     }
     for (int i = 0; i < sequence->launches.count && !status; i++) {
-        status = launch_in_pieces(gpu, (brt_launch *)sequence->launches.items + i, error);
+        status = launch_in_chunks(gpu, (brt_launch *)sequence->launches.items + i, error);
     }
     return status;
 }

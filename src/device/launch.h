@@ -36,7 +36,7 @@ typedef struct {
     /* The most for one work-group, so that a long launch can be cut. 0 keeps it whole, as a kernel
      * that reads GROUPS needs. */
     int64_t group_flops;
-    /* The offset in `numbers` of two ints that the kernel adds to GROUP and MEMBER. */
+    /* The offset in `numbers` of two ints that the kernel adds to GROUP and BATCH_INDEX. */
     int origin_at;
 
     /* In a sequence, a phase follows all of the one before. Its lanes may run side by side. */

@@ -26,7 +26,7 @@
 #endif
 #define GROUP ((int)get_group_id(0))
 #define GROUPS ((int)get_num_groups(0))
-#define MEMBER ((long)get_group_id(1))
+#define BATCH_INDEX ((long)get_group_id(1))
 #define VECTOR ((long)get_group_id(2))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define GLOBAL_BARRIER() barrier(CLK_GLOBAL_MEM_FENCE)
@@ -52,7 +52,7 @@
  * the older form reads, lies across the bus. */
 #define GROUPS (*(const int *)__builtin_amdgcn_implicitarg_ptr())
 #endif
-#define MEMBER ((long)__builtin_amdgcn_workgroup_id_y())
+#define BATCH_INDEX ((long)__builtin_amdgcn_workgroup_id_y())
 #define VECTOR ((long)__builtin_amdgcn_workgroup_id_z())
 #define BARRIER()                                                                         \
     (__builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup"), __builtin_amdgcn_s_barrier(), \
@@ -72,7 +72,7 @@
 #define THREAD __nvvm_read_ptx_sreg_tid_x()
 #define GROUP __nvvm_read_ptx_sreg_ctaid_x()
 #define GROUPS __nvvm_read_ptx_sreg_nctaid_x()
-#define MEMBER ((long)__nvvm_read_ptx_sreg_ctaid_y())
+#define BATCH_INDEX ((long)__nvvm_read_ptx_sreg_ctaid_y())
 #define VECTOR ((long)__nvvm_read_ptx_sreg_ctaid_z())
 #define BARRIER() __syncthreads()
 #define GLOBAL_BARRIER() __syncthreads()

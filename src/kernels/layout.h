@@ -1,13 +1,13 @@
 /* The plan as the kernels read it, and where each number lies. The host compiles this text too.
  *
- * Columns are numbered with the scalar ones first, then those of the fronts. The factor starts
- * with the scalar columns, unscaled and then scaled, and continues with each front's panel.
+ * Columns are numbered with the simplicial ones first, then those of the fronts. The factor starts
+ * with the simplicial columns, unscaled and then scaled, and continues with each front's panel.
  *
  * A small front's panel is the packed trapezoid [W; -L21 W], where W is the inverse of L11, so a
  * solve is one product. A tiled front's panel is strips of TILE columns of L, each running from its
  * diagonal tile down, with the inverse in place of that tile.
  *
- * An unsymmetric L D U is two members, L and Uᵀ, each of which multiplies by the other. */
+ * An unsymmetric L D U is a batch of two, L and Uᵀ, each of which multiplies by the other. */
 #ifndef BERTH_KERNELS_LAYOUT_H
 #define BERTH_KERNELS_LAYOUT_H
 
@@ -26,28 +26,29 @@ enum {
 #define SMALL_CLASSES(X) X(16) X(32) X(48) X(64) X(96) X(128)
 #define SMALL_SIDE(many, rows) ((rows) <= ((many) ? 64 : 48) ? 8 : 16)
 
-/* A front takes its first `mapped` children through maps, which give for each of its rows the
- * child's slot or -1. Any further children are extras, listed by the rows that they touch. */
+/* The extend-add indices. A front gathers its first `gathered` children: for each of its rows, the
+ * indices give the child's slot or -1. Any further children scatter, and are listed by the rows
+ * that they touch. */
 typedef struct {
-    long panel;  /* in the factor */
-    long update; /* its packed Schur complement, in the pool */
-    long handed; /* the same, as its parent finds it when the two are in different pieces */
-    long maps;
+    long panel;        /* in the factor */
+    long contribution; /* its packed Schur complement, in the workspace */
+    long handed; /* the same, as its parent finds it when the two are in different partitions */
+    long extend_indices;
     int column; /* of its first pivot */
     int pivots;
     int below;
     int slots; /* its rows below have the slots from here on */
     int first_child;
-    int mapped;
-    int extras; /* its rows' offsets in the starts of the extras, or -1 */
+    int gathered;
+    int scatters; /* where its rows start in the scatters' rowptr, or -1 */
     int tiled;
 } front;
 
 typedef struct {
     int child;
     int slot;
-    long rows; /* in the maps: the parent's row for each of the child's */
-} extra;
+    long rows; /* in the extend-add indices: the parent's row for each of the child's */
+} scatter;
 
 typedef struct {
     int front;
@@ -70,8 +71,8 @@ typedef struct {
 enum { TERMS_PAIRED, TERMS_IN_ORDER, TERMS_NEARBY };
 enum { NEARBY_BITS = 5 };
 
-/* A table of places has 32 bits for each where they are enough. */
-enum { PLACES_NONE, PLACES_SHORT, PLACES_LONG };
+/* A value index has 32 bits for each entry where they are enough. */
+enum { INDEX_NONE, INDEX_32, INDEX_64 };
 
 enum { TASK_BUNDLE = 1, TASK_STARTS = 2, TASK_ENDS = 4, TASK_PARTIAL = 8 };
 
@@ -88,7 +89,7 @@ typedef struct {
     int more; /* later tiles that it also ends, each of which adds the ones before it */
 } solve_task;
 
-/* What an array holds of the factor or the pool: so many entries for each member. */
+/* What an array holds of the factor or the workspace: so many entries for each matrix. */
 typedef struct {
     long origin;
     long entries;
@@ -97,25 +98,25 @@ typedef struct {
 /* Keeps a field in its place on a device without doubles, where the one before is a float. */
 #define AFTER_DOUBLE __attribute__((aligned(8)))
 
-/* Steps: the numbers of one launch. A field named after an array is its length for one member. */
+/* Steps: the numbers of one launch. A field named after an array is its length for one matrix. */
 
 typedef struct {
     window factor;
     window source; /* the strips that update a tile, or the children that are added */
-    window pool;
+    window workspace;
     double threshold;
     AFTER_DOUBLE double replacement;
     AFTER_DOUBLE int n;
-    int first;        /* task, or scalar column */
-    int first_member; /* not 0 only where a launch is cut */
+    int first;             /* task, or simplicial column */
+    int first_batch_index; /* not 0 only where a launch is cut */
     int count;
     int from; /* strips */
     int to;
-    int scaled;  /* where the scaled scalar columns start */
-    int partner; /* 1 where members multiply by each other */
+    int scaled;  /* where the scaled simplicial columns start */
+    int partner; /* 1 where L and Uᵀ multiply by each other */
 } factor_step;
 
-#define STEP_MEMBER (step.first_member + MEMBER)
+#define STEP_BATCH_INDEX (step.first_batch_index + BATCH_INDEX)
 
 typedef struct {
     window factor;
@@ -123,7 +124,7 @@ typedef struct {
     double shift;
     AFTER_DOUBLE int n;
     int entries;
-    int places;
+    int value_index;
 } values_step;
 
 enum { SUM_SUBTRACTS, SUM_NEGATES };
@@ -147,14 +148,14 @@ typedef struct {
     window factor;
     long rows;
     int n;
-    int y; /* less the scalar columns, which have none */
+    int y; /* less the simplicial columns, which have none */
     int slots;
     int first;
     int ticket;  /* the row that hands out a chained launch's tasks, or -1 */
     int awaited; /* rows from here on start as "not yet written" */
 } solve_step;
 
-/* Vector k of member m starts at offset + m * batch_stride + k * n. */
+/* Vector k of matrix m starts at offset + m * batch_stride + k * n. */
 typedef struct {
     long offset;
     long batch_stride;
@@ -175,26 +176,26 @@ typedef struct {
 typedef struct {
     int counts[4]; /* positive, negative, perturbed, regularised */
     int firsts[4]; /* perturbed, not finite, wrong sign, small */
-} tally;
+} pivot_stats;
 
 DEVICE int least(int a, int b) {
     return a < b ? a : b;
 }
 
-/* What to add to a place to find it in the array. */
-DEVICE long window_shift(window held, long member) {
-    return member * held.entries - held.origin;
+/* What to add to an index into the whole, to index the array. */
+DEVICE long window_shift(window held, long batch_index) {
+    return batch_index * held.entries - held.origin;
 }
 
-DEVICE int in_window(window held, long place) {
-    return place >= held.origin && place < held.origin + held.entries;
+DEVICE int in_window(window held, long index) {
+    return index >= held.origin && index < held.origin + held.entries;
 }
 
-DEVICE long read_place(GLOBAL const unsigned *table, long index, int kind) {
-    return kind == PLACES_LONG ? ((GLOBAL const long *)table)[index] : table[index];
+DEVICE long read_index(GLOBAL const unsigned *table, long index, int kind) {
+    return kind == INDEX_64 ? ((GLOBAL const long *)table)[index] : table[index];
 }
 
-DEVICE tally join_tallies(tally a, tally b) {
+DEVICE pivot_stats join_pivot_stats(pivot_stats a, pivot_stats b) {
     for (int i = 0; i < 4; i++) {
         a.counts[i] += b.counts[i];
         a.firsts[i] = least(a.firsts[i], b.firsts[i]);
@@ -231,7 +232,7 @@ DEVICE int strip_rows(const front *f, int strip) {
     return padded(f->pivots) + padded(f->below) - strip * TILE;
 }
 
-DEVICE long tiled_place(const front *f, int row, int column) {
+DEVICE long tiled_index(const front *f, int row, int column) {
     long strip = column / TILE;
     long before = TILE * (strip * strip_rows(f, 0) - TILE / 2 * strip * (strip - 1));
     int gap = row < f->pivots ? 0 : padded(f->pivots) - f->pivots;
@@ -239,8 +240,8 @@ DEVICE long tiled_place(const front *f, int row, int column) {
            strip * TILE;
 }
 
-DEVICE long panel_place(const front *f, int row, int column) {
-    return f->tiled ? tiled_place(f, row, column)
+DEVICE long panel_index(const front *f, int row, int column) {
+    return f->tiled ? tiled_index(f, row, column)
                     : f->panel + packed_column(f->pivots + f->below, column) + row;
 }
 

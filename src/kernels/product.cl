@@ -70,9 +70,9 @@ DEVICE void start_stage(LOCAL stage *to, const product *p, int first, const int 
     const int depth = THREAD / 32;
     const long stride = strip_rows(p->f, first / TILE);
     GLOBAL const real *left =
-        p->left_factor + tiled_place(p->f, tile_start(p->f, p->left), first) + row + depth * stride;
+        p->left_factor + tiled_index(p->f, tile_start(p->f, p->left), first) + row + depth * stride;
     GLOBAL const real *right = p->right_factor +
-                               tiled_place(p->f, tile_start(p->f, p->right), first) + row +
+                               tiled_index(p->f, tile_start(p->f, p->right), first) + row +
                                depth * stride;
     const int in_left = row < tile_rows(p->f, p->left);
     const int in_right = row < tile_rows(p->f, p->right);
@@ -144,15 +144,15 @@ DEVICE void multiply_stage(real sums[OWN_ROWS][OWN_COLUMNS], LOCAL const stage *
 /* sums += left rightᵀ, or if weighted, sums -= left D rightᵀ. The first stage has been started. */
 DEVICE void multiply(real sums[OWN_ROWS][OWN_COLUMNS], const product *p, LOCAL stage *stages,
                      const int weighted) {
-    int turn = 0;
+    int current = 0;
     ROLLED for (int first = p->from; first < p->to; first += DEPTH) {
         const int more = first + DEPTH < p->to;
         finish_copies();
         if (STAGES > 1 && more) {
-            start_stage(&stages[(turn + 1) % STAGES], p, first + DEPTH, weighted);
+            start_stage(&stages[(current + 1) % STAGES], p, first + DEPTH, weighted);
         }
-        multiply_stage(sums, &stages[turn], weighted);
-        turn = (turn + 1) % STAGES;
+        multiply_stage(sums, &stages[current], weighted);
+        current = (current + 1) % STAGES;
         if (STAGES == 1) {
             BARRIER();
             if (more) {

@@ -20,9 +20,9 @@ typedef struct {
     GLOBAL row *slots;
     GLOBAL const front *fronts;
     GLOBAL const int *list;
-    GLOBAL const int *maps;
-    GLOBAL const int *extra_starts;
-    GLOBAL const extra *extras;
+    GLOBAL const int *extend_indices;
+    GLOBAL const int *scatter_rowptr;
+    GLOBAL const scatter *scatters;
     GLOBAL const int *slot_columns;
 } solve_arrays;
 
@@ -64,22 +64,22 @@ DEVICE void add_multiple(real *sums, real entry, LOCAL const local_row *given) {
 DEVICE void assemble_row(real *sums, const solve_arrays *in, const front *f, int at, int first,
                          const int step) {
     const long size = f->pivots + f->below;
-    GLOBAL const int *map = in->maps + f->maps + at;
-    int next = f->mapped ? map[0] : -1;
+    GLOBAL const int *gather = in->extend_indices + f->extend_indices + at;
+    int next = f->gathered ? gather[0] : -1;
     if (at < f->pivots) {
         add_awaited(sums, in->input + f->column + at, first, step);
     }
-    ROLLED for (int i = 0; i < f->mapped; i++) {
+    ROLLED for (int i = 0; i < f->gathered; i++) {
         const int slot = next;
-        next = i + 1 < f->mapped ? map[(i + 1) * size] : -1;
+        next = i + 1 < f->gathered ? gather[(i + 1) * size] : -1;
         if (slot >= 0) {
             add_awaited(sums, in->slots + slot, first, step);
         }
     }
-    if (f->extras >= 0) {
-        const int end = in->extra_starts[f->extras + at + 1];
-        for (int e = in->extra_starts[f->extras + at]; e < end; e++) {
-            add_awaited(sums, in->slots + in->extras[e].slot, first, step);
+    if (f->scatters >= 0) {
+        const int end = in->scatter_rowptr[f->scatters + at + 1];
+        for (int e = in->scatter_rowptr[f->scatters + at]; e < end; e++) {
+            add_awaited(sums, in->slots + in->scatters[e].slot, first, step);
         }
     }
 }
@@ -202,7 +202,7 @@ DEVICE void load_tile(real *entries, const solve_arrays *in, const front *f, int
     const long stride = strip_rows(f, strip);
     const int results = tile_rows(f, backward ? strip : tile);
     const int inputs = result < results ? tile_rows(f, backward ? tile : strip) : 0;
-    GLOBAL const real *from = in->factor + tiled_place(f, tile_start(f, tile), strip * TILE) +
+    GLOBAL const real *from = in->factor + tiled_index(f, tile_start(f, tile), strip * TILE) +
                               (backward ? result * stride + part : result + part * stride);
     EACH_OF_SPAN(u) {
         entries[u] = part + u * PARTS < inputs ? from[u * PARTS * (backward ? 1 : stride)] : 0;
@@ -327,9 +327,9 @@ DEVICE void solve_tiles(const solve_arrays *in, solve_task task, LOCAL solve_mem
     }
 }
 
-DEVICE void solve_in_turn(const solve_arrays *in, solve_task task, LOCAL solve_memory *memory,
-                          const int backward) {
-    ROLLED for (int turn = 0; turn <= (CHAINED ? 0 : task.more); turn++) {
+DEVICE void solve_run_of_tiles(const solve_arrays *in, solve_task task, LOCAL solve_memory *memory,
+                               const int backward) {
+    ROLLED for (int solved = 0; solved <= (CHAINED ? 0 : task.more); solved++) {
         if (!CHAINED) {
             GLOBAL_BARRIER();
             BARRIER();
@@ -342,28 +342,28 @@ DEVICE void solve_in_turn(const solve_arrays *in, solve_task task, LOCAL solve_m
     }
 }
 
-#define SOLVE_KERNEL(name, resident, work)                                                  \
-    KERNEL(THREADS, resident)                                                               \
-    name(GLOBAL const real *factor, GLOBAL const real *pivots, GLOBAL row *rows,            \
-         GLOBAL const front *fronts, GLOBAL const int *list, GLOBAL const int *maps,        \
-         GLOBAL const int *extra_starts, GLOBAL const extra *extras,                        \
-         GLOBAL const int *slot_columns, GLOBAL const solve_task *tasks, solve_step step) { \
-        SHARED solve_memory memory;                                                         \
-        rows += MEMBER * step.rows;                                                         \
-        const solve_arrays in = {factor + window_shift(step.factor, MEMBER),                \
-                                 pivots + MEMBER * step.n,                                  \
-                                 rows,                                                      \
-                                 rows + step.n,                                             \
-                                 rows + step.y,                                             \
-                                 rows + step.slots,                                         \
-                                 fronts,                                                    \
-                                 list,                                                      \
-                                 maps,                                                      \
-                                 extra_starts,                                              \
-                                 extras,                                                    \
-                                 slot_columns};                                             \
-        const solve_task task = tasks[take_task(rows, step, &memory)];                      \
-        work;                                                                               \
+#define SOLVE_KERNEL(name, resident, work)                                                     \
+    KERNEL(THREADS, resident)                                                                  \
+    name(GLOBAL const real *factor, GLOBAL const real *pivots, GLOBAL row *rows,               \
+         GLOBAL const front *fronts, GLOBAL const int *list, GLOBAL const int *extend_indices, \
+         GLOBAL const int *scatter_rowptr, GLOBAL const scatter *scatters,                     \
+         GLOBAL const int *slot_columns, GLOBAL const solve_task *tasks, solve_step step) {    \
+        SHARED solve_memory memory;                                                            \
+        rows += BATCH_INDEX * step.rows;                                                       \
+        const solve_arrays in = {factor + window_shift(step.factor, BATCH_INDEX),              \
+                                 pivots + BATCH_INDEX * step.n,                                \
+                                 rows,                                                         \
+                                 rows + step.n,                                                \
+                                 rows + step.y,                                                \
+                                 rows + step.slots,                                            \
+                                 fronts,                                                       \
+                                 list,                                                         \
+                                 extend_indices,                                               \
+                                 scatter_rowptr,                                               \
+                                 scatters,                                                     \
+                                 slot_columns};                                                \
+        const solve_task task = tasks[take_task(rows, step, &memory)];                         \
+        work;                                                                                  \
     }
 
 /* The subtrees of small fronts have kernels of their own, which need fewer registers. */
@@ -371,7 +371,7 @@ SOLVE_KERNEL(brt_forward_small, WIDTH > 1 ? 2 : 4, forward_bundle(&in, task, &me
 SOLVE_KERNEL(brt_backward_small, WIDTH > 1 ? 2 : 4, backward_bundle(&in, task, &memory))
 SOLVE_KERNEL(brt_forward, WIDTH > 1 && !TENSOR_CORES ? 1 : 2,
              task.kind &TASK_BUNDLE ? forward_bundle(&in, task, &memory)
-                                    : solve_in_turn(&in, task, &memory, 0))
+                                    : solve_run_of_tiles(&in, task, &memory, 0))
 SOLVE_KERNEL(brt_backward, WIDTH > 1 && !TENSOR_CORES ? 1 : 2,
              task.kind &TASK_BUNDLE ? backward_bundle(&in, task, &memory)
-                                    : solve_in_turn(&in, task, &memory, 1))
+                                    : solve_run_of_tiles(&in, task, &memory, 1))

@@ -1,6 +1,6 @@
 /* Sums of products in a fixed order: result[target] = base[target] - Σ left[l] right[r].
  *
- * They eliminate and solve the scalar columns. A lane is a thread for each slice, so a group of
+ * They eliminate and solve the simplicial columns. A lane is a thread for each slice, so a group of
  * sums takes up to SLICES work-groups. */
 
 DEVICE slice add_slices(slice a, slice b) {
@@ -54,14 +54,14 @@ DEVICE slice add_products(GLOBAL const real *left, GLOBAL const slice *right,
 KERNEL(THREADS, 6)
 brt_sum_products(GLOBAL slice *result, GLOBAL const slice *base, GLOBAL const real *left,
                  GLOBAL const slice *right, GLOBAL slice *partials, GLOBAL const sum_group *groups,
-                 GLOBAL const int *starts, GLOBAL const unsigned *targets,
+                 GLOBAL const int *rowptr, GLOBAL const unsigned *targets,
                  GLOBAL const unsigned *terms, sum_step step) {
     SHARED slice shares[THREADS];
     const sum_group group = groups[step.first + GROUP / SLICES];
     const int part = THREAD % SLICES;
-    left += window_shift(step.left, MEMBER);
-    right += (MEMBER ^ step.partner) * step.right * SLICES + part;
-    partials += MEMBER * step.partials * SLICES + part;
+    left += window_shift(step.left, BATCH_INDEX);
+    right += (BATCH_INDEX ^ step.partner) * step.right * SLICES + part;
+    partials += BATCH_INDEX * step.partials * SLICES + part;
     const int is_long = group.partial >= 0;
     const int lanes = least(group.lanes, SLICED_ROWS);
     const int lane = THREAD / SLICES & (lanes - 1);
@@ -72,15 +72,15 @@ brt_sum_products(GLOBAL slice *result, GLOBAL const slice *base, GLOBAL const re
     if (SLICES > 1 && GROUP % SLICES * SLICED_ROWS >= (is_long ? 1 : group.count) * lanes) {
         return;
     }
-    const long target = is_last && step.targets ? read_place(targets, sum, step.targets) : sum;
+    const long target = is_last && step.targets ? read_index(targets, sum, step.targets) : sum;
     slice total = {{0}};
     if (is_active && step.finishing) {
-        for (int piece = lane; piece < group.count; piece += lanes) {
-            total = add_slices(total, partials[(group.partial + piece) * SLICES]);
+        for (int segment = lane; segment < group.count; segment += lanes) {
+            total = add_slices(total, partials[(group.partial + segment) * SLICES]);
         }
     } else if (is_active) {
-        const int begin = starts[sum] + (is_long ? group.count * SEGMENT : 0);
-        const int end = begin + least(starts[sum + 1] - begin, SEGMENT);
+        const int begin = rowptr[sum] + (is_long ? group.count * SEGMENT : 0);
+        const int end = begin + least(rowptr[sum + 1] - begin, SEGMENT);
         total = add_products(left, right, terms, begin + lane, end, lanes, &step);
     }
     for (int span = lanes / 2; span; span /= 2) {
@@ -93,7 +93,7 @@ brt_sum_products(GLOBAL slice *result, GLOBAL const slice *base, GLOBAL const re
         }
     }
     if (is_last && in_window(step.result, target)) {
-        const long at = (window_shift(step.result, MEMBER) + target) * SLICES + part;
+        const long at = (window_shift(step.result, BATCH_INDEX) + target) * SLICES + part;
         slice value = {{0}};
         if (step.mode == SUM_SUBTRACTS) {
             value = base[at];

@@ -1,36 +1,38 @@
 /* Factoring a tiled front: assembly, updates and the scaling under each diagonal tile. */
 
-/* Adds the children that have no map. A work-group owns one column and takes them in order.
+/* Adds the children that scatter. A work-group owns one column and takes them in order.
  * They may come in several launches, of which only the first has `from` at 0. */
 KERNEL(COLUMN_THREADS, 1)
-brt_add_extras(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const real *children,
-               GLOBAL const front *fronts, GLOBAL const int *maps, GLOBAL const int *extra_starts,
-               GLOBAL const extra *extras, GLOBAL const column_task *tasks, factor_step step) {
+brt_extend_add(GLOBAL real *factor, GLOBAL real *workspace, GLOBAL const real *children,
+               GLOBAL const front *fronts, GLOBAL const int *extend_indices,
+               GLOBAL const int *scatter_rowptr, GLOBAL const scatter *scatters,
+               GLOBAL const column_task *tasks, factor_step step) {
     const column_task task = tasks[step.first + GROUP];
     const front f = fronts[task.front];
-    factor += window_shift(step.factor, STEP_MEMBER);
-    pool += window_shift(step.pool, STEP_MEMBER);
+    factor += window_shift(step.factor, STEP_BATCH_INDEX);
+    workspace += window_shift(step.workspace, STEP_BATCH_INDEX);
     const int is_pivot = task.column < f.pivots;
     GLOBAL real *to =
-        is_pivot ? factor + (tiled_place(&f, task.column, task.column) - task.column)
-                 : pool + (f.update + packed_column(f.below, task.column - f.pivots) - f.pivots);
+        is_pivot ? factor + (tiled_index(&f, task.column, task.column) - task.column)
+                 : workspace +
+                       (f.contribution + packed_column(f.below, task.column - f.pivots) - f.pivots);
     const int gap = is_pivot ? padded(f.pivots) - f.pivots : 0;
     for (int row = task.column + THREAD; !is_pivot && !step.from && row < f.pivots + f.below;
          row += COLUMN_THREADS) {
         to[row] = 0;
     }
-    const int end = extra_starts[f.extras + task.column + 1];
-    for (int at = extra_starts[f.extras + task.column]; at < end; at++) {
-        const extra source = extras[at];
+    const int end = scatter_rowptr[f.scatters + task.column + 1];
+    for (int at = scatter_rowptr[f.scatters + task.column]; at < end; at++) {
+        const scatter source = scatters[at];
         GLOBAL const front *child = fronts + source.child;
         const int below = child->below;
         const int column = source.slot - child->slots;
         const long start = child->handed + packed_column(below, column);
         const int rows = in_window(step.source, start + column) ? below : 0;
-        GLOBAL const real *from = children + (window_shift(step.source, STEP_MEMBER) + start);
+        GLOBAL const real *from = children + (window_shift(step.source, STEP_BATCH_INDEX) + start);
         GLOBAL_BARRIER();
         for (int i = column + THREAD; i < rows; i += COLUMN_THREADS) {
-            int row = maps[source.rows + i];
+            int row = extend_indices[source.rows + i];
             to[row < f.pivots ? row : row + gap] += from[i];
         }
     }
@@ -45,18 +47,20 @@ typedef struct {
     int on_diagonal;
 } tile_view;
 
-DEVICE tile_view view_tile(GLOBAL real *factor, GLOBAL real *pool, const front *f, tile_task task) {
+DEVICE tile_view view_tile(GLOBAL real *factor, GLOBAL real *workspace, const front *f,
+                           tile_task task) {
     const int row = tile_start(f, task.row);
     const int column = tile_start(f, task.column);
     const int packed = column >= f->pivots;
-    tile_view view = {
-        packed ? pool + (f->update + packed_column(f->below, column - f->pivots) + row - f->pivots)
-               : factor + tiled_place(f, row, column),
-        packed ? f->below - (column - f->pivots) - 1 : strip_rows(f, task.column),
-        packed,
-        tile_rows(f, task.row),
-        tile_rows(f, task.column),
-        task.row == task.column};
+    tile_view view = {packed ? workspace +
+                                   (f->contribution + packed_column(f->below, column - f->pivots) +
+                                    row - f->pivots)
+                             : factor + tiled_index(f, row, column),
+                      packed ? f->below - (column - f->pivots) - 1 : strip_rows(f, task.column),
+                      packed,
+                      tile_rows(f, task.row),
+                      tile_rows(f, task.column),
+                      task.row == task.column};
     return view;
 }
 
@@ -80,21 +84,21 @@ DEVICE void store_tile(const tile_view *view, real sums[OWN_ROWS][OWN_COLUMNS]) 
 }
 
 DEVICE void add_child_to_tile(real sums[OWN_ROWS][OWN_COLUMNS], const tile_view *view,
-                              GLOBAL const real *pool, GLOBAL const front *child,
-                              GLOBAL const int *row_map, GLOBAL const int *column_map) {
+                              GLOBAL const real *workspace, GLOBAL const front *child,
+                              GLOBAL const int *row_indices, GLOBAL const int *column_indices) {
     const int slots = child->slots;
     const int below = child->below;
-    GLOBAL const real *update = pool + child->update;
+    GLOBAL const real *contribution = workspace + child->contribution;
     int rows[OWN_ROWS];
     int columns[OWN_COLUMNS];
     EACH_OWN_ROW(a) {
-        rows[a] = (own_row(a) < view->rows ? row_map[own_row(a)] : -1) - slots;
+        rows[a] = (own_row(a) < view->rows ? row_indices[own_row(a)] : -1) - slots;
     }
     EACH_OWN_COLUMN(b) {
-        columns[b] = (own_column(b) < view->columns ? column_map[own_column(b)] : -1) - slots;
+        columns[b] = (own_column(b) < view->columns ? column_indices[own_column(b)] : -1) - slots;
     }
     EACH_OWN_COLUMN(b) {
-        GLOBAL const real *from = update + packed_column(below, columns[b]);
+        GLOBAL const real *from = contribution + packed_column(below, columns[b]);
         EACH_OWN_ROW(a) {
             sums[a][b] += columns[b] >= 0 && rows[a] >= columns[b] ? from[rows[a]] : 0;
         }
@@ -103,17 +107,17 @@ DEVICE void add_child_to_tile(real sums[OWN_ROWS][OWN_COLUMNS], const tile_view 
 
 /* Subtracts the strips `from` to `to` from a tile. The first update also adds the children. */
 KERNEL(TILE_THREADS, 4)
-brt_update_tiles(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const real *strips,
-                 GLOBAL const front *fronts, GLOBAL const int *maps, GLOBAL const tile_task *tasks,
-                 GLOBAL const real *pivots, factor_step step) {
+brt_update_tiles(GLOBAL real *factor, GLOBAL real *workspace, GLOBAL const real *strips,
+                 GLOBAL const front *fronts, GLOBAL const int *extend_indices,
+                 GLOBAL const tile_task *tasks, GLOBAL const real *pivots, factor_step step) {
     SHARED stage stages[STAGES];
     const tile_task task = tasks[step.first + GROUP];
     const front f = fronts[task.front];
-    factor += window_shift(step.factor, STEP_MEMBER);
-    pool += window_shift(step.pool, STEP_MEMBER);
-    const product p = {strips + window_shift(step.source, STEP_MEMBER),
-                       strips + window_shift(step.source, STEP_MEMBER ^ step.partner),
-                       pivots + STEP_MEMBER * step.n + f.column,
+    factor += window_shift(step.factor, STEP_BATCH_INDEX);
+    workspace += window_shift(step.workspace, STEP_BATCH_INDEX);
+    const product p = {strips + window_shift(step.source, STEP_BATCH_INDEX),
+                       strips + window_shift(step.source, STEP_BATCH_INDEX ^ step.partner),
+                       pivots + STEP_BATCH_INDEX * step.n + f.column,
                        &f,
                        task.row,
                        task.column,
@@ -122,8 +126,8 @@ brt_update_tiles(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const real *stri
     if (p.from < p.to) {
         start_stage(stages, &p, p.from, 1);
     }
-    const tile_view view = view_tile(factor, pool, &f, task);
-    const int is_written = !view.packed || f.extras >= 0 || step.from;
+    const tile_view view = view_tile(factor, workspace, &f, task);
+    const int is_written = !view.packed || f.scatters >= 0 || step.from;
     real sums[OWN_ROWS][OWN_COLUMNS];
     EACH_OWN_COLUMN(b) {
         GLOBAL const real *from = view_column(&view, own_column(b));
@@ -132,10 +136,11 @@ brt_update_tiles(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const real *stri
                 is_written && in_view(&view, own_row(a), own_column(b)) ? from[own_row(a)] : 0;
         }
     }
-    ROLLED for (int i = 0; i < (step.from ? 0 : f.mapped); i++) {
-        GLOBAL const int *map = maps + f.maps + (long)i * (f.pivots + f.below);
-        add_child_to_tile(sums, &view, pool, fronts + f.first_child + i,
-                          map + tile_start(&f, task.row), map + tile_start(&f, task.column));
+    ROLLED for (int i = 0; i < (step.from ? 0 : f.gathered); i++) {
+        GLOBAL const int *gather =
+            extend_indices + f.extend_indices + (long)i * (f.pivots + f.below);
+        add_child_to_tile(sums, &view, workspace, fronts + f.first_child + i,
+                          gather + tile_start(&f, task.row), gather + tile_start(&f, task.column));
     }
     multiply(sums, &p, stages, 1);
     store_tile(&view, sums);
@@ -148,13 +153,14 @@ brt_scale_tiles(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL const ti
     SHARED stage stages[STAGES];
     const tile_task task = tasks[step.first + GROUP];
     const front f = fronts[task.front];
-    GLOBAL const real *partner = factor + window_shift(step.factor, STEP_MEMBER ^ step.partner);
-    factor += window_shift(step.factor, STEP_MEMBER);
+    GLOBAL const real *partner =
+        factor + window_shift(step.factor, STEP_BATCH_INDEX ^ step.partner);
+    factor += window_shift(step.factor, STEP_BATCH_INDEX);
     const tile_view view = view_tile(factor, factor, &f, task);
     const int start = task.column * TILE;
     const product p = {factor,
                        partner,
-                       pivots + STEP_MEMBER * step.n + f.column,
+                       pivots + STEP_BATCH_INDEX * step.n + f.column,
                        &f,
                        task.row,
                        task.column,

@@ -4,52 +4,53 @@ KERNEL(THREADS, 1)
 brt_place_norms(GLOBAL const double *row_norms, GLOBAL const int *column_of, GLOBAL double *scales,
                 values_step step) {
     if (ITEM < step.n) {
-        scales[MEMBER * step.n + column_of[ITEM]] = row_norms[MEMBER * step.n + ITEM];
+        scales[BATCH_INDEX * step.n + column_of[ITEM]] = row_norms[BATCH_INDEX * step.n + ITEM];
     }
 }
 
 KERNEL(THREADS, 1) brt_clear_factor(GLOBAL real *factor, values_step step) {
     for (long at = ITEM; at < step.factor.entries; at += (long)GROUPS * THREADS) {
-        factor[MEMBER * step.factor.entries + at] = 0;
+        factor[BATCH_INDEX * step.factor.entries + at] = 0;
     }
 }
 
 KERNEL(THREADS, 1)
-brt_place_values(GLOBAL const double *values, GLOBAL const unsigned *places, GLOBAL real *factor,
-                 values_step step) {
-    const long place = ITEM < step.entries ? read_place(places, ITEM, step.places) : -1;
-    if (in_window(step.factor, place)) {
-        factor[window_shift(step.factor, MEMBER) + place] =
-            (real)values[MEMBER * step.values + ITEM];
+brt_place_values(GLOBAL const double *values, GLOBAL const unsigned *value_index,
+                 GLOBAL real *factor, values_step step) {
+    const long index = ITEM < step.entries ? read_index(value_index, ITEM, step.value_index) : -1;
+    if (in_window(step.factor, index)) {
+        factor[window_shift(step.factor, BATCH_INDEX) + index] =
+            (real)values[BATCH_INDEX * step.values + ITEM];
     }
 }
 
 KERNEL(THREADS, 1)
-brt_regularise(GLOBAL const int *diagonals, GLOBAL const unsigned *places,
+brt_regularise(GLOBAL const int *diagonals, GLOBAL const unsigned *value_index,
                GLOBAL const int *column_of, GLOBAL const signed char *signs, GLOBAL real *factor,
                values_step step) {
-    const long place = ITEM < step.n ? read_place(places, diagonals[ITEM], step.places) : -1;
-    if (in_window(step.factor, place)) {
-        GLOBAL real *entry = factor + (window_shift(step.factor, MEMBER) + place);
+    const long index =
+        ITEM < step.n ? read_index(value_index, diagonals[ITEM], step.value_index) : -1;
+    if (in_window(step.factor, index)) {
+        GLOBAL real *entry = factor + (window_shift(step.factor, BATCH_INDEX) + index);
         *entry = regularised_diagonal(*entry, signs[column_of[ITEM]], (real)step.shift);
     }
 }
 
 /* The scaled copy starts with -1/d, which makes a backward solve one more sum. */
 KERNEL(THREADS, 1)
-brt_finish_scalars(GLOBAL real *factor, GLOBAL const int *starts, GLOBAL const double *scales,
-                   GLOBAL const signed char *signs, GLOBAL real *pivots, GLOBAL char *outcomes,
-                   factor_step step) {
+brt_finish_simplicial(GLOBAL real *factor, GLOBAL const int *colptr, GLOBAL const double *scales,
+                      GLOBAL const signed char *signs, GLOBAL real *pivots, GLOBAL char *outcomes,
+                      factor_step step) {
     if (ITEM >= step.count) {
         return;
     }
     int column = step.first + (int)ITEM;
-    long own = MEMBER * step.n + column;
-    long leader = MEMBER & ~step.partner; /* partners must agree on the pivot to the bit */
-    int start = starts[column];
-    int end = starts[column + 1];
+    long own = BATCH_INDEX * step.n + column;
+    long leader = BATCH_INDEX & ~step.partner; /* partners must agree on the pivot to the bit */
+    int start = colptr[column];
+    int end = colptr[column + 1];
     real pivot = factor[window_shift(step.factor, leader) + start];
-    factor += window_shift(step.factor, MEMBER);
+    factor += window_shift(step.factor, BATCH_INDEX);
     outcomes[own] = (char)settle_pivot(&pivot, (real)scales[leader * step.n + column],
                                        signs[column], (real)step.threshold, (real)step.replacement);
     pivots[own] = pivot;
@@ -60,33 +61,33 @@ brt_finish_scalars(GLOBAL real *factor, GLOBAL const int *starts, GLOBAL const d
     }
 }
 
-/* One tally for each work-group, which the host adds up. */
+/* Pivot statistics for each work-group, which the host adds up. */
 KERNEL(THREADS, 1)
-brt_tally(GLOBAL const real *pivots, GLOBAL const char *outcomes, GLOBAL tally *tallies,
-          values_step step) {
-    SHARED tally all[THREADS];
+brt_count_pivots(GLOBAL const real *pivots, GLOBAL const char *outcomes,
+                 GLOBAL pivot_stats *group_stats, values_step step) {
+    SHARED pivot_stats all[THREADS];
     int n = step.n;
-    tally own = {{0, 0, 0, 0}, {n, n, n, n}};
+    pivot_stats own = {{0, 0, 0, 0}, {n, n, n, n}};
     for (long at = ITEM; at < n; at += (long)GROUPS * THREADS) {
         int column = (int)at;
-        int outcome = outcomes[MEMBER * n + at];
+        int outcome = outcomes[BATCH_INDEX * n + at];
         int counted = outcome != PIVOT_PERTURBED && outcome != PIVOT_NOT_FINITE;
-        real pivot = pivots[MEMBER * n + at];
-        tally one = {
+        real pivot = pivots[BATCH_INDEX * n + at];
+        pivot_stats one = {
             {counted && pivot > 0, counted && pivot < 0, outcome == PIVOT_PERTURBED,
              outcome == PIVOT_REGULARISED},
             {outcome == PIVOT_PERTURBED ? column : n, outcome == PIVOT_NOT_FINITE ? column : n,
              outcome == PIVOT_WRONG_SIGN ? column : n, outcome == PIVOT_SMALL ? column : n}};
-        own = join_tallies(own, one);
+        own = join_pivot_stats(own, one);
     }
     all[THREAD] = own;
     for (int span = THREADS / 2; span; span /= 2) {
         BARRIER();
         if (THREAD < span) {
-            all[THREAD] = join_tallies(all[THREAD], all[THREAD + span]);
+            all[THREAD] = join_pivot_stats(all[THREAD], all[THREAD + span]);
         }
     }
     if (!THREAD) {
-        tallies[MEMBER * GROUPS + GROUP] = all[0];
+        group_stats[BATCH_INDEX * GROUPS + GROUP] = all[0];
     }
 }

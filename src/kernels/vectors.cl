@@ -1,29 +1,29 @@
 /* The caller's vectors, into the solve's rows and back. */
 
 DEVICE long column_start(const vector_step *step, long column) {
-    return step->offset + MEMBER * step->batch_stride + column * step->n;
+    return step->offset + BATCH_INDEX * step->batch_stride + column * step->n;
 }
 
-#define EACH_TURN(turn) UNROLLED for (int turn = 0; turn < SLICES; turn++)
+#define EACH_PASS(pass) UNROLLED for (int pass = 0; pass < SLICES; pass++)
 
-/* A work-group takes THREADS unknowns, as slices and so in several turns. */
-DEVICE long unknown_in_turn(int turn) {
-    return (long)GROUP * THREADS + turn * SLICED_ROWS + THREAD / SLICES;
+/* A work-group takes THREADS unknowns, as slices and so in several passes. */
+DEVICE long unknown_in_pass(int pass) {
+    return (long)GROUP * THREADS + pass * SLICED_ROWS + THREAD / SLICES;
 }
 
 KERNEL(THREADS, 1)
 brt_load_rows(GLOBAL const double *b, GLOBAL const int *column_of, GLOBAL slice *rows,
               vector_step step) {
     const int part = THREAD % SLICES;
-    rows += MEMBER * step.rows * SLICES;
+    rows += BATCH_INDEX * step.rows * SLICES;
     slice values[SLICES];
     long columns[SLICES];
-    EACH_TURN(turn) {
-        const long unknown = unknown_in_turn(turn);
-        columns[turn] = unknown < step.n ? column_of[unknown] : -1;
+    EACH_PASS(pass) {
+        const long unknown = unknown_in_pass(pass);
+        columns[pass] = unknown < step.n ? column_of[unknown] : -1;
         EACH_OF_SLICE(w) {
             const int side = part * SLICE + w;
-            values[turn].at[w] = unknown < step.n && side < step.count
+            values[pass].at[w] = unknown < step.n && side < step.count
                                      ? as_written((real)b[column_start(&step, side) + unknown])
                                      : 0;
         }
@@ -36,9 +36,9 @@ brt_load_rows(GLOBAL const double *b, GLOBAL const int *column_of, GLOBAL slice 
          at += (long)GROUPS * THREADS) {
         rows[at] = blank;
     }
-    EACH_TURN(turn) {
-        if (columns[turn] >= 0) {
-            rows[columns[turn] * SLICES + part] = values[turn];
+    EACH_PASS(pass) {
+        if (columns[pass] >= 0) {
+            rows[columns[pass] * SLICES + part] = values[pass];
         }
     }
 }
@@ -48,18 +48,18 @@ brt_store_rows(GLOBAL const slice *rows, GLOBAL const int *column_of, GLOBAL dou
                vector_step step) {
     const int part = THREAD % SLICES;
     slice values[SLICES];
-    EACH_TURN(turn) {
-        const long unknown = unknown_in_turn(turn);
-        values[turn] =
-            rows[(MEMBER * step.rows + step.n + column_of[unknown < step.n ? unknown : 0]) *
+    EACH_PASS(pass) {
+        const long unknown = unknown_in_pass(pass);
+        values[pass] =
+            rows[(BATCH_INDEX * step.rows + step.n + column_of[unknown < step.n ? unknown : 0]) *
                      SLICES +
                  part];
     }
-    EACH_TURN(turn) {
+    EACH_PASS(pass) {
         EACH_OF_SLICE(w) {
-            if (unknown_in_turn(turn) < step.n && part * SLICE + w < step.count) {
-                x[column_start(&step, part * SLICE + w) + unknown_in_turn(turn)] =
-                    values[turn].at[w];
+            if (unknown_in_pass(pass) < step.n && part * SLICE + w < step.count) {
+                x[column_start(&step, part * SLICE + w) + unknown_in_pass(pass)] =
+                    values[pass].at[w];
             }
         }
     }

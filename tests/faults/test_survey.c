@@ -1,4 +1,5 @@
-/* Vetting and remembering GPUs. Discovery is a double, which shows the CPU's OpenCL as a GPU. */
+/* Self-testing and remembering GPUs. Discovery is a double, which shows the CPU's OpenCL as a GPU.
+ */
 #include "faults/failing_opencl.h"
 #include "faults/one_gpu.h"
 #include "sparse/driver/placement/survey.h"

@@ -1,4 +1,4 @@
-/* A GPU's factor in pieces and as L D U: test-gpu [opencl|cuda] [small]. */
+/* A GPU's factor in partitions and as L D U: test-gpu [opencl|cuda] [small]. */
 #include "support/support.h"
 
 #include "base/memory.h"
@@ -64,10 +64,11 @@ static void put_values(fixture *f) {
     const int64_t counts[] = {pattern->entries, pattern->n, (int64_t)pattern->n * f->spec.columns};
     double *host[] = {BRT_NEW(double, counts[0]), BRT_NEW(double, counts[1])};
     for (int i = 0; i < 3; i++) {
-        assert_ok(brt_gpu_allocate(gpu, 8 * counts[i] * f->self->members, &f->on_device[i], &error),
-                  &error);
+        assert_ok(
+            brt_gpu_allocate(gpu, 8 * counts[i] * f->self->batch_count, &f->on_device[i], &error),
+            &error);
     }
-    for (int64_t member = 0; member < f->self->members; member++) {
+    for (int64_t member = 0; member < f->self->batch_count; member++) {
         store_values(&f->system, f->values + member * f->system.count, host[0], host[1]);
         for (int i = 0; i < 2; i++) {
             assert_ok(brt_gpu_upload(gpu, f->on_device[i], 8 * counts[i] * member, host[i],
@@ -82,8 +83,8 @@ static void put_values(fixture *f) {
 /* Later sets shrink the entries beside the diagonal, each differently, so they stay dominant. */
 static void factor(fixture *f) {
     const int32_t count = f->system.count;
-    f->values = random_vector((int64_t)count * f->self->members, 3);
-    for (int64_t i = 0; i < (int64_t)count * f->self->members; i++) {
+    f->values = random_vector((int64_t)count * f->self->batch_count, 3);
+    for (int64_t i = 0; i < (int64_t)count * f->self->batch_count; i++) {
         const bool is_kept = i < count || i % count < f->system.pattern.n;
         f->values[i] = f->system.values[i % count] * (is_kept ? 1 : f->values[i]);
     }
@@ -159,8 +160,8 @@ static void check(fixture *f) {
 }
 
 /* Plans as if no array could hold more than the factor's share. With `on_host`, the limit then
- * falls to what the plan needs with all of those pieces on the host. */
-static void plan_in_pieces(fixture *f, int share, bool on_host) {
+ * falls to what the plan needs with all of those partitions on the host. */
+static void plan_in_partitions(fixture *f, int share, bool on_host) {
     const int64_t largest = gpu->traits.largest_array_bytes;
     assert_ok(plan(f), &error);
     gpu->traits.largest_array_bytes = f->self->bytes[ARRAY_FACTOR] / share;
@@ -175,31 +176,31 @@ static void plan_in_pieces(fixture *f, int share, bool on_host) {
         assert_true(f->needs.device_bytes <= f->spec.memory_limit);
     }
     gpu->traits.largest_array_bytes = largest;
-    assert_true(f->self->plan.pieces.count > 2);
+    assert_true(f->self->plan.partitions.count > 2);
 }
 
-static void every_shape_solves_in_pieces(void **state) {
+static void every_shape_solves_in_partitions(void **state) {
     (void)state;
     for (size_t s = 0; s < 2 * BRT_LENGTH(shapes); s++) {
         fixture f = {.system = make_system(shapes[s / 2], s)};
-        plan_in_pieces(&f, s % 2 ? 1000 : 2, s % 2);
+        plan_in_partitions(&f, s % 2 ? 1000 : 2, s % 2);
         check(&f);
     }
 }
 
-static void a_batch_with_several_sides_solves_in_pieces(void **state) {
+static void a_batch_with_several_sides_solves_in_partitions(void **state) {
     (void)state;
     fixture f = {.system = make_system(cube, 1), .spec = {.batch = 3, .columns = 5}};
-    plan_in_pieces(&f, 5, true);
+    plan_in_partitions(&f, 5, true);
     check(&f);
 }
 
-static void a_single_precision_factor_solves_in_pieces(void **state) {
+static void a_single_precision_factor_solves_in_partitions(void **state) {
     (void)state;
     /* Its floats must outgrow the 2 MiB that CUDA rounds the limit up to. */
     fixture f = {.system = make_system((system_shape){.n = 10648, .grid_side = 22}, 2),
                  .spec.precision = BERTH_SINGLE};
-    plan_in_pieces(&f, 5, true);
+    plan_in_partitions(&f, 5, true);
     check(&f);
 }
 
@@ -209,7 +210,7 @@ static void every_shape_solves_as_lu_both_ways(void **state) {
         fixture f = {.system = make_system(shapes[s / 2], s),
                      .spec = {.is_lu = true, .columns = 3}};
         if (s % 2) {
-            plan_in_pieces(&f, 4, true);
+            plan_in_partitions(&f, 4, true);
         } else {
             assert_ok(plan(&f), &error);
         }
@@ -242,12 +243,12 @@ static void too_low_a_limit_is_refused_with_both_numbers(void **state) {
     check(&f);
 }
 
-static void a_small_lu_solves_in_pieces(void **state) {
+static void a_small_lu_solves_in_partitions(void **state) {
     (void)state;
     fixture f = {.system =
                      make_system((system_shape){.n = 260, .random = 150, .dense_rows = 70}, 6),
                  .spec.is_lu = true};
-    plan_in_pieces(&f, 1000, true);
+    plan_in_partitions(&f, 1000, true);
     check(&f);
 }
 
@@ -281,11 +282,11 @@ int main(int argc, char **argv) {
         printf("skipped: %s\n", error.message);
         return request.api == BRT_CUDA ? SKIPPED : 1;
     }
-    const struct CMUnitTest small[] = {cmocka_unit_test(a_small_lu_solves_in_pieces)};
+    const struct CMUnitTest small[] = {cmocka_unit_test(a_small_lu_solves_in_partitions)};
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_shape_solves_in_pieces),
-        cmocka_unit_test(a_batch_with_several_sides_solves_in_pieces),
-        cmocka_unit_test(a_single_precision_factor_solves_in_pieces),
+        cmocka_unit_test(every_shape_solves_in_partitions),
+        cmocka_unit_test(a_batch_with_several_sides_solves_in_partitions),
+        cmocka_unit_test(a_single_precision_factor_solves_in_partitions),
         cmocka_unit_test(every_shape_solves_as_lu_both_ways),
         cmocka_unit_test(a_limit_keeps_what_it_can_on_the_device),
         cmocka_unit_test(too_low_a_limit_is_refused_with_both_numbers),

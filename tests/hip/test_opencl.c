@@ -41,21 +41,21 @@ static void a_binary_that_the_driver_refuses_is_compiled_again(void **state) {
 
 static __typeof__(clEnqueueNDRangeKernel) *enqueue;
 static size_t most_groups;
-static int pieces;
+static int chunks;
 
 static cl_int count_piece(cl_command_queue queue, cl_kernel kernel, cl_uint axes,
                           const size_t *first, const size_t *total, const size_t *group,
                           cl_uint waits, const cl_event *events, cl_event *event) {
     const size_t groups = total[0] / group[0] * total[1];
     most_groups = groups > most_groups ? groups : most_groups;
-    pieces++;
+    chunks++;
     return enqueue(queue, kernel, axes, first, total, group, waits, events, event);
 }
 
 static void a_long_launch_is_cut_into_short_ones(void **state) {
     (void)state;
     static const struct {
-        int groups, members, allowed, pieces;
+        int groups, members, allowed, chunks;
     } cases[] = {{10, 1, 10, 1}, {10, 1, 9, 2}, {10, 3, 3, 12}, {2, 7, 5, 4}, {3, 2, 1, 6}};
     brt_gpu *gpu = opened(BRT_OPENCL, -1);
     assert_in_range(gpu->traits.launch_flops, 1, INT64_C(1) << 40);
@@ -64,19 +64,19 @@ static void a_long_launch_is_cut_into_short_ones(void **state) {
     enqueue = ((opencl_gpu *)gpu)->api.clEnqueueNDRangeKernel;
     ((opencl_gpu *)gpu)->api.clEnqueueNDRangeKernel = count_piece;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        most_groups = pieces = 0;
+        most_groups = chunks = 0;
         assert_numbers(gpu, kernel, cases[i].groups, cases[i].members,
                        brt_gpu_traits_of(gpu)->launch_flops / cases[i].allowed);
         assert_in_range(most_groups, 1, cases[i].allowed);
-        assert_int_equal(pieces, cases[i].pieces);
+        assert_int_equal(chunks, cases[i].chunks);
     }
     brt_gpu_close(gpu);
 }
 
 static int factor_and_solve(berth_solver *solver, const test_system *system, double *x) {
-    pieces = 0;
+    chunks = 0;
     OK(berth_factor(solver, system->values, &error));
-    const int launches = pieces;
+    const int launches = chunks;
     OK(berth_solve(solver, system->values, x, 1, &error));
     return launches;
 }

@@ -5,7 +5,7 @@
 #define ARGUMENT(type, name) name,
 #define OWN_ARRAYS                                     \
     const work_arrays given = {WORK_ARRAYS(ARGUMENT)}; \
-    const work_arrays on = arrays_of_vector(given, &with, MEMBER, VECTOR)
+    const work_arrays on = arrays_of_vector(given, &with, BATCH_INDEX, VECTOR)
 
 /* Joins the values of `lanes` neighbouring threads in a fixed order, for the first of them. */
 DEVICE double join_lanes(int how, double value, int lanes, LOCAL double *shares) {

@@ -176,28 +176,30 @@ typedef struct {
     int parts;
 } row_numbers;
 
-DEVICE long vector_start(block_layout layout, long member, long column) {
-    return layout.offset + member * layout.batch_stride + column * layout.ld;
+DEVICE long vector_start(block_layout layout, long batch_index, long column) {
+    return layout.offset + batch_index * layout.batch_stride + column * layout.ld;
 }
 
 #define MOVE_TO_VECTOR(name) \
-    on.name = on.name ? on.name + vector_start(with->name, member, column) : on.name
+    on.name = on.name ? on.name + vector_start(with->name, batch_index, column) : on.name
 
-DEVICE work_arrays arrays_of_vector(work_arrays on, work_numbers *with, long member, long column) {
+DEVICE work_arrays arrays_of_vector(work_arrays on, work_numbers *with, long batch_index,
+                                    long column) {
     MOVE_TO_VECTOR(from);
     MOVE_TO_VECTOR(other);
     MOVE_TO_VECTOR(to);
-    with->vector = (int)(member * with->cols + column);
+    with->vector = (int)(batch_index * with->cols + column);
     on.work = on.work ? on.work + with->vector * with->count : on.work;
     return on;
 }
 
-DEVICE row_arrays rows_of_vector(row_arrays on, const row_numbers *with, long member, long column) {
+DEVICE row_arrays rows_of_vector(row_arrays on, const row_numbers *with, long batch_index,
+                                 long column) {
     MOVE_TO_VECTOR(x);
     MOVE_TO_VECTOR(b);
     MOVE_TO_VECTOR(earlier);
     MOVE_TO_VECTOR(y);
-    on.values += member * with->values;
+    on.values += batch_index * with->values;
     return on;
 }
 

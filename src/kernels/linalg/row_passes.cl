@@ -15,7 +15,7 @@ DEVICE row_sums add_segments(GLOBAL const row_sums *partials, int count, int lan
 
 DEVICE brt_measure pass_over_rows(const int pass, const row_arrays *on, const row_numbers *with,
                                   LOCAL double *shares) {
-    const long vector = MEMBER * with->cols + VECTOR;
+    const long vector = BATCH_INDEX * with->cols + VECTOR;
     GLOBAL row_sums *partials = (GLOBAL row_sums *)on->partials + vector * with->partials;
     const double x_norm = with->knows_x ? on->measures[vector].x : 0;
     brt_measure m = {MEASURES(ZERO)};
@@ -63,20 +63,20 @@ DEVICE brt_measure join_threads(brt_measure m, LOCAL brt_measure *shares) {
     return m;
 }
 
-#define ROW_KERNEL(name)                                                                     \
-    KERNEL(THREADS, 4)                                                                       \
-    brt_##name(ROW_ARRAYS(PARAMETER) row_numbers with) {                                     \
-        enum { MEASURES_ROWS = ROWS_##name == ROWS_find_residual };                          \
-        SHARED double shares[THREADS * (MEASURES_ROWS ? sizeof(brt_measure) / 8 : 1)];       \
-        const row_arrays given = {ROW_ARRAYS(ARGUMENT)};                                     \
-        const row_arrays on = rows_of_vector(given, &with, MEMBER, VECTOR);                  \
-        brt_measure m = pass_over_rows(ROWS_##name, &on, &with, shares);                     \
-        if (MEASURES_ROWS) {                                                                 \
-            m = join_threads(m, (LOCAL brt_measure *)shares);                                \
-        }                                                                                    \
-        if (MEASURES_ROWS && !THREAD) {                                                      \
-            parts[(MEMBER * with.cols + VECTOR) * with.parts + with.first_part + GROUP] = m; \
-        }                                                                                    \
+#define ROW_KERNEL(name)                                                                          \
+    KERNEL(THREADS, 4)                                                                            \
+    brt_##name(ROW_ARRAYS(PARAMETER) row_numbers with) {                                          \
+        enum { MEASURES_ROWS = ROWS_##name == ROWS_find_residual };                               \
+        SHARED double shares[THREADS * (MEASURES_ROWS ? sizeof(brt_measure) / 8 : 1)];            \
+        const row_arrays given = {ROW_ARRAYS(ARGUMENT)};                                          \
+        const row_arrays on = rows_of_vector(given, &with, BATCH_INDEX, VECTOR);                  \
+        brt_measure m = pass_over_rows(ROWS_##name, &on, &with, shares);                          \
+        if (MEASURES_ROWS) {                                                                      \
+            m = join_threads(m, (LOCAL brt_measure *)shares);                                     \
+        }                                                                                         \
+        if (MEASURES_ROWS && !THREAD) {                                                           \
+            parts[(BATCH_INDEX * with.cols + VECTOR) * with.parts + with.first_part + GROUP] = m; \
+        }                                                                                         \
     }
 
 ROW_PASSES(ROW_KERNEL)
@@ -84,7 +84,7 @@ ROW_PASSES(ROW_KERNEL)
 KERNEL(THREADS, 1) brt_join_parts(ROW_ARRAYS(PARAMETER) row_numbers with) {
     SHARED brt_measure shares[THREADS];
     const row_arrays on = {ROW_ARRAYS(ARGUMENT)};
-    const long vector = MEMBER * with.cols + VECTOR;
+    const long vector = BATCH_INDEX * with.cols + VECTOR;
     brt_measure m = {MEASURES(ZERO)};
     for (int part = THREAD; part < with.parts; part += THREADS) {
         m = join_measures(m, on.parts[vector * with.parts + part]);

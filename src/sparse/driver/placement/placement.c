@@ -1,7 +1,7 @@
 #include "sparse/driver/placement/placement.h"
 
 #include "base/memory.h"
-#include "sparse/driver/placement/vetting.h"
+#include "sparse/driver/placement/self_test.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -63,12 +63,12 @@ static const void *first_device_array(const berth_matrix *matrix, const berth_op
 static berth_status open_named(const brt_gpu_request *request, brt_place *place,
                                berth_error *error) {
     berth_status status =
-        !request->stream && !request->array ? brt_vet_driver(request->api, error) : BERTH_OK;
+        !request->stream && !request->array ? brt_self_test_driver(request->api, error) : BERTH_OK;
     if (status || (status = brt_gpu_open(request, &place->gpu, error))) {
         return status;
     }
     place->spelling = brt_gpu_traits_of(place->gpu)->spelling;
-    return brt_vet_kernels(place->gpu, error);
+    return brt_self_test_kernels(place->gpu, error);
 }
 
 berth_status brt_place_as_asked(const berth_matrix *matrix, const berth_options *options,

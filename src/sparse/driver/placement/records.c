@@ -88,6 +88,6 @@ void brt_remember_gpu(const char *id, const brt_gpu_record *record) {
     berth_error error;
     if (brt_write_file(path, write_record, &(sealed_record){seal_of(id, record), *record},
                        &error)) {
-        brt_log(BERTH_LOG_DETAIL, "the GPU will be vetted again: %s", error.message);
+        brt_log(BERTH_LOG_DETAIL, "the GPU will be self-tested again: %s", error.message);
     }
 }

@@ -1,33 +1,14 @@
-/* Systems with known answers, to see that a device computes. */
+/* What a GPU must pass before its first use. Each pass is remembered, in the process and on disk.
+ */
 #ifndef BERTH_SPARSE_PLACEMENT_SELF_TEST_H
 #define BERTH_SPARSE_PLACEMENT_SELF_TEST_H
 
 #include "device/gpu.h"
 
-#include <berth/sparse.h>
+/* Fails if the API's libraries crash or hang a probe, as they then would the caller. */
+berth_status brt_self_test_driver(brt_gpu_api api, berth_error *error);
 
-/* A cubic grid with a leaf on each point, as a KKT matrix has. It is strictly diagonally dominant,
- * so it is well conditioned and its inertia is that of its diagonal, which comes first among its
- * values. The matrices of a batch differ by a factor. */
-typedef struct {
-    berth_matrix matrix; /* for brt_matrix_free, after a lack of memory too */
-    int64_t negative;
-} brt_known_system;
-
-bool brt_make_known_system(int32_t side, int batch, brt_known_system *system);
-
-/* Item `at` of the answers, which run on from one vector to the next. */
-double brt_known_answer(int64_t at);
-
-/* Fills the vector of b that starts at `start`. */
-void brt_known_right_hand_side(const brt_known_system *system, int64_t member, int64_t start,
-                               double *b);
-
-/* Here and below, a wrong answer is BERTH_DEVICE_FAILED. */
-berth_status brt_check_known_answer(const char *device, const double *x, int64_t count,
-                                    bool is_single, double *distance, berth_error *error);
-
-/* It works on a handle and a queue of its own. */
-berth_status brt_self_test(const brt_gpu *gpu, berth_error *error);
+/* Fails unless the solver's kernels give a known answer on the GPU. */
+berth_status brt_self_test_kernels(const brt_gpu *gpu, berth_error *error);
 
 #endif

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "sparse/driver/placement/records.h"
-#include "sparse/driver/placement/vetting.h"
+#include "sparse/driver/placement/self_test.h"
 #include "sparse/factor/gpu/measure.h"
 
 #include <berth/devices.h>
@@ -29,7 +29,7 @@ static berth_status test_and_measure(brt_gpu_record *record, berth_error *error)
     if (status) {
         return status;
     }
-    status = brt_vet_kernels(gpu, error);
+    status = brt_self_test_kernels(gpu, error);
     if (!status) {
         status = brt_gpu_measure(gpu, &record->flops_per_ms, &record->bytes_per_ms, error);
     }
@@ -38,7 +38,7 @@ static berth_status test_and_measure(brt_gpu_record *record, berth_error *error)
 }
 
 /* HIP compiles each program when it is first needed, so it can still fail after its test. */
-static void vet_second_way(const berth_view *opencl, brt_gpu_record *record) {
+static void test_second_way(const berth_view *opencl, brt_gpu_record *record) {
     brt_gpu_record second = {.api = BRT_OPENCL, .index = opencl->index};
     record->opencl_index = opencl->index;
     record->has_second_way = record->api == BRT_HIP && opencl->status == BERTH_USABLE &&
@@ -47,7 +47,7 @@ static void vet_second_way(const berth_view *opencl, brt_gpu_record *record) {
 
 /* Only an API that a probe has survived is loaded into this process. Says whether the record will
  * still be true next time. */
-static bool vet(const berth_device *probed, brt_gpu_record *record) {
+static bool test_through_best_api(const berth_device *probed, brt_gpu_record *record) {
     static const berth_api views[] = {
         [BRT_CUDA] = BERTH_CUDA, [BRT_HIP] = BERTH_HIP, [BRT_OPENCL] = BERTH_OPENCL};
     bool is_usable = probed->status == BERTH_USABLE;
@@ -62,7 +62,7 @@ static bool vet(const berth_device *probed, brt_gpu_record *record) {
         berth_error error;
         *record = (brt_gpu_record){.api = api, .index = view->index};
         if (!test_and_measure(record, &error)) {
-            vet_second_way(&probed->apis[BERTH_OPENCL], record);
+            test_second_way(&probed->apis[BERTH_OPENCL], record);
             return lasts;
         }
         set_obstacle(record, error.message);
@@ -92,7 +92,7 @@ static void find_record(const berth_device *device, berth_machine **probed,
     for (int i = 0; i < berth_device_count(*probed); i++) {
         berth_device twin = {.size = sizeof twin};
         if (!berth_read_device(*probed, i, &twin, NULL) && strcmp(twin.id, device->id) == 0 &&
-            vet(&twin, record)) {
+            test_through_best_api(&twin, record)) {
             brt_remember_gpu(device->id, record);
         }
     }

@@ -1,4 +1,4 @@
-/* The GPUs that the solver may choose, each vetted and measured. */
+/* The GPUs that the solver may choose, each self-tested and measured. */
 #ifndef BERTH_SPARSE_PLACEMENT_SURVEY_H
 #define BERTH_SPARSE_PLACEMENT_SURVEY_H
 

@@ -18,21 +18,21 @@ typedef struct {
     atomic_bool is_adding;
 } factorisation;
 
-static void add_tally(factorisation *f, brt_pivot_stats *total, const brt_pivot_stats *tally) {
-    if (!tally->negative && !tally->perturbed && !tally->regularised &&
-        tally->first_not_finite < 0 && tally->first_wrong_sign < 0 && tally->first_small < 0) {
+static void add_stats(factorisation *f, brt_pivot_stats *total, const brt_pivot_stats *stats) {
+    if (!stats->negative && !stats->perturbed && !stats->regularised &&
+        stats->first_not_finite < 0 && stats->first_wrong_sign < 0 && stats->first_small < 0) {
         return;
     }
     while (atomic_exchange(&f->is_adding, true)) {
         brt_spin_hint();
     }
-    total->negative += tally->negative;
-    total->perturbed += tally->perturbed;
-    total->regularised += tally->regularised;
-    total->first_perturbed = earlier(total->first_perturbed, tally->first_perturbed);
-    total->first_not_finite = earlier(total->first_not_finite, tally->first_not_finite);
-    total->first_wrong_sign = earlier(total->first_wrong_sign, tally->first_wrong_sign);
-    total->first_small = earlier(total->first_small, tally->first_small);
+    total->negative += stats->negative;
+    total->perturbed += stats->perturbed;
+    total->regularised += stats->regularised;
+    total->first_perturbed = earlier(total->first_perturbed, stats->first_perturbed);
+    total->first_not_finite = earlier(total->first_not_finite, stats->first_not_finite);
+    total->first_wrong_sign = earlier(total->first_wrong_sign, stats->first_wrong_sign);
+    total->first_small = earlier(total->first_small, stats->first_small);
     f->is_adding = false;
 }
 
@@ -55,7 +55,7 @@ static void run_task(factorisation *f, int64_t ticket, int thread) {
                           .rule = &cpu->rule,
                           .member = cpu->members[ticket % cpu->batch],
                           .scratch = cpu->scratches[(int64_t)thread * cpu->sides],
-                          .tally = brt_no_pivots};
+                          .stats = brt_no_pivots};
     brt_factor_job partner;
     if (cpu->sides == 2) {
         partner = job;
@@ -65,7 +65,7 @@ static void run_task(factorisation *f, int64_t ticket, int thread) {
     }
     cpu->kernels.factor(&job, task);
     brt_announce(&job.member.signals[task], BRT_TASK_DONE);
-    add_tally(f, &f->stats[ticket % cpu->batch], &job.tally);
+    add_stats(f, &f->stats[ticket % cpu->batch], &job.stats);
 }
 
 /* A cancellation withdraws the remaining tickets. Running tasks need only earlier ones. */

@@ -33,7 +33,7 @@ typedef struct brt_factor_job {
     const brt_pivot_rule *rule;
     brt_cpu_member member;
     brt_cpu_scratch scratch;
-    brt_pivot_stats tally;          /* it names columns, not unknowns */
+    brt_pivot_stats stats;          /* it names columns, not unknowns */
     struct brt_factor_job *partner; /* for LU, the same for Uᵀ */
 } brt_factor_job;
 

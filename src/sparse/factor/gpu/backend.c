@@ -4,22 +4,22 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 
-enum { MOST_MEMBERS = 65535, MOST_SUMMARY_GROUPS = 256 };
+enum { MOST_BATCH = 65535, MOST_SUMMARY_GROUPS = 256 };
 
-static int resident_pieces(const brt_gpu_state *self) {
-    return (int)self->plan.pieces.count - 1 - self->host_pieces;
+static int resident_partitions(const brt_gpu_state *self) {
+    return (int)self->plan.partitions.count - 1 - self->host_partitions;
 }
 
 static void release_device(brt_gpu_state *self) {
     brt_gpu *gpu = self->spec.gpu;
     brt_sequence_free(gpu, &self->factoring);
     for (int transposed = 0; transposed < 2; transposed++) {
-        brt_sequence_free(gpu, &self->narrow.sweeps[transposed]);
-        brt_sequence_free(gpu, &self->wide.sweeps[transposed]);
+        brt_sequence_free(gpu, &self->narrow.sequences[transposed]);
+        brt_sequence_free(gpu, &self->wide.sequences[transposed]);
     }
     brt_gpu_release_group(gpu, self->arrays, ARRAY_COUNT);
     if (self->resident) {
-        brt_gpu_release_group(gpu, self->resident, resident_pieces(self));
+        brt_gpu_release_group(gpu, self->resident, resident_partitions(self));
     }
     if (self->host) {
         brt_gpu_release_host(gpu, self->host);
@@ -40,16 +40,16 @@ static void destroy(void *state) {
 
 static berth_status plan(const brt_factor_spec *spec, const brt_elimination *elimination,
                          void **state, brt_needs *needs, berth_error *error) {
-    if (spec->batch > MOST_MEMBERS) {
-        return brt_fail(error, BERTH_UNSUPPORTED, "a GPU's batch holds at most %d members, not %d",
-                        MOST_MEMBERS, spec->batch);
+    if (spec->batch > MOST_BATCH) {
+        return brt_fail(error, BERTH_UNSUPPORTED, "a GPU's batch holds at most %d matrices, not %d",
+                        MOST_BATCH, spec->batch);
     }
     brt_gpu_state *self = BRT_NEW_ZEROED(brt_gpu_state, 1);
     if (!self) {
         return brt_no_memory(error, "the GPU's plan");
     }
     self->spec = *spec;
-    self->members = spec->is_lu ? 2 : spec->batch;
+    self->batch_count = spec->is_lu ? 2 : spec->batch;
     self->real_bytes = spec->precision == BERTH_SINGLE ? sizeof(float) : sizeof(double);
     self->number_bytes = brt_gpu_traits_of(spec->gpu)->has_fp64 ? sizeof(double) : sizeof(float);
     self->summary_groups = (int)brt_min(brt_divide_up(brt_groups_for(elimination->n), 4),
@@ -88,9 +88,9 @@ static berth_status load_kernels(brt_gpu_state *self, berth_error *error) {
     return status;
 }
 
-static berth_status reserve_pieces(brt_gpu_state *self, berth_error *error) {
+static berth_status reserve_partitions(brt_gpu_state *self, berth_error *error) {
     brt_gpu *gpu = self->spec.gpu;
-    const int count = resident_pieces(self);
+    const int count = resident_partitions(self);
     berth_status status =
         self->host_bytes ? brt_gpu_allocate_host(gpu, self->host_bytes, (void **)&self->host, error)
                          : BERTH_OK;
@@ -100,20 +100,20 @@ static berth_status reserve_pieces(brt_gpu_state *self, berth_error *error) {
     int64_t *bytes = BRT_NEW(int64_t, count);
     self->resident = BRT_NEW_ZEROED(void *, count);
     for (int i = 0; bytes && i < count; i++) {
-        bytes[i] = brt_piece_bytes(self, self->host_pieces + 1 + i);
+        bytes[i] = brt_partition_bytes(self, self->host_partitions + 1 + i);
     }
     status = bytes && self->resident
                  ? brt_gpu_allocate_group(gpu, bytes, count, self->resident, error)
-                 : brt_no_memory(error, "the factor's pieces");
+                 : brt_no_memory(error, "the factor's partitions");
     brt_free(bytes);
     return status;
 }
 
 static berth_status record(brt_gpu_state *self, berth_error *error) {
     berth_status status = brt_gpu_record_factoring(self, error);
-    status = status ? status : brt_gpu_record_sweeps(self, &self->narrow, error);
+    status = status ? status : brt_gpu_record_solves(self, &self->narrow, error);
     return status || self->spec.columns == 1 ? status
-                                             : brt_gpu_record_sweeps(self, &self->wide, error);
+                                             : brt_gpu_record_solves(self, &self->wide, error);
 }
 
 static berth_status reserve(void *state, const double *values, const double *row_norms,
@@ -131,7 +131,7 @@ static berth_status reserve(void *state, const double *values, const double *row
                                 self->bytes[table], error);
     }
     if (!status) {
-        status = brt_is_cut(self) ? reserve_pieces(self, error) : record(self, error);
+        status = brt_is_cut(self) ? reserve_partitions(self, error) : record(self, error);
     }
     if (status) {
         release_device(self);
@@ -146,11 +146,11 @@ brt_launch brt_sum_launch(const brt_gpu_state *self, const brt_solve_kernels *ke
     void *const *all = self->arrays;
     step.partials = (int)self->plan.partials;
     step.first = (int)stage->first;
-    step.scaled = self->plan.scalar_entries;
+    step.scaled = self->plan.simplicial_entries;
     step.finishing = stage->work == WORK_FINISH_SUMS;
     return BRT_LAUNCH(kernels->sum_products, stage->count * kernels->slices, THREADS, step,
                       arrays.result, arrays.base, arrays.left, arrays.right, all[ARRAY_PARTIALS],
-                      all[stage->from + SUM_GROUPS], all[brt_sum_table(stage->from, SUM_STARTS)],
+                      all[stage->from + SUM_GROUPS], all[brt_sum_table(stage->from, SUM_ROWPTR)],
                       all[stage->from + SUM_TARGETS], all[stage->from + SUM_TERMS]);
 }
 

@@ -8,12 +8,12 @@
 
 #include <stdlib.h>
 
-enum { SCALAR_ROWS = 24, NOT_SCALAR = SCALAR_LEVELS + 1 };
+enum { SIMPLICIAL_ROWS = 24, NOT_SIMPLICIAL = SIMPLICIAL_LEVELS + 1 };
 
-/* The budgets keep every index of the scalar sums within 32 bits. */
-_Static_assert(SCALAR_ROWS < 1 << NEARBY_BITS, "a product's term spans one scalar column");
-static const int64_t MOST_SCALAR_ENTRIES =
-    (UINT32_MAX >> NEARBY_BITS) - SCALAR_LEVELS * (SCALAR_ROWS + 1);
+/* The budgets keep every index of the simplicial sums within 32 bits. */
+_Static_assert(SIMPLICIAL_ROWS < 1 << NEARBY_BITS, "a product's term spans one simplicial column");
+static const int64_t MOST_SIMPLICIAL_ENTRIES =
+    (UINT32_MAX >> NEARBY_BITS) - SIMPLICIAL_LEVELS * (SIMPLICIAL_ROWS + 1);
 static const int64_t MOST_PRODUCTS = INT32_MAX / 4;
 
 static int64_t products_of(int64_t pivots, int64_t below) {
@@ -21,13 +21,13 @@ static int64_t products_of(int64_t pivots, int64_t below) {
 }
 
 /* Costs are in stored zeros, which every solve reads twice. A merge saves the child's task, slots
- * and update matrix, and a share of one level's latency. */
+ * and contribution block, and a share of one level's latency. */
 #define TASK_COST 100.0
 #define SLOT_COST 2.0
 #define UPDATE_COST 0.025
 #define LEVEL_COST 1e5
 #define FLOP_COST 2.5e-4
-#define SCALAR_PRODUCT_COST 0.25
+#define SIMPLICIAL_PRODUCT_COST 0.25
 
 static bool should_merge(const brt_block *child, const brt_block *parent, const void *context) {
     const double n = *(const int32_t *)context;
@@ -35,8 +35,9 @@ static bool should_merge(const brt_block *child, const brt_block *parent, const 
     const double size = (double)child->pivots + parent->pivots + parent->below;
     const double child_size = child->pivots + below;
     const double zeros = child->pivots * (size - child_size);
-    if (child->height + child->pivots <= SCALAR_LEVELS + 1 && child_size <= SCALAR_ROWS + 1) {
-        return zeros <= SCALAR_PRODUCT_COST * child->pivots * below * (below + 1);
+    if (child->height + child->pivots <= SIMPLICIAL_LEVELS + 1 &&
+        child_size <= SIMPLICIAL_ROWS + 1) {
+        return zeros <= SIMPLICIAL_PRODUCT_COST * child->pivots * below * (below + 1);
     }
     const double flops = child->pivots * (size * size - child_size * child_size);
     const double level = child->height + 1 >= parent->height ? (double)child->columns / n : 0;
@@ -52,7 +53,7 @@ typedef struct {
 typedef struct {
     brt_gpu_plan *plan;
     brt_supernodes nodes;
-    int8_t *depths;      /* scalar levels up to each supernode's last column, or NOT_SCALAR */
+    int8_t *depths; /* simplicial levels up to each supernode's last column, or NOT_SIMPLICIAL */
     int32_t *renumbered; /* by the supernodes' column */
     const queued_front *queue;
 } numbering;
@@ -65,17 +66,17 @@ static int32_t below_of(const brt_supernodes *nodes, int32_t s) {
     return (int32_t)(nodes->row_starts[s + 1] - nodes->row_starts[s]);
 }
 
-static void find_scalars(numbering *self) {
+static void find_simplicial(numbering *self) {
     const brt_supernodes *nodes = &self->nodes;
-    int32_t *levels = self->plan->scalar_levels;
+    int32_t *levels = self->plan->simplicial_levels;
     int64_t products = 0;
     int64_t entries = 0;
     for (int32_t s = 0; s < nodes->count; s++) {
         int32_t pivots = pivots_of(nodes, s);
         int64_t depth = (int64_t)self->depths[s] + pivots;
-        if (depth > SCALAR_LEVELS || pivots + below_of(nodes, s) > SCALAR_ROWS + 1 ||
-            products > MOST_PRODUCTS || entries > MOST_SCALAR_ENTRIES) {
-            depth = NOT_SCALAR;
+        if (depth > SIMPLICIAL_LEVELS || pivots + below_of(nodes, s) > SIMPLICIAL_ROWS + 1 ||
+            products > MOST_PRODUCTS || entries > MOST_SIMPLICIAL_ENTRIES) {
+            depth = NOT_SIMPLICIAL;
         } else {
             products += products_of(pivots, below_of(nodes, s));
             entries += brt_packed_entries(pivots + below_of(nodes, s), pivots);
@@ -88,10 +89,10 @@ static void find_scalars(numbering *self) {
             self->depths[nodes->parent[s]] = (int8_t)depth;
         }
     }
-    for (int level = 0; level < SCALAR_LEVELS; level++) {
+    for (int level = 0; level < SIMPLICIAL_LEVELS; level++) {
         levels[level + 1] += levels[level];
     }
-    self->plan->scalars = levels[SCALAR_LEVELS];
+    self->plan->simplicial = levels[SIMPLICIAL_LEVELS];
 }
 
 static int threads_for(const numbering *self, int64_t items) {
@@ -109,27 +110,27 @@ static void write_order(void *context, int64_t first, int64_t end, int thread) {
 }
 
 /* A column's ancestors keep their order, so every list of rows stays ascending. */
-static void renumber(numbering *self, int32_t *scalar_starts) {
+static void renumber(numbering *self, int32_t *simplicial_colptr) {
     const brt_supernodes *nodes = &self->nodes;
-    int32_t next[SCALAR_LEVELS + 1];
-    for (int level = 0; level <= SCALAR_LEVELS; level++) {
-        next[level] = self->plan->scalar_levels[level];
+    int32_t next[SIMPLICIAL_LEVELS + 1];
+    for (int level = 0; level <= SIMPLICIAL_LEVELS; level++) {
+        next[level] = self->plan->simplicial_levels[level];
     }
     for (int32_t s = 0; s < nodes->count; s++) {
         for (int32_t old = nodes->first[s]; old < nodes->first[s + 1]; old++) {
             int32_t left = nodes->first[s + 1] - old;
-            bool is_scalar = self->depths[s] != NOT_SCALAR;
-            int32_t column = next[is_scalar ? self->depths[s] - left : SCALAR_LEVELS]++;
+            bool is_simplicial = self->depths[s] != NOT_SIMPLICIAL;
+            int32_t column = next[is_simplicial ? self->depths[s] - left : SIMPLICIAL_LEVELS]++;
             self->renumbered[old] = column;
-            if (is_scalar) {
-                scalar_starts[column + 1] = left + below_of(nodes, s);
+            if (is_simplicial) {
+                simplicial_colptr[column + 1] = left + below_of(nodes, s);
             }
         }
     }
     brt_parallel_for(threads_for(self, nodes->n), nodes->n, BRT_EVEN_RANGES, write_order, self);
-    scalar_starts[0] = 0;
-    for (int32_t column = 0; column < self->plan->scalars; column++) {
-        scalar_starts[column + 1] += scalar_starts[column];
+    simplicial_colptr[0] = 0;
+    for (int32_t column = 0; column < self->plan->simplicial; column++) {
+        simplicial_colptr[column + 1] += simplicial_colptr[column];
     }
 }
 
@@ -139,16 +140,16 @@ static void copy_rows_below(const numbering *self, int32_t s, int32_t *to) {
     }
 }
 
-static void write_scalar_rows(void *context, int64_t first, int64_t end, int thread) {
+static void write_simplicial_rows(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
     const numbering *self = context;
     const brt_supernodes *nodes = &self->nodes;
-    const int32_t *starts = brt_table_items(self->plan, TABLE_SCALAR_STARTS);
-    int32_t *rows = self->plan->scalar_rows.items;
+    const int32_t *colptr = brt_table_items(self->plan, TABLE_SIMPLICIAL_COLPTR);
+    int32_t *rows = self->plan->simplicial_rows.items;
     for (int32_t s = (int32_t)first; s < end; s++) {
-        int32_t stop = self->depths[s] == NOT_SCALAR ? 0 : nodes->first[s + 1];
+        int32_t stop = self->depths[s] == NOT_SIMPLICIAL ? 0 : nodes->first[s + 1];
         for (int32_t old = nodes->first[s]; old < stop; old++) {
-            int32_t *to = rows + starts[self->renumbered[old]];
+            int32_t *to = rows + colptr[self->renumbered[old]];
             for (int32_t later = old; later < stop; later++) {
                 *to++ = self->renumbered[later];
             }
@@ -157,12 +158,12 @@ static void write_scalar_rows(void *context, int64_t first, int64_t end, int thr
     }
 }
 
-static bool list_scalar_rows(numbering *self, const int32_t *starts) {
-    if (!BRT_EXTEND(&self->plan->scalar_rows, int32_t, starts[self->plan->scalars])) {
+static bool list_simplicial_rows(numbering *self, const int32_t *colptr) {
+    if (!BRT_EXTEND(&self->plan->simplicial_rows, int32_t, colptr[self->plan->simplicial])) {
         return false;
     }
     brt_parallel_for(threads_for(self, self->nodes.n), self->nodes.count, BRT_EVEN_RANGES,
-                     write_scalar_rows, self);
+                     write_simplicial_rows, self);
     return true;
 }
 
@@ -245,7 +246,7 @@ static berth_status list_fronts(numbering *self, berth_error *error) {
         first_child[s] = -1;
     }
     for (int32_t s = 0; first_child && sibling && s < nodes->count; s++) {
-        if (self->depths[s] == NOT_SCALAR) {
+        if (self->depths[s] == NOT_SIMPLICIAL) {
             int32_t parent = nodes->parent[s] < 0 ? nodes->count : nodes->parent[s];
             sibling[s] = first_child[parent];
             first_child[parent] = s;
@@ -281,16 +282,17 @@ berth_status brt_plan_columns(brt_gpu_plan *plan, const brt_elimination *elimina
     plan->order = BRT_NEW(int32_t, plan->n);
     plan->front_of = BRT_NEW(int32_t, plan->n);
     int32_t *column_of = BRT_EXTEND(&plan->tables[TABLE_COLUMN_OF], int32_t, plan->n);
-    int32_t *starts = NULL;
+    int32_t *colptr = NULL;
     if (self.depths && self.renumbered && plan->order && plan->front_of && column_of) {
-        find_scalars(&self);
-        starts = BRT_EXTEND(&plan->tables[TABLE_SCALAR_STARTS], int32_t, plan->scalars + 1);
+        find_simplicial(&self);
+        colptr = BRT_EXTEND(&plan->tables[TABLE_SIMPLICIAL_COLPTR], int32_t, plan->simplicial + 1);
     }
-    if (starts) {
-        renumber(&self, starts);
+    if (colptr) {
+        renumber(&self, colptr);
     }
-    status = starts && list_scalar_rows(&self, starts) ? list_fronts(&self, error)
-                                                       : brt_no_memory(error, "the GPU's columns");
+    status = colptr && list_simplicial_rows(&self, colptr)
+                 ? list_fronts(&self, error)
+                 : brt_no_memory(error, "the GPU's columns");
     brt_free(self.depths);
     brt_free(self.renumbered);
     brt_supernodes_free(&self.nodes);

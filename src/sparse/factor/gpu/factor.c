@@ -1,4 +1,4 @@
-/* A factorisation: one recorded sequence, and the pivots' tally. */
+/* A factorisation: one recorded sequence, and the pivot statistics. */
 #include "sparse/factor/gpu/state.h"
 
 #include "base/numbers.h"
@@ -21,12 +21,12 @@ static values_step values_numbers(const brt_gpu_state *self) {
                          .shift = for_device(self, self->spec.rule.shift),
                          .n = pattern->n,
                          .entries = pattern->entries,
-                         .places = brt_places_kind(&self->plan)};
+                         .value_index = brt_index_kind(&self->plan)};
 }
 
 static brt_launch values_launch(const brt_gpu_state *self, const brt_stage *stage) {
     const brt_factor_kernels *kernels = &self->factor_kernels;
-    const brt_panels own = brt_find_panels(self, stage->piece);
+    const brt_panels own = brt_find_panels(self, stage->partition);
     void *const *all = self->arrays;
     values_step step = values_numbers(self);
     step.factor = own.held;
@@ -37,31 +37,32 @@ static brt_launch values_launch(const brt_gpu_state *self, const brt_stage *stag
                           step, own.array);
     case WORK_PLACE_VALUES:
         return BRT_LAUNCH(kernels->place_values, brt_groups_for(step.entries), THREADS, step,
-                          self->values, all[TABLE_PLACES], own.array);
+                          self->values, all[TABLE_VALUE_INDEX], own.array);
     case WORK_REGULARISE:
         return BRT_LAUNCH(kernels->regularise, step.shift != 0 ? brt_groups_for(step.n) : 0,
-                          THREADS, step, all[TABLE_DIAGONALS], all[TABLE_PLACES],
+                          THREADS, step, all[TABLE_DIAGONALS], all[TABLE_VALUE_INDEX],
                           all[TABLE_COLUMN_OF], all[TABLE_SIGNS], own.array);
     case WORK_PLACE_NORMS:
         return BRT_LAUNCH(kernels->place_norms, brt_groups_for(step.n), THREADS, step,
                           self->row_norms, all[TABLE_COLUMN_OF], all[ARRAY_SCALES]);
     default:
-        return BRT_LAUNCH(kernels->tally, self->summary_groups, THREADS, step, all[ARRAY_PIVOTS],
-                          all[ARRAY_OUTCOMES], all[ARRAY_SUMMARY]);
+        return BRT_LAUNCH(kernels->count_pivots, self->summary_groups, THREADS, step,
+                          all[ARRAY_PIVOTS], all[ARRAY_OUTCOMES], all[ARRAY_SUMMARY]);
     }
 }
 
 static brt_launch sums_launch(const brt_gpu_state *self, const brt_stage *stage) {
-    const brt_panels own = brt_find_panels(self, stage->piece);
-    const brt_panels scalars = brt_find_panels(self, 0);
-    return brt_sum_launch(self, &self->narrow.kernels, stage,
-                          (brt_sum_arrays){own.array, own.array, scalars.array, scalars.array},
-                          (sum_step){.result = own.held,
-                                     .left = scalars.held,
-                                     .right = scalars.held.entries,
-                                     .targets = brt_places_kind(&self->plan),
-                                     .terms = TERMS_NEARBY,
-                                     .partner = self->spec.is_lu});
+    const brt_panels own = brt_find_panels(self, stage->partition);
+    const brt_panels simplicial = brt_find_panels(self, 0);
+    return brt_sum_launch(
+        self, &self->narrow.kernels, stage,
+        (brt_sum_arrays){own.array, own.array, simplicial.array, simplicial.array},
+        (sum_step){.result = own.held,
+                   .left = simplicial.held,
+                   .right = simplicial.held.entries,
+                   .targets = brt_index_kind(&self->plan),
+                   .terms = TERMS_NEARBY,
+                   .partner = self->spec.is_lu});
 }
 
 #define SMALL_ROWS(rows) rows,
@@ -76,17 +77,18 @@ static brt_launch elimination_launch(const brt_gpu_state *self, const brt_stage 
     const brt_factor_kernels *kernels = &self->factor_kernels;
     const brt_gpu_plan *plan = &self->plan;
     void *const *all = self->arrays;
-    const brt_panels own = brt_find_panels(self, stage->piece);
-    const brt_panels pool = {all[ARRAY_POOL],
-                             stage->pool.entries ? stage->pool : (window){0, plan->pool_entries}};
-    brt_panels source = brt_find_panels(self, stage->piece - stage->earlier);
-    if (stage->work == WORK_ADD_EXTRAS) {
-        const bool is_cut = ((brt_piece *)plan->pieces.items)[stage->piece].strips.end;
-        source = is_cut ? (brt_panels){all[ARRAY_SOURCE], stage->handed} : pool;
+    const brt_panels own = brt_find_panels(self, stage->partition);
+    const brt_panels workspace = {all[ARRAY_WORKSPACE], stage->workspace.entries
+                                                            ? stage->workspace
+                                                            : (window){0, plan->workspace_entries}};
+    brt_panels source = brt_find_panels(self, stage->partition - stage->earlier);
+    if (stage->work == WORK_EXTEND_ADD) {
+        const bool is_cut = ((brt_partition *)plan->partitions.items)[stage->partition].strips.end;
+        source = is_cut ? (brt_panels){all[ARRAY_SOURCE], stage->handed} : workspace;
     }
     const factor_step step = {.factor = own.held,
                               .source = source.held,
-                              .pool = pool.held,
+                              .workspace = workspace.held,
                               .threshold = for_device(self, self->spec.rule.threshold),
                               .replacement = for_device(self, self->spec.rule.replacement),
                               .n = plan->n,
@@ -94,34 +96,35 @@ static brt_launch elimination_launch(const brt_gpu_state *self, const brt_stage 
                               .count = (int)stage->count,
                               .from = stage->from,
                               .to = stage->to,
-                              .scaled = plan->scalar_entries,
+                              .scaled = plan->simplicial_entries,
                               .partner = self->spec.is_lu};
     const int64_t count = stage->count;
     switch (stage->work) {
-    case WORK_FINISH_SCALARS:
-        return BRT_LAUNCH(kernels->finish_scalars, brt_groups_for(count), THREADS, step, own.array,
-                          all[TABLE_SCALAR_STARTS], all[ARRAY_SCALES], all[TABLE_SIGNS],
-                          all[ARRAY_PIVOTS], all[ARRAY_OUTCOMES]);
-    case WORK_ADD_EXTRAS:
-        return BRT_LAUNCH(kernels->add_extras, count, COLUMN_THREADS, step, own.array, pool.array,
-                          source.array, all[TABLE_FRONTS], all[TABLE_MAPS], all[TABLE_EXTRA_STARTS],
-                          all[TABLE_EXTRAS], all[TABLE_COLUMN_TASKS]);
+    case WORK_FINISH_SIMPLICIAL:
+        return BRT_LAUNCH(kernels->finish_simplicial, brt_groups_for(count), THREADS, step,
+                          own.array, all[TABLE_SIMPLICIAL_COLPTR], all[ARRAY_SCALES],
+                          all[TABLE_SIGNS], all[ARRAY_PIVOTS], all[ARRAY_OUTCOMES]);
+    case WORK_EXTEND_ADD:
+        return BRT_LAUNCH(kernels->extend_add, count, COLUMN_THREADS, step, own.array,
+                          workspace.array, source.array, all[TABLE_FRONTS],
+                          all[TABLE_EXTEND_INDICES], all[TABLE_SCATTER_ROWPTR], all[TABLE_SCATTERS],
+                          all[TABLE_COLUMN_TASKS]);
     case WORK_UPDATE_TILES:
-        return BRT_LAUNCH(kernels->update_tiles, count, tile_threads, step, own.array, pool.array,
-                          source.array, all[TABLE_FRONTS], all[TABLE_MAPS], all[TABLE_TILE_TASKS],
-                          all[ARRAY_PIVOTS]);
+        return BRT_LAUNCH(kernels->update_tiles, count, tile_threads, step, own.array,
+                          workspace.array, source.array, all[TABLE_FRONTS],
+                          all[TABLE_EXTEND_INDICES], all[TABLE_TILE_TASKS], all[ARRAY_PIVOTS]);
     case WORK_FACTOR_DIAGONAL:
-        return BRT_LAUNCH(kernels->sweeps.diagonal, count, THREADS, step, own.array,
+        return BRT_LAUNCH(kernels->gauss_jordan.diagonal, count, THREADS, step, own.array,
                           all[TABLE_FRONTS], all[TABLE_TILE_TASKS], all[ARRAY_SCALES],
                           all[TABLE_SIGNS], all[ARRAY_PIVOTS], all[ARRAY_OUTCOMES]);
     case WORK_SCALE_TILES:
         return BRT_LAUNCH(kernels->scale_tiles, count, tile_threads, step, own.array,
                           all[TABLE_FRONTS], all[TABLE_TILE_TASKS], all[ARRAY_PIVOTS]);
     default:
-        return BRT_LAUNCH(kernels->sweeps.small[stage->work], count, side * side, step, own.array,
-                          pool.array, all[TABLE_FRONTS], all[TABLE_MAPS], all[TABLE_FRONT_LIST],
-                          all[ARRAY_SCALES], all[TABLE_SIGNS], all[ARRAY_PIVOTS],
-                          all[ARRAY_OUTCOMES]);
+        return BRT_LAUNCH(kernels->gauss_jordan.small[stage->work], count, side * side, step,
+                          own.array, workspace.array, all[TABLE_FRONTS], all[TABLE_EXTEND_INDICES],
+                          all[TABLE_FRONT_LIST], all[ARRAY_SCALES], all[TABLE_SIGNS],
+                          all[ARRAY_PIVOTS], all[ARRAY_OUTCOMES]);
     }
 }
 
@@ -143,13 +146,13 @@ static int64_t group_flops(const brt_stage *stage) {
 brt_launch brt_factor_launch(const brt_gpu_state *self, const brt_stage *stage) {
     const brt_work work = stage->work;
     const bool moves_values =
-        (work >= WORK_CLEAR && work <= WORK_PLACE_NORMS) || work == WORK_TALLY;
-    const bool serves_both_members = work < WORK_CLEAR || work == WORK_FACTOR_DIAGONAL ||
-                                     work == WORK_PLACE_NORMS || work == WORK_TALLY;
+        (work >= WORK_CLEAR && work <= WORK_PLACE_NORMS) || work == WORK_COUNT_PIVOTS;
+    const bool serves_l_and_u = work < WORK_CLEAR || work == WORK_FACTOR_DIAGONAL ||
+                                work == WORK_PLACE_NORMS || work == WORK_COUNT_PIVOTS;
     brt_launch launch = moves_values        ? values_launch(self, stage)
                         : work >= WORK_SUMS ? sums_launch(self, stage)
                                             : elimination_launch(self, stage);
-    launch.groups[1] = serves_both_members ? self->spec.batch : self->members;
+    launch.groups[1] = serves_l_and_u ? self->spec.batch : self->batch_count;
     launch.group_flops = group_flops(stage);
     launch.origin_at = offsetof(factor_step, first);
     launch.phase = stage->phase;
@@ -170,11 +173,12 @@ static int32_t unknown_of(const brt_gpu_plan *plan, int column) {
     return column < plan->n ? plan->order[column] : -1;
 }
 
-static brt_pivot_stats join_member(const brt_gpu_state *self, int64_t member) {
-    const tally *tallies = (tally *)self->summary + member * self->summary_groups;
-    tally total = tallies[0];
+static brt_pivot_stats stats_of_matrix(const brt_gpu_state *self, int64_t batch_index) {
+    const pivot_stats *group_stats =
+        (pivot_stats *)self->summary + batch_index * self->summary_groups;
+    pivot_stats total = group_stats[0];
     for (int i = 1; i < self->summary_groups; i++) {
-        total = join_tallies(total, tallies[i]);
+        total = join_pivot_stats(total, group_stats[i]);
     }
     return (brt_pivot_stats){.positive = total.counts[0],
                              .negative = total.counts[1],
@@ -198,8 +202,8 @@ berth_status brt_gpu_factor(void *state, brt_pivot_stats *stats, berth_error *er
         status = brt_gpu_download(gpu, self->arrays[ARRAY_SUMMARY], 0, self->summary,
                                   self->bytes[ARRAY_SUMMARY], error);
     }
-    for (int member = 0; member < self->spec.batch && !status; member++) {
-        stats[member] = join_member(self, member);
+    for (int batch_index = 0; batch_index < self->spec.batch && !status; batch_index++) {
+        stats[batch_index] = stats_of_matrix(self, batch_index);
     }
     return status;
 }

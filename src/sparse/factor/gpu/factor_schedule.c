@@ -1,8 +1,8 @@
-/* The factorisation's launches: for each piece, a phase for each level from the deepest up.
+/* The factorisation's launches: for each partition, a phase for each level from the deepest up.
  *
  * A level's tiled fronts advance together, a strip at a time. A strip looks left as far as the
- * start of its block, and a finished block updates all the later strips at once. The update
- * matrix is computed last, in one pass over the whole panel. */
+ * start of its block, and a finished block updates all the later strips at once. The contribution
+ * block is computed last, in one pass over the whole panel. */
 #include "sparse/factor/gpu/factor_schedule.h"
 
 enum {
@@ -22,8 +22,8 @@ static int small_class(const front *f) {
 
 void brt_push_stage(brt_factor_schedule *self, brt_stage stage) {
     stage.phase = self->phase;
-    stage.piece = self->piece;
-    stage.pool = self->pool;
+    stage.partition = self->partition;
+    stage.workspace = self->workspace;
     brt_list_add(&self->plan->factor_stages, &stage, sizeof stage);
 }
 
@@ -54,12 +54,12 @@ static void schedule_small(brt_factor_schedule *self, int first, int end) {
     }
 }
 
-static void schedule_extras(brt_factor_schedule *self, int first, int end) {
+static void schedule_extend_add(brt_factor_schedule *self, int first, int end) {
     brt_list *tasks = &self->plan->tables[TABLE_COLUMN_TASKS];
-    brt_stage stage = {.work = WORK_ADD_EXTRAS, .first = tasks->count};
+    brt_stage stage = {.work = WORK_EXTEND_ADD, .first = tasks->count};
     for (int i = first; i < end; i++) {
         const front *f = &self->fronts[i];
-        for (int column = 0; f->extras >= 0 && column < f->pivots + f->below; column++) {
+        for (int column = 0; f->scatters >= 0 && column < f->pivots + f->below; column++) {
             BRT_ADD(tasks, column_task, i, column);
         }
     }
@@ -92,7 +92,7 @@ static void schedule_strip(brt_factor_schedule *self, brt_range strips, int stri
                        .to = strip};
     for (int64_t i = 0; i < self->active.count; i++) {
         const front *f = &self->fronts[active[i]];
-        if (strip > strips.first || f->mapped) {
+        if (strip > strips.first || f->gathered) {
             brt_add_tiles(self, active[i],
                           (brt_range){strip, ends_block ? least(tiles_in(f->pivots), strips.end)
                                                         : strip + 1});
@@ -158,52 +158,54 @@ static void schedule_subtrees(brt_factor_schedule *self, brt_range tops) {
     for (int64_t depth = levels.count - 1; depth >= 0; depth--) {
         const brt_range level = ((brt_range *)levels.items)[depth];
         self->phase++;
-        schedule_extras(self, level.first, level.end);
+        schedule_extend_add(self, level.first, level.end);
         schedule_tiled(self, level.first, level.end);
         schedule_small(self, level.first, level.end);
     }
     self->active.lacked_memory |= levels.lacked_memory;
     brt_list_free(&levels);
-    if (self->piece) {
+    if (self->partition) {
         const front *last = &self->fronts[tops.end - 1];
         const long origin = self->fronts[tops.first].handed;
-        const long end = last->handed + brt_update_entries(last);
+        const long end = last->handed + brt_contribution_entries(last);
         brt_push_stage(self, (brt_stage){.work = WORK_KEEP_PANELS});
-        brt_push_stage(self, (brt_stage){WORK_KEEP_UPDATES, .handed = {origin, end - origin}});
+        brt_push_stage(self,
+                       (brt_stage){WORK_KEEP_CONTRIBUTIONS, .handed = {origin, end - origin}});
     }
 }
 
-/* The matrix goes into the cleared piece, and beside that the first piece takes its rows' norms. */
-static void start_piece(brt_factor_schedule *self, const brt_piece *piece) {
+/* The matrix goes into the cleared partition, and beside that the first partition takes its rows'
+ * norms. */
+static void start_partition(brt_factor_schedule *self, const brt_partition *partition) {
     const brt_gpu_plan *plan = self->plan;
-    self->pool = (window){0};
+    self->workspace = (window){0};
     for (brt_work work = WORK_CLEAR; work <= WORK_REGULARISE; work++) {
         brt_push_stage(self, (brt_stage){.work = work});
     }
-    if (!self->piece) {
+    if (!self->partition) {
         brt_push_stage(self, (brt_stage){.work = WORK_PLACE_NORMS, .lane = 1});
         self->phase++;
-        push_stages(self, &plan->scalar_stages);
+        push_stages(self, &plan->simplicial_stages);
     }
-    if (piece->fronts.first < piece->fronts.end) {
+    if (partition->fronts.first < partition->fronts.end) {
         push_stages(self, &plan->product_stages);
     }
 }
 
 void brt_schedule_factor(brt_gpu_plan *plan) {
     brt_factor_schedule self = {.plan = plan, .fronts = brt_table_items(plan, TABLE_FRONTS)};
-    const brt_piece *pieces = plan->pieces.items;
-    for (int piece = 0; piece < plan->pieces.count; piece++) {
-        self.piece = piece;
-        start_piece(&self, &pieces[piece]);
-        if (pieces[piece].strips.end) {
+    const brt_partition *partitions = plan->partitions.items;
+    for (int partition = 0; partition < plan->partitions.count; partition++) {
+        self.partition = partition;
+        start_partition(&self, &partitions[partition]);
+        if (partitions[partition].strips.end) {
             brt_schedule_cut(&self);
         } else {
-            schedule_subtrees(&self, pieces[piece].fronts);
+            schedule_subtrees(&self, partitions[partition].fronts);
         }
     }
     self.phase++;
-    brt_push_stage(&self, (brt_stage){.work = WORK_TALLY});
+    brt_push_stage(&self, (brt_stage){.work = WORK_COUNT_PIVOTS});
     plan->factor_stages.lacked_memory |= self.active.lacked_memory;
     brt_list_free(&self.active);
 }

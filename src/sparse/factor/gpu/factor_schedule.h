@@ -11,8 +11,8 @@ typedef struct {
 
     /* Of the stages being pushed. */
     int phase;
-    int piece;
-    window pool;
+    int partition;
+    window workspace;
 } brt_factor_schedule;
 
 void brt_push_stage(brt_factor_schedule *self, brt_stage stage);

@@ -5,17 +5,17 @@
 
 #include <string.h>
 
-/* A map costs every tile a pass, so a tiled front with many children maps only the large ones. */
+/* A gather costs every tile a pass, so of many children a tiled front gathers only large ones. */
 enum { SMALL_CHILDREN = 24, TILED_CHILDREN = 6 };
 
 static void choose_assembly(front *f, const front *children, int32_t count, int most_small_rows) {
     int size = f->pivots + f->below;
     f->tiled = size > most_small_rows || count > SMALL_CHILDREN;
-    f->mapped = count;
+    f->gathered = count;
     if (f->tiled && count > TILED_CHILDREN) {
-        f->mapped = 0;
-        while (f->mapped < TILED_CHILDREN && children[f->mapped].below >= size / 4) {
-            f->mapped++;
+        f->gathered = 0;
+        while (f->gathered < TILED_CHILDREN && children[f->gathered].below >= size / 4) {
+            f->gathered++;
         }
     }
 }
@@ -47,65 +47,67 @@ static int32_t row_in_front(const brt_gpu_plan *plan, const front *f, int32_t co
                                           : f->pivots + brt_lower_bound(below, f->below, column);
 }
 
-static int64_t factor_place(const brt_gpu_plan *plan, int32_t row, int32_t column) {
-    if (column < plan->scalars) {
-        const int32_t *starts = brt_table_items(plan, TABLE_SCALAR_STARTS);
-        const int32_t *rows = plan->scalar_rows.items;
-        return starts[column] +
-               brt_lower_bound(rows + starts[column], starts[column + 1] - starts[column], row);
+static int64_t factor_index(const brt_gpu_plan *plan, int32_t row, int32_t column) {
+    if (column < plan->simplicial) {
+        const int32_t *colptr = brt_table_items(plan, TABLE_SIMPLICIAL_COLPTR);
+        const int32_t *rows = plan->simplicial_rows.items;
+        return colptr[column] +
+               brt_lower_bound(rows + colptr[column], colptr[column + 1] - colptr[column], row);
     }
     const front *f = (front *)brt_table_items(plan, TABLE_FRONTS) + plan->front_of[column];
-    return panel_place(f, row_in_front(plan, f, row), column - f->column);
+    return panel_index(f, row_in_front(plan, f, row), column - f->column);
 }
 
-bool brt_extend_places(brt_gpu_plan *plan, int table, int64_t count) {
-    const size_t bytes = brt_places_kind(plan) == PLACES_LONG ? sizeof(int64_t) : sizeof(uint32_t);
+bool brt_extend_value_index(brt_gpu_plan *plan, int table, int64_t count) {
+    const size_t bytes = brt_index_kind(plan) == INDEX_64 ? sizeof(int64_t) : sizeof(uint32_t);
     return brt_list_extend(&plan->tables[table], count, bytes);
 }
 
-void brt_set_place(const brt_gpu_plan *plan, int table, int64_t item, int32_t row, int32_t column) {
-    const int64_t place = factor_place(plan, row, column);
-    if (brt_places_kind(plan) == PLACES_LONG) {
-        ((int64_t *)brt_table_items(plan, table))[item] = place;
+void brt_set_value_index(const brt_gpu_plan *plan, int table, int64_t item, int32_t row,
+                         int32_t column) {
+    const int64_t index = factor_index(plan, row, column);
+    if (brt_index_kind(plan) == INDEX_64) {
+        ((int64_t *)brt_table_items(plan, table))[item] = index;
     } else {
-        ((uint32_t *)brt_table_items(plan, table))[item] = (uint32_t)place;
+        ((uint32_t *)brt_table_items(plan, table))[item] = (uint32_t)index;
     }
 }
 
-static void fill_map(const brt_gpu_plan *plan, const front *f, const front *child, int32_t *map) {
+static void fill_gather(const brt_gpu_plan *plan, const front *f, const front *child,
+                        int32_t *gather) {
     const int32_t *columns = brt_table_items(plan, TABLE_SLOT_COLUMNS);
     int32_t slot = child->slots;
     for (int32_t row = 0; row < f->pivots + f->below; row++) {
         int32_t column = row < f->pivots ? f->column + row : columns[f->slots + row - f->pivots];
-        map[row] = slot < child->slots + child->below && columns[slot] == column ? slot++ : -1;
+        gather[row] = slot < child->slots + child->below && columns[slot] == column ? slot++ : -1;
     }
 }
 
-/* The rows of the extra children follow the front's maps. starts[0] is already set. */
-static void fill_extras(const brt_gpu_plan *plan, const front *f, int32_t children) {
+/* The rows of the children that scatter follow the front's gathers. rowptr[0] is already set. */
+static void fill_scatters(const brt_gpu_plan *plan, const front *f, int32_t children) {
     const front *fronts = brt_table_items(plan, TABLE_FRONTS);
     const int32_t *columns = brt_table_items(plan, TABLE_SLOT_COLUMNS);
     const int32_t size = f->pivots + f->below;
-    const front *first = &fronts[f->first_child + f->mapped];
+    const front *first = &fronts[f->first_child + f->gathered];
     const front *last = &fronts[f->first_child + children - 1];
-    const int64_t rows_at = f->maps + (int64_t)f->mapped * size;
-    int32_t *rows = (int32_t *)brt_table_items(plan, TABLE_MAPS) + rows_at;
-    int32_t *starts = (int32_t *)brt_table_items(plan, TABLE_EXTRA_STARTS) + f->extras;
-    extra *extras = brt_table_items(plan, TABLE_EXTRAS);
-    memset(starts + 1, 0, (size_t)size * sizeof *starts);
+    const int64_t rows_at = f->extend_indices + (int64_t)f->gathered * size;
+    int32_t *rows = (int32_t *)brt_table_items(plan, TABLE_EXTEND_INDICES) + rows_at;
+    int32_t *rowptr = (int32_t *)brt_table_items(plan, TABLE_SCATTER_ROWPTR) + f->scatters;
+    scatter *scatters = brt_table_items(plan, TABLE_SCATTERS);
+    memset(rowptr + 1, 0, (size_t)size * sizeof *rowptr);
     for (int32_t slot = first->slots; slot < last->slots + last->below; slot++) {
         rows[slot - first->slots] = row_in_front(plan, f, columns[slot]);
-        starts[rows[slot - first->slots] + 1]++;
+        rowptr[rows[slot - first->slots] + 1]++;
     }
-    for (int32_t row = 0, start = starts[0]; row < size; row++) {
-        int32_t count = starts[row + 1];
-        starts[row + 1] = start;
+    for (int32_t row = 0, start = rowptr[0]; row < size; row++) {
+        int32_t count = rowptr[row + 1];
+        rowptr[row + 1] = start;
         start += count;
     }
     for (const front *child = first; child <= last; child++) {
         for (int32_t slot = child->slots; slot < child->slots + child->below; slot++) {
-            extras[starts[rows[slot - first->slots] + 1]++] =
-                (extra){(int)(child - fronts), slot, rows_at + child->slots - first->slots};
+            scatters[rowptr[rows[slot - first->slots] + 1]++] =
+                (scatter){(int)(child - fronts), slot, rows_at + child->slots - first->slots};
         }
     }
 }
@@ -113,28 +115,28 @@ static void fill_extras(const brt_gpu_plan *plan, const front *f, int32_t childr
 static bool size_assembly(brt_gpu_plan *plan) {
     front *fronts = brt_table_items(plan, TABLE_FRONTS);
     const int32_t *children = plan->children.items;
-    brt_list *extra_starts = &plan->tables[TABLE_EXTRA_STARTS];
-    int64_t maps = 0;
-    int32_t extras = 0;
+    brt_list *scatter_rowptr = &plan->tables[TABLE_SCATTER_ROWPTR];
+    int64_t extend_indices = 0;
+    int32_t scatters = 0;
     for (int64_t i = 0; i < plan->children.count; i++) {
         front *f = &fronts[i];
-        f->maps = maps;
-        maps += (int64_t)f->mapped * (f->pivots + f->below);
-        f->extras = children[i] > f->mapped ? (int)extra_starts->count : -1;
-        if (f->extras >= 0) {
-            int32_t *starts = BRT_EXTEND(extra_starts, int32_t, f->pivots + f->below + 1);
-            if (!starts) {
+        f->extend_indices = extend_indices;
+        extend_indices += (int64_t)f->gathered * (f->pivots + f->below);
+        f->scatters = children[i] > f->gathered ? (int)scatter_rowptr->count : -1;
+        if (f->scatters >= 0) {
+            int32_t *rowptr = BRT_EXTEND(scatter_rowptr, int32_t, f->pivots + f->below + 1);
+            if (!rowptr) {
                 return false;
             }
-            starts[0] = extras;
+            rowptr[0] = scatters;
         }
-        for (int32_t child = f->mapped; child < children[i]; child++) {
-            extras += fronts[f->first_child + child].below;
-            maps += fronts[f->first_child + child].below;
+        for (int32_t child = f->gathered; child < children[i]; child++) {
+            scatters += fronts[f->first_child + child].below;
+            extend_indices += fronts[f->first_child + child].below;
         }
     }
-    return BRT_EXTEND(&plan->tables[TABLE_MAPS], int32_t, maps) &&
-           BRT_EXTEND(&plan->tables[TABLE_EXTRAS], extra, extras);
+    return BRT_EXTEND(&plan->tables[TABLE_EXTEND_INDICES], int32_t, extend_indices) &&
+           BRT_EXTEND(&plan->tables[TABLE_SCATTERS], scatter, scatters);
 }
 
 static void fill_assembly(void *context, int64_t first, int64_t end, int thread) {
@@ -142,15 +144,15 @@ static void fill_assembly(void *context, int64_t first, int64_t end, int thread)
     brt_gpu_plan *plan = context;
     const front *fronts = brt_table_items(plan, TABLE_FRONTS);
     const int32_t *children = plan->children.items;
-    int32_t *maps = brt_table_items(plan, TABLE_MAPS);
+    int32_t *extend_indices = brt_table_items(plan, TABLE_EXTEND_INDICES);
     for (int64_t i = first; i < end; i++) {
         const front *f = &fronts[i];
-        for (int64_t child = 0; child < f->mapped; child++) {
-            fill_map(plan, f, &fronts[f->first_child + child],
-                     maps + f->maps + child * (f->pivots + f->below));
+        for (int64_t child = 0; child < f->gathered; child++) {
+            fill_gather(plan, f, &fronts[f->first_child + child],
+                        extend_indices + f->extend_indices + child * (f->pivots + f->below));
         }
-        if (f->extras >= 0) {
-            fill_extras(plan, f, children[i]);
+        if (f->scatters >= 0) {
+            fill_scatters(plan, f, children[i]);
         }
     }
 }

@@ -4,7 +4,7 @@
 
 static bool lists_are_whole(const brt_gpu_plan *plan) {
     bool whole = !plan->factor_stages.lacked_memory && !plan->solve_stages.lacked_memory &&
-                 !plan->scalar_stages.lacked_memory && !plan->product_stages.lacked_memory;
+                 !plan->simplicial_stages.lacked_memory && !plan->product_stages.lacked_memory;
     for (int table = 0; table < TABLE_COUNT; table++) {
         whole = whole && !plan->tables[table].lacked_memory;
     }
@@ -14,10 +14,10 @@ static bool lists_are_whole(const brt_gpu_plan *plan) {
 static void free_scaffolding(brt_gpu_plan *plan) {
     brt_free(plan->front_of);
     plan->front_of = NULL;
-    brt_list_free(&plan->scalar_rows);
+    brt_list_free(&plan->simplicial_rows);
     brt_list_free(&plan->levels);
     brt_list_free(&plan->children);
-    brt_list_free(&plan->scalar_stages);
+    brt_list_free(&plan->simplicial_stages);
     brt_list_free(&plan->product_stages);
 }
 
@@ -30,8 +30,8 @@ berth_status brt_gpu_plan_build(const brt_elimination *elimination, brt_gpu_plan
     }
     brt_list backward = {0};
     brt_choose_assembly(plan);
-    bool whole = brt_plan_pieces(plan) && brt_plan_assembly(plan) && brt_plan_values(plan) &&
-                 brt_plan_scalars(plan, &backward) && brt_schedule_solve(plan);
+    bool whole = brt_plan_partitions(plan) && brt_plan_assembly(plan) && brt_plan_values(plan) &&
+                 brt_plan_simplicial(plan, &backward) && brt_schedule_solve(plan);
     if (whole) {
         brt_schedule_factor(plan);
         for (int64_t i = 0; i < backward.count; i++) {
@@ -55,7 +55,7 @@ void brt_gpu_plan_free(brt_gpu_plan *plan) {
     brt_gpu_plan_drop_tables(plan);
     free_scaffolding(plan);
     brt_free(plan->order);
-    brt_list_free(&plan->pieces);
+    brt_list_free(&plan->partitions);
     brt_list_free(&plan->factor_stages);
     brt_list_free(&plan->solve_stages);
 }

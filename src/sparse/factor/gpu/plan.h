@@ -9,24 +9,24 @@
 #include "kernels/layout.h"
 
 /* Each kind of sums has these four tables in a row. */
-enum { SUM_GROUPS, SUM_STARTS, SUM_TARGETS, SUM_TERMS, SUM_TABLES };
+enum { SUM_GROUPS, SUM_ROWPTR, SUM_TARGETS, SUM_TERMS, SUM_TABLES };
 
 typedef enum {
-    TABLE_DIAGONALS,     /* int: each unknown's diagonal entry */
-    TABLE_PLACES,        /* each entry's place in the factor */
-    TABLE_COLUMN_OF,     /* int: each unknown's column */
-    TABLE_SIGNS,         /* signed char, by column */
-    TABLE_SCALAR_STARTS, /* int: each scalar column's place in the factor */
+    TABLE_DIAGONALS,         /* int: each unknown's diagonal entry */
+    TABLE_VALUE_INDEX,       /* each entry's index in the factor */
+    TABLE_COLUMN_OF,         /* int: each unknown's column */
+    TABLE_SIGNS,             /* signed char, by column */
+    TABLE_SIMPLICIAL_COLPTR, /* int: each simplicial column's index in the factor */
     TABLE_FRONTS,
     TABLE_SLOT_COLUMNS, /* int: the column that each slot adds to */
-    TABLE_MAPS,
-    TABLE_EXTRA_STARTS,
-    TABLE_EXTRAS,
+    TABLE_EXTEND_INDICES,
+    TABLE_SCATTER_ROWPTR,
+    TABLE_SCATTERS,
     TABLE_FRONT_LIST, /* int: small fronts, in the order of their launches */
     TABLE_TILE_TASKS,
     TABLE_COLUMN_TASKS,
     TABLE_SOLVE_TASKS,
-    TABLE_PRODUCTS, /* the scalar columns' Schur complement */
+    TABLE_PRODUCTS, /* the simplicial columns' Schur complement */
     TABLE_FORWARD = TABLE_PRODUCTS + SUM_TABLES,
     TABLE_BACKWARD = TABLE_FORWARD + SUM_TABLES,
     TABLE_COUNT = TABLE_BACKWARD + SUM_TABLES
@@ -34,7 +34,7 @@ typedef enum {
 
 /* One table of sums would only repeat another. */
 static inline int brt_sum_table(int kind, int part) {
-    return kind == TABLE_BACKWARD && part == SUM_STARTS ? TABLE_SCALAR_STARTS : kind + part;
+    return kind == TABLE_BACKWARD && part == SUM_ROWPTR ? TABLE_SIMPLICIAL_COLPTR : kind + part;
 }
 
 #define BRT_SMALL_WORK(rows) WORK_SMALL_##rows,
@@ -44,15 +44,15 @@ typedef enum {
     WORK_PLACE_VALUES,
     WORK_REGULARISE,
     WORK_PLACE_NORMS,
-    WORK_FINISH_SCALARS,
-    WORK_ADD_EXTRAS,
+    WORK_FINISH_SIMPLICIAL,
+    WORK_EXTEND_ADD,
     WORK_UPDATE_TILES,
     WORK_FACTOR_DIAGONAL,
     WORK_SCALE_TILES,
-    WORK_TALLY,
+    WORK_COUNT_PIVOTS,
     WORK_KEEP_PANELS, /* these three are copies to and from the host */
-    WORK_KEEP_UPDATES,
-    WORK_TAKE_UPDATES,
+    WORK_KEEP_CONTRIBUTIONS,
+    WORK_TAKE_CONTRIBUTIONS,
     WORK_FORWARD_SMALL,
     WORK_FORWARD,
     WORK_BACKWARD,
@@ -63,9 +63,10 @@ typedef enum {
 
 enum {
     SMALL_CLASS_COUNT = WORK_CLEAR,
-    SCALAR_LEVELS = 4,
+    SIMPLICIAL_LEVELS = 4,
     SOLVE_TICKETS = 4,
-    POOL_PIECES = 2 /* how many times its panels' room a piece has for its update matrices */
+    WORKSPACE_PARTITIONS =
+        2 /* how many times its panels' room a partition has for its contribution blocks */
 };
 
 typedef struct {
@@ -73,13 +74,13 @@ typedef struct {
     int end;
 } brt_range;
 
-/* A part of the factor that lies in one array. The first holds the scalar columns, and every
+/* A part of the factor that lies in one array. The first holds the simplicial columns, and every
  * front too unless the factor is cut. */
 typedef struct {
     brt_range fronts; /* siblings, with their subtrees, or one cut front */
     brt_range strips; /* of a cut front; otherwise empty */
     window panels;
-} brt_piece;
+} brt_partition;
 
 /* One launch, before there is a device. */
 typedef struct {
@@ -90,40 +91,41 @@ typedef struct {
     int to;
     int phase;
     int lane;
-    int piece;
-    int earlier;   /* the strips that it reads lie so many pieces before */
-    window pool;   /* empty where it has the whole pool */
-    window handed; /* the update matrices that come from or go to the host */
+    int partition;
+    int earlier;      /* the strips that it reads lie so many partitions before */
+    window workspace; /* empty where it has the whole workspace */
+    window handed;    /* the contribution blocks that come from or go to the host */
 } brt_stage;
 
 typedef struct {
     const brt_factor_spec *spec;
-    bool chained;          /* a solve's tasks may wait for each other inside one launch */
-    int64_t piece_entries; /* the most in a piece, which grows to least_piece; 0 leaves it whole */
+    bool chained;              /* a solve's tasks may wait for each other inside one launch */
+    int64_t partition_entries; /* the most in a partition, which grows to least_partition; 0 leaves
+                                  it whole */
 
     int32_t n;
     int32_t *order; /* the unknown of each column */
 
-    int32_t scalars;
-    int32_t scalar_levels[SCALAR_LEVELS + 1]; /* each level's first column */
-    int32_t scalar_entries;
-    brt_list scalar_rows; /* int: for each scalar entry, the diagonal first */
-    int32_t *front_of;    /* each later column's front */
+    int32_t simplicial;
+    int32_t simplicial_levels[SIMPLICIAL_LEVELS + 1]; /* each level's first column */
+    int32_t simplicial_entries;
+    brt_list simplicial_rows; /* int: for each simplicial entry, the diagonal first */
+    int32_t *front_of;        /* each later column's front */
     brt_list levels;   /* int: the first front at each depth from the roots, and then their count */
     brt_list children; /* int: how many each front has */
 
-    brt_list pieces;
-    int64_t least_piece;
+    brt_list partitions;
+    int64_t least_partition;
     int64_t factor_entries;
-    int64_t pool_entries;
+    int64_t workspace_entries;
     int64_t handed_entries;
     int64_t solve_rows;
-    int64_t partials; /* the most pieces in one launch of sums */
+    int64_t partials; /* the most segments in one launch of sums */
 
     brt_list tables[TABLE_COUNT];
-    brt_list scalar_stages;  /* the elimination of the scalar columns */
-    brt_list product_stages; /* what they subtract from the fronts */
-    brt_list factor_stages;  /* all of the factorisation */
+    brt_list simplicial_stages; /* the elimination of the simplicial columns */
+    brt_list product_stages;    /* what they subtract from the fronts */
+    brt_list factor_stages;     /* all of the factorisation */
     brt_list solve_stages;
 } brt_gpu_plan;
 
@@ -143,10 +145,10 @@ static inline void *brt_table_items(const brt_gpu_plan *plan, int table) {
 berth_status brt_plan_columns(brt_gpu_plan *plan, const brt_elimination *elimination,
                               berth_error *error);
 void brt_choose_assembly(brt_gpu_plan *plan);
-bool brt_plan_pieces(brt_gpu_plan *plan);
+bool brt_plan_partitions(brt_gpu_plan *plan);
 bool brt_plan_assembly(brt_gpu_plan *plan);
 bool brt_plan_values(brt_gpu_plan *plan);
-bool brt_plan_scalars(brt_gpu_plan *plan, brt_list *backward_stages);
+bool brt_plan_simplicial(brt_gpu_plan *plan, brt_list *backward_stages);
 void brt_schedule_factor(brt_gpu_plan *plan);
 bool brt_schedule_solve(brt_gpu_plan *plan);
 
@@ -155,19 +157,20 @@ static inline int64_t brt_packed_entries(int64_t rows, int64_t columns) {
     return packed_column(rows, columns) + columns;
 }
 
-static inline int64_t brt_update_entries(const front *f) {
+static inline int64_t brt_contribution_entries(const front *f) {
     return brt_packed_entries(f->below, f->below);
 }
 
 /* A factor that is cut may be of any size. */
-static inline int brt_places_kind(const brt_gpu_plan *plan) {
-    return plan->piece_entries || plan->factor_entries > UINT32_MAX ? PLACES_LONG : PLACES_SHORT;
+static inline int brt_index_kind(const brt_gpu_plan *plan) {
+    return plan->partition_entries || plan->factor_entries > UINT32_MAX ? INDEX_64 : INDEX_32;
 }
 
-bool brt_extend_places(brt_gpu_plan *plan, int table, int64_t count);
+bool brt_extend_value_index(brt_gpu_plan *plan, int table, int64_t count);
 
-/* Makes an item of that table the place of L's entry in the factor. */
-void brt_set_place(const brt_gpu_plan *plan, int table, int64_t item, int32_t row, int32_t column);
+/* Makes an item of that table the index of L's entry in the factor. */
+void brt_set_value_index(const brt_gpu_plan *plan, int table, int64_t item, int32_t row,
+                         int32_t column);
 
 /* The children of fronts that follow each other in a level follow each other too. */
 brt_range brt_children_of(const brt_gpu_plan *plan, brt_range fronts);

@@ -1,11 +1,12 @@
 #include "sparse/factor/gpu/programs.h"
 
-extern const char brt_factor_source[], brt_sweep_source[], brt_solve_source[], brt_measure_source[];
+extern const char brt_factor_source[], brt_gauss_jordan_source[], brt_solve_source[],
+    brt_measure_source[];
 
 #ifdef BRT_HAVE_PTX
 extern const char brt_factor_double_1_90[], brt_factor_double_1_80[], brt_factor_double_1_50[],
-    brt_factor_float_1_50[], brt_sweep_double_1_50[], brt_sweep_double_2_50[],
-    brt_sweep_float_1_50[], brt_sweep_float_2_50[], brt_solve_double_1_50[],
+    brt_factor_float_1_50[], brt_gauss_jordan_double_1_50[], brt_gauss_jordan_double_2_50[],
+    brt_gauss_jordan_float_1_50[], brt_gauss_jordan_float_2_50[], brt_solve_double_1_50[],
     brt_solve_double_16_80[], brt_solve_double_16_50[], brt_solve_float_1_50[],
     brt_solve_float_16_50[], brt_measure_double_1_50[];
 #define PTX(name, tier) \
@@ -22,13 +23,14 @@ int brt_wide_width(const brt_gpu *gpu) {
 
 #define SMALL_NAME(rows) "brt_factor_small_" #rows,
 
-static berth_status load_sweep_kernels(brt_gpu *gpu, berth_precision precision, bool is_lu,
-                                       brt_sweep_kernels *kernels, berth_error *error) {
+static berth_status load_gauss_jordan_kernels(brt_gpu *gpu, berth_precision precision, bool is_lu,
+                                              brt_gauss_jordan_kernels *kernels,
+                                              berth_error *error) {
     static const brt_gpu_code codes[2][2] = {
-        {{brt_sweep_source, "-DREAL=double -DWIDTH=1", {PTX(sweep_double_1, 50)}},
-         {brt_sweep_source, "-DREAL=double -DWIDTH=2", {PTX(sweep_double_2, 50)}}},
-        {{brt_sweep_source, "-DREAL=float -DWIDTH=1", {PTX(sweep_float_1, 50)}},
-         {brt_sweep_source, "-DREAL=float -DWIDTH=2", {PTX(sweep_float_2, 50)}}}};
+        {{brt_gauss_jordan_source, "-DREAL=double -DWIDTH=1", {PTX(gauss_jordan_double_1, 50)}},
+         {brt_gauss_jordan_source, "-DREAL=double -DWIDTH=2", {PTX(gauss_jordan_double_2, 50)}}},
+        {{brt_gauss_jordan_source, "-DREAL=float -DWIDTH=1", {PTX(gauss_jordan_float_1, 50)}},
+         {brt_gauss_jordan_source, "-DREAL=float -DWIDTH=2", {PTX(gauss_jordan_float_2, 50)}}}};
     static const char *const names[] = {SMALL_CLASSES(SMALL_NAME) "brt_factor_diagonal", NULL};
     return brt_gpu_load(gpu, &codes[precision == BERTH_SINGLE][is_lu], names, (void **)kernels,
                         error);
@@ -41,14 +43,15 @@ berth_status brt_load_factor_kernels(brt_gpu *gpu, berth_precision precision, bo
          "-DREAL=double -DWIDTH=1",
          {PTX(factor_double_1, 90), PTX(factor_double_1, 80), PTX(factor_double_1, 50)}},
         {brt_factor_source, "-DREAL=float -DWIDTH=1", {PTX(factor_float_1, 50)}}};
-    static const char *const names[] = {"brt_place_norms",    "brt_clear_factor",
-                                        "brt_place_values",   "brt_regularise",
-                                        "brt_finish_scalars", "brt_add_extras",
-                                        "brt_update_tiles",   "brt_scale_tiles",
-                                        "brt_tally",          NULL};
+    static const char *const names[] = {"brt_place_norms",       "brt_clear_factor",
+                                        "brt_place_values",      "brt_regularise",
+                                        "brt_finish_simplicial", "brt_extend_add",
+                                        "brt_update_tiles",      "brt_scale_tiles",
+                                        "brt_count_pivots",      NULL};
     berth_status status =
         brt_gpu_load(gpu, &codes[precision == BERTH_SINGLE], names, (void **)kernels, error);
-    return status ? status : load_sweep_kernels(gpu, precision, is_lu, &kernels->sweeps, error);
+    return status ? status
+                  : load_gauss_jordan_kernels(gpu, precision, is_lu, &kernels->gauss_jordan, error);
 }
 
 berth_status brt_load_solve_kernels(brt_gpu *gpu, berth_precision precision, bool wide,

@@ -8,19 +8,19 @@
 typedef struct {
     void *small[SMALL_CLASS_COUNT];
     void *diagonal;
-} brt_sweep_kernels;
+} brt_gauss_jordan_kernels;
 
 typedef struct {
     void *place_norms;
     void *clear_factor;
     void *place_values;
     void *regularise;
-    void *finish_scalars;
-    void *add_extras;
+    void *finish_simplicial;
+    void *extend_add;
     void *update_tiles;
     void *scale_tiles;
-    void *tally;
-    brt_sweep_kernels sweeps;
+    void *count_pivots;
+    brt_gauss_jordan_kernels gauss_jordan;
 } brt_factor_kernels;
 
 typedef struct {

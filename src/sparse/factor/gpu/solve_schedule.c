@@ -14,38 +14,38 @@ enum { LEAST_LANES = 16, DIRECT_TILES = 3, MOST_PARTIALS = 8 };
 /* Outside a graph, a launch takes the host longer than a second strip takes a work-group. */
 enum { PORTABLE_STRIDE = 2 };
 
-/* Within a piece, subtrees of small fronts come first, by height. The rest follow by depth, which
- * puts fronts of like size in one level. */
+/* Within a partition, subtrees of small fronts come first, by height. The rest follow by depth,
+ * which puts fronts of like size in one level. */
 typedef struct {
     int level;
     int lanes; /* 0 for a tiled front */
     int front;
-    int piece;
+    int partition;
 } ranked_front;
 
 typedef struct {
     brt_gpu_plan *plan;
     const front *fronts;
-    const brt_piece *pieces;
+    const brt_partition *partitions;
     ranked_front *ranks;  /* by front */
-    ranked_front *ranked; /* in order, a cut front once for each of its pieces */
+    ranked_front *ranked; /* in order, a cut front once for each of its partitions */
     int count;
     int small_levels;
     int stride;    /* the strips that a step ends */
     int *partials; /* for each ranked front, the slot of its first partial sum */
     int64_t slots;
     brt_work work;
-    int piece;
+    int partition;
     int64_t launched; /* tasks */
 } solve_schedule;
 
 static int by_level(const void *left, const void *right) {
     const ranked_front *a = left;
     const ranked_front *b = right;
-    return a->piece != b->piece   ? a->piece - b->piece
-           : a->level != b->level ? a->level - b->level
-           : a->lanes != b->lanes ? a->lanes - b->lanes
-                                  : a->front - b->front;
+    return a->partition != b->partition ? a->partition - b->partition
+           : a->level != b->level       ? a->level - b->level
+           : a->lanes != b->lanes       ? a->lanes - b->lanes
+                                        : a->front - b->front;
 }
 
 static void rank_fronts(solve_schedule *self) {
@@ -76,22 +76,22 @@ static void rank_fronts(solve_schedule *self) {
 }
 
 static void order_fronts(solve_schedule *self) {
-    for (int piece = 0; piece < self->plan->pieces.count; piece++) {
-        for (brt_range level = self->pieces[piece].fronts; level.first < level.end;
-             level = self->pieces[piece].strips.end ? (brt_range){0}
-                                                    : brt_children_of(self->plan, level)) {
+    for (int partition = 0; partition < self->plan->partitions.count; partition++) {
+        for (brt_range level = self->partitions[partition].fronts; level.first < level.end;
+             level = self->partitions[partition].strips.end ? (brt_range){0}
+                                                            : brt_children_of(self->plan, level)) {
             for (int i = level.first; i < level.end; i++) {
                 self->ranked[self->count] = self->ranks[i];
-                self->ranked[self->count++].piece = piece;
+                self->ranked[self->count++].partition = partition;
             }
         }
     }
     qsort(self->ranked, (size_t)self->count, sizeof *self->ranked, by_level);
 }
 
-/* The strips that the piece holds of a ranked front. */
+/* The strips that the partition holds of a ranked front. */
 static brt_range held_strips(const solve_schedule *self, int at) {
-    const brt_range cut = self->pieces[self->ranked[at].piece].strips;
+    const brt_range cut = self->partitions[self->ranked[at].partition].strips;
     return cut.end ? cut : (brt_range){0, tiles_in(self->fronts[self->ranked[at].front].pivots)};
 }
 
@@ -103,7 +103,7 @@ static void launch_tasks(solve_schedule *self) {
     int64_t end = self->plan->tables[TABLE_SOLVE_TASKS].count;
     if (end > self->launched) {
         BRT_ADD(&self->plan->solve_stages, brt_stage, self->work, self->launched,
-                .count = end - self->launched, .piece = self->piece);
+                .count = end - self->launched, .partition = self->partition);
     }
     self->launched = end;
 }
@@ -215,7 +215,7 @@ static void schedule_level(solve_schedule *self, int first, int end, bool backwa
     bool is_small = self->ranked[first].level < self->small_levels;
     start_work(self, backward ? (is_small ? WORK_BACKWARD_SMALL : WORK_BACKWARD)
                               : (is_small ? WORK_FORWARD_SMALL : WORK_FORWARD));
-    self->piece = self->ranked[first].piece;
+    self->partition = self->ranked[first].partition;
     int tiled_end = first;
     int steps = 0;
     for (; tiled_end < end && !self->ranked[tiled_end].lanes; tiled_end++) {
@@ -239,7 +239,7 @@ static void schedule_level(solve_schedule *self, int first, int end, bool backwa
 }
 
 static bool share_level(const ranked_front *a, const ranked_front *b) {
-    return a->piece == b->piece && a->level == b->level;
+    return a->partition == b->partition && a->level == b->level;
 }
 
 static void schedule_levels(solve_schedule *self) {
@@ -259,16 +259,16 @@ static void schedule_levels(solve_schedule *self) {
 }
 
 bool brt_schedule_solve(brt_gpu_plan *plan) {
-    const int64_t most = plan->children.count + plan->pieces.count;
-    solve_schedule self = {
-        .plan = plan,
-        .fronts = brt_table_items(plan, TABLE_FRONTS),
-        .pieces = plan->pieces.items,
-        .ranks = BRT_NEW_ZEROED(ranked_front, most),
-        .ranked = BRT_NEW_ZEROED(ranked_front, most),
-        .stride = brt_gpu_traits_of(plan->spec->gpu)->tier > 0 ? 1 : PORTABLE_STRIDE,
-        .partials = BRT_NEW_ZEROED(int, most),
-        .slots = plan->tables[TABLE_SLOT_COLUMNS].count};
+    const int64_t most = plan->children.count + plan->partitions.count;
+    solve_schedule self = {.plan = plan,
+                           .fronts = brt_table_items(plan, TABLE_FRONTS),
+                           .partitions = plan->partitions.items,
+                           .ranks = BRT_NEW_ZEROED(ranked_front, most),
+                           .ranked = BRT_NEW_ZEROED(ranked_front, most),
+                           .stride =
+                               brt_gpu_traits_of(plan->spec->gpu)->tier > 0 ? 1 : PORTABLE_STRIDE,
+                           .partials = BRT_NEW_ZEROED(int, most),
+                           .slots = plan->tables[TABLE_SLOT_COLUMNS].count};
     bool whole = self.ranks && self.ranked && self.partials;
     if (whole) {
         rank_fronts(&self);
@@ -277,7 +277,7 @@ bool brt_schedule_solve(brt_gpu_plan *plan) {
             BRT_ADD(&plan->tables[TABLE_FRONT_LIST], int, self.ranked[i].front);
         }
         schedule_levels(&self);
-        plan->solve_rows = 3 * (int64_t)plan->n - plan->scalars + self.slots + SOLVE_TICKETS;
+        plan->solve_rows = 3 * (int64_t)plan->n - plan->simplicial + self.slots + SOLVE_TICKETS;
     }
     brt_free(self.ranks);
     brt_free(self.ranked);

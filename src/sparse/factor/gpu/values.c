@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-static void write_places(void *context, int64_t first, int64_t end, int thread) {
+static void write_value_index(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
     brt_gpu_plan *plan = context;
     const brt_pattern *pattern = plan->spec->pattern;
@@ -17,19 +17,21 @@ static void write_places(void *context, int64_t first, int64_t end, int thread) 
         signs[column_of[j]] = (int8_t)(given_signs ? given_signs[j] : 0);
         for (int32_t entry = pattern->starts[j]; entry < pattern->starts[j + 1]; entry++) {
             int32_t other = column_of[pattern->rows[entry]];
-            brt_set_place(plan, TABLE_PLACES, entry, (int32_t)brt_max(other, column_of[j]),
-                          (int32_t)brt_min(other, column_of[j]));
+            brt_set_value_index(plan, TABLE_VALUE_INDEX, entry,
+                                (int32_t)brt_max(other, column_of[j]),
+                                (int32_t)brt_min(other, column_of[j]));
         }
     }
 }
 
-static bool find_places(brt_gpu_plan *plan) {
+static bool find_value_index(brt_gpu_plan *plan) {
     const int32_t entries = plan->spec->pattern->entries;
     if (!BRT_EXTEND(&plan->tables[TABLE_SIGNS], int8_t, plan->n) ||
-        !brt_extend_places(plan, TABLE_PLACES, entries)) {
+        !brt_extend_value_index(plan, TABLE_VALUE_INDEX, entries)) {
         return false;
     }
-    brt_parallel_for(entries > 100000 ? plan->spec->threads : 1, plan->n, 1024, write_places, plan);
+    brt_parallel_for(entries > 100000 ? plan->spec->threads : 1, plan->n, 1024, write_value_index,
+                     plan);
     return true;
 }
 
@@ -37,5 +39,5 @@ bool brt_plan_values(brt_gpu_plan *plan) {
     int32_t *diagonals = BRT_EXTEND(&plan->tables[TABLE_DIAGONALS], int32_t, plan->n);
     return diagonals &&
            memcpy(diagonals, plan->spec->pattern->starts, (size_t)plan->n * sizeof *diagonals) &&
-           find_places(plan);
+           find_value_index(plan);
 }

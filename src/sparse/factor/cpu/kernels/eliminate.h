@@ -17,26 +17,26 @@ static inline void note_first(int32_t *first, int32_t column) {
 /* Stores the pivot as the rule leaves it, and returns its inverse. */
 static inline double accept_pivot(brt_factor_job *job, int32_t column, double pivot) {
     const brt_pivot_rule *rule = job->rule;
-    brt_pivot_stats *tally = &job->tally;
+    brt_pivot_stats *stats = &job->stats;
     int32_t unknown = job->plan->order[column];
     int outcome =
         settle_pivot(&pivot, job->member.scales[unknown], rule->signs ? rule->signs[unknown] : 0,
                      rule->threshold, rule->replacement);
     if (__builtin_expect(outcome != PIVOT_KEPT, 0)) {
-        tally->regularised += outcome == PIVOT_REGULARISED;
+        stats->regularised += outcome == PIVOT_REGULARISED;
         if (outcome == PIVOT_PERTURBED) {
-            tally->perturbed++;
-            tally->negative -= pivot < 0;
-            note_first(&tally->first_perturbed, column);
+            stats->perturbed++;
+            stats->negative -= pivot < 0;
+            note_first(&stats->first_perturbed, column);
         } else if (outcome == PIVOT_NOT_FINITE) {
-            note_first(&tally->first_not_finite, column);
+            note_first(&stats->first_not_finite, column);
         } else if (outcome == PIVOT_WRONG_SIGN) {
-            note_first(&tally->first_wrong_sign, column);
+            note_first(&stats->first_wrong_sign, column);
         } else if (outcome == PIVOT_SMALL) {
-            note_first(&tally->first_small, column);
+            note_first(&stats->first_small, column);
         }
     }
-    tally->negative += pivot < 0;
+    stats->negative += pivot < 0;
     job->member.pivots[column] = pivot;
     return job->member.inverses[column] = 1 / pivot;
 }

@@ -73,7 +73,7 @@ APART const brt_panel *factor_columns(brt_factor_job *job, const brt_panel *pane
     do {
         factor_column(&own, panel++);
     } while (panel < end && is_short_column(panel));
-    job->tally = own.tally;
+    job->stats = own.stats;
     return panel;
 }
 

@@ -1,18 +1,20 @@
-/* Cutting the factor into pieces that fit an array, and where each panel and update matrix lies.
+/* Cutting the factor into partitions that fit an array, and where each panel and contribution block
+ * lies.
  *
- * A piece is a run of sibling subtrees, or some strips of one front whose subtree is too large.
- * Such a front is cut, and it and its children hand their update matrices on through the host. */
+ * A partition is a run of sibling subtrees, or some strips of one front whose subtree is too large.
+ * Such a front is cut, and it and its children hand their contribution blocks on through the host.
+ */
 #include "sparse/factor/gpu/plan.h"
 
 #include "base/memory.h"
 #include "base/numbers.h"
 
-enum { PANEL_ALIGNMENT = 16, PIECE_ALIGNMENT = 32 };
+enum { PANEL_ALIGNMENT = 16, PARTITION_ALIGNMENT = 32 };
 
 typedef struct {
     int64_t panels;
-    int64_t pool; /* at least what any two neighbouring levels hold */
-    int64_t place;
+    int64_t workspace; /* at least what any two neighbouring levels hold */
+    int64_t index;
     bool is_cut;
     bool is_handed;
 } subtree;
@@ -36,7 +38,7 @@ static int64_t strip_entries(const front *f, int strip) {
 
 static int64_t panel_entries(const front *f) {
     const int last = tiles_in(f->pivots) - 1;
-    return f->tiled ? tiled_place(f, last * TILE, last * TILE) - f->panel + strip_entries(f, last)
+    return f->tiled ? tiled_index(f, last * TILE, last * TILE) - f->panel + strip_entries(f, last)
                     : brt_packed_entries(f->pivots + f->below, f->pivots);
 }
 
@@ -46,43 +48,44 @@ static void measure_subtrees(cutting *self) {
         const front *f = &self->fronts[i];
         const brt_range children = brt_children_of(plan, (brt_range){i, i + 1});
         subtree own = {.panels = panel_entries(f) + PANEL_ALIGNMENT};
-        int64_t two_levels = brt_update_entries(f);
+        int64_t two_levels = brt_contribution_entries(f);
         for (int child = children.first; child < children.end; child++) {
             own.panels += self->subtrees[child].panels;
-            own.pool += self->subtrees[child].pool;
-            two_levels += brt_update_entries(&self->fronts[child]);
+            own.workspace += self->subtrees[child].workspace;
+            two_levels += brt_contribution_entries(&self->fronts[child]);
         }
-        own.pool = brt_max(own.pool, two_levels);
+        own.workspace = brt_max(own.workspace, two_levels);
         self->subtrees[i] = own;
-        plan->least_piece = brt_max(plan->least_piece, (int64_t)TILE * strip_rows(f, 0));
+        plan->least_partition = brt_max(plan->least_partition, (int64_t)TILE * strip_rows(f, 0));
     }
 }
 
-/* Pieces are listed from the roots down, and so a front's from its last strip. */
+/* Partitions are listed from the roots down, and so a front's from its last strip. */
 static void cut_front(cutting *self, int index) {
     front *f = &self->fronts[index];
     f->tiled = 1;
-    f->mapped = 0;
+    f->gathered = 0;
     self->subtrees[index].is_cut = true;
     for (int to = tiles_in(f->pivots), from = to; to > 0; to = from) {
         int64_t entries = 0;
-        while (from > 0 && (entries += strip_entries(f, from - 1)) <= self->plan->piece_entries) {
+        while (from > 0 &&
+               (entries += strip_entries(f, from - 1)) <= self->plan->partition_entries) {
             from--;
         }
-        BRT_ADD(&self->plan->pieces, brt_piece, {index, index + 1}, .strips = {from, to});
+        BRT_ADD(&self->plan->partitions, brt_partition, {index, index + 1}, .strips = {from, to});
     }
 }
 
 static void cut_siblings(cutting *self, brt_range siblings) {
-    const int64_t most = self->plan->piece_entries;
+    const int64_t most = self->plan->partition_entries;
     for (int first = siblings.first, end = first; first < siblings.end; first = end) {
         subtree run = {0};
         while (end < siblings.end && (run.panels += self->subtrees[end].panels) <= most &&
-               (run.pool += self->subtrees[end].pool) <= POOL_PIECES * most) {
+               (run.workspace += self->subtrees[end].workspace) <= WORKSPACE_PARTITIONS * most) {
             end++;
         }
         if (end > first) {
-            BRT_ADD(&self->plan->pieces, brt_piece, .fronts = {first, end});
+            BRT_ADD(&self->plan->partitions, brt_partition, .fronts = {first, end});
         } else {
             cut_front(self, end++);
         }
@@ -91,7 +94,7 @@ static void cut_siblings(cutting *self, brt_range siblings) {
 
 static void cut_tree(cutting *self, brt_range roots) {
     brt_gpu_plan *plan = self->plan;
-    plan->piece_entries = brt_max(plan->piece_entries, plan->least_piece);
+    plan->partition_entries = brt_max(plan->partition_entries, plan->least_partition);
     cut_siblings(self, roots);
     for (int i = 0; i < plan->children.count; i++) {
         if (self->subtrees[i].is_cut) {
@@ -111,7 +114,7 @@ static int64_t place_panels(cutting *self, brt_range fronts, int64_t end) {
             end = f->panel + panel_entries(f);
         }
     }
-    return brt_round_up(end, PIECE_ALIGNMENT);
+    return brt_round_up(end, PARTITION_ALIGNMENT);
 }
 
 static int64_t place_strips(front *f, brt_range strips, int64_t end) {
@@ -125,60 +128,62 @@ static int64_t place_strips(front *f, brt_range strips, int64_t end) {
 static int64_t place_level(cutting *self, brt_range level, bool only_handed, int64_t start) {
     int64_t used = 0;
     for (int i = level.first; i < level.end; i++) {
-        self->subtrees[i].place = start + used;
-        used +=
-            only_handed && !self->subtrees[i].is_handed ? 0 : brt_update_entries(&self->fronts[i]);
+        self->subtrees[i].index = start + used;
+        used += only_handed && !self->subtrees[i].is_handed
+                    ? 0
+                    : brt_contribution_entries(&self->fronts[i]);
     }
     return used;
 }
 
-/* An update matrix lives for one level, so the levels take the pool's two ends in turn. */
+/* A contribution block lives for one level, so the levels take the workspace's two ends in turn. */
 static int64_t place_updates(cutting *self, brt_range top, bool only_handed) {
     const brt_gpu_plan *plan = self->plan;
-    int64_t pool = 0;
+    int64_t workspace = 0;
     int64_t above = 0;
     for (brt_range level = top; level.first < level.end; level = brt_children_of(plan, level)) {
         const int64_t used = place_level(self, level, only_handed, 0);
-        pool = brt_max(pool, above + used);
+        workspace = brt_max(workspace, above + used);
         above = used;
     }
     bool is_odd = false;
     for (brt_range level = top; level.first < level.end; level = brt_children_of(plan, level)) {
-        const int64_t start = is_odd ? pool - place_level(self, level, only_handed, 0) : 0;
+        const int64_t start = is_odd ? workspace - place_level(self, level, only_handed, 0) : 0;
         for (int i = level.first; i < level.end; i++) {
             front *f = &self->fronts[i];
             const subtree *own = &self->subtrees[i];
-            f->update = only_handed && !own->is_cut ? f->update : start + own->place;
-            f->handed = only_handed && !own->is_handed ? f->handed : start + own->place;
+            f->contribution = only_handed && !own->is_cut ? f->contribution : start + own->index;
+            f->handed = only_handed && !own->is_handed ? f->handed : start + own->index;
         }
         is_odd = !is_odd;
     }
-    return pool;
+    return workspace;
 }
 
-static void place_pieces(cutting *self) {
+static void place_partitions(cutting *self) {
     brt_gpu_plan *plan = self->plan;
-    brt_piece *pieces = plan->pieces.items;
-    for (int64_t low = 0, high = plan->pieces.count - 1; low < high; low++, high--) {
-        const brt_piece swapped = pieces[low];
-        pieces[low] = pieces[high];
-        pieces[high] = swapped;
+    brt_partition *partitions = plan->partitions.items;
+    for (int64_t low = 0, high = plan->partitions.count - 1; low < high; low++, high--) {
+        const brt_partition swapped = partitions[low];
+        partitions[low] = partitions[high];
+        partitions[high] = swapped;
     }
-    int64_t end = 2 * plan->scalar_rows.count;
-    for (brt_piece *piece = pieces; piece < pieces + plan->pieces.count; piece++) {
-        if (piece->strips.end) {
-            end = place_strips(&self->fronts[piece->fronts.first], piece->strips, end);
+    int64_t end = 2 * plan->simplicial_rows.count;
+    for (brt_partition *partition = partitions; partition < partitions + plan->partitions.count;
+         partition++) {
+        if (partition->strips.end) {
+            end = place_strips(&self->fronts[partition->fronts.first], partition->strips, end);
         } else {
-            end = place_panels(self, piece->fronts, end);
-            plan->pool_entries =
-                brt_max(plan->pool_entries, place_updates(self, piece->fronts, false));
+            end = place_panels(self, partition->fronts, end);
+            plan->workspace_entries =
+                brt_max(plan->workspace_entries, place_updates(self, partition->fronts, false));
         }
-        piece->panels = (window){plan->factor_entries, end - plan->factor_entries};
+        partition->panels = (window){plan->factor_entries, end - plan->factor_entries};
         plan->factor_entries = end;
     }
 }
 
-bool brt_plan_pieces(brt_gpu_plan *plan) {
+bool brt_plan_partitions(brt_gpu_plan *plan) {
     cutting self = {plan, brt_table_items(plan, TABLE_FRONTS),
                     BRT_NEW_ZEROED(subtree, plan->children.count)};
     if (!self.subtrees) {
@@ -187,12 +192,13 @@ bool brt_plan_pieces(brt_gpu_plan *plan) {
     const int *levels = plan->levels.items;
     const brt_range roots = {0, plan->children.count ? levels[1] : 0};
     measure_subtrees(&self);
-    if (plan->piece_entries) {
+    if (plan->partition_entries) {
         cut_tree(&self, roots);
     }
-    BRT_ADD(&plan->pieces, brt_piece, .fronts = {0, plan->piece_entries ? 0 : roots.end});
-    place_pieces(&self);
-    plan->handed_entries = plan->piece_entries ? place_updates(&self, roots, true) : 0;
+    BRT_ADD(&plan->partitions, brt_partition,
+            .fronts = {0, plan->partition_entries ? 0 : roots.end});
+    place_partitions(&self);
+    plan->handed_entries = plan->partition_entries ? place_updates(&self, roots, true) : 0;
     brt_free(self.subtrees);
-    return !plan->pieces.lacked_memory;
+    return !plan->partitions.lacked_memory;
 }

@@ -1,4 +1,4 @@
-/* The sums that eliminate the scalar columns and solve with them.
+/* The sums that eliminate the simplicial columns and solve with them.
  *
  * These short columns at the leaves are most of a KKT matrix. Each entry that they change gathers
  * its products in one sum, straight into the factor, so they need no fronts. */
@@ -10,12 +10,13 @@
 
 typedef struct {
     brt_gpu_plan *plan;
-    const int32_t *starts; /* of the scalar columns */
+    const int32_t *colptr; /* of the simplicial columns */
     const int32_t *rows;
     int32_t scaled;
 
-    /* For each column j: the scalar entries in row j as forward terms, and its first product. */
-    int32_t *row_starts;
+    /* For each column j: the simplicial entries in row j as forward terms, and its first product.
+     */
+    int32_t *rowptr;
     term *row_terms;
     int32_t *first_sums;
     int32_t *first_terms;
@@ -23,16 +24,16 @@ typedef struct {
     int32_t *scratch; /* for each thread, n zeros and room for `longest` rows */
     int64_t longest;
     bool filling;
-} scalar_lists;
+} simplicial_lists;
 
 static int32_t level_start(const brt_gpu_plan *plan, int level) {
-    return level <= SCALAR_LEVELS ? plan->scalar_levels[level] : plan->n;
+    return level <= SIMPLICIAL_LEVELS ? plan->simplicial_levels[level] : plan->n;
 }
 
-static void transpose(scalar_lists *self) {
-    int32_t *next = self->row_starts + 1;
-    for (int32_t column = 0; column < self->plan->scalars; column++) {
-        for (int32_t at = self->starts[column] + 1; at < self->starts[column + 1]; at++) {
+static void transpose(simplicial_lists *self) {
+    int32_t *next = self->rowptr + 1;
+    for (int32_t column = 0; column < self->plan->simplicial; column++) {
+        for (int32_t at = self->colptr[column] + 1; at < self->colptr[column + 1]; at++) {
             next[self->rows[at]]++;
         }
     }
@@ -41,26 +42,26 @@ static void transpose(scalar_lists *self) {
         next[j] = start;
         start += count;
     }
-    for (int32_t column = 0; column < self->plan->scalars; column++) {
-        for (int32_t at = self->starts[column] + 1; at < self->starts[column + 1]; at++) {
+    for (int32_t column = 0; column < self->plan->simplicial; column++) {
+        for (int32_t at = self->colptr[column] + 1; at < self->colptr[column + 1]; at++) {
             self->row_terms[next[self->rows[at]]++] = (term){self->scaled + at, column};
         }
     }
 }
 
-static void plan_forward(scalar_lists *self) {
+static void plan_forward(simplicial_lists *self) {
     brt_gpu_plan *plan = self->plan;
     brt_list *tables = &plan->tables[TABLE_FORWARD];
-    BRT_ADD(&tables[SUM_STARTS], int32_t, 0);
-    for (int level = 1; level <= SCALAR_LEVELS; level++) {
+    BRT_ADD(&tables[SUM_ROWPTR], int32_t, 0);
+    for (int level = 1; level <= SIMPLICIAL_LEVELS; level++) {
         int64_t first = tables[SUM_TARGETS].count;
         for (int32_t j = level_start(plan, level); j < level_start(plan, level + 1); j++) {
-            if (self->row_starts[j + 1] > self->row_starts[j]) {
+            if (self->rowptr[j + 1] > self->rowptr[j]) {
                 BRT_ADD(&tables[SUM_TARGETS], int32_t, j);
-                BRT_ADD(&tables[SUM_STARTS], int32_t, self->row_starts[j + 1]);
+                BRT_ADD(&tables[SUM_ROWPTR], int32_t, self->rowptr[j + 1]);
             }
         }
-        if (!tables[SUM_STARTS].lacked_memory) {
+        if (!tables[SUM_ROWPTR].lacked_memory) {
             brt_stage_sums(plan, TABLE_FORWARD, first, tables[SUM_TARGETS].count,
                            &plan->solve_stages);
         }
@@ -69,24 +70,24 @@ static void plan_forward(scalar_lists *self) {
 
 static void write_backward_terms(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
-    const scalar_lists *self = context;
+    const simplicial_lists *self = context;
     int32_t *terms = brt_table_items(self->plan, TABLE_BACKWARD + SUM_TERMS);
     for (int32_t column = (int32_t)first; column < end; column++) {
-        for (int32_t at = self->starts[column]; at < self->starts[column + 1]; at++) {
+        for (int32_t at = self->colptr[column]; at < self->colptr[column + 1]; at++) {
             terms[at] = self->rows[at] == column ? column : self->plan->n + self->rows[at];
         }
     }
 }
 
 /* A column's first term is -1/d times its y, which the forward sums left in the input. */
-static bool plan_backward(scalar_lists *self, brt_list *stages) {
+static bool plan_backward(simplicial_lists *self, brt_list *stages) {
     brt_gpu_plan *plan = self->plan;
     if (!BRT_EXTEND(&plan->tables[TABLE_BACKWARD + SUM_TERMS], int32_t, self->scaled)) {
         return false;
     }
-    brt_parallel_for(plan->scalars > 100000 ? plan->spec->threads : 1, plan->scalars,
+    brt_parallel_for(plan->simplicial > 100000 ? plan->spec->threads : 1, plan->simplicial,
                      BRT_EVEN_RANGES, write_backward_terms, self);
-    for (int level = SCALAR_LEVELS - 1; level >= 0; level--) {
+    for (int level = SIMPLICIAL_LEVELS - 1; level >= 0; level--) {
         brt_stage_sums(plan, TABLE_BACKWARD, level_start(plan, level), level_start(plan, level + 1),
                        stages);
     }
@@ -94,12 +95,12 @@ static bool plan_backward(scalar_lists *self, brt_list *stages) {
 }
 
 /* Counts the products for each row of column j, and lists the rows that have any. */
-static int32_t count_products(const scalar_lists *self, int32_t j, int32_t *counts,
+static int32_t count_products(const simplicial_lists *self, int32_t j, int32_t *counts,
                               int32_t *touched) {
     int32_t sums = 0;
-    for (int32_t k = self->row_starts[j]; k < self->row_starts[j + 1]; k++) {
+    for (int32_t k = self->rowptr[j]; k < self->rowptr[j + 1]; k++) {
         term entry = self->row_terms[k];
-        for (int32_t at = entry.left - self->scaled; at < self->starts[entry.right + 1]; at++) {
+        for (int32_t at = entry.left - self->scaled; at < self->colptr[entry.right + 1]; at++) {
             if (!counts[self->rows[at]]++) {
                 touched[sums++] = self->rows[at];
             }
@@ -108,20 +109,21 @@ static int32_t count_products(const scalar_lists *self, int32_t j, int32_t *coun
     return sums;
 }
 
-static void fill_products(const scalar_lists *self, int32_t j, int32_t *counts,
+static void fill_products(const simplicial_lists *self, int32_t j, int32_t *counts,
                           const int32_t *touched, int32_t sums) {
     const brt_gpu_plan *plan = self->plan;
-    int32_t *starts = brt_table_items(plan, TABLE_PRODUCTS + SUM_STARTS);
+    int32_t *sum_rowptr = brt_table_items(plan, TABLE_PRODUCTS + SUM_ROWPTR);
     uint32_t *terms = brt_table_items(plan, TABLE_PRODUCTS + SUM_TERMS);
     for (int32_t i = 0, start = self->first_terms[j]; i < sums; i++) {
         int32_t count = counts[touched[i]];
-        counts[touched[i]] = starts[self->first_sums[j] + i] = start;
-        brt_set_place(plan, TABLE_PRODUCTS + SUM_TARGETS, self->first_sums[j] + i, touched[i], j);
+        counts[touched[i]] = sum_rowptr[self->first_sums[j] + i] = start;
+        brt_set_value_index(plan, TABLE_PRODUCTS + SUM_TARGETS, self->first_sums[j] + i, touched[i],
+                            j);
         start += count;
     }
-    for (int32_t k = self->row_starts[j]; k < self->row_starts[j + 1]; k++) {
+    for (int32_t k = self->rowptr[j]; k < self->rowptr[j + 1]; k++) {
         term entry = self->row_terms[k];
-        for (int32_t at = entry.left - self->scaled; at < self->starts[entry.right + 1]; at++) {
+        for (int32_t at = entry.left - self->scaled; at < self->colptr[entry.right + 1]; at++) {
             terms[counts[self->rows[at]]++] =
                 (uint32_t)at << NEARBY_BITS | (uint32_t)(self->scaled + at - entry.left);
         }
@@ -129,7 +131,7 @@ static void fill_products(const scalar_lists *self, int32_t j, int32_t *counts,
 }
 
 static void pass_over_products(void *context, int64_t first, int64_t end, int thread) {
-    const scalar_lists *self = context;
+    const simplicial_lists *self = context;
     const bool filling = self->filling;
     int32_t *counts = self->scratch + thread * (self->plan->n + self->longest);
     int32_t *touched = counts + self->plan->n;
@@ -147,7 +149,7 @@ static void pass_over_products(void *context, int64_t first, int64_t end, int th
     }
 }
 
-static bool plan_products(scalar_lists *self) {
+static bool plan_products(simplicial_lists *self) {
     brt_gpu_plan *plan = self->plan;
     const front *fronts = brt_table_items(plan, TABLE_FRONTS);
     self->longest = SMALL_FRONT;
@@ -166,47 +168,48 @@ static bool plan_products(scalar_lists *self) {
     }
     brt_list *tables = &plan->tables[TABLE_PRODUCTS];
     const int32_t sums = self->first_sums[plan->n];
-    int32_t *starts = BRT_EXTEND(&tables[SUM_STARTS], int32_t, sums + 1);
-    bool whole = starts && brt_extend_places(plan, TABLE_PRODUCTS + SUM_TARGETS, sums) &&
+    int32_t *sum_rowptr = BRT_EXTEND(&tables[SUM_ROWPTR], int32_t, sums + 1);
+    bool whole = sum_rowptr && brt_extend_value_index(plan, TABLE_PRODUCTS + SUM_TARGETS, sums) &&
                  BRT_EXTEND(&tables[SUM_TERMS], uint32_t, self->first_terms[plan->n]);
     if (whole) {
-        starts[sums] = self->first_terms[plan->n];
+        sum_rowptr[sums] = self->first_terms[plan->n];
         self->filling = true;
         brt_parallel_for(threads, plan->n, 16, pass_over_products, self);
     }
     brt_free(self->scratch);
-    for (int level = 0; whole && level <= SCALAR_LEVELS; level++) {
+    for (int level = 0; whole && level <= SIMPLICIAL_LEVELS; level++) {
         int32_t first = level_start(plan, level);
         int32_t end = level_start(plan, level + 1);
         brt_stage_sums(plan, TABLE_PRODUCTS, self->first_sums[first], self->first_sums[end],
-                       level < SCALAR_LEVELS ? &plan->scalar_stages : &plan->product_stages);
-        if (level < SCALAR_LEVELS) {
-            BRT_ADD(&plan->scalar_stages, brt_stage, WORK_FINISH_SCALARS, first,
+                       level < SIMPLICIAL_LEVELS ? &plan->simplicial_stages
+                                                 : &plan->product_stages);
+        if (level < SIMPLICIAL_LEVELS) {
+            BRT_ADD(&plan->simplicial_stages, brt_stage, WORK_FINISH_SIMPLICIAL, first,
                     .count = end - first);
         }
     }
     return whole;
 }
 
-bool brt_plan_scalars(brt_gpu_plan *plan, brt_list *backward_stages) {
-    const int32_t entries = (int32_t)plan->scalar_rows.count;
-    plan->scalar_entries = entries;
-    scalar_lists self = {.plan = plan,
-                         .starts = brt_table_items(plan, TABLE_SCALAR_STARTS),
-                         .rows = plan->scalar_rows.items,
-                         .scaled = entries,
-                         .row_starts = BRT_NEW_ZEROED(int32_t, plan->n + 1),
-                         .row_terms = BRT_EXTEND(&plan->tables[TABLE_FORWARD + SUM_TERMS], term,
-                                                 entries - plan->scalars),
-                         .first_sums = BRT_NEW_ZEROED(int32_t, plan->n + 1),
-                         .first_terms = BRT_NEW_ZEROED(int32_t, plan->n + 1)};
-    bool whole = self.row_starts && self.row_terms && self.first_sums && self.first_terms;
+bool brt_plan_simplicial(brt_gpu_plan *plan, brt_list *backward_stages) {
+    const int32_t entries = (int32_t)plan->simplicial_rows.count;
+    plan->simplicial_entries = entries;
+    simplicial_lists self = {.plan = plan,
+                             .colptr = brt_table_items(plan, TABLE_SIMPLICIAL_COLPTR),
+                             .rows = plan->simplicial_rows.items,
+                             .scaled = entries,
+                             .rowptr = BRT_NEW_ZEROED(int32_t, plan->n + 1),
+                             .row_terms = BRT_EXTEND(&plan->tables[TABLE_FORWARD + SUM_TERMS], term,
+                                                     entries - plan->simplicial),
+                             .first_sums = BRT_NEW_ZEROED(int32_t, plan->n + 1),
+                             .first_terms = BRT_NEW_ZEROED(int32_t, plan->n + 1)};
+    bool whole = self.rowptr && self.row_terms && self.first_sums && self.first_terms;
     if (whole) {
         transpose(&self);
         plan_forward(&self);
         whole = plan_backward(&self, backward_stages) && plan_products(&self);
     }
-    brt_free(self.row_starts);
+    brt_free(self.rowptr);
     brt_free(self.first_sums);
     brt_free(self.first_terms);
     return whole;

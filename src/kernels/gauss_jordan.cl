@@ -3,7 +3,7 @@
  * Thread (r, c) of a side × side square holds the entries (r + side a, c + side b) with b <= a.
  * `side` and `reach` are constants at every call, so each loop unrolls and no entry is indexed.
  *
- * Here WIDTH is 2 for L D U, whose two members one work-group holds together as its halves. */
+ * Here WIDTH is 2 for L D U, whose L and Uᵀ one work-group holds together as its halves. */
 
 enum { MOST_REACH = 8, HALVES = WIDTH };
 
@@ -13,7 +13,7 @@ typedef struct {
     real lines[2][HALVES][SMALL_FRONT + 1]; /* the pivot's row and column, then its inverse */
     real scales[SMALL_FRONT];
     int signs[SMALL_FRONT];
-} sweep_memory;
+} elimination_memory;
 
 typedef struct {
     GLOBAL const double *scales;
@@ -38,7 +38,7 @@ DEVICE int thread_afresh(void) {
 DEVICE pivot_block pivots_from(GLOBAL const double *scales, GLOBAL const signed char *signs,
                                GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step,
                                int column, int count) {
-    long own = STEP_MEMBER * HALVES * step.n + column;
+    long own = STEP_BATCH_INDEX * HALVES * step.n + column;
     pivot_block block = {scales + own,         signs + column,         pivots + own, outcomes + own,
                          (real)step.threshold, (real)step.replacement, count,        step.n};
     return block;
@@ -95,8 +95,8 @@ DEVICE void subtract_pivot(real entries[MOST_REACH][MOST_REACH], const int side,
 
 /* Subtracts multiples of each pivot's row from the rows under it, left of the pivot as well as
  * right. The pivots' columns end as [W; -L21 W] and the rest as the Schur complement. */
-DEVICE void sweep(held_entries entries, const int side, const int reach, pivot_block block,
-                  LOCAL sweep_memory *memory) {
+DEVICE void gauss_jordan(held_entries entries, const int side, const int reach, pivot_block block,
+                         LOCAL elimination_memory *memory) {
     if (THREAD < block.count) {
         memory->scales[THREAD] = (real)block.scales[THREAD];
         memory->signs[THREAD] = block.signs[THREAD];
@@ -126,17 +126,17 @@ DEVICE void sweep(held_entries entries, const int side, const int reach, pivot_b
 }
 
 DEVICE void add_child(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
-                      GLOBAL const real *update, int below, int slots, GLOBAL const int *map,
-                      int size) {
+                      GLOBAL const real *contribution, int below, int slots,
+                      GLOBAL const int *gather, int size) {
     int rows[MOST_REACH];
     EACH_BLOCK(a, reach) {
         int row = THREAD % side + side * a;
-        rows[a] = (row < size ? map[row] : -1) - slots;
+        rows[a] = (row < size ? gather[row] : -1) - slots;
     }
     EACH_BLOCK(b, reach) {
         int own = THREAD / side + side * b;
-        int column = (own < size ? map[own] : -1) - slots;
-        GLOBAL const real *from = update + packed_column(below, column);
+        int column = (own < size ? gather[own] : -1) - slots;
+        GLOBAL const real *from = contribution + packed_column(below, column);
         EACH_BLOCK(a, reach) {
             if (a >= b) {
                 entries[a][b] += column >= 0 && rows[a] >= column ? from[rows[a]] : 0;
@@ -151,8 +151,9 @@ DEVICE void add_child(real entries[MOST_REACH][MOST_REACH], const int side, cons
 }
 
 DEVICE void assemble_small(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
-                           GLOBAL const real *factor, GLOBAL const real *pool,
-                           GLOBAL const front *fronts, GLOBAL const int *maps, const front *f) {
+                           GLOBAL const real *factor, GLOBAL const real *workspace,
+                           GLOBAL const front *fronts, GLOBAL const int *extend_indices,
+                           const front *f) {
     const int size = f->pivots + f->below;
     EACH_BLOCK(b, reach) {
         int column = THREAD / side + side * b;
@@ -164,23 +165,23 @@ DEVICE void assemble_small(real entries[MOST_REACH][MOST_REACH], const int side,
             }
         }
     }
-    ROLLED for (int i = 0; i < f->mapped; i++) {
+    ROLLED for (int i = 0; i < f->gathered; i++) {
         GLOBAL const front *child = fronts + f->first_child + i;
-        add_child(entries, side, reach, pool + child->update, child->below, child->slots,
-                  maps + f->maps + i * size, size);
+        add_child(entries, side, reach, workspace + child->contribution, child->below, child->slots,
+                  extend_indices + f->extend_indices + i * size, size);
     }
 }
 
 DEVICE void store_small(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
-                        GLOBAL real *factor, GLOBAL real *pool, const front *f) {
+                        GLOBAL real *factor, GLOBAL real *workspace, const front *f) {
     const int size = f->pivots + f->below;
     const int thread = thread_afresh();
     EACH_BLOCK(b, reach) {
         int column = thread / side + side * b;
-        GLOBAL real *to =
-            column < f->pivots
-                ? factor + f->panel + (int)packed_column(size, column)
-                : pool + f->update + ((int)packed_column(f->below, column - f->pivots) - f->pivots);
+        GLOBAL real *to = column < f->pivots
+                              ? factor + f->panel + (int)packed_column(size, column)
+                              : workspace + f->contribution +
+                                    ((int)packed_column(f->below, column - f->pivots) - f->pivots);
         EACH_BLOCK(a, reach) {
             int row = thread % side + side * a;
             if (a >= b && row >= column && row < size) {
@@ -190,33 +191,36 @@ DEVICE void store_small(real entries[MOST_REACH][MOST_REACH], const int side, co
     }
 }
 
-DEVICE void factor_small(const int side, const int reach, GLOBAL real *factor, GLOBAL real *pool,
-                         GLOBAL const front *fronts, GLOBAL const int *maps, const front *f,
-                         factor_step step, pivot_block block, LOCAL sweep_memory *memory) {
+DEVICE void factor_small(const int side, const int reach, GLOBAL real *factor,
+                         GLOBAL real *workspace, GLOBAL const front *fronts,
+                         GLOBAL const int *extend_indices, const front *f, factor_step step,
+                         pivot_block block, LOCAL elimination_memory *memory) {
     held_entries entries;
     EACH_HALF(h) {
         assemble_small(entries[h], side, reach,
-                       factor + window_shift(step.factor, STEP_MEMBER * HALVES + h),
-                       pool + window_shift(step.pool, STEP_MEMBER * HALVES + h), fronts, maps, f);
+                       factor + window_shift(step.factor, STEP_BATCH_INDEX * HALVES + h),
+                       workspace + window_shift(step.workspace, STEP_BATCH_INDEX * HALVES + h),
+                       fronts, extend_indices, f);
     }
-    sweep(entries, side, reach, block, memory);
+    gauss_jordan(entries, side, reach, block, memory);
     EACH_HALF(h) {
         store_small(entries[h], side, reach,
-                    factor + window_shift(step.factor, STEP_MEMBER * HALVES + h),
-                    pool + window_shift(step.pool, STEP_MEMBER * HALVES + h), f);
+                    factor + window_shift(step.factor, STEP_BATCH_INDEX * HALVES + h),
+                    workspace + window_shift(step.workspace, STEP_BATCH_INDEX * HALVES + h), f);
     }
 }
 
 #define SHAPED_KERNEL(rows, side, reach)                                                         \
     KERNEL(side *side, (reach <= 4 ? 1024 : reach <= 6 ? 640 : 512) / (side * side * HALVES))    \
-    brt_factor_small_##rows(GLOBAL real *factor, GLOBAL real *pool, GLOBAL const front *fronts,  \
-                            GLOBAL const int *maps, GLOBAL const int *list,                      \
-                            GLOBAL const double *scales, GLOBAL const signed char *signs,        \
-                            GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step) {      \
-        SHARED sweep_memory memory;                                                              \
+    brt_factor_small_##rows(GLOBAL real *factor, GLOBAL real *workspace,                         \
+                            GLOBAL const front *fronts, GLOBAL const int *extend_indices,        \
+                            GLOBAL const int *list, GLOBAL const double *scales,                 \
+                            GLOBAL const signed char *signs, GLOBAL real *pivots,                \
+                            GLOBAL char *outcomes, factor_step step) {                           \
+        SHARED elimination_memory memory;                                                        \
         const front f = fronts[list[step.first + GROUP]];                                        \
         if (rows <= MOST_SMALL_ROWS(MANY_REGISTERS, HALVES > 1)) {                               \
-            factor_small(side, reach, factor, pool, fronts, maps, &f, step,                      \
+            factor_small(side, reach, factor, workspace, fronts, extend_indices, &f, step,       \
                          pivots_from(scales, signs, pivots, outcomes, step, f.column, f.pivots), \
                          &memory);                                                               \
         }                                                                                        \
@@ -232,14 +236,14 @@ brt_factor_diagonal(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL cons
                     GLOBAL const double *scales, GLOBAL const signed char *signs,
                     GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step) {
     enum { SIDE = 16, REACH = TILE / SIDE };
-    SHARED sweep_memory memory;
+    SHARED elimination_memory memory;
     const tile_task task = tasks[step.first + GROUP];
     const front f = fronts[task.front];
     const int start = task.column * TILE;
     const int size = tile_rows(&f, task.column);
     const long stride = strip_rows(&f, task.column);
-    GLOBAL real *tile =
-        factor + (window_shift(step.factor, STEP_MEMBER * HALVES) + tiled_place(&f, start, start));
+    GLOBAL real *tile = factor + (window_shift(step.factor, STEP_BATCH_INDEX * HALVES) +
+                                  tiled_index(&f, start, start));
     held_entries entries;
     EACH_HALF(h) {
         EACH_BLOCK(a, REACH) {
@@ -252,8 +256,9 @@ brt_factor_diagonal(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL cons
             }
         }
     }
-    sweep(entries, SIDE, REACH,
-          pivots_from(scales, signs, pivots, outcomes, step, f.column + start, size), &memory);
+    gauss_jordan(entries, SIDE, REACH,
+                 pivots_from(scales, signs, pivots, outcomes, step, f.column + start, size),
+                 &memory);
     EACH_HALF(h) {
         EACH_BLOCK(a, REACH) {
             EACH_BLOCK(b, a + 1) {
