@@ -4,6 +4,8 @@
  * NVIDIA_TIER is a compute capability such as 90, through CUDA or OpenCL, and otherwise 0. */
 #ifdef __OPENCL_VERSION__
 
+typedef long int64;
+
 #ifdef WITHOUT_DOUBLES
 #define double float
 #define __builtin_nan __builtin_nanf
@@ -26,8 +28,8 @@
 #endif
 #define GROUP ((int)get_group_id(0))
 #define GROUPS ((int)get_num_groups(0))
-#define BATCH_INDEX ((long)get_group_id(1))
-#define VECTOR ((long)get_group_id(2))
+#define BATCH_INDEX ((int64)get_group_id(1))
+#define VECTOR ((int64)get_group_id(2))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define GLOBAL_BARRIER() barrier(CLK_GLOBAL_MEM_FENCE)
 #define LOCAL_ADDRESS(pointer) ((unsigned)(size_t)(pointer))
@@ -35,6 +37,8 @@
 #define ATOMIC_ADD(counter, value) atomic_add(counter, value)
 
 #elif defined(__HIP__)
+
+typedef long long int64;
 
 /* Nothing here depends on the size of a wave, which is 32 on some cards and 64 on others. */
 #define KERNEL(threads, resident) \
@@ -52,8 +56,8 @@
  * the older form reads, lies across the bus. */
 #define GROUPS (*(const int *)__builtin_amdgcn_implicitarg_ptr())
 #endif
-#define BATCH_INDEX ((long)__builtin_amdgcn_workgroup_id_y())
-#define VECTOR ((long)__builtin_amdgcn_workgroup_id_z())
+#define BATCH_INDEX ((int64)__builtin_amdgcn_workgroup_id_y())
+#define VECTOR ((int64)__builtin_amdgcn_workgroup_id_z())
 #define BARRIER()                                                                         \
     (__builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup"), __builtin_amdgcn_s_barrier(), \
      __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup"))
@@ -61,6 +65,8 @@
 #define NVIDIA_TIER 0
 
 #else
+
+typedef long long int64;
 
 /* `resident` is how many work-groups should share a multiprocessor, which bounds the registers. */
 #define KERNEL(threads, resident) \
@@ -72,12 +78,12 @@
 #define THREAD __nvvm_read_ptx_sreg_tid_x()
 #define GROUP __nvvm_read_ptx_sreg_ctaid_x()
 #define GROUPS __nvvm_read_ptx_sreg_nctaid_x()
-#define BATCH_INDEX ((long)__nvvm_read_ptx_sreg_ctaid_y())
-#define VECTOR ((long)__nvvm_read_ptx_sreg_ctaid_z())
+#define BATCH_INDEX ((int64)__nvvm_read_ptx_sreg_ctaid_y())
+#define VECTOR ((int64)__nvvm_read_ptx_sreg_ctaid_z())
 #define BARRIER() __syncthreads()
 #define GLOBAL_BARRIER() __syncthreads()
 #define LOCAL_ADDRESS(pointer) \
-    ((unsigned)(unsigned long)(__attribute__((address_space(3))) void *)(pointer))
+    ((unsigned)(int64)(__attribute__((address_space(3))) void *)(pointer))
 #define BITS_AS(type, value) __builtin_bit_cast(type, value)
 #define ATOMIC_ADD(counter, value) __nvvm_atom_add_gen_i(counter, value)
 #define NVIDIA_TIER (__CUDA_ARCH__ / 10)
@@ -85,13 +91,9 @@
 #endif
 
 /* The fast paths. The last two are written for doubles. */
-#define IS_double 1
-#define IS_float 0
-#define JOINED(first, second) first##second
-#define IS_DOUBLE(type) JOINED(IS_, type)
 #define MANY_REGISTERS (NVIDIA_TIER > 0)
 #define CHAINED (NVIDIA_TIER > 0)
-#define ASYNC_COPIES (NVIDIA_TIER >= 80 && IS_DOUBLE(REAL))
+#define ASYNC_COPIES (NVIDIA_TIER >= 80 && REAL_IS_DOUBLE)
 #define TENSOR_CORES ASYNC_COPIES
 
 /* Makes the compiler finish a value here and forget how it came about. Left alone, AMD's keeps
@@ -102,7 +104,7 @@
 #define SETTLE(value) ((void)0)
 #endif
 
-#define ITEM ((long)GROUP * THREADS + THREAD)
+#define ITEM ((int64)GROUP * THREADS + THREAD)
 #define ROLLED _Pragma("nounroll")
 
 /* A CPU keeps a thread's arrays in memory anyway, and unrolling them takes its compiler minutes. */
@@ -111,8 +113,6 @@
 #else
 #define UNROLLED _Pragma("unroll")
 #endif
-
-typedef REAL real;
 
 DEVICE double magnitude(double value) {
     return value < 0 ? -value : value;

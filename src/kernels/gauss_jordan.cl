@@ -23,7 +23,7 @@ typedef struct {
     real threshold;
     real replacement;
     int count;
-    long n;
+    int64 n;
 } pivot_block;
 
 #define EACH_HALF(h) UNROLLED for (int h = 0; h < HALVES; h++)
@@ -38,7 +38,7 @@ DEVICE int thread_afresh(void) {
 DEVICE pivot_block pivots_from(GLOBAL const double *scales, GLOBAL const signed char *signs,
                                GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step,
                                int column, int count) {
-    long own = STEP_BATCH_INDEX * HALVES * step.n + column;
+    int64 own = STEP_BATCH_INDEX * HALVES * step.n + column;
     pivot_block block = {scales + own,         signs + column,         pivots + own, outcomes + own,
                          (real)step.threshold, (real)step.replacement, count,        step.n};
     return block;
@@ -241,7 +241,7 @@ brt_factor_diagonal(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL cons
     const front f = fronts[task.front];
     const int start = task.column * TILE;
     const int size = tile_rows(&f, task.column);
-    const long stride = strip_rows(&f, task.column);
+    const int64 stride = strip_rows(&f, task.column);
     GLOBAL real *tile = factor + (window_shift(step.factor, STEP_BATCH_INDEX * HALVES) +
                                   tiled_index(&f, start, start));
     held_entries entries;

@@ -30,10 +30,10 @@ enum {
  * indices give the child's slot or -1. Any further children scatter, and are listed by the rows
  * that they touch. */
 typedef struct {
-    long panel;        /* in the factor */
-    long contribution; /* its packed Schur complement, in the workspace */
-    long handed; /* the same, as its parent finds it when the two are in different partitions */
-    long extend_indices;
+    int64 panel;        /* in the factor */
+    int64 contribution; /* its packed Schur complement, in the workspace */
+    int64 handed; /* the same, as its parent finds it when the two are in different partitions */
+    int64 extend_indices;
     int column; /* of its first pivot */
     int pivots;
     int below;
@@ -47,7 +47,7 @@ typedef struct {
 typedef struct {
     int child;
     int slot;
-    long rows; /* in the extend-add indices: the parent's row for each of the child's */
+    int64 rows; /* in the extend-add indices: the parent's row for each of the child's */
 } scatter;
 
 typedef struct {
@@ -91,8 +91,8 @@ typedef struct {
 
 /* What an array holds of the factor or the workspace: so many entries for each matrix. */
 typedef struct {
-    long origin;
-    long entries;
+    int64 origin;
+    int64 entries;
 } window;
 
 /* Keeps a field in its place on a device without doubles, where the one before is a float. */
@@ -120,7 +120,7 @@ typedef struct {
 
 typedef struct {
     window factor;
-    long values;
+    int64 values;
     double shift;
     AFTER_DOUBLE int n;
     int entries;
@@ -132,7 +132,7 @@ enum { SUM_SUBTRACTS, SUM_NEGATES };
 typedef struct {
     window result; /* also that of the base. Targets outside it are left alone. */
     window left;
-    long right;
+    int64 right;
     int partials;
     int first;
     int mode;
@@ -146,7 +146,7 @@ typedef struct {
 /* The solve's rows: the input at 0, then x, y, the slots and the partial sums. */
 typedef struct {
     window factor;
-    long rows;
+    int64 rows;
     int n;
     int y; /* less the simplicial columns, which have none */
     int slots;
@@ -157,9 +157,9 @@ typedef struct {
 
 /* Vector k of matrix m starts at offset + m * batch_stride + k * n. */
 typedef struct {
-    long offset;
-    long batch_stride;
-    long rows;
+    int64 offset;
+    int64 batch_stride;
+    int64 rows;
     int n;
     int count;
     int awaited;
@@ -168,7 +168,7 @@ typedef struct {
 enum { MEASURED_CHAINS = 8 };
 
 typedef struct {
-    long count;
+    int64 count;
     double factor;
 } measure_step;
 
@@ -183,16 +183,16 @@ DEVICE int least(int a, int b) {
 }
 
 /* What to add to an index into the whole, to index the array. */
-DEVICE long window_shift(window held, long batch_index) {
+DEVICE int64 window_shift(window held, int64 batch_index) {
     return batch_index * held.entries - held.origin;
 }
 
-DEVICE int in_window(window held, long index) {
+DEVICE int in_window(window held, int64 index) {
     return index >= held.origin && index < held.origin + held.entries;
 }
 
-DEVICE long read_index(GLOBAL const unsigned *table, long index, int kind) {
-    return kind == INDEX_64 ? ((GLOBAL const long *)table)[index] : table[index];
+DEVICE int64 read_index(GLOBAL const unsigned *table, int64 index, int kind) {
+    return kind == INDEX_64 ? ((GLOBAL const int64 *)table)[index] : table[index];
 }
 
 DEVICE pivot_stats join_pivot_stats(pivot_stats a, pivot_stats b) {
@@ -204,7 +204,7 @@ DEVICE pivot_stats join_pivot_stats(pivot_stats a, pivot_stats b) {
 }
 
 /* Of a lower triangle or trapezoid packed by columns: add the row. */
-DEVICE long packed_column(long rows, long column) {
+DEVICE int64 packed_column(int64 rows, int64 column) {
     return column * rows - column * (column + 1) / 2;
 }
 
@@ -232,15 +232,15 @@ DEVICE int strip_rows(const front *f, int strip) {
     return padded(f->pivots) + padded(f->below) - strip * TILE;
 }
 
-DEVICE long tiled_index(const front *f, int row, int column) {
-    long strip = column / TILE;
-    long before = TILE * (strip * strip_rows(f, 0) - TILE / 2 * strip * (strip - 1));
+DEVICE int64 tiled_index(const front *f, int row, int column) {
+    int64 strip = column / TILE;
+    int64 before = TILE * (strip * strip_rows(f, 0) - TILE / 2 * strip * (strip - 1));
     int gap = row < f->pivots ? 0 : padded(f->pivots) - f->pivots;
-    return f->panel + before + (long)(column % TILE) * strip_rows(f, (int)strip) + row + gap -
+    return f->panel + before + (int64)(column % TILE) * strip_rows(f, (int)strip) + row + gap -
            strip * TILE;
 }
 
-DEVICE long panel_index(const front *f, int row, int column) {
+DEVICE int64 panel_index(const front *f, int row, int column) {
     return f->tiled ? tiled_index(f, row, column)
                     : f->panel + packed_column(f->pivots + f->below, column) + row;
 }

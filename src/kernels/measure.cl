@@ -5,7 +5,7 @@ KERNEL(THREADS, 1) brt_measure_multiply(GLOBAL double *results, measure_step ste
     UNROLLED for (int i = 0; i < MEASURED_CHAINS; i++) {
         chains[i] = THREAD + i;
     }
-    for (long round = 0; round < step.count; round++) {
+    for (int64 round = 0; round < step.count; round++) {
         UNROLLED for (int i = 0; i < MEASURED_CHAINS; i++) {
             chains[i] = chains[i] * step.factor + 1;
         }
@@ -20,7 +20,7 @@ KERNEL(THREADS, 1) brt_measure_multiply(GLOBAL double *results, measure_step ste
 /* Copies the array's first half to its second. */
 KERNEL(THREADS, 1) brt_measure_copy(GLOBAL double *array, measure_step step) {
     UNROLLED for (int i = 0; i < MEASURED_CHAINS; i++) {
-        const long at = ((long)GROUP * MEASURED_CHAINS + i) * THREADS + THREAD;
+        const int64 at = ((int64)GROUP * MEASURED_CHAINS + i) * THREADS + THREAD;
         array[step.count + at] = array[at];
     }
 }

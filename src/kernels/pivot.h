@@ -1,5 +1,5 @@
 /* The rule for pivots, which the CPU and every GPU compile from this one text.
- * The includer defines the type `real` and the function qualifier DEVICE. */
+ * The includer has real.h, and defines the function qualifier DEVICE. */
 #ifndef BERTH_KERNELS_PIVOT_H
 #define BERTH_KERNELS_PIVOT_H
 
@@ -21,9 +21,9 @@ DEVICE real regularised_diagonal(real entry, int sign, real shift) {
 /* Replaces *pivot where it cannot stand, and says why. `scale` is the sum of the magnitudes in
  * the pivot's row of the matrix, and `sign` is the expected one or 0. */
 DEVICE int settle_pivot(real *pivot, real scale, int sign, real threshold, real replacement) {
-    const real tiny = sizeof(real) == 8 ? (real)1e-14F : (real)1e-7F;
-    const real small = sizeof(real) == 8 ? (real)1e-9F : (real)1e-5F;
-    const real floor = sizeof(real) == 8 ? (real)1e-8F : (real)3e-4F;
+    const real tiny = REAL_IS_DOUBLE ? (real)1e-14F : (real)1e-7F;
+    const real small = REAL_IS_DOUBLE ? (real)1e-9F : (real)1e-5F;
+    const real floor = REAL_IS_DOUBLE ? (real)1e-8F : (real)3e-4F;
     real value = *pivot;
     real direction = (sign ? sign < 0 : value < 0) ? -1 : 1;
     real size = value < 0 ? -value : value;

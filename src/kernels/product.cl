@@ -68,7 +68,7 @@ DEVICE void finish_copies(void) {
 DEVICE void start_stage(LOCAL stage *to, const product *p, int first, const int weighted) {
     const int row = THREAD % 32 * 2;
     const int depth = THREAD / 32;
-    const long stride = strip_rows(p->f, first / TILE);
+    const int64 stride = strip_rows(p->f, first / TILE);
     GLOBAL const real *left =
         p->left_factor + tiled_index(p->f, tile_start(p->f, p->left), first) + row + depth * stride;
     GLOBAL const real *right = p->right_factor +

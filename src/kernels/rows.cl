@@ -25,12 +25,12 @@ typedef struct __attribute__((aligned(SLICE * sizeof(real)))) {
 #if CHAINED
 
 DEVICE real unwritten(void) {
-    return sizeof(real) == 8 ? (real)BITS_AS(double, -1L) : (real)BITS_AS(float, -1);
+    return REAL_IS_DOUBLE ? (real)BITS_AS(double, (int64)-1) : (real)BITS_AS(float, -1);
 }
 
 DEVICE int is_unwritten(real value) {
-    return sizeof(real) == 8 ? (int)(BITS_AS(long, (double)value) >> 32) == -1
-                             : BITS_AS(int, (float)value) == -1;
+    return REAL_IS_DOUBLE ? (int)(BITS_AS(int64, (double)value) >> 32) == -1
+                          : BITS_AS(int, (float)value) == -1;
 }
 
 DEVICE real as_written(real value) {

@@ -63,7 +63,7 @@ DEVICE void add_multiple(real *sums, real entry, LOCAL const local_row *given) {
 
 DEVICE void assemble_row(real *sums, const solve_arrays *in, const front *f, int at, int first,
                          const int step) {
-    const long size = f->pivots + f->below;
+    const int64 size = f->pivots + f->below;
     GLOBAL const int *gather = in->extend_indices + f->extend_indices + at;
     int next = f->gathered ? gather[0] : -1;
     if (at < f->pivots) {
@@ -199,7 +199,7 @@ DEVICE void load_tile(real *entries, const solve_arrays *in, const front *f, int
                       const int backward) {
     const int result = THREAD / PARTS;
     const int part = THREAD % PARTS;
-    const long stride = strip_rows(f, strip);
+    const int64 stride = strip_rows(f, strip);
     const int results = tile_rows(f, backward ? strip : tile);
     const int inputs = result < results ? tile_rows(f, backward ? tile : strip) : 0;
     GLOBAL const real *from = in->factor + tiled_index(f, tile_start(f, tile), strip * TILE) +

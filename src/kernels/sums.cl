@@ -42,7 +42,7 @@ DEVICE slice add_products(GLOBAL const real *left, GLOBAL const slice *right,
         read_terms(pairs, terms, at, end, lanes, step);
         EACH_AT_ONCE(u) {
             const real factor = left[pairs[u].left];
-            const slice other = right[(long)pairs[u].right * SLICES];
+            const slice other = right[(int64)pairs[u].right * SLICES];
             EACH_OF_SLICE(w) {
                 total.at[w] += at + u * lanes < end ? factor * other.at[w] : 0;
             }
@@ -72,7 +72,7 @@ brt_sum_products(GLOBAL slice *result, GLOBAL const slice *base, GLOBAL const re
     if (SLICES > 1 && GROUP % SLICES * SLICED_ROWS >= (is_long ? 1 : group.count) * lanes) {
         return;
     }
-    const long target = is_last && step.targets ? read_index(targets, sum, step.targets) : sum;
+    const int64 target = is_last && step.targets ? read_index(targets, sum, step.targets) : sum;
     slice total = {{0}};
     if (is_active && step.finishing) {
         for (int segment = lane; segment < group.count; segment += lanes) {
@@ -93,7 +93,7 @@ brt_sum_products(GLOBAL slice *result, GLOBAL const slice *base, GLOBAL const re
         }
     }
     if (is_last && in_window(step.result, target)) {
-        const long at = (window_shift(step.result, BATCH_INDEX) + target) * SLICES + part;
+        const int64 at = (window_shift(step.result, BATCH_INDEX) + target) * SLICES + part;
         slice value = {{0}};
         if (step.mode == SUM_SUBTRACTS) {
             value = base[at];

@@ -27,7 +27,7 @@ brt_extend_add(GLOBAL real *factor, GLOBAL real *workspace, GLOBAL const real *c
         GLOBAL const front *child = fronts + source.child;
         const int below = child->below;
         const int column = source.slot - child->slots;
-        const long start = child->handed + packed_column(below, column);
+        const int64 start = child->handed + packed_column(below, column);
         const int rows = in_window(step.source, start + column) ? below : 0;
         GLOBAL const real *from = children + (window_shift(step.source, STEP_BATCH_INDEX) + start);
         GLOBAL_BARRIER();
@@ -40,7 +40,7 @@ brt_extend_add(GLOBAL real *factor, GLOBAL real *workspace, GLOBAL const real *c
 
 typedef struct {
     GLOBAL real *first; /* its entry (0, 0) */
-    long stride;        /* from its first column to its second */
+    int64 stride;       /* from its first column to its second */
     int packed;         /* each later column is one entry shorter */
     int rows;
     int columns;
@@ -138,7 +138,7 @@ brt_update_tiles(GLOBAL real *factor, GLOBAL real *workspace, GLOBAL const real 
     }
     ROLLED for (int i = 0; i < (step.from ? 0 : f.gathered); i++) {
         GLOBAL const int *gather =
-            extend_indices + f.extend_indices + (long)i * (f.pivots + f.below);
+            extend_indices + f.extend_indices + (int64)i * (f.pivots + f.below);
         add_child_to_tile(sums, &view, workspace, fronts + f.first_child + i,
                           gather + tile_start(&f, task.row), gather + tile_start(&f, task.column));
     }

@@ -9,7 +9,7 @@ brt_place_norms(GLOBAL const double *row_norms, GLOBAL const int *column_of, GLO
 }
 
 KERNEL(THREADS, 1) brt_clear_factor(GLOBAL real *factor, values_step step) {
-    for (long at = ITEM; at < step.factor.entries; at += (long)GROUPS * THREADS) {
+    for (int64 at = ITEM; at < step.factor.entries; at += (int64)GROUPS * THREADS) {
         factor[BATCH_INDEX * step.factor.entries + at] = 0;
     }
 }
@@ -17,7 +17,7 @@ KERNEL(THREADS, 1) brt_clear_factor(GLOBAL real *factor, values_step step) {
 KERNEL(THREADS, 1)
 brt_place_values(GLOBAL const double *values, GLOBAL const unsigned *value_index,
                  GLOBAL real *factor, values_step step) {
-    const long index = ITEM < step.entries ? read_index(value_index, ITEM, step.value_index) : -1;
+    const int64 index = ITEM < step.entries ? read_index(value_index, ITEM, step.value_index) : -1;
     if (in_window(step.factor, index)) {
         factor[window_shift(step.factor, BATCH_INDEX) + index] =
             (real)values[BATCH_INDEX * step.values + ITEM];
@@ -28,7 +28,7 @@ KERNEL(THREADS, 1)
 brt_regularise(GLOBAL const int *diagonals, GLOBAL const unsigned *value_index,
                GLOBAL const int *column_of, GLOBAL const signed char *signs, GLOBAL real *factor,
                values_step step) {
-    const long index =
+    const int64 index =
         ITEM < step.n ? read_index(value_index, diagonals[ITEM], step.value_index) : -1;
     if (in_window(step.factor, index)) {
         GLOBAL real *entry = factor + (window_shift(step.factor, BATCH_INDEX) + index);
@@ -45,8 +45,8 @@ brt_finish_simplicial(GLOBAL real *factor, GLOBAL const int *colptr, GLOBAL cons
         return;
     }
     int column = step.first + (int)ITEM;
-    long own = BATCH_INDEX * step.n + column;
-    long leader = BATCH_INDEX & ~step.partner; /* partners must agree on the pivot to the bit */
+    int64 own = BATCH_INDEX * step.n + column;
+    int64 leader = BATCH_INDEX & ~step.partner; /* partners must agree on the pivot to the bit */
     int start = colptr[column];
     int end = colptr[column + 1];
     real pivot = factor[window_shift(step.factor, leader) + start];
@@ -68,7 +68,7 @@ brt_count_pivots(GLOBAL const real *pivots, GLOBAL const char *outcomes,
     SHARED pivot_stats all[THREADS];
     int n = step.n;
     pivot_stats own = {{0, 0, 0, 0}, {n, n, n, n}};
-    for (long at = ITEM; at < n; at += (long)GROUPS * THREADS) {
+    for (int64 at = ITEM; at < n; at += (int64)GROUPS * THREADS) {
         int column = (int)at;
         int outcome = outcomes[BATCH_INDEX * n + at];
         int counted = outcome != PIVOT_PERTURBED && outcome != PIVOT_NOT_FINITE;

@@ -1,14 +1,14 @@
 /* The caller's vectors, into the solve's rows and back. */
 
-DEVICE long column_start(const vector_step *step, long column) {
+DEVICE int64 column_start(const vector_step *step, int64 column) {
     return step->offset + BATCH_INDEX * step->batch_stride + column * step->n;
 }
 
 #define EACH_PASS(pass) UNROLLED for (int pass = 0; pass < SLICES; pass++)
 
 /* A work-group takes THREADS unknowns, as slices and so in several passes. */
-DEVICE long unknown_in_pass(int pass) {
-    return (long)GROUP * THREADS + pass * SLICED_ROWS + THREAD / SLICES;
+DEVICE int64 unknown_in_pass(int pass) {
+    return (int64)GROUP * THREADS + pass * SLICED_ROWS + THREAD / SLICES;
 }
 
 KERNEL(THREADS, 1)
@@ -17,9 +17,9 @@ brt_load_rows(GLOBAL const double *b, GLOBAL const int *column_of, GLOBAL slice 
     const int part = THREAD % SLICES;
     rows += BATCH_INDEX * step.rows * SLICES;
     slice values[SLICES];
-    long columns[SLICES];
+    int64 columns[SLICES];
     EACH_PASS(pass) {
-        const long unknown = unknown_in_pass(pass);
+        const int64 unknown = unknown_in_pass(pass);
         columns[pass] = unknown < step.n ? column_of[unknown] : -1;
         EACH_OF_SLICE(w) {
             const int side = part * SLICE + w;
@@ -32,8 +32,8 @@ brt_load_rows(GLOBAL const double *b, GLOBAL const int *column_of, GLOBAL slice 
     EACH_OF_SLICE(w) {
         blank.at[w] = unwritten();
     }
-    for (long at = (long)step.awaited * SLICES + ITEM; at < step.rows * SLICES;
-         at += (long)GROUPS * THREADS) {
+    for (int64 at = (int64)step.awaited * SLICES + ITEM; at < step.rows * SLICES;
+         at += (int64)GROUPS * THREADS) {
         rows[at] = blank;
     }
     EACH_PASS(pass) {
@@ -49,7 +49,7 @@ brt_store_rows(GLOBAL const slice *rows, GLOBAL const int *column_of, GLOBAL dou
     const int part = THREAD % SLICES;
     slice values[SLICES];
     EACH_PASS(pass) {
-        const long unknown = unknown_in_pass(pass);
+        const int64 unknown = unknown_in_pass(pass);
         values[pass] =
             rows[(BATCH_INDEX * step.rows + step.n + column_of[unknown < step.n ? unknown : 0]) *
                      SLICES +

@@ -6,7 +6,8 @@
 
 #include "base/memory.h"
 
-typedef double real;
+#include "kernels/real.h"
+
 #include "kernels/pivot.h"
 
 #include <dmumps_c.h>

@@ -11,7 +11,7 @@ berth_error error;
 const char numbering_kernel[] =
     "typedef struct { int group, member, each; } numbers;\n"
     "KERNEL(64, 1) test(GLOBAL int *items, numbers with) {\n"
-    "    long at = (with.member + BATCH_INDEX) * with.each + (with.group + GROUP) * 64 + THREAD;\n"
+    "    int64 at = (with.member + BATCH_INDEX) * with.each + (with.group + GROUP) * 64 + THREAD;\n"
     "    items[at] += at;\n"
     "}\n";
 

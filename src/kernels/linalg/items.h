@@ -2,7 +2,7 @@
 #ifndef BERTH_KERNELS_LINALG_ITEMS_H
 #define BERTH_KERNELS_LINALG_ITEMS_H
 
-#define ITEM_ARGUMENTS const work_arrays *on, const work_numbers *with, long item
+#define ITEM_ARGUMENTS const work_arrays *on, const work_numbers *with, int64 item
 
 /* A lane gathers this many terms before it waits for any. */
 #ifndef AT_ONCE
@@ -14,7 +14,7 @@
  * poll until it changes. */
 DEVICE double unwritten(void) {
 #if CHAINED
-    return BITS_AS(double, -1L);
+    return BITS_AS(double, (int64)-1);
 #else
     return 0;
 #endif
@@ -70,7 +70,7 @@ DEVICE void copy_chosen(ITEM_ARGUMENTS) {
 /* to += a Σ values[k] from_k, over `terms` vectors. */
 DEVICE void add_multiples(ITEM_ARGUMENTS) {
     double sum = 0;
-    for (long k = 0; k < with->terms; k++) {
+    for (int64 k = 0; k < with->terms; k++) {
         sum += on->values[k] * on->from[k * with->count + item];
     }
     on->to[item] += with->a * sum;
@@ -130,7 +130,7 @@ DEVICE double largest(ITEM_ARGUMENTS) {
 }
 
 /* A search gives `count` less the first item that it finds, or 0. */
-DEVICE double found_if(int is_found, const work_numbers *with, long item) {
+DEVICE double found_if(int is_found, const work_numbers *with, int64 item) {
     return is_found ? (double)(with->count - item) : 0;
 }
 

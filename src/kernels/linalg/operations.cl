@@ -41,31 +41,31 @@ DEVICE int next_task(int task, const work_arrays *on, const work_numbers *with, 
     return task < 0 ? with->first_task + GROUP : task + with->groups;
 }
 
-#define MAP_KERNEL(name)                                   \
-    KERNEL(THREADS, 1)                                     \
-    brt_##name(WORK_ARRAYS(PARAMETER) work_numbers with) { \
-        OWN_ARRAYS;                                        \
-        const long item = (long)GROUP * THREADS + THREAD;  \
-        if (item < with.count) {                           \
-            name(&on, &with, item);                        \
-        }                                                  \
+#define MAP_KERNEL(name)                                    \
+    KERNEL(THREADS, 1)                                      \
+    brt_##name(WORK_ARRAYS(PARAMETER) work_numbers with) {  \
+        OWN_ARRAYS;                                         \
+        const int64 item = (int64)GROUP * THREADS + THREAD; \
+        if (item < with.count) {                            \
+            name(&on, &with, item);                         \
+        }                                                   \
     }
 
 /* The host joins the groups' results. */
-#define REDUCTION_KERNEL(name, how)                                         \
-    KERNEL(THREADS, 1)                                                      \
-    brt_##name(WORK_ARRAYS(PARAMETER) work_numbers with) {                  \
-        SHARED double shares[THREADS];                                      \
-        OWN_ARRAYS;                                                         \
-        double value = 0;                                                   \
-        for (long item = (long)GROUP * THREADS + THREAD; item < with.count; \
-             item += (long)with.groups * THREADS) {                         \
-            value = join(how, value, name(&on, &with, item));               \
-        }                                                                   \
-        value = join_lanes(how, value, THREADS, shares);                    \
-        if (!THREAD) {                                                      \
-            results[(long)with.vector * with.groups + GROUP] = value;       \
-        }                                                                   \
+#define REDUCTION_KERNEL(name, how)                                           \
+    KERNEL(THREADS, 1)                                                        \
+    brt_##name(WORK_ARRAYS(PARAMETER) work_numbers with) {                    \
+        SHARED double shares[THREADS];                                        \
+        OWN_ARRAYS;                                                           \
+        double value = 0;                                                     \
+        for (int64 item = (int64)GROUP * THREADS + THREAD; item < with.count; \
+             item += (int64)with.groups * THREADS) {                          \
+            value = join(how, value, name(&on, &with, item));                 \
+        }                                                                     \
+        value = join_lanes(how, value, THREADS, shares);                      \
+        if (!THREAD) {                                                        \
+            results[(int64)with.vector * with.groups + GROUP] = value;        \
+        }                                                                     \
     }
 
 /* Unless it is chained, a launch is one level, or one group that does several in turn. */
@@ -80,7 +80,7 @@ DEVICE int next_task(int task, const work_arrays *on, const work_numbers *with, 
             const level_task task = tasks[at];                                \
             const int lane = THREAD & (task.lanes - 1);                       \
             const int is_active = THREAD / task.lanes < task.count;           \
-            const long position = (long)task.first + THREAD / task.lanes;     \
+            const int64 position = (int64)task.first + THREAD / task.lanes;   \
             pending_sum pending = {0, 1, 0};                                  \
             double sum = 0;                                                   \
             if (is_active && !lane) {                                         \

@@ -36,9 +36,9 @@ enum { TASK_THREADS = 128, TERMS_PER_LANE = 4 };
 
 /* Where the vectors of a block start in its array. */
 typedef struct {
-    long offset;
-    long ld;
-    long batch_stride;
+    int64 offset;
+    int64 ld;
+    int64 batch_stride;
 } block_layout;
 
 /* The work of one group: `count` positions of one level, each on `lanes` threads. */
@@ -97,7 +97,7 @@ typedef struct {
     block_layout from;
     block_layout other;
     block_layout to;
-    long count; /* of items or positions */
+    int64 count; /* of items or positions */
     double a;
     double b;
     double c;
@@ -162,8 +162,8 @@ typedef struct {
     block_layout b;
     block_layout earlier;
     block_layout y;
-    long values;       /* from one matrix of the batch to the next */
-    long mirror;       /* how far on the other triangle's values lie, or 0 */
+    int64 values;      /* from one matrix of the batch to the next */
+    int64 mirror;      /* how far on the other triangle's values lie, or 0 */
     int mirrored_side; /* the sign of column - row for the entries that take those */
     int knows_x;       /* `measures` holds the size of an x that is close to this one */
     int cols;
@@ -176,15 +176,15 @@ typedef struct {
     int parts;
 } row_numbers;
 
-DEVICE long vector_start(block_layout layout, long batch_index, long column) {
+DEVICE int64 vector_start(block_layout layout, int64 batch_index, int64 column) {
     return layout.offset + batch_index * layout.batch_stride + column * layout.ld;
 }
 
 #define MOVE_TO_VECTOR(name) \
-    on.name = on.name ? on.name + vector_start(with->name, batch_index, column) : on.name
+    (on.name = on.name ? on.name + vector_start(with->name, batch_index, column) : on.name)
 
-DEVICE work_arrays arrays_of_vector(work_arrays on, work_numbers *with, long batch_index,
-                                    long column) {
+DEVICE work_arrays arrays_of_vector(work_arrays on, work_numbers *with, int64 batch_index,
+                                    int64 column) {
     MOVE_TO_VECTOR(from);
     MOVE_TO_VECTOR(other);
     MOVE_TO_VECTOR(to);
@@ -193,8 +193,8 @@ DEVICE work_arrays arrays_of_vector(work_arrays on, work_numbers *with, long bat
     return on;
 }
 
-DEVICE row_arrays rows_of_vector(row_arrays on, const row_numbers *with, long batch_index,
-                                 long column) {
+DEVICE row_arrays rows_of_vector(row_arrays on, const row_numbers *with, int64 batch_index,
+                                 int64 column) {
     MOVE_TO_VECTOR(x);
     MOVE_TO_VECTOR(b);
     MOVE_TO_VECTOR(earlier);

@@ -7,7 +7,7 @@
 
 DEVICE int is_unwritten(double value) {
 #if CHAINED
-    return (int)(BITS_AS(long, value) >> 32) == -1;
+    return (int)(BITS_AS(int64, value) >> 32) == -1;
 #else
     (void)value;
     return 0;
@@ -59,14 +59,15 @@ DEVICE pending_sum substitute_begin(ITEM_ARGUMENTS) {
 
 DEVICE double substitute_share(ITEM_ARGUMENTS, int lane, int lanes) {
     (void)with;
-    const long end = on->rowptr[item + 1];
+    const int64 end = on->rowptr[item + 1];
     double sum = 0;
-    for (long first = (long)on->rowptr[item] + lane; first < end; first += (long)AT_ONCE * lanes) {
+    for (int64 first = (int64)on->rowptr[item] + lane; first < end;
+         first += (int64)AT_ONCE * lanes) {
         int positions[AT_ONCE];
         double factors[AT_ONCE];
         double unknowns[AT_ONCE];
         EACH_U(AT_ONCE) {
-            const long at = first + (long)u * lanes;
+            const int64 at = first + (int64)u * lanes;
             positions[u] = at < end ? on->indices[at] : -1;
             factors[u] = at < end ? on->values[on->value_index[at]] : 0;
         }
@@ -113,7 +114,7 @@ DEVICE int candidates_of(factor_entry e) {
 
 /* The values of (i, k), (k, j) and (k, k), or three times -1. Returns the first one's term. */
 DEVICE int find_term(int *value_index, const work_arrays *on, int mode, factor_entry e,
-                     long candidate) {
+                     int64 candidate) {
     int left = -1;
     int right = -1;
     if (candidate < candidates_of(e) && candidates_of(e) == e.row_end - e.row_first) {
@@ -138,16 +139,16 @@ DEVICE pending_sum eliminate_begin(ITEM_ARGUMENTS) {
 DEVICE double eliminate_share(ITEM_ARGUMENTS, int lane, int lanes) {
     const factor_entry e = on->entries[item];
     double sum = 0;
-    for (long first = lane; first < candidates_of(e); first += (long)AT_ONCE * lanes) {
+    for (int64 first = lane; first < candidates_of(e); first += (int64)AT_ONCE * lanes) {
         int value_index[3 * AT_ONCE];
         double values[3 * AT_ONCE];
         EACH_U(AT_ONCE) {
-            find_term(value_index + 3L * u, on, with->mode, e, first + (long)u * lanes);
+            find_term(value_index + (int64)3 * u, on, with->mode, e, first + (int64)u * lanes);
         }
         await(values, on->work, value_index, 3 * AT_ONCE);
         EACH_U(AT_ONCE) {
-            const double *term = values + 3L * u;
-            sum += value_index[3L * u] < 0 ? 0 : term[0] / term[2] * term[1];
+            const double *term = values + (int64)3 * u;
+            sum += value_index[(int64)3 * u] < 0 ? 0 : term[0] / term[2] * term[1];
         }
     }
     return sum;

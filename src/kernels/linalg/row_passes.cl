@@ -15,7 +15,7 @@ DEVICE row_sums add_segments(GLOBAL const row_sums *partials, int count, int lan
 
 DEVICE brt_measure pass_over_rows(const int pass, const row_arrays *on, const row_numbers *with,
                                   LOCAL double *shares) {
-    const long vector = BATCH_INDEX * with->cols + VECTOR;
+    const int64 vector = BATCH_INDEX * with->cols + VECTOR;
     GLOBAL row_sums *partials = (GLOBAL row_sums *)on->partials + vector * with->partials;
     const double x_norm = with->knows_x ? on->measures[vector].x : 0;
     brt_measure m = {MEASURES(ZERO)};
@@ -29,8 +29,8 @@ DEVICE brt_measure pass_over_rows(const int pass, const row_arrays *on, const ro
         if (with->is_finishing) {
             sums = add_segments(partials + group.partial, group.count, lane);
         } else if (is_active) {
-            const long first = on->rowptr[row] + (is_long ? (long)group.count * SEGMENT : 0);
-            const long end = on->rowptr[row + 1];
+            const int64 first = on->rowptr[row] + (is_long ? (int64)group.count * SEGMENT : 0);
+            const int64 end = on->rowptr[row + 1];
             sums = add_terms(pass, on, with, row, first + lane,
                              end < first + SEGMENT ? end : first + SEGMENT, group.lanes);
         }
@@ -84,7 +84,7 @@ ROW_PASSES(ROW_KERNEL)
 KERNEL(THREADS, 1) brt_join_parts(ROW_ARRAYS(PARAMETER) row_numbers with) {
     SHARED brt_measure shares[THREADS];
     const row_arrays on = {ROW_ARRAYS(ARGUMENT)};
-    const long vector = BATCH_INDEX * with.cols + VECTOR;
+    const int64 vector = BATCH_INDEX * with.cols + VECTOR;
     brt_measure m = {MEASURES(ZERO)};
     for (int part = THREAD; part < with.parts; part += THREADS) {
         m = join_measures(m, on.parts[vector * with.parts + part]);

@@ -32,14 +32,14 @@ DEVICE int is_asymmetric(double value, double mirror, double row_norm, double co
 
 /* Adds every `step`-th term from `first` on. To find asymmetry, x holds the rows' norms. */
 DEVICE row_sums add_terms(const int pass, const row_arrays *on, const row_numbers *with, int row,
-                          long first, long end, int step) {
+                          int64 first, int64 end, int step) {
     row_sums sums = {0, 0, 0};
-    for (; first < end; first += (long)AT_ONCE * step) {
+    for (; first < end; first += (int64)AT_ONCE * step) {
         EACH_U(AT_ONCE) {
-            const int is_term = u == 0 || first + (long)u * step < end;
-            const long at = is_term ? first + (long)u * step : first;
+            const int is_term = u == 0 || first + (int64)u * step < end;
+            const int64 at = is_term ? first + (int64)u * step : first;
             const int column = on->columns[at];
-            const long index = on->value_index ? on->value_index[at] : at;
+            const int64 index = on->value_index ? on->value_index[at] : at;
             const int is_mirrored = with->mirror && (column - row) * with->mirrored_side > 0;
             const double value = on->values[is_mirrored ? index + with->mirror : index];
             double term = pass == ROWS_add_magnitudes ? __builtin_fabs(value) : on->x[column];

@@ -10,6 +10,7 @@
 
 #define DEVICE static inline
 #define GLOBAL
+typedef int64_t int64;
 #include "kernels/sum_groups.h"
 
 #include "kernels/linalg/operations.h"

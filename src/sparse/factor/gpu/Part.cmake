@@ -1,9 +1,9 @@
 # Each program is a few kernel files joined into one text, which OpenCL compiles as it is.
 set(kernels ${PROJECT_SOURCE_DIR}/src/kernels)
-set(factor_parts dialect.h sum_groups.h layout.h pivot.h values.cl product.cl tiles.cl)
-set(gauss_jordan_parts dialect.h sum_groups.h layout.h pivot.h gauss_jordan.cl)
-set(solve_parts dialect.h sum_groups.h layout.h rows.cl sums.cl vectors.cl solve.cl)
-set(measure_parts dialect.h sum_groups.h layout.h measure.cl)
+set(factor_parts dialect.h real.h sum_groups.h layout.h pivot.h values.cl product.cl tiles.cl)
+set(gauss_jordan_parts dialect.h real.h sum_groups.h layout.h pivot.h gauss_jordan.cl)
+set(solve_parts dialect.h real.h sum_groups.h layout.h rows.cl sums.cl vectors.cl solve.cl)
+set(measure_parts dialect.h real.h sum_groups.h layout.h measure.cl)
 foreach(program factor gauss_jordan solve measure)
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${program}.cl)
   list(TRANSFORM ${program}_parts PREPEND ${kernels}/)

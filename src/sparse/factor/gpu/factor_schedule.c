@@ -166,8 +166,8 @@ static void schedule_subtrees(brt_factor_schedule *self, brt_range tops) {
     brt_list_free(&levels);
     if (self->partition) {
         const front *last = &self->fronts[tops.end - 1];
-        const long origin = self->fronts[tops.first].handed;
-        const long end = last->handed + brt_contribution_entries(last);
+        const int64_t origin = self->fronts[tops.first].handed;
+        const int64_t end = last->handed + brt_contribution_entries(last);
         brt_push_stage(self, (brt_stage){.work = WORK_KEEP_PANELS});
         brt_push_stage(self,
                        (brt_stage){WORK_KEEP_CONTRIBUTIONS, .handed = {origin, end - origin}});

@@ -4,7 +4,8 @@
 
 #include "sparse/factor/cpu/kernels/update.h"
 
-typedef double real;
+#include "kernels/real.h"
+
 #include "kernels/pivot.h"
 
 /* Columns are eliminated in blocks of two vectors. A block's strip holds its columns of Lᵀ. */
