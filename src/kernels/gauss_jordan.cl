@@ -1,9 +1,16 @@
-/* Factoring a block that one work-group holds in registers: a small front or a diagonal tile.
+/* Gauss-Jordan elimination of a block that one work-group holds in registers: a small front or a
+ * diagonal tile. With F11 = L11 D L11ᵀ and W = L11⁻¹, it turns
+ *
+ *     [F11     ]      [   W                      ]
+ *     [F21  F22] into [-L21 W   F22 - L21 D L21ᵀ].
  *
  * Thread (r, c) of a side × side square holds the entries (r + side a, c + side b) with b <= a.
  * `side` and `reach` are constants at every call, so each loop unrolls and no entry is indexed.
  *
- * Here WIDTH is 2 for L D U, whose L and Uᵀ one work-group holds together as its halves. */
+ * Here WIDTH is 2 for L D U, whose L and Uᵀ one work-group holds together as its halves.
+ *
+ * N. J. Higham, "Accuracy and Stability of Numerical Algorithms", 2nd edition, SIAM, 2002,
+ * section 14.4. */
 
 enum { MOST_REACH = 8, HALVES = WIDTH };
 

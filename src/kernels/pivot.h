@@ -1,5 +1,9 @@
-/* The rule for pivots, which the CPU and every GPU compile from this one text.
- * The includer has real.h, and defines the function qualifier DEVICE. */
+/* The rule for static pivots, which the CPU and every GPU compile from this one text: a pivot with
+ * |d| <= ε ‖row‖ becomes about ±√ε ‖row‖, and refinement makes up for it.
+ * The includer has real.h, and defines the function qualifier DEVICE.
+ *
+ * X. S. Li and J. W. Demmel, "Making sparse Gaussian elimination scalable by static pivoting",
+ * Proc. SC98, 1998. */
 #ifndef BERTH_KERNELS_PIVOT_H
 #define BERTH_KERNELS_PIVOT_H
 

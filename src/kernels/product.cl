@@ -1,7 +1,10 @@
-/* The product of two tile rows of a front's panel, by one work-group.
+/* The product of two tile rows of a front's panel, C -= L_i D L_jᵀ, by one work-group.
  *
  * Each 32 threads own one block of the result, laid out as the tensor cores leave it. The portable
- * loop fills the same entries, so the callers are the same for both. */
+ * loop fills the same entries, so the callers are the same for both.
+ *
+ * V. Volkov and J. W. Demmel, "Benchmarking GPUs to tune dense linear algebra", Proc. SC08,
+ * 2008. */
 
 enum {
     DEPTH = 16,           /* columns staged at once */

@@ -1,7 +1,13 @@
-/* The two triangular solves over the fronts. A work-group does one task.
+/* The two triangular solves over the fronts, L y = b and Lᵀ x = D⁻¹ y, by products with inverted
+ * diagonal blocks. A work-group does one task.
  *
  * Forward, a front adds its children's slots to its input, and writes y and its own slots.
- * Backward, it reads y and the x of its rows below, and writes its own x. */
+ * Backward, it reads y and the x of its rows below, and writes its own x.
+ *
+ * F. L. Alvarado and R. Schreiber, "Optimal parallel solution of sparse triangular systems",
+ * SIAM J. Sci. Comput. 14(2), 1993, 446-460.
+ * W. Liu, A. Li, J. Hogg, I. S. Duff and B. Vinter, "A synchronization-free algorithm for
+ * parallel sparse triangular solves", Euro-Par 2016, LNCS 9833, 617-630. */
 
 enum { PARTS = THREADS / TILE, SPAN = TILE / PARTS };
 

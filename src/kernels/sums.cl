@@ -1,7 +1,9 @@
 /* Sums of products in a fixed order: result[target] = base[target] - Σ left[l] right[r].
  *
  * They eliminate and solve the simplicial columns. A lane is a thread for each slice, so a group of
- * sums takes up to SLICES work-groups. */
+ * sums takes up to SLICES work-groups.
+ *
+ * T. A. Davis, "Direct Methods for Sparse Linear Systems", SIAM, 2006, chapters 3 and 4. */
 
 DEVICE slice add_slices(slice a, slice b) {
     EACH_OF_SLICE(w) {

@@ -1,4 +1,11 @@
-/* Factoring a tiled front: assembly, updates and the scaling under each diagonal tile. */
+/* Factoring a tiled front F, the extend-add of its entries of M and its children's contribution
+ * blocks. Tile (i, j) becomes F_ij - Σ L_ik D_k L_jkᵀ over the strips k before j, and one under a
+ * diagonal tile is then scaled to L_ij = F_ij L_jj⁻ᵀ D_j⁻¹.
+ *
+ * I. S. Duff and J. K. Reid, "The multifrontal solution of indefinite sparse symmetric linear
+ * equations", ACM Trans. Math. Softw. 9(3), 1983, 302-325.
+ * A. Buttari, J. Langou, J. Kurzak and J. Dongarra, "A class of parallel tiled linear algebra
+ * algorithms for multicore architectures", Parallel Computing 35(1), 2009, 38-53. */
 
 /* Adds the children that scatter. A work-group owns one column and takes them in order.
  * They may come in several launches, of which only the first has `from` at 0. */

@@ -1,7 +1,14 @@
-/* The sums of the recurrences. The host compiles this text too.
+/* The sums of the recurrences. The host compiles this text too. A substitution has
+ * x_i = (b_i - Σ t_ij x_j) / t_ii, and an incomplete factor has u_ij = a_ij - Σ l_ik u_kj and
+ * l_ij = (a_ij - Σ l_ik u_kj) / u_jj, over k < min(i, j) within the pattern.
  *
  * NAME_begin reads all that does not wait for another result, NAME_share adds one lane's terms,
- * and NAME_end stores the result. */
+ * and NAME_end stores the result.
+ *
+ * W. Liu, A. Li, J. Hogg, I. S. Duff and B. Vinter, "A synchronization-free algorithm for
+ * parallel sparse triangular solves", Euro-Par 2016, LNCS 9833, 617-630.
+ * E. Chow and A. Patel, "Fine-grained parallel incomplete LU factorization", SIAM J. Sci.
+ * Comput. 37(2), 2015, C169-C193. */
 #ifndef BERTH_KERNELS_LINALG_RECURRENCES_H
 #define BERTH_KERNELS_LINALG_RECURRENCES_H
 

@@ -1,4 +1,8 @@
-/* A factorisation: one recorded sequence, and the pivot statistics. */
+/* The multifrontal factorisation P M Pᵀ = L D Lᵀ or L D U: one recorded sequence of launches, and
+ * the pivot statistics.
+ *
+ * I. S. Duff and J. K. Reid, "The multifrontal solution of indefinite sparse symmetric linear
+ * equations", ACM Trans. Math. Softw. 9(3), 1983, 302-325. */
 #include "sparse/factor/gpu/state.h"
 
 #include "base/numbers.h"

@@ -1,4 +1,8 @@
-/* Which fronts are tiled, and how each finds its children's rows. */
+/* Which fronts are tiled, and the indices of their extend-add: F = M's entries + Σ Pᵀ C P, where C
+ * is a child's contribution block and P takes its rows to the front's.
+ *
+ * J. W. H. Liu, "The multifrontal method for sparse matrix solution: theory and practice", SIAM
+ * Review 34(1), 1992, 82-109. */
 #include "sparse/factor/gpu/plan.h"
 
 #include "os/pool.h"

@@ -1,5 +1,9 @@
 /* The factor on a card without doubles. Values and vectors stay on the host, and pass to the card's
- * factor as floats, scaled by powers of two into their range. */
+ * factor as floats, scaled by powers of two into their range.
+ *
+ * A. Buttari, J. Dongarra, J. Kurzak, P. Luszczek and S. Tomov, "Using mixed precision for
+ * sparse matrix computations to enhance the performance while achieving 64-bit accuracy", ACM
+ * Trans. Math. Softw. 34(4), 2008, article 17. */
 #include "sparse/factor/factor.h"
 
 #include "base/memory.h"

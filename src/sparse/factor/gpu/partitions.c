@@ -3,7 +3,9 @@
  *
  * A partition is a run of sibling subtrees, or some strips of one front whose subtree is too large.
  * Such a front is cut, and it and its children hand their contribution blocks on through the host.
- */
+ *
+ * J. K. Reid and J. A. Scott, "An out-of-core sparse Cholesky solver", ACM Trans. Math. Softw.
+ * 36(2), 2009, article 9. */
 #include "sparse/factor/gpu/plan.h"
 
 #include "base/memory.h"

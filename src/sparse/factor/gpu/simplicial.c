@@ -1,7 +1,9 @@
-/* The sums that eliminate the simplicial columns and solve with them.
+/* The sums that eliminate the simplicial columns k, m_ij -= Σ l_ik d_k l_jk, and solve with them.
  *
  * These short columns at the leaves are most of a KKT matrix. Each entry that they change gathers
- * its products in one sum, straight into the factor, so they need no fronts. */
+ * its products in one sum, straight into the factor, so they need no fronts.
+ *
+ * T. A. Davis, "Direct Methods for Sparse Linear Systems", SIAM, 2006, chapters 3 and 4. */
 #include "sparse/factor/gpu/plan.h"
 
 #include "base/memory.h"

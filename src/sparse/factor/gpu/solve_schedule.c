@@ -1,7 +1,10 @@
 /* The solve's tasks over the fronts, in steps: a task needs only those of earlier steps.
  *
  * The portable schedule launches each step. The chained one launches many steps at once, and gives
- * a tile row or a strip to a single task, which waits for each of its inputs in turn. */
+ * a tile row or a strip to a single task, which waits for each of its inputs in turn.
+ *
+ * E. Anderson and Y. Saad, "Solving sparse triangular linear systems on parallel computers",
+ * Int. J. High Speed Computing 1(1), 1989, 73-95. */
 #include "sparse/factor/gpu/plan.h"
 
 #include "base/memory.h"
