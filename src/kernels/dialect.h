@@ -34,6 +34,7 @@ typedef long int64;
 #define GLOBAL_BARRIER() barrier(CLK_GLOBAL_MEM_FENCE)
 #define LOCAL_ADDRESS(pointer) ((unsigned)(size_t)(pointer))
 #define BITS_AS(type, value) as_##type(value)
+#define as_int64 as_long
 #define ATOMIC_ADD(counter, value) atomic_add(counter, value)
 
 #elif defined(__HIP__)

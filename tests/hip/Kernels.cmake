@@ -1,4 +1,4 @@
-# Every program that is compiled to PTX is also compiled for AMD's and Intel's cards.
+# Every program that is compiled to PTX is also compiled for AMD's and Intel's cards, and as OpenCL.
 find_program(BERTH_OCLOC ocloc)
 find_library(BERTH_REAL_HIP amdhip64)
 if(BERTH_REAL_HIP)
@@ -33,6 +33,7 @@ foreach(program ${programs})
     berth_exhaustive_test(kernels-amd-${name}-others ${clang}
                           gfx900 gfx906 gfx90a gfx942 gfx1030 gfx1100 gfx1151)
   endif()
+  add_test(NAME kernels-nvidia-${name} COMMAND ${compile} nvidia ${BERTH_CLANG} ${source} ${defines})
   if(BERTH_REAL_HIP)
     add_test(NAME kernels-hiprtc-${name} COMMAND test-hiprtc ${source} ${defines})
   endif()
