@@ -4,6 +4,8 @@
  * 1993, 461-469. */
 #include "sparse/solve/krylov.h"
 
+#include "base/numbers.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -51,7 +53,7 @@ static bool rotate(const least_squares *small, int j) {
         column[i] = upper;
         size = fmax(size, fabs(upper));
     }
-    const double pivot = hypot(column[j], column[j + 1]);
+    const double pivot = brt_hypot(column[j], column[j + 1]);
     if (pivot <= 4 * DBL_EPSILON * size) {
         return false;
     }

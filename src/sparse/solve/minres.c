@@ -6,6 +6,8 @@
  * SIAM J. Numer. Anal. 12(4), 1975, 617-629. */
 #include "sparse/solve/krylov.h"
 
+#include "base/numbers.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -80,8 +82,8 @@ void brt_minres_cycle(brt_cycle *cycle) {
         }
         const double above = cosine * near + sine * alpha;
         const double unrotated = sine * near - cosine * alpha;
-        const double pivot = hypot(unrotated, l.beta);
-        size = fmax(size, hypot(alpha, l.beta));
+        const double pivot = brt_hypot(unrotated, l.beta);
+        size = fmax(size, brt_hypot(alpha, l.beta));
         if (pivot <= 16 * DBL_EPSILON * size) {
             return;
         }

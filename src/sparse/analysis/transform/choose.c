@@ -96,11 +96,15 @@ static void pair_up(const brt_transform_request *a, brt_transform *transform, in
     if (diagonal_size(a, transform, second) >= FIRM_DIAGONAL) {
         return;
     }
-    double angle = diagonal_size(a, transform, first) >= FIRM_DIAGONAL
-                       ? 0
-                       : 0.6 + 0x1p-64 * 0.4 * (double)brt_scramble((uint64_t)first);
-    transform->of[first] = (brt_pivot){first, second, -1, cos(angle), sin(angle)};
-    transform->of[second] = (brt_pivot){second, first, first, cos(angle), -sin(angle)};
+    /* An angle of 0.6 to 1, by the tangent of its half: C libraries round sin and cos differently.
+     */
+    double t = diagonal_size(a, transform, first) >= FIRM_DIAGONAL
+                   ? 0
+                   : 0.31 + 0x1p-64 * 0.236 * (double)brt_scramble((uint64_t)first);
+    double cosine = (1 - t * t) / (1 + t * t);
+    double sine = 2 * t / (1 + t * t);
+    transform->of[first] = (brt_pivot){first, second, -1, cosine, sine};
+    transform->of[second] = (brt_pivot){second, first, first, cosine, -sine};
     transform->pairs++;
 }
 

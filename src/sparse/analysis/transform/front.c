@@ -123,9 +123,13 @@ static bool pair_can_stand(const brt_front *f, int32_t k, int32_t r, rotation *b
     double a = row_at(f, k)[k];
     double b = row_at(f, k)[r];
     double c = row_at(f, r)[r];
-    double angle = atan2(2 * b, a - c) / 2;
-    double radius = hypot((a - c) / 2, b);
-    *by = (rotation){cos(angle), sin(angle)};
+    double gap = (a - c) / 2;
+    double radius = brt_hypot(gap, b);
+    /* The larger eigenvalue's vector, in the form that does not cancel. */
+    double x = gap >= 0 ? radius + gap : fabs(b);
+    double y = gap >= 0 ? b : copysign(radius - gap, b);
+    double length = brt_hypot(x, y);
+    *by = length > 0 ? (rotation){x / length, y / length} : (rotation){1, 0};
     double largest[2] = {0, 0};
     for (int32_t j = f->done; j < f->size; j++) {
         double entries[2] = {row_at(f, k)[j], row_at(f, r)[j]};

@@ -53,7 +53,7 @@ SPECIALISED void substitute_tile(double *const rows[TILE_ROWS], const vector *st
             sums[r][v] = ((vector *)(rows[r] + start))[v] - sums[r][v];
         }
     }
-    strip += (long)start * vectors;
+    strip += (int64_t)start * vectors;
     UNROLLED for (int k = 0; k < vectors * LANES - 1; k++) {
         UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
             double solved = sums[r][k / LANES][k % LANES];
@@ -148,12 +148,12 @@ APART void eliminate_square(brt_factor_job *job, const front *panel) {
             prepare_block(job, panel, panel, start, size, strip);
         }
         if (size > LANES) {
-            eliminate_block(job, panel, start, size, 2, strip + start * 2L);
+            eliminate_block(job, panel, start, size, 2, strip + start * INT64_C(2));
         } else {
             eliminate_block(job, panel, start, size, 1, strip + start);
         }
         substitute_in_square(panel, strip, start);
-        strip += (start + BLOCK) * 2L;
+        strip += (start + BLOCK) * INT64_C(2);
     }
 }
 
@@ -182,7 +182,7 @@ APART void finish_front(const brt_factor_job *job, const front *panel, double *l
         const vector *strip = (const vector *)job->scratch.packed;
         for (int start = 0; start < width; start += BLOCK) {
             substitute_block(rows, strip, start, width);
-            strip += (start + BLOCK) * 2L;
+            strip += (start + BLOCK) * INT64_C(2);
         }
         for (int r = 0; r < TILE_ROWS && first + r < end; r++) {
             lower = store_row(rows[r], inverses, width, lower);

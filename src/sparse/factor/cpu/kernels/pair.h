@@ -51,7 +51,7 @@ static inline void eliminate_squares(brt_factor_job *const jobs[SIDES], const fr
         eliminate_blocks(jobs[0], panels, start, size, strips);
         for (int side = 0; side < SIDES; side++) {
             substitute_in_square(&panels[side], strips[side], start);
-            strips[side] += (start + BLOCK) * 2L;
+            strips[side] += (start + BLOCK) * INT64_C(2);
         }
     }
 }

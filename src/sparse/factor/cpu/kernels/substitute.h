@@ -33,9 +33,9 @@ SPECIALISED void add_lanes(const vector sums[GROUP], double totals[GROUP]) {
 
 /* sums[r] += rows[r] * own, lane by lane, over `whole` columns: a multiple of LANES. */
 SPECIALISED void multiply_rows(const double *const rows[GROUP], int count, const double *own,
-                               long whole, vector sums[GROUP]) {
+                               int64_t whole, vector sums[GROUP]) {
     const double *ahead = rows[count - 1] + whole + AHEAD;
-    for (long k = 0; k < whole; k += LANES) {
+    for (int64_t k = 0; k < whole; k += LANES) {
         vector known = *(const vector *)(own + k);
         UNROLLED for (int line = 0; line < count * LANES; line += 8) {
             __builtin_prefetch(ahead + k * count + line);
@@ -48,9 +48,9 @@ SPECIALISED void multiply_rows(const double *const rows[GROUP], int count, const
 
 /* own -= the sum of rows[r] * known[r], over `whole` columns. */
 SPECIALISED void subtract_rows(const double *const rows[GROUP], int count,
-                               const double known[GROUP], double *own, long whole) {
+                               const double known[GROUP], double *own, int64_t whole) {
     const double *ahead = rows[0] - AHEAD;
-    for (long k = 0; k < whole; k += LANES) {
+    for (int64_t k = 0; k < whole; k += LANES) {
         vector sum = *(const vector *)(rows[0] + k) * known[0];
         UNROLLED for (int line = 0; line < count * LANES; line += 8) {
             __builtin_prefetch(ahead - k * count - line);
@@ -130,7 +130,7 @@ SPECIALISED void forward_group(const row_range *range, int32_t first, int count,
         rows[r] = range->values + (int64_t)(first + r) * width;
         sums[r] = *(const vector *)(rows[r] + width - LANES) * last;
     }
-    multiply_rows(rows, count, own, (width - 1) / LANES * (long)LANES, sums);
+    multiply_rows(rows, count, own, (width - 1) / LANES * (int64_t)LANES, sums);
     add_lanes(sums, totals);
     UNROLLED for (int r = 0; r < count; r++) {
         x[range->slots[first + r]] -= totals[r];
@@ -148,7 +148,7 @@ SPECIALISED void backward_group(const row_range *range, int32_t first, int count
         sum += *(const vector *)(rows[r] + width - LANES) * known[r];
     }
     *last += sum;
-    subtract_rows(rows, count, known, own, (width - 1) / LANES * (long)LANES);
+    subtract_rows(rows, count, known, own, (width - 1) / LANES * (int64_t)LANES);
 }
 
 /* The panel is at least LANES wide. */

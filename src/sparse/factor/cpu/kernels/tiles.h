@@ -36,7 +36,7 @@ SPECIALISED void multiply_tile(const double *const rows[TILE_ROWS], const vector
             sums[r][v] = (vector){0};
         }
     }
-    for (long k = 0; k < depth; k++, strip += vectors) {
+    for (int64_t k = 0; k < depth; k++, strip += vectors) {
         UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
             double known = rows[r][k];
             UNROLLED for (int v = 0; v < vectors; v++) {
@@ -69,7 +69,7 @@ APART void subtract_strips(const double *const rows[TILE_ROWS], const vector *st
             return;
         }
         subtract_tile(rows, strip, depth, TILE_VECTORS, targets, places);
-        strip += (long)depth * TILE_VECTORS;
+        strip += (int64_t)depth * TILE_VECTORS;
         places += TILE_VECTORS;
     }
     UNROLLED for (int rest = 1; rest < TILE_VECTORS; rest++) {
