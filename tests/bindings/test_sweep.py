@@ -11,6 +11,8 @@ import berth
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from berth import qdldl
+from scipy.io import mmread
 
 SEED, COUNT, DEVICE = os.environ.get("BERTH_SWEEP", "1 25 cpu").split()
 
@@ -175,3 +177,18 @@ def test_a_singular_system_fails_without_a_solution_and_warns_with_one(name):
         left_null = np.linalg.svd(A)[0][:, -1]
         x, _ = solve(A, b + (1 + abs(b).max()) * left_null, r)
         assert x.status == "BERTH_SINGULAR"
+
+
+@pytest.mark.skipif("BERTH_CORPUS" not in os.environ, reason="BERTH_CORPUS is not set")
+@pytest.mark.parametrize("name", ["hs109", "degenlpa", "degenlpb"])
+def test_real_interior_point_systems_are_right(name):
+    path = f"{os.environ['BERTH_CORPUS']}/data/hard/{name}"
+    A, b = sp.csc_array(mmread(f"{path}.mtx.gz")), mmread(f"{path}-rhs.mtx.gz").ravel()
+    assert distance(berth.solve(A, b, device=DEVICE), exact(A.toarray(), b)) < 1e-9
+
+
+def test_the_qdldl_interface_loses_nothing_to_tiny_diagonal_entries():
+    for r, n in trials("qdldl"):
+        A = QUASI_DEFINITE["linear programme"](r, 3 * n)
+        b = A @ np.ones(len(A))
+        assert distance(A @ qdldl.Solver(A).solve(b), b) < 1e-13

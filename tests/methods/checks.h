@@ -33,5 +33,7 @@ int run_indefinite_tests(void);
 int run_lu_tests(void);
 int run_least_squares_tests(void);
 int run_choice_tests(void);
+int run_judge_tests(void);
+int run_option_tests(void);
 
 #endif
