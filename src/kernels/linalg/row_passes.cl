@@ -42,7 +42,12 @@ DEVICE brt_measure pass_over_rows(const int pass, const row_arrays *on, const ro
         if (is_long && !with->is_finishing && !lane) {
             partials[group.partial] = sums;
         } else if (is_active && !lane) {
-            finish_row(pass, on, row, sums, x_norm, &m);
+            finish_row(pass, on, row, sums, x_norm);
+            if (pass == ROWS_find_residual) {
+                m = join_measures(measure_row(sums, on->b ? on->b[row] : 0, on->x[row],
+                                              (on->earlier ? on->earlier : on->x)[row], x_norm),
+                                  m);
+            }
         }
         BARRIER();
     }

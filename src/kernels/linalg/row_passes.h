@@ -13,6 +13,10 @@
  * zeros, of which no computed x has a correct digit, so it is judged against that product. */
 #define NOISE_LEVEL (1000 * 0x1p-52)
 
+/* Added to a divisor that may be zero. */
+#define SMALLEST_NORMAL 0x1p-1022
+#define SMALLEST_DOUBLE 0x1p-1074
+
 typedef struct {
     double sum;
     double size;
@@ -60,46 +64,49 @@ DEVICE row_sums add_terms(const int pass, const row_arrays *on, const row_number
     return sums;
 }
 
-/* Raises a maximum to a / b. Few rows raise it, so few divide. */
-DEVICE void raise_to(double *most, double a, double b) {
-    if (!(a <= *most * b)) {
-        const double ratio = a == 0 ? 0 : a / b;
-        *most = is_finite(ratio) ? join(MAXIMISES, *most, ratio) : __builtin_inf();
-    }
+/* NaN counts as infinite. */
+DEVICE double size_of(double value) {
+    const double size = __builtin_fabs(value);
+    return size < __builtin_inf() ? size : __builtin_inf();
 }
 
-DEVICE void measure_row(const row_arrays *on, int row, row_sums sums, double x_norm,
-                        brt_measure *m) {
-    const double b = on->b ? on->b[row] : 0;
-    const double residual = __builtin_fabs(on->y[row] = b - sums.sum);
+/* What a row's residual is judged against. */
+DEVICE double relaxed_size(row_sums sums, double b, double x_norm) {
     const double size = within_range(sums.size + __builtin_fabs(b));
-    const double norm = within_range(sums.norm);
-    const double allowance = norm * x_norm;
-    const double relaxed = size <= NOISE_LEVEL * allowance ? within_range(size + allowance) : size;
-    raise_to(&m->residual, residual, 1);
-    raise_to(&m->x, __builtin_fabs(on->x[row]), 1);
-    raise_to(&m->b, __builtin_fabs(b), 1);
-    raise_to(&m->strict_error, residual, size);
-    raise_to(&m->relaxed_error, residual, relaxed);
-    raise_to(&m->scaled_residual, residual, norm);
-    raise_to(&m->scaled_b, __builtin_fabs(b), norm);
-    raise_to(&m->scaled_size, size, norm);
-    raise_to(&m->reciprocal_norm, residual > 0, norm);
-    m->matrix_norm = join(MAXIMISES, m->matrix_norm, norm);
-    if (on->earlier) {
-        raise_to(&m->correction, __builtin_fabs(on->x[row] - on->earlier[row]), 1);
-    }
-    if (on->sizes) {
-        on->sizes[row] = relaxed > 0 ? relaxed : 1;
-    }
+    const double allowance = within_range(sums.norm) * x_norm;
+    return within_range(size + (size <= NOISE_LEVEL * allowance ? allowance : 0));
 }
 
-DEVICE void finish_row(const int pass, const row_arrays *on, int row, row_sums sums, double x_norm,
-                       brt_measure *m) {
-    if (pass == ROWS_find_residual) {
-        measure_row(on, row, sums, x_norm, m);
-    } else {
+/* It has no branch, so that the CPU takes several rows at once. */
+DEVICE brt_measure measure_row(row_sums sums, double b, double x, double earlier, double x_norm) {
+    const double size = within_range(sums.size + __builtin_fabs(b));
+    brt_measure m;
+    m.residual = size_of(b - sums.sum);
+    m.x = size_of(x);
+    m.b = size_of(b);
+    m.correction = size_of(x - earlier);
+    m.matrix_norm = within_range(sums.norm);
+    const double reciprocal = 1 / (sums.norm + SMALLEST_NORMAL);
+    m.reciprocal_norm = m.residual > 0 ? reciprocal : 0;
+    m.strict_error = m.residual / (size + SMALLEST_DOUBLE);
+    m.relaxed_error = m.residual / (relaxed_size(sums, b, x_norm) + SMALLEST_DOUBLE);
+    m.scaled_residual = m.residual * reciprocal;
+    m.scaled_b = m.b * reciprocal;
+    m.scaled_size = size * reciprocal;
+    return m;
+}
+
+DEVICE void finish_row(const int pass, const row_arrays *on, int row, row_sums sums,
+                       double x_norm) {
+    if (pass != ROWS_find_residual) {
         on->y[row] = pass == ROWS_find_asymmetry && sums.sum > 0 ? __builtin_inf() : sums.sum;
+        return;
+    }
+    const double b = on->b ? on->b[row] : 0;
+    on->y[row] = b - sums.sum;
+    if (on->sizes) {
+        const double size = relaxed_size(sums, b, x_norm);
+        on->sizes[row] = size > 0 ? size : 1;
     }
 }
 

@@ -13,3 +13,6 @@ if(BERTH_HAVE_PTX)
   berth_ptx(${linalg}.ptx ${linalg}.cl ARCH 50 ISA 60 DEFINES REAL=double WIDTH=1)
   berth_embed(berth-solver brt_linalg_ptx ${linalg}.ptx)
 endif()
+
+# Only then does GCC turn the choices in the residual's measure into vector instructions.
+set_property(SOURCE ${CMAKE_CURRENT_LIST_DIR}/cpu.c PROPERTY COMPILE_OPTIONS -fno-trapping-math)

@@ -6,7 +6,7 @@
 #include "os/pool.h"
 #include "sparse/linalg/host_kernels.h"
 
-enum { LEAST_THREADED_ITEMS = 16384, TERMS_PER_BLOCK = 64 };
+enum { LEAST_THREADED_ITEMS = 16384, TERMS_PER_BLOCK = 64, ROWS_PER_BLOCK = 64 };
 
 /* Covers `tasks`, which hold `items` of work in all. */
 static void share_out(brt_queue *queue, brt_operation operation, int64_t tasks, int64_t items,
@@ -98,18 +98,66 @@ static inline row_sums add_long_row(const int pass, const row_arrays *on, const 
     return total;
 }
 
-#define PASS_FUNCTION(name)                                                                     \
-    static brt_measure pass_##name(row_arrays on, row_numbers with, int first, int end,         \
-                                   double x_norm) {                                             \
-        brt_measure m = {0};                                                                    \
-        for (int row = first; row < end; row++) {                                               \
-            const row_sums sums = on.rowptr[row + 1] - on.rowptr[row] > TERMS_PER_BLOCK         \
-                                      ? add_long_row(ROWS_##name, &on, &with, row)              \
-                                      : add_terms(ROWS_##name, &on, &with, row, on.rowptr[row], \
-                                                  on.rowptr[row + 1], 1);                       \
-            finish_row(ROWS_##name, &on, row, sums, x_norm, &m);                                \
-        }                                                                                       \
-        return m;                                                                               \
+/* A block of rows, laid out for the compiler to vectorise, and the maxima of each place in it. */
+#define BLOCK_FIELD(name) double name[ROWS_PER_BLOCK];
+typedef struct {
+    BLOCK_FIELD(sum) BLOCK_FIELD(size) BLOCK_FIELD(norm) MEASURES(BLOCK_FIELD)
+} row_block;
+
+#define RAISE_PLACE(name) block->name[i] = join(MAXIMISES, m.name, block->name[i]);
+static void measure_block(const row_arrays *on, int first, int count, double x_norm,
+                          row_block *restrict block) {
+    static const double zeros[ROWS_PER_BLOCK];
+    const double *b = on->b ? on->b + first : zeros;
+    const double *x = on->x + first;
+    const double *earlier = on->earlier ? on->earlier + first : x;
+    for (int i = 0; i < count; i++) {
+        const row_sums sums = {block->sum[i], block->size[i], block->norm[i]};
+        const brt_measure m = measure_row(sums, b[i], x[i], earlier[i], x_norm);
+        MEASURES(RAISE_PLACE)
+    }
+}
+
+#define JOIN_PLACE(name) m.name = join(MAXIMISES, m.name, block->name[i]);
+static brt_measure join_places(const row_block *block, int count) {
+    brt_measure m = {0};
+    for (int i = 0; i < count; i++) {
+        MEASURES(JOIN_PLACE)
+    }
+    return m;
+}
+
+static inline __attribute__((always_inline)) brt_measure
+pass_rows(const int pass, row_arrays on, row_numbers with, int first, int end, double x_norm) {
+    row_block block = {0};
+    for (int start = first, count; start < end; start += count) {
+        count = (int)brt_min(end - start, ROWS_PER_BLOCK);
+        for (int i = 0; i < count; i++) {
+            const int row = start + i;
+            const row_sums sums =
+                on.rowptr[row + 1] - on.rowptr[row] > TERMS_PER_BLOCK
+                    ? add_long_row(pass, &on, &with, row)
+                    : add_terms(pass, &on, &with, row, on.rowptr[row], on.rowptr[row + 1], 1);
+            finish_row(pass, &on, row, sums, x_norm);
+            block.sum[i] = sums.sum;
+            block.size[i] = sums.size;
+            block.norm[i] = sums.norm;
+        }
+        if (pass == ROWS_find_residual) {
+            measure_block(&on, start, count, x_norm, &block);
+        }
+    }
+    return join_places(&block,
+                       pass == ROWS_find_residual ? (int)brt_min(end - first, ROWS_PER_BLOCK) : 0);
+}
+
+/* The usual symmetric matrix gets a copy of the loop with no test left in it. */
+#define PASS_FUNCTION(name)                                                             \
+    static brt_measure pass_##name(row_arrays on, row_numbers with, int first, int end, \
+                                   double x_norm) {                                     \
+        return on.value_index && !with.mirror                                           \
+                   ? pass_rows(ROWS_##name, on, (row_numbers){0}, first, end, x_norm)   \
+                   : pass_rows(ROWS_##name, on, with, first, end, x_norm);              \
     }
 
 ROW_PASSES(PASS_FUNCTION)

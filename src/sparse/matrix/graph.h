@@ -34,17 +34,6 @@ void brt_graph_free(brt_graph *graph);
 
 int32_t brt_graph_weight(const brt_graph *graph);
 
-enum { BRT_MOST_CHUNKS = 32 };
-
-/* How many of `threads` are worth waking for a pass over so many items. */
-static inline int brt_threads_for(int64_t items, int threads) {
-    return (int)brt_min(1 + items / 32768, brt_min(threads, BRT_MOST_CHUNKS));
-}
-
-static inline int32_t brt_chunk_start(int32_t n, int chunk, int chunks) {
-    return (int32_t)((int64_t)n * chunk / chunks);
-}
-
 /* A hash of a number, which also serves as a random number that no thread's timing can change. */
 static inline uint64_t brt_scramble(uint64_t x) {
     x = (x + 1) * UINT64_C(0x9E3779B97F4A7C15);

@@ -277,7 +277,7 @@ berth_status brt_import_symmetric(const berth_matrix *given, int threads, brt_ma
     brt_free(build.keys);
     brt_free(build.key_starts);
     brt_free(build.before);
-    return status || brt_whole_rows(&matrix->triangle, &matrix->rows)
+    return status || brt_whole_rows(&matrix->triangle, false, threads, &matrix->rows)
                ? status
                : brt_no_memory(error, "the matrix's rows");
 }

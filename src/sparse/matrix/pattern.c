@@ -1,12 +1,8 @@
 #include "sparse/matrix/pattern.h"
 
 #include "base/memory.h"
-
-static bool start_counting(int32_t n, int32_t entries, brt_csr *csr) {
-    *csr = (brt_csr){n, entries, BRT_NEW_ZEROED(int32_t, (int64_t)n + 1), BRT_NEW(int32_t, entries),
-                     BRT_NEW(int32_t, entries)};
-    return csr->rowptr && csr->columns && csr->value_index;
-}
+#include "os/cancel.h"
+#include "os/pool.h"
 
 /* Turns each row's count, in rowptr[row + 1], into its start. Filling the row moves that on to its
  * end. */
@@ -21,40 +17,80 @@ static void start_filling(brt_csr *csr) {
 static inline void append(brt_csr csr, int32_t row, int32_t column, int32_t value_index) {
     const int32_t at = csr.rowptr[row + 1]++;
     csr.columns[at] = column;
-    csr.value_index[at] = value_index;
+    if (csr.value_index) {
+        csr.value_index[at] = value_index;
+    }
 }
 
-bool brt_whole_rows(const brt_pattern *triangle, brt_csr *rows) {
-    const brt_pattern t = *triangle;
-    if (!start_counting(t.n, t.entries - t.n + t.entries, rows)) {
-        return false;
+/* Each thread takes a range of rows, and reads every column that may reach them. */
+typedef struct {
+    brt_pattern triangle;
+    brt_csr whole;
+    int skipped; /* of each column's first entries: the diagonal, or none */
+} unfolding;
+
+static void count_rows(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const unfolding u = *(unfolding *)context;
+    const int32_t *starts = u.triangle.starts;
+    int32_t *counts = u.whole.rowptr + 1;
+    for (int64_t j = first; j < end; j++) {
+        counts[j] = starts[j + 1] - starts[j] - 1 - u.skipped;
     }
-    for (int32_t e = 0; e < t.entries; e++) {
-        rows->rowptr[t.rows[e] + 1]++;
-    }
-    for (int32_t j = 0; j < t.n; j++) {
-        rows->rowptr[j + 1] += t.starts[j + 1] - t.starts[j] - 1;
-    }
-    start_filling(rows);
-    const brt_csr whole = *rows;
-    for (int32_t j = 0; j < t.n; j++) {
-        const int32_t first = t.starts[j];
-        const int32_t end = t.starts[j + 1];
-        const int32_t shift = whole.rowptr[j + 1] - first;
-        whole.rowptr[j + 1] = end + shift;
-        whole.columns[first + shift] = j;
-        whole.value_index[first + shift] = first;
-        for (int32_t e = first + 1; e < end; e++) {
-            whole.columns[e + shift] = t.rows[e];
-            whole.value_index[e + shift] = e;
-            append(whole, t.rows[e], j, e);
+    for (int32_t e = 0, stop = starts[end]; e < stop && !brt_is_cancelled_at(e); e++) {
+        const int32_t row = u.triangle.rows[e];
+        if (row >= first && row < end) {
+            counts[row]++;
         }
     }
-    return true;
+}
+
+static void fill_rows(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const unfolding u = *(unfolding *)context;
+    const int32_t *rows = u.triangle.rows;
+    for (int32_t j = 0; j < end && !brt_is_cancelled_at(j); j++) {
+        const int32_t diagonal = u.triangle.starts[j];
+        const int32_t stop = u.triangle.starts[j + 1];
+        if (rows[stop - 1] < first) {
+            continue;
+        }
+        for (int32_t e = diagonal + 1; e < stop && rows[e] < end; e++) {
+            if (rows[e] >= first) {
+                append(u.whole, rows[e], j, e);
+            }
+        }
+        for (int32_t e = diagonal + u.skipped; j >= first && e < stop; e++) {
+            append(u.whole, j, rows[e], e);
+        }
+    }
+}
+
+bool brt_whole_rows(const brt_pattern *triangle, bool is_graph, int threads, brt_csr *rows) {
+    const int32_t n = triangle->n;
+    const int32_t entries = 2 * (triangle->entries - n) + (is_graph ? 0 : n);
+    *rows = (brt_csr){n, entries, BRT_NEW(int32_t, (int64_t)n + 1), BRT_NEW(int32_t, entries),
+                      is_graph ? NULL : BRT_NEW(int32_t, entries)};
+    if (!rows->rowptr || !rows->columns || (!is_graph && !rows->value_index)) {
+        return false;
+    }
+    unfolding u = {*triangle, *rows, is_graph};
+    const int chunks = brt_threads_for(triangle->entries, threads);
+    rows->rowptr[0] = 0;
+    brt_parallel_for(chunks, n, BRT_EVEN_RANGES, count_rows, &u);
+    if (brt_is_cancelled()) {
+        return false;
+    }
+    start_filling(rows);
+    brt_parallel_for(chunks, n, BRT_EVEN_RANGES, fill_rows, &u);
+    return !brt_is_cancelled();
 }
 
 bool brt_transpose(const brt_csr *square, brt_csr *transpose) {
-    if (!start_counting(square->n, square->entries, transpose)) {
+    *transpose =
+        (brt_csr){square->n, square->entries, BRT_NEW_ZEROED(int32_t, (int64_t)square->n + 1),
+                  BRT_NEW(int32_t, square->entries), BRT_NEW(int32_t, square->entries)};
+    if (!transpose->rowptr || !transpose->columns || !transpose->value_index) {
         return false;
     }
     for (int32_t k = 0; k < square->entries; k++) {

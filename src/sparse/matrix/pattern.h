@@ -2,6 +2,8 @@
 #ifndef BERTH_SPARSE_MATRIX_PATTERN_H
 #define BERTH_SPARSE_MATRIX_PATTERN_H
 
+#include "base/numbers.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -27,13 +29,25 @@ static inline int32_t brt_value_index(const brt_csr *csr, int32_t entry) {
     return csr->value_index ? csr->value_index[entry] : entry;
 }
 
-/* Both give ascending columns, and index the values of what they are made from. They fail only for
- * lack of memory, and the result may be freed either way. */
-bool brt_whole_rows(const brt_pattern *triangle, brt_csr *rows);
+/* Both give ascending columns, and index the values of what they are made from. A graph has no
+ * diagonal and no values. They fail only for lack of memory or in a cancelled phase, and the result
+ * may be freed either way. */
+bool brt_whole_rows(const brt_pattern *triangle, bool is_graph, int threads, brt_csr *rows);
 bool brt_transpose(const brt_csr *square, brt_csr *transpose);
 
 /* The line of compressed rows or columns that holds an entry. */
 int32_t brt_line_of(const int32_t *offsets, int32_t lines, int32_t entry);
+
+enum { BRT_MOST_CHUNKS = 32 };
+
+/* How many of `threads` are worth waking for a pass over so many items. */
+static inline int brt_threads_for(int64_t items, int threads) {
+    return (int)brt_min(1 + items / 32768, brt_min(threads, BRT_MOST_CHUNKS));
+}
+
+static inline int32_t brt_chunk_start(int32_t n, int chunk, int chunks) {
+    return (int32_t)((int64_t)n * chunk / chunks);
+}
 
 void brt_pattern_free(brt_pattern *pattern);
 void brt_csr_free(brt_csr *csr);

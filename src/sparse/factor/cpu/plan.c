@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/pool.h"
 #include "sparse/analysis/symbolic/supernodes.h"
 #include "sparse/factor/cpu/tasks.h"
 
@@ -214,6 +215,23 @@ static bool plan_panels(const brt_supernodes *supernodes, brt_cpu_plan *plan) {
     return done;
 }
 
+/* The panels and the inputs need nothing of each other. */
+typedef struct {
+    const brt_pattern *pattern;
+    const brt_supernodes *supernodes;
+    brt_cpu_plan *plan;
+    bool is_done[2];
+} planning;
+
+static void plan_parts(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    planning *p = context;
+    for (int64_t part = first; part < end; part++) {
+        p->is_done[part] =
+            part ? list_inputs(p->pattern, p->plan) : plan_panels(p->supernodes, p->plan);
+    }
+}
+
 berth_status brt_cpu_plan_build(const brt_pattern *pattern, const brt_elimination *elimination,
                                 int threads, brt_cpu_plan *plan, berth_error *error) {
     *plan = (brt_cpu_plan){.n = pattern->n};
@@ -226,7 +244,9 @@ berth_status brt_cpu_plan_build(const brt_pattern *pattern, const brt_eliminatio
     plan->order = supernodes.order;
     plan->column_of = supernodes.column_of;
     supernodes.order = supernodes.column_of = NULL;
-    bool done = plan_panels(&supernodes, plan) && list_inputs(pattern, plan);
+    planning parts = {pattern, &supernodes, plan, {false, false}};
+    brt_parallel_for(brt_threads_for(pattern->entries, threads), 2, 1, plan_parts, &parts);
+    const bool done = parts.is_done[0] && parts.is_done[1];
     brt_supernodes_free(&supernodes);
     if (!done) {
         brt_cpu_plan_free(plan);
