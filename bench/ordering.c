@@ -74,11 +74,11 @@ static bool dissect_with(nested_dissection *peer, const brt_pattern *pattern, in
 }
 
 static void order_by_peer(int method, const brt_pattern *pattern, int threads,
-                          brt_elimination *result) {
+                          brt_symbolic *result) {
     int32_t *order = BRT_NEW(int32_t, pattern->n);
     bool ok = order &&
               (method == AMD
-                   ? peers.amd(pattern->n, pattern->starts, pattern->rows, order, NULL, NULL) >= 0
+                   ? peers.amd(pattern->n, pattern->colptr, pattern->rows, order, NULL, NULL) >= 0
                    : dissect_with(method == METIS ? peers.metis : peers.scotch, pattern, order));
     require(ok ? brt_eliminate(pattern, order, threads, result, &error)
                : brt_fail(&error, BERTH_SYSTEM_ERROR, "%s failed", method_names[method]));
@@ -86,7 +86,7 @@ static void order_by_peer(int method, const brt_pattern *pattern, int threads,
 }
 
 static void order_by_berth(int method, const brt_pattern *pattern, int threads,
-                           brt_elimination *result) {
+                           brt_symbolic *result) {
     brt_order_request request = {.threads = threads};
     if (method == FOR_A_GPU) {
         request.speeds = brt_gpu_speeds();
@@ -103,14 +103,14 @@ static void measure(int method, const brt_pattern *pattern, int threads, int run
                     double figures[FIGURES]) {
     figures[MS] = INFINITY;
     for (int run = 0; run < runs; run++) {
-        brt_elimination result;
+        brt_symbolic result;
         double start = brt_now_ms();
         (method < METIS ? order_by_berth : order_by_peer)(method, pattern, threads, &result);
         figures[MS] = fmin(figures[MS], brt_now_ms() - start);
         figures[ENTRIES] = (double)result.entries;
         figures[FLOPS] = result.flops;
         figures[HEIGHT] = result.height;
-        brt_elimination_free(&result);
+        brt_symbolic_free(&result);
     }
 }
 

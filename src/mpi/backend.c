@@ -114,7 +114,7 @@ static berth_status describe_pattern(mpi_solver *self, const int32_t *order, ber
     }
     for (int32_t j = 0; j < pattern->n; j++) {
         mumps->perm_in[order[j]] = j + 1;
-        for (int32_t e = pattern->starts[j]; e < pattern->starts[j + 1]; e++) {
+        for (int32_t e = pattern->colptr[j]; e < pattern->colptr[j + 1]; e++) {
             mumps->irn[e] = pattern->rows[e] + 1;
             mumps->jcn[e] = j + 1;
         }
@@ -122,8 +122,8 @@ static berth_status describe_pattern(mpi_solver *self, const int32_t *order, ber
     return BERTH_OK;
 }
 
-static berth_status plan(const brt_factor_spec *spec, const brt_elimination *elimination,
-                         void **state, brt_needs *needs, berth_error *error) {
+static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *elimination, void **state,
+                         brt_needs *needs, berth_error *error) {
     if (spec->batch > 1 || spec->rule.replacement > 0) {
         return brt_fail(error, BERTH_UNSUPPORTED,
                         "mpi takes neither a batch nor dynamic regularisation");
@@ -180,7 +180,7 @@ static berth_status factor(void *state, brt_pivot_stats *result, berth_error *er
     DMUMPS_STRUC_C *mumps = &self->mumps;
     memcpy(mumps->a, self->values, (size_t)pattern->entries * sizeof *mumps->a);
     for (int32_t j = 0; j < pattern->n; j++) {
-        double *entry = &mumps->a[pattern->starts[j]];
+        double *entry = &mumps->a[pattern->colptr[j]];
         *entry = regularised_diagonal(*entry, self->rule.signs ? self->rule.signs[j] : 0,
                                       self->rule.shift);
     }

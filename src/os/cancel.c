@@ -6,13 +6,9 @@
 /* Its address also identifies the thread. */
 static _Thread_local brt_phase *current;
 
-void brt_begin_phase(brt_phase *phase, const char *name, berth_progress *report, void *context) {
-    *phase = (brt_phase){name,
-                         report,
-                         context,
-                         .next_report_ms = brt_now_ms() + BRT_MS_BETWEEN_REPORTS,
-                         .owner = &current,
-                         .outer = current};
+void brt_begin_phase(brt_phase *phase, const char *name, brt_progress progress) {
+    *phase = (brt_phase){name, progress, .next_report_ms = brt_now_ms() + BRT_MS_BETWEEN_REPORTS,
+                         .owner = &current, .outer = current};
     current = phase;
 }
 
@@ -31,7 +27,8 @@ brt_phase *brt_current_phase(void) {
 }
 
 bool brt_reports_here(void) {
-    return current && current->report && current->owner == &current && !current->is_cancelled;
+    return current && current->progress.report && current->owner == &current &&
+           !current->is_cancelled;
 }
 
 /* The user's function may call another solver, which is no part of this phase. */
@@ -39,7 +36,8 @@ void brt_advance_phase(double done) {
     if (brt_reports_here()) {
         brt_phase *phase = brt_swap_phase(NULL);
         phase->done = done;
-        phase->is_cancelled = phase->report(phase->name, done, phase->context) != 0;
+        phase->is_cancelled =
+            phase->progress.report(phase->name, done, phase->progress.context) != 0;
         phase->next_report_ms = brt_now_ms() + BRT_MS_BETWEEN_REPORTS;
         current = phase;
     }

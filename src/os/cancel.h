@@ -6,7 +6,7 @@
 #ifndef BERTH_OS_CANCEL_H
 #define BERTH_OS_CANCEL_H
 
-#include <berth/sparse.h>
+#include "base/progress.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -15,8 +15,7 @@ enum { BRT_MS_BETWEEN_REPORTS = 25 };
 
 typedef struct brt_phase {
     const char *name;
-    berth_progress *report; /* may be NULL */
-    void *context;
+    brt_progress progress;
 
     double done;
     double next_report_ms;
@@ -25,7 +24,7 @@ typedef struct brt_phase {
     atomic_bool is_cancelled;
 } brt_phase;
 
-void brt_begin_phase(brt_phase *phase, const char *name, berth_progress *report, void *context);
+void brt_begin_phase(brt_phase *phase, const char *name, brt_progress progress);
 void brt_end_phase(const brt_phase *phase);
 
 /* Sets this thread's phase, and returns the one that it had. Either may be NULL. */

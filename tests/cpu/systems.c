@@ -103,7 +103,7 @@ void store_values(const test_system *system, const double *given, double *values
 
 void free_system(test_system *system) {
     brt_release_matrix(&system->matrix);
-    brt_elimination_free(&system->elimination);
+    brt_symbolic_free(&system->elimination);
     brt_free(system->rows);
     brt_free(system->columns);
     brt_free(system->values);

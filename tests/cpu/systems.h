@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     brt_matrix matrix;
     brt_pattern pattern; /* that matrix's */
-    brt_elimination elimination;
+    brt_symbolic elimination;
     int32_t count; /* the triplets, of which the first n are the diagonal */
     int32_t *rows;
     int32_t *columns;

@@ -15,7 +15,7 @@ static bool merge_up_to(const brt_block *child, const brt_block *parent, const v
 static void fill_densely(const brt_pattern *pattern, const int32_t *column_of,
                          bool filled[MOST][MOST]) {
     for (int32_t u = 0; u < pattern->n; u++) {
-        for (int32_t e = pattern->starts[u]; e < pattern->starts[u + 1]; e++) {
+        for (int32_t e = pattern->colptr[u]; e < pattern->colptr[u + 1]; e++) {
             int32_t other = column_of[pattern->rows[e]];
             filled[brt_min(column_of[u], other)][brt_max(column_of[u], other)] = true;
         }

@@ -18,7 +18,7 @@ void __wrap_brt_survey_gpus(brt_survey *survey) {
     *survey = (brt_survey){.count = 2, .candidates = {gpu, gpu}};
 }
 
-double __wrap_brt_gpu_job_ms(const brt_workload *job, const brt_elimination *shape,
+double __wrap_brt_gpu_job_ms(const brt_workload *job, const brt_symbolic *shape,
                              const brt_gpu_record *gpu) {
     (void)job, (void)shape, (void)gpu;
     return 0;

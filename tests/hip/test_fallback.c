@@ -13,7 +13,7 @@ berth_status __wrap_brt_gpu_measure(brt_gpu *gpu, double *flops_per_ms, double *
     return BERTH_OK;
 }
 
-double __wrap_brt_gpu_job_ms(const brt_workload *job, const brt_elimination *shape,
+double __wrap_brt_gpu_job_ms(const brt_workload *job, const brt_symbolic *shape,
                              const brt_gpu_record *gpu) {
     (void)job, (void)shape;
     return 1 / gpu->flops_per_ms;

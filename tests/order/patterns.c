@@ -94,7 +94,7 @@ static bool *permuted_lower_triangle(const brt_pattern *pattern, const int32_t *
         column_of[order[j]] = j + 1;
     }
     for (int32_t v = 0; v < n; v++) {
-        for (int32_t e = pattern->starts[v]; e < pattern->starts[v + 1]; e++) {
+        for (int32_t e = pattern->colptr[v]; e < pattern->colptr[v + 1]; e++) {
             int32_t a = column_of[v] - 1;
             int32_t b = column_of[pattern->rows[e]] - 1;
             lower[brt_min(a, b) * n + brt_max(a, b)] = true;
@@ -104,7 +104,7 @@ static bool *permuted_lower_triangle(const brt_pattern *pattern, const int32_t *
     return lower;
 }
 
-void assert_true_elimination(const brt_pattern *pattern, const brt_elimination *elimination) {
+void assert_true_elimination(const brt_pattern *pattern, const brt_symbolic *elimination) {
     int64_t n = pattern->n;
     assert_int_equal(elimination->n, n);
     bool *lower = permuted_lower_triangle(pattern, elimination->order);
@@ -145,7 +145,7 @@ void assert_true_elimination(const brt_pattern *pattern, const brt_elimination *
     assert_int_equal(elimination->height, height);
 }
 
-void assert_same_elimination(const brt_elimination *a, const brt_elimination *b) {
+void assert_same_elimination(const brt_symbolic *a, const brt_symbolic *b) {
     assert_int_equal(a->n, b->n);
     size_t bytes = (size_t)a->n * sizeof(int32_t);
     assert_memory_equal(a->order, b->order, bytes);

@@ -18,8 +18,8 @@ int32_t random_below(uint64_t *state, int32_t limit);
 brt_pattern random_pattern(uint64_t seed, int32_t most);
 
 /* Checks every field against a dense elimination in the same order. */
-void assert_true_elimination(const brt_pattern *pattern, const brt_elimination *elimination);
+void assert_true_elimination(const brt_pattern *pattern, const brt_symbolic *elimination);
 
-void assert_same_elimination(const brt_elimination *a, const brt_elimination *b);
+void assert_same_elimination(const brt_symbolic *a, const brt_symbolic *b);
 
 #endif

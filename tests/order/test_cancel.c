@@ -26,14 +26,14 @@ static int count_down(const char *phase, double done, void *context) {
 
 static const brt_pattern *pattern;
 static brt_order_request request;
-static brt_elimination elimination;
+static brt_symbolic elimination;
 
 static berth_status order(berth_error *error) {
     berth_ordering used;
-    brt_elimination result;
+    brt_symbolic result;
     berth_status status = brt_order(pattern, &request, &result, &used, error);
     if (!status) {
-        brt_elimination_free(&result);
+        brt_symbolic_free(&result);
     }
     return status;
 }
@@ -41,7 +41,7 @@ static berth_status order(berth_error *error) {
 static berth_status plan(berth_error *error) {
     brt_phase phase;
     brt_cpu_plan result;
-    brt_begin_phase(&phase, "symbolic", count_down, NULL);
+    brt_begin_phase(&phase, "symbolic", (brt_progress){count_down, NULL});
     berth_status status = brt_cpu_plan_build(pattern, &elimination, 1, &result, error);
     brt_end_phase(&phase);
     if (!status) {
@@ -107,7 +107,7 @@ static void the_symbolic_phase_stops_cleanly(void **state) {
     request = (brt_order_request){.method = BERTH_ORDER_MINIMUM_DEGREE, .threads = 1};
     assert_int_equal(brt_order(pattern, &request, &elimination, &used, NULL), BERTH_OK);
     assert_true(cancel_everywhere(plan) > 5 * grid.n / 1024);
-    brt_elimination_free(&elimination);
+    brt_symbolic_free(&elimination);
     brt_pattern_free(&grid);
 }
 

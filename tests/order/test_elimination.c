@@ -5,8 +5,8 @@ enum { MOST = 200, LARGE = 100000 };
 
 static int32_t order[LARGE];
 
-static brt_elimination eliminate(const brt_pattern *pattern, const int32_t *pivots, int threads) {
-    brt_elimination elimination;
+static brt_symbolic eliminate(const brt_pattern *pattern, const int32_t *pivots, int threads) {
+    brt_symbolic elimination;
     berth_error error;
     assert_ok(brt_eliminate(pattern, pivots, threads, &elimination, &error), &error);
     return elimination;
@@ -25,12 +25,12 @@ static void random_orders_match_a_dense_elimination(void **state) {
     for (uint64_t seed = 0; seed < 300; seed++) {
         brt_pattern pattern = random_pattern(seed, MOST);
         shuffle(pattern.n, seed);
-        brt_elimination first = eliminate(&pattern, order, 1);
+        brt_symbolic first = eliminate(&pattern, order, 1);
         assert_true_elimination(&pattern, &first);
-        brt_elimination again = eliminate(&pattern, first.order, 1);
+        brt_symbolic again = eliminate(&pattern, first.order, 1);
         assert_same_elimination(&first, &again);
-        brt_elimination_free(&first);
-        brt_elimination_free(&again);
+        brt_symbolic_free(&first);
+        brt_symbolic_free(&again);
         brt_pattern_free(&pattern);
     }
 }
@@ -42,10 +42,10 @@ static void a_hub_taken_first_fills_more_than_32_bits_can_count(void **state) {
         order[v] = v;
     }
     brt_pattern pattern = finish_pattern(LARGE);
-    brt_elimination elimination = eliminate(&pattern, order, 2);
+    brt_symbolic elimination = eliminate(&pattern, order, 2);
     assert_int_equal(elimination.entries, (int64_t)LARGE * (LARGE + 1) / 2);
     assert_int_equal(elimination.height, LARGE);
-    brt_elimination_free(&elimination);
+    brt_symbolic_free(&elimination);
     brt_pattern_free(&pattern);
 }
 
@@ -53,11 +53,11 @@ static void threads_change_nothing(void **state) {
     (void)state;
     brt_pattern pattern = grid_pattern(50, 50, 40);
     shuffle(pattern.n, 1);
-    brt_elimination alone = eliminate(&pattern, order, 1);
-    brt_elimination shared = eliminate(&pattern, order, 3);
+    brt_symbolic alone = eliminate(&pattern, order, 1);
+    brt_symbolic shared = eliminate(&pattern, order, 3);
     assert_same_elimination(&alone, &shared);
-    brt_elimination_free(&alone);
-    brt_elimination_free(&shared);
+    brt_symbolic_free(&alone);
+    brt_symbolic_free(&shared);
     brt_pattern_free(&pattern);
 }
 

@@ -22,9 +22,9 @@ static const brt_order_request for_a_cpu = {
 
 static berth_ordering used;
 
-static brt_elimination order(const brt_pattern *pattern, brt_order_request request,
-                             berth_ordering method) {
-    brt_elimination elimination;
+static brt_symbolic order(const brt_pattern *pattern, brt_order_request request,
+                          berth_ordering method) {
+    brt_symbolic elimination;
     berth_error error;
     request.method = method;
     assert_ok(brt_order(pattern, &request, &elimination, &used, &error), &error);
@@ -32,22 +32,22 @@ static brt_elimination order(const brt_pattern *pattern, brt_order_request reque
 }
 
 /* The totals alone. */
-static brt_elimination shape_of(const brt_pattern *pattern, brt_order_request request,
-                                berth_ordering method) {
-    brt_elimination result = order(pattern, request, method);
-    brt_elimination shape = {
+static brt_symbolic shape_of(const brt_pattern *pattern, brt_order_request request,
+                             berth_ordering method) {
+    brt_symbolic result = order(pattern, request, method);
+    brt_symbolic shape = {
         .entries = result.entries, .flops = result.flops, .height = result.height};
-    brt_elimination_free(&result);
+    brt_symbolic_free(&result);
     return shape;
 }
 
 static void check_every_method(brt_pattern pattern) {
     for (berth_ordering method = BERTH_ORDER_AUTO; method <= BERTH_ORDER_NATURAL; method++) {
         for (int gpu = 0; gpu < 2; gpu++) {
-            brt_elimination result = order(&pattern, gpu ? for_a_gpu : for_a_cpu, method);
+            brt_symbolic result = order(&pattern, gpu ? for_a_gpu : for_a_cpu, method);
             assert_true(method == BERTH_ORDER_AUTO ? used != method : used == method);
             assert_true_elimination(&pattern, &result);
-            brt_elimination_free(&result);
+            brt_symbolic_free(&result);
         }
     }
     brt_pattern_free(&pattern);
@@ -95,14 +95,14 @@ static void threads_never_change_the_order(void **state) {
     brt_pattern pattern = finish_pattern(N);
     brt_order_request request = for_a_gpu;
     request.threads = 1;
-    brt_elimination alone = order(&pattern, request, BERTH_ORDER_AUTO);
+    brt_symbolic alone = order(&pattern, request, BERTH_ORDER_AUTO);
     assert_int_equal(used, BERTH_ORDER_DISSECTION);
     for (request.threads = 2; request.threads <= 50; request.threads *= 5) {
-        brt_elimination shared = order(&pattern, request, BERTH_ORDER_AUTO);
+        brt_symbolic shared = order(&pattern, request, BERTH_ORDER_AUTO);
         assert_same_elimination(&alone, &shared);
-        brt_elimination_free(&shared);
+        brt_symbolic_free(&shared);
     }
-    brt_elimination_free(&alone);
+    brt_symbolic_free(&alone);
     brt_pattern_free(&pattern);
 }
 
@@ -124,10 +124,10 @@ static void the_hints_decide_whether_dissection_pays(void **state) {
     brt_pattern cube = grid_pattern(14, 14, 14);
     brt_order_request request = for_a_cpu;
     request.factorisations = request.solves = 0.01;
-    brt_elimination seldom = shape_of(&cube, request, BERTH_ORDER_AUTO);
+    brt_symbolic seldom = shape_of(&cube, request, BERTH_ORDER_AUTO);
     assert_int_equal(used, BERTH_ORDER_MINIMUM_DEGREE);
     request.factorisations = 1000;
-    brt_elimination often = shape_of(&cube, request, BERTH_ORDER_AUTO);
+    brt_symbolic often = shape_of(&cube, request, BERTH_ORDER_AUTO);
     assert_int_equal(used, BERTH_ORDER_DISSECTION);
     assert_true(often.flops < seldom.flops);
     brt_pattern_free(&cube);
@@ -187,7 +187,7 @@ static void minimum_degree_is_abandoned_where_it_stalls(void **state) {
 static void dissection_finds_the_diagonals_of_a_grid(void **state) {
     (void)state;
     brt_pattern square = grid_pattern(128, 128, 1);
-    brt_elimination shape = shape_of(&square, for_a_gpu, BERTH_ORDER_DISSECTION);
+    brt_symbolic shape = shape_of(&square, for_a_gpu, BERTH_ORDER_DISSECTION);
     assert_true(shape.flops < 0.5 * 829 / 42 * pow(128, 3));
     assert_in_range(shape.height, 128, 3 * 128);
     brt_pattern_free(&square);
@@ -205,7 +205,7 @@ static void scattered_factors_end_in_one_dense_root(void **state) {
         }
     }
     brt_pattern pattern = finish_pattern(FACTORS + 2 * ASSETS);
-    brt_elimination shape = shape_of(&pattern, for_a_gpu, BERTH_ORDER_AUTO);
+    brt_symbolic shape = shape_of(&pattern, for_a_gpu, BERTH_ORDER_AUTO);
     assert_int_equal(shape.entries, pattern.entries + FACTORS * (FACTORS - 1) / 2);
     assert_int_equal(shape.height, FACTORS + 2);
     brt_pattern_free(&pattern);
@@ -225,14 +225,14 @@ static void rows_that_lost_a_leaf_go_before_their_equals(void **state) {
             }
         }
         brt_pattern pattern = finish_pattern(3 * POINTS);
-        brt_elimination result = order(&pattern, for_a_gpu, BERTH_ORDER_DISSECTION);
+        brt_symbolic result = order(&pattern, for_a_gpu, BERTH_ORDER_DISSECTION);
         for (int32_t column = 0; column < pattern.n; column++) {
             int32_t parent = result.parent[column];
             if (parent >= 0 && result.order[parent] / POINTS == constraints / POINTS) {
                 assert_true(result.order[column] >= 2 * POINTS);
             }
         }
-        brt_elimination_free(&result);
+        brt_symbolic_free(&result);
         brt_pattern_free(&pattern);
     }
 }
@@ -264,7 +264,7 @@ static void progress_stays_on_the_calling_thread_and_can_cancel(void **state) {
 
     w = (watcher){pthread_self(), 0.3, 0, true};
     request.threads = 1;
-    brt_elimination result;
+    brt_symbolic result;
     berth_error error;
     assert_int_equal(brt_order(&cube, &request, &result, &used, &error), BERTH_CANCELLED);
     assert_contains(error.message, "ordering");
@@ -283,13 +283,13 @@ static void every_allocation_may_fail(void **state) {
         request.factorisations = 100;
         berth_status status = BERTH_OUT_OF_MEMORY;
         for (int64_t k = 1; status; k++) {
-            brt_elimination result;
+            brt_symbolic result;
             fail_allocation(k);
             status = brt_order(&pattern, &request, &result, &used, NULL);
             assert_int_equal(status,
                              tally_allocations().calls >= k ? BERTH_OUT_OF_MEMORY : BERTH_OK);
             if (!status) {
-                brt_elimination_free(&result);
+                brt_symbolic_free(&result);
             }
             assert_int_equal(tally_allocations().live_blocks, 0);
         }

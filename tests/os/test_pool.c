@@ -175,7 +175,7 @@ static void a_caller_that_only_waits_can_cancel(void **state) {
     pthread_t caller = pthread_self();
     brt_phase phase;
     meeting m = {.expected = 3};
-    brt_begin_phase(&phase, "test", cancel, &caller);
+    brt_begin_phase(&phase, "test", (brt_progress){cancel, &caller});
     brt_parallel_for(3, 3, 1, outlast_the_caller, &m);
     assert_true(brt_is_cancelled());
     brt_end_phase(&phase);

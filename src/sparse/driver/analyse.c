@@ -78,7 +78,7 @@ void brt_end_solver(berth_solver *solver) {
     brt_drop_system(solver);
     brt_place_free(&solver->place);
     brt_transform_free(&solver->transform);
-    brt_elimination_free(&solver->symbolic);
+    brt_symbolic_free(&solver->symbolic);
     brt_release_matrix(&solver->matrix);
     brt_free(solver->inputs.kept);
 }

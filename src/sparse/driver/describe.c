@@ -62,7 +62,7 @@ static void describe_pivots(const berth_solver *solver, berth_statistics *s) {
 
 void brt_describe_solver(const berth_solver *solver, berth_statistics *s) {
     const brt_needs *needs = &solver->factor.needs;
-    const brt_elimination *symbolic = &solver->symbolic;
+    const brt_symbolic *symbolic = &solver->symbolic;
     const bool is_lu = solver->options.method == BERTH_METHOD_LU;
     *s = (berth_statistics){
         .device = solver->place.spelling,

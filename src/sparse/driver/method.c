@@ -162,7 +162,7 @@ berth_status brt_become_lu(berth_solver *solver, berth_error *error) {
     const berth_status status = unfold(solver, (brt_unfolding){0}, error);
     if (!status) {
         brt_transform_free(&solver->transform);
-        brt_elimination_free(&solver->symbolic);
+        brt_symbolic_free(&solver->symbolic);
         solver->may_become_lu = false;
         settle(solver, BERTH_METHOD_LU, "its values turned out not to be symmetric");
     }

@@ -11,7 +11,7 @@ const brt_pattern *brt_factored_pattern(const berth_solver *solver) {
 
 /* Only the first ordering may choose the device. `own` is an order that Berth has already made. */
 static berth_status order(berth_solver *solver, const brt_pattern *pattern, const int32_t *own,
-                          brt_elimination *symbolic, berth_error *error) {
+                          brt_symbolic *symbolic, berth_error *error) {
     const berth_options *options = &solver->options;
     const int32_t *given = own ? own : options->permutation;
     brt_order_request request = {.method = given ? BERTH_ORDER_GIVEN : options->ordering,
@@ -34,13 +34,13 @@ static berth_status order(berth_solver *solver, const brt_pattern *pattern, cons
 }
 
 static berth_status keep_pairs_together(const berth_solver *solver, const brt_transform *transform,
-                                        brt_elimination *symbolic, berth_error *error) {
+                                        brt_symbolic *symbolic, berth_error *error) {
     int32_t *arranged = BRT_NEW(int32_t, transform->n);
     berth_status status = arranged && brt_arrange_pivots(transform, symbolic->order, arranged)
                               ? BERTH_OK
                               : brt_no_memory(error, "the ordering");
     if (!status) {
-        brt_elimination_free(symbolic);
+        brt_symbolic_free(symbolic);
         status =
             brt_eliminate(&transform->pattern, arranged, solver->options.threads, symbolic, error);
     }
@@ -49,7 +49,7 @@ static berth_status keep_pairs_together(const berth_solver *solver, const brt_tr
 }
 
 static berth_status order_transformed(berth_solver *solver, brt_transform *transform,
-                                      brt_elimination *symbolic, berth_error *error) {
+                                      brt_symbolic *symbolic, berth_error *error) {
     const int32_t *own = transform->stage == BRT_SCALED ? solver->symbolic.order : transform->order;
     berth_status status = order(solver, &transform->pattern, own, symbolic, error);
     if (!status && transform->stage == BRT_MATCHED && transform->pairs > 0) {
@@ -77,22 +77,26 @@ static berth_status transform_to(berth_solver *solver, brt_transform_stage stage
                                            solver->options.threads, brt_progress_of(solver),
                                            &solver->transform,      solver->symbolic.order};
     brt_transform transform;
-    brt_elimination symbolic = {0};
+    brt_symbolic symbolic = {0};
+    brt_phase phase;
+    brt_begin_phase(&phase, "pivoting", request.progress);
+    brt_advance_phase(0);
     berth_status status = brt_choose_transform(&request, stage, &transform, error);
+    brt_end_phase(&phase);
     if (!status && transform.stage == BRT_IDENTITY) {
         brt_log(BERTH_LOG_DETAIL, "pivoting: a search would take too long");
         solver->is_exhausted = true;
     } else if (!status && !(status = order_transformed(solver, &transform, &symbolic, error))) {
         brt_drop_factor(solver);
         brt_transform_free(&solver->transform);
-        brt_elimination_free(&solver->symbolic);
+        brt_symbolic_free(&solver->symbolic);
         solver->transform = transform;
         solver->symbolic = symbolic;
         solver->transformed_values = fingerprint(&solver->matrix, values);
         return BERTH_OK;
     }
     brt_transform_free(&transform);
-    brt_elimination_free(&symbolic);
+    brt_symbolic_free(&symbolic);
     return status;
 }
 

@@ -165,17 +165,20 @@ static const brt_factor_ops *ops_for(const berth_solver *solver) {
 /* The tree is as large as several vectors, so it is kept only until a plan is made. */
 static berth_status plan_with_tree(berth_solver *solver, berth_error *error) {
     brt_factor *f = &solver->factor;
-    brt_elimination *kept = &solver->symbolic;
-    brt_elimination tree = *kept;
+    brt_symbolic *kept = &solver->symbolic;
+    brt_symbolic tree = *kept;
     berth_status status = BERTH_OK;
+    brt_phase phase;
+    brt_begin_phase(&phase, "planning", brt_progress_of(solver));
     if (kept->order && !kept->parent) {
-        tree = (brt_elimination){0};
+        tree = (brt_symbolic){0};
         status = brt_eliminate(f->spec.pattern, kept->order, f->spec.threads, &tree, error);
     }
     status = status ? status : f->ops->plan(&f->spec, &tree, &f->self, &f->needs, error);
+    brt_end_phase(&phase);
     tree.order = tree.order == kept->order ? NULL : tree.order;
     kept->parent = kept->counts = NULL;
-    brt_elimination_free(&tree);
+    brt_symbolic_free(&tree);
     return status;
 }
 

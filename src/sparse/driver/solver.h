@@ -105,7 +105,7 @@ struct berth_solver {
     berth_precision precision;
     brt_transform transform;
     uint64_t transformed_values; /* a fingerprint of those that the transform was chosen for */
-    brt_elimination symbolic;    /* without its tree, once it is planned */
+    brt_symbolic symbolic;       /* without its tree, once it is planned */
     berth_ordering ordering;
     brt_shortfall shortfall; /* of the attempt that has just ended */
     bool is_exhausted;       /* no better transform is to be had for the present values */

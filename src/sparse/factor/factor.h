@@ -88,7 +88,7 @@ typedef struct {
 typedef struct {
     /* Plans on the host. Only a complete factor has `symbolic`, which it does not keep. If
      * `*self` is set after a failure, it is still to be destroyed. */
-    berth_status (*plan)(const brt_factor_spec *spec, const brt_elimination *symbolic, void **self,
+    berth_status (*plan)(const brt_factor_spec *spec, const brt_symbolic *symbolic, void **self,
                          brt_needs *needs, berth_error *error);
 
     /* Takes all the memory that later calls use. After a failure it may be called again. A complete

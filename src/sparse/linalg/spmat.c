@@ -99,13 +99,13 @@ static berth_status name_asymmetry(const brt_spmat *a, int64_t member, int32_t r
     const brt_matrix *form = a->form;
     const int64_t norms = member * form->n;
     const double row_norm = value_at(a, a->row_norms, norms + row);
-    int32_t entry = form->triangle.starts[row];
+    int32_t entry = form->triangle.colptr[row];
     double lower;
     double upper;
     do {
         lower = value_at(a, a->values, member * form->value_count + ++entry);
         upper = value_at(a, a->values, member * form->value_count + form->entries + entry);
-    } while (entry + 1 < form->triangle.starts[row + 1] &&
+    } while (entry + 1 < form->triangle.colptr[row + 1] &&
              !is_asymmetric(lower, upper, row_norm,
                             value_at(a, a->row_norms, norms + form->triangle.rows[entry])));
     const brt_sides sides = brt_count_sides(form);

@@ -27,7 +27,7 @@ static int32_t source_of(entry_key key) {
 typedef struct {
     int32_t entries;
     int64_t list_items;
-} tally;
+} counts;
 
 typedef struct {
     const berth_matrix *matrix;
@@ -37,7 +37,7 @@ typedef struct {
     int32_t *columns; /* of each key, until the keys are grouped */
     entry_key *keys;
     int32_t *key_starts; /* n + 1 */
-    tally *before;       /* n + 1: what the earlier columns hold */
+    counts *before;      /* n + 1: what the earlier columns hold */
     brt_matrix *result;
 } builder;
 
@@ -137,7 +137,7 @@ static void sort_keys(entry_key *keys, int32_t count) {
 
 /* The source of one side of an entry, whose keys start at `*k` if it has any. */
 static inline int32_t join_keys(const builder *build, int32_t *k, int32_t end, entry_key side,
-                                tally *used, int32_t *lists) {
+                                counts *used, int32_t *lists) {
     const entry_key *keys = build->keys + *k;
     int32_t count = 0;
     while (*k + count < end && (keys[count] & ~(entry_key)INT32_MAX) == side) {
@@ -156,8 +156,8 @@ static inline int32_t join_keys(const builder *build, int32_t *k, int32_t end, e
 }
 
 /* Adds a sorted column to `used`, and writes it into `result` unless that is NULL. */
-static inline tally merge_column(const builder *build, int32_t column, tally used,
-                                 const brt_matrix *result) {
+static inline counts merge_column(const builder *build, int32_t column, counts used,
+                                  const brt_matrix *result) {
     int32_t k = build->key_starts[column];
     const int32_t end = build->key_starts[column + 1];
     int32_t *lists = result ? result->lists : NULL;
@@ -187,7 +187,7 @@ static void sort_columns(void *context, int64_t first, int64_t end, int thread) 
     for (int32_t column = (int32_t)first; column < end; column++) {
         int32_t start = build->key_starts[column];
         sort_keys(build->keys + start, build->key_starts[column + 1] - start);
-        build->before[column + 1] = merge_column(build, column, (tally){0}, NULL);
+        build->before[column + 1] = merge_column(build, column, (counts){0}, NULL);
     }
 }
 
@@ -195,7 +195,7 @@ static void write_columns(void *context, int64_t first, int64_t end, int thread)
     (void)thread;
     const builder *build = context;
     for (int32_t column = (int32_t)first; column < end; column++) {
-        build->result->triangle.starts[column] = build->before[column].entries;
+        build->result->triangle.colptr[column] = build->before[column].entries;
         merge_column(build, column, build->before[column], build->result);
     }
 }
@@ -210,14 +210,14 @@ static bool is_given_in_order(const brt_matrix *matrix) {
 
 static berth_status fill_matrix(builder *build, berth_error *error) {
     brt_matrix *m = build->result;
-    tally *before = build->before;
+    counts *before = build->before;
     brt_parallel_for(build->threads, build->n, COLUMNS_PER_TASK, sort_columns, build);
-    before[0] = (tally){0};
+    before[0] = (counts){0};
     for (int32_t column = 0; column < build->n; column++) {
         before[column + 1].entries += before[column].entries;
         before[column + 1].list_items += before[column].list_items;
     }
-    const tally all = before[build->n];
+    const counts all = before[build->n];
     const int64_t most = brt_max(2 * (int64_t)all.entries, all.list_items - SOURCE_LISTS);
     if (most > BRT_MOST_ENTRIES) {
         return brt_fail(error, BERTH_WRONG_SIZE,
@@ -229,14 +229,14 @@ static berth_status fill_matrix(builder *build, berth_error *error) {
     m->list_items = (int32_t)all.list_items;
     m->triangle =
         (brt_pattern){m->n, m->entries, BRT_NEW(int32_t, m->n + 1), BRT_NEW(int32_t, m->entries)};
-    m->diagonals = m->triangle.starts;
+    m->diagonals = m->triangle.colptr;
     m->sources = BRT_NEW(int32_t, m->value_count);
     m->lists = BRT_NEW(int32_t, m->list_items);
-    if (!m->triangle.starts || !m->triangle.rows || !m->sources || !m->lists) {
+    if (!m->triangle.colptr || !m->triangle.rows || !m->sources || !m->lists) {
         return brt_no_memory(error, "the matrix's pattern");
     }
     brt_parallel_for(build->threads, build->n, COLUMNS_PER_TASK, write_columns, build);
-    m->triangle.starts[m->n] = m->entries;
+    m->triangle.colptr[m->n] = m->entries;
     if (is_given_in_order(m)) {
         brt_free(m->sources);
         m->sources = NULL;
@@ -248,7 +248,7 @@ static berth_status run_builder(builder *build, berth_error *error) {
     build->columns = BRT_NEW(int32_t, build->given);
     build->keys = BRT_NEW(entry_key, build->given);
     build->key_starts = BRT_NEW_ZEROED(int32_t, build->n + 1);
-    build->before = BRT_NEW(tally, build->n + 1);
+    build->before = BRT_NEW(counts, build->n + 1);
     if (!build->columns || !build->keys || !build->key_starts || !build->before) {
         return brt_no_memory(error, "the matrix's pattern");
     }

@@ -130,7 +130,7 @@ brt_sides brt_count_sides(const brt_matrix *symmetric) {
     }
     brt_sides count = {0};
     for (int32_t j = 0; j < t->n; j++) {
-        for (int32_t e = t->starts[j] + 1; e < t->starts[j + 1]; e++) {
+        for (int32_t e = t->colptr[j] + 1; e < t->colptr[j + 1]; e++) {
             count.below += symmetric->sources[e] != SOURCE_ZERO;
             count.above += symmetric->sources[t->entries + e] != SOURCE_ZERO;
         }
@@ -147,7 +147,7 @@ berth_status brt_name_bad_value(const brt_matrix *matrix, int32_t value_index, d
     bool is_transposed;
     if (matrix->is_symmetric) {
         row = matrix->triangle.rows[entry] - matrix->tall;
-        column = brt_line_of(matrix->triangle.starts, matrix->n, entry);
+        column = brt_line_of(matrix->triangle.colptr, matrix->n, entry);
         is_transposed = matrix->given_triangle == BERTH_UPPER || value_index != entry;
     } else {
         row = brt_line_of(matrix->rows.rowptr, matrix->n, entry);

@@ -32,7 +32,7 @@ typedef struct {
 static void count_rows(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
     const unfolding u = *(unfolding *)context;
-    const int32_t *starts = u.triangle.starts;
+    const int32_t *starts = u.triangle.colptr;
     int32_t *counts = u.whole.rowptr + 1;
     for (int64_t j = first; j < end; j++) {
         counts[j] = starts[j + 1] - starts[j] - 1 - u.skipped;
@@ -50,8 +50,8 @@ static void fill_rows(void *context, int64_t first, int64_t end, int thread) {
     const unfolding u = *(unfolding *)context;
     const int32_t *rows = u.triangle.rows;
     for (int32_t j = 0; j < end && !brt_is_cancelled_at(j); j++) {
-        const int32_t diagonal = u.triangle.starts[j];
-        const int32_t stop = u.triangle.starts[j + 1];
+        const int32_t diagonal = u.triangle.colptr[j];
+        const int32_t stop = u.triangle.colptr[j + 1];
         if (rows[stop - 1] < first) {
             continue;
         }
@@ -115,7 +115,7 @@ int32_t brt_line_of(const int32_t *offsets, int32_t lines, int32_t entry) {
 }
 
 void brt_pattern_free(brt_pattern *pattern) {
-    brt_free(pattern->starts);
+    brt_free(pattern->colptr);
     brt_free(pattern->rows);
     *pattern = (brt_pattern){0};
 }

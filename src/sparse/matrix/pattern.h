@@ -12,7 +12,7 @@
 typedef struct {
     int32_t n;
     int32_t entries;
-    int32_t *starts; /* n + 1 */
+    int32_t *colptr; /* n + 1 */
     int32_t *rows;
 } brt_pattern;
 

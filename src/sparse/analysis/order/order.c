@@ -36,7 +36,7 @@ typedef struct {
 /* The time that depends on the order. */
 static double cost_ms(const brt_order_request *request, double entries, double flops,
                       double height) {
-    brt_elimination symbolic = {
+    brt_symbolic symbolic = {
         .entries = (int64_t)entries, .flops = flops, .height = (int32_t)height};
     const brt_speeds *speeds = &request->speeds;
     return request->factorisations *
@@ -44,7 +44,7 @@ static double cost_ms(const brt_order_request *request, double entries, double f
            request->solves * (brt_predict_ms(&speeds->solve, &symbolic) - speeds->solve.fixed);
 }
 
-static double symbolic_cost_ms(const brt_order_request *request, const brt_elimination *symbolic) {
+static double symbolic_cost_ms(const brt_order_request *request, const brt_symbolic *symbolic) {
     return cost_ms(request, (double)symbolic->entries, symbolic->flops, symbolic->height);
 }
 
@@ -73,7 +73,7 @@ static double likely_saving_ms(const brt_order_request *request, const brt_graph
 
 /* What it may save over this result, unless one front already holds most of the reduced graph. */
 static double possible_saving_ms(const brt_order_request *request, const brt_graph *reduced,
-                                 const brt_elimination *symbolic) {
+                                 const brt_symbolic *symbolic) {
     int32_t widest = 0;
     for (int32_t j = 0; j < symbolic->n; j++) {
         widest = (int32_t)brt_max(widest, symbolic->counts[j]);
@@ -105,7 +105,7 @@ static berth_status reduce(ordering *o, bool shallow) {
 }
 
 static berth_status expand(ordering *o, const int32_t *reduced_order, const char *method,
-                           double start, brt_elimination *elimination) {
+                           double start, brt_symbolic *elimination) {
     double ordered = brt_now_ms();
     brt_expand_order(&o->reduction, reduced_order);
     if (!brt_eliminate_graph(&o->graph, o->reduction.order, elimination)) {
@@ -119,7 +119,7 @@ static berth_status expand(ordering *o, const int32_t *reduced_order, const char
 }
 
 /* Leaves the elimination empty if it stalls: it may take as long as a dissection on one core. */
-static berth_status order_by_degree(ordering *o, brt_elimination *elimination) {
+static berth_status order_by_degree(ordering *o, brt_symbolic *elimination) {
     const brt_graph *reduced = &o->reduction.reduced;
     int64_t most_steps = o->request->method == BERTH_ORDER_AUTO
                              ? (int64_t)((serial_dissection_ms(reduced) + 1) / STEP_MS)
@@ -135,7 +135,7 @@ static berth_status order_by_degree(ordering *o, brt_elimination *elimination) {
 }
 
 /* Each further try gains less, so they grow as the root of what is at stake. */
-static berth_status dissect(ordering *o, double saving_ms, brt_elimination *elimination) {
+static berth_status dissect(ordering *o, double saving_ms, brt_symbolic *elimination) {
     const brt_graph *reduced = &o->reduction.reduced;
     int tries = (int)fmax(1, fmin(sqrt(saving_ms / (dissection_ms(o) + 1)), MOST_TRIES));
     double start = brt_now_ms();
@@ -148,7 +148,7 @@ static berth_status dissect(ordering *o, double saving_ms, brt_elimination *elim
 }
 
 /* Any saving will do for a factor that may not fit, since keeping part of it away costs more. */
-static bool dissection_may_pay(const ordering *o, const brt_elimination *best) {
+static bool dissection_may_pay(const ordering *o, const brt_symbolic *best) {
     double room = o->request->speeds.room;
     double price_ms = room > 0 && (double)best->entries > room
                           ? 0
@@ -156,25 +156,25 @@ static bool dissection_may_pay(const ordering *o, const brt_elimination *best) {
     return possible_saving_ms(o->request, &o->reduction.reduced, best) > price_ms;
 }
 
-static berth_status challenge(ordering *o, brt_elimination *best, berth_ordering *used) {
+static berth_status challenge(ordering *o, brt_symbolic *best, berth_ordering *used) {
     const brt_order_request *request = o->request;
     berth_status status = dissection_may_pay(o, best) ? reduce(o, true) : BERTH_OK;
     if (status || !dissection_may_pay(o, best)) {
         return status;
     }
-    brt_elimination rival = {0};
+    brt_symbolic rival = {0};
     status = dissect(o, possible_saving_ms(request, &o->reduction.reduced, best), &rival);
     if (!status && symbolic_cost_ms(request, &rival) < symbolic_cost_ms(request, best)) {
-        brt_elimination_free(best);
+        brt_symbolic_free(best);
         *best = rival;
         *used = BERTH_ORDER_DISSECTION;
     } else {
-        brt_elimination_free(&rival);
+        brt_symbolic_free(&rival);
     }
     return status;
 }
 
-static berth_status choose(ordering *o, brt_elimination *elimination, berth_ordering *used) {
+static berth_status choose(ordering *o, brt_symbolic *elimination, berth_ordering *used) {
     const brt_order_request *request = o->request;
     const brt_graph *reduced = &o->reduction.reduced;
     bool automatic = request->method == BERTH_ORDER_AUTO;
@@ -201,7 +201,7 @@ static berth_status choose(ordering *o, brt_elimination *elimination, berth_orde
     return status ? status : dissect(o, likely_saving_ms(request, reduced), elimination);
 }
 
-static berth_status order_as_told(const ordering *o, brt_elimination *elimination) {
+static berth_status order_as_told(const ordering *o, brt_symbolic *elimination) {
     const int32_t *given = o->request->method == BERTH_ORDER_GIVEN ? o->request->given : NULL;
     int32_t *natural = given ? NULL : BRT_NEW(int32_t, o->graph.n);
     for (int32_t v = 0; natural && v < o->graph.n; v++) {
@@ -214,11 +214,11 @@ static berth_status order_as_told(const ordering *o, brt_elimination *eliminatio
 }
 
 berth_status brt_order(const brt_pattern *pattern, const brt_order_request *request,
-                       brt_elimination *elimination, berth_ordering *used, berth_error *error) {
-    *elimination = (brt_elimination){0};
+                       brt_symbolic *elimination, berth_ordering *used, berth_error *error) {
+    *elimination = (brt_symbolic){0};
     *used = request->method;
     brt_phase phase;
-    brt_begin_phase(&phase, "ordering", request->progress.report, request->progress.context);
+    brt_begin_phase(&phase, "ordering", request->progress);
     brt_advance_phase(0);
     ordering o = {.request = request, .error = error};
     berth_status status = checked(
@@ -230,7 +230,7 @@ berth_status brt_order(const brt_pattern *pattern, const brt_order_request *requ
     }
     brt_end_phase(&phase);
     if (status) {
-        brt_elimination_free(elimination);
+        brt_symbolic_free(elimination);
     }
     brt_graph_free(&o.graph);
     brt_reduction_free(&o.reduction);

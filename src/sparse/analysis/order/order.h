@@ -17,6 +17,6 @@ typedef struct {
 
 /* `used` receives the method that made the result. */
 berth_status brt_order(const brt_pattern *pattern, const brt_order_request *request,
-                       brt_elimination *elimination, berth_ordering *used, berth_error *error);
+                       brt_symbolic *elimination, berth_ordering *used, berth_error *error);
 
 #endif

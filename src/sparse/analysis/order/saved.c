@@ -44,7 +44,7 @@ static header describe(const brt_pattern *pattern) {
     header head = {.version = VERSION,
                    .n = pattern->n,
                    .entries = pattern->entries,
-                   .starts_crc = crc_of_indices(pattern->starts, pattern->n),
+                   .starts_crc = crc_of_indices(pattern->colptr, pattern->n),
                    .rows_crc = crc_of_indices(pattern->rows, pattern->entries)};
     memcpy(head.magic, MAGIC, sizeof head.magic);
     return head;

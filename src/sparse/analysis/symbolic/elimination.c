@@ -47,7 +47,7 @@ static void find_parents(const brt_graph *graph, const int32_t *order, workspace
 
 /* Children keep their order, so a postorder stays as it is. Leaves each subtree's first column in
  * the counts. */
-static void postorder(const int32_t *order, workspace work, brt_elimination *result) {
+static void postorder(const int32_t *order, workspace work, brt_symbolic *result) {
     int32_t *columns = work.marks; /* each takes the place of its vertex's parent */
     int32_t *room_ends = work.links;
     int32_t roots_end = result->n;
@@ -75,7 +75,7 @@ static int32_t ancestor_after(int32_t *ancestors, int32_t k, int32_t j) {
 
 /* Row i of L is a subtree. One is added at each of its leaves, and taken away where two
  * successive ones meet and above i, so that a column's count is the sum over its descendants. */
-static void count_columns(const brt_graph *graph, workspace work, brt_elimination *result) {
+static void count_columns(const brt_graph *graph, workspace work, brt_symbolic *result) {
     size_t bytes = (size_t)graph->n * sizeof(int32_t);
     int32_t *ancestors = work.links;
     int32_t *changes = memset(work.sums, 0, bytes);
@@ -104,7 +104,7 @@ static void count_columns(const brt_graph *graph, workspace work, brt_eliminatio
     }
 }
 
-static void add_totals(workspace work, brt_elimination *result) {
+static void add_totals(workspace work, brt_symbolic *result) {
     int32_t *depths = work.sums;
     int64_t entries = 0;
     double flops = 0;
@@ -121,13 +121,12 @@ static void add_totals(workspace work, brt_elimination *result) {
     result->height = height;
 }
 
-bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order,
-                         brt_elimination *elimination) {
+bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, brt_symbolic *elimination) {
     int32_t n = graph->n;
-    *elimination = (brt_elimination){.n = n,
-                                     .order = BRT_NEW(int32_t, n),
-                                     .parent = BRT_NEW(int32_t, n),
-                                     .counts = BRT_NEW(int32_t, n)};
+    *elimination = (brt_symbolic){.n = n,
+                                  .order = BRT_NEW(int32_t, n),
+                                  .parent = BRT_NEW(int32_t, n),
+                                  .counts = BRT_NEW(int32_t, n)};
     workspace work = {BRT_NEW(int32_t, n), BRT_NEW(int32_t, n), BRT_NEW(int32_t, n)};
     bool ok = elimination->order && elimination->parent && elimination->counts && work.links &&
               work.sums && work.marks;
@@ -141,7 +140,7 @@ bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order,
     if ((ok = ok && !brt_is_cancelled())) {
         add_totals(work, elimination);
     } else {
-        brt_elimination_free(elimination);
+        brt_symbolic_free(elimination);
     }
     brt_free(work.links);
     brt_free(work.sums);
@@ -150,8 +149,8 @@ bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order,
 }
 
 berth_status brt_eliminate(const brt_pattern *pattern, const int32_t *order, int threads,
-                           brt_elimination *elimination, berth_error *error) {
-    *elimination = (brt_elimination){0};
+                           brt_symbolic *elimination, berth_error *error) {
+    *elimination = (brt_symbolic){0};
     brt_graph graph;
     bool ok = brt_graph_of_pattern(pattern, threads, &graph) &&
               brt_eliminate_graph(&graph, order, elimination);
@@ -159,9 +158,9 @@ berth_status brt_eliminate(const brt_pattern *pattern, const int32_t *order, int
     return ok ? BERTH_OK : brt_stopped(error, "the elimination tree");
 }
 
-void brt_elimination_free(brt_elimination *elimination) {
+void brt_symbolic_free(brt_symbolic *elimination) {
     brt_free(elimination->order);
     brt_free(elimination->parent);
     brt_free(elimination->counts);
-    *elimination = (brt_elimination){0};
+    *elimination = (brt_symbolic){0};
 }

@@ -12,16 +12,15 @@ typedef struct {
     int64_t entries; /* the sum of the counts */
     double flops;    /* the sum of their squares */
     int32_t height;  /* the most columns on a path from a leaf to a root */
-} brt_elimination;
+} brt_symbolic;
 
 /* `order` is a permutation. The result's order has the same fill. */
 berth_status brt_eliminate(const brt_pattern *pattern, const int32_t *order, int threads,
-                           brt_elimination *elimination, berth_error *error);
+                           brt_symbolic *elimination, berth_error *error);
 
 /* The same for the pattern's graph. */
-bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order,
-                         brt_elimination *elimination);
+bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, brt_symbolic *elimination);
 
-void brt_elimination_free(brt_elimination *elimination);
+void brt_symbolic_free(brt_symbolic *elimination);
 
 #endif

@@ -32,7 +32,7 @@ typedef struct {
 } candidate;
 
 /* In a postorder, column j - 1 is j's only child if it is a child and no earlier one is. */
-static int32_t mark_fundamental_starts(const brt_elimination *tree, bool *starts) {
+static int32_t mark_fundamental_starts(const brt_symbolic *tree, bool *starts) {
     int32_t count = 0;
     memset(starts, 0, (size_t)tree->n);
     for (int32_t j = 0; j < tree->n; j++) {
@@ -93,7 +93,7 @@ static void merge_children(fundamental *nodes, int32_t taker, const candidate *c
 }
 
 /* Supernodes that wait for their parent form a stack, linked through `sibling`. */
-static void amalgamate(const brt_elimination *tree, const bool *starts, fundamental *nodes,
+static void amalgamate(const brt_symbolic *tree, const bool *starts, fundamental *nodes,
                        candidate *candidates, brt_merge_rule *merge, const void *context) {
     int32_t waiting = NONE;
     for (int32_t c = 0, first = 0; first < tree->n; first = nodes[c++].end) {
@@ -118,9 +118,8 @@ static void amalgamate(const brt_elimination *tree, const bool *starts, fundamen
 
 /* The supernodes that nobody took are already in a postorder. Fills in the supernode of each of the
  * elimination's columns. */
-static void number_columns(const brt_elimination *tree, fundamental *nodes,
-                           int32_t fundamental_count, int32_t *supernode_of,
-                           brt_supernodes *result) {
+static void number_columns(const brt_symbolic *tree, fundamental *nodes, int32_t fundamental_count,
+                           int32_t *supernode_of, brt_supernodes *result) {
     result->first[0] = 0;
     result->row_starts[0] = 0;
     for (int32_t c = 0, s = 0; c < fundamental_count; c++) {
@@ -149,7 +148,7 @@ static void number_columns(const brt_elimination *tree, fundamental *nodes,
     result->first[result->count] = tree->n;
 }
 
-static bool group_columns(const brt_elimination *tree, brt_merge_rule *merge, const void *context,
+static bool group_columns(const brt_symbolic *tree, brt_merge_rule *merge, const void *context,
                           int32_t *scratch, brt_supernodes *result) {
     bool *starts = (bool *)scratch;
     int32_t fundamental_count = mark_fundamental_starts(tree, starts);
@@ -179,7 +178,7 @@ static bool group_columns(const brt_elimination *tree, brt_merge_rule *merge, co
 static bool list_by_row(const brt_pattern *pattern, const int32_t *column_of,
                         const int32_t *supernode_of, int32_t *ends, int32_t *holders) {
     for (int32_t u = 0; u < pattern->n && !brt_is_cancelled_at(u); u++) {
-        for (int32_t e = pattern->starts[u] + 1; e < pattern->starts[u + 1]; e++) {
+        for (int32_t e = pattern->colptr[u] + 1; e < pattern->colptr[u + 1]; e++) {
             ends[brt_max(column_of[u], column_of[pattern->rows[e]]) + 1]++;
         }
     }
@@ -190,7 +189,7 @@ static bool list_by_row(const brt_pattern *pattern, const int32_t *column_of,
         ends[i + 1] += ends[i];
     }
     for (int32_t u = 0; u < pattern->n && !brt_is_cancelled_at(u); u++) {
-        for (int32_t e = pattern->starts[u] + 1; e < pattern->starts[u + 1]; e++) {
+        for (int32_t e = pattern->colptr[u] + 1; e < pattern->colptr[u + 1]; e++) {
             int32_t other = column_of[pattern->rows[e]];
             holders[ends[brt_max(column_of[u], other)]++] =
                 supernode_of[brt_min(column_of[u], other)];
@@ -253,7 +252,7 @@ static void invert_order(void *context, int64_t first, int64_t end, int thread) 
     }
 }
 
-berth_status brt_find_supernodes(const brt_pattern *pattern, const brt_elimination *elimination,
+berth_status brt_find_supernodes(const brt_pattern *pattern, const brt_symbolic *elimination,
                                  brt_merge_rule *merge, const void *context, int threads,
                                  brt_supernodes *supernodes, berth_error *error) {
     int32_t n = elimination->n;

@@ -33,7 +33,7 @@ typedef struct {
 /* Starts from the fundamental supernodes. Then,
  * from the leaves up, offers each supernode's children to `merge`, the tallest first and among
  * those the one with the most rows. A merged child's own children are not offered again. */
-berth_status brt_find_supernodes(const brt_pattern *pattern, const brt_elimination *elimination,
+berth_status brt_find_supernodes(const brt_pattern *pattern, const brt_symbolic *elimination,
                                  brt_merge_rule *merge, const void *context, int threads,
                                  brt_supernodes *supernodes, berth_error *error);
 void brt_supernodes_free(brt_supernodes *supernodes);

@@ -104,8 +104,8 @@ typedef struct {
 } value_map;
 
 static int32_t entry_at(const brt_pattern *pattern, int32_t row, int32_t column) {
-    int32_t first = pattern->starts[column];
-    for (int32_t count = pattern->starts[column + 1] - first; count > 1; count -= count / 2) {
+    int32_t first = pattern->colptr[column];
+    for (int32_t count = pattern->colptr[column + 1] - first; count > 1; count -= count / 2) {
         first += pattern->rows[first + count / 2] <= row ? count / 2 : 0;
     }
     return first;

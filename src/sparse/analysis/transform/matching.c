@@ -3,6 +3,7 @@
  * I. S. Duff and J. Koster, "On algorithms for permuting large entries to the diagonal of a sparse
  * matrix", SIAM J. Matrix Anal. Appl. 22(4), 2001, 973-996. */
 #include "base/memory.h"
+#include "os/cancel.h"
 #include "sparse/analysis/transform/scaling.h"
 
 #include <math.h>
@@ -162,20 +163,15 @@ static bool augment(matcher *m, int32_t root) {
 }
 
 static berth_status match_rows(matcher *m, berth_error *error) {
-    enum { COLUMNS_BETWEEN_REPORTS = 50000 };
     const int32_t n = m->scaling->matrix->n;
     bool is_whole = true;
     start_scales(m->scaling);
     match_greedily(m);
-    for (int64_t row = 0, touched = 0; row < n; row++) {
+    for (int32_t row = 0; row < n; row++) {
         if (m->column_of[row] < 0) {
-            is_whole &= augment(m, (int32_t)row);
-            touched += m->touched_count;
-        }
-        if (touched > COLUMNS_BETWEEN_REPORTS) {
-            touched = 0;
-            if (brt_report(m->scaling->progress, "pivoting", (double)row / n, error)) {
-                return BERTH_CANCELLED;
+            is_whole &= augment(m, row);
+            if (brt_is_cancelled()) {
+                return brt_stopped(error, "the matching");
             }
         }
     }

@@ -4,6 +4,7 @@
 #include "sparse/analysis/transform/scaling.h"
 
 #include "base/memory.h"
+#include "os/cancel.h"
 
 #include <math.h>
 
@@ -16,7 +17,7 @@ enum { MOST_PASSES = 40 };
 bool brt_scaling_start(const brt_transform_request *request, const double *prior,
                        brt_scaling *scaling) {
     const brt_csr *rows = &request->matrix->rows;
-    *scaling = (brt_scaling){request->matrix, &request->progress, BRT_NEW(double, rows->entries),
+    *scaling = (brt_scaling){request->matrix, BRT_NEW(double, rows->entries),
                              BRT_NEW_ZEROED(double, rows->n), BRT_NEW_ZEROED(double, rows->n)};
     for (int32_t i = 0; scaling->entries && i < rows->n; i++) {
         for (int32_t k = rows->rowptr[i]; k < rows->rowptr[i + 1]; k++) {
@@ -76,10 +77,10 @@ berth_status brt_equilibrate(brt_scaling *scaling, bool from_diagonal, berth_err
         scaling->rows[i] = scaling->columns[i] =
             from_diagonal ? -scaling->entries[brt_diagonal_entry(a, i)] / 2 : 0;
     }
-    berth_status status = BERTH_OK;
-    for (int pass = 0; !status && pass < MOST_PASSES && balance(scaling, largest) > 1; pass++) {
-        status = brt_report(scaling->progress, "pivoting", (double)pass / MOST_PASSES, error);
+    int passes = 0;
+    while (passes < MOST_PASSES && !brt_is_cancelled() && balance(scaling, largest) > 1) {
+        passes++;
     }
     brt_free(largest);
-    return status;
+    return brt_is_cancelled() ? brt_stopped(error, "the scaling") : BERTH_OK;
 }

@@ -7,7 +7,6 @@
 /* The binary logarithms of the entries' magnitudes, and of the scales that are added to them. */
 typedef struct {
     const brt_matrix *matrix;
-    const brt_progress *progress;
     double *entries; /* of the whole rows; minus infinity for a zero */
     double *rows;
     double *columns;

@@ -171,7 +171,7 @@ berth_status brt_search_pivots(const brt_transform_request *request, brt_transfo
                              .is_symmetric = request->matrix->is_symmetric,
                              .progress = &request->progress,
                              .error = error}};
-    brt_elimination elimination = {0};
+    brt_symbolic elimination = {0};
     berth_status status =
         brt_eliminate(pattern, request->order, request->threads, &elimination, error);
     if (!status && elimination.flops < MOST_WORK / 2 &&
@@ -187,7 +187,7 @@ berth_status brt_search_pivots(const brt_transform_request *request, brt_transfo
     while (s.height > 0) {
         free_front(&s.stack[--s.height]);
     }
-    brt_elimination_free(&elimination);
+    brt_symbolic_free(&elimination);
     brt_supernodes_free(&s.supernodes);
     brt_free(s.unknown_of_row);
     brt_free(s.row_places);

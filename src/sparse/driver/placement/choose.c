@@ -18,7 +18,7 @@ typedef struct {
     int64_t memory_limit;
     bool has_surveyed;
     brt_survey survey;
-    const brt_elimination *shape; /* once it is settled */
+    const brt_symbolic *shape; /* once it is settled */
 } chooser;
 
 static double entry_bytes(const brt_workload *job) {
@@ -34,7 +34,7 @@ static brt_speeds gpu_speeds(const brt_workload *job, int64_t memory_limit) {
 }
 
 /* Infinite if the factor cannot be held. */
-static double gpu_ms(const chooser *c, const brt_candidate *gpu, const brt_elimination *shape) {
+static double gpu_ms(const chooser *c, const brt_candidate *gpu, const brt_symbolic *shape) {
     double bytes = entry_bytes(&c->job) * (double)shape->entries;
     if (gpu->available_bytes <= 0 ||
         (gpu->shares_host_memory && bytes > (double)gpu->available_bytes)) {
@@ -50,7 +50,7 @@ static double time_on(const void *context, const brt_candidate *gpu) {
     return gpu_ms(c, gpu, c->shape);
 }
 
-static double best_gpu_ms(chooser *c, const brt_elimination *shape) {
+static double best_gpu_ms(chooser *c, const brt_symbolic *shape) {
     if (!c->has_surveyed) {
         brt_survey_gpus(&c->survey);
         c->has_surveyed = true;
@@ -65,41 +65,41 @@ static double best_gpu_ms(chooser *c, const brt_elimination *shape) {
 /* Whether a GPU wins even if the factor has no fill. */
 static bool gpu_is_likelier(chooser *c) {
     const brt_pattern *pattern = c->pattern;
-    brt_elimination unfilled = {.n = pattern->n, .entries = pattern->entries};
+    brt_symbolic unfilled = {.n = pattern->n, .entries = pattern->entries};
     double cpu_ms = brt_cpu_job_ms(&c->job, &unfilled);
     return cpu_ms > SMALL_JOB_MS && best_gpu_ms(c, &unfilled) < cpu_ms;
 }
 
 /* A dissection's tree is a few separators high, and none is longer than the longest column. */
-static bool dissection_may_pay(chooser *c, const brt_elimination *shape, double ms_to_beat) {
+static bool dissection_may_pay(chooser *c, const brt_symbolic *shape, double ms_to_beat) {
     int64_t longest = 0;
     for (int32_t column = 0; column < shape->n; column++) {
         longest = brt_max(longest, shape->counts[column]);
     }
-    brt_elimination hoped = *shape;
+    brt_symbolic hoped = *shape;
     hoped.height = (int32_t)brt_min(shape->height, 2 * longest + 10 * (int64_t)log2(shape->n));
     return best_gpu_ms(c, &hoped) + brt_dissection_ms(&c->job) < ms_to_beat;
 }
 
 /* Orders again, for a GPU, and keeps the result if a GPU then beats `ms_to_beat`. */
-static berth_status reorder(chooser *c, double ms_to_beat, brt_elimination *elimination,
+static berth_status reorder(chooser *c, double ms_to_beat, brt_symbolic *elimination,
                             berth_ordering *used, berth_error *error) {
-    brt_elimination other;
+    brt_symbolic other;
     berth_ordering method;
     c->request->speeds = gpu_speeds(&c->job, c->memory_limit);
     c->request->method = BERTH_ORDER_DISSECTION;
     berth_status status = brt_order(c->pattern, c->request, &other, &method, error);
     if (!status && best_gpu_ms(c, &other) < ms_to_beat) {
-        brt_elimination_free(elimination);
+        brt_symbolic_free(elimination);
         *elimination = other;
         *used = method;
     } else if (!status) {
-        brt_elimination_free(&other);
+        brt_symbolic_free(&other);
     }
     return status;
 }
 
-static berth_status choose(chooser *c, brt_place *place, brt_elimination *elimination,
+static berth_status choose(chooser *c, brt_place *place, brt_symbolic *elimination,
                            berth_ordering *used, berth_error *error) {
     bool for_gpu = gpu_is_likelier(c);
     c->request->speeds = for_gpu ? gpu_speeds(&c->job, c->memory_limit) : brt_cpu_speeds();
@@ -124,7 +124,7 @@ static berth_status choose(chooser *c, brt_place *place, brt_elimination *elimin
 
 berth_status brt_order_for_place(const brt_pattern *pattern, brt_workload job, bool chooses,
                                  brt_order_request *request, brt_place *place,
-                                 brt_elimination *elimination, berth_ordering *used,
+                                 brt_symbolic *elimination, berth_ordering *used,
                                  berth_error *error) {
     const double habit = place->gpu ? GPU_HABIT : 1;
     request->factorisations = job.factorisations =

@@ -93,7 +93,7 @@ typedef struct {
     const brt_factor_ops *ops;
     brt_known_system system;
     brt_matrix matrix;
-    brt_elimination symbolic;
+    brt_symbolic symbolic;
     brt_queue queue;
     brt_spmat a;
     void *factor;
@@ -169,7 +169,7 @@ berth_status brt_solve_known_system(const brt_gpu *gpu, berth_error *error) {
     }
     brt_queue_free(&t.queue);
     brt_gpu_close(t.gpu);
-    brt_elimination_free(&t.symbolic);
+    brt_symbolic_free(&t.symbolic);
     brt_release_matrix(&t.matrix);
     brt_matrix_free(&t.system.matrix);
     brt_free(t.x);

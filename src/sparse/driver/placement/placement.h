@@ -29,7 +29,7 @@ berth_status brt_place_as_asked(const berth_matrix *matrix, const berth_options 
  * It fills in the request's speeds and counts. */
 berth_status brt_order_for_place(const brt_pattern *pattern, brt_workload job, bool chooses,
                                  brt_order_request *request, brt_place *place,
-                                 brt_elimination *elimination, berth_ordering *used,
+                                 brt_symbolic *elimination, berth_ordering *used,
                                  berth_error *error);
 
 /* The work of a method without a complete factor. */

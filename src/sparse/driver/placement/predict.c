@@ -27,7 +27,7 @@
 
 #define DISSECTION_MS_PER_VALUE 8e-4
 
-static double phase_ms(brt_rates rates, const brt_elimination *shape, double arithmetic,
+static double phase_ms(brt_rates rates, const brt_symbolic *shape, double arithmetic,
                        double memory) {
     rates.per_flop *= arithmetic;
     rates.per_entry *= memory;
@@ -36,7 +36,7 @@ static double phase_ms(brt_rates rates, const brt_elimination *shape, double ari
 }
 
 /* `arithmetic` and `memory` say how much longer than in the model each kind of work takes. */
-static double job_ms(const brt_workload *job, const brt_elimination *shape, brt_speeds speeds,
+static double job_ms(const brt_workload *job, const brt_symbolic *shape, brt_speeds speeds,
                      double refinement, double arithmetic, double memory) {
     double solves = job->solves * (job->refines ? refinement : 1);
     arithmetic *= job->batch;
@@ -45,14 +45,14 @@ static double job_ms(const brt_workload *job, const brt_elimination *shape, brt_
            solves * phase_ms(speeds.solve, shape, arithmetic, memory);
 }
 
-double brt_cpu_job_ms(const brt_workload *job, const brt_elimination *shape) {
+double brt_cpu_job_ms(const brt_workload *job, const brt_symbolic *shape) {
     double useful = fmax(MODEL_THREADS, (double)shape->entries * job->batch / ENTRIES_PER_THREAD);
     double share = MODEL_THREADS / fmin(job->threads, useful);
     return job_ms(job, shape, brt_cpu_speeds(), CPU_REFINEMENT_COST, pow(share, ARITHMETIC_SCALING),
                   pow(share, MEMORY_SCALING));
 }
 
-double brt_gpu_job_ms(const brt_workload *job, const brt_elimination *shape,
+double brt_gpu_job_ms(const brt_workload *job, const brt_symbolic *shape,
                       const brt_gpu_record *gpu) {
     double copied = job->factorisations * (double)job->values + job->solves * 2 * shape->n;
     return BRT_GPU_START_MS + copied * job->batch * sizeof(double) / BRT_COPIED_BYTES_PER_MS +

@@ -25,10 +25,10 @@ typedef struct {
     int64_t values; /* that one member's factorisation sends to a GPU */
 } brt_workload;
 
-double brt_cpu_job_ms(const brt_workload *job, const brt_elimination *shape);
+double brt_cpu_job_ms(const brt_workload *job, const brt_symbolic *shape);
 
 /* With the GPU's start, and with values and vectors on the host. */
-double brt_gpu_job_ms(const brt_workload *job, const brt_elimination *shape,
+double brt_gpu_job_ms(const brt_workload *job, const brt_symbolic *shape,
                       const brt_gpu_record *gpu);
 
 /* What it adds to keep `bytes` of the factor on the host. */

@@ -96,8 +96,8 @@ static void destroy(void *self) {
     }
 }
 
-static berth_status plan(const brt_factor_spec *spec, const brt_elimination *elimination,
-                         void **self, brt_needs *needs, berth_error *error) {
+static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *elimination, void **self,
+                         brt_needs *needs, berth_error *error) {
     *self = NULL;
     if (spec->precision != BERTH_DOUBLE) {
         return brt_fail(error, BERTH_UNSUPPORTED, "the CPU factors in double precision only");

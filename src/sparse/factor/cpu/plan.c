@@ -10,18 +10,18 @@
 #include <string.h>
 
 /* A front with no more rows than this is quicker one column at a time. */
-#define SCALAR_FRONT 6
+#define SIMPLICIAL_FRONT 6
 
 /* Padding costs every solve its bytes; a panel fewer saves its overhead and a pass over its rows.
  */
 static bool worth_merging(const brt_block *child, const brt_block *parent, const void *context) {
     (void)context;
     int64_t pivots = (int64_t)child->pivots + parent->pivots;
-    if (pivots + parent->below <= SCALAR_FRONT) {
+    if (pivots + parent->below <= SIMPLICIAL_FRONT) {
         return false;
     }
     int64_t added = child->pivots * ((int64_t)parent->pivots + parent->below - child->below);
-    if (child->pivots + child->below <= SCALAR_FRONT) {
+    if (child->pivots + child->below <= SIMPLICIAL_FRONT) {
         return added <= 2;
     }
     int64_t entries = brt_triangle(pivots + 1) + pivots * parent->below;
@@ -33,7 +33,7 @@ static bool worth_merging(const brt_block *child, const brt_block *parent, const
 static int32_t panel_width(const brt_supernodes *supernodes, int32_t s) {
     int64_t pivots = supernodes->first[s + 1] - supernodes->first[s];
     int64_t front = pivots + supernodes->row_starts[s + 1] - supernodes->row_starts[s];
-    if (front <= SCALAR_FRONT || pivots == 1) {
+    if (front <= SIMPLICIAL_FRONT || pivots == 1) {
         return 1;
     }
     int64_t widest = front < 2000 ? 96 : BRT_WIDEST_PANEL;
@@ -170,7 +170,7 @@ static bool list_inputs(const brt_pattern *pattern, brt_cpu_plan *plan) {
     }
     int32_t *next = plan->input_starts + 1;
     for (int32_t u = 0; u < plan->n && !brt_is_cancelled_at(u); u++) {
-        for (int32_t e = pattern->starts[u] + 1; e < pattern->starts[u + 1]; e++) {
+        for (int32_t e = pattern->colptr[u] + 1; e < pattern->colptr[u + 1]; e++) {
             next[brt_min(column_of[u], column_of[pattern->rows[e]])]++;
         }
     }
@@ -179,12 +179,12 @@ static bool list_inputs(const brt_pattern *pattern, brt_cpu_plan *plan) {
     }
     for (int32_t j = 0, at = 0; j < plan->n; j++) {
         int32_t count = next[j];
-        plan->inputs[at++] = (brt_input){j, pattern->starts[plan->order[j]]};
+        plan->inputs[at++] = (brt_input){j, pattern->colptr[plan->order[j]]};
         next[j] = at;
         at += count;
     }
     for (int32_t u = 0; u < plan->n && !brt_is_cancelled_at(u); u++) {
-        for (int32_t e = pattern->starts[u] + 1; e < pattern->starts[u + 1]; e++) {
+        for (int32_t e = pattern->colptr[u] + 1; e < pattern->colptr[u + 1]; e++) {
             int32_t other = column_of[pattern->rows[e]];
             plan->inputs[next[brt_min(column_of[u], other)]++] =
                 (brt_input){(int32_t)brt_max(column_of[u], other), e};
@@ -232,7 +232,7 @@ static void plan_parts(void *context, int64_t first, int64_t end, int thread) {
     }
 }
 
-berth_status brt_cpu_plan_build(const brt_pattern *pattern, const brt_elimination *elimination,
+berth_status brt_cpu_plan_build(const brt_pattern *pattern, const brt_symbolic *elimination,
                                 int threads, brt_cpu_plan *plan, berth_error *error) {
     *plan = (brt_cpu_plan){.n = pattern->n};
     brt_supernodes supernodes;

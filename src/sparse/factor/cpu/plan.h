@@ -79,7 +79,7 @@ typedef struct {
     double solve_ns;
 } brt_cpu_plan;
 
-berth_status brt_cpu_plan_build(const brt_pattern *pattern, const brt_elimination *elimination,
+berth_status brt_cpu_plan_build(const brt_pattern *pattern, const brt_symbolic *elimination,
                                 int threads, brt_cpu_plan *plan, berth_error *error);
 int64_t brt_cpu_plan_bytes(const brt_cpu_plan *plan);
 void brt_cpu_plan_free(brt_cpu_plan *plan);

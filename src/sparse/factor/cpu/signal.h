@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-/* Lower stages are the slot up to which a forward sweep's results stand. */
+/* Lower stages are the slot up to which a forward solve_call's results stand. */
 enum { BRT_FORWARD_DONE = INT32_MAX - 1, BRT_TASK_DONE = INT32_MAX };
 
 typedef struct {

@@ -11,14 +11,14 @@ typedef struct {
     brt_op op;
     brt_dense b;
     brt_dense x;
-} sweep;
+} solve_call;
 
 static double *slots_of(const brt_cpu *cpu, int64_t member, int k) {
     return cpu->slots + (member * cpu->columns + k) * brt_cpu_slot_count(&cpu->plan);
 }
 
 /* The tasks run forward in the plan's sequence, and then backward in its reverse. */
-static void run_step(const sweep *call, int64_t member, int64_t step) {
+static void run_step(const solve_call *call, int64_t member, int64_t step) {
     const brt_cpu *cpu = call->cpu;
     const brt_cpu_plan *plan = &cpu->plan;
     brt_solve_job job;
@@ -46,13 +46,13 @@ static void run_step(const sweep *call, int64_t member, int64_t step) {
 
 static void run_steps(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
-    const sweep *call = context;
+    const solve_call *call = context;
     for (int64_t ticket = first; ticket < end; ticket++) {
         run_step(call, ticket % call->cpu->batch, ticket / call->cpu->batch);
     }
 }
 
-static void write_block(const sweep *call, int64_t member, int64_t first) {
+static void write_block(const solve_call *call, int64_t member, int64_t first) {
     const brt_cpu *cpu = call->cpu;
     int64_t end = brt_min(first + OUTPUT_BLOCK, cpu->plan.n);
     for (int k = 0; k < call->x.cols; k++) {
@@ -66,7 +66,7 @@ static void write_block(const sweep *call, int64_t member, int64_t first) {
 
 static void write_blocks(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
-    const sweep *call = context;
+    const solve_call *call = context;
     int64_t blocks = brt_divide_up(call->cpu->plan.n, OUTPUT_BLOCK);
     for (int64_t i = first; i < end; i++) {
         write_block(call, i / blocks, i % blocks * OUTPUT_BLOCK);
@@ -76,7 +76,7 @@ static void write_blocks(void *context, int64_t first, int64_t end, int thread) 
 berth_status brt_cpu_solve(void *self, brt_op op, brt_dense b, brt_dense x, berth_error *error) {
     (void)error;
     brt_cpu *cpu = self;
-    sweep call = {cpu, op, b, x};
+    solve_call call = {cpu, op, b, x};
     int64_t tickets = 2 * (int64_t)cpu->plan.task_count * cpu->batch;
     int64_t blocks = brt_divide_up(cpu->plan.n, OUTPUT_BLOCK);
     for (int m = 0; m < cpu->batch; m++) {

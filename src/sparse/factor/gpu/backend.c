@@ -38,8 +38,8 @@ static void destroy(void *state) {
     brt_free(self);
 }
 
-static berth_status plan(const brt_factor_spec *spec, const brt_elimination *elimination,
-                         void **state, brt_needs *needs, berth_error *error) {
+static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *elimination, void **state,
+                         brt_needs *needs, berth_error *error) {
     if (spec->batch > MOST_BATCH) {
         return brt_fail(error, BERTH_UNSUPPORTED, "a GPU's batch holds at most %d matrices, not %d",
                         MOST_BATCH, spec->batch);

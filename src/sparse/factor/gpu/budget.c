@@ -74,7 +74,7 @@ static void keep_partitions(brt_gpu_state *self, int64_t limit) {
     self->host_bytes = self->streamed_bytes + self->plan.handed_entries * entry_bytes(self);
 }
 
-static berth_status build(brt_gpu_state *self, const brt_elimination *elimination,
+static berth_status build(brt_gpu_state *self, const brt_symbolic *elimination,
                           int64_t partition_entries, berth_error *error) {
     brt_gpu_plan_free(&self->plan);
     self->plan = (brt_gpu_plan){
@@ -84,7 +84,7 @@ static berth_status build(brt_gpu_state *self, const brt_elimination *eliminatio
     return brt_gpu_plan_build(elimination, &self->plan, error);
 }
 
-berth_status brt_plan_within_limits(brt_gpu_state *self, const brt_elimination *elimination,
+berth_status brt_plan_within_limits(brt_gpu_state *self, const brt_symbolic *elimination,
                                     berth_error *error) {
     const brt_gpu_traits *traits = brt_gpu_traits_of(self->spec.gpu);
     const int64_t others = self->spec.other_bytes;

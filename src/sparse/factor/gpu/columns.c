@@ -269,7 +269,7 @@ static berth_status list_fronts(numbering *self, berth_error *error) {
     return status;
 }
 
-berth_status brt_plan_columns(brt_gpu_plan *plan, const brt_elimination *elimination,
+berth_status brt_plan_columns(brt_gpu_plan *plan, const brt_symbolic *elimination,
                               berth_error *error) {
     numbering self = {.plan = plan};
     berth_status status = brt_find_supernodes(plan->spec->pattern, elimination, should_merge,

@@ -59,7 +59,7 @@ static void declare_arrays(narrowed *self) {
     BRT_DECLARE(&self->on_host, BRT_SPACE, self->floats, brt_max(values + unknowns, vectors));
 }
 
-static berth_status plan(const brt_factor_spec *spec, const brt_elimination *symbolic, void **state,
+static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *symbolic, void **state,
                          brt_needs *needs, berth_error *error) {
     narrowed *self = BRT_NEW_ZEROED(narrowed, 1);
     if (!self) {
@@ -116,7 +116,7 @@ static bool narrow_values(const narrowed *self, int64_t set, float *floats, floa
         }
     }
     for (int32_t j = 0; j < pattern->n; j++) {
-        for (int32_t e = pattern->starts[j]; e < pattern->starts[j + 1]; e++) {
+        for (int32_t e = pattern->colptr[j]; e < pattern->colptr[j + 1]; e++) {
             floats[e] = (float)(values[e] * scales[j] * scales[pattern->rows[e]]);
         }
     }

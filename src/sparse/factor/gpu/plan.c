@@ -21,7 +21,7 @@ static void free_scaffolding(brt_gpu_plan *plan) {
     brt_list_free(&plan->product_stages);
 }
 
-berth_status brt_gpu_plan_build(const brt_elimination *elimination, brt_gpu_plan *plan,
+berth_status brt_gpu_plan_build(const brt_symbolic *elimination, brt_gpu_plan *plan,
                                 berth_error *error) {
     plan->n = elimination->n;
     berth_status status = brt_plan_columns(plan, elimination, error);
@@ -30,8 +30,10 @@ berth_status brt_gpu_plan_build(const brt_elimination *elimination, brt_gpu_plan
     }
     brt_list backward = {0};
     brt_choose_assembly(plan);
-    bool whole = brt_plan_partitions(plan) && brt_plan_assembly(plan) && brt_plan_values(plan) &&
-                 brt_plan_simplicial(plan, &backward) && brt_schedule_solve(plan);
+    bool whole = brt_plan_partitions(plan) && !brt_is_cancelled() && brt_plan_assembly(plan) &&
+                 !brt_is_cancelled() && brt_plan_values(plan) && !brt_is_cancelled() &&
+                 brt_plan_simplicial(plan, &backward) && !brt_is_cancelled() &&
+                 brt_schedule_solve(plan);
     if (whole) {
         brt_schedule_factor(plan);
         for (int64_t i = 0; i < backward.count; i++) {
@@ -41,7 +43,7 @@ berth_status brt_gpu_plan_build(const brt_elimination *elimination, brt_gpu_plan
     }
     brt_list_free(&backward);
     free_scaffolding(plan);
-    return whole ? BERTH_OK : brt_no_memory(error, "the GPU's plan");
+    return whole ? BERTH_OK : brt_stopped(error, "the GPU's plan");
 }
 
 void brt_gpu_plan_drop_tables(brt_gpu_plan *plan) {

@@ -130,7 +130,7 @@ typedef struct {
 } brt_gpu_plan;
 
 /* The plan comes with its first three fields set. */
-berth_status brt_gpu_plan_build(const brt_elimination *elimination, brt_gpu_plan *plan,
+berth_status brt_gpu_plan_build(const brt_symbolic *elimination, brt_gpu_plan *plan,
                                 berth_error *error);
 
 /* Frees the host's copy of what the device now holds. The counts stay. */
@@ -142,7 +142,7 @@ static inline void *brt_table_items(const brt_gpu_plan *plan, int table) {
 }
 
 /* The steps of brt_gpu_plan_build, in order. False, or a list that says so, is a lack of memory. */
-berth_status brt_plan_columns(brt_gpu_plan *plan, const brt_elimination *elimination,
+berth_status brt_plan_columns(brt_gpu_plan *plan, const brt_symbolic *elimination,
                               berth_error *error);
 void brt_choose_assembly(brt_gpu_plan *plan);
 bool brt_plan_partitions(brt_gpu_plan *plan);

@@ -63,7 +63,7 @@ static inline bool brt_is_cut(const brt_gpu_state *self) {
 }
 
 /* Builds the plan and sizes the arrays, cutting the factor if it does not fit. */
-berth_status brt_plan_within_limits(brt_gpu_state *self, const brt_elimination *elimination,
+berth_status brt_plan_within_limits(brt_gpu_state *self, const brt_symbolic *elimination,
                                     berth_error *error);
 int64_t brt_partition_bytes(const brt_gpu_state *self, int64_t partition);
 

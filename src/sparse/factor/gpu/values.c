@@ -15,7 +15,7 @@ static void write_value_index(void *context, int64_t first, int64_t end, int thr
     int8_t *signs = brt_table_items(plan, TABLE_SIGNS);
     for (int64_t j = first; j < end; j++) {
         signs[column_of[j]] = (int8_t)(given_signs ? given_signs[j] : 0);
-        for (int32_t entry = pattern->starts[j]; entry < pattern->starts[j + 1]; entry++) {
+        for (int32_t entry = pattern->colptr[j]; entry < pattern->colptr[j + 1]; entry++) {
             int32_t other = column_of[pattern->rows[entry]];
             brt_set_value_index(plan, TABLE_VALUE_INDEX, entry,
                                 (int32_t)brt_max(other, column_of[j]),
@@ -38,6 +38,6 @@ static bool find_value_index(brt_gpu_plan *plan) {
 bool brt_plan_values(brt_gpu_plan *plan) {
     int32_t *diagonals = BRT_EXTEND(&plan->tables[TABLE_DIAGONALS], int32_t, plan->n);
     return diagonals &&
-           memcpy(diagonals, plan->spec->pattern->starts, (size_t)plan->n * sizeof *diagonals) &&
+           memcpy(diagonals, plan->spec->pattern->colptr, (size_t)plan->n * sizeof *diagonals) &&
            find_value_index(plan);
 }

@@ -114,7 +114,7 @@ static double plan_elimination(brt_incomplete *self, const brt_matrix *form) {
     return p.flops;
 }
 
-berth_status brt_plan_incomplete(const brt_factor_spec *spec, const brt_elimination *symbolic,
+berth_status brt_plan_incomplete(const brt_factor_spec *spec, const brt_symbolic *symbolic,
                                  void **state, brt_needs *needs, berth_error *error) {
     (void)symbolic;
     const brt_matrix *form = spec->matrix->form;

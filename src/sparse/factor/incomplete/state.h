@@ -26,7 +26,7 @@ typedef struct {
 } brt_incomplete;
 
 /* The factor's operation of that name. */
-berth_status brt_plan_incomplete(const brt_factor_spec *spec, const brt_elimination *symbolic,
+berth_status brt_plan_incomplete(const brt_factor_spec *spec, const brt_symbolic *symbolic,
                                  void **state, brt_needs *needs, berth_error *error);
 
 #endif

@@ -19,7 +19,7 @@ static void destroy(void *state) {
     brt_free(self);
 }
 
-static berth_status plan(const brt_factor_spec *spec, const brt_elimination *symbolic, void **state,
+static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *symbolic, void **state,
                          brt_needs *needs, berth_error *error) {
     (void)symbolic;
     const brt_matrix *form = spec->matrix->form;

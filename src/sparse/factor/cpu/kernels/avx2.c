@@ -3,7 +3,7 @@
 #define TILE_VECTORS 2
 
 #include "sparse/factor/cpu/kernels/pair.h"
-#include "sparse/factor/cpu/kernels/sweeps.h"
+#include "sparse/factor/cpu/kernels/solve.h"
 
 void brt_factor_avx2(brt_factor_job *job, int32_t task) {
     (job->partner ? factor_pair_task : factor_task)(job, task);

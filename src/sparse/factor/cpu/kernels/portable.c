@@ -7,7 +7,7 @@
 #endif
 
 #include "sparse/factor/cpu/kernels/pair.h"
-#include "sparse/factor/cpu/kernels/sweeps.h"
+#include "sparse/factor/cpu/kernels/solve.h"
 
 void brt_factor_portable(brt_factor_job *job, int32_t task) {
     (job->partner ? factor_pair_task : factor_task)(job, task);

@@ -1,6 +1,6 @@
 /* A task's part in a solve: forward with L, and backward with D and Lᵀ. */
-#ifndef BERTH_SPARSE_CPU_KERNELS_SWEEPS_H
-#define BERTH_SPARSE_CPU_KERNELS_SWEEPS_H
+#ifndef BERTH_SPARSE_CPU_KERNELS_SOLVE_H
+#define BERTH_SPARSE_CPU_KERNELS_SOLVE_H
 
 #include "sparse/factor/cpu/kernels.h"
 #include "sparse/factor/cpu/kernels/substitute.h"
