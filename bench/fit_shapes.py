@@ -1,6 +1,7 @@
 """Model shapes beyond the corpus's, for its generator: one for each architecture that Berth knows.
 
-They follow the published models in outline, and llama.cpp accepts them.
+They follow the published models in outline, and llama.cpp accepts them. A key that starts with a
+slash is written without the architecture's name.
 """
 
 from collections.abc import Callable
@@ -167,19 +168,19 @@ def routed_layer(m: Model, i: int, count: int, used: int) -> None:
 
 
 def glm4moe() -> Model:
-    m = start("glm4moe", 47, 4096, 151552, routing(1408, 1, 10944) | {"nextn_predict_layers": 1})
+    m = start("glm4moe", 47, 4096, 151552, routing(1408, 1, 10944))
     for i in range(m.layers):
         m.norms(i, *HYBRID)
         m.attention(i, 96, 8, 128)
         attention_biases(m, i)
         routed_layer(m, i, 128, 8)
-    m.add(46, "nextn.eh_proj", 2 * m.width, m.width)
-    m.norms(46, "nextn.enorm", "nextn.hnorm")
-    return m
+    return predictor(m)
 
 
-def latent_attention(m: Model, i: int, heads: int, rank: int, plain: int, value: int) -> None:
-    latent, rope = 512, 64
+def latent_attention(
+    m: Model, i: int, heads: int, rank: int, plain: int, value: int, rope: int = 64
+) -> None:
+    latent = 512
     m.keys |= {
         "attention.head_count": heads,
         "attention.head_count_kv": 1,
@@ -191,9 +192,10 @@ def latent_attention(m: Model, i: int, heads: int, rank: int, plain: int, value:
         "attention.value_length_mla": value,
         "rope.dimension_count": rope,
     }
-    m.add(i, "attn_q_a", m.width, rank)
-    m.add(i, "attn_q_a_norm", rank)
-    m.add(i, "attn_q_b", rank, heads * (plain + rope))
+    if rank:
+        m.add(i, "attn_q_a", m.width, rank)
+        m.add(i, "attn_q_a_norm", rank)
+    m.add(i, "attn_q_b" if rank else "attn_q", rank or m.width, heads * (plain + rope))
     m.add(i, "attn_kv_a_mqa", m.width, latent + rope)
     m.add(i, "attn_kv_a_norm", latent)
     m.add(i, "attn_k_b", plain, latent, heads)
@@ -288,7 +290,7 @@ def falcon_h1() -> Model:
 def nemotron_h(arch: str, experts: int) -> Model:
     """Each layer is one thing: Mamba, attention or a feed-forward network."""
     kinds = "MFMFMAF" * 7 + "MF"
-    m = start(arch, len(kinds), 2688, 131072, {})
+    m = start(arch, len(kinds), 2688, 131072, LAYER_NORM)
     for i, kind in enumerate(kinds):
         m.norms(i, "attn_norm")
         if kind == "M":
@@ -358,7 +360,16 @@ def lfm2(arch: str, dense_layers: int) -> Model:
     return m
 
 
+def predictor(m: Model) -> Model:
+    """Makes the last block one that predicts a further token."""
+    m.keys["nextn_predict_layers"] = 1
+    m.add(m.layers - 1, "nextn.eh_proj", 2 * m.width, m.width)
+    m.norms(m.layers - 1, "nextn.enorm", "nextn.hnorm", "nextn.shared_head_norm")
+    return m
+
+
 def qwen35(arch: str, layers: int, width: int, heads: int, hidden: int, experts: int) -> Model:
+    """An odd number of layers ends with a predictor."""
     inner, state, groups = 2 * heads * 128, 128, 16
     mixed = inner + 2 * groups * state
     keys = {"rope.dimension_sections": [11, 11, 10, 0], "rope.dimension_count": 64}
@@ -366,7 +377,7 @@ def qwen35(arch: str, layers: int, width: int, heads: int, hidden: int, experts:
     m.state_space(inner, state, 2 * heads, groups)
     for i in range(layers):
         m.norms(i, *HYBRID)
-        if i % 4 == 3:
+        if i % 4 == 3 or i == layers - 1:
             m.attention(i, heads, 4, 256, gated=True)
             m.head_norms(i, 256)
         else:
@@ -385,7 +396,7 @@ def qwen35(arch: str, layers: int, width: int, heads: int, hidden: int, experts:
             m.add(i, "ffn_gate_inp_shexp", width)
         m.feed_forward(i, hidden, "_shexp" if experts else "")
     m.keys |= {"attention.key_length": 256, "attention.value_length": 256}
-    return m
+    return predictor(m) if layers % 2 else m
 
 
 def minimax_m2() -> Model:
@@ -430,8 +441,8 @@ SHAPES: dict[str, Callable[[], Model]] = {
     "qwen2": lambda: qwen2("qwen2", {}),
     "qwen2moe": qwen2moe,
     "qwen2vl": lambda: qwen2("qwen2vl", SECTIONS),
-    "qwen35": lambda: qwen35("qwen35", 64, 5120, heads=24, hidden=17408, experts=0),
-    "qwen35moe": lambda: qwen35("qwen35moe", 40, 2048, heads=16, hidden=512, experts=256),
+    "qwen35": lambda: qwen35("qwen35", 65, 5120, heads=24, hidden=17408, experts=0),
+    "qwen35moe": lambda: qwen35("qwen35moe", 41, 2048, heads=16, hidden=512, experts=256),
     "qwen3vl": lambda: qwen3vl("qwen3vl", None),
     "qwen3vlmoe": lambda: qwen3vl("qwen3vlmoe", (128, 8)),
     "seed_oss": lambda: plain("seed_oss", HYBRID),

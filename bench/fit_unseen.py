@@ -58,17 +58,10 @@ def glm47_flash() -> Model:
     return m
 
 
-def olmoe() -> Model:
-    """An architecture that Berth does not know, and so sizes by the general rule."""
-    m = start("olmoe", 16, 2048, 50304, {})
-    return transformer(m, (16, 16, 128), 1024, (*PLAIN, "attn_q_norm", "attn_k_norm"), (64, 8))
-
-
 SHAPES: dict[str, Callable[[], Model]] = {
     "phi4": phi4,
     "gemma3-12b": gemma3_12b,
     "gpt-oss-120b": gpt_oss_120b,
     "glm4.7-flash": glm47_flash,
     "qwen3.5-9b": lambda: qwen35("qwen35", 32, 4096, heads=16, hidden=12288, experts=0),
-    "olmoe": olmoe,
 }

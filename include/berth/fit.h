@@ -28,7 +28,7 @@ BERTH_API berth_status berth_find_room(const berth_machine *machine, int64_t byt
 /* Zero is the default of every field but `size`. */
 typedef struct {
     size_t size;
-    /* llama.cpp's, such as "-c", "8192", then NULL. The plan keeps these as they are. */
+    /* llama-server's, such as "-c", "8192", then NULL. The plan keeps these as they are. */
     const char *const *arguments;
     const char *projector; /* named as the model is */
     const char *draft;     /* likewise */
@@ -43,6 +43,17 @@ typedef struct {
 
     int64_t margin_bytes; /* to leave free on each GPU: 1 GiB; negative for none */
     int64_t min_context;  /* how far the context may fall before weights leave the GPUs: 4096 */
+
+    /* The path of the llama-server that will run the plan. It is then started, in a child and
+     * without weights, to check the plan's figures. If that fails, the log says why. */
+    const char *server;
+    int64_t check_timeout_ms;       /* for each start of it: 30 seconds */
+    const char *const *environment; /* its NAME=VALUE, then NULL, of which LLAMA_ARG_* count */
+
+    /* In bytes a second, for the estimate of speed. The last GPU's figure serves for any others. */
+    const int64_t *gpu_bandwidths;
+    int gpu_bandwidth_count;
+    int64_t host_bandwidth;
 } berth_fit_options;
 
 /* One GPU's or the host's part in a plan. */
@@ -56,14 +67,26 @@ typedef struct {
     int64_t model_bytes;
     int64_t context_bytes;
     int64_t compute_bytes;
-    int64_t left_bytes; /* of available_bytes, margin included; less what others take of a pool */
+    int64_t left_bytes;  /* of available_bytes, margin included; less what others take of a pool */
+    int64_t saved_bytes; /* the most that the server saves as it runs; 0 on a GPU */
+    int64_t runtime_bytes; /* of left_bytes, the estimate of what the back end itself will take */
+    int64_t token_bytes;   /* what one token reads here, at the start of a conversation */
+    int64_t bandwidth;     /* in bytes a second; BERTH_UNKNOWN if a typical range was assumed */
+    const char *bandwidth_source; /* "given", "published", "measured" or "assumed" */
 } berth_fit_usage;
+
+/* An estimate of the tokens that one sequence generates in a second, without speculation. */
+typedef struct {
+    double low;
+    double high;
+} berth_fit_speed;
 
 /* Only Berth allocates a plan and its parts, so later releases may add fields to both. Text is
  * printable ASCII. */
 typedef struct {
     int fits;
-    const char *const *arguments;   /* ends with NULL; no word needs quoting in a shell */
+    /* Those that bear on memory, given or chosen, then NULL. No word needs quoting in a shell. */
+    const char *const *arguments;
     const char *const *environment; /* NAME=VALUE, ending with NULL: llama.cpp needs these set */
     const berth_fit_usage *const *gpus;
     int gpu_count;
@@ -71,6 +94,17 @@ typedef struct {
     const char *limit;       /* what kept the plan from being larger, or from fitting */
     int64_t shortfall_bytes; /* 0 if it fits */
     const char *remedy;      /* the smallest change found that would fit; empty if it fits */
+
+    /* Those of `arguments` that the given ones lack. They go last, and so override an "auto". */
+    const char *const *added_arguments;
+    int is_checked; /* the figures are the server's own, and not those of Berth's model */
+    int is_open; /* Berth cannot vouch for them, and the arguments leave the server's fitter room */
+    int64_t context; /* in tokens; this and the next hold even where the arguments are open */
+    int gpu_layers;
+    int64_t prompt_cache_bytes; /* this and the next make up the host's saved_bytes */
+    int64_t checkpoint_bytes;
+    berth_fit_speed speed;              /* at the start of a conversation; 0 for an encoder */
+    berth_fit_speed full_context_speed; /* and at its end */
 } berth_fit_plan;
 
 /* `model` is a GGUF file, of which only the header is read, or a name in Ollama's local store.

@@ -19,8 +19,10 @@ bool brt_next_item(const char **list, const char *separators, char *item, size_t
 }
 
 bool brt_lists(const char *list, const char *word) {
-    for (char item[32]; *word && brt_next_item(&list, " ", item, sizeof item);) {
-        if (!strcmp(item, word)) {
+    size_t length = strcspn(word, " ");
+    for (const char *found = list;
+         found && length && !word[length] && (found = strstr(found, word)); found++) {
+        if ((found == list || found[-1] == ' ') && (found[length] == ' ' || !found[length])) {
             return true;
         }
     }

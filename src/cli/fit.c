@@ -1,192 +1,157 @@
-#include "base/memory.h"
-#include "base/numbers.h"
-#include "base/words.h"
+#include "fit/fit.h"
 #include "cli/cli.h"
+#include "cli/fit_bandwidth.h"
+#include "cli/fit_http.h"
+#include "cli/fit_line.h"
+#include "cli/fit_list.h"
+#include "cli/fit_options.h"
 #include "cli/fit_report.h"
-#include "fit/plan/settings.h"
+#include "cli/json.h"
+#include "os/program.h"
 
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
+#include <unistd.h>
 
-static const char help[] =
-    "usage: berth fit MODEL [OPTIONS] [LLAMA.CPP ARGUMENTS]\n\n"
-    "Prints llama.cpp arguments that fit MODEL into memory:\n"
-    "    llama-server -m model.gguf $(berth fit model.gguf)\n"
-    "MODEL is a GGUF file, whose header is enough, or a name in Ollama's store.\n\n"
-    "  --mmproj MODEL       count this projector too\n"
-    "  --draft MODEL        count this draft model too\n"
-    "  --project            report on the given arguments, and choose nothing\n"
-    "  --json               print the plan as JSON\n\n"
-    "  --gpu-free SIZES     plan for these GPUs, such as 12G,8G or none\n"
-    "  --host-free SIZE     plan for this much host memory\n"
-    "  --replay FILE        plan for a captured machine\n"
-    "  --root DIR           plan for the system files under DIR\n"
-    "  --budget FIGURE      available, managed or reachable\n"
-    "  --margin SIZE        leave this free on each GPU (1024M)\n"
-    "  --min-ctx TOKENS     move weights to the host rather than go below this (4096)\n\n"
-    "  --api API            the build's back end: cuda, hip, level-zero or vulkan\n"
-    "  --rocblas DIR        the build's rocBLAS, which AMD cards must run\n"
-    "  --cuda-archs LIST    the build's CUDA targets, such as 75,86,90+PTX\n\n"
-    "These llama.cpp arguments are kept as given, and the rest are chosen around them:\n"
-    "  -c -ngl -ts -dev -ot -ncmoe -cmoe -ctk -ctv -fa -b -ub -np -kvu -nkvo --swa-full\n"
-    "  -ngld -devd --no-mmproj-offload\n"
-    "Sizes are binary (K, M, G), and a bare number is MiB.";
-
-typedef struct {
-    const char *model;
-    berth_fit_options options;
-    berth_discovery_options discovery;
-    const char **arguments;
-    int argument_count;
-    int64_t gpu_free[BRT_MOST_GPUS];
-    const char *gpu_free_text, *host_free_text, *margin_text, *min_context_text, *budget_text;
-    bool json;
-    bool help;
-} command;
-
-/* Where the value of one of Berth's own options goes, or NULL. */
-static const char **value_slot(command *c, const char *name, size_t length) {
-    const struct {
-        const char *name;
-        const char **slot;
-    } options[] = {
-        {"--mmproj", &c->options.projector},  {"--draft", &c->options.draft},
-        {"--gpu-free", &c->gpu_free_text},    {"--host-free", &c->host_free_text},
-        {"--replay", &c->discovery.replay},   {"--root", &c->discovery.root},
-        {"--budget", &c->budget_text},        {"--margin", &c->margin_text},
-        {"--min-ctx", &c->min_context_text},  {"--api", &c->discovery.apis},
-        {"--rocblas", &c->discovery.rocblas}, {"--cuda-archs", &c->discovery.cuda_archs},
-    };
-    for (size_t i = 0; i < BRT_LENGTH(options); i++) {
-        if (!strncmp(options[i].name, name, length) && !options[i].name[length]) {
-            return options[i].slot;
-        }
+/* The one that was named, else the command's, else the path's. This machine's cannot speak for
+ * another machine. A command such as "ssh HOST" is not for Berth to run unasked. */
+static const char *server_to_ask(const fit_request *c) {
+    if (c->skips_check || c->server) {
+        return c->skips_check ? NULL : c->server;
     }
-    return NULL;
+    if (c->discovery.replay || c->discovery.root) {
+        return NULL;
+    }
+    if (!c->command) {
+        return c->options.gpu_free_bytes ? NULL : "llama-server";
+    }
+    const char *program = c->command[c->program_words - 1];
+    const char *next = c->command[c->program_words];
+    return !next || *next == '-' || strstr(program, "llama") ? program : NULL;
 }
 
-/* Not getopt_long, which would read llama.cpp's -ngl as three options. */
-static int sort_words(command *c, char **words) {
-    for (const char *word; (word = *words++);) {
-        size_t length = strcspn(word, "=");
-        const char **slot = value_slot(c, word, length);
-        brt_flag flag = brt_find_flag(word);
-        bool takes_next = slot ? !word[length] : flag != FLAG_COUNT && brt_flag_takes_value(flag);
-        if (takes_next && !*words) {
-            return cli_usage_error("fit", "%s needs a value", word);
+static int check_words(const fit_request *c, const brt_settings *settings) {
+    const char *const *given = settings->given;
+    const char *own = c->files.own[FILE_MODEL];
+    if (!own && !given[FLAG_MODEL] && !given[FLAG_MODEL_URL] && !given[FLAG_REPOSITORY]) {
+        return cli_usage_error("fit", "name a model: a file, or one of -m, -mu and -hf");
+    }
+    const char *const *rest = settings->words;
+    for (brt_argument each; brt_next_argument(&rest, &each);) {
+        if (own && each.flag >= FLAG_MODEL && each.flag <= FLAG_REPOSITORY &&
+            strcmp(own, each.value) != 0) {
+            return cli_usage_error("fit", "there is one model, so '%s' is unexpected", each.value);
         }
-        if (slot) {
-            *slot = takes_next ? *words++ : word + length + 1;
-        } else if (flag != FLAG_COUNT) {
-            c->arguments[c->argument_count++] = word;
-            if (takes_next) {
-                c->arguments[c->argument_count++] = *words++;
-            }
-        } else if (!strcmp(word, "--json")) {
-            c->json = true;
-        } else if (!strcmp(word, "--project")) {
-            c->options.report_only = true;
-        } else if (!strcmp(word, "--help") || !strcmp(word, "-h")) {
-            c->help = true;
-        } else if (word[0] == '-') {
-            return cli_usage_error("fit", "unknown option %s", word);
-        } else if (c->model) {
-            return cli_usage_error("fit", "there is one model, so '%s' is unexpected", word);
-        } else {
-            c->model = word;
+        if (!c->command && !c->json && each.flag >= FLAG_MODEL && each.word_count > 1 &&
+            !fit_survives_shell(each.value)) {
+            return cli_usage_error(
+                "fit",
+                "a shell would alter the value of %s; use the form 'berth fit -- llama-server ...'",
+                each.words[0]);
         }
-    }
-    return c->model || c->help ? EXIT_DONE : cli_usage_error("fit", "name a model");
-}
-
-static bool parse_gpu_sizes(command *c, const char *list) {
-    c->options.gpu_free_bytes = c->gpu_free;
-    if (!strcmp(list, "none")) {
-        return true;
-    }
-    for (char size[32]; brt_next_item(&list, ",", size, sizeof size);) {
-        if (c->options.gpu_count == BRT_MOST_GPUS || strlen(size) == sizeof size - 1 ||
-            !cli_parse_size(size, BRT_MIB, &c->gpu_free[c->options.gpu_count++])) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool parse_budget(const char *text, berth_budget *budget) {
-    *budget = !strcmp(text, "available")   ? BERTH_BUDGET_AVAILABLE
-              : !strcmp(text, "managed")   ? BERTH_BUDGET_MANAGED
-              : !strcmp(text, "reachable") ? BERTH_BUDGET_REACHABLE
-                                           : BERTH_BUDGET_DEFAULT;
-    return *budget != BERTH_BUDGET_DEFAULT;
-}
-
-static int refuse(const char *option, const char *wants, const char *given) {
-    return cli_usage_error("fit", "%s needs %s, not '%s'", option, wants, given);
-}
-
-static int parse_values(command *c) {
-    berth_fit_options *options = &c->options;
-    if (c->gpu_free_text && !parse_gpu_sizes(c, c->gpu_free_text)) {
-        return refuse("--gpu-free", "up to 16 sizes such as 12G,8G, or none", c->gpu_free_text);
-    }
-    if (c->host_free_text) {
-        if (!cli_parse_size(c->host_free_text, BRT_MIB, &options->host_free_bytes)) {
-            return refuse("--host-free", "a size such as 64G", c->host_free_text);
-        }
-        options->host_free_bytes = brt_max(options->host_free_bytes, 1); /* 0 means not given */
-    }
-    if (c->margin_text) {
-        if (!cli_parse_size(c->margin_text, BRT_MIB, &options->margin_bytes)) {
-            return refuse("--margin", "a size such as 512M", c->margin_text);
-        }
-        options->margin_bytes = options->margin_bytes ? options->margin_bytes : -1;
-    }
-    if (c->min_context_text &&
-        !cli_parse_integer(c->min_context_text, 1, BRT_MOST_CONTEXT, &options->min_context)) {
-        return refuse("--min-ctx", "a number of tokens", c->min_context_text);
-    }
-    if (c->budget_text && !parse_budget(c->budget_text, &options->budget)) {
-        return refuse("--budget", "available, managed or reachable", c->budget_text);
-    }
-    const char **api = &c->discovery.apis; /* llama.cpp has its own names for two */
-    if (*api) {
-        *api = !strcasecmp(*api, "rocm") ? "hip" : !strcasecmp(*api, "sycl") ? "level-zero" : *api;
     }
     return EXIT_DONE;
 }
 
-static int plan_and_report(command *c) {
-    c->options.arguments = c->arguments;
-    c->options.discovery = &c->discovery;
-    berth_fit_plan *plan;
-    berth_error error;
-    berth_status status = berth_fit(c->model, &c->options, &plan, &error);
-    int exit_status = EXIT_DONE;
-    if (plan) {
-        fit_print_breakdown(plan, c->options.report_only);
-        if (c->json) {
-            exit_status = cli_print_json(fit_plan_json(plan));
-        } else if (!status) {
-            fit_print_arguments(plan);
-        }
+static int run(const berth_fit_plan *plan, const char *const *command) {
+    fputs("Starting it with ", stderr);
+    fit_print_words(stderr,
+                    *plan->added_arguments ? plan->added_arguments
+                                           : (const char *[]){"nothing added", NULL},
+                    false);
+    for (const char *const *setting = plan->environment; *setting; setting++) {
+        putenv((char *)*setting);
     }
+    int cause = brt_become_program(command);
+    berth_error error;
+    brt_describe(&error, BERTH_SYSTEM_ERROR, "cannot start %s: %s", command[0], strerror(cause));
+    return cli_fail(&error);
+}
+
+static int deliver(const fit_request *c, const berth_fit_plan *plan, const char *const *arguments,
+                   const char *const *command) {
+    if (c->json) {
+        return cli_print_json(with_field(fit_plan_json(plan, arguments), "command",
+                                         command ? fit_words_json(command) : json_null()));
+    }
+    if (!plan->fits && !c->options.report_only) {
+        return EXIT_CANNOT;
+    }
+    if (c->runs && command) {
+        return run(plan, command);
+    }
+    for (const char *const *setting = plan->environment; *setting && command; setting++) {
+        printf("%s ", *setting);
+    }
+    fit_print_words(stdout, command ? command : arguments, command);
+    return EXIT_DONE;
+}
+
+static int plan_and_report(fit_request *c, const brt_settings *settings) {
+    berth_error error;
+    berth_fit_plan *plan = NULL;
+    berth_status status = fit_name_files(&c->files, settings, NULL, &error);
+    c->options.draft = c->files.names[FILE_DRAFT];
+    c->options.projector = c->files.names[FILE_PROJECTOR];
+    status = status ? status
+                    : brt_fit(c->files.names[FILE_MODEL], &c->options,
+                              (brt_fit_services){http_open, fit_measure_bandwidth}, &plan, &error);
+    http_finish();
+    if (!plan) {
+        return cli_fail(&error);
+    }
+    fit_print_breakdown(plan, c->options.report_only, c->options.server);
+    brt_list arguments = fit_join_arguments(settings, plan);
+    brt_list command =
+        c->command ? fit_complete_command(c->command, c->program_words, settings, &c->files, plan)
+                   : (brt_list){0};
+    int exit_status = arguments.lacked_memory || command.lacked_memory
+                          ? cli_print_json(NULL)
+                          : deliver(c, plan, arguments.items, command.items);
+    brt_list_free(&arguments);
+    brt_list_free(&command);
     berth_fit_plan_free(plan);
     return status ? cli_fail(&error) : exit_status;
+}
+
+static int serve(fit_request *c) {
+    berth_error error;
+    brt_settings settings;
+    c->options.environment = (const char *const *)environ;
+    if (brt_parse_settings(c->arguments, c->options.environment, &settings, &error)) {
+        return cli_fail(&error);
+    }
+    int status = check_words(c, &settings);
+    if (status) {
+        return status;
+    }
+    static char server[PATH_MAX];
+    const char *name = server_to_ask(c);
+    c->options.server = name && brt_find_program(name, server) ? server : NULL;
+    if (name && c->server && !c->options.server) {
+        return cli_usage_error("fit", "--server needs a program, and there is none named '%s'",
+                               name);
+    }
+    if (fit_open_repository(&c->files, &settings, &error)) {
+        return cli_fail(&error);
+    }
+    const hub_repository *repository = &c->files.repository;
+    bool lists = *repository->name && !*repository->tag && !settings.given[FLAG_REPOSITORY_FILE] &&
+                 !c->command;
+    return lists ? fit_list_repository(&c->files, &settings, c->options, c->json)
+                 : plan_and_report(c, &settings);
 }
 
 int fit_command(int argc, char **argv) {
     const char *arguments[argc];
     memset((void *)arguments, 0, sizeof arguments);
-    command c = {.options.size = sizeof c.options,
-                 .discovery.size = sizeof c.discovery,
-                 .arguments = arguments};
-    int status = sort_words(&c, argv + 1);
-    if (!status && c.help) {
-        puts(help);
+    fit_request request = {.arguments = arguments};
+    int status = fit_read_options(argv + 1, &request);
+    if (!status && request.help) {
+        puts(fit_help);
         return EXIT_DONE;
     }
-    status = status ? status : parse_values(&c);
-    return status ? status : plan_and_report(&c);
+    status = status ? status : serve(&request);
+    fit_files_free(&request.files);
+    return status;
 }

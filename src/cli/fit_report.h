@@ -7,13 +7,16 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-/* To standard output, on one line. */
-void fit_print_arguments(const berth_fit_plan *plan);
+/* To standard error. A projection that does not fit is no error, so its shortfall is shown here.
+ * `server` is the one that was to check the plan, or NULL. */
+void fit_print_breakdown(const berth_fit_plan *plan, bool is_projection, const char *server);
 
-/* To standard error. A projection that does not fit is no error, so its shortfall is shown here. */
-void fit_print_breakdown(const berth_fit_plan *plan, bool is_projection);
+/* Such as "45 to 88". */
+void fit_format_speed(berth_fit_speed speed, char *text, size_t room);
 
-/* NULL for lack of memory. */
-json_t *fit_plan_json(const berth_fit_plan *plan);
+/* These give NULL for lack of memory. Text that is not UTF-8 has '?' for its other bytes. */
+json_t *fit_any_text(const char *text);
+json_t *fit_words_json(const char *const *words);
+json_t *fit_plan_json(const berth_fit_plan *plan, const char *const *arguments);
 
 #endif

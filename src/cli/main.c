@@ -15,7 +15,7 @@ static const struct {
     {"doctor", doctor_command, "explain each problem and give its remedy"},
     {"pick", pick_command, "print shell assignments that select the best GPUs"},
     {"capture", capture_command, "save this machine's raw facts, for --replay"},
-    {"fit", fit_command, "print llama.cpp arguments that fit a model into memory"},
+    {"fit", fit_command, "complete a llama.cpp command so that its model fits into memory"},
     {"solve", solve_command, "solve a sparse system from Matrix Market files"},
     {"bench", bench_command, "time each phase of the solver on a matrix"},
     {"selftest", selftest_command, "check the solver on each GPU, and write a report to send"},

@@ -9,6 +9,7 @@
 #define OPENCL_SONAME "libOpenCL.so.1"
 #define VULKAN_SONAME "libvulkan.so.1"
 #define ROCBLAS_NAME "librocblas.so"
+#define CURL_SONAMES "libcurl.so.4", "libcurl-gnutls.so.4"
 #define BRT_PROBE_NAME "berth-probe"
 
 #endif

@@ -11,7 +11,7 @@
 enum { ALIGNMENT = 32 };
 
 typedef struct {
-    char bytes[1 << 18];
+    char bytes[1 << 24];
     size_t length;
     uint64_t count;
 } section;

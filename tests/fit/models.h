@@ -6,6 +6,8 @@
 
 #include <stdbool.h>
 
+#define FAKE_SERVER SOURCE_DIR "/tests/fit/llama-server"
+
 typedef struct {
     const char *architecture;
     int layers, width, heads, kv_heads, hidden, vocabulary, context;

@@ -151,14 +151,154 @@ static void compute_buffers(void **state) {
     (void)state;
     const char *model = write_model(llama2_7b);
     fit(model, "--project --gpu-free none -fa off");
-    assert_int_equal(mib(HOST, "compute"), 320);
+    assert_int_equal(mib(HOST, "compute"), 328);
     fit(model, TWO_GPUS "-c 32768 -ts 1,1");
     assert_int_equal(mib(0, "context"), 17 * 512);
-    assert_int_equal(mib(0, "compute"), 408);
+    assert_int_equal(mib(0, "compute"), 320);
     assert_int_equal(mib(1, "compute"), 280);
-    assert_int_equal(mib(HOST, "compute"), 272);
+    assert_int_equal(mib(HOST, "compute"), 208);
     fit(model, TWO_GPUS "-c 32768 -ts 1,1 -ot nothing=CPU"); /* any rule stops the pipeline */
-    assert_int_equal(mib(HOST, "compute"), 80);
+    assert_int_equal(mib(HOST, "compute"), 64);
+    fit(model, ONE_GPU "-c 4096 -ngl 20 --no-op-offload");
+    assert_int_equal(mib(0, "compute"), 84);
+    assert_int_equal(mib(HOST, "compute"), 108);
+}
+
+static void the_mask_has_two_bytes_for_each_cell_and_token(void **state) {
+    (void)state;
+    const char *model = write_model(llama2_7b);
+    fit(model, ONE_GPU "-c 32768");
+    assert_int_equal(mib(0, "compute"), 128);
+    fit(model, ONE_GPU "-c 65536");
+    assert_int_equal(mib(0, "compute"), 128 + 32);
+}
+
+/* 512 tokens' logits would be 250 MiB. */
+static void only_embeddings_need_every_output(void **state) {
+    (void)state;
+    const char *model = write_model(llama3_8b);
+    fit(model, ONE_GPU "-c 4096");
+    assert_in_range(mib(0, "compute"), 100, 128);
+    fit(model, ONE_GPU "-c 4096 --embedding");
+    assert_in_range(mib(0, "compute"), 250, 300);
+    assert_int_equal(bytes_of(HOST, "saved"), 0);
+}
+
+/* One layer's keys and values are 512 MiB in f16. */
+static void cuda_widens_one_layer_of_a_quantised_cache(void **state) {
+    (void)state;
+    const char *model = write_model(llama2_7b);
+    fit(model, ONE_GPU "-c 32768 -ctk q8_0 -ctv q8_0");
+    assert_int_equal(mib(0, "compute"), 584);
+    fit(model, ONE_GPU "-c 32768 -ctk q8_0 -ctv q8_0 --api vulkan");
+    assert_int_equal(mib(0, "compute"), 128);
+}
+
+static void experts_on_the_host_pass_through_the_compute_buffer(void **state) {
+    (void)state;
+    const char *model = write_model(mixtral);
+    fit(model, ONE_GPU "-c 4096");
+    assert_int_equal(mib(0, "compute"), 204);
+    fit(model, ONE_GPU "-c 4096 -ncmoe 5");
+    assert_int_equal(mib(0, "compute"), 400);
+    fit(model, ONE_GPU "-c 4096 -ncmoe 5 --moe-cache-mib 990");
+    assert_int_equal(mib(0, "context"), 512 + 990);
+}
+
+static void dense_networks_on_the_host(void **state) {
+    (void)state;
+    fit(write_model(llama2_7b), ONE_GPU "-c 4096 -ncffn 4");
+    assert_int_equal(mib(HOST, "model"), 360);
+}
+
+static const char *in_block(int block, const char *role) {
+    static char name[64];
+    snprintf(name, sizeof name, "blk.%d.%s.weight", block, role);
+    return name;
+}
+
+/* Two blocks of attention with 4 KiB cells, one with 2 MiB of states, and one for MTP. */
+static void prediction_has_its_own_layer_cache_and_states(void **state) {
+    (void)state;
+    shape qwen = llama3_8b;
+    qwen.architecture = "qwen35";
+    qwen.layers = 4;
+    put_model(qwen);
+    put_integer("qwen35.nextn_predict_layers", 1);
+    put_integer("qwen35.ssm.inner_size", 4096);
+    put_integer("qwen35.ssm.state_size", 128);
+    TENSOR(in_block(0, "ssm_out"), TENSOR_Q4_0, 4096, 4096);
+    TENSOR(in_block(3, "nextn.eh_proj"), TENSOR_F16, 8192, 4096);
+    const char *model = save_header("mtp.gguf");
+    fit(model, ONE_GPU "-c 8192 -np 2");
+    int weights = mib(0, "model");
+    int compute = mib(0, "compute");
+    assert_int_equal(mib(0, "context"), 2 * 32 + 2 * 2);
+    assert_int_equal(bytes_of(HOST, "saved"), (8192 + INT64_C(32) * 2 * 2) << 20);
+
+    fit(model, ONE_GPU "-c 8192 -np 2 --spec-type draft-mtp");
+    assert_contains(arguments(), "--spec-type draft-mtp");
+    assert_int_equal(mib(0, "model") - weights, 117 + 64);
+    assert_int_equal(mib(0, "context"), 3 * 32 + 2 * 2 * (1 + 3));
+    assert_true(mib(0, "compute") > compute + 80);
+    fit(model, ONE_GPU "-c 8192 --spec-type draft-mtp --spec-draft-n-max 1 -ctkd q8_0 -ctvd q8_0");
+    assert_int_equal(mib(0, "context"), 2 * 32 + 17 + 2 * (1 + 1));
+    expect_refusal(write_model(tiny), "--spec-type draft-mtp", "needs MTP layers");
+}
+
+static void an_indexer_caches_keys_of_its_own(void **state) {
+    (void)state;
+    shape glm = llama3_8b;
+    glm.architecture = "glm-dsa";
+    glm.layers = 4;
+    put_model(glm);
+    put_integer("glm-dsa.attention.indexer.key_length", 128);
+    put_integer("glm-dsa.attention.indexer.top_k", 2048);
+    for (int i = 0; i < glm.layers; i++) {
+        TENSOR(in_block(i, "indexer.attn_q_b"), TENSOR_Q4_0, 4096, 1024);
+    }
+    fit(save_header("indexed.gguf"), ONE_GPU "-c 65536");
+    assert_int_equal(mib(0, "context"), 4 * 256 + 4 * 16);
+    assert_true(mib(0, "compute") > 128 + 2 * 64); /* its scores, and two masks */
+    start_key("glm-dsa.attention.indexer.types", ARRAY), put_value(U8, 4), put_value(4, 8);
+    put_value(0x00010001, 4);
+    fit(save_header("shared.gguf"), ONE_GPU "-c 65536");
+    assert_int_equal(mib(0, "context"), 4 * 256 + 2 * 16);
+}
+
+/* Each layer has a window of 1 KiB cells. The second has a cell for every 128 tokens too, and keeps
+ * values and scores for those that have yet to fill one. */
+static void compressed_caches(void **state) {
+    (void)state;
+    shape deepseek = {"deepseek4", 2, 4096, 64, 1, 2048, 1024, 1 << 20, .window = 128};
+    start_header();
+    put_model_keys(deepseek);
+    put_outer_tensors(deepseek);
+    put_integer("deepseek4.attention.key_length", 512);
+    put_integer("deepseek4.attention.compress_ratios", 128);
+    for (int i = 0; i < deepseek.layers; i++) {
+        TENSOR(in_block(i, "attn_q_b"), TENSOR_Q4_0, 4096, 32768);
+        TENSOR(in_block(i, "attn_kv"), TENSOR_Q4_0, 4096, 512);
+        TENSOR(in_block(i, "attn_output_a"), TENSOR_Q4_0, 4096, 8192);
+        TENSOR(in_block(i, "attn_output_b"), TENSOR_Q4_0, 8192, 4096);
+    }
+    TENSOR(in_block(1, "attn_compressor_kv"), TENSOR_Q4_0, 4096, 512);
+    fit(save_header("compressed.gguf"), ONE_GPU "-c 131072");
+    assert_int_equal(bytes_of(0, "context"), (2 * 768 + 1024) * 1024 + 2 * 128 * 512 * 4);
+}
+
+static void adapters_go_with_their_layers(void **state) {
+    (void)state;
+    start_header();
+    TENSOR("blk.0.attn_q.weight.lora_a", TENSOR_F32, 4096, 64);
+    TENSOR("blk.31.attn_q.weight.lora_a", TENSOR_F32, 4096, 128);
+    const char *adapter = save_header("adapter.gguf");
+    const char *model = write_model(llama2_7b);
+    fit(model, ONE_GPU "-ngl 20");
+    int gpu = mib(0, "model"), host = mib(HOST, "model");
+    fit(model, ONE_GPU "-ngl 20 --lora %s --lora-scaled %s:0.5", adapter, adapter);
+    assert_int_equal(mib(0, "model"), gpu + 4);
+    assert_int_equal(mib(HOST, "model"), host + 2);
 }
 
 static void companions(void **state) {
@@ -191,7 +331,7 @@ static void an_unknown_architecture_gets_the_general_rule(void **state) {
     shape novel = llama2_7b;
     novel.architecture = "novel";
     assert_contains(fit(write_model(novel), ONE_GPU).err, "warning: the architecture novel");
-    assert_in_range(used_mib(0), 3577 + 2048 + 92, 3577 + 2048 + 92 + 2);
+    assert_in_range(used_mib(0), 3577 + 2048 + 100, 3577 + 2048 + 100 + 2);
 }
 
 /* Each is two layers of a published shape, of which the first is recurrent unless both attend. */
@@ -214,6 +354,7 @@ static void states_and_latent_caches(void **state) {
             int64_t cache = INT64_C(2048) * 2 * models[i].halves_per_token;
             assert_int_equal(bytes_of(0, "context"),
                              cache + sequences * 4 * models[i].floats_per_sequence);
+            fit(path, ONE_GPU "-c 2048 --embedding -np %d", (int)sequences);
             int64_t logits = INT64_C(512) * 4 * models[i].vocabulary;
             assert_in_range(bytes_of(0, "compute"), logits, 2 * logits);
         }
@@ -233,6 +374,15 @@ int main(void) {
         cmocka_unit_test(experts_and_rules),
         cmocka_unit_test(a_rule_for_the_head_moves_only_the_head),
         cmocka_unit_test(compute_buffers),
+        cmocka_unit_test(the_mask_has_two_bytes_for_each_cell_and_token),
+        cmocka_unit_test(only_embeddings_need_every_output),
+        cmocka_unit_test(cuda_widens_one_layer_of_a_quantised_cache),
+        cmocka_unit_test(experts_on_the_host_pass_through_the_compute_buffer),
+        cmocka_unit_test(dense_networks_on_the_host),
+        cmocka_unit_test(prediction_has_its_own_layer_cache_and_states),
+        cmocka_unit_test(an_indexer_caches_keys_of_its_own),
+        cmocka_unit_test(compressed_caches),
+        cmocka_unit_test(adapters_go_with_their_layers),
         cmocka_unit_test(companions),
         cmocka_unit_test(an_unknown_architecture_gets_the_general_rule),
     };

@@ -7,6 +7,7 @@
 #include <berth/fit.h>
 
 #include <pthread.h>
+#include <stdlib.h>
 
 static const int64_t two_gpus[] = {12 * BRT_GIB, 8 * BRT_GIB};
 
@@ -38,6 +39,24 @@ static void a_plan(void **state) {
     berth_fit_plan_free(plan);
 }
 
+static void the_environment_counts_only_if_given(void **state) {
+    (void)state;
+    const char *model = write_model(llama3_8b);
+    berth_fit_options options =
+        given_budgets((const char *[]){"--port", "80", "-ngl", "all", NULL});
+    berth_fit_plan *plan;
+    berth_error error;
+    setenv("LLAMA_ARG_CTX_SIZE", "512", 1);
+    options.environment = (const char *[]){"LLAMA_ARG_CTX_SIZE=1024", NULL};
+    assert_ok(berth_fit(model, &options, &plan, &error), &error);
+    unsetenv("LLAMA_ARG_CTX_SIZE");
+    assert_int_equal(plan->context, 1024);
+    assert_string_equal(plan->arguments[2], "-ngl");
+    assert_string_equal(plan->added_arguments[2], "-ts");
+    assert_false(plan->is_checked);
+    berth_fit_plan_free(plan);
+}
+
 static void a_miss_still_gives_a_plan(void **state) {
     (void)state;
     berth_fit_options options = given_budgets((const char *[]){"-ngl", "99", NULL});
@@ -66,7 +85,8 @@ static void bad_calls(void **state) {
     expect_status(NULL, good, BERTH_NULL_POINTER);
     expect_status(scratch_path("absent"), good, BERTH_BAD_FILE);
     expect_status(model, given_budgets((const char *[]){"-c", NULL}), BERTH_BAD_OPTION);
-    expect_status(model, given_budgets((const char *[]){"--mlock", NULL}), BERTH_BAD_OPTION);
+    expect_status(model, given_budgets((const char *[]){"-sm", "all", NULL}), BERTH_BAD_OPTION);
+    expect_status("https://example.invalid/model.gguf", good, BERTH_UNSUPPORTED);
 
     berth_fit_options bad = good;
     bad.gpu_count = 17;
@@ -107,6 +127,9 @@ static void every_allocation_may_fail(void **state) {
     options.draft = write_model(tiny);
     options.projector = write_projector();
     fail_each_allocation(write_model(mixtral), options, BERTH_OK);
+    options = given_budgets(NULL);
+    options.server = FAKE_SERVER;
+    fail_each_allocation(write_model(tiny), options, BERTH_OK);
     options = given_budgets((const char *[]){"-ngl", "99", NULL});
     fail_each_allocation(write_model(llama3_70b), options, BERTH_DOES_NOT_FIT);
     berth_discovery_options h100 = {.size = sizeof h100,
@@ -149,6 +172,7 @@ static void threads_plan_side_by_side(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_plan),
+        cmocka_unit_test(the_environment_counts_only_if_given),
         cmocka_unit_test(a_miss_still_gives_a_plan),
         cmocka_unit_test(bad_calls),
         cmocka_unit_test(every_allocation_may_fail),

@@ -12,7 +12,7 @@
 #define MANAGED "GGML_CUDA_ENABLE_UNIFIED_MEMORY"
 
 static shell_result fit_here(shape model, const char *flags) {
-    return take_plan(run_berth("fit %s --json %s", write_model(model), flags));
+    return take_plan(run_berth("fit %s --json --no-check %s", write_model(model), flags));
 }
 
 static bool needs_managed_memory(void) {
@@ -120,7 +120,7 @@ static void cards_that_rocblas_rejects(void **state) {
     add_amd_card("0000:0d:00.0", 100300, "gfx1030", 16);
     fit_here(llama3_8b, "");
     assert_int_equal(gpu_count(), 2);
-    shell_result result = run_berth("fit %s --rocblas %s", write_model(llama3_8b),
+    shell_result result = run_berth("fit %s --no-check --rocblas %s", write_model(llama3_8b),
                                     put_rocblas("TensileLibrary_lazy_gfx1030.dat"));
     assert_contains(result.out, "-dev ROCm1 ");
     assert_contains(result.err, "has no kernels for gfx906");
@@ -162,6 +162,42 @@ static void a_capture_gives_the_same_plan(void **state) {
     assert_in_range(context, 4096, 131071);
     take_plan(run_shell(BERTH " fit %s --json --replay %s", write_model(llama3_8b), capture));
     assert_int_equal(argument("-c"), context);
+}
+
+static void the_servers_back_end_is_followed(void **state) {
+    (void)state;
+    add_amd_card("0000:06:00.0", 110000, "gfx1100", 24);
+    list_device("vulkan", "name=Radeon RX 7900 XTX; pci=0000:06:00.0; vendor=0x1002; total=24G");
+    const char *model = write_model(llama3_8b);
+    run_shell("rm -r %s/proc/self", machine_root()); /* the check needs the real one */
+    setenv("FAKE_GPU", "Vulkan", 1);
+    take_plan(run_berth("fit %s --json --host-free 1T --server " FAKE_SERVER, model));
+    assert_contains(arguments(), "-dev Vulkan0 ");
+    assert_string_equal(plan_text("source"), "llama-server");
+    assert_int_equal(
+        json_integer_value(json_object_get(json_array_get(plan_field("devices"), 0), "bandwidth")),
+        960000000000);
+
+    setenv("FAKE_GPU", "", 1);
+    assert_contains(
+        take_plan(run_berth("fit %s --json --host-free 1T --server " FAKE_SERVER, model)).err,
+        "sees no GPU");
+    unsetenv("FAKE_GPU");
+    assert_contains(arguments(), "-ngl 0 -dev none");
+    assert_string_equal(plan_text("source"), "llama-server");
+}
+
+static void the_margin_covers_the_back_ends_own_memory(void **state) {
+    (void)state;
+    add_nvidia_card(1, "capability=89; free=8G");
+    fit_here(llama3_8b, "--margin 0");
+    int dense = mib(0, "runtime");
+    assert_in_range(dense, 64, 128);
+    assert_in_range(mib(0, "left"), dense, dense + 40);
+    fit_here(mixtral, "--margin 0");
+    assert_in_range(mib(0, "runtime"), dense + 64, mib(0, "left"));
+    fit_here(llama3_8b, "--margin 0 --gpu-free 8G");
+    assert_in_range(mib(0, "left"), 0, 40);
 }
 
 static void a_container_limits_the_host(void **state) {
@@ -210,6 +246,8 @@ int main(void) {
         MACHINE_TEST(cards_that_are_old_busy_broken_or_hidden),
         MACHINE_TEST(an_integrated_gpu_yields_to_a_card),
         MACHINE_TEST(a_capture_gives_the_same_plan),
+        MACHINE_TEST(the_servers_back_end_is_followed),
+        MACHINE_TEST(the_margin_covers_the_back_ends_own_memory),
         MACHINE_TEST(a_container_limits_the_host),
         MACHINE_TEST(room_for_any_bytes),
     };

@@ -24,10 +24,11 @@ static bool fits(void) {
 
 static void ample_memory_changes_nothing(void **state) {
     (void)state;
-    shell_result result = run_shell(BERTH " fit %s --gpu-free 24G --host-free 8G", dense);
+    shell_result result = run_shell(BERTH " fit %s --gpu-free 24G --host-free 16G", dense);
     assert_int_equal(result.status, 0);
     assert_string_equal(result.out, "-c 131072 -ngl 33 -np 1\n");
-    assert_contains(result.err, "total      free     model   context   compute left over\nCUDA0 ");
+    assert_contains(result.err,
+                    "total      free     model   context   compute     saved left over\nCUDA0 ");
     assert_contains(result.err, "\nHost ");
     assert_contains(result.err, "Bound by the model's trained context.");
 }
@@ -46,12 +47,13 @@ static void the_context_gives_way_first(void **state) {
 static void then_the_layers(void **state) {
     (void)state;
     fit(large, "--gpu-free 24G");
-    assert_int_equal(argument("-c"), 4096);
+    assert_in_range(argument("-c"), 4096, 8192);
+    assert_in_range(mib(0, "left"), MARGIN, MARGIN + 64); /* the context takes what is left */
     int layers = argument("-ngl");
     fit(large, "--gpu-free 24G --project -c 4096 -ngl %d", layers + 1);
     assert_false(fits());
     fit(large, "--gpu-free 24G --min-ctx 32768");
-    assert_int_equal(argument("-c"), 32768);
+    assert_in_range(argument("-c"), 32768, 36864);
     assert_in_range(argument("-ngl"), 1, layers - 1);
 }
 
@@ -67,7 +69,7 @@ static void experts_leave_before_layers(void **state) {
 
     fit(sparse, "--gpu-free 4G -c 32768");
     assert_in_range(argument("-ngl"), 2, 32);
-    assert_int_equal(argument("-ncmoe"), 31);
+    assert_int_equal(argument("-ncmoe"), 32);
     fit(sparse, "--gpu-free 7G -c 32768 -ngl all");
     assert_true(fits());
     assert_int_equal(argument("-ngl"), 33);
@@ -135,6 +137,106 @@ static void host_memory_counts(void **state) {
     assert_in_range(mib(HOST, "left"), 0, 40);
     assert_int_equal(fit(large, "--gpu-free 8G --host-free 16G").status, 1);
     assert_string_equal(plan_text("limited_by"), "the host's given budget");
+}
+
+static void leftovers_are_used(void **state) {
+    (void)state;
+    fit(large, "--gpu-free 24800 -c 32768 -ub 512 --api cuda");
+    assert_contains(arguments(), ".ffn_up.weight=CUDA0");
+    assert_in_range(mib(0, "left"), MARGIN, MARGIN + 126);
+    fit(large, "--gpu-free 24800 -c 32768 -ub 512"); /* whose GPU may have another name */
+    assert_null(strstr(arguments(), "CUDA0"));
+    fit(sparse, "--gpu-free 12500 -c 8192");
+    assert_in_range(argument("-ub"), 576, 2048);
+    assert_in_range(mib(0, "left"), MARGIN, MARGIN + 128);
+}
+
+static void saving_is_limited_to_what_the_host_has_left(void **state) {
+    (void)state;
+    fit(dense, "--gpu-free 24G -c 32768");
+    assert_null(strstr(arguments(), "--c"));
+    assert_int_equal(mib(HOST, "saved"), 8192);
+    fit(dense, "--gpu-free 24G -c 32768 --host-free 4G");
+    assert_int_equal(argument("--cache-ram"), mib(HOST, "saved"));
+    assert_int_equal(mib(HOST, "left"), MARGIN);
+    assert_int_equal(fit(dense, "--gpu-free 24G --host-free 4G --cache-ram 4096").status, 1);
+    assert_contains(plan_text("remedy"), "--cache-ram");
+    fit(dense, "--gpu-free 24G -c 32768 --cache-ram -1");
+    assert_int_equal(mib(HOST, "saved"), 4096);
+
+    shape gemma = llama3_8b; /* a checkpoint copies ten windows of 6 MiB */
+    gemma.architecture = "gemma3";
+    gemma.layers = 12;
+    gemma.window = 1024;
+    const char *model = write_model(gemma);
+    fit(model, "--gpu-free 24G -c 32768 -np 2");
+    assert_int_equal(mib(HOST, "saved"), 8192 + 2 * 32 * 60);
+    fit(model, "--gpu-free 24G -c 32768 -np 2 --host-free 3G");
+    assert_in_range(argument("--ctx-checkpoints"), 2, 31);
+    assert_int_equal(mib(HOST, "saved"),
+                     argument("--cache-ram") + 2 * argument("--ctx-checkpoints") * 60);
+    assert_int_equal(mib(HOST, "left"), MARGIN);
+    fit(model, "--gpu-free none --host-free 4G");
+    assert_in_range(argument("-c"), 4096, 131071);
+    assert_int_equal(argument("--ctx-checkpoints"), 2);
+}
+
+static double speed(const char *field, const char *end) {
+    return json_real_value(json_object_get(plan_field(field), end));
+}
+
+static void speed_follows_the_bytes_that_a_token_reads(void **state) {
+    (void)state;
+    shell_result result = fit(dense, "--gpu-free 24G --gpu-bandwidth 100");
+    assert_contains(result.err, "as an estimate");
+    assert_int_equal(bytes_of(0, "token"), bytes_of(0, "model"));
+    double bound = 100e9 / (double)bytes_of(0, "model");
+    double low = speed("estimated_speed", "low"), high = speed("estimated_speed", "high");
+    assert_true(low > bound / 2 && low < bound && high > low && high <= 2 * low);
+    assert_true(speed("estimated_full_context_speed", "high") < high / 4);
+    fit(dense, "--gpu-free 24G"); /* its bandwidth is unknown */
+    assert_true(speed("estimated_speed", "high") > 3 * speed("estimated_speed", "low"));
+
+    fit(sparse, "--gpu-free 24G -cmoe");
+    assert_int_equal(mib(HOST, "token"), 32 * 3 * 252 * 2 / 8);
+}
+
+static void a_slow_gpu_is_used_only_when_needed(void **state) {
+    (void)state;
+    fit(dense, "--gpu-free 24G,24G --gpu-bandwidth 300,1000");
+    assert_contains(arguments(), "-c 131072 -ngl 33 -dev CUDA1 ");
+    fit(dense, "--gpu-free 24G,12G --gpu-bandwidth 300,1000");
+    assert_int_equal(gpu_count(), 2);
+    fit(large, "--gpu-free 24G,24G --gpu-bandwidth 300,1000 -c 4096");
+    assert_int_equal(gpu_count(), 2);
+}
+
+static void one_gpu_by_its_number(void **state) {
+    (void)state;
+    fit(dense, "--gpu-free 8G,24G -sm none -mg 1");
+    assert_string_equal(arguments(), "-c 131072 -ngl 33 -sm none -mg 1 -np 1");
+    assert_int_equal(mib(0, "available"), 24576);
+    fit(dense, "--gpu-free 8G,24G -sm none -mg 1 -dev CUDA1,CUDA0");
+    assert_int_equal(mib(0, "available"), 8192);
+    assert_contains(arguments(), "-dev CUDA1,CUDA0 ");
+}
+
+static void a_doubtful_plan_leaves_the_fitter_room(void **state) {
+    (void)state;
+    shape novel = mixtral;
+    novel.architecture = "novel";
+    const char *model = write_model(novel);
+    assert_contains(fit(model, "--gpu-free 12G").err, "cannot vouch");
+    assert_true(json_is_true(plan_field("open")));
+    assert_string_equal(arguments(), "-np 1");
+    fit(model, "--gpu-free 12G -c 8192 --margin 2G --min-ctx 512");
+    assert_string_equal(arguments(), "-c 8192 -np 1 -fitt 2048 -fitc 512");
+    fit(model, "--gpu-free 12G -cmoe");
+    assert_string_equal(arguments(), "-ngl 33 -ncmoe 32 -np 1");
+    fit(model, "--gpu-free 12G -fit off");
+    assert_contains(arguments(), "-ngl 33 ");
+    assert_contains(fit(dense, "--gpu-free 12G --override-kv a=int:1").err, "--override-kv");
+    assert_string_equal(arguments(), "-np 1 --override-kv a=int:1");
 }
 
 static void companions_take_room(void **state) {
@@ -234,7 +336,13 @@ static void bad_usage(void **state) {
         {"--budget all", "--budget needs"},
         {"--api opencl", "not 'opencl'"},
         {"--api chip", "not 'chip'"},
-        {"--temp 1", "unknown option --temp"},
+        {"--gpu-fre 1", "unknown option --gpu-fre"},
+        {"--temp", "--temp needs a value"},
+        {"-sm all", "-sm needs"},
+        {"--cache-ram lots", "--cache-ram needs"},
+        {"--gpu-bandwidth 0", "--gpu-bandwidth needs"},
+        {"--rpc somewhere:1", "--rpc"},
+        {"--run", "--run needs a command"},
         {"second.gguf", "there is one model"},
     };
     for (size_t i = 0; i < BRT_LENGTH(cases); i++) {
@@ -257,6 +365,12 @@ int main(void) {
         cmocka_unit_test(what_is_given_is_kept),
         cmocka_unit_test(devices_are_named_when_some_are_unused),
         cmocka_unit_test(host_memory_counts),
+        cmocka_unit_test(leftovers_are_used),
+        cmocka_unit_test(saving_is_limited_to_what_the_host_has_left),
+        cmocka_unit_test(speed_follows_the_bytes_that_a_token_reads),
+        cmocka_unit_test(a_slow_gpu_is_used_only_when_needed),
+        cmocka_unit_test(one_gpu_by_its_number),
+        cmocka_unit_test(a_doubtful_plan_leaves_the_fitter_room),
         cmocka_unit_test(companions_take_room),
         cmocka_unit_test(a_miss_names_a_change_that_fits),
         cmocka_unit_test(plans_hold_when_projected),

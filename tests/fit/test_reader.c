@@ -17,7 +17,7 @@
 static brt_gguf read_file(const char *path) {
     brt_gguf file = {0};
     berth_error error;
-    assert_ok(brt_gguf_read(path, &file, &error), &error);
+    assert_ok(brt_gguf_read(path, NULL, &file, &error), &error);
     return file;
 }
 
@@ -79,7 +79,7 @@ static void every_type_of_tensor(void **state) {
     static const int row_bytes[] = {1024, 512, 144, 160, 0,    0,    176,  192, 272, 288, 84,
                                     110,  144, 176, 210, 292,  66,   74,   98,  50,  144, 110,
                                     82,   136, 256, 512, 1024, 2048, 2048, 56,  512, 0,   0,
-                                    0,    54,  66,  0,   0,    0,    136,  144, 36,  0};
+                                    0,    54,  66,  0,   0,    0,    136,  144, 36,  72,  0};
     for (int type = 0; type < (int)BRT_LENGTH(row_bytes); type++) {
         start_header();
         TENSOR("t", type, 256, 3);
@@ -121,7 +121,7 @@ static void every_shorter_file_is_refused(void **state) {
         assert_int_equal(truncate(path, length), 0);
         brt_gguf file = {0};
         berth_error error;
-        assert_int_equal(brt_gguf_read(path, &file, &error), BERTH_BAD_FILE);
+        assert_int_equal(brt_gguf_read(path, NULL, &file, &error), BERTH_BAD_FILE);
         assert_contains(error.message, "is not all downloaded");
         brt_gguf_free(&file);
     }
@@ -242,7 +242,7 @@ static void false_counts_allocate_nothing(void **state) {
         fail_allocation(0);
         brt_gguf file = {0};
         berth_error error;
-        assert_int_equal(brt_gguf_read(path, &file, &error), BERTH_BAD_FILE);
+        assert_int_equal(brt_gguf_read(path, NULL, &file, &error), BERTH_BAD_FILE);
         assert_contains(error.message, is_long && i < 6 ? "past the limit" : "too soon for");
         assert_int_equal(tally_allocations().calls, places[i / 2 % 3] == AT_FIRST_KEY);
         brt_gguf_free(&file);

@@ -61,7 +61,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
         plan(path, &options);
         brt_dag scratch = {0};
         brt_bytes projector;
-        (void)brt_size_projector(path, &scratch, &projector, NULL);
+        brt_gguf header = {0};
+        (void)brt_size_projector(path, NULL, &header, &scratch, &projector, NULL);
+        brt_gguf_free(&header);
         brt_dag_free(&scratch);
     }
     close(file);

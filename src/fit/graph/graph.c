@@ -24,6 +24,7 @@ bool brt_dag_start(brt_dag *graph) {
     graph->nodes[0] = (brt_node){.visited = true};
     graph->count = 1;
     graph->step_count = 0;
+    graph->is_narrow = false;
     return true;
 }
 
@@ -39,7 +40,12 @@ brt_value brt_dag_add(brt_dag *graph, brt_node_kind kind, int64_t bytes,
     }
     brt_value value = graph->count++;
     brt_node *node = &graph->nodes[value];
-    *node = (brt_node){.bytes = bytes, .base = value, .device = BRT_NO_DEVICE, .kind = kind};
+    *node = (brt_node){.bytes = bytes,
+                       .base = value,
+                       .device = BRT_NO_DEVICE,
+                       .kind = kind,
+                       .is_narrow = graph->is_narrow,
+                       .is_early = kind == NODE_INPUT};
     for (int i = 0, count = 0; i < BRT_MOST_SOURCES; i++) {
         if (sources[i]) {
             node->sources[count++] = sources[i];

@@ -89,7 +89,7 @@ static void give_back(arena *a, gap freed) {
 }
 
 static int64_t footprint(const replay *r, const brt_node *node) {
-    return brt_aligned_bytes(node->bytes, node->padding, node->device != r->host);
+    return brt_aligned_bytes(node->bytes, node->padding + node->scratch, node->device != r->host);
 }
 
 static bool overwrite_source(replay *r, brt_node *node) {
@@ -107,8 +107,7 @@ static bool overwrite_source(replay *r, brt_node *node) {
 
 static void place(replay *r, brt_node *node) {
     arena *a = &r->arenas[node->device];
-    bool crosses = node->kind == NODE_COPY || (node->kind == NODE_INPUT && node->readers);
-    if (r->pipelined && crosses) {
+    if (r->pipelined && (node->kind == NODE_COPY || node->kind == NODE_INPUT)) {
         a->permanent += PIPELINE_COPIES * footprint(r, node);
     } else if (node->kind != NODE_STORE) {
         bool may_overwrite = node->kind == NODE_IN_PLACE || node->kind == NODE_ROTARY;
@@ -135,8 +134,8 @@ static void count_readers(replay *r, const brt_node *node) {
     }
 }
 
-void brt_dag_measure(brt_dag *graph, int gpus, bool lends, bool pipelined, int64_t buffer_bytes[]) {
-    brt_dag_schedule(graph, gpus, lends);
+void brt_dag_measure(brt_dag *graph, int gpus, bool pipelined, int64_t buffer_bytes[]) {
+    brt_dag_schedule(graph, gpus);
     if (graph->failed) {
         return;
     }
@@ -153,7 +152,7 @@ void brt_dag_measure(brt_dag *graph, int gpus, bool lends, bool pipelined, int64
         count_readers(&r, &r.nodes[graph->steps[i]]);
     }
     for (int i = 0; i < graph->step_count; i++) {
-        if (r.nodes[graph->steps[i]].kind == NODE_INPUT) {
+        if (r.nodes[graph->steps[i]].is_early) {
             place(&r, &r.nodes[graph->steps[i]]);
         }
     }
@@ -161,7 +160,7 @@ void brt_dag_measure(brt_dag *graph, int gpus, bool lends, bool pipelined, int64
         for (; copy < end && copy->due == i; copy++) {
             execute(&r, copy);
         }
-        if (r.nodes[graph->steps[i]].kind != NODE_INPUT) {
+        if (!r.nodes[graph->steps[i]].is_early) {
             execute(&r, &r.nodes[graph->steps[i]]);
         }
     }

@@ -2,18 +2,20 @@
 #include "fit/graph/graph.h"
 
 /* Weights, caches and inputs tie a step to a device. The others follow their neighbours. */
-static int tied_device(const brt_dag *graph, const brt_node *step, int host, bool lends) {
+static int tied_device(const brt_dag *graph, const brt_node *step, int host) {
     if (step->kind == NODE_INPUT) {
         return host;
     }
-    if (step->kind == NODE_STORE) {
-        return graph->nodes[graph->nodes[step->sources[0]].base].device;
+    const brt_node *target = &graph->nodes[graph->nodes[step->sources[0]].base];
+    if (step->kind == NODE_STORE && target->kind == NODE_CACHE) {
+        return target->device;
     }
-    for (int i = 0; i < BRT_MOST_SOURCES && step->sources[i] && step->kind != NODE_ROTARY; i++) {
+    bool follows_weights = step->kind != NODE_ROTARY && step->kind != NODE_ATTENTION;
+    bool may_borrow = !step->is_narrow && step->kind != NODE_ANCHORED;
+    for (int i = 0; i < BRT_MOST_SOURCES && step->sources[i] && follows_weights; i++) {
         const brt_node *source = &graph->nodes[step->sources[i]];
         if (source->kind == NODE_WEIGHT) {
-            return source->device == host && lends && step->kind != NODE_ANCHORED ? 0
-                                                                                  : source->device;
+            return source->device == host && may_borrow ? 0 : source->device;
         }
     }
     return BRT_NO_DEVICE;
@@ -88,10 +90,10 @@ static void add_copies(brt_dag *graph) {
     }
 }
 
-void brt_dag_schedule(brt_dag *graph, int gpus, bool lends) {
+void brt_dag_schedule(brt_dag *graph, int gpus) {
     for (int i = 0; i < graph->step_count; i++) {
         brt_node *step = &graph->nodes[graph->steps[i]];
-        step->device = (int8_t)tied_device(graph, step, gpus, lends);
+        step->device = (int8_t)tied_device(graph, step, gpus);
     }
     spread(graph, 1, gpus);
     spread(graph, -1, gpus);

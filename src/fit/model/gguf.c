@@ -5,27 +5,24 @@
 #include "base/numbers.h"
 #include "base/words.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { U8, I8, U16, I16, U32, I32, F32, BOOLEAN, STRING, ARRAY, U64, I64, F64, VALUE_TYPES };
 
 /* The size of each type of value, or for a string or an array the least that it can take. */
 static const int value_bytes[VALUE_TYPES] = {1, 1, 2, 2, 4, 4, 4, 1, 8, 12, 8, 8, 8};
 
-enum { LEAST_KEY_BYTES = 13, LEAST_TENSOR_BYTES = 24, DEEPEST_ARRAY = 8, DEFAULT_ALIGNMENT = 32 };
+enum { LEAST_KEY_BYTES = 13, LEAST_TENSOR_BYTES = 24, DEEPEST_ARRAY = 8 };
+
+/* Hyperparameters take a thousandth of this. */
+enum { MOST_SIZING_BYTES = 1 << 20 };
 
 /* The first failure sticks, and reads after it give zeros, so callers check only in loops. */
 typedef struct {
-    const char *path;
-    int descriptor;
-    int64_t size;
+    brt_source source;
     int64_t at;
     char place[160]; /* what is being read, for messages */
     berth_status status;
@@ -44,16 +41,16 @@ BRT_PRINTF(2) static void refuse(reader *r, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    r->status = brt_fail(r->error, BERTH_BAD_FILE, "%s: %s%s", r->path, r->place, cause);
+    r->status = brt_fail(r->error, BERTH_BAD_FILE, "%s: %s%s", r->source.name, r->place, cause);
 }
 
 /* Whether the file can still hold `count` items of at least this size. */
 static bool holds(reader *r, uint64_t count, int item_bytes, const char *items) {
-    if (count > (uint64_t)(r->size - r->at) / item_bytes) {
+    if (count > (uint64_t)(r->source.size - r->at) / item_bytes) {
         refuse(r,
                "the file ends at byte %" PRId64 ", too soon for %" PRIu64 " %s; it is damaged, "
                "or its header is not all downloaded",
-               r->size, count, items);
+               r->source.size, count, items);
     } else if (r->at + (int64_t)count * item_bytes > BRT_MOST_HEADER_MIB * BRT_MIB) {
         refuse(r, "%" PRIu64 " %s take the header past the limit of %d MiB", count, items,
                BRT_MOST_HEADER_MIB);
@@ -72,10 +69,8 @@ static const unsigned char *take(reader *r, int bytes) {
     int64_t start = r->at;
     skip(r, bytes);
     if (!r->status && r->at > r->window_end) {
-        ssize_t got = pread(r->descriptor, r->window, sizeof r->window, start);
-        if (got < bytes) {
-            refuse(r, "cannot read it: %s", got < 0 ? strerror(errno) : "it has just shrunk");
-        }
+        int64_t got = brt_min(sizeof r->window, r->source.size - start);
+        r->status = r->source.read(&r->source, start, r->window, got, r->error);
         r->window_start = start;
         r->window_end = start + got;
     }
@@ -201,6 +196,26 @@ static void read_key(reader *r, brt_key *key, int number) {
     }
 }
 
+static bool bears_on_size(const brt_key *key) {
+    bool is_list_or_text = key->kind == BRT_KEY_ARRAY || key->kind == BRT_KEY_TEXT;
+    const char *last_word = strrchr(key->name, '.');
+    return !(is_list_or_text && brt_after(key->name, "tokenizer.")) &&
+           !brt_after(key->name, "split.") && strcmp(key->name, "general.alignment") != 0 &&
+           !(last_word && !strcmp(last_word, ".vocab_size"));
+}
+
+/* Copies the key that was just read, which began at `start`. */
+static void keep_for_stand_in(reader *r, brt_gguf *gguf, int64_t start) {
+    int64_t bytes = r->at - start;
+    if (r->status || gguf->sizing_keys.count + bytes > MOST_SIZING_BYTES) {
+        return;
+    }
+    char *copy = BRT_EXTEND(&gguf->sizing_keys, char, bytes);
+    r->status = copy ? r->source.read(&r->source, start, copy, bytes, r->error)
+                     : brt_no_memory(r->error, "the model's header");
+    gguf->sizing_key_count++;
+}
+
 static void read_shape(reader *r, brt_tensor *tensor) {
     uint64_t rank = read_unsigned(r, 4);
     if (rank > BRT_LENGTH(tensor->shape)) {
@@ -255,14 +270,15 @@ static void read_signature(reader *r) {
         {"PK", "a zip archive or a PyTorch checkpoint"},
     };
     char magic[5] = "";
-    memcpy(magic, take(r, (int)brt_min(r->size, 4)), brt_min(r->size, 4));
+    memcpy(magic, take(r, (int)brt_min(r->source.size, 4)), brt_min(r->source.size, 4));
     for (size_t i = 0; i < BRT_LENGTH(look_alikes); i++) {
         if (brt_after(magic, look_alikes[i].start)) {
             refuse(r, "not a GGUF file: it seems to be %s", look_alikes[i].kind);
         }
     }
     if (strcmp(magic, "GGUF") != 0) {
-        refuse(r, "not a GGUF file: it %s", r->size ? "does not start with GGUF" : "is empty");
+        refuse(r, "not a GGUF file: it %s",
+               r->source.size ? "does not start with GGUF" : "is empty");
     }
     uint32_t version = (uint32_t)read_unsigned(r, 4);
     if (version && !(version & 0xffff)) {
@@ -288,10 +304,14 @@ static void read_header(reader *r, brt_gguf *gguf, brt_gguf *keys) {
 
     keys->keys = resize(r, NULL, key_count, sizeof *keys->keys);
     for (keys->key_count = 0; keys->key_count < key_count && !r->status; keys->key_count++) {
+        int64_t start = r->at;
         read_key(r, &keys->keys[keys->key_count], keys->key_count + 1);
+        if (bears_on_size(&keys->keys[keys->key_count])) {
+            keep_for_stand_in(r, keys, start);
+        }
     }
     r->place[0] = '\0';
-    int64_t alignment = brt_gguf_integer(keys, "general.alignment", DEFAULT_ALIGNMENT);
+    int64_t alignment = brt_gguf_integer(keys, "general.alignment", BRT_DEFAULT_ALIGNMENT);
     if (alignment < 1 || alignment > UINT32_MAX || (alignment & (alignment - 1))) {
         refuse(r, "general.alignment is %" PRId64 ", not a 32-bit power of two", alignment);
     }
@@ -308,30 +328,22 @@ static void read_header(reader *r, brt_gguf *gguf, brt_gguf *keys) {
         }
     }
     if (!r->status) {
-        int64_t present = brt_max(r->size - brt_round_up(r->at, alignment), 0);
+        int64_t present = brt_max(r->source.size - brt_round_up(r->at, alignment), 0);
         gguf->absent_bytes += brt_max(data_bytes - present, 0);
     }
 }
 
-berth_status brt_gguf_read(const char *path, brt_gguf *gguf, berth_error *error) {
-    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-    reader r = {.path = path, .error = error};
-    r.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (r.descriptor < 0) {
-        return brt_fail(error, BERTH_BAD_FILE, "cannot open %s: %s", path, strerror(errno));
-    }
-    struct stat file = {0};
-    fstat(r.descriptor, &file);
-    r.size = file.st_size;
-    if (!S_ISREG(file.st_mode)) {
-        refuse(&r, "it is %s",
-               S_ISDIR(file.st_mode) ? "a folder; name the .gguf file in it"
-                                     : "not a regular file");
+berth_status brt_gguf_read(const char *path, brt_opener *remote, brt_gguf *gguf,
+                           berth_error *error) {
+    reader r = {.error = error};
+    berth_status status = brt_open_source(path, remote, &r.source, error);
+    if (status) {
+        return status;
     }
     brt_gguf unwanted = {0};
     read_header(&r, gguf, gguf->keys ? &unwanted : gguf);
     brt_gguf_free(&unwanted);
-    close(r.descriptor);
+    r.source.close(&r.source);
     return r.status;
 }
 
@@ -341,6 +353,7 @@ void brt_gguf_free(brt_gguf *gguf) {
     }
     brt_free(gguf->keys);
     brt_free(gguf->tensors);
+    brt_list_free(&gguf->sizing_keys);
     *gguf = (brt_gguf){0};
 }
 

@@ -3,11 +3,14 @@
 #ifndef BERTH_FIT_MODEL_GGUF_H
 #define BERTH_FIT_MODEL_GGUF_H
 
+#include "base/list.h"
+#include "fit/model/source.h"
 #include "fit/model/types.h"
 
 #include <berth/berth.h>
 
 #include <stdbool.h>
+#include <stdio.h>
 
 /* The limits that docs/fit.md states. Those on tensors count all parts of a split model. */
 enum {
@@ -18,6 +21,8 @@ enum {
     BRT_MOST_PARTS = 4096,
     BRT_TENSOR_NAME_BYTES = 64,
 };
+
+enum { BRT_DEFAULT_ALIGNMENT = 32 };
 
 typedef enum { BRT_KEY_INTEGER, BRT_KEY_REAL, BRT_KEY_TEXT, BRT_KEY_ARRAY } brt_key_kind;
 
@@ -44,14 +49,22 @@ typedef struct {
     int tensor_count;
     int64_t tensor_bytes;
     int64_t absent_bytes; /* of weights that lie past the end of the file */
+    brt_list sizing_keys; /* as the file has them: all that a stand-in needs */
+    int sizing_key_count;
 } brt_gguf;
 
 /* Reads one file. `gguf` starts zeroed and needs brt_gguf_free even after a failure. Reading into
  * it again adds the tensors of another part, whose keys are left out. */
-berth_status brt_gguf_read(const char *path, brt_gguf *gguf, berth_error *error);
+berth_status brt_gguf_read(const char *path, brt_opener *remote, brt_gguf *gguf,
+                           berth_error *error);
 
 /* Reads a file and, if it is the first part of a split model, the other parts beside it. */
-berth_status brt_gguf_read_parts(const char *path, brt_gguf *gguf, berth_error *error);
+berth_status brt_gguf_read_parts(const char *path, brt_opener *remote, brt_gguf *gguf,
+                                 berth_error *error);
+
+/* Writes the header of one file that llama.cpp sizes like the original, but opens ten times as
+ * fast, since it has no vocabulary. Returns that file's length; the rest of it may be a hole. */
+int64_t brt_gguf_write_stand_in(const brt_gguf *gguf, int tensor_count, FILE *stream);
 
 void brt_gguf_free(brt_gguf *gguf);
 

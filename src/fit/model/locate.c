@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/words.h"
+#include "fit/model/source.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -78,6 +79,12 @@ static berth_status follow_manifest(const char *store, const char *layer, char p
 
 berth_status brt_locate_model(const char *name, const char *layer, char path[PATH_MAX],
                               berth_error *error) {
+    if (brt_is_url(name)) {
+        return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX
+                   ? BERTH_OK
+                   : brt_fail(error, BERTH_BAD_FILE, "a URL is past the limit of %d bytes",
+                              PATH_MAX - 1);
+    }
     struct stat file;
     bool exists = stat(name, &file) == 0;
     int cause = errno;

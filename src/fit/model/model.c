@@ -53,7 +53,7 @@ static berth_status identify(brt_model *model, const char *path, berth_error *er
     model->blocks = (int)blocks->integer;
     model->traits = brt_find_architecture(model->architecture)->traits;
     const brt_key *causal = brt_model_key(model, "attention.causal");
-    model->causal = !causal || causal->integer;
+    model->causal = (!causal || causal->integer) && !(model->traits & BRT_ENCODES);
     return BERTH_OK;
 }
 
@@ -64,7 +64,8 @@ static berth_status tie_head(brt_model *model, const char *path, berth_error *er
         return brt_fail(error, BERTH_BAD_FILE,
                         "%s is not a whole model: the tensor token_embd.weight is missing", path);
     }
-    model->tied = model->causal && !brt_gguf_tensor(file, "output.weight");
+    model->tied = (model->causal || (model->traits & BRT_KEEPS_HEAD)) &&
+                  !brt_gguf_tensor(file, "output.weight");
     if (model->tied) {
         brt_tensor head = *embeddings;
         brt_tensor *tensors = brt_reallocate(file->tensors, file->tensor_count + 1, sizeof head);
@@ -107,7 +108,9 @@ static berth_status file_tensor(brt_model *model, int index, const char *path, b
     }
     int matrix = (int)name.role - ROLE_EXPERTS_UP;
     bool is_expert = name.block >= 0 && matrix >= 0 && matrix < BRT_EXPERT_MATRICES;
-    model->homes[index] = (brt_tensor_home){slot_of(model, name), is_expert ? matrix : -1};
+    model->homes[index] = (brt_tensor_home){slot_of(model, name), is_expert ? matrix : -1,
+                                            name.block >= 0 && name.role >= ROLE_FFN_UP &&
+                                                name.role <= ROLE_FFN_DOWN};
     model->has_experts |= is_expert;
 
     brt_layer *layer = name.block >= 0 ? &model->layers[name.block] : model->outer;
@@ -159,6 +162,11 @@ static berth_status file_tensors(brt_model *model, const char *path, berth_error
 
 static berth_status check_layers(const brt_model *model, const char *path, berth_error *error) {
     const brt_key *hidden = brt_model_key(model, "feed_forward_length");
+    bool only_predicts = model->has_predictors && missing_role(model->layers) == ROLE_ATTN_NORM;
+    /* Berth cannot tell what a layer of an unknown architecture needs. */
+    if (only_predicts || (model->traits & BRT_APPROXIMATE)) {
+        return BERTH_OK;
+    }
     for (int i = 0; i < model->layer_count; i++) {
         brt_role missing = missing_role(&model->layers[i]);
         bool is_pruned = missing == ROLE_ATTN_NORM && hidden && hidden->items &&
@@ -172,18 +180,11 @@ static berth_status check_layers(const brt_model *model, const char *path, berth
     return BERTH_OK;
 }
 
-static void drop_drafter(brt_model *model) {
-    for (int i = 0; i < model->file.tensor_count; i++) {
-        if (model->homes[i].slot >= model->layer_count && model->homes[i].slot < model->blocks) {
-            model->homes[i].slot = BRT_NOT_LOADED;
-        }
-    }
-}
-
-berth_status brt_model_read(const char *name, brt_model *model, berth_error *error) {
+berth_status brt_model_read(const char *name, brt_opener *remote, brt_model *model,
+                            berth_error *error) {
     char path[PATH_MAX];
     berth_status status = brt_locate_model(name, "model", path, error);
-    status = status ? status : brt_gguf_read_parts(path, &model->file, error);
+    status = status ? status : brt_gguf_read_parts(path, remote, &model->file, error);
     status = status ? status : identify(model, path, error);
     status = status ? status : tie_head(model, path, error);
     status = status ? status : file_tensors(model, path, error);
@@ -191,15 +192,6 @@ berth_status brt_model_read(const char *name, brt_model *model, berth_error *err
     status = status ? status : check_layers(model, path, error);
     if (status) {
         return status;
-    }
-    if (model->traits & BRT_SKIPS_DRAFTER) {
-        drop_drafter(model);
-    }
-    if (model->traits & BRT_APPROXIMATE) {
-        brt_log(BERTH_LOG_WARNING,
-                "the architecture %s is unknown to Berth, so its context and compute figures "
-                "follow the general rule",
-                model->architecture);
     }
     if (model->file.absent_bytes) {
         brt_log(BERTH_LOG_WARNING,

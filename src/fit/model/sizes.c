@@ -57,6 +57,12 @@ static bool is_factor(const brt_model *model, const char *suffix) {
     return key && key->real != 0 && key->real != 1;
 }
 
+/* An array may leave out the blocks that predict further tokens. */
+static int described_layers(const brt_model *model, const brt_key *key) {
+    bool is_short = key && key->kind == BRT_KEY_ARRAY && key->integer < model->blocks;
+    return is_short ? model->layer_count : model->blocks;
+}
+
 static void read_windows(size_reader *r) {
     brt_model *model = r->model;
     const brt_architecture *known = brt_find_architecture(model->architecture);
@@ -65,9 +71,9 @@ static void read_windows(size_reader *r) {
     const brt_key *key = brt_model_key(model, pattern);
     bool has_window =
         model->window > 0 && (!known->window_layers || known->window_layers == model->blocks);
-    for (int i = 0; i < model->layer_count && has_window; i++) {
+    bool is_list = key && key->kind == BRT_KEY_ARRAY;
+    for (int i = 0; i < described_layers(model, key) && has_window; i++) {
         int64_t given = bounded(r, pattern, i, known->window_period, 0, LARGEST_SIZE);
-        bool is_list = key && key->kind == BRT_KEY_ARRAY;
         model->layers[i].windowed =
             given &&
             (is_list || i % given != (model->traits & BRT_FULL_LAYER_FIRST ? 0 : given - 1));
@@ -75,14 +81,46 @@ static void read_windows(size_reader *r) {
     }
 }
 
-static void read_heads(size_reader *r, int index) {
-    brt_layer *layer = &r->model->layers[index];
+static bool attends(const brt_model *model, const brt_layer *layer) {
     const brt_tensor *const *has = layer->weights;
-    layer->recurrent = has[ROLE_SSM_OUT];
-    layer->cache_owner = index;
-    if (layer->recurrent ? !has[ROLE_SSM_IN] || !has[ROLE_ATTN_OUTPUT] : !has[ROLE_ATTN_OUTPUT]) {
+    if (layer->recurrent) {
+        return has[ROLE_SSM_IN] && has[ROLE_ATTN_OUTPUT];
+    }
+    /* An unknown architecture may name its attention's tensors in a new way. */
+    return has[ROLE_ATTN_OUTPUT] || (has[ROLE_OTHER] && (model->traits & BRT_APPROXIMATE) &&
+                                     brt_model_key(model, "attention.head_count"));
+}
+
+/* A layer without an indexer of its own uses the picks of the last one that had one. */
+static void read_indexer(size_reader *r, int index) {
+    brt_model *model = r->model;
+    brt_layer *layer = &model->layers[index];
+    layer->compression =
+        layer->weights[ROLE_COMPRESSOR]
+            ? (int)bounded(r, "attention.compress_ratios", index, REQUIRED, 1, LARGEST_SIZE)
+            : 0;
+    if (!layer->weights[ROLE_INDEXER_Q]) {
         return;
     }
+    bool shares = (model->traits & BRT_SHARES_INDEXERS) && model->trained_context >= 1 << 20;
+    bool by_default = !shares || index < 2 || index % 4 == 2;
+    layer->indexed = index < model->layer_count
+                         ? bounded(r, "attention.indexer.types", index, by_default, 0, 1)
+                         : model->index_rows;
+    if (model->index_rows) {
+        model->index_pool = brt_max(
+            model->index_pool, bounded(r, "attention.compress_ratios", index, 0, 0, LARGEST_SIZE));
+    }
+}
+
+static void read_heads(size_reader *r, int index) {
+    brt_layer *layer = &r->model->layers[index];
+    layer->recurrent = layer->weights[ROLE_SSM_OUT] || layer->weights[ROLE_SSM_CONV_Q];
+    layer->cache_owner = index;
+    if (!attends(r->model, layer)) {
+        return;
+    }
+    read_indexer(r, index);
     layer->heads = bounded(r, "attention.head_count", index, REQUIRED, 0, LARGEST_SIZE);
     layer->kv_heads = bounded(r, "attention.head_count_kv", index, layer->heads, 0, layer->heads);
     int64_t even_share = r->model->width / brt_max(layer->heads, 1);
@@ -155,9 +193,19 @@ berth_status brt_model_read_sizes(brt_model *model, const char *path, berth_erro
     model->trained_context = bounded(&r, "context_length", 0, REQUIRED, 1, BRT_MOST_CONTEXT);
     model->layer_count =
         model->blocks - (int)bounded(&r, "nextn_predict_layers", 0, 0, 0, model->blocks - 1);
+    model->has_predictors = model->layers[model->layer_count].weights[ROLE_PREDICTOR_INPUT];
+    model->streams = brt_max(size(&r, "hyper_connection.count", 1), 1);
+    const brt_tensor *router = model->layers->weights[ROLE_STREAM_ROUTER];
+    model->streams = router ? brt_min(brt_max(router->shape[1], 1), LARGEST_SIZE) : model->streams;
+    model->bank_period = size(&r, "attn_res.block_size", 0);
+    model->index_rows = brt_find_architecture(model->architecture)->index_rows;
+    model->index_pool = brt_max(size(&r, "attention.indexer.kpool", 1), 1);
+    model->index_length = size(&r, "attention.indexer.key_length", 0);
+    model->index_picks = size(&r, "attention.indexer.top_k", 0);
     model->rope_width = size(&r, "rope.dimension_count", 0);
     model->position_parts = brt_model_key(model, "rope.dimension_sections") ? 4 : 1;
-    model->caches_latent = size(&r, "attention.key_length_mla", 0) > 0;
+    model->caches_latent =
+        size(&r, "attention.key_length_mla", 0) > 0 || model->layers->weights[ROLE_ATTN_KV];
     model->centres_norms = brt_model_key(model, "attention.layer_norm_epsilon");
     model->scales_residual = is_factor(model, "residual_scale");
     if (is_factor(model, "embedding_scale")) {
@@ -167,7 +215,7 @@ berth_status brt_model_read_sizes(brt_model *model, const char *path, berth_erro
         model->traits |= BRT_NO_POSITIONS;
     }
     read_windows(&r);
-    for (int i = 0; i < model->layer_count; i++) {
+    for (int i = 0; i < model->blocks; i++) {
         read_heads(&r, i);
     }
     share_caches(&r);

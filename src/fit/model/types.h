@@ -13,6 +13,8 @@ typedef struct {
     int block_bytes;
 } brt_tensor_type;
 
+uint32_t brt_type_number(const brt_tensor_type *type);
+
 /* NULL where there is no such type. */
 const brt_tensor_type *brt_type_numbered(uint32_t number);
 const brt_tensor_type *brt_type_named(const char *name);

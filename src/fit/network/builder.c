@@ -58,3 +58,17 @@ brt_value brt_normalise_part(brt_builder *b, brt_role role, brt_value x, int64_t
     brt_value part = brt_slice(b, x, floats);
     return has(b, role) ? brt_scale(b, role, FRESH(b, floats, part)) : part;
 }
+
+brt_value brt_cache(brt_builder *b, int64_t bytes, const brt_tensor_type *type, int64_t head) {
+    int device = brt_cache_device(b->workload, b->placement, b->layer->cache_owner);
+    return brt_dag_resident(b->graph, NODE_CACHE, bytes, type ? brt_type_padding(type, head) : 0,
+                            device);
+}
+
+void brt_store(brt_builder *b, brt_value into, brt_value x, brt_value cells) {
+    run(b, BRT_NODE(b->graph, NODE_STORE, 0, into, x ? reshaped(b, x) : 0, cells));
+}
+
+brt_value brt_mask(brt_builder *b, int64_t cells, bool is_half) {
+    return input(b, token_bytes(b, cells) / (is_half ? 2 : 1));
+}

@@ -23,14 +23,20 @@ typedef struct {
     const brt_model *model;
     const brt_workload *workload;
     const brt_placement *placement;
-    int64_t tokens;
+    int64_t tokens;         /* fewer, once those that have an output are selected */
     const brt_layer *layer; /* the one being built */
     int layer_index;
     brt_value positions;
     brt_value rope_factors[BRT_MOST_GPUS + 1]; /* the layers on one device share them */
+    brt_value state_order;
     brt_value states_in_use;
     brt_value other_states;
     brt_cache_inputs caches[2]; /* full, then windowed */
+    brt_cache_inputs index;
+    brt_value compressed_masks[2]; /* of layers without an indexer, then with one */
+    brt_value picks;               /* the cells that the last indexer chose */
+    brt_value picked_mask;         /* or the mask that it made of them */
+    brt_value wide_mask;           /* the full cache's, in f32 */
 } brt_builder;
 
 static inline int64_t bytes_of(const brt_builder *b, brt_value value) {
@@ -92,6 +98,21 @@ brt_value brt_normalise(brt_builder *b, brt_role role, brt_value x);
 
 /* The same for some of each token's floats, or for heads, which needs new memory. */
 brt_value brt_normalise_part(brt_builder *b, brt_role role, brt_value x, int64_t floats);
+
+/* A cache on the layer's device, whose rows have `head` elements, and writing `x` into it. */
+brt_value brt_cache(brt_builder *b, int64_t bytes, const brt_tensor_type *type, int64_t head);
+void brt_store(brt_builder *b, brt_value into, brt_value x, brt_value cells);
+
+/* An input that says which of these cells each token may see. */
+brt_value brt_mask(brt_builder *b, int64_t cells, bool is_half);
+
+/* For attention to only some cells. The first adds to the layer's compressed caches. The second
+ * runs its indexer, on the layer's input and the queries' own. The third gives `mask` with only the
+ * last indexer's picks left. */
+void brt_compress(brt_builder *b, brt_value x, brt_cache_size size);
+void brt_pick_cells(brt_builder *b, brt_value x, brt_value query_input, brt_value mask,
+                    brt_cache_size size);
+brt_value brt_mask_picks(brt_builder *b, brt_value mask);
 
 /* The parts of a layer. Each takes its normalised input. */
 brt_value brt_attention(brt_builder *b, brt_value x);

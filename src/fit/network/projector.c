@@ -115,27 +115,25 @@ static int64_t compute_bytes(const encoder *e, brt_dag *scratch) {
     }
     run(b, x);
     int64_t buffers[2] = {0};
-    brt_dag_measure(scratch, 1, false, false, buffers);
+    brt_dag_measure(scratch, 1, false, buffers);
     return buffers[0];
 }
 
-berth_status brt_size_projector(const char *name, brt_dag *scratch, brt_bytes *bytes,
-                                berth_error *error) {
+berth_status brt_size_projector(const char *name, brt_opener *remote, brt_gguf *file,
+                                brt_dag *scratch, brt_bytes *bytes, berth_error *error) {
     char path[PATH_MAX];
-    brt_gguf file = {0};
     berth_status status = brt_locate_model(name, "projector", path, error);
-    status = status ? status : brt_gguf_read_parts(path, &file, error);
-    encoder vision = describe_vision(&file);
-    encoder sound = describe_sound(&file);
-    if (!status && (file.tensor_bytes == 0 || (vision.width == 0 && sound.width == 0))) {
+    status = status ? status : brt_gguf_read_parts(path, remote, file, error);
+    encoder vision = describe_vision(file);
+    encoder sound = describe_sound(file);
+    if (!status && (file->tensor_bytes == 0 || (vision.width == 0 && sound.width == 0))) {
         status = brt_fail(error, BERTH_BAD_FILE, "%s is not a projector: it has no %s", path,
-                          file.tensor_bytes ? "clip.vision or clip.audio keys" : "tensors");
+                          file->tensor_bytes ? "clip.vision or clip.audio keys" : "tensors");
     }
     if (!status) {
-        *bytes = (brt_bytes){.model = file.tensor_bytes,
+        *bytes = (brt_bytes){.model = file->tensor_bytes,
                              .compute =
                                  compute_bytes(&vision, scratch) + compute_bytes(&sound, scratch)};
     }
-    brt_gguf_free(&file);
     return status;
 }

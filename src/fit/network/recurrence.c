@@ -6,28 +6,19 @@ static int64_t sequence_bytes(const brt_builder *b, int64_t floats) {
     return brt_product(floats, b->workload->sequences * FLOAT_BYTES);
 }
 
-static void store(brt_builder *b, brt_value into, brt_value x) {
-    run(b, BRT_NODE(b->graph, NODE_STORE, 0, into, x));
-}
-
 /* A cache of states, with those of new sequences cleared. */
 static brt_value open_states(brt_builder *b, int64_t floats) {
-    int device = brt_cache_device(b->workload, b->placement, b->layer_index);
-    brt_value states = brt_dag_resident(b->graph, NODE_CACHE, sequence_bytes(b, floats), 0, device);
-    store(b, states, 0);
+    brt_value states = brt_cache(b, sequence_bytes(b, floats), NULL, 0);
+    brt_store(b, states, 0, 0);
     return states;
 }
 
-/* Runs `reader`, then moves the states of other sequences aside. A full batch has none. */
-static void read_states(brt_builder *b, brt_value states, brt_value reader) {
-    run(b, reader);
-    store(b, states, BRT_NODE(b->graph, NODE_FRESH, 0, states, b->other_states));
-}
-
+/* The states of the batch's sequences. Any others would be moved aside; a full batch has none. */
 static brt_value gather_states(brt_builder *b, brt_value states) {
     brt_value gathered =
-        BRT_NODE(b->graph, NODE_FRESH, bytes_of(b, states), states, b->states_in_use);
-    read_states(b, states, gathered);
+        BRT_NODE(b->graph, NODE_FRESH, bytes_of(b, states), states, b->state_order);
+    run(b, gathered);
+    brt_store(b, states, BRT_NODE(b->graph, NODE_VIEW, 0, gathered), 0);
     return reshaped(b, gathered);
 }
 
@@ -37,15 +28,21 @@ static brt_value convolve(brt_builder *b, brt_value x, int64_t channels) {
     brt_value past = gather_states(b, states);
     int64_t bytes = bytes_of(b, past) + token_bytes(b, channels);
     brt_value joined = BRT_NODE(b->graph, NODE_FRESH, bytes, past, x);
-    store(b, states, reshaped(b, joined));
+    brt_store(b, states, joined, 0);
     return brt_add_bias(b, ROLE_SSM_CONV,
                         FRESH(b, channels, joined, brt_weights(b, ROLE_SSM_CONV)));
 }
 
 /* A scan's result holds its output and then the new states, which go back into the cache. */
 static brt_value scan_result(brt_builder *b, brt_value states, brt_value result) {
-    store(b, states, BRT_NODE(b->graph, NODE_VIEW, bytes_of(b, states), result));
-    return BRT_NODE(b->graph, NODE_VIEW, bytes_of(b, result) - bytes_of(b, states), result);
+    int64_t new_states = brt_product(bytes_of(b, states), brt_state_copies(b->model, b->workload));
+    brt_store(b, states, BRT_NODE(b->graph, NODE_VIEW, new_states, result), 0);
+    return BRT_NODE(b->graph, NODE_VIEW, bytes_of(b, result) - new_states, result);
+}
+
+static int64_t scan_bytes(const brt_builder *b, int64_t floats, brt_value states) {
+    return token_bytes(b, floats) +
+           brt_product(bytes_of(b, states), brt_state_copies(b->model, b->workload));
 }
 
 static brt_value mamba(brt_builder *b, brt_value x) {
@@ -67,12 +64,13 @@ static brt_value mamba(brt_builder *b, brt_value x) {
     brt_value signal = brt_slice(b, mixed, inner);
 
     brt_value states = open_states(b, model->state_floats);
-    brt_value scan =
-        BRT_NODE(b->graph, NODE_ANCHORED, token_bytes(b, inner) + bytes_of(b, states),
-                 reshaped(b, states), signal, steps, brt_weights(b, ROLE_SSM_A),
-                 brt_normalise_part(b, ROLE_SSM_B_NORM, selection, selected),
-                 brt_normalise_part(b, ROLE_SSM_C_NORM, selection, selected), b->states_in_use);
-    read_states(b, states, scan);
+    brt_value scan = BRT_NODE(
+        b->graph, NODE_ANCHORED, scan_bytes(b, inner, states), reshaped(b, states), signal, steps,
+        brt_weights(b, ROLE_SSM_A), brt_normalise_part(b, ROLE_SSM_B_NORM, selection, selected),
+        brt_normalise_part(b, ROLE_SSM_C_NORM, selection, selected), b->states_in_use);
+    int64_t rest = bytes_of(b, states) - bytes_of(b, states) / b->workload->sequences;
+    run(b, scan);
+    brt_store(b, states, BRT_NODE(b->graph, NODE_FRESH, rest, states, b->other_states), 0);
     brt_value skipped = BRT_NODE(b->graph, NODE_IN_PLACE, token_bytes(b, inner),
                                  is_first ? mixed : signal, brt_weights(b, ROLE_SSM_D));
     brt_value y = ELEMENTWISE(b, scan_result(b, states, scan), skipped);
@@ -106,11 +104,28 @@ static brt_value gated_delta_net(brt_builder *b, brt_value x) {
         strength = FRESH(b, heads, brt_project(b, ROLE_SSM_BETA, x));
     }
     decay = brt_scale(b, ROLE_SSM_A, brt_add_bias(b, ROLE_SSM_DT, decay));
-    brt_value scan = BRT_NODE(b->graph, NODE_FRESH, token_bytes(b, inner) + bytes_of(b, states),
-                              queries, keys, brt_slice(b, mixed, inner), decay, strength, past);
+    brt_value scan = BRT_NODE(b->graph, NODE_FRESH, scan_bytes(b, inner, states), queries, keys,
+                              brt_slice(b, mixed, inner), decay, strength, past);
     brt_value y = brt_normalise(b, ROLE_SSM_NORM, scan_result(b, states, scan));
     brt_value gate = has(b, ROLE_ATTN_GATE) ? brt_project(b, ROLE_ATTN_GATE, x) : packed;
     return ELEMENTWISE(b, y, FRESH(b, inner, gate));
+}
+
+/* Kimi's delta attention convolves queries, keys and values apart, and decays each channel. */
+static brt_value delta_attention(brt_builder *b, brt_value x) {
+    int64_t inner = brt_dimension(b, ROLE_ATTN_OUTPUT, 0);
+    brt_value parts[3];
+    for (int i = 0; i < 3; i++) {
+        parts[i] = convolve(b, reshaped(b, brt_project(b, ROLE_ATTN_Q + i, x)), inner);
+        parts[i] = FRESH(b, inner, parts[i]);
+    }
+    brt_value states = open_states(b, b->model->state_floats);
+    brt_value past = gather_states(b, states);
+    brt_value decay = brt_scale(b, ROLE_SSM_A, FRESH(b, inner, FRESH(b, inner, x)));
+    brt_value scan = BRT_NODE(b->graph, NODE_FRESH, scan_bytes(b, inner, states), parts[0],
+                              parts[1], parts[2], decay, brt_project(b, ROLE_SSM_BETA, x), past);
+    brt_value y = brt_normalise(b, ROLE_SSM_NORM, scan_result(b, states, scan));
+    return FRESH(b, inner, ELEMENTWISE(b, y, FRESH(b, inner, FRESH(b, inner, x))));
 }
 
 static brt_value short_convolution(brt_builder *b, brt_value x) {
@@ -130,12 +145,15 @@ static brt_value any_recurrence(brt_builder *b, brt_value x) {
     brt_value past = gather_states(b, states);
     brt_value mixtures = FRESH(b, OPERANDS * b->model->width, x);
     brt_value operands = FRESH(b, OPERANDS * inner, brt_weights(b, ROLE_OTHER), mixtures);
-    brt_value scan = BRT_NODE(b->graph, NODE_FRESH, token_bytes(b, inner) + bytes_of(b, states),
-                              operands, mixtures, past);
+    brt_value scan =
+        BRT_NODE(b->graph, NODE_FRESH, scan_bytes(b, inner, states), operands, mixtures, past);
     return scan_result(b, states, scan);
 }
 
 brt_value brt_recurrence(brt_builder *b, brt_value x) {
+    if (has(b, ROLE_SSM_CONV_Q)) {
+        return brt_project(b, ROLE_ATTN_OUTPUT, delta_attention(b, x));
+    }
     brt_value y = !has(b, ROLE_SSM_CONV) ? any_recurrence(b, x)
                   : has(b, ROLE_SSM_D)   ? mamba(b, x)
                   : has(b, ROLE_SSM_A)   ? gated_delta_net(b, x)

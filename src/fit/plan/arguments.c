@@ -19,10 +19,15 @@ typedef struct {
     char *line;
     size_t room;
     size_t length;
+    int style;
     bool in_rules;
+    bool muted; /* until the next flag */
 } writer;
 
 BRT_PRINTF(2) static void put(writer *w, const char *format, ...) {
+    if (w->muted) {
+        return;
+    }
     va_list values;
     va_start(values, format);
     w->length += vsnprintf(w->room ? w->line + w->length : NULL, w->room ? w->room - w->length : 0,
@@ -30,8 +35,13 @@ BRT_PRINTF(2) static void put(writer *w, const char *format, ...) {
     va_end(values);
 }
 
+static bool is_said(const writer *w, brt_flag flag) {
+    return (w->style & WRITE_ADDITIONS) && w->layout->settings.is_settled[flag];
+}
+
 static void put_flag(writer *w, brt_flag flag) {
-    put(w, " %s%s", brt_flag_name(flag), brt_flag_takes_value(flag) ? " " : "");
+    w->muted = flag != FLAG_RULES && is_said(w, flag);
+    put(w, " %s%s", brt_flag_name(flag), brt_flag_wants(flag) ? " " : "");
 }
 
 static void put_number(writer *w, brt_flag flag, int64_t number) {
@@ -66,10 +76,18 @@ static void put_split(writer *w) {
 
 static void put_devices(writer *w) {
     const brt_budgets *budgets = &w->layout->budgets;
-    if (budgets->gpu_count == budgets->listed_count && !w->layout->settings.given[FLAG_DEVICES]) {
+    const brt_settings *settings = &w->layout->settings;
+    const char *given = settings->given[FLAG_DEVICES];
+    bool by_number = settings->split_mode == SPLIT_NONE && settings->main_gpu > 0;
+    bool uses_all = budgets->gpu_count == budgets->listed_count && !(w->style & WRITE_DEVICES);
+    if (!given && (uses_all || (by_number && budgets->gpu_count))) {
         return;
     }
     put_flag(w, FLAG_DEVICES);
+    if (given) {
+        put(w, "%s", given);
+        return;
+    }
     for (int gpu = 0; gpu < budgets->gpu_count; gpu++) {
         put(w, "%s%s", gpu ? "," : "", budgets->gpus[gpu].name);
     }
@@ -174,6 +192,19 @@ static void put_expert_rules(writer *w, int first_block) {
     }
 }
 
+static void put_lifting_rules(writer *w) {
+    const brt_layout *layout = w->layout;
+    const brt_model *model = &layout->job->model;
+    for (int i = 0; i < model->blocks; i++) {
+        for (int matrix = 0; matrix < layout->placement.lifted[i]; matrix++) {
+            const brt_tensor *weights = model->layers[i].weights[ROLE_FFN_UP + matrix];
+            if (weights) {
+                put_tensor_rule(w, weights->name, 0);
+            }
+        }
+    }
+}
+
 static void put_overrides(writer *w) {
     const brt_settings *settings = &w->layout->settings;
     bool chosen = settings->host_experts == BRT_UNSET;
@@ -183,8 +214,11 @@ static void put_overrides(writer *w) {
     if (stated && settings->host_experts_first) {
         put_number(w, FLAG_HOST_EXPERTS, blocks);
     }
-    put_given_rules(w);
+    if (!is_said(w, FLAG_RULES)) {
+        put_given_rules(w);
+    }
     put_expert_rules(w, blocks);
+    put_lifting_rules(w);
     if (stated && !settings->host_experts_first) {
         put_number(w, FLAG_HOST_EXPERTS, blocks);
     }
@@ -194,16 +228,18 @@ static void put_companions(writer *w) {
     const brt_layout *layout = w->layout;
     int gpus = layout->budgets.gpu_count;
     if (layout->job->projector.model && layout->projector_device == gpus &&
-        layout->budgets.listed_count > 0) {
+        layout->budgets.listed_count > 0 && !layout->settings.given[FLAG_PROJECTOR_DEVICE]) {
         put_flag(w, FLAG_HOST_PROJECTOR);
     }
     if (!layout->job->draft.blocks) {
         return;
     }
     put_number(w, FLAG_DRAFT_LAYERS, layout->draft_offloaded);
-    if (layout->budgets.listed_count > (gpus ? 1 : 0)) {
+    if (layout->budgets.listed_count > (gpus ? 1 : 0) ||
+        layout->settings.given[FLAG_DRAFT_DEVICE]) {
         put_flag(w, FLAG_DRAFT_DEVICE);
-        put(w, "%s", gpus ? layout->budgets.gpus[layout->draft_device].name : "none");
+        put(w, "%s",
+            layout->draft_device < gpus ? layout->budgets.gpus[layout->draft_device].name : "none");
     }
 }
 
@@ -223,14 +259,87 @@ static const char *flash_attention_to_state(const brt_layout *layout) {
                : layout->settings.given[FLAG_FLASH_ATTENTION];
 }
 
+static void put_speculation(writer *w) {
+    const brt_settings *settings = &w->layout->settings;
+    if (!settings->given[FLAG_SPECULATION]) {
+        return;
+    }
+    put_flag(w, FLAG_SPECULATION);
+    for (unsigned kind = 0; brt_speculation_name(kind);
+         kind++) { /* each use of the flag adds some */
+        if (settings->speculation >> kind & 1 &&
+            !strstr(settings->given[FLAG_SPECULATION], brt_speculation_name(kind))) {
+            put(w, "%s,", brt_speculation_name(kind));
+        }
+    }
+    put(w, "%s", settings->given[FLAG_SPECULATION]);
+}
+
+static void put_unless_default(writer *w, brt_flag flag, int64_t number, int64_t by_default) {
+    if (w->layout->settings.given[flag] || number != by_default) {
+        put_number(w, flag, number);
+    }
+}
+
+static void put_limits(writer *w) {
+    const brt_layout *layout = w->layout;
+    const brt_settings *settings = &layout->settings;
+    bool chosen = w->style & WRITE_LIMITS;
+    put_unless_default(w, FLAG_PROMPT_CACHE,
+                       chosen ? layout->prompt_cache_mib : settings->prompt_cache_mib,
+                       BRT_PROMPT_CACHE_MIB);
+    put_unless_default(w, FLAG_CHECKPOINTS, chosen ? layout->checkpoints : settings->checkpoints,
+                       BRT_CHECKPOINTS);
+}
+
+/* The server takes all of a shared GPU's memory to be free, so its margin grows by what is not. */
+static void put_fitter_targets(writer *w) {
+    const brt_layout *layout = w->layout;
+    const brt_allowance *first = layout->budgets.gpus;
+    int64_t margin =
+        layout->budgets.margin + (first->shares_host ? brt_max(first->total - first->bytes, 0) : 0);
+    bool is_open = w->style & WRITE_OPEN;
+    put_unless_default(w, FLAG_FIT_MARGIN,
+                       is_open ? brt_divide_up(margin, BRT_MIB) : layout->settings.fit_margin_mib,
+                       BRT_MARGIN_MIB);
+    if (is_open || layout->settings.given[FLAG_FIT_CONTEXT]) {
+        put_unless_default(w, FLAG_FIT_CONTEXT, layout->settings.fit_context, BRT_MIN_CONTEXT);
+    }
+}
+
+/* The fitter moves no weights once any flag has placed some. */
+static bool is_placement_given(const brt_settings *settings) {
+    return settings->layers != BRT_UNSET || settings->host_experts != BRT_UNSET ||
+           settings->share_count || settings->rule_list_count || settings->host_feed_forwards;
+}
+
+/* On the host alone the fitter counts all memory as free. */
+bool brt_can_leave_open(const brt_layout *layout) {
+    const brt_settings *settings = &layout->settings;
+    return settings->server_fits && layout->budgets.gpu_count > 0 &&
+           settings->split_mode != SPLIT_TENSORS &&
+           (!settings->given[FLAG_CONTEXT] || !is_placement_given(settings));
+}
+
 static void put_all(writer *w) {
     const brt_layout *layout = w->layout;
-    put_number(w, FLAG_CONTEXT, layout->workload.context);
-    put_number(w, FLAG_LAYERS, layout->offloaded);
-    put_split(w);
+    bool is_open = w->style & WRITE_OPEN;
+    bool places = !is_open || is_placement_given(&layout->settings);
+    if (!is_open || layout->settings.given[FLAG_CONTEXT]) {
+        put_number(w, FLAG_CONTEXT, layout->workload.context);
+    }
+    if (places) {
+        put_number(w, FLAG_LAYERS, layout->offloaded);
+        put_split(w);
+    }
     put_devices(w);
-    put_overrides(w);
-    for (brt_flag flag = FLAG_KEY_TYPE; flag < FLAG_COUNT; flag++) {
+    if (places) {
+        put_overrides(w);
+    }
+    if (!is_open && layout->workload.ubatch != layout->settings.workload.ubatch) {
+        put_number(w, FLAG_UBATCH, layout->workload.ubatch);
+    }
+    for (brt_flag flag = FLAG_KEY_TYPE; flag < FLAG_MODEL; flag++) {
         const char *value = flag == FLAG_FLASH_ATTENTION ? flash_attention_to_state(layout)
                                                          : layout->settings.given[flag];
         if (value) {
@@ -238,19 +347,24 @@ static void put_all(writer *w) {
             put(w, "%s", value);
         }
     }
+    put_speculation(w);
     put_companions(w);
     put_number(w, FLAG_SEQUENCES, layout->workload.sequences);
+    put_limits(w);
+    put_fitter_targets(w);
 }
 
-const char **brt_write_arguments(const brt_layout *layout) {
-    writer measured = {.layout = layout};
+const char **brt_write_arguments(const brt_layout *layout, int style) {
+    writer measured = {.layout = layout, .style = style};
     put_all(&measured);
     const char **words = brt_allocate_zeroed(1, MOST_WORDS * sizeof *words + measured.length + 1);
     if (!words) {
         return NULL;
     }
-    writer w = {
-        .layout = layout, .line = (char *)(words + MOST_WORDS), .room = measured.length + 1};
+    writer w = {.layout = layout,
+                .line = (char *)(words + MOST_WORDS),
+                .room = measured.length + 1,
+                .style = style};
     put_all(&w);
     char *rest = w.line;
     for (int count = 0; (words[count] = strtok_r(count ? NULL : w.line, " ", &rest));) {

@@ -2,18 +2,20 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "base/words.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static void adopt_prefix(brt_budgets *budgets, const char *name, size_t letters) {
+void brt_adopt_prefix(brt_budgets *budgets, const char *name, size_t letters) {
     for (int gpu = 0; gpu < budgets->gpu_count; gpu++) {
         brt_allowance *each = &budgets->gpus[gpu];
         snprintf(each->name, sizeof each->name, "%.*s%d", (int)letters, name, each->number);
     }
     budgets->names_are_guessed = false;
+    budgets->widens_cache = !brt_after(name, "Vulkan") && !brt_after(name, "SYCL");
 }
 
 berth_status brt_find_gpu(brt_budgets *budgets, const char *name, size_t length, int *gpu,
@@ -23,7 +25,7 @@ berth_status brt_find_gpu(brt_budgets *budgets, const char *name, size_t length,
         letters++;
     }
     if (budgets->names_are_guessed && letters > 0 && letters < length) {
-        adopt_prefix(budgets, name, letters);
+        brt_adopt_prefix(budgets, name, letters);
     }
     char known[BRT_MOST_GPUS * sizeof budgets->host.name + 1] = " none";
     int used = 0;
@@ -64,46 +66,53 @@ void brt_drop_gpu(brt_budgets *budgets, int gpu) {
             (budgets->gpu_count - gpu) * sizeof *budgets->gpus);
 }
 
+/* However small the margin is, it covers the back end's own memory. */
+static int64_t taken(const brt_budgets *budgets, brt_bytes usage, bool keeps_margin) {
+    return brt_total(usage) + (keeps_margin ? brt_max(budgets->margin, usage.runtime) : 0);
+}
+
 /* A GPU whose budget exceeds the host's figure reaches memory that the host does not count, such
  * as a carve-out. The pool is then that budget, and is still counted once. */
-static int64_t host_pool_left(const brt_budgets *budgets, const brt_bytes usage[], int64_t margin) {
+static int64_t host_pool_left(const brt_budgets *budgets, const brt_bytes usage[],
+                              bool keeps_margin) {
     int64_t pool = budgets->host.bytes;
     int64_t used = brt_total(usage[budgets->gpu_count]);
     for (int gpu = 0; gpu < budgets->gpu_count; gpu++) {
         const brt_allowance *each = &budgets->gpus[gpu];
-        int64_t taken = brt_total(usage[gpu]) + margin;
+        int64_t bytes = taken(budgets, usage[gpu], keeps_margin);
         if (each->shares_host) {
             pool = brt_max(pool, each->bytes);
-            used += taken;
+            used += bytes;
         } else {
-            used += brt_max(brt_min(taken, each->bytes) - each->own_bytes, 0);
+            used += brt_max(brt_min(bytes, each->bytes) - each->own_bytes, 0);
         }
     }
     return pool - used;
 }
 
 static int64_t left(const brt_budgets *budgets, const brt_bytes usage[], int device,
-                    int64_t margin) {
+                    bool keeps_margin) {
     if (device == budgets->gpu_count) {
         /* With no GPU the host is the device, and keeps the margin. */
-        int64_t alone = budgets->host.bytes - brt_total(usage[device]) - (device ? 0 : margin);
-        return brt_min(alone, host_pool_left(budgets, usage, margin));
+        int64_t alone =
+            budgets->host.bytes - taken(budgets, usage[device], keeps_margin && device == 0);
+        return brt_min(alone, host_pool_left(budgets, usage, keeps_margin));
     }
     int64_t bytes = budgets->gpus[device].bytes;
     for (int gpu = 0; gpu < budgets->gpu_count; gpu++) {
         if (budgets->gpus[gpu].pool == budgets->gpus[device].pool) {
-            bytes -= brt_total(usage[gpu]) + margin;
+            bytes -= taken(budgets, usage[gpu], keeps_margin);
         }
     }
     return bytes;
 }
 
 int64_t brt_left_over(const brt_budgets *budgets, const brt_bytes usage[], int device) {
-    int64_t bytes = left(budgets, usage, device, 0);
+    int64_t bytes = left(budgets, usage, device, false);
     bool shares_host = device < budgets->gpu_count && budgets->gpus[device].shares_host;
-    return shares_host ? brt_min(bytes, host_pool_left(budgets, usage, 0)) : bytes;
+    return shares_host ? brt_min(bytes, host_pool_left(budgets, usage, false)) : bytes;
 }
 
 int64_t brt_spare(const brt_budgets *budgets, const brt_bytes usage[], int device) {
-    return left(budgets, usage, device, budgets->margin);
+    return left(budgets, usage, device, true);
 }

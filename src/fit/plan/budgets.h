@@ -2,7 +2,8 @@
 #ifndef BERTH_FIT_PLAN_BUDGETS_H
 #define BERTH_FIT_PLAN_BUDGETS_H
 
-#include "fit/network/footprint.h"
+#include "fit/plan/correction.h"
+#include "fit/speed/bandwidth.h"
 
 #include <berth/fit.h>
 
@@ -20,6 +21,9 @@ typedef struct {
     int64_t own_bytes; /* use beyond this comes out of the host's memory */
     bool shares_host;
     bool managed;
+    bool counts_runtime; /* a given budget is for the buffers alone */
+    brt_bandwidth bandwidth;
+    brt_correction *correction; /* shared by every copy; NULL for none */
 } brt_allowance;
 
 typedef struct {
@@ -28,12 +32,20 @@ typedef struct {
     int gpu_count;
     int listed_count;       /* the GPUs that llama.cpp would use unless told otherwise */
     bool names_are_guessed; /* only their numbers are sure */
+    bool names_are_sure;    /* the back end was named, or is being asked */
+    bool widens_cache;      /* the back end is CUDA or its twin for HIP */
     int64_t margin;
 } brt_budgets;
 
 /* From the options' figures, and from discovery for those that they lack. */
 berth_status brt_gather_budgets(const berth_fit_options *options, brt_budgets *budgets,
                                 berth_error *error);
+
+/* The API, as berth_discovery_options names it, whose devices' names start so; or NULL. */
+const char *brt_api_of_prefix(const char *prefix);
+
+/* Gives every GPU's name the first `letters` of `name`. */
+void brt_adopt_prefix(brt_budgets *budgets, const char *name, size_t letters);
 
 /* The GPU that llama.cpp calls by the first `length` letters of `name`. Where names are guessed,
  * they take on its spelling. */

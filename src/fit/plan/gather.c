@@ -20,7 +20,7 @@ typedef struct {
     const char *prefix; /* of llama.cpp's device names */
     berth_api api;
     berth_vendor vendor; /* or any */
-    bool manages_memory;
+    bool is_cuda;        /* or its twin, with managed memory and the same kernels */
 } back_end;
 
 /* A build that names no API is taken to have the first of these that serves the best GPU. */
@@ -38,6 +38,15 @@ typedef struct {
     berth_budget budget;
     bool any_usable;
 } survey;
+
+const char *brt_api_of_prefix(const char *prefix) {
+    for (const back_end *each = back_ends; each < back_ends + BRT_LENGTH(back_ends); each++) {
+        if (!strcmp(each->prefix, prefix)) {
+            return each->name;
+        }
+    }
+    return NULL;
+}
 
 static bool is_named(const char *apis, const back_end *each) {
     bool named = !apis;
@@ -110,11 +119,11 @@ static int pool_of(const survey *s, const berth_device *device, bool shares_host
 static void admit(const survey *s, const back_end *each, const berth_device *device, int number,
                   brt_budgets *budgets) {
     berth_budget budget = s->budget;
-    if (budget == BERTH_BUDGET_DEFAULT && each->manages_memory && getenv(BRT_MANAGED_VARIABLE)) {
+    if (budget == BERTH_BUDGET_DEFAULT && each->is_cuda && getenv(BRT_MANAGED_VARIABLE)) {
         budget = BERTH_BUDGET_MANAGED;
     }
     brt_room room = brt_room_of(device, budget);
-    if (room.is_managed && !each->manages_memory) {
+    if (room.is_managed && !each->is_cuda) {
         brt_log(BERTH_LOG_WARNING,
                 "llama.cpp has no managed memory on %s, so %s is planned on "
                 "what is available",
@@ -132,6 +141,7 @@ static void admit(const survey *s, const back_end *each, const berth_device *dev
     brt_allowance gpu = {
         .number = number, .total = device->memory.capacity.bytes, .managed = room.is_managed};
     gpu.bytes = brt_min(figure.bytes, MOST_BYTES);
+    gpu.counts_runtime = each->is_cuda;
     gpu.shares_host = !strcmp(device->memory.pool, "host");
     gpu.own_bytes = gpu.managed ? brt_max(device->memory.available.bytes, 0) : gpu.bytes;
     gpu.pool = pool_of(s, device, gpu.shares_host);
@@ -140,6 +150,7 @@ static void admit(const survey *s, const back_end *each, const berth_device *dev
     snprintf(gpu.description, sizeof gpu.description, "%s", device->name);
     snprintf(gpu.limit, sizeof gpu.limit, "%s%s%s", room.name,
              *figure.limited_by ? ", limited by " : "", figure.limited_by);
+    budgets->widens_cache = each->is_cuda;
     budgets->gpus[budgets->gpu_count++] = gpu;
 }
 
@@ -257,6 +268,7 @@ static berth_status take_given_gpus(const berth_fit_options *options, const back
                         options->gpu_count, BRT_MOST_GPUS);
     }
     budgets->gpu_count = budgets->listed_count = options->gpu_count;
+    budgets->widens_cache = named->is_cuda;
     for (int i = 0; i < options->gpu_count; i++) {
         if (options->gpu_free_bytes[i] < 0) {
             return brt_fail(error, BERTH_WRONG_SIZE, "GPU %d is given a negative budget", i);
@@ -267,6 +279,17 @@ static berth_status take_given_gpus(const berth_fit_options *options, const back
         snprintf(gpu->name, sizeof gpu->name, "%s%d", named->prefix, i);
     }
     return BERTH_OK;
+}
+
+/* A list that is too short repeats its last figure. */
+static void set_bandwidths(const berth_fit_options *options, brt_budgets *budgets) {
+    budgets->host.bandwidth = brt_host_bandwidth(options->host_bandwidth);
+    for (brt_allowance *gpu = budgets->gpus; gpu < budgets->gpus + budgets->gpu_count; gpu++) {
+        int64_t index = brt_min(gpu->number, options->gpu_bandwidth_count - 1);
+        gpu->bandwidth =
+            brt_gpu_bandwidth(index < 0 ? 0 : options->gpu_bandwidths[index], gpu->description,
+                              gpu->shares_host ? &budgets->host.bandwidth : NULL);
+    }
 }
 
 berth_status brt_gather_budgets(const berth_fit_options *options, brt_budgets *budgets,
@@ -286,16 +309,20 @@ berth_status brt_gather_budgets(const berth_fit_options *options, brt_budgets *b
                         "Berth plans for llama.cpp on cuda, hip, level-zero or vulkan, not '%s'",
                         discovery.apis);
     }
-    int64_t margin = options->margin_bytes ? options->margin_bytes : BRT_GIB;
     *budgets = (brt_budgets){
         .host = given_allowance(options->host_free_bytes),
         .names_are_guessed = options->gpu_free_bytes && !discovery.apis,
-        .margin = brt_min(brt_max(margin, 0), MOST_BYTES),
+        .names_are_sure = discovery.apis,
+        .margin = brt_min(brt_max(options->margin_bytes, 0), MOST_BYTES),
     };
     snprintf(budgets->host.name, sizeof budgets->host.name, "Host");
     if (options->gpu_free_bytes) {
         status = take_given_gpus(options, named, budgets, error);
     }
     bool lacks_figures = !options->gpu_free_bytes || !options->host_free_bytes;
-    return status || !lacks_figures ? status : discover(options, &discovery, budgets, error);
+    if (!status && lacks_figures) {
+        status = discover(options, &discovery, budgets, error);
+    }
+    set_bandwidths(options, budgets);
+    return status;
 }

@@ -3,15 +3,7 @@
 #define BERTH_FIT_PLAN_LAYOUT_H
 
 #include "fit/plan/budgets.h"
-#include "fit/plan/settings.h"
-
-/* What is to be loaded, and the memory for working that out. */
-typedef struct {
-    brt_model model;
-    brt_model draft;     /* has no blocks if there is none */
-    brt_bytes projector; /* zero if there is none */
-    brt_dag scratch;     /* `failed` spoils every figure since */
-} brt_job;
+#include "fit/plan/job.h"
 
 typedef struct {
     brt_job *job;
@@ -27,8 +19,13 @@ typedef struct {
     int draft_device;
     int draft_offloaded;
 
-    brt_bytes companions[BRT_MOST_GPUS + 1]; /* the projector and the draft */
-    brt_bytes usage[BRT_MOST_GPUS + 1];      /* of everything */
+    int64_t prompt_cache_mib; /* this and the next are 0 until they are given or chosen */
+    int64_t checkpoints;
+
+    /* These two are the header model's figures. */
+    brt_bytes target[BRT_MOST_GPUS + 1];
+    brt_bytes drafter[BRT_MOST_GPUS + 1]; /* a draft model, or the model's own predictors */
+    brt_bytes usage[BRT_MOST_GPUS + 1];   /* of everything, corrected */
 } brt_layout;
 
 /* Lays the job out as llama.cpp would with these settings and no fitting. The layout needs
@@ -44,6 +41,11 @@ void brt_layout_set_context(brt_layout *layout, int64_t context);
 void brt_layout_count_storage(brt_layout *layout);
 void brt_layout_count_compute(brt_layout *layout);
 void brt_layout_count(brt_layout *layout);
+
+/* Renews `usage` from these figures for the target and the drafter together. */
+void brt_layout_total(brt_layout *layout, const brt_bytes models[]);
+
+const brt_allowance *brt_allowance_of(const brt_budgets *budgets, int device);
 
 /* The device with the least to spare, which may be the host. */
 int brt_tightest_device(const brt_layout *layout);

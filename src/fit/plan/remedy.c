@@ -13,6 +13,15 @@ enum { SMALL_UBATCH = 128, SMALL_MARGIN_MIB = 256 };
 /* Alters the request and words that, or returns NULL if it has nothing to alter. */
 typedef const char *change(brt_request *request);
 
+static const char *save_nothing(brt_request *request) {
+    brt_settings *settings = &request->settings;
+    bool applies = request->projects || settings->given[FLAG_PROMPT_CACHE] ||
+                   settings->given[FLAG_CHECKPOINTS];
+    settings->prompt_cache_mib = settings->checkpoints = 0;
+    settings->given[FLAG_PROMPT_CACHE] = settings->given[FLAG_CHECKPOINTS] = "0";
+    return applies ? "save less on the host: lower --cache-ram and --ctx-checkpoints" : NULL;
+}
+
 static const char *use_flash_attention(brt_request *request) {
     bool applies = !request->settings.workload.flash_attention;
     request->settings.workload.flash_attention = true;
@@ -57,6 +66,15 @@ static const char *move_projector(brt_request *request) {
                                          : NULL;
 }
 
+static const char *stop_predicting(brt_request *request) {
+    brt_settings *settings = &request->settings;
+    bool applies = settings->predicts && !request->job->draft.blocks;
+    settings->predicts = false;
+    settings->workload.drafted = settings->workload.rollbacks = 0;
+    settings->given[FLAG_SPECULATION] = NULL;
+    return applies ? "drop --spec-type draft-mtp" : NULL;
+}
+
 static const char *free_placement(brt_request *request) {
     brt_settings *settings = &request->settings;
     bool applies = settings->layers != BRT_UNSET || settings->host_experts != BRT_UNSET ||
@@ -79,6 +97,9 @@ static const char *shrink_margin(brt_request *request) {
 static berth_status try_request(const brt_request *request, bool *fits, berth_error *error) {
     brt_outcome outcome;
     berth_status status = brt_make_plan(request, &outcome, NULL);
+    if (!status) {
+        brt_finish_plan(request, &outcome);
+    }
     *fits = !status && !brt_shortfall(&outcome.layout);
     brt_outcome_free(&outcome);
     return status == BERTH_OUT_OF_MEMORY ? brt_no_memory(error, "another plan") : BERTH_OK;
@@ -121,9 +142,15 @@ static berth_status try_contexts(const brt_request *request, char *remedy, size_
 
 berth_status brt_find_remedy(const brt_request *request, int64_t shortfall, char *remedy,
                              size_t room, berth_error *error) {
-    static change *const mild[] = {use_flash_attention, shrink_window_cache, use_8_bit_cache,
-                                   shrink_ubatch,       move_projector,      NULL};
-    static change *const harsh[] = {use_4_bit_cache, free_placement, shrink_margin, NULL};
+    static change *const mild[] = {save_nothing,
+                                   use_flash_attention,
+                                   shrink_window_cache,
+                                   use_8_bit_cache,
+                                   shrink_ubatch,
+                                   move_projector,
+                                   NULL};
+    static change *const harsh[] = {stop_predicting, use_4_bit_cache, free_placement, shrink_margin,
+                                    NULL};
     *remedy = '\0';
     berth_status status = try_changes(request, mild, remedy, room, error);
     if (!status && !*remedy) {

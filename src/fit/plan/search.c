@@ -1,10 +1,13 @@
 #include "fit/plan/search.h"
 
 #include "base/numbers.h"
+#include "fit/plan/saved.h"
+#include "fit/speed/speed.h"
 
 #include <string.h>
 
-enum { EVERY_GPU = -1, EVERY_DEVICE = -2, MOST_ATTEMPTS = 6 };
+enum { EVERY_GPU = -1, EVERY_DEVICE = -2, MOST_ATTEMPTS = 6, LOOK_AHEAD = 6 };
+enum { UBATCH_STEP = 64, MOST_UBATCH = 2048, NOTABLE_MIB = 128 };
 
 typedef struct {
     brt_layout *layout;
@@ -17,9 +20,9 @@ typedef struct {
     bool keeps_last_experts; /* they come before the other layers */
 
     int slots[BRT_MOST_GPUS];
-    int64_t reserve[BRT_MOST_GPUS + 1]; /* held back after an attempt that came out overfull */
-    int gpu;                            /* the one being filled */
-    int unplaced;                       /* the slots for it and for those before it */
+    int64_t reserve[BRT_MOST_GPUS]; /* held back after an attempt that came out overfull */
+    int gpu;                        /* the one being filled */
+    int unplaced;                   /* the slots for it and for those before it */
     int bound;
 } search;
 
@@ -38,10 +41,20 @@ static int largest(search *s, trial *passes, int least, int most) {
     return least;
 }
 
+/* A gap in the compute buffer can make one amount fail where the next few pass. */
+static int largest_past_gaps(search *s, trial *passes, int most) {
+    int amount = largest(s, passes, 0, most);
+    for (int next = amount + 2; next <= brt_min(amount + LOOK_AHEAD, most); next++) {
+        amount = passes(s, next) ? next : amount;
+    }
+    return amount;
+}
+
 static bool has_room(const search *s, int which) {
     int last = which == EVERY_DEVICE ? s->gpus : which == EVERY_GPU ? s->gpus - 1 : which;
     for (int device = which < 0 ? 0 : which; device <= last; device++) {
-        if (brt_spare(&s->layout->budgets, s->layout->usage, device) < s->reserve[device]) {
+        int64_t reserve = device < s->gpus ? s->reserve[device] : brt_checkpoint_reserve(s->layout);
+        if (brt_spare(&s->layout->budgets, s->layout->usage, device) < reserve) {
             return false;
         }
     }
@@ -197,7 +210,7 @@ static void spill(search *s) {
         layout->offloaded = largest(s, holds_offload, 0, s->wanted_slots);
     }
     for (s->gpu = s->gpus - 1; s->gpu >= 0 && s->moves_experts; s->gpu--) {
-        holds_matrices(s, largest(s, holds_matrices, 0, BRT_EXPERT_MATRICES * s->blocks));
+        holds_matrices(s, largest_past_gaps(s, holds_matrices, BRT_EXPERT_MATRICES * s->blocks));
     }
     brt_layout_count(s->layout);
 }
@@ -221,17 +234,13 @@ static void spill_until_settled(search *s, bool keeps_last_experts) {
     }
 }
 
-/* On the GPUs, or 0 if the layout does not fit. */
-static int64_t weights_held(const search *s) {
-    int64_t bytes = 0;
-    for (int gpu = 0; gpu < s->gpus && has_room(s, EVERY_GPU); gpu++) {
-        bytes += s->layout->usage[gpu].model;
-    }
-    return bytes;
+/* 0 if the layout does not fit. */
+static double speed(const search *s) {
+    return has_room(s, EVERY_GPU) ? brt_typical_speed(s->layout) : 0;
 }
 
 /* Caches can crowd out the experts. Layers then give way until one is whole, as in llama.cpp's own
- * fitter, if that brings more weights to the GPUs. */
+ * fitter, if that is faster. */
 static void trade_layers_for_experts(search *s) {
     const brt_placement *placement = &s->layout->placement;
     int kept = 0;
@@ -239,11 +248,63 @@ static void trade_layers_for_experts(search *s) {
         kept += placement->slot_devices[i] < s->gpus ? placement->experts_kept[i] : 0;
     }
     if (kept < BRT_EXPERT_MATRICES) {
-        int64_t before = weights_held(s);
+        double before = speed(s);
         spill_until_settled(s, true);
-        if (weights_held(s) <= before) {
+        if (speed(s) <= before) {
             spill_until_settled(s, false);
         }
+    }
+}
+
+static bool holds_longer_context(search *s, int steps) {
+    brt_layout_set_context(s->layout, (int64_t)steps * BRT_CELL_STEP);
+    return fits(s, EVERY_DEVICE);
+}
+
+/* Brings this many matrices of the host's dense layers to the first GPU, from the last layer back.
+ */
+static bool holds_lifted(search *s, int count) {
+    brt_placement *placement = &s->layout->placement;
+    for (int i = s->layout->job->model.layer_count - 1; i >= 0; i--) {
+        bool is_open = placement->slot_devices[i] == s->gpus &&
+                       s->layout->job->model.layers[i].weights[ROLE_FFN_UP];
+        placement->lifted[i] = (int8_t)(is_open ? brt_min(count, BRT_EXPERT_MATRICES) : 0);
+        count -= placement->lifted[i];
+    }
+    return fits(s, EVERY_DEVICE);
+}
+
+static bool holds_ubatch(search *s, int steps) {
+    s->layout->workload.ubatch = (int64_t)steps * UBATCH_STEP;
+    brt_layout_set_context(s->layout, s->layout->workload.context);
+    return fits(s, EVERY_DEVICE);
+}
+
+/* Weights move in large pieces, so room is left over. The context takes it back if it gave way.
+ * Otherwise single matrices do, whose rules must name a GPU as the build does. Then a larger ubatch
+ * does, which speeds up prompts, since the host's weights are brought over once for each. */
+static void use_leftovers(search *s, int64_t full_context) {
+    brt_layout *layout = s->layout;
+    const brt_settings *settings = &layout->settings;
+    memset(s->reserve, 0, sizeof s->reserve);
+    if (layout->workload.context < full_context) {
+        int steps = (int)(layout->workload.context / BRT_CELL_STEP);
+        int most = (int)(full_context / BRT_CELL_STEP);
+        holds_longer_context(s, largest(s, holds_longer_context, steps, (int)brt_max(steps, most)));
+    } else if (layout->budgets.names_are_sure && settings->layers == BRT_UNSET &&
+               !settings->rule_list_count && !settings->host_feed_forwards &&
+               layout->placement.slot_devices[s->blocks] != s->gpus) {
+        holds_lifted(s, largest(s, holds_lifted, 0, BRT_EXPERT_MATRICES * s->blocks));
+    }
+    brt_layout_count(layout);
+    int steps = (int)(layout->workload.ubatch / UBATCH_STEP);
+    int most = (int)(brt_min(layout->workload.batch, MOST_UBATCH) / UBATCH_STEP);
+    if (!settings->given[FLAG_UBATCH] && steps < most && !layout->workload.keeps_weights_in_place &&
+        !layout->workload.embeds &&
+        brt_spare(&layout->budgets, layout->usage, brt_tightest_device(layout)) >=
+            NOTABLE_MIB * BRT_MIB) {
+        holds_ubatch(s, largest(s, holds_ubatch, steps, most));
+        brt_layout_count(layout);
     }
 }
 
@@ -255,7 +316,7 @@ static int last_expert_block(const brt_model *model) {
     return block;
 }
 
-int brt_search(brt_layout *layout, int64_t min_context) {
+int brt_search(brt_layout *layout) {
     const brt_settings *settings = &layout->settings;
     const brt_model *model = &layout->job->model;
     search s = {
@@ -263,7 +324,7 @@ int brt_search(brt_layout *layout, int64_t min_context) {
         .gpus = layout->budgets.gpu_count,
         .blocks = model->blocks,
         .wanted_slots = layout->offloaded,
-        .splits = settings->share_count == 0,
+        .splits = settings->share_count == 0 || layout->budgets.gpu_count == 1,
         .moves_experts = model->has_experts && settings->host_experts == BRT_UNSET,
         .last_expert_block = last_expert_block(model),
         .bound = BRT_NO_DEVICE,
@@ -272,7 +333,7 @@ int brt_search(brt_layout *layout, int64_t min_context) {
         return BRT_NO_DEVICE;
     }
     int64_t full = layout->workload.context;
-    int least = (int)brt_divide_up(brt_min(min_context, full), BRT_CELL_STEP);
+    int least = (int)brt_divide_up(brt_min(settings->fit_context, full), BRT_CELL_STEP);
     int most = (int)((full - 1) / BRT_CELL_STEP);
     if (!settings->given[FLAG_CONTEXT] && least <= most && holds_context(&s, least)) {
         holds_context(&s, largest(&s, holds_context, least, most));
@@ -282,6 +343,9 @@ int brt_search(brt_layout *layout, int64_t min_context) {
         spill_until_settled(&s, false);
         if (s.moves_experts && settings->layers == BRT_UNSET) {
             trade_layers_for_experts(&s);
+        }
+        if (!brt_shortfall(layout)) {
+            use_leftovers(&s, full);
         }
     } else {
         brt_layout_count(layout);

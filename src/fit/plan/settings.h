@@ -3,35 +3,26 @@
 #define BERTH_FIT_PLAN_SETTINGS_H
 
 #include "fit/network/load.h"
+#include "fit/plan/flags.h"
 
-typedef enum {
-    FLAG_CONTEXT,
-    FLAG_LAYERS,
-    FLAG_SPLIT,
-    FLAG_DEVICES,
-    FLAG_RULES,
-    FLAG_HOST_EXPERTS,
-    FLAG_ALL_HOST_EXPERTS,
-    FLAG_SEQUENCES,
-    FLAG_DRAFT_LAYERS,
-    FLAG_DRAFT_DEVICE,
-    FLAG_HOST_PROJECTOR,
-    FLAG_KEY_TYPE, /* the planner never searches over this one or those after it */
-    FLAG_VALUE_TYPE,
-    FLAG_FLASH_ATTENTION,
-    FLAG_BATCH,
-    FLAG_UBATCH,
-    FLAG_UNIFIED_CACHE,
-    FLAG_HOST_CACHE,
-    FLAG_FULL_WINDOW,
-    FLAG_COUNT
-} brt_flag;
+enum { BRT_UNSET = -1, BRT_MOST_RULE_LISTS = 64, BRT_MOST_ADAPTER_LISTS = 16 };
 
-enum { BRT_UNSET = -1, BRT_MOST_RULE_LISTS = 64 };
+/* llama-server's defaults. */
+enum {
+    BRT_PROMPT_CACHE_MIB = 8192,
+    BRT_CHECKPOINTS = 32,
+    BRT_MARGIN_MIB = 1024,
+    BRT_MIN_CONTEXT = 4096
+};
 
-/* The text belongs to the arguments. */
+typedef enum { SPLIT_LAYERS, SPLIT_NONE, SPLIT_TENSORS } brt_split_mode;
+
+/* The text belongs to the arguments and the environment. */
 typedef struct {
+    const char *const *words;
     const char *given[FLAG_COUNT]; /* each flag's last value, "" if it takes none, or NULL */
+    bool is_settled[FLAG_COUNT];   /* `words` give it, and leave nothing to choose */
+    const char *unmodelled;        /* a word whose cost only llama.cpp can tell, or NULL */
     brt_workload workload;         /* a context of 0 is the trained one */
     int layers;                    /* on the GPUs, or unset */
     int draft_layers;
@@ -41,19 +32,36 @@ typedef struct {
     int share_count;
     const char *rule_lists[BRT_MOST_RULE_LISTS];
     int rule_list_count;
+    brt_split_mode split_mode;
+    int64_t main_gpu;
+    int64_t host_feed_forwards;
+    int64_t expert_cache_mib;
+    int64_t slot_context;
+
+    unsigned speculation; /* a bit for each of brt_speculation_name's kinds */
+    bool predicts;        /* one of them is MTP */
+    int64_t drafted;
+    const brt_tensor_type *draft_key_type;
+    const brt_tensor_type *draft_value_type;
+    brt_argument adapter_lists[BRT_MOST_ADAPTER_LISTS];
+    int adapter_list_count;
+
+    int64_t prompt_cache_mib; /* negative for no limit */
+    int64_t checkpoints;      /* for each sequence */
+    int64_t fit_margin_mib;
+    int64_t fit_context;
+    bool server_fits;
 } brt_settings;
 
-/* `arguments` ends with NULL, or is NULL. */
-berth_status brt_parse_settings(const char *const *arguments, brt_settings *settings,
-                                berth_error *error);
+/* Both lists end with NULL, or are NULL. The arguments override the environment's LLAMA_ARG_*. */
+berth_status brt_parse_settings(const char *const *arguments, const char *const *environment,
+                                brt_settings *settings, berth_error *error);
 
 /* Refuses cache types that llama.cpp would refuse for this model. */
 berth_status brt_check_workload(const brt_workload *workload, const brt_model *model,
                                 berth_error *error);
 
-/* FLAG_COUNT if `word` is none of them. */
-brt_flag brt_find_flag(const char *word);
-const char *brt_flag_name(brt_flag flag);
-bool brt_flag_takes_value(brt_flag flag);
+/* NULL past the last kind. */
+const char *brt_speculation_name(unsigned kind);
 
 #endif
