@@ -12,8 +12,10 @@ void brt_begin_phase(brt_phase *phase, const char *name, brt_progress progress) 
     current = phase;
 }
 
-void brt_end_phase(const brt_phase *phase) {
+berth_status brt_end_phase(const brt_phase *phase, berth_status status, berth_error *error) {
+    status = phase->is_cancelled ? brt_stopped(error, phase->name) : status;
     current = phase->outer;
+    return status;
 }
 
 brt_phase *brt_swap_phase(brt_phase *phase) {

@@ -25,7 +25,9 @@ typedef struct brt_phase {
 } brt_phase;
 
 void brt_begin_phase(brt_phase *phase, const char *name, brt_progress progress);
-void brt_end_phase(const brt_phase *phase);
+
+/* Passes on the work's status, but fails work that ended without seeing that it was cancelled. */
+berth_status brt_end_phase(const brt_phase *phase, berth_status status, berth_error *error);
 
 /* Sets this thread's phase, and returns the one that it had. Either may be NULL. */
 brt_phase *brt_swap_phase(brt_phase *phase);

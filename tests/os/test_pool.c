@@ -178,7 +178,7 @@ static void a_caller_that_only_waits_can_cancel(void **state) {
     brt_begin_phase(&phase, "test", (brt_progress){cancel, &caller});
     brt_parallel_for(3, 3, 1, outlast_the_caller, &m);
     assert_true(brt_is_cancelled());
-    brt_end_phase(&phase);
+    brt_end_phase(&phase, BERTH_OK, NULL);
     assert_false(brt_is_cancelled());
 }
 

@@ -82,7 +82,7 @@ static berth_status transform_to(berth_solver *solver, brt_transform_stage stage
     brt_begin_phase(&phase, "pivoting", request.progress);
     brt_advance_phase(0);
     berth_status status = brt_choose_transform(&request, stage, &transform, error);
-    brt_end_phase(&phase);
+    status = brt_end_phase(&phase, status, error);
     if (!status && transform.stage == BRT_IDENTITY) {
         brt_log(BERTH_LOG_DETAIL, "pivoting: a search would take too long");
         solver->is_exhausted = true;

@@ -175,7 +175,7 @@ static berth_status plan_with_tree(berth_solver *solver, berth_error *error) {
         status = brt_eliminate(f->spec.pattern, kept->order, f->spec.threads, &tree, error);
     }
     status = status ? status : f->ops->plan(&f->spec, &tree, &f->self, &f->needs, error);
-    brt_end_phase(&phase);
+    status = brt_end_phase(&phase, status, error);
     tree.order = tree.order == kept->order ? NULL : tree.order;
     kept->parent = kept->counts = NULL;
     brt_symbolic_free(&tree);

@@ -228,7 +228,7 @@ berth_status brt_order(const brt_pattern *pattern, const brt_order_request *requ
                      ? order_as_told(&o, elimination)
                      : choose(&o, elimination, used);
     }
-    brt_end_phase(&phase);
+    status = brt_end_phase(&phase, status, error);
     if (status) {
         brt_symbolic_free(elimination);
     }
