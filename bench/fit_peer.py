@@ -120,19 +120,23 @@ class Server:
 class Berth:
     program: Path
 
-    def command(self, model: Path, gpus: Sequence[int], host: int = AMPLE_MIB) -> list[str]:
-        budgets = ["--gpu-free", ",".join(map(str, gpus)) or "none", "--host-free", str(host)]
-        return [str(self.program), "fit", str(model), *budgets]
+    def command(self, model: Path, gpus: Sequence[int]) -> list[str]:
+        return [
+            str(self.program),
+            "fit",
+            str(model),
+            "--gpu-free",
+            ",".join(map(str, gpus)) or "none",
+        ]
 
     def plan(
         self,
         model: Path,
         gpus: Sequence[int],
         words: Sequence[str],
-        host: int = AMPLE_MIB,
         server: Server | None = None,
     ) -> dict[str, Any]:
-        command = [*self.command(model, gpus, host), "--json", *words]
+        command = [*self.command(model, gpus), "--host-free", str(AMPLE_MIB), "--json", *words]
         command += ["--server", str(server.program), "--check-timeout", "600"] if server else []
         environment = server.environment(gpus) if server else None
         done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)

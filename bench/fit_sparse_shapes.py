@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import fit_shapes
 from fit_more_shapes import routed, unquantised
 from fit_shapes import PLAIN, latent_attention, predictor, qwen35, routed_layer, routing, start
 from make_gguf import Mix, Model
@@ -170,6 +171,16 @@ def glm5_next() -> Model:
     return m
 
 
+def latent_experts(m: Model, width: int, name: str) -> Model:
+    for tensor in [tensor for tensor in m.tensors if tensor.role.endswith("_exps")]:
+        m.tensors.remove(tensor)
+        m.add(tensor.layer, tensor.role, *(width if n == m.width else n for n in tensor.shape))
+        if tensor.role == "ffn_down_exps":
+            m.add(tensor.layer, f"{name}_down", m.width, width)
+            m.add(tensor.layer, f"{name}_up", width, m.width)
+    return m
+
+
 def kimi_k3() -> Model:
     m = kimi("kimi-k3", 48, 4096, 48)
     m.keys |= {"attn_res.block_size": 12, "activation.situ_beta": 4.0}
@@ -177,17 +188,24 @@ def kimi_k3() -> Model:
     m.add(None, "output_res_score", m.width)
     for i in range(m.layers):
         m.norms(i, "attn_res_score", "ffn_res_score")
-    return m
+    m.keys["expert_latent_length"] = 2048
+    return latent_experts(m, 2048, "ffn_routed")
+
+
+def nemotron_super() -> Model:
+    m = fit_shapes.SHAPES["nemotron_h_moe"]()
+    m.keys["moe_latent_size"] = 1024
+    return latent_experts(m, 1024, "ffn_latent")
 
 
 SHAPES: dict[str, Callable[[], Model]] = {
     "deepseek32": lambda: predictor(latent("deepseek32", 62, 7168, 128, 256, indexed=True)),
     "deepseek4": deepseek4,
     "glm-dsa": glm5,
-    "glm5-next": glm5_next,
     "kimi-k3": kimi_k3,
     "kimi-linear": lambda: kimi("kimi-linear", 28, 2304, 32),
     "minimax-m3": minimax_m3,
     "mistral4": lambda: latent("mistral4", 36, 4096, 32, 128, indexed=False),
+    "nemotron-super": nemotron_super,
     "qwen4exp": qwen4,
 }

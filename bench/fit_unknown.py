@@ -1,9 +1,10 @@
-"""Shapes of architectures that Berth does not know, and so sizes by the general rule."""
+"""Shapes of architectures for which Berth cannot vouch without a check."""
 
 from collections.abc import Callable
 
 from fit_more_shapes import dense, routed, windows, with_norm_biases
 from fit_shapes import LAYER_NORM, start, transformer
+from fit_sparse_shapes import glm5_next
 from make_gguf import Model
 
 
@@ -49,6 +50,7 @@ def smallthinker() -> Model:
 
 SHAPES: dict[str, Callable[[], Model]] = {
     "deepseek": deepseek,
+    "glm5-next": glm5_next,
     "mellum": mellum,
     "orion": lambda: with_norm_biases(dense("orion", LAYER_NORM)),
     "rwkv7": rwkv7,

@@ -26,8 +26,8 @@ static const char *server_to_ask(const fit_request *c) {
         return c->options.gpu_free_bytes ? NULL : "llama-server";
     }
     const char *program = c->command[c->program_words - 1];
-    const char *next = c->command[c->program_words];
-    return !next || *next == '-' || strstr(program, "llama") ? program : NULL;
+    const char *name = strrchr(program, '/') ? strrchr(program, '/') : program;
+    return strstr(name, "llama") || strstr(name, "server") ? program : NULL;
 }
 
 static int check_words(const fit_request *c, const brt_settings *settings) {

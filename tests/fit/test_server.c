@@ -220,9 +220,9 @@ static void run_starts_the_command_or_nothing(void **state) {
 static void another_program_is_not_run_unasked(void **state) {
     (void)state;
     const char *made = scratch_path("made");
-    take_plan(run_shell(FIT "--gpu-free 24G --json -- touch %s -m %s", made, model));
+    take_plan(run_shell(FIT "--gpu-free 24G --json -- sh -ec 'touch %s' -m %s", made, model));
     assert_int_equal(run_shell("test -e %s", made).status, 1);
-    assert_string_equal(json_string_value(json_array_get(plan_field("command"), 0)), "touch");
+    assert_string_equal(json_string_value(json_array_get(plan_field("command"), 0)), "sh");
 }
 
 #define SERVER_TEST(test) cmocka_unit_test_setup(test, reset)

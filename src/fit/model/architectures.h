@@ -3,7 +3,7 @@
 #define BERTH_FIT_MODEL_ARCHITECTURES_H
 
 enum {
-    BRT_APPROXIMATE = 1 << 0,     /* its graph has not been compared with llama.cpp's */
+    BRT_APPROXIMATE = 1 << 0,     /* its graph is not known to match llama.cpp's */
     BRT_SCALES_INPUT = 1 << 1,    /* the embeddings are scaled, though no key says so */
     BRT_RAW_ROUTING = 1 << 2,     /* the chosen experts' weights are not made to sum to 1 */
     BRT_WEIGHS_INPUT = 1 << 3,    /* those weights apply to the experts' input, not their output */
@@ -21,6 +21,7 @@ enum {
     BRT_KEEPS_HEAD = 1 << 15,       /* an encoder whose head is loaded all the same */
     BRT_KEEPS_PREDICTORS = 1 << 16, /* their feed-forward networks are loaded even without MTP */
     BRT_PICKS_BLOCKS = 1 << 17,     /* its indexer picks blocks of cells for each of its heads */
+    BRT_GATES_IN_STEPS = 1 << 18, /* no one operation applies a feed-forward network's gate */
 };
 
 typedef struct {

@@ -25,6 +25,8 @@ static const struct {
     {"indexer.q_proj", ROLE_INDEXER_Q},
     {"indexer.k_proj", ROLE_INDEXER_K},
     {"ffn_gate_up_exps", ROLE_EXPERTS_UP},
+    {"ffn_routed_down", ROLE_EXPERTS_INPUT},
+    {"ffn_routed_up", ROLE_EXPERTS_OUTPUT},
     {"shortconv.in_proj", ROLE_SSM_IN},
     {"shortconv.conv", ROLE_SSM_CONV},
     {"shortconv.out_proj", ROLE_SSM_OUT},

@@ -101,7 +101,7 @@ static heads latent_heads(brt_builder *b, brt_value x) {
 
     if (b->model->caches_latent) {
         plain_queries = FRESH(b, layer->heads * rank, brt_weights(b, ROLE_ATTN_K_B), plain_queries);
-        made.keys = FRESH(b, layer->key_length, latent, rotary_keys);
+        made.keys = rope ? FRESH(b, layer->key_length, latent, rotary_keys) : latent;
         made.values = latent;
     } else {
         brt_value expanded = brt_project(b, ROLE_ATTN_KV_B, latent);
@@ -109,7 +109,7 @@ static heads latent_heads(brt_builder *b, brt_value x) {
         made.keys = FRESH(b, query_width, reshaped(b, expanded),
                           FRESH(b, layer->heads * rope, rotary_keys));
     }
-    made.queries = FRESH(b, query_width, plain_queries, rotary_queries);
+    made.queries = rope ? FRESH(b, query_width, plain_queries, rotary_queries) : plain_queries;
     return made;
 }
 

@@ -9,7 +9,11 @@ static brt_value multiply(brt_builder *b, brt_role role, brt_value x, brt_value 
 
 static brt_value network(brt_builder *b, brt_role first, brt_value x, brt_value chosen) {
     brt_value hidden = multiply(b, first + BRT_UP, x, chosen);
-    if (has(b, first + BRT_GATE)) {
+    if (has(b, first + BRT_GATE) && b->model->traits & BRT_GATES_IN_STEPS) {
+        brt_value gate = multiply(b, first + BRT_GATE, x, chosen);
+        gate = ELEMENTWISE(b, ELEMENTWISE(b, gate, 0), ELEMENTWISE(b, gate, 0));
+        hidden = ELEMENTWISE(b, gate, hidden);
+    } else if (has(b, first + BRT_GATE)) {
         hidden = FRESH(b, width_of(b, hidden), multiply(b, first + BRT_GATE, x, chosen), hidden);
     } else if (brt_dimension(b, first + BRT_UP, 1) == 2 * brt_dimension(b, first + BRT_DOWN, 0)) {
         hidden = FRESH(b, width_of(b, hidden) / 2, hidden);
@@ -45,6 +49,7 @@ static brt_value routed_experts(brt_builder *b, brt_value x) {
     }
     run(b, shares);
 
+    x = brt_project(b, ROLE_EXPERTS_INPUT, x); /* some experts work on a shorter vector */
     brt_value outputs;
     if (model->traits & BRT_WEIGHS_INPUT) {
         x = ELEMENTWISE(b, FRESH(b, model->width * model->experts_used, x), shares);
@@ -52,9 +57,9 @@ static brt_value routed_experts(brt_builder *b, brt_value x) {
     } else {
         outputs = ELEMENTWISE(b, network(b, ROLE_EXPERTS_UP, reshaped(b, x), chosen), shares);
     }
-    brt_value sum = FRESH(b, model->width, outputs);
+    brt_value sum = FRESH(b, brt_dimension(b, ROLE_EXPERTS_DOWN, 1), outputs);
     run(b, model->experts_used > 1 ? sum : outputs);
-    return sum;
+    return brt_project(b, ROLE_EXPERTS_OUTPUT, sum);
 }
 
 brt_value brt_feed_forward(brt_builder *b, brt_value x) {

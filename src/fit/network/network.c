@@ -162,14 +162,30 @@ static brt_value connect_streams(brt_builder *b, brt_value streams, brt_role rol
     return FRESH(b, width, branch, streams, shares);
 }
 
-static brt_value draw_on_bank(brt_builder *b, const stream *s, brt_value x) {
+/* A blend of `x` and the bank, each scored with weights that lie beside `norm`. */
+static brt_value draw_on_bank(brt_builder *b, const stream *s, brt_role norm, brt_value x) {
     if (!s->bank) {
         return x;
     }
-    brt_value scores = FRESH(b, 1, BRT_NODE(b->graph, NODE_FRESH, bytes_of(b, s->bank), s->bank),
-                             FRESH(b, b->model->width, x));
-    return ELEMENTWISE(b, FRESH(b, b->model->width, s->bank, scores),
-                       FRESH(b, b->model->width, x, scores));
+    brt_value shares = FRESH(b, 1, FRESH(b, 1, brt_normalise(b, norm, s->bank)),
+                             FRESH(b, 1, brt_normalise(b, norm, x)));
+    return ELEMENTWISE(b, FRESH(b, b->model->width, s->bank, shares), ELEMENTWISE(b, x, shares));
+}
+
+/* Every so many layers, the residual goes into the bank and starts afresh. */
+static brt_value banked_layer(brt_builder *b, stream *s) {
+    brt_value x = draw_on_bank(b, s, ROLE_FFN_NORM, s->hidden);
+    x = brt_normalise(b, ROLE_ATTN_NORM, x);
+    run(b, x);
+    x = mix_tokens(b, s->hidden, x);
+    if (b->layer_index % b->model->bank_period == 0) {
+        brt_value entry = reshaped(b, s->hidden);
+        s->bank = s->bank ? FRESH(b, width_of(b, s->bank) + b->model->width, s->bank, entry) : entry;
+    } else {
+        x = ELEMENTWISE(b, s->hidden, x);
+    }
+    brt_value blend = brt_normalise(b, ROLE_FFN_NORM, draw_on_bank(b, s, ROLE_FFN_NORM, x));
+    return ELEMENTWISE(b, x, brt_feed_forward(b, blend));
 }
 
 static brt_value plain_layer(brt_builder *b, const stream *s) {
@@ -178,7 +194,7 @@ static brt_value plain_layer(brt_builder *b, const stream *s) {
     brt_role second_norm = is_sandwich ? ROLE_FFN_NORM : ROLE_ATTN_POST_NORM;
     bool feeds_forward = has(b, ROLE_FFN_UP) || has(b, ROLE_EXPERTS_UP);
 
-    brt_value normalised = brt_normalise(b, ROLE_ATTN_NORM, draw_on_bank(b, s, s->hidden));
+    brt_value normalised = brt_normalise(b, ROLE_ATTN_NORM, s->hidden);
     brt_value mixed = mix_tokens(b, s->hidden, normalised);
     brt_value x = select_tokens(b, s, s->hidden);
     if (mixed) {
@@ -196,7 +212,7 @@ static brt_value plain_layer(brt_builder *b, const stream *s) {
     }
     if (feeds_forward) {
         brt_value branch =
-            brt_feed_forward(b, brt_normalise(b, second_norm, draw_on_bank(b, s, x)));
+            brt_feed_forward(b, brt_normalise(b, second_norm, x));
         x = add_residual(b, brt_normalise(b, ROLE_FFN_POST_NORM, branch), x, BRT_ADDS_TO_TRUNK);
     }
     if (s->stacked && (b->layer_index + 1) * b->model->width < b->model->input_width) {
@@ -242,10 +258,7 @@ static brt_value build_layer(brt_builder *b, stream *s) {
         run(b, x);
         return select_tokens(b, s, connect_streams(b, x, ROLE_FFN_STREAMS));
     }
-    if (model->bank_period && b->layer_index % model->bank_period == 0) {
-        s->bank = FRESH(b, width_of(b, s->bank) + model->width, s->bank, s->hidden);
-    }
-    return plain_layer(b, s);
+    return model->bank_period ? banked_layer(b, s) : plain_layer(b, s);
 }
 
 void brt_build_network(brt_dag *graph, const brt_model *model, const brt_workload *workload,
@@ -276,6 +289,9 @@ void brt_build_network(brt_dag *graph, const brt_model *model, const brt_workloa
     }
     brt_value own_head = brt_weights(b, ROLE_PREDICTOR_OUTPUT);
     b->layer = model->outer;
+    if (s.bank) {
+        s.hidden = select_tokens(b, &s, draw_on_bank(b, &s, ROLE_OUTPUT_NORM, s.hidden));
+    }
     brt_value embeddings = keep(b, brt_normalise(b, ROLE_OUTPUT_NORM, s.hidden));
     if (workload->predicts) {
         s.wanted = wanted;

@@ -22,13 +22,18 @@ static brt_value gather_states(brt_builder *b, brt_value states) {
     return reshaped(b, gathered);
 }
 
-/* Convolves `x` after each sequence's last few tokens, and saves the new last few. */
-static brt_value convolve(brt_builder *b, brt_value x, int64_t channels) {
-    brt_value states = open_states(b, b->model->conv_floats);
-    brt_value past = gather_states(b, states);
+/* Puts `x` after each sequence's last few tokens, and saves the new last few. */
+static brt_value join_past(brt_builder *b, brt_value states, brt_value past, brt_value x,
+                           int64_t channels) {
     int64_t bytes = bytes_of(b, past) + token_bytes(b, channels);
     brt_value joined = BRT_NODE(b->graph, NODE_FRESH, bytes, past, x);
     brt_store(b, states, joined, 0);
+    return joined;
+}
+
+static brt_value convolve(brt_builder *b, brt_value x, int64_t channels) {
+    brt_value states = open_states(b, b->model->conv_floats);
+    brt_value joined = join_past(b, states, gather_states(b, states), x, channels);
     return brt_add_bias(b, ROLE_SSM_CONV,
                         FRESH(b, channels, joined, brt_weights(b, ROLE_SSM_CONV)));
 }
@@ -114,18 +119,26 @@ static brt_value gated_delta_net(brt_builder *b, brt_value x) {
 /* Kimi's delta attention convolves queries, keys and values apart, and decays each channel. */
 static brt_value delta_attention(brt_builder *b, brt_value x) {
     int64_t inner = brt_dimension(b, ROLE_ATTN_OUTPUT, 0);
+    int64_t rank = brt_dimension(b, ROLE_SSM_NORM, 0);
+    brt_value recent = open_states(b, b->model->conv_floats);
+    brt_value all = gather_states(b, recent);
     brt_value parts[3];
     for (int i = 0; i < 3; i++) {
-        parts[i] = convolve(b, reshaped(b, brt_project(b, ROLE_ATTN_Q + i, x)), inner);
-        parts[i] = FRESH(b, inner, parts[i]);
+        brt_value third = BRT_NODE(b->graph, NODE_VIEW, bytes_of(b, all) / 3, all);
+        brt_value joined =
+            join_past(b, recent, third, reshaped(b, brt_project(b, ROLE_ATTN_Q + i, x)), inner);
+        parts[i] = FRESH(b, inner, FRESH(b, inner, joined));
+        parts[i] = ROLE_ATTN_Q + i == ROLE_ATTN_V ? parts[i] : FRESH(b, inner, parts[i]);
     }
     brt_value states = open_states(b, b->model->state_floats);
     brt_value past = gather_states(b, states);
-    brt_value decay = brt_scale(b, ROLE_SSM_A, FRESH(b, inner, FRESH(b, inner, x)));
+    brt_value decay = FRESH(b, inner, FRESH(b, inner, FRESH(b, rank, x)));
+    brt_value strength = ELEMENTWISE(b, reshaped(b, brt_project(b, ROLE_SSM_BETA, x)), 0);
     brt_value scan = BRT_NODE(b->graph, NODE_FRESH, scan_bytes(b, inner, states), parts[0],
-                              parts[1], parts[2], decay, brt_project(b, ROLE_SSM_BETA, x), past);
-    brt_value y = brt_normalise(b, ROLE_SSM_NORM, scan_result(b, states, scan));
-    return FRESH(b, inner, ELEMENTWISE(b, y, FRESH(b, inner, FRESH(b, inner, x))));
+                              parts[1], parts[2], decay, strength, past);
+    brt_value y = reshaped(b, FRESH(b, inner, scan_result(b, states, scan)));
+    y = brt_normalise(b, ROLE_SSM_NORM, y);
+    return FRESH(b, inner, ELEMENTWISE(b, y, FRESH(b, inner, FRESH(b, inner, FRESH(b, rank, x)))));
 }
 
 static brt_value short_convolution(brt_builder *b, brt_value x) {
