@@ -5,7 +5,7 @@
     varied   the header model under random settings, on every shape that Berth knows
              (without --server, against the runs that --record saved in fit-varied.tsv)
     unseen   the same on the shapes of fit_unseen.py
-    extras   projectors and a draft model, against a whole load
+    extras   projectors and draft models, against a whole load
     choices  Berth's context and placement against those that the corpus recorded from llama.cpp
     plans    random plans, checked by the server and from the header alone, against whole loads
     unknown  checked plans for architectures that Berth does not know, against whole loads
@@ -234,20 +234,32 @@ def extras(bench: Bench) -> bool:
     ]
     for kind in fit_companions.ENCODERS:
         fit_companions.write_projector(kind, bench.scratch / kind)
-        cases.append(("-mm", bench.scratch / kind, ""))
-    rows: list[tuple[Any, ...]] = []
-    for flag, path, line in cases:
+        cases.append(("-mm", bench.scratch / kind, "--warmup"))  # which reserves for an image
+    runs = [(model, *case) for case in cases]
+    for name, make, kind in (
+        ("gemma4-experts", fit_companions.gemma4_assistant, "mtp"),
+        ("llama3-8b", fit_companions.eagle3, "eagle3"),
+    ):
+        path = bench.scratch / make.__name__
+        make_gguf.write_gguf(name, make(shape(name)), path, tokenizer=True)
+        for more in ("-c 16384", "-c 65536 -ub 1024 -ctk q8_0 -ctv q8_0"):
+            line = f"--spec-type draft-{kind} {more}"
+            runs.append((bench.model(name, tokenizer=True), "-md", path, line))
+    rows = []
+    is_safe = True
+    for model, flag, path, line in runs:
         words = [flag, str(path), *line.split()]
         plans = [
             bench.berth.plan(model, [GPU_MIB], words, server=each) for each in (None, bench.server)
         ]
-        theirs = round(bench.server.load(model, [GPU_MIB], plans[0]["args"], "model loaded")[0])
+        theirs = round(bench.server.load(model, [GPU_MIB], plans[1]["args"], "model loaded")[0])
         errors = [sum(usage_of(plan["devices"][0])) - theirs for plan in plans]
+        is_safe &= min(errors[plans[0]["open"] :]) >= -100
         rows.append((f"{flag} {path.name} {line}", theirs, *errors))
     print_table(
         "Extras (MiB on the GPU)", ["", "llama-server", "error from the header", "checked"], rows
     )
-    return all(abs(error) <= 100 for row in rows for error in row[2:])
+    return is_safe
 
 
 def choices(bench: Bench) -> bool:

@@ -120,3 +120,44 @@ def write_text_model(layers: int, width: int, path: Path) -> None:
         model.attention(i, heads=width // 128, kv_heads=4, head_size=128)
         model.feed_forward(i, 3 * width)
     make_gguf.write_gguf("text", model, path, tokenizer=True)
+
+
+def gemma4_assistant(target: Model) -> Model:
+    """It has no caches of its own, and every layer of it predicts."""
+    model = Model("gemma4-assistant", Mix.Q8_0, 4, 1024, target.vocab, target.context, tied=True)
+    model.keys |= {key: value for key, value in target.keys.items() if "attention." in key}
+    model.keys |= {
+        "attention.head_count_kv": [8, 8, 8, 2],
+        "attention.shared_kv_layers": 4,
+        "attention.sliding_window_pattern": [True, True, True, False],
+        "embedding_length_out": target.width,
+        "feed_forward_length": 8192,
+        "nextn_predict_layers": 4,
+    }
+    model.add(None, "nextn.pre_projection", 2 * target.width, model.width)
+    model.add(None, "nextn.post_projection", model.width, target.width)
+    model.add(None, "rope_freqs", 256)
+    for i, size in enumerate((256, 256, 256, 512)):
+        model.norms(i, "attn_norm", "post_attention_norm", "ffn_norm", "post_ffw_norm")
+        model.add(i, "attn_q", model.width, target.keys["attention.head_count"] * size)
+        model.add(i, "attn_output", target.keys["attention.head_count"] * size, model.width)
+        model.add(i, "attn_q_norm", size)
+        model.add(i, "layer_output_scale", 1)
+        model.feed_forward(i, 8192)
+    return model
+
+
+def eagle3(target: Model) -> Model:
+    """It uses the target's embeddings and head."""
+    model = Model("eagle3", Mix.Q8_0, 1, target.width, target.vocab, target.context, tied=True)
+    del model.tensors[0]
+    model.keys |= {"target_layers": [1, 2, 3], "target_hidden_size": target.width}
+    model.keys |= {"attention.head_count": target.width // 128, "attention.head_count_kv": 8}
+    model.keys["feed_forward_length"] = 3 * target.width
+    model.add(None, "fc", 3 * target.width, target.width)
+    model.norms(0, "attn_norm", "attn_norm_2", "ffn_norm")
+    for role, width in (("q", target.width), ("k", 1024), ("v", 1024)):
+        model.add(0, f"attn_{role}", 2 * target.width, width)
+    model.add(0, "attn_output", target.width, target.width)
+    model.feed_forward(0, 3 * target.width)
+    return model

@@ -239,6 +239,31 @@ static void a_doubtful_plan_leaves_the_fitter_room(void **state) {
     assert_string_equal(arguments(), "-np 1 --override-kv a=int:1");
 }
 
+static void a_draft_may_borrow_from_its_target(void **state) {
+    (void)state;
+    shape draft = tiny;
+    draft.architecture = "gemma4-assistant";
+    put_model(draft);
+    put_integer("gemma4-assistant.nextn_predict_layers", draft.layers);
+    const char *assistant = save_header("assistant.gguf");
+    fit(dense, "--gpu-free 24G -c 8192");
+    int64_t weights = bytes_of(0, "model");
+    fit(dense, "--gpu-free 24G -c 8192 --spec-type draft-mtp -md %s", assistant);
+    assert_true(bytes_of(0, "model") > weights);
+    assert_int_equal(mib(0, "context"), 1024);
+    fit(dense, "--gpu-free 24G,8G -c 8192 --spec-type draft-mtp -md %s", assistant);
+    assert_contains(arguments(), "-devd CUDA1");
+    expect_refusal(assistant, "", "is a draft");
+
+    draft.architecture = "eagle3";
+    start_header();
+    put_model_keys(draft);
+    put_blocks(draft, 0, draft.layers);
+    fit(dense, "--gpu-free 24G -c 8192 --spec-type draft-eagle3 -md %s", save_header("eagle.gguf"));
+    assert_true(json_is_true(plan_field("open")));
+    assert_true(argument("-fitt") > MARGIN + 8); /* the server's fitter does not see its cache */
+}
+
 static void companions_take_room(void **state) {
     (void)state;
     fit(dense, "--gpu-free 12G");
@@ -371,6 +396,7 @@ int main(void) {
         cmocka_unit_test(a_slow_gpu_is_used_only_when_needed),
         cmocka_unit_test(one_gpu_by_its_number),
         cmocka_unit_test(a_doubtful_plan_leaves_the_fitter_room),
+        cmocka_unit_test(a_draft_may_borrow_from_its_target),
         cmocka_unit_test(companions_take_room),
         cmocka_unit_test(a_miss_names_a_change_that_fits),
         cmocka_unit_test(plans_hold_when_projected),

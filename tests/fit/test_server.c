@@ -104,6 +104,16 @@ static void companions_are_checked_too(void **state) {
     assert_in_range(mib(0, "compute"), 2 * 700, 2 * 700 + 1);
 }
 
+static void a_server_that_skips_the_predictor_opens_the_model_twice(void **state) {
+    (void)state;
+    put_model(llama3_8b);
+    put_integer("llama.nextn_predict_layers", 1);
+    TENSOR("blk.31.nextn.eh_proj.weight", TENSOR_F16, 8192, 4096);
+    fit(save_header("mtp.gguf"), CHECKED "--gpu-free 24G -c 1024 --spec-type draft-mtp");
+    int used = 2 * servers_figure(33, 1024, 700) - 100 * 33;
+    assert_in_range(used_mib(0), used, used + 3);
+}
+
 static void a_server_that_fails_leaves_the_headers_plan(void **state) {
     (void)state;
     static const char *const cases[][2] = {
@@ -234,6 +244,7 @@ int main(void) {
         SERVER_TEST(the_server_may_find_room_that_berth_did_not),
         SERVER_TEST(an_unknown_architecture_gets_a_whole_plan),
         SERVER_TEST(companions_are_checked_too),
+        SERVER_TEST(a_server_that_skips_the_predictor_opens_the_model_twice),
         SERVER_TEST(a_server_that_fails_leaves_the_headers_plan),
         SERVER_TEST(given_gpus_take_the_servers_names),
         SERVER_TEST(the_path_is_searched_for_this_machine_alone),

@@ -19,14 +19,50 @@ static int64_t unrounded(int64_t figure, int64_t predicted, int tables) {
     return predicted >= figure && predicted < end ? predicted : end;
 }
 
+/* Whether most of the predictors' weights are missing from the server's figures. */
+static bool skips_predictors(const brt_layout *layout, const brt_server_report *report) {
+    const brt_model *model = &layout->job->model;
+    int64_t missing = 0;
+    for (int device = 0; device <= layout->budgets.gpu_count; device++) {
+        missing += layout->target[device].model - report->tables[0][device].model;
+    }
+    int64_t predictors = 0;
+    for (int i = 0; i < model->file.tensor_count; i++) {
+        int slot = model->homes[i].slot;
+        predictors +=
+            slot >= model->layer_count && slot < model->blocks ? model->file.tensors[i].bytes : 0;
+    }
+    return layout->settings.predicts && !layout->job->draft.blocks && predictors > 0 &&
+           missing > predictors / 2;
+}
+
+/* For a server whose figures leave the drafter out. One that cannot run the model's predictors
+ * opens the whole model again. Otherwise it may reserve as much for the drafter's logits as for the
+ * target's, and that may come on top of its other buffers. */
+static brt_bytes unlisted_drafter(const brt_layout *layout, const brt_server_report *report,
+                                  int device) {
+    const brt_job *job = layout->job;
+    brt_bytes target = report->tables[0][device];
+    if (skips_predictors(layout, report)) {
+        return (brt_bytes){.context = target.context, .compute = target.compute};
+    }
+    brt_bytes own = layout->drafter[device];
+    int head = job->draft.blocks ? layout->draft_device
+                                 : layout->placement.slot_devices[job->model.blocks];
+    if (device == head && own.compute && !(job->draft.traits & BRT_BORROWS_CACHE)) {
+        bool adds = job->draft.traits & BRT_BORROWS_TABLES ||
+                    brt_is_pipelined(&job->model, &layout->workload, &layout->placement);
+        own.compute = adds ? own.compute + target.compute : brt_max(own.compute, target.compute);
+    }
+    return own;
+}
+
 static brt_bytes measured_on(const brt_layout *layout, const brt_server_report *report,
                              int device) {
     brt_bytes target = report->tables[0][device];
     brt_bytes drafter = report->tables[1][device];
     if (report->table_count < 2) {
-        /* Builds that leave the drafter out also reserve as much for its logits as the target's. */
-        drafter = layout->drafter[device];
-        drafter.compute = drafter.compute ? brt_max(drafter.compute, target.compute) : 0;
+        drafter = unlisted_drafter(layout, report, device);
     } else if (!layout->job->draft.blocks) {
         drafter.model = 0; /* it repeats the target's */
     }

@@ -21,7 +21,10 @@ enum {
     BRT_KEEPS_HEAD = 1 << 15,       /* an encoder whose head is loaded all the same */
     BRT_KEEPS_PREDICTORS = 1 << 16, /* their feed-forward networks are loaded even without MTP */
     BRT_PICKS_BLOCKS = 1 << 17,     /* its indexer picks blocks of cells for each of its heads */
-    BRT_GATES_IN_STEPS = 1 << 18, /* no one operation applies a feed-forward network's gate */
+    BRT_GATES_IN_STEPS = 1 << 18,   /* no one operation applies a feed-forward network's gate */
+    BRT_BORROWS_CACHE = 1 << 19,    /* a draft whose layers read its target's last two caches */
+    BRT_BORROWS_TABLES = 1 << 20,   /* one that may use its target's embeddings and head */
+    BRT_BORROWS = BRT_BORROWS_CACHE | BRT_BORROWS_TABLES, /* the server's fitter leaves it out */
 };
 
 typedef struct {

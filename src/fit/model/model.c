@@ -60,6 +60,9 @@ static berth_status identify(brt_model *model, const char *path, berth_error *er
 static berth_status tie_head(brt_model *model, const char *path, berth_error *error) {
     brt_gguf *file = &model->file;
     const brt_tensor *embeddings = brt_gguf_tensor(file, "token_embd.weight");
+    if (!embeddings && model->traits & BRT_BORROWS_TABLES) {
+        return BERTH_OK;
+    }
     if (!embeddings) {
         return brt_fail(error, BERTH_BAD_FILE,
                         "%s is not a whole model: the tensor token_embd.weight is missing", path);

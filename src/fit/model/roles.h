@@ -37,7 +37,7 @@
     X(INDEXER_K, "indexer.attn_k")                 \
     X(INDEXER_K_NORM, "indexer.k_norm")            \
     X(INDEXER_WEIGHTS, "indexer.proj")             \
-    X(INDEXER_GATE, "indexer_compressor_gate") \
+    X(INDEXER_GATE, "indexer_compressor_gate")     \
     X(ATTN_STREAMS, "hc_attn_fn")                  \
     X(STREAM_ROUTER, "altup_router")               \
     X(STREAM_INPUT, "altup_proj")                  \
@@ -72,8 +72,8 @@
     X(SHARED_UP, "ffn_up_shexp")                   \
     X(SHARED_GATE, "ffn_gate_shexp")               \
     X(SHARED_DOWN, "ffn_down_shexp")               \
-    X(EXPERTS_INPUT, "ffn_latent_down") \
-    X(EXPERTS_OUTPUT, "ffn_latent_up") \
+    X(EXPERTS_INPUT, "ffn_latent_down")            \
+    X(EXPERTS_OUTPUT, "ffn_latent_up")             \
     X(ROUTER, "ffn_gate_inp")                      \
     X(ROUTER_BIAS, "exp_probs_b")                  \
     X(SHARED_ROUTER, "ffn_gate_inp_shexp")         \

@@ -191,8 +191,10 @@ berth_status brt_model_read_sizes(brt_model *model, const char *path, berth_erro
     model->width = bounded(&r, "embedding_length", 0, REQUIRED, 1, LARGEST_SIZE);
     model->input_width = model->width * (1 + size(&r, "n_deepstack_layers", 0));
     model->trained_context = bounded(&r, "context_length", 0, REQUIRED, 1, BRT_MOST_CONTEXT);
-    model->layer_count =
-        model->blocks - (int)bounded(&r, "nextn_predict_layers", 0, 0, 0, model->blocks - 1);
+    model->layer_count = model->blocks;
+    if (!(model->traits & BRT_BORROWS_CACHE)) {
+        model->layer_count -= (int)bounded(&r, "nextn_predict_layers", 0, 0, 0, model->blocks - 1);
+    }
     model->has_predictors = model->layers[model->layer_count].weights[ROLE_PREDICTOR_INPUT];
     model->streams = brt_max(size(&r, "hyper_connection.count", 1), 1);
     const brt_tensor *router = model->layers->weights[ROLE_STREAM_ROUTER];
@@ -218,7 +220,9 @@ berth_status brt_model_read_sizes(brt_model *model, const char *path, berth_erro
     for (int i = 0; i < model->blocks; i++) {
         read_heads(&r, i);
     }
-    share_caches(&r);
+    if (!(model->traits & BRT_BORROWS_CACHE)) {
+        share_caches(&r);
+    }
     read_states(&r);
     if (model->has_experts) {
         read_routing(&r);

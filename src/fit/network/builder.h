@@ -36,7 +36,7 @@ typedef struct {
     brt_value compressed_masks[2]; /* of layers without an indexer, then with one */
     brt_value picks;               /* the cells that the last indexer chose */
     brt_value picked_mask;         /* or the mask that it made of them */
-    brt_value slot_mask; /* which of the picked cells are real */
+    brt_value slot_mask;           /* which of the picked cells are real */
     brt_value wide_mask;           /* the full cache's, in f32 */
 } brt_builder;
 

@@ -6,9 +6,9 @@
 void brt_add_weights(const brt_model *model, const brt_placement *placement, brt_bytes usage[]) {
     const brt_tensor *tensors = model->file.tensors;
     int count = model->file.tensor_count;
-    int embeddings = (int)(model->outer->weights[ROLE_TOKEN_EMBD] - tensors);
+    const brt_tensor *embeddings = model->outer->weights[ROLE_TOKEN_EMBD];
     if (model->tied && brt_tensor_device(model, placement, count - 1) ==
-                           brt_tensor_device(model, placement, embeddings)) {
+                           brt_tensor_device(model, placement, (int)(embeddings - tensors))) {
         count--;
     }
     for (int i = 0; i < count; i++) {
@@ -23,7 +23,7 @@ void brt_add_weights(const brt_model *model, const brt_placement *placement, brt
 
 static int64_t cache_bytes(const brt_model *model, const brt_workload *workload, int index) {
     const brt_layer *layer = &model->layers[index];
-    if (!layer->kv_heads || layer->cache_owner != index) {
+    if (!layer->kv_heads || layer->cache_owner != index || model->traits & BRT_BORROWS_CACHE) {
         return 0;
     }
     brt_cache_size size = brt_size_cache(model, workload, layer);

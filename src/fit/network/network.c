@@ -23,8 +23,9 @@ static brt_value keep(brt_builder *b, brt_value value) {
 }
 
 static brt_value look_up(brt_builder *b, brt_role table) {
-    return BRT_NODE(b->graph, NODE_ANCHORED, token_bytes(b, brt_dimension(b, table, 0)),
-                    brt_weights(b, table), input(b, token_bytes(b, 1)));
+    int64_t width = has(b, table) ? brt_dimension(b, table, 0) : b->model->width;
+    return BRT_NODE(b->graph, NODE_ANCHORED, token_bytes(b, width), brt_weights(b, table),
+                    input(b, token_bytes(b, 1)));
 }
 
 static brt_value widen_input(brt_builder *b, brt_value x) {
@@ -180,7 +181,8 @@ static brt_value banked_layer(brt_builder *b, stream *s) {
     x = mix_tokens(b, s->hidden, x);
     if (b->layer_index % b->model->bank_period == 0) {
         brt_value entry = reshaped(b, s->hidden);
-        s->bank = s->bank ? FRESH(b, width_of(b, s->bank) + b->model->width, s->bank, entry) : entry;
+        s->bank =
+            s->bank ? FRESH(b, width_of(b, s->bank) + b->model->width, s->bank, entry) : entry;
     } else {
         x = ELEMENTWISE(b, s->hidden, x);
     }
@@ -211,8 +213,7 @@ static brt_value plain_layer(brt_builder *b, const stream *s) {
         x = ELEMENTWISE(b, x, brt_project(b, ROLE_OTHER, normalised));
     }
     if (feeds_forward) {
-        brt_value branch =
-            brt_feed_forward(b, brt_normalise(b, second_norm, x));
+        brt_value branch = brt_feed_forward(b, brt_normalise(b, second_norm, x));
         x = add_residual(b, brt_normalise(b, ROLE_FFN_POST_NORM, branch), x, BRT_ADDS_TO_TRUNK);
     }
     if (s->stacked && (b->layer_index + 1) * b->model->width < b->model->input_width) {

@@ -298,6 +298,9 @@ static void put_fitter_targets(writer *w) {
     const brt_allowance *first = layout->budgets.gpus;
     int64_t margin =
         layout->budgets.margin + (first->shares_host ? brt_max(first->total - first->bytes, 0) : 0);
+    if (layout->job->draft.traits & BRT_BORROWS) {
+        margin += brt_total(layout->drafter[layout->draft_device]);
+    }
     bool is_open = w->style & WRITE_OPEN;
     put_unless_default(w, FLAG_FIT_MARGIN,
                        is_open ? brt_divide_up(margin, BRT_MIB) : layout->settings.fit_margin_mib,

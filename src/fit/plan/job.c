@@ -42,6 +42,10 @@ berth_status brt_job_read(const char *model, const berth_fit_options *options,
     const char *projector =
         options->projector ? options->projector : settings->given[FLAG_PROJECTOR];
     berth_status status = brt_model_read(model, remote, &job->model, error);
+    if (!status && job->model.traits & BRT_BORROWS) {
+        return brt_fail(error, BERTH_BAD_FILE, "%s is a draft: give it as -md, beside its model",
+                        model);
+    }
     if (!status && draft) {
         status = brt_model_read(draft, remote, &job->draft, error);
     }

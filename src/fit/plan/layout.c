@@ -56,6 +56,7 @@ static berth_status keep_main_gpu(brt_layout *layout, berth_error *error) {
                               : BERTH_OK;
 }
 
+/* On the largest GPU; or on the last, if it reads the caches there. */
 static berth_status place_draft(brt_layout *layout, berth_error *error) {
     brt_budgets *budgets = &layout->budgets;
     layout->draft_offloaded =
@@ -65,7 +66,8 @@ static berth_status place_draft(brt_layout *layout, berth_error *error) {
         return find_device(layout, name, &layout->draft_device, error);
     }
     for (int gpu = 0; gpu < budgets->gpu_count; gpu++) {
-        if (budgets->gpus[gpu].bytes > budgets->gpus[layout->draft_device].bytes) {
+        if (layout->job->draft.traits & BRT_BORROWS_CACHE ||
+            budgets->gpus[gpu].bytes > budgets->gpus[layout->draft_device].bytes) {
             layout->draft_device = gpu;
         }
     }
@@ -139,8 +141,10 @@ void brt_layout_free(brt_layout *layout) {
 /* A drafter has the model's context and batches, and cache types of its own. */
 static brt_workload drafter_workload(const brt_layout *layout, const brt_model *model) {
     brt_workload workload = layout->workload;
-    workload.key_type = layout->settings.draft_key_type;
-    workload.value_type = layout->settings.draft_value_type;
+    if (!(model->traits & BRT_BORROWS_CACHE)) {
+        workload.key_type = layout->settings.draft_key_type;
+        workload.value_type = layout->settings.draft_value_type;
+    }
     workload.drafted = workload.rollbacks = 0;
     workload.embeds = false;
     workload.predicts = layout->settings.predicts && model->has_predictors;
