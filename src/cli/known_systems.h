@@ -12,7 +12,8 @@ typedef struct {
     int right_hand_sides;
     int batch;
     berth_method method; /* else LDLᵀ */
-} brt_trial;
+    bool is_timed; /* the refactorisation and the solve are repeated, and the fastest counts */
+} brt_known_case;
 
 typedef struct {
     int64_t unknowns;
@@ -22,10 +23,10 @@ typedef struct {
     double factor_ms; /* the first, which also loads the kernels */
     double refactor_ms;
     double solve_ms;
-} brt_trial_result;
+} brt_known_result;
 
 /* A wrong answer or inertia is BERTH_DEVICE_FAILED. */
-berth_status brt_run_trial(const char *device, const brt_trial *trial, brt_trial_result *result,
-                           berth_error *error);
+berth_status brt_run_known_case(const char *device, const brt_known_case *known,
+                                brt_known_result *result, berth_error *error);
 
 #endif

@@ -11,20 +11,22 @@
 #include "os/interrupts.h"
 
 #include <getopt.h>
+#include <math.h>
 #include <string.h>
 
 static const char help[] =
     "usage: berth selftest [-o FILE] [OPTIONS]\n\n"
     "Finds the GPUs, then solves systems with known answers on the CPU and on each GPU, through\n"
-    "CUDA, HIP and OpenCL. The results, timings and a capture of the machine go into one file.\n\n"
+    "CUDA, HIP and OpenCL, and times them against each other. The results and a capture of the\n"
+    "machine go into one file.\n\n"
     "  -o, --output FILE     that file (default berth-selftest.json)\n"
     "  --device D            test this device, such as opencl:1, in place of those found\n"
     "  --json                print the file's content in place of the table\n";
 
 static const struct {
     const char *name;
-    brt_trial trial;
-} trials[] = {
+    brt_known_case known;
+} cases[] = {
     {"small fronts", {.side = 4, .right_hand_sides = 1, .batch = 1}},
     {"large fronts", {.side = 28, .right_hand_sides = 1, .batch = 1}},
     {"many vectors", {.side = 14, .right_hand_sides = 19, .batch = 1}},
@@ -36,13 +38,18 @@ static const struct {
     {"minres", {.side = 8, .right_hand_sides = 1, .batch = 1, .method = BERTH_METHOD_MINRES}},
 };
 
+/* Timed on each device, from the smallest up, until a refactorisation takes SLOW_MS. */
+static const int timed_sides[] = {12, 24, 36, 48};
+enum { SLOW_MS = 150 };
+
 typedef struct {
     const char *path;
     bool json;
     json_t *report;
     int gpus;
     int failures;
-    bool lacks_doubles; /* the device under test does */
+    bool lacks_doubles;                               /* the device under test does */
+    brt_known_result on_cpu[BRT_LENGTH(timed_sides)]; /* zero where it was not timed */
 } selftest;
 
 static void write_json(FILE *stream, const void *document) {
@@ -60,12 +67,13 @@ static berth_status save(selftest *test, const char *running, berth_error *error
     return status;
 }
 
-/* A failed trial is a result. Only a mistake of the user's ends the test. */
-static berth_status run_trial(selftest *test, const char *device, const char *name,
-                              const brt_trial *trial, berth_error *error) {
-    brt_trial_result result;
+/* A failed case is a result. Only a mistake of the user's ends the test. */
+static berth_status run_case(selftest *test, const char *device, const char *name,
+                             const brt_known_case *known, brt_known_result *on_cpu,
+                             double *refactor_ms, berth_error *error) {
+    brt_known_result result;
     int output = divert_output();
-    berth_status status = brt_run_trial(device, trial, &result, error);
+    berth_status status = brt_run_known_case(device, known, &result, error);
     restore_output(output);
     if (status == BERTH_BAD_OPTION) {
         return status;
@@ -81,12 +89,24 @@ static berth_status run_trial(selftest *test, const char *device, const char *na
                               failed ? message : NULL, "forward_error", result.distance, "ms",
                               "analyse", result.analyse_ms, "factor", result.factor_ms, "refactor",
                               result.refactor_ms, "solve", result.solve_ms);
+    const bool is_cpu = !strcmp(device, "cpu");
+    *refactor_ms = failed ? INFINITY : result.refactor_ms;
+    char gains[64] = "";
+    if (on_cpu && is_cpu && !failed) {
+        *on_cpu = result;
+    } else if (on_cpu && on_cpu->unknowns && !failed) {
+        const double refactor = on_cpu->refactor_ms / result.refactor_ms;
+        const double solve = on_cpu->solve_ms / result.solve_ms;
+        json_object_set_new(entry, "speedup",
+                            json_pack("{sf sf}", "refactor", refactor, "solve", solve));
+        snprintf(gains, sizeof gains, ", %.3g and %.3g times the CPU's speed", refactor, solve);
+    }
     json_array_append_new(json_object_get(test->report, "trials"), entry);
     if (!test->json && failed) {
         printf("%-10s%-14sFAILED: %s\n", device, name, error->message);
     } else if (!test->json) {
-        printf("%-10s%-14s%8.0e%13.2f%10.2f  ok\n", device, name, result.distance,
-               result.refactor_ms, result.solve_ms);
+        printf("%-10s%-14s%8.0e%13.2f%10.2f  ok%s\n", device, name, result.distance,
+               result.refactor_ms, result.solve_ms, gains);
     }
     fflush(stdout);
     return BERTH_OK;
@@ -97,12 +117,21 @@ static berth_status test_device(selftest *test, const char *device, berth_error 
     berth_status status = save(test, device, error);
     test->gpus += !is_cpu;
     test->lacks_doubles = false;
-    for (size_t i = 0; i < BRT_LENGTH(trials) && !status; i++) {
-        const brt_trial *trial = &trials[i].trial;
-        if (!(is_cpu && trial->precision == BERTH_SINGLE) &&
-            !(test->lacks_doubles && trial->method >= BERTH_METHOD_CG)) {
-            status = run_trial(test, device, trials[i].name, trial, error);
+    const int earlier_failures = test->failures;
+    for (size_t i = 0; i < BRT_LENGTH(cases) && !status; i++) {
+        const brt_known_case *known = &cases[i].known;
+        if (!(is_cpu && known->precision == BERTH_SINGLE) &&
+            !(test->lacks_doubles && known->method >= BERTH_METHOD_CG)) {
+            status = run_case(test, device, cases[i].name, known, NULL, &(double){0}, error);
         }
+    }
+    double ms = test->failures > earlier_failures ? INFINITY : 0;
+    for (size_t i = 0; i < BRT_LENGTH(timed_sides) && !status && ms < SLOW_MS; i++) {
+        const brt_known_case timed = {
+            .side = timed_sides[i], .right_hand_sides = 1, .batch = 1, .is_timed = true};
+        char name[32];
+        snprintf(name, sizeof name, "speed, %d^3", timed.side);
+        status = run_case(test, device, name, &timed, &test->on_cpu[i], &ms, error);
     }
     return status;
 }

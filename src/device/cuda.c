@@ -157,6 +157,9 @@ static cuda_result read_traits(cuda_gpu *self) {
     for (int i = 0; i < 5 && !result; i++) {
         result = api->cuDeviceGetAttribute(values[i], attributes[i], self->device);
     }
+    int version = 0;
+    result = result ? result : api->cuDriverGetVersion(&version);
+    snprintf(traits->driver, sizeof traits->driver, "%d", version);
     traits->tier = 10 * major + minor;
     traits->launch_flops = brt_launch_flops(&self->gpu, has_watchdog);
     traits->has_fp64 = true;

@@ -80,6 +80,9 @@ extern const brt_gpu_driver brt_opencl_driver;
 bool brt_is_lost(const brt_gpu *gpu);
 berth_status brt_fail_if_lost(const brt_gpu *gpu, berth_error *error);
 
+/* Fails if HSA_OVERRIDE_GFX_VERSION would give the GPU the code of another instruction set. */
+berth_status brt_check_override(brt_gpu *gpu, brt_gpu_room *room, berth_error *error);
+
 bool brt_is_cuda_array(const void *array);
 bool brt_is_hip_array(const void *array);
 void brt_gpu_unload_programs(brt_gpu *gpu);

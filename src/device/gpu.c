@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "device/host.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -225,18 +224,26 @@ static brt_runtime_view describe(brt_gpu *gpu) {
 }
 
 int64_t brt_gpu_free_bytes(brt_gpu *gpu) {
-    const bool overflows = gpu->traits.api == BRT_HIP && gpu->traits.shares_host_memory;
-    return brt_max(describe(gpu).free_bytes, overflows ? brt_host_available_bytes(false) : -1);
+    return describe(gpu).free_bytes;
 }
 
 berth_status brt_gpu_read_room(brt_gpu *gpu, brt_gpu_room *room, berth_error *error) {
-    *room = (brt_gpu_room){BERTH_UNKNOWN, BERTH_UNKNOWN, true, true};
-    berth_status status = brt_fail_if_lost(gpu, error);
-    if (status || gpu->traits.is_cpu) {
-        return status;
-    }
     const brt_runtime_view view = describe(gpu);
-    return berth_private_room(&view, room, error);
+    *room =
+        (brt_gpu_room){.available_bytes = BERTH_UNKNOWN,
+                       .capacity_bytes = view.total_bytes > 0 ? view.total_bytes : BERTH_UNKNOWN,
+                       .is_integrated = true,
+                       .is_host_pool = true};
+    const berth_status status = brt_fail_if_lost(gpu, error);
+    return status || gpu->traits.is_cpu ? status : berth_private_room(&view, room, error);
+}
+
+berth_status brt_check_override(brt_gpu *gpu, brt_gpu_room *room, berth_error *error) {
+    const berth_status status = brt_gpu_read_room(gpu, room, error);
+    return status || !*room->unsafe_override
+               ? status
+               : brt_fail(error, BERTH_NO_DEVICE, "%s cannot be used: %s", gpu->traits.spelling,
+                          room->unsafe_override);
 }
 
 int64_t brt_gpu_peak_bytes(const brt_gpu *gpu) {

@@ -30,6 +30,7 @@ typedef struct {
     brt_gpu_api api;
     char spelling[24]; /* as --device takes it */
     char name[128];
+    char driver[64]; /* its version */
     int compute_units;
     int tier; /* the kernels' NVIDIA_TIER: a compute capability such as 90, or 0 */
     bool has_fp64;

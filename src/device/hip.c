@@ -6,7 +6,6 @@
 #include "base/numbers.h"
 #include "device/graph.h"
 #include "device/hip_runtime.h"
-#include "device/host.h"
 #include "device/stages.h"
 
 #include <inttypes.h>
@@ -106,6 +105,7 @@ static hip_result read_traits(hip_gpu *self) {
     for (int i = 0; i < 2 && !result; i++) {
         result = api->hipDeviceGetAttribute(values[i], attributes[i], self->device);
     }
+    snprintf(traits->driver, sizeof traits->driver, "%d", api->version);
     traits->shares_host_memory = integrated;
     traits->launch_flops = INT64_MAX;
     traits->has_fp64 = true;
@@ -157,10 +157,10 @@ static berth_status hip_open(brt_gpu *gpu, const brt_gpu_request *request, berth
     status = status ? status : choose_device(self, request, error);
     gpu->stream = request->stream;
     status = status ? status : check(self, read_traits(self), "start", error);
+    brt_gpu_room room;
+    status = status ? status : brt_check_override(gpu, &room, error);
     if (!status && self->api.version < brt_hip_release(6, 2)) {
         /* Until then HIP calls every APU a card. */
-        brt_gpu_room room;
-        status = brt_gpu_read_room(gpu, &room, error);
         gpu->traits.shares_host_memory = room.is_integrated;
     }
     if (status || gpu->traits.shares_host_memory) {
@@ -216,7 +216,7 @@ static void hip_describe(brt_gpu *gpu, brt_runtime_view *view) {
 static hip_result take_memory(const hip_gpu *self, size_t bytes, void **array) {
     hip_result result = self->api.hipMalloc(array, bytes);
     if (result == HIP_NO_MEMORY && self->gpu.traits.shares_host_memory &&
-        (int64_t)bytes <= brt_host_available_bytes(false)) {
+        (int64_t)bytes <= berth_private_host_room(false)) {
         self->api.hipGetLastError();
         result = self->api.hipHostMalloc(array, bytes, HIP_HOST_NON_COHERENT);
     }

@@ -35,22 +35,41 @@ static berth_status bind_runtime(void *library, brt_hip *hip, berth_error *error
     return BERTH_OK;
 }
 
-berth_status brt_load_hip(int device, brt_hip *hip, berth_error *error) {
+void brt_find_loaded_hip(char path[PATH_MAX]) {
     atomic_ullong never_looked = 0;
     void *library = brt_library_if_loaded(brt_hip_sonames, &never_looked);
+    if (!library || !brt_library_path(library, "hipRuntimeGetVersion", path)) {
+        *path = '\0';
+    }
+}
+
+static berth_status open_runtime(const char *path, void **library, berth_error *error) {
+    brt_hip_files files;
+    brt_list_hip_files(&files);
+    return brt_library_open(*path ? (const char *[]){path, NULL} : files.names, library, error);
+}
+
+static void *probes_runtime;
+
+berth_status brt_load_hip_unguarded(const char *path, berth_error *error) {
+    return open_runtime(path, &probes_runtime, error);
+}
+
+berth_status brt_load_hip(int device, brt_hip *hip, berth_error *error) {
+    atomic_ullong never_looked = 0;
+    void *library =
+        probes_runtime ? probes_runtime : brt_library_if_loaded(brt_hip_sonames, &never_looked);
     if (library) {
         return bind_runtime(library, hip, error);
     }
     char command[32];
     snprintf(command, sizeof command, "hip-context check %d", device);
-    berth_status status = berth_private_errand(&(brt_errand){"HIP", command, -1, 1}, error);
+    berth_status status = berth_private_errand(&(brt_errand){"HIP", command, -1, 1, NULL}, error);
     if (status == BERTH_DEVICE_FAILED) {
         return brt_fail(error, BERTH_NO_DEVICE, "hip:%d cannot be used: %s", device,
                         error ? error->message : "");
     }
-    brt_hip_files files;
-    brt_list_hip_files(&files);
-    status = status ? status : brt_library_open(files.names, &library, error);
+    status = status ? status : open_runtime("", &library, error);
     return status ? status : bind_runtime(library, hip, error);
 }
 
@@ -118,7 +137,8 @@ berth_status brt_compile_hip(const brt_hip *hip, const brt_kernel_key *key, brt_
     berth_status status =
         dprintf(file, "-O3 -w %s\n%s", key->options, key->source) < 0
             ? cannot_pass(error)
-            : berth_private_errand(&(brt_errand){"hiprtc", command, file, COMPILE_TIMEOUTS}, error);
+            : berth_private_errand(&(brt_errand){"hiprtc", command, file, COMPILE_TIMEOUTS, NULL},
+                                   error);
     status = status ? status : take_code(file, binary, error);
     close(file);
     return status;

@@ -24,6 +24,12 @@ typedef struct {
  * `device` with it. */
 berth_status brt_load_hip(int device, brt_hip *hip, berth_error *error);
 
+/* The path of the runtime that the process has, or "". */
+void brt_find_loaded_hip(char path[PATH_MAX]);
+
+/* For a probe, which needs no child to go first: that runtime, or with "" the usual one. */
+berth_status brt_load_hip_unguarded(const char *path, berth_error *error);
+
 /* Whether `array` is in device or managed memory. */
 bool brt_describe_hip_pointer(const brt_hip *hip, const void *array, hip_pointer_facts *facts);
 

@@ -18,6 +18,8 @@ enum { MOST_PLATFORMS = 32, MOST_DEVICES = 256 };
 /* What every kernel is written for, and what AMD's and Intel's drivers give. */
 enum { LEAST_GROUP_SIZE = 256, LEAST_LOCAL_BYTES = 32 << 10 };
 
+enum { AMD_ID = 0x1002 };
+
 /* How long a wait only polls. */
 enum { POLLING_MS = 2000 };
 
@@ -171,6 +173,8 @@ static void read_traits(opencl_gpu *self) {
     const opencl_api *api = &self->api;
     brt_gpu_traits *traits = &self->gpu.traits;
     api->clGetDeviceInfo(self->device, CL_DEVICE_NAME, sizeof traits->name - 1, traits->name, NULL);
+    api->clGetDeviceInfo(self->device, CL_DRIVER_VERSION, sizeof traits->driver - 1, traits->driver,
+                         NULL);
     traits->compute_units = (int)device_number(api, self->device, CL_DEVICE_MAX_COMPUTE_UNITS);
     traits->has_fp64 = device_number(api, self->device, CL_DEVICE_DOUBLE_FP_CONFIG);
     traits->is_cpu = device_number(api, self->device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
@@ -197,7 +201,9 @@ static berth_status opencl_open(brt_gpu *gpu, const brt_gpu_request *request, be
         return status;
     }
     read_traits(self);
-    if ((status = check_limits(self, error))) {
+    const bool is_amds = device_number(&self->api, self->device, CL_DEVICE_VENDOR_ID) == AMD_ID;
+    if ((status = check_limits(self, error)) ||
+        (is_amds && (status = brt_check_override(gpu, &(brt_gpu_room){0}, error)))) {
         return status;
     }
     cl_int result = CL_SUCCESS;

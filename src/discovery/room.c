@@ -2,6 +2,7 @@
 
 #include "discovery/machine.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static int64_t address_of(const brt_runtime_view *view) {
@@ -30,8 +31,19 @@ static void note_view(brt_facts *facts, const brt_runtime_view *view) {
 
 static brt_gpu_room room_of(const brt_device *device) {
     const berth_memory *memory = &device->shown.memory;
-    return (brt_gpu_room){memory->available.bytes, memory->capacity.bytes,
-                          device->shown.integrated == 1, !strcmp(memory->pool, "host")};
+    brt_gpu_room room = {.available_bytes = memory->available.bytes,
+                         .capacity_bytes = memory->capacity.bytes,
+                         .is_integrated = device->shown.integrated == 1,
+                         .is_host_pool = !strcmp(memory->pool, "host")};
+    room.may_be_carve_out = room.is_integrated && !(room.is_host_pool && device->kfd.facts);
+    for (int i = 0; i < device->shown.problem_count; i++) {
+        const berth_problem *problem = &device->shown.problems[i];
+        if (!strcmp(problem->code, "unsafe-override")) {
+            snprintf(room.unsafe_override, sizeof room.unsafe_override, "%s %s", problem->reason,
+                     problem->remedy);
+        }
+    }
+    return room;
 }
 
 static berth_status assess_view(const brt_runtime_view *view, brt_gpu_room *room,
@@ -39,6 +51,7 @@ static berth_status assess_view(const brt_runtime_view *view, brt_gpu_room *room
     brt_facts facts = {0};
     brt_files files = {.facts = &facts, .root = ""};
     brt_observe_memory(&files, address_of(view), view->api != BERTH_CUDA);
+    brt_observe_environment(&facts);
     note_view(&facts, view);
     brt_report report;
     brt_assess(&facts, &report);
@@ -72,10 +85,27 @@ static berth_status ask_probe(int64_t address, brt_gpu_room *room, berth_error *
 
 berth_status berth_private_room(const brt_runtime_view *view, brt_gpu_room *room,
                                 berth_error *error) {
-    *room = (brt_gpu_room){BERTH_UNKNOWN, BERTH_UNKNOWN, false, false};
+    *room = (brt_gpu_room){.available_bytes = BERTH_UNKNOWN, .capacity_bytes = BERTH_UNKNOWN};
     const berth_status status = assess_view(view, room, error);
     return !status && room->available_bytes < 0 && view->api == BERTH_OPENCL &&
                    address_of(view) >= 0
                ? ask_probe(address_of(view), room, error)
                : status;
+}
+
+int64_t berth_private_host_room(bool with_swap) {
+    brt_facts facts = {0};
+    brt_files files = {.facts = &facts, .root = ""};
+    brt_observe_memory(&files, BERTH_UNKNOWN, false);
+    brt_report report;
+    brt_assess(&facts, &report);
+    const berth_host *host = &report.host;
+    int64_t bytes = facts.incomplete ? BERTH_UNKNOWN : host->available_bytes;
+    if (bytes >= 0 && with_swap && host->swap_free_bytes > 0 && !strcmp(host->limited_by, "ram")) {
+        bytes += host->swap_free_bytes;
+    }
+    brt_report_free(&report);
+    brt_files_free(&files);
+    brt_facts_free(&facts);
+    return bytes;
 }

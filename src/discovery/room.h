@@ -23,11 +23,16 @@ typedef struct {
     int64_t capacity_bytes;
     bool is_integrated;
     bool is_host_pool;
+    bool may_be_carve_out;     /* of an AMD APU: the kernel's files say so, or are not there */
+    char unsafe_override[360]; /* that problem's reason and remedy, or "" */
 } brt_gpu_room;
 
 /* Joins the view to the system's files. It starts a probe only for a card whose free memory neither
  * gives. No part of the API: see observe/errand.h. */
 BERTH_API berth_status berth_private_room(const brt_runtime_view *view, brt_gpu_room *room,
                                           berth_error *error);
+
+/* The host's `available`, or unknown. Swap never counts under a cgroup's limit. */
+BERTH_API int64_t berth_private_host_room(bool with_swap);
 
 #endif

@@ -22,7 +22,13 @@
 
 enum { JOB_END = -2, JOB_START = -1, JOB_ANALYSE = 1, JOB_FACTOR = 2, JOB_SOLVE = 3 };
 enum { SYMMETRIC_INDEFINITE = 2, MOST_SPARE_PERCENT = 5000 };
-enum { TOO_FEW_INTEGERS = -8, TOO_FEW_REALS = -9, SINGULAR = -10, NO_MEMORY = -13 };
+
+/* The values of INFOG(1). */
+enum { SINGULAR = -10 };
+enum { NO_REALS_TO_ANALYSE = -5, NO_INTEGERS_TO_ANALYSE = -7, NO_MEMORY = -13 };
+enum { TOO_FEW_INTEGERS = -8, TOO_FEW_REALS = -9 };
+enum { TOO_FEW_REALS_TO_SOLVE = -11, TOO_FEW_INTEGERS_TO_SOLVE = -14 };
+enum { SHORT_SEND_BUFFER = -17, SHORT_RECEIVE_BUFFER = -20 };
 
 typedef struct {
     const brt_pattern *pattern;
@@ -52,7 +58,7 @@ static berth_status run(mpi_solver *self, int job, berth_error *error) {
     if (code == SINGULAR) {
         return brt_fail(error, BERTH_FAILED_PIVOT, "MUMPS finds the matrix singular");
     }
-    if (code == NO_MEMORY) {
+    if (code == NO_MEMORY || code == NO_REALS_TO_ANALYSE || code == NO_INTEGERS_TO_ANALYSE) {
         return brt_no_memory(error, "its part of MUMPS's factor");
     }
     return code < 0 ? brt_fail(error, BERTH_DEVICE_FAILED,
@@ -61,12 +67,34 @@ static berth_status run(mpi_solver *self, int job, berth_error *error) {
                     : BERTH_OK;
 }
 
+/* Delayed pivots can outgrow the spare work space and the buffers that MUMPS allowed for. If the
+ * last job failed for that, this allows more for the next factorisation. */
+static bool allows_more(DMUMPS_STRUC_C *mumps) {
+    const int code = mumps->INFOG(1);
+    const bool is_short = code == TOO_FEW_INTEGERS || code == TOO_FEW_REALS ||
+                          code == TOO_FEW_REALS_TO_SOLVE || code == TOO_FEW_INTEGERS_TO_SOLVE ||
+                          code == SHORT_SEND_BUFFER || code == SHORT_RECEIVE_BUFFER;
+    if (!is_short || mumps->ICNTL(14) >= MOST_SPARE_PERCENT) {
+        return false;
+    }
+    mumps->ICNTL(14) = 2 * mumps->ICNTL(14) + 20;
+    return true;
+}
+
+static berth_status run_factor(mpi_solver *self, berth_error *error) {
+    berth_status status;
+    while ((status = run(self, JOB_FACTOR, error)) && allows_more(&self->mumps)) {
+    }
+    return status;
+}
+
 static void destroy(void *state) {
     mpi_solver *self = state;
     brt_free(self->mumps.irn);
     brt_free(self->mumps.jcn);
     brt_free(self->mumps.perm_in);
     brt_free(self->mumps.a);
+    brt_free(self->mumps.rhs);
     if (self->has_started && !has_mpi_ended()) {
         run(self, JOB_END, NULL);
     }
@@ -106,7 +134,8 @@ static berth_status describe_pattern(mpi_solver *self, const int32_t *order, ber
     mumps->jcn = BRT_NEW(MUMPS_INT, pattern->entries);
     mumps->perm_in = BRT_NEW(MUMPS_INT, pattern->n);
     mumps->a = BRT_NEW_ZEROED(double, pattern->entries);
-    int has_memory = mumps->irn && mumps->jcn && mumps->perm_in && mumps->a;
+    mumps->rhs = BRT_NEW(double, pattern->n);
+    int has_memory = mumps->rhs && mumps->irn && mumps->jcn && mumps->perm_in && mumps->a;
     int all_have_memory = has_memory;
     MPI_Allreduce(MPI_IN_PLACE, &all_have_memory, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
     if (!has_memory || !all_have_memory) {
@@ -184,12 +213,7 @@ static berth_status factor(void *state, brt_pivot_stats *result, berth_error *er
         *entry = regularised_diagonal(*entry, self->rule.signs ? self->rule.signs[j] : 0,
                                       self->rule.shift);
     }
-    /* Delayed pivots can outgrow the spare work space that MUMPS allowed for. */
-    berth_status status;
-    while ((status = run(self, JOB_FACTOR, error)) && mumps->ICNTL(14) < MOST_SPARE_PERCENT &&
-           (mumps->INFOG(1) == TOO_FEW_INTEGERS || mumps->INFOG(1) == TOO_FEW_REALS)) {
-        mumps->ICNTL(14) = 2 * mumps->ICNTL(14) + 20;
-    }
+    const berth_status status = run_factor(self, error);
     if (status) {
         return status;
     }
@@ -211,11 +235,13 @@ static berth_status solve(void *state, brt_op op, brt_dense b, brt_dense x, bert
     mpi_solver *self = state;
     berth_status status = BERTH_OK;
     for (int k = 0; k < b.cols && !status; k++) {
-        self->mumps.rhs =
-            memmove(x.base + vector_start(x.at, 0, k), b.base + vector_start(b.at, 0, k),
-                    (size_t)b.rows * sizeof *b.base);
-        status = run(self, JOB_SOLVE, error);
+        const size_t bytes = (size_t)b.rows * sizeof *b.base;
+        do {
+            memcpy(self->mumps.rhs, b.base + vector_start(b.at, 0, k), bytes);
+            status = run(self, JOB_SOLVE, error);
+        } while (status && allows_more(&self->mumps) && !(status = run_factor(self, error)));
         MPI_Bcast(self->mumps.rhs, self->pattern->n, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+        memcpy(x.base + vector_start(x.at, 0, k), self->mumps.rhs, bytes);
     }
     return status;
 }

@@ -1,12 +1,38 @@
 #include "observe/errand.h"
 
+#include "base/words.h"
 #include "observe/child.h"
 #include "observe/outcome.h"
 #include "observe/timeout.h"
 #include "os/clock.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
+
+static brt_solver_service *solver;
+
+void berth_private_offer_solver(brt_solver_service *service) {
+    solver = service;
+}
+
+brt_solver_service *brt_offered_solver(void) {
+    return solver;
+}
+
+static void await_answer(brt_child *child, brt_facts *facts, double timeout_ms, int timeouts) {
+    const brt_fact_prefix outcome = brt_prefix_at(facts, "errand/");
+    const double start_ms = brt_now_ms();
+    do {
+        const bool is_starting = brt_lists("start load", brt_fact_or(&outcome, "stage", "start"));
+        const double deadline_ms = start_ms + timeout_ms * (is_starting ? 1 : timeouts);
+        if (brt_now_ms() >= deadline_ms) {
+            brt_cut_off_child(child, facts, "errand/", "timeout");
+            return;
+        }
+        brt_await_processes(&child->process, 1, deadline_ms);
+    } while (!brt_hear_child(child, facts, "errand/"));
+}
 
 static berth_status judge(const brt_facts *facts, const char *subject, berth_error *error) {
     const brt_fact_prefix outcome = brt_prefix_at(facts, "errand/");
@@ -49,11 +75,15 @@ berth_status berth_private_errand(const brt_errand *errand, berth_error *error) 
     }
     brt_facts facts = {0};
     brt_set_fact(&facts, "errand/", "stage", "start");
-    brt_ask_child(&child, errand->command, &facts, "errand/",
-                  brt_now_ms() + 1e3 * seconds * errand->timeouts);
+    brt_tell_child(&child, errand->command);
+    await_answer(&child, &facts, 1e3 * seconds, errand->timeouts);
     brt_kill_process(&child.process);
     brt_reap_process(&child.process, brt_now_ms() + BRT_EXIT_WAIT_MS);
     status = judge(&facts, errand->subject, error);
+    if (errand->answer) {
+        const brt_fact_prefix outcome = brt_prefix_at(&facts, "errand/");
+        snprintf(errand->answer, BRT_LINE_BYTES, "%s", brt_fact_or(&outcome, "answer", ""));
+    }
     brt_facts_free(&facts);
     return status;
 }

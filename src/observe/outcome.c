@@ -23,6 +23,7 @@ static const char *activity(const char *stage) {
                                              {"copy", "allocating and copying"},
                                              {"compile", "compiling"},
                                              {"kernel", "running the test kernel"},
+                                             {"solver", "running the solver's first kernels"},
                                              {"rocblas", "loading its kernels"},
                                              {"product", "multiplying two matrices"}};
     for (size_t i = 0; i < BRT_LENGTH(phrases); i++) {

@@ -21,7 +21,7 @@ typedef struct {
 
 extern const brt_source brt_nvml_source, brt_cuda_source, brt_hip_source, brt_rocblas_source,
     brt_level_zero_source, brt_sysman_source, brt_legacy_sysman_source, brt_opencl_source,
-    brt_vulkan_source, brt_hip_context_source, brt_hiprtc_source;
+    brt_vulkan_source, brt_hip_context_source, brt_hiprtc_source, brt_solver_source;
 
 /* Those of this operating system alone, up to a NULL. */
 extern const brt_source *const brt_system_sources[];

@@ -3,7 +3,8 @@
  *     list [ARGUMENT]        describe every device
  *     check N [ARGUMENT]     make a context on one, and run the kernel
  *     check-slice UUID       the same for a MIG slice, of which CUDA shows a process only a few
- *     read ARGUMENTS         one device's memory, hiprtc's code, or why a driver does not load
+ *     read ARGUMENTS         one device's memory, hiprtc's code, why a driver does not load, or
+ *                            the solver's self-test
  */
 #include "probe/probe.h"
 
@@ -15,10 +16,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const brt_source *const common_sources[] = {
-    &brt_nvml_source,       &brt_cuda_source,        &brt_hip_source,           &brt_rocblas_source,
-    &brt_level_zero_source, &brt_sysman_source,      &brt_legacy_sysman_source, &brt_opencl_source,
-    &brt_vulkan_source,     &brt_hip_context_source, &brt_hiprtc_source,        NULL};
+static const brt_source *const common_sources[] = {&brt_nvml_source,
+                                                   &brt_cuda_source,
+                                                   &brt_hip_source,
+                                                   &brt_rocblas_source,
+                                                   &brt_level_zero_source,
+                                                   &brt_sysman_source,
+                                                   &brt_legacy_sysman_source,
+                                                   &brt_opencl_source,
+                                                   &brt_vulkan_source,
+                                                   &brt_hip_context_source,
+                                                   &brt_hiprtc_source,
+                                                   &brt_solver_source,
+                                                   NULL};
 
 enum { MOST_SOURCES = 32 };
 

@@ -11,3 +11,7 @@ endforeach()
 berth_library(berth-sparse berth-solver)
 target_link_libraries(berth-sparse PRIVATE berth-base PUBLIC berth)
 target_link_libraries(berth-sparse-static PUBLIC berth-static)
+
+# A GPU's first kernels run in the probe.
+target_link_libraries(berth-probe PRIVATE berth-sparse-static)
+target_link_options(berth-probe PRIVATE -Wl,--undefined=brt_open_self_tested)

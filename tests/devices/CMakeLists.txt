@@ -20,6 +20,9 @@ include(stand-ins/Part.cmake)
 add_executable(refresher guest/refresher.c)
 target_link_libraries(refresher PRIVATE berth-static)
 
+add_executable(planner guest/planner.c)
+target_link_libraries(planner PRIVATE berth-sparse-static)
+
 add_library(test-machine STATIC fake_machine.c expect.c in_process.c)
 target_link_libraries(test-machine PUBLIC test-support)
 add_dependencies(test-machine stand-ins refresher)
@@ -35,6 +38,7 @@ foreach(source ${programs})
 endforeach()
 
 add_dependencies(test-devices-commands make-kkt)
+add_dependencies(test-devices-budgets make-kkt planner)
 
 if(UMOCKDEV_FOUND AND headers_kernel)
   berth_test(devices-ioctls SOURCES test_ioctls.c LIBRARIES test-machine PkgConfig::UMOCKDEV)

@@ -44,7 +44,7 @@ static void a_reply_past_a_limit_is_garbled(void **state) {
 
 static void any_allocation_of_an_errand_may_fail(void **state) {
     (void)state;
-    const brt_errand errand = {"The test", "nothing list", -1, 1};
+    const brt_errand errand = {"The test", "nothing list", -1, 1, NULL};
     berth_error error;
     allocation_tally tally = {.calls = 1};
     for (int64_t k = 1; tally.calls >= k - 1; k++) {

@@ -15,11 +15,7 @@ target_link_libraries(one-gpu PRIVATE berth-static)
 target_link_options(one-gpu INTERFACE
                     -Wl,--wrap=berth_discover,--wrap=berth_device_count,--wrap=berth_read_device)
 berth_test(survey SOURCES test_survey.c LIBRARIES one-gpu berth-sparse-static failing-opencl)
-
-berth_test(budget SOURCES test_budget.c ../sparse/systems.c
-           LIBRARIES berth-sparse-static PkgConfig::LAPACKE)
-target_link_options(test-budget PRIVATE -Wl,--wrap=berth_read_host,--wrap=brt_gpu_free_bytes
-                                        -Wl,--wrap=brt_gpu_traits_of)
+target_link_options(test-survey PRIVATE -Wl,--wrap=berth_private_errand)
 
 add_library(broken-library MODULE broken_library.c)
 berth_test(broken-libraries SOURCES test_broken_libraries.c)

@@ -7,14 +7,14 @@
 
 enum { SIDES = 2 };
 
-static int64_t budget_bytes = INT64_MAX;
+static int64_t memory_limit;
 static bool has_zero_diagonal; /* which makes the solver pivot */
 static berth_method method;
 
 /* To `auto`, the CPU's OpenCL device is two GPUs that take no time. */
 void __wrap_brt_survey_gpus(brt_survey *survey) {
-    brt_candidate gpu = {.record = {.api = BRT_OPENCL, .bytes_per_ms = 1e12},
-                         .available_bytes = budget_bytes};
+    brt_candidate gpu = {.record = {.api = BRT_OPENCL, .rates.bytes_per_ms = 1e12},
+                         .available_bytes = INT64_MAX};
     *survey = (brt_survey){.count = 2, .candidates = {gpu, gpu}};
 }
 
@@ -72,6 +72,7 @@ static outcome run_job(const char *device, opencl_faults plan) {
     berth_matrix matrix = lower_triplets(system);
     matrix.values = NULL;
     berth_options options = {.size = sizeof options,
+                             .memory_limit = memory_limit,
                              .device = device,
                              .threads = 1,
                              .expected_solves = 1e9,
@@ -155,9 +156,9 @@ static void a_named_device_fails_by_name(void **state) {
 
 static void auto_leaves_a_gpu_that_cannot_hold_the_plan(void **state) {
     (void)state;
-    budget_bytes = 8192;
+    memory_limit = 8192;
     outcome o = run_job("auto", (opencl_faults){0});
-    budget_bytes = INT64_MAX;
+    memory_limit = 0;
     assert_ok(o.status, &o.error);
     assert_string_equal(o.device, "cpu");
     assert_true(o.reports_a_move);

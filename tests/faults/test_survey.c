@@ -2,12 +2,22 @@
  */
 #include "faults/failing_opencl.h"
 #include "faults/one_gpu.h"
-#include "sparse/driver/placement/survey.h"
+#include "observe/errand.h"
+#include "sparse/driver/placement/predict.h"
 #include "support/support.h"
 
 #include <berth/sparse.h>
 
 #include <stdlib.h>
+
+static int self_tests;
+
+berth_status __real_berth_private_errand(const brt_errand *errand, berth_error *error);
+
+berth_status __wrap_berth_private_errand(const brt_errand *errand, berth_error *error) {
+    self_tests++;
+    return __real_berth_private_errand(errand, error);
+}
 
 static int start_afresh(void **state) {
     (void)state;
@@ -18,8 +28,8 @@ static int start_afresh(void **state) {
                           .apis[BERTH_OPENCL] = {0, BERTH_USABLE, 1},
                           .memory = {.available.bytes = 12345, .pool = "host"}};
     faults = (opencl_faults){.poses_as_gpu = true};
-    quick_looks = probes = 0;
-    return setenv("XDG_CACHE_HOME", scratch_path("cache"), 1) ||
+    quick_looks = probes = self_tests = 0;
+    return unsetenv("MISCOMPUTES") || setenv("XDG_CACHE_HOME", scratch_path("cache"), 1) ||
            run_shell("rm -rf '%s/berth'", scratch_path("cache")).status;
 }
 
@@ -49,13 +59,14 @@ static void a_gpu_is_measured_once_and_its_memory_read_each_time(void **state) {
     (void)state;
     brt_survey first = survey();
     assert_int_equal(first.count, 1);
-    assert_true(first.candidates->record.flops_per_ms > 1e3);
-    assert_true(first.candidates->record.bytes_per_ms > 1e3);
+    assert_true(first.candidates->record.rates.flops_per_ms > 1e3);
+    assert_true(first.candidates->record.rates.bytes_per_ms > 1e3);
+    assert_true(first.candidates->record.rates.launch_ms > 1e-5);
     assert_true(first.candidates->shares_host_memory);
 
     card.memory.available.bytes = 678;
-    faults.calls = 0;
     brt_survey second = survey();
+    assert_int_equal(self_tests, 1);
     assert_int_equal(probes, 1);
     assert_int_equal(faults.calls, 0);
     assert_memory_equal(&first.candidates->record, &second.candidates->record,
@@ -79,7 +90,7 @@ static void a_damaged_or_outdated_record_is_made_again(void **state) {
 
 static void a_gpu_that_miscomputes_is_never_used(void **state) {
     (void)state;
-    faults.miscomputes = true;
+    setenv("MISCOMPUTES", "1", 1);
     for (int look = 0; look < 2; look++) {
         brt_survey found = survey();
         assert_int_equal(found.count, 0);
@@ -96,9 +107,9 @@ static void a_named_gpu_is_tested_once(void **state) {
     (void)state;
     berth_error error;
     assert_ok(analyse_on("opencl:0", &error), &error);
-    faults.miscomputes = true;
+    setenv("MISCOMPUTES", "1", 1);
     assert_ok(analyse_on("opencl:0", &error), &error);
-    assert_int_equal(probes, 1);
+    assert_int_equal(self_tests, 1);
 }
 
 static void a_gpu_that_fails_its_probe_is_not_loaded(void **state) {
@@ -107,7 +118,7 @@ static void a_gpu_that_fails_its_probe_is_not_loaded(void **state) {
     card.problems = &(berth_problem){.reason = "its driver aborts"};
     card.problem_count = 1;
     assert_string_equal(survey().obstacle, "Some GPU was passed over: its driver aborts");
-    assert_int_equal(faults.calls, 0);
+    assert_int_equal(self_tests + faults.calls, 0);
 }
 
 static void a_busy_gpu_is_tried_again(void **state) {
@@ -124,7 +135,21 @@ static void a_small_job_looks_for_no_gpu(void **state) {
     assert_int_equal(quick_looks + probes + faults.calls, 0);
 }
 
-int main(void) {
+static void slow_launches_count_against_a_gpu(void **state) {
+    (void)state;
+    const brt_workload job = {.factorisations = 10, .solves = 1000, .batch = 1};
+    const brt_symbolic shape = {.n = 100000, .entries = 4000000, .height = 2000};
+    brt_gpu_record gpu = {.rates = {30e9, 2.7e9, .launch_ms = 1e-3, .chains = true}};
+    const double graphs_ms = brt_gpu_job_ms(&job, &shape, &gpu);
+    gpu.rates.launch_ms = 1e-2;
+    const double chains_ms = brt_gpu_job_ms(&job, &shape, &gpu);
+    gpu.rates.chains = false;
+    assert_true(graphs_ms < chains_ms && chains_ms < brt_gpu_job_ms(&job, &shape, &gpu));
+}
+
+int main(int argc, char **argv) {
+    faults = (opencl_faults){.poses_as_gpu = true, .miscomputes = getenv("MISCOMPUTES")};
+    berth_probe_main(argc, argv);
     /* The process remembers a pass, so these two come first. */
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(a_gpu_that_miscomputes_is_never_used, start_afresh),
@@ -134,6 +159,7 @@ int main(void) {
         cmocka_unit_test_setup(a_gpu_that_fails_its_probe_is_not_loaded, start_afresh),
         cmocka_unit_test_setup(a_busy_gpu_is_tried_again, start_afresh),
         cmocka_unit_test_setup(a_small_job_looks_for_no_gpu, start_afresh),
+        cmocka_unit_test(slow_launches_count_against_a_gpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

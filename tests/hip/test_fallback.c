@@ -6,17 +6,16 @@
 
 #include <stdlib.h>
 
-berth_status __wrap_brt_gpu_measure(brt_gpu *gpu, double *flops_per_ms, double *bytes_per_ms,
-                                    berth_error *error) {
+berth_status __wrap_brt_gpu_measure(brt_gpu *gpu, brt_gpu_rates *rates, berth_error *error) {
     (void)gpu, (void)error;
-    *flops_per_ms = *bytes_per_ms = 1;
+    *rates = (brt_gpu_rates){.flops_per_ms = 1, .bytes_per_ms = 1};
     return BERTH_OK;
 }
 
 double __wrap_brt_gpu_job_ms(const brt_workload *job, const brt_symbolic *shape,
                              const brt_gpu_record *gpu) {
     (void)job, (void)shape;
-    return 1 / gpu->flops_per_ms;
+    return 1 / gpu->rates.flops_per_ms;
 }
 
 static void assert_ends_on(const char *device, const char *why) {
@@ -54,6 +53,19 @@ static void a_card_that_hiprtc_crashes_on_runs_through_opencl(void **state) {
     assert_ends_on("opencl:0", "predicted");
 }
 
+static void a_runtime_that_aborts_at_its_first_launch_leaves_the_caller_alive(void **state) {
+    (void)state;
+    setenv("XDG_CACHE_HOME", scratch_path("aborting"), 1);
+    setenv("STAND_IN_FAULT", "hipModuleLaunchKernel=abort", 1);
+    assert_ends_on("opencl:0", "predicted");
+    const berth_matrix matrix = lower_triplets(grid_system(2));
+    berth_options options = {.size = sizeof options, .device = "hip"};
+    berth_solver *solver;
+    berth_error error;
+    assert_int_equal(berth_analyse(&matrix, &options, &solver, &error), BERTH_NO_DEVICE);
+    assert_contains(error.message, "HIP aborted while running the solver's first kernels");
+}
+
 int main(int argc, char **argv) {
     berth_probe_main(argc, argv);
     card = (berth_device){.id = "card",
@@ -65,8 +77,10 @@ int main(int argc, char **argv) {
                           .memory = {.available.bytes = INT32_MAX, .pool = "card"}};
     unsetenv("BERTH_DEVICE");
     setenv("STAND_IN_TARGETS", "gfx1103", 1);
-    /* A process remembers a device that has passed, so the one that never passes comes first. */
-    const struct CMUnitTest tests[] = {TEST(a_card_that_hiprtc_crashes_on_runs_through_opencl),
-                                       TEST(hip_comes_first_and_opencl_takes_over)};
+    /* A process remembers a device that has passed, so those that never pass come first. */
+    const struct CMUnitTest tests[] = {
+        TEST(a_card_that_hiprtc_crashes_on_runs_through_opencl),
+        TEST(a_runtime_that_aborts_at_its_first_launch_leaves_the_caller_alive),
+        TEST(hip_comes_first_and_opencl_takes_over)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

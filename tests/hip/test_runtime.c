@@ -89,7 +89,9 @@ static void a_named_apu_is_one_pool_with_the_host(void **state) {
     (void)state;
     for (int device = 0; device < 2; device++) {
         brt_place place = {.gpu = opened(BRT_HIP, device)};
-        const bool would_stream = brt_device_limit(&place, 0) > 0;
+        brt_budget budget;
+        OK(brt_read_budget(&place, 0, &budget, &error));
+        const bool would_stream = budget.limit_bytes > 0;
         assert_int_equal(would_stream, device == 0);
         brt_gpu_close(place.gpu);
     }

@@ -259,7 +259,9 @@ static void every_method_dumps_its_matrix(void **state) {
 
 static void selftest_reports_in_one_file(void **state) {
     (void)state;
-    assert_contains(run_shell(BERTH " selftest --device cpu").out, "Passed");
+    const char *table = run_shell(BERTH " selftest --device cpu").out;
+    assert_contains(table, "speed, 12^3");
+    assert_contains(table, "Passed");
     assert_int_equal(run_shell(BERTH " devices --replay berth-selftest.json").status, 0);
     assert_int_equal(run_shell(BERTH " selftest --device cuda:999 -o failed.json").status, 1);
     take_report(run_shell("cat failed.json"));

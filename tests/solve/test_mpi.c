@@ -47,6 +47,20 @@ static void a_singular_system_fails(void **state) {
     assert_contains(run.err, "singular");
 }
 
+static shell_result solve_with_fault(const char *fault) {
+    return run_shell("MUMPS_FAULT='%s' ASAN_OPTIONS=verify_asan_link_order=0:$ASAN_OPTIONS "
+                     "LD_PRELOAD='" TIGHT_MUMPS "' " SOLVE "kkt.mtx",
+                     fault);
+}
+
+static void short_buffers_are_enlarged_and_a_lack_of_memory_is_named(void **state) {
+    (void)state;
+    assert_int_equal(solve_with_fault("2 -17").status, 0);
+    assert_int_equal(solve_with_fault("2 -20").status, 0);
+    assert_int_equal(solve_with_fault("3 -14").status, 0);
+    assert_contains(solve_with_fault("1 -7").err, "memory");
+}
+
 static void nothing_else_links_mpi(void **state) {
     (void)state;
     assert_string_equal(
@@ -59,6 +73,7 @@ int main(void) {
         cmocka_unit_test(two_ranks_give_one_report_and_one_answer),
         cmocka_unit_test(a_real_system_has_its_known_inertia),
         cmocka_unit_test(a_singular_system_fails),
+        cmocka_unit_test(short_buffers_are_enlarged_and_a_lack_of_memory_is_named),
         cmocka_unit_test(nothing_else_links_mpi),
     };
     return cmocka_run_group_tests(tests, make_files, NULL);

@@ -13,7 +13,7 @@ enum { THREADS = 4 };
 typedef struct {
     berth_machine *machine;
     berth_error error;
-    brt_trial_result result;
+    brt_known_result result;
 } worker;
 
 static void run_workers(void *(*work)(void *), worker workers[THREADS]) {
@@ -33,9 +33,9 @@ static void *solve_known_system(void *argument) {
     worker *self = argument;
     const berth_method methods[] = {BERTH_METHOD_GMRES, BERTH_METHOD_LU, BERTH_METHOD_LDL};
     for (int i = 0; i < 3; i++) {
-        const brt_trial trial = {
+        const brt_known_case known = {
             .side = 12 + 4 * i, .right_hand_sides = 3, .batch = 1, .method = methods[i]};
-        brt_run_trial("cpu", &trial, &self->result, &self->error);
+        brt_run_known_case("cpu", &known, &self->result, &self->error);
     }
     return NULL;
 }

@@ -196,9 +196,11 @@ static berth_status plan_factor(berth_solver *solver, berth_error *error) {
     const int64_t held = s->queue.memory.is_reserved ? others.device_bytes : 0;
     brt_add_needs(&others, &s->on_host);
     brt_add_needs(&others, &f->memory);
-    f->spec.memory_limit = brt_device_limit(&solver->place, held);
+    brt_budget budget;
+    berth_status status = brt_read_budget(&solver->place, held, &budget, error);
+    f->spec.memory_limit = budget.limit_bytes;
     f->spec.other_bytes = others.device_bytes;
-    berth_status status = brt_queue_status(&s->queue, error);
+    status = status ? status : brt_queue_status(&s->queue, error);
     if (!status && solver->place.is_mpi) {
         status = load_mpi(&f->ops, error);
     }
@@ -207,7 +209,7 @@ static berth_status plan_factor(berth_solver *solver, berth_error *error) {
     }
     f->needs.host_bytes += others.host_bytes;
     f->needs.device_bytes += others.device_bytes;
-    return status ? status : brt_check_budget(&solver->place, &f->needs, held, error);
+    return status ? status : brt_check_budget(&solver->place, &budget, &f->needs, error);
 }
 
 berth_status brt_plan(berth_solver *solver, berth_error *error) {

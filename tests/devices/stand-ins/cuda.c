@@ -67,6 +67,10 @@ static int64_t attribute_of(CUdevice_attribute attribute, CUdevice device) {
         return number_of(device, "capability", 86) / 10;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
         return number_of(device, "capability", 86) % 10;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
+        return 4;
+    case CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT:
+        return number_of(device, "watchdog", 0);
     case CU_DEVICE_ATTRIBUTE_INTEGRATED:
         return number_of(device, "integrated", 0);
     case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
@@ -147,3 +151,29 @@ CUresult cuLaunchKernel(CUfunction function, unsigned groups, unsigned groups_y,
 ONLY_ACTS(cuMemFree_v2)
 ONLY_ACTS(cuCtxPopCurrent_v2)
 ONLY_ACTS(cuDevicePrimaryCtxRelease_v2)
+
+/* Enough for the solver to open a device and plan. */
+ONLY_ACTS(cuCtxGetDevice)
+ONLY_ACTS(cuStreamGetCtx)
+ONLY_ACTS(cuStreamQuery)
+ONLY_ACTS(cuMemHostAlloc)
+ONLY_ACTS(cuMemFreeHost)
+ONLY_ACTS(cuMemcpyHtoDAsync_v2)
+ONLY_ACTS(cuMemcpyDtoHAsync_v2)
+ONLY_ACTS(cuEventCreate)
+ONLY_ACTS(cuEventRecord)
+ONLY_ACTS(cuEventQuery)
+ONLY_ACTS(cuEventDestroy_v2)
+ONLY_ACTS(cuModuleUnload)
+ONLY_ACTS(cuGraphCreate)
+ONLY_ACTS(cuGraphAddKernelNode)
+ONLY_ACTS(cuGraphInstantiateWithFlags)
+ONLY_ACTS(cuGraphLaunch)
+ONLY_ACTS(cuGraphExecDestroy)
+ONLY_ACTS(cuGraphDestroy)
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **values,
+                                CUdeviceptr address) {
+    (void)count, (void)attributes, (void)values, (void)address;
+    return CUDA_ERROR_INVALID_VALUE;
+}

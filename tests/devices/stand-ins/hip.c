@@ -69,6 +69,8 @@ static int64_t attribute_of(hipDeviceAttribute_t attribute, int device) {
         return address_of(device).bus;
     case hipDeviceAttributePciDeviceId:
         return address_of(device).slot;
+    case hipDeviceAttributeMultiprocessorCount:
+        return 4;
     case hipDeviceAttributeIntegrated:
         return release() >= 602 && number_of(device, "integrated", 0);
     case hipDeviceAttributeManagedMemory:
@@ -148,3 +150,23 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned groups, unsign
 }
 
 ONLY_ACTS(hipModuleGetFunction)
+
+/* Enough for the solver to open a device and plan. */
+ONLY_ACTS(hipGetLastError)
+ONLY_ACTS(hipGetStreamDeviceId)
+ONLY_ACTS(hipStreamQuery)
+ONLY_ACTS(hipStreamSynchronize)
+ONLY_ACTS(hipMemGetAddressRange)
+ONLY_ACTS(hipHostMalloc)
+ONLY_ACTS(hipHostFree)
+ONLY_ACTS(hipMemcpyAsync)
+ONLY_ACTS(hipEventCreateWithFlags)
+ONLY_ACTS(hipEventRecord)
+ONLY_ACTS(hipEventQuery)
+ONLY_ACTS(hipEventDestroy)
+ONLY_ACTS(hipModuleUnload)
+
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void *pointer) {
+    (void)attributes, (void)pointer;
+    return hipErrorInvalidValue;
+}

@@ -1,7 +1,6 @@
 #include "sparse/driver/placement/budget.h"
 
 #include "base/numbers.h"
-#include "device/host.h"
 
 #include <inttypes.h>
 
@@ -11,34 +10,39 @@
 /* The driver also needs room, for the kernels and for its own rounding. */
 #define DRIVER_BYTES (128 * BRT_MIB)
 
-static bool shares_host_memory(const brt_place *place) {
-    return place->gpu &&
-           (place->chosen.shares_host_memory || brt_gpu_traits_of(place->gpu)->shares_host_memory);
-}
-
-/* Both figures are INT64_MAX where they are unknown. */
-static int64_t device_available(const brt_place *place, int64_t held_bytes) {
-    int64_t driver_bytes = brt_gpu_free_bytes(place->gpu);
-    return brt_min(driver_bytes < 0 ? INT64_MAX : driver_bytes + held_bytes,
-                   place->chosen.available_bytes > 0 ? place->chosen.available_bytes : INT64_MAX);
-}
-
 static int64_t host_available(void) {
-    int64_t bytes = brt_host_available_bytes(true);
+    int64_t bytes = berth_private_host_room(true);
     return bytes < 0 ? INT64_MAX : bytes;
 }
 
-int64_t brt_device_limit(const brt_place *place, int64_t held_bytes) {
-    if (!place->gpu) {
-        return 0;
+berth_status brt_read_budget(const brt_place *place, int64_t held_bytes, brt_budget *budget,
+                             berth_error *error) {
+    *budget = (brt_budget){.available_bytes = INT64_MAX};
+    brt_gpu_room room;
+    const berth_status status = place->gpu ? brt_gpu_read_room(place->gpu, &room, error) : BERTH_OK;
+    if (status || !place->gpu) {
+        return status;
     }
-    /* Where the memory is one pool, moving the factor to the host frees none. */
-    int64_t bytes = shares_host_memory(place) ? INT64_MAX : device_available(place, held_bytes);
+    const brt_gpu_traits *traits = brt_gpu_traits_of(place->gpu);
+    int64_t bytes = room.available_bytes >= 0  ? room.available_bytes + held_bytes
+                    : room.capacity_bytes >= 0 ? room.capacity_bytes
+                                               : INT64_MAX;
+    budget->available_bytes = bytes;
+    budget->is_host_pool = room.is_host_pool;
+    /* HIP's kernels work in place in an APU's host memory, which may be the larger. */
+    budget->overflows =
+        traits->api == BRT_HIP && room.may_be_carve_out && berth_private_host_room(false) > bytes;
+    /* Where the memory is one pool, moving the factor to the host frees none. A CPU's runtime has a
+     * limit of its own all the same. */
+    if (budget->overflows || (room.is_host_pool && !traits->is_cpu)) {
+        bytes = INT64_MAX;
+    }
     bytes -= bytes < INT64_MAX ? brt_min(DRIVER_BYTES, bytes / 2) : 0;
     if (place->memory_limit > 0) {
         bytes = brt_min(bytes, place->memory_limit);
     }
-    return bytes < INT64_MAX ? brt_max(bytes, 1) : 0;
+    budget->limit_bytes = bytes < INT64_MAX ? brt_max(bytes, 1) : 0;
+    return BERTH_OK;
 }
 
 static berth_status compare(int64_t needed, const char *where, const char *bound, int64_t available,
@@ -52,18 +56,19 @@ static berth_status compare(int64_t needed, const char *where, const char *bound
                           brt_divide_up(needed, unit), name, where, available / unit, name, bound);
 }
 
-berth_status brt_check_budget(const brt_place *place, const brt_needs *needs, int64_t held_bytes,
-                              berth_error *error) {
-    bool is_shared = shares_host_memory(place);
-    int64_t both = needs->host_bytes + needs->device_bytes;
+berth_status brt_check_budget(const brt_place *place, const brt_budget *budget,
+                              const brt_needs *needs, berth_error *error) {
+    const bool overflows = budget->overflows && needs->device_bytes > budget->available_bytes;
+    const bool is_shared = budget->is_host_pool || overflows;
+    const int64_t both = needs->host_bytes + needs->device_bytes;
     berth_status status = BERTH_OK;
     if (place->gpu && place->memory_limit > 0) {
         status = compare(needs->device_bytes, place->spelling, "under the limit",
                          place->memory_limit, error);
     }
-    if (!status && place->gpu) {
-        status = compare(needs->device_bytes, place->spelling, "available",
-                         device_available(place, held_bytes), error);
+    if (!status && !overflows) {
+        status = compare(needs->device_bytes, place->spelling, "available", budget->available_bytes,
+                         error);
     }
     /* One MPI process that refused alone would leave the others waiting. */
     int64_t host_bytes = is_shared ? both : needs->host_bytes;

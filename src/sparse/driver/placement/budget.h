@@ -4,12 +4,19 @@
 
 #include "sparse/driver/placement/placement.h"
 
-/* What a plan must stay within on the GPU, keeping the rest of its factor on the host; 0 for no
- * bound. Here and below, `held_bytes` are those of the plan's that it holds there already. */
-int64_t brt_device_limit(const brt_place *place, int64_t held_bytes);
+typedef struct {
+    int64_t available_bytes; /* as `berth devices` shows them, or INT64_MAX if nothing is known */
+    int64_t limit_bytes;     /* beyond these a factor is kept on the host; 0 for no such bound */
+    bool is_host_pool;       /* the GPU's bytes are the host's too */
+    bool overflows;          /* a plan beyond the available bytes lies in the host's memory */
+} brt_budget;
+
+/* `held_bytes` are those of the plan's that it holds on the GPU already. */
+berth_status brt_read_budget(const brt_place *place, int64_t held_bytes, brt_budget *budget,
+                             berth_error *error);
 
 /* Fails, with both figures, if a plan needs more than its device or the host can give. */
-berth_status brt_check_budget(const brt_place *place, const brt_needs *needs, int64_t held_bytes,
-                              berth_error *error);
+berth_status brt_check_budget(const brt_place *place, const brt_budget *budget,
+                              const brt_needs *needs, berth_error *error);
 
 #endif

@@ -19,10 +19,11 @@ typedef struct {
 
 static double gpu_ms(const void *context, const brt_candidate *gpu) {
     const workload *w = context;
+    const brt_gpu_rates *rates = &gpu->record.rates;
     const double per_level =
-        gpu->record.api == BRT_CUDA ? CHAINED_MS_PER_LEVEL : LAUNCHED_MS_PER_LEVEL;
+        rates->chains ? CHAINED_MS_PER_LEVEL : fmax(LAUNCHED_MS_PER_LEVEL, rates->launch_ms);
     const double pass = GPU_MS_PER_PASS + w->given->levels * per_level +
-                        w->entries * GPU_BYTES_PER_ENTRY / gpu->record.bytes_per_ms;
+                        w->entries * GPU_BYTES_PER_ENTRY / rates->bytes_per_ms;
     const double copies = 2.0 * w->given->rows->n * sizeof(double) / BRT_COPIED_BYTES_PER_MS;
     return w->given->bytes > gpu->available_bytes
                ? INFINITY

@@ -59,16 +59,11 @@ static const void *first_device_array(const berth_matrix *matrix, const berth_op
     return NULL;
 }
 
-/* A caller who has a stream or an array has loaded the driver already. */
 static berth_status open_named(const brt_gpu_request *request, brt_place *place,
                                berth_error *error) {
-    berth_status status =
-        !request->stream && !request->array ? brt_self_test_driver(request->api, error) : BERTH_OK;
-    if (status || (status = brt_gpu_open(request, &place->gpu, error))) {
-        return status;
-    }
-    place->spelling = brt_gpu_traits_of(place->gpu)->spelling;
-    return brt_self_test_kernels(place->gpu, error);
+    const berth_status status = brt_open_self_tested(request, &place->gpu, error);
+    place->spelling = status ? place->spelling : brt_gpu_traits_of(place->gpu)->spelling;
+    return status;
 }
 
 berth_status brt_place_as_asked(const berth_matrix *matrix, const berth_options *options,
@@ -132,11 +127,10 @@ void brt_explain(brt_place *place, const char *format, ...) {
 /* Opens the fastest untried GPU that will open; with none, the place is the CPU. */
 static void take_next_device(brt_place *place) {
     while (!place->gpu && place->untried_count > 0) {
-        place->chosen = place->untried[--place->untried_count];
+        const brt_gpu_record *chosen = &place->untried[--place->untried_count].record;
         berth_error error;
-        brt_gpu_request request = {.api = place->chosen.record.api,
-                                   .index = place->chosen.record.index,
-                                   .host_threads = place->threads};
+        brt_gpu_request request = {
+            .api = chosen->api, .index = chosen->index, .host_threads = place->threads};
         if (brt_gpu_open(&request, &place->gpu, &error)) {
             brt_explain(place, "; but %s", error.message);
             brt_log(BERTH_LOG_WARNING, "the solver passes over a GPU: %s", error.message);

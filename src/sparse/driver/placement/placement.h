@@ -14,8 +14,7 @@ typedef struct {
     int64_t memory_limit; /* the option */
     int threads;
 
-    bool is_automatic;    /* the choice is Berth's, which may therefore change it */
-    brt_candidate chosen; /* the GPU that Berth chose */
+    bool is_automatic; /* the choice is Berth's, which may therefore change it */
     int untried_count;
     brt_candidate untried[BRT_MOST_CANDIDATES]; /* others that beat the CPU, the fastest last */
 } brt_place;

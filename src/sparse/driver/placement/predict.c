@@ -7,6 +7,14 @@
 /* What brt_gpu_measure finds on the card that brt_gpu_speeds describes. */
 #define MODEL_FLOPS_PER_MS 30e9
 #define MODEL_BYTES_PER_MS 2.7e9
+#define MODEL_LAUNCH_MS 1.5e-3
+
+/* A factorisation launches three kernels for each strip of 64 columns on the tree's longest path.
+ * A solve that is not chained launches one each way. */
+#define FACTOR_LAUNCHES 20
+#define FACTOR_LAUNCHES_PER_HEIGHT (3.0 / 64)
+#define SOLVE_LAUNCHES 10
+#define SOLVE_LAUNCHES_PER_HEIGHT (2.0 / 64)
 
 /* From pinned memory, which a solve reads twice and a factorisation moves about four times. */
 #define STREAMED_BYTES_PER_MS 20e6
@@ -52,12 +60,23 @@ double brt_cpu_job_ms(const brt_workload *job, const brt_symbolic *shape) {
                   pow(share, MEMORY_SCALING));
 }
 
+static brt_speeds with_latencies(const brt_gpu_rates *rates) {
+    const double slower_ms = fmax(rates->launch_ms - MODEL_LAUNCH_MS, 0);
+    brt_speeds speeds = brt_gpu_speeds();
+    speeds.factor.fixed += FACTOR_LAUNCHES * slower_ms;
+    speeds.factor.per_height += FACTOR_LAUNCHES_PER_HEIGHT * slower_ms;
+    speeds.solve.fixed += SOLVE_LAUNCHES * slower_ms;
+    speeds.solve.per_height += rates->chains ? 0 : SOLVE_LAUNCHES_PER_HEIGHT * rates->launch_ms;
+    return speeds;
+}
+
 double brt_gpu_job_ms(const brt_workload *job, const brt_symbolic *shape,
                       const brt_gpu_record *gpu) {
     double copied = job->factorisations * (double)job->values + job->solves * 2 * shape->n;
     return BRT_GPU_START_MS + copied * job->batch * sizeof(double) / BRT_COPIED_BYTES_PER_MS +
-           job_ms(job, shape, brt_gpu_speeds(), GPU_REFINEMENT_COST,
-                  MODEL_FLOPS_PER_MS / gpu->flops_per_ms, MODEL_BYTES_PER_MS / gpu->bytes_per_ms);
+           job_ms(job, shape, with_latencies(&gpu->rates), GPU_REFINEMENT_COST,
+                  MODEL_FLOPS_PER_MS / gpu->rates.flops_per_ms,
+                  MODEL_BYTES_PER_MS / gpu->rates.bytes_per_ms);
 }
 
 double brt_streaming_ms(const brt_workload *job, double bytes) {

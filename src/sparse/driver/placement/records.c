@@ -30,8 +30,9 @@ static uLong add_number(uLong sum, int64_t number) {
 }
 
 static bool steers_drivers(const char *setting) {
-    static const char *const prefixes[] = {"LD_",  "CUDA_", "NVIDIA_", "OCL_", "OPENCL_", "HSA_",
-                                           "HIP_", "ROCR_", "GPU_",    "ZE_",  "RUSTICL_"};
+    static const char *const prefixes[] = {
+        "LD_",  "CUDA_", "NVIDIA_",  "OCL_",  "OPENCL_",         "HSA_", "HIP_", "ROCR_",
+        "GPU_", "ZE_",   "RUSTICL_", "ROCM_", "BERTH_FAST_PATHS"};
     for (size_t i = 0; i < BRT_LENGTH(prefixes); i++) {
         if (brt_after(setting, prefixes[i])) {
             return true;

@@ -1,14 +1,15 @@
-/* What a GPU must pass before its first use. Each pass is remembered, in the process and on disk.
- */
+/* What a GPU must pass before its first use. Some runtimes abort on a fault, so the solver's first
+ * kernels run in berth-probe. Each pass is remembered, in the process and on disk. */
 #ifndef BERTH_SPARSE_PLACEMENT_SELF_TEST_H
 #define BERTH_SPARSE_PLACEMENT_SELF_TEST_H
 
-#include "device/gpu.h"
+#include "sparse/driver/placement/survey.h"
 
-/* Fails if the API's libraries crash or hang a probe, as they then would the caller. */
-berth_status brt_self_test_driver(brt_gpu_api api, berth_error *error);
+/* Opens a GPU on which the kernels have given a known answer. */
+berth_status brt_open_self_tested(const brt_gpu_request *request, brt_gpu **gpu,
+                                  berth_error *error);
 
-/* Fails unless the solver's kernels give a known answer on the GPU. */
-berth_status brt_self_test_kernels(const brt_gpu *gpu, berth_error *error);
+/* Tests the GPU that the record names, and fills in its rates. */
+berth_status brt_self_test_and_measure(brt_gpu_record *record, berth_error *error);
 
 #endif

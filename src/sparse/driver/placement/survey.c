@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "sparse/driver/placement/records.h"
 #include "sparse/driver/placement/self_test.h"
-#include "sparse/factor/gpu/measure.h"
 
 #include <berth/devices.h>
 
@@ -22,31 +21,15 @@ static const char *verdict_reason(const berth_device *device) {
                                      : berth_verdict_name(device->status);
 }
 
-static berth_status test_and_measure(brt_gpu_record *record, berth_error *error) {
-    brt_gpu *gpu;
-    berth_status status =
-        brt_gpu_open(&(brt_gpu_request){.api = record->api, .index = record->index}, &gpu, error);
-    if (status) {
-        return status;
-    }
-    status = brt_self_test_kernels(gpu, error);
-    if (!status) {
-        status = brt_gpu_measure(gpu, &record->flops_per_ms, &record->bytes_per_ms, error);
-    }
-    brt_gpu_close(gpu);
-    return status;
-}
-
 /* HIP compiles each program when it is first needed, so it can still fail after its test. */
 static void test_second_way(const berth_view *opencl, brt_gpu_record *record) {
     brt_gpu_record second = {.api = BRT_OPENCL, .index = opencl->index};
     record->opencl_index = opencl->index;
     record->has_second_way = record->api == BRT_HIP && opencl->status == BERTH_USABLE &&
-                             opencl->index >= 0 && !test_and_measure(&second, NULL);
+                             opencl->index >= 0 && !brt_self_test_and_measure(&second, NULL);
 }
 
-/* Only an API that a probe has survived is loaded into this process. Says whether the record will
- * still be true next time. */
+/* Says whether the record will still be true next time. */
 static bool test_through_best_api(const berth_device *probed, brt_gpu_record *record) {
     static const berth_api views[] = {
         [BRT_CUDA] = BERTH_CUDA, [BRT_HIP] = BERTH_HIP, [BRT_OPENCL] = BERTH_OPENCL};
@@ -61,7 +44,7 @@ static bool test_through_best_api(const berth_device *probed, brt_gpu_record *re
         }
         berth_error error;
         *record = (brt_gpu_record){.api = api, .index = view->index};
-        if (!test_and_measure(record, &error)) {
+        if (!brt_self_test_and_measure(record, &error)) {
             test_second_way(&probed->apis[BERTH_OPENCL], record);
             return lasts;
         }
@@ -115,8 +98,8 @@ static void add_second_way(brt_survey *survey) {
     if (second.record.has_second_way && survey->count < BRT_MOST_CANDIDATES) {
         second.record.api = BRT_OPENCL;
         second.record.index = second.record.opencl_index;
-        second.record.flops_per_ms *= 0.99;
-        second.record.bytes_per_ms *= 0.99;
+        second.record.rates.flops_per_ms *= 0.99;
+        second.record.rates.bytes_per_ms *= 0.99;
         survey->candidates[survey->count++] = second;
     }
 }

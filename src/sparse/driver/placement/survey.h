@@ -2,13 +2,12 @@
 #ifndef BERTH_SPARSE_PLACEMENT_SURVEY_H
 #define BERTH_SPARSE_PLACEMENT_SURVEY_H
 
-#include "device/gpu.h"
+#include "sparse/factor/gpu/measure.h"
 
 typedef struct {
     brt_gpu_api api;
     int index; /* negative for a GPU that the solver cannot use */
-    double flops_per_ms;
-    double bytes_per_ms;
+    brt_gpu_rates rates;
     bool has_second_way; /* it passed through HIP and through OpenCL too, ... */
     int opencl_index;    /* ... at this index */
     char obstacle[240];  /* why it cannot */

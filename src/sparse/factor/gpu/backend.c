@@ -82,7 +82,7 @@ static berth_status load_kernels(brt_gpu_state *self, berth_error *error) {
     if (!status) {
         status = brt_load_solve_kernels(gpu, precision, false, &self->narrow.kernels, error);
     }
-    if (!status && self->spec.columns > 1) {
+    if (!status && brt_takes_wide_kernels(self->spec.columns)) {
         status = brt_load_solve_kernels(gpu, precision, true, &self->wide.kernels, error);
     }
     return status;
@@ -112,8 +112,9 @@ static berth_status reserve_partitions(brt_gpu_state *self, berth_error *error) 
 static berth_status record(brt_gpu_state *self, berth_error *error) {
     berth_status status = brt_gpu_record_factoring(self, error);
     status = status ? status : brt_gpu_record_solves(self, &self->narrow, error);
-    return status || self->spec.columns == 1 ? status
-                                             : brt_gpu_record_solves(self, &self->wide, error);
+    return status || !brt_takes_wide_kernels(self->spec.columns)
+               ? status
+               : brt_gpu_record_solves(self, &self->wide, error);
 }
 
 static berth_status reserve(void *state, const double *values, const double *row_norms,

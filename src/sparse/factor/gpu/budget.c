@@ -31,7 +31,8 @@ static int64_t borrowed_bytes(const brt_gpu_state *self) {
 static int64_t size_arrays(brt_gpu_state *self) {
     const brt_gpu_plan *plan = &self->plan;
     const int64_t n = plan->n;
-    const int64_t width = self->spec.columns > 1 ? brt_wide_width(self->spec.gpu) : 1;
+    const int64_t width =
+        brt_takes_wide_kernels(self->spec.columns) ? brt_wide_width(self->spec.gpu) : 1;
     const int64_t number = self->number_bytes;
     int64_t *bytes = self->bytes;
     for (int table = 0; table < TABLE_COUNT; table++) {

@@ -79,8 +79,8 @@ static berth_status run(const brt_gpu_state *self, brt_launch launch, berth_erro
     return brt_gpu_launch(self->spec.gpu, &launch, error);
 }
 
-berth_status brt_gpu_solve(void *state, brt_op op, brt_dense b, brt_dense x, berth_error *error) {
-    brt_gpu_state *self = state;
+static berth_status solve_block(brt_gpu_state *self, brt_op op, brt_dense b, brt_dense x,
+                                berth_error *error) {
     const brt_gpu_solves *solves = b.cols > 1 ? &self->wide : &self->narrow;
     const vector_step steps[] = {vector_numbers(self, b), vector_numbers(self, x)};
     const int64_t groups = brt_groups_for(self->plan.n);
@@ -100,4 +100,17 @@ berth_status brt_gpu_solve(void *state, brt_op op, brt_dense b, brt_dense x, ber
                         BRT_LAUNCH(solves->kernels.store_rows, groups, THREADS, steps[1],
                                    all[ARRAY_WORKSPACE], all[TABLE_COLUMN_OF], x.base),
                         error);
+}
+
+berth_status brt_gpu_solve(void *state, brt_op op, brt_dense b, brt_dense x, berth_error *error) {
+    brt_gpu_state *self = state;
+    const int columns = b.cols;
+    b.cols = x.cols = brt_takes_wide_kernels(columns) ? columns : 1;
+    berth_status status = BERTH_OK;
+    for (int done = 0; done < columns && !status; done += b.cols) {
+        status = solve_block(self, op, b, x, error);
+        b.at.offset += self->plan.n;
+        x.at.offset += self->plan.n;
+    }
+    return status;
 }

@@ -58,6 +58,11 @@ static inline int64_t brt_groups_for(int64_t items) {
     return (items + THREADS - 1) / THREADS;
 }
 
+/* A block of right-hand sides costs about two or three single solves, however few it holds. */
+static inline bool brt_takes_wide_kernels(int columns) {
+    return columns > 2;
+}
+
 static inline bool brt_is_cut(const brt_gpu_state *self) {
     return self->plan.partitions.count > 1;
 }

@@ -80,8 +80,13 @@ static void add_chained_range(const brt_arena *arena, const int32_t *starts, int
     for (int64_t level = 0; level < levels; level++) {
         groups = brt_max(groups, starts[brt_min(level + LEVELS_AHEAD, levels)] - starts[level]);
     }
-    const int64_t most = (int64_t)GROUPS_PER_UNIT * brt_gpu_traits_of(arena->gpu)->compute_units;
-    BRT_ADD(ranges, brt_task_range, 0, starts[levels], (int)brt_min(groups, most), true);
+    const brt_gpu_traits *traits = brt_gpu_traits_of(arena->gpu);
+    groups = brt_min(groups, (int64_t)GROUPS_PER_UNIT * traits->compute_units);
+    const int64_t span = traits->launch_flops < INT64_MAX ? MOST_LEVELS_IN_TURN : levels;
+    for (int64_t level = 0; level < levels; level += span) {
+        BRT_ADD(ranges, brt_task_range, starts[level], starts[brt_min(level + span, levels)],
+                (int)groups, true);
+    }
 }
 
 static void add_level_ranges(const int32_t *starts, int64_t levels, brt_list *ranges) {
