@@ -2,6 +2,7 @@
  * 256, 32 KiB of local memory and 2 MiB in one allocation. SMALL_CARD may add any of the words
  *
  *     gpu       it says that it is one
+ *     cramped   it has 1 MiB of memory of its own
  *     single    it has no doubles
  *     tiny      its work-groups hold only 64
  *     sourceless, choosy    it takes no source, or no binary
@@ -50,6 +51,12 @@ static cl_int describe(cl_device_id device, cl_device_info what, size_t room, vo
     }
     if (what == CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV) {
         return ANSWER(cl_bool, CL_TRUE);
+    }
+    if (what == CL_DEVICE_GLOBAL_MEM_SIZE && is("cramped")) {
+        return ANSWER(cl_ulong, 1 << 20);
+    }
+    if (what == CL_DEVICE_HOST_UNIFIED_MEMORY && is("cramped")) {
+        return ANSWER(cl_bool, CL_FALSE);
     }
     if (what == CL_DEVICE_TYPE && is("gpu")) {
         return ANSWER(cl_device_type, CL_DEVICE_TYPE_GPU);

@@ -1,5 +1,6 @@
 /* OpenCL as a small card has it: PoCL, under the layer of small_card.c. */
 #include "device/opencl.h"
+#include "sparse/driver/placement/budget.h"
 #include "sparse/driver/solver.h"
 
 #include "hip/programs.h"
@@ -43,7 +44,7 @@ static __typeof__(clEnqueueNDRangeKernel) *enqueue;
 static size_t most_groups;
 static int chunks;
 
-static cl_int count_piece(cl_command_queue queue, cl_kernel kernel, cl_uint axes,
+static cl_int count_chunk(cl_command_queue queue, cl_kernel kernel, cl_uint axes,
                           const size_t *first, const size_t *total, const size_t *group,
                           cl_uint waits, const cl_event *events, cl_event *event) {
     const size_t groups = total[0] / group[0] * total[1];
@@ -62,7 +63,7 @@ static void a_long_launch_is_cut_into_short_ones(void **state) {
     void *kernel;
     OK(load_test_kernel(gpu, numbering_kernel, &kernel));
     enqueue = ((opencl_gpu *)gpu)->api.clEnqueueNDRangeKernel;
-    ((opencl_gpu *)gpu)->api.clEnqueueNDRangeKernel = count_piece;
+    ((opencl_gpu *)gpu)->api.clEnqueueNDRangeKernel = count_chunk;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         most_groups = chunks = 0;
         assert_numbers(gpu, kernel, cases[i].groups, cases[i].members,
@@ -94,7 +95,7 @@ static void cutting_a_factorisations_launches_changes_no_bit(void **state) {
     OK(berth_analyse(&matrix, &options, &solver, &error));
     opencl_gpu *gpu = (opencl_gpu *)solver->place.gpu;
     enqueue = gpu->api.clEnqueueNDRangeKernel;
-    gpu->api.clEnqueueNDRangeKernel = count_piece;
+    gpu->api.clEnqueueNDRangeKernel = count_chunk;
     const int launches = factor_and_solve(solver, system, whole);
     gpu->gpu.traits.launch_flops = 1;
     assert_true(factor_and_solve(solver, system, cut) > launches);
@@ -137,6 +138,20 @@ static void a_reset_is_noticed_long_before_the_deadline(void **state) {
     brt_gpu_close(gpu);
 }
 
+static void a_named_card_has_a_limit_without_being_given_one(void **state) {
+    (void)state;
+    static const char *const cards[] = {"gpu cramped", "cramped"};
+    for (int i = 0; i < 2; i++) {
+        setenv("SMALL_CARD", cards[i], 1);
+        const brt_place place = {.gpu = opened(BRT_OPENCL, -1)};
+        brt_budget budget;
+        OK(brt_read_budget(&place, 0, &budget, &error));
+        assert_int_equal(budget.available_bytes, 1 << 20);
+        assert_in_range(budget.limit_bytes, 1, 1 << 20);
+        brt_gpu_close(place.gpu);
+    }
+}
+
 int main(void) {
     setenv("OPENCL_LAYERS", SMALL_CARD_LAYER, 0);
     const struct CMUnitTest tests[] = {
@@ -148,6 +163,7 @@ int main(void) {
         cmocka_unit_test_setup(a_device_below_the_limits_is_refused_with_its_figures, start_afresh),
         cmocka_unit_test_setup(a_wait_ends_at_its_deadline, start_afresh),
         cmocka_unit_test(a_reset_is_noticed_long_before_the_deadline),
+        cmocka_unit_test_setup(a_named_card_has_a_limit_without_being_given_one, start_afresh),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -97,6 +97,29 @@ static void a_named_apu_is_one_pool_with_the_host(void **state) {
     }
 }
 
+static void two_right_hand_sides_take_no_block(void **state) {
+    (void)state;
+    const test_system *system = grid_system(4);
+    const berth_matrix matrix = lower_triplets(system);
+    const double *b = random_vector(3 * (int64_t)system->n);
+    double *x = held(3 * (int64_t)system->n, sizeof *x);
+    const berth_options options = {
+        .size = sizeof options, .device = "hip", .right_hand_sides = 3, .refinement_steps = -1};
+    berth_solver *solver;
+    OK(berth_analyse(&matrix, &options, &solver, &error));
+    OK(berth_factor(solver, system->values, &error));
+    long launches[4];
+    for (int count = 3; count > 0; count--) {
+        ledger.launches = 0;
+        OK(berth_solve(solver, b, x, count, &error));
+        launches[count] = ledger.launches;
+        const int64_t last = (int64_t)(count - 1) * system->n;
+        assert_backward_error(system, b + last, x + last, 1e-13);
+    }
+    assert_true(launches[2] > launches[3]);
+    berth_solver_free(solver);
+}
+
 static void queued_copies_take_their_turn(void **state) {
     (void)state;
     brt_gpu *gpu = opened(BRT_HIP, 1);
@@ -208,6 +231,7 @@ int main(int argc, char **argv) {
         FRESH(an_array_of_another_device_is_refused),
         FRESH(an_apu_works_in_the_hosts_memory_when_its_own_is_short),
         FRESH(a_named_apu_is_one_pool_with_the_host),
+        FRESH(two_right_hand_sides_take_no_block),
         FRESH(queued_copies_take_their_turn),
         FRESH(a_kernel_that_counts_on_waves_of_64_fails_with_32),
         FRESH(any_call_may_fail_once_or_for_good),

@@ -20,7 +20,8 @@ const char *target_of(int device) {
     if (!list || !*list) {
         return "";
     }
-    snprintf(target, sizeof target, "%.*s:xnack-", (int)strcspn(list, ","), list);
+    snprintf(target, sizeof target, "%.*s%s", (int)strcspn(list, ","), list,
+             strncmp(list, "gfx9", 4) ? "" : ":xnack-");
     return target;
 }
 
