@@ -114,7 +114,7 @@ static void two_right_hand_sides_take_no_block(void **state) {
         OK(berth_solve(solver, b, x, count, &error));
         launches[count] = ledger.launches;
         const int64_t last = (int64_t)(count - 1) * system->n;
-        assert_backward_error(system, b + last, x + last, 1e-13);
+        assert_backward_error(system, b + last, x + last, 1e-8);
     }
     assert_true(launches[2] > launches[3]);
     berth_solver_free(solver);

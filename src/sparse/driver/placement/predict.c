@@ -7,7 +7,7 @@
 /* What brt_gpu_measure finds on the card that brt_gpu_speeds describes. */
 #define MODEL_FLOPS_PER_MS 30e9
 #define MODEL_BYTES_PER_MS 2.7e9
-#define MODEL_LAUNCH_MS 1.5e-3
+#define MODEL_LAUNCH_MS 2.1e-3
 
 /* A factorisation launches three kernels for each strip of 64 columns on the tree's longest path.
  * A solve that is not chained launches one each way. */
