@@ -1,7 +1,7 @@
 /* Discovery on an NVIDIA card, beside its peers in the same run: bench-devices BERTH
  *
  * It checks that the APIs join into one device and that `available` is what a new process can
- * allocate, and times `--quick`, vetting and a refresh. The card must be idle. It makes only plain
+ * allocate, and times `--quick`, checking and a refresh. The card must be idle. It makes only plain
  * allocations, and changes no setting. The exit status is 1 if a goal is missed. */
 #include "os/clock.h"
 #include "os/library.h"
@@ -167,7 +167,7 @@ static void time_quick(char *berth) {
     judge(all_ran && quick <= peer, "--quick is no slower than nvidia-smi");
 }
 
-static void time_vetting(char *berth) {
+static void time_checking(char *berth) {
     double ours[CONTEXT_RUNS];
     double calls[CONTEXT_RUNS];
     double process[CONTEXT_RUNS];
@@ -182,12 +182,12 @@ static void time_vetting(char *berth) {
         calls[i] = b.reported_ms;
         process[i] = b.wall_ms;
     }
-    double vetting = median(ours, CONTEXT_RUNS);
+    double checking = median(ours, CONTEXT_RUNS);
     double peer = median(calls, CONTEXT_RUNS);
-    printf("vetting %.0f ms, cuInit and a context %.0f ms (their whole process %.0f ms), "
+    printf("checking %.0f ms, cuInit and a context %.0f ms (their whole process %.0f ms), "
            "ratio %.2f\n",
-           vetting, peer, median(process, CONTEXT_RUNS), vetting / peer);
-    judge(all_ran && vetting <= 1.5 * peer, "vetting takes at most 1.5 times as long");
+           checking, peer, median(process, CONTEXT_RUNS), checking / peer);
+    judge(all_ran && checking <= 1.5 * peer, "checking takes at most 1.5 times as long");
 }
 
 static void time_refresh(void) {
@@ -222,10 +222,10 @@ int main(int argc, char **argv) {
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
     check_identity();
-    check_available("vetted", (berth_discovery_options){.apis = "cuda"}, argv[1]);
+    check_available("checked", (berth_discovery_options){.apis = "cuda"}, argv[1]);
     check_available("quick", (berth_discovery_options){.quick = true}, argv[1]);
     time_quick(argv[1]);
-    time_vetting(argv[1]);
+    time_checking(argv[1]);
     time_refresh();
     return missed_any;
 }

@@ -2,7 +2,8 @@
  *
  * A call that can fail returns a berth_status and takes a berth_error last. The error may be NULL,
  * and is written only on failure. The libraries never print, exit, abort, install signal handlers
- * or change the environment.
+ * or change the environment. Some vendors' runtimes do abort on a GPU's fault, so a GPU's first
+ * kernels run in a child process.
  *
  * A struct that starts with `size` may grow in a later release, so begin it as
  * `{.size = sizeof x}`. Enumerations may grow too. */

@@ -38,7 +38,8 @@ foreach(source ${programs})
 endforeach()
 
 add_dependencies(test-devices-commands make-kkt)
-add_dependencies(test-devices-budgets make-kkt planner)
+add_dependencies(test-devices-budgets make-kkt planner small-card)
+target_compile_definitions(test-devices-budgets PRIVATE SMALL_CARD_LAYER="$<TARGET_FILE:small-card>")
 
 if(UMOCKDEV_FOUND AND headers_kernel)
   berth_test(devices-ioctls SOURCES test_ioctls.c LIBRARIES test-machine PkgConfig::UMOCKDEV)

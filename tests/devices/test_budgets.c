@@ -6,6 +6,9 @@
 
 #define APU "0000:c2:00.0"
 #define SPARK "000f:01:00.0"
+#define REAL_OPENCL_AS_RADEON                                          \
+    "LD_LIBRARY_PATH= OCL_ICD_VENDORS=pocl.icd SMALL_CARD=gpu,radeon " \
+    "OPENCL_LAYERS='" SMALL_CARD_LAYER "'"
 
 /* Also checks that the two agree. */
 static void plan(const char *api, int device_mib, int host_mib, int limit_mib) {
@@ -125,11 +128,15 @@ static void a_named_card_gets_no_code_of_another_instruction_set(void **state) {
     put_amd_gpu((amd_gpu){"0000:03:00.0", 100300, .vram = 16 * GIB});
     list_device("hip", "pci=0000:03:00.0; arch=gfx1030; total=16G; free=16G");
     setenv("HSA_OVERRIDE_GFX_VERSION", "11.0.0", 1);
-    shell_result run = run_shell(
-        "'" BUILD_DIR "/make-kkt' 4 | %s " BERTH " solve /dev/stdin --device hip", on_machine());
-    assert_int_equal(run.status, 1);
-    assert_contains(run.err, "makes this gfx1030 pass for a gfx1100");
-    assert_contains(run.err, "unset HSA_OVERRIDE_GFX_VERSION");
+    static const char *const apis[] = {"hip", "opencl"};
+    for (int i = 0; i < 2; i++) {
+        shell_result run =
+            run_shell("'" BUILD_DIR "/make-kkt' 4 | %s %s " BERTH " solve - --device %s",
+                      on_machine(), i ? REAL_OPENCL_AS_RADEON : "", apis[i]);
+        assert_int_equal(run.status, 1);
+        assert_contains(run.err, "makes this gfx1030 pass for a gfx1100");
+        assert_contains(run.err, "unset HSA_OVERRIDE_GFX_VERSION");
+    }
     assert_null(strstr(logged_calls(), "allocate"));
     assert_null(strstr(logged_calls(), "launch"));
 }

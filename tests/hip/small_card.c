@@ -3,6 +3,7 @@
  *
  *     gpu       it says that it is one
  *     cramped   it has 1 MiB of memory of its own
+ *     radeon    it is AMD's, on PCI bus 3
  *     single    it has no doubles
  *     tiny      its work-groups hold only 64
  *     sourceless, choosy    it takes no source, or no binary
@@ -57,6 +58,12 @@ static cl_int describe(cl_device_id device, cl_device_info what, size_t room, vo
     }
     if (what == CL_DEVICE_HOST_UNIFIED_MEMORY && is("cramped")) {
         return ANSWER(cl_bool, CL_FALSE);
+    }
+    if (what == CL_DEVICE_VENDOR_ID && is("radeon")) {
+        return ANSWER(cl_uint, 0x1002);
+    }
+    if (what == CL_DEVICE_PCI_BUS_INFO_KHR && is("radeon")) {
+        return ANSWER(cl_device_pci_bus_info_khr, .pci_bus = 3);
     }
     if (what == CL_DEVICE_TYPE && is("gpu")) {
         return ANSWER(cl_device_type, CL_DEVICE_TYPE_GPU);

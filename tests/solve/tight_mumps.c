@@ -14,7 +14,7 @@ void dmumps_c(DMUMPS_STRUC_C *mumps) {
     const int job = mumps->job;
     spare = job == JOB_FACTOR ? mumps->icntl[SPARE_PERCENT] : spare;
     real(mumps);
-    if (job == strtol(code, &code, 10) && spare <= 100) {
+    if (code && job == strtol(code, &code, 10) && spare <= 100) {
         mumps->infog[0] = (int)strtol(code, NULL, 10);
     }
 }
