@@ -1,13 +1,26 @@
 # pip builds this through pyproject.toml. It is also laid out in build/package, for the tests.
+if(WIN32)
+  include(${PROJECT_SOURCE_DIR}/src/os/windows/System.cmake)
+endif()
+add_library(berth-python MODULE core.c fields.c)
+set_target_properties(berth-python PROPERTIES PREFIX "" OUTPUT_NAME _core)
+target_link_libraries(berth-python PRIVATE berth-sparse-static)
+add_dependencies(berth-python berth-command)
+
+if(WIN32)
+  set(BERTH_WINDOWS_PYTHON "" CACHE PATH "The folder of a Python for Windows")
+  set_target_properties(berth-python PROPERTIES SUFFIX .pyd)
+  target_include_directories(berth-python SYSTEM PRIVATE ${BERTH_WINDOWS_PYTHON}/include)
+  target_compile_definitions(berth-python PRIVATE MS_WIN64)
+  target_link_libraries(berth-python PRIVATE ${BERTH_WINDOWS_PYTHON}/libs/python3.lib)
+  return()
+endif()
+
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 set(package ${PROJECT_BINARY_DIR}/package/berth)
-
-add_library(berth-python MODULE core.c fields.c)
-set_target_properties(berth-python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so
-                                              LIBRARY_OUTPUT_DIRECTORY ${package})
-target_link_libraries(berth-python PRIVATE berth-sparse-static Python::Module)
+set_target_properties(berth-python PROPERTIES SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})
+target_link_libraries(berth-python PRIVATE Python::Module)
 target_link_options(berth-python PRIVATE -Wl,--exclude-libs,ALL)
-add_dependencies(berth-python berth-command)
 
 if(SKBUILD)
   install(TARGETS berth-python berth-command berth-probe DESTINATION berth)

@@ -16,7 +16,13 @@
 extern "C" {
 #endif
 
+#if defined(_WIN32) && defined(BERTH_BUILDING)
+#define BERTH_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define BERTH_API __attribute__((visibility("default")))
+#else
+#define BERTH_API
+#endif
 
 #define BERTH_VERSION "0.1.0"
 

@@ -77,7 +77,7 @@ typedef struct {
     berth_figure driver_free; /* what the vendor's API or driver says */
     berth_figure available;   /* what the device allocator can give now without starving the host */
     berth_figure managed;     /* what managed allocations can take now */
-    berth_figure reachable;   /* the larger of driver_free and managed */
+    berth_figure reachable;   /* the larger of driver_free and managed, less any spill */
     berth_figure vulkan_budget; /* for when `available` is unknown */
     const char *pool; /* equal for devices that draw on one memory; "host" for the host's */
 } berth_memory;
@@ -135,7 +135,7 @@ typedef struct {
     size_t size;
     int64_t total_bytes;
     int64_t available_bytes;
-    const char *limited_by;        /* "ram" or "cgroup" */
+    const char *limited_by;        /* "ram", "cgroup" or Windows' "commit" */
     int64_t cgroup_limit_bytes;    /* unknown if there is none */
     int64_t huge_pages_free_bytes; /* this and swap are not part of available_bytes */
     int64_t swap_free_bytes;

@@ -1,6 +1,9 @@
 #include "assess/assess.h"
 
 #include "assess/steps.h"
+#include "assess/wddm.h"
+#include "assess/windows.h"
+#include "observe/wddm.h"
 
 static bool comes_after(const brt_device *a, const brt_device *b) {
     return a->address != b->address ? (uint64_t)a->address > (uint64_t)b->address
@@ -23,12 +26,14 @@ void brt_assess(const brt_facts *facts, brt_report *report) {
     *report = (brt_report){.facts = facts,
                            .system = brt_prefix_at(facts, "host/"),
                            .environment = brt_prefix_at(facts, "env/"),
-                           .asked = brt_prefix_at(facts, "asked/")};
+                           .asked = brt_prefix_at(facts, "asked/"),
+                           .is_windows = brt_is_windows(facts)};
     if (brt_parse_apis(brt_fact(&report->asked, "apis"), &report->apis, NULL)) {
         brt_parse_apis(NULL, &report->apis, NULL);
     }
 
     brt_take_inventory(report);
+    brt_add_adapters(report);
     brt_join_probe(report, BERTH_NVML);
     sort_devices(report);
     /* Partitions share an address, and only the rules say which of them a runtime lists. */
@@ -51,6 +56,7 @@ void brt_assess(const brt_facts *facts, brt_report *report) {
         brt_diagnose_build(report, report->devices[i]);
     }
     brt_diagnose_probes(report);
+    brt_diagnose_wddm(report);
     for (int i = 0; i < report->count; i++) {
         brt_device *device = report->devices[i];
         brt_give_verdict(report, device);

@@ -1,6 +1,7 @@
 #include "assess/choice.h"
 
 #include "assess/device.h"
+#include "assess/windows.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -38,6 +39,11 @@ const char *brt_obstacle_to_choice(const brt_report *report, const brt_device *d
         return shown->problem_count && brt_is_served(report, device)
                    ? shown->problems->reason
                    : "None of the APIs that were named serves it.";
+    }
+    if (report->is_windows && shown->vendor == BERTH_AMD &&
+        !is_selected_through_vulkan(report, device) && !brt_knows_windows_hip_order(report)) {
+        return "Only HIP can say what its number is. Ask without --quick, and with neither "
+               "HIP_VISIBLE_DEVICES nor CUDA_VISIBLE_DEVICES set; or use --api vulkan.";
     }
     bool is_selectable = is_selected_through_vulkan(report, device)
                              ? shown->apis[BERTH_VULKAN].index >= 0
@@ -132,7 +138,9 @@ static void select_by_vendor(const brt_report *report, brt_choice *choice) {
                                         "ZE_AFFINITY_MASK"};
     berth_vendor vendor = choice->devices[0]->shown.vendor;
     bool by_uuid = vendor != BERTH_INTEL && all_have_uuids(choice);
-    brt_setting *list = add_setting(choice, names[vendor], "");
+    brt_setting *list = add_setting(
+        choice, vendor == BERTH_AMD && report->is_windows ? "HIP_VISIBLE_DEVICES" : names[vendor],
+        "");
     for (int i = 0; i < choice->count; i++) {
         const brt_device *device = choice->devices[i];
         if (by_uuid) {
@@ -174,7 +182,7 @@ static void write_settings(const brt_report *report, brt_choice *choice) {
         return;
     }
     select_by_vendor(report, choice);
-    if (choice->devices[0]->shown.vendor == BERTH_AMD) {
+    if (choice->devices[0]->shown.vendor == BERTH_AMD && !report->is_windows) {
         reset_later_filters(report, choice);
     }
 }

@@ -1,6 +1,7 @@
 #include "assess/clients.h"
 
 #include "base/numbers.h"
+#include "observe/wddm.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -8,6 +9,10 @@
 #include <string.h>
 
 bool brt_knows_clients(const brt_report *report, const brt_device *device) {
+    if (device->adapter.facts) {
+        const brt_fact_prefix usage = brt_prefix_at(report->facts, BRT_USAGE);
+        return brt_fact(&usage, "clients") != NULL;
+    }
     return device->shown.vendor == BERTH_NVIDIA && strcmp(device->driver, "nouveau") != 0
                ? brt_fact(&device->records[BERTH_NVML], "clients") != NULL
                : brt_fact(&report->system, "unread_processes") && device->sysfs.facts;
@@ -16,7 +21,10 @@ bool brt_knows_clients(const brt_report *report, const brt_device *device) {
 bool brt_next_client(const brt_report *report, const brt_device *device, brt_fact_prefix *cursor,
                      brt_client *client) {
     const brt_fact_prefix *nvml = &device->records[BERTH_NVML];
-    const brt_fact_prefix all = brt_inner_prefix(nvml->facts ? nvml : &device->sysfs, "client");
+    const brt_fact_prefix all = brt_inner_prefix(device->adapter.facts ? &device->usage
+                                                 : nvml->facts         ? nvml
+                                                                       : &device->sysfs,
+                                                 "client");
     if (!all.facts || (!nvml->facts && device->partition > 0) ||
         !brt_next_prefix(report->facts, all.text, cursor)) {
         return false;

@@ -1,6 +1,7 @@
 /* The host's memory: what the kernel could hand out, within every control group's limit. */
 #include "assess/steps.h"
 
+#include "assess/windows.h"
 #include "base/numbers.h"
 
 static int64_t least_known(int64_t a, int64_t b) {
@@ -56,6 +57,10 @@ void brt_assess_host(brt_report *report) {
     const brt_fact_prefix *system = &report->system;
     berth_host *host = &report->host;
     host->size = sizeof *host;
+    if (report->is_windows) {
+        brt_assess_windows_host(report);
+        return;
+    }
     host->total_bytes = brt_fact_field(system, "meminfo", "MemTotal");
     report->ram_available = available_ram(system, host->total_bytes);
     host->available_bytes = report->ram_available;

@@ -1,6 +1,7 @@
 /* A device's id, name and architecture, and whether it is integrated. */
 #include "assess/steps.h"
 
+#include "assess/wddm.h"
 #include "base/memory.h"
 #include "vendor/hip.h"
 #include "vendor/nvml.h"
@@ -38,6 +39,7 @@ static const char *first_said(const brt_device *device, const char *name) {
 static void find_name(brt_device *device) {
     static const char *const makers[] = {"", "NVIDIA ", "AMD ", "Intel "};
     const char *name = first_said(device, "name");
+    name = name ? name : brt_fact_or(&device->adapter, "name", NULL);
     name = name ? name : brt_fact_or(&device->sysfs, "product_name", NULL);
     name = name ? name : brt_fact_or(&device->sysfs, "model", NULL);
     const char *maker = makers[device->shown.vendor];
@@ -160,6 +162,6 @@ void brt_describe_devices(brt_report *report) {
         shown->arch = device->arch;
         /* A UUID that several partitions have selects none of them. */
         shown->uuid = shares_uuid(report, device) ? "" : device->uuid;
-        shown->integrated = is_integrated(device);
+        shown->integrated = brt_is_adapter_integrated(device, is_integrated(device));
     }
 }

@@ -1,5 +1,8 @@
-/* Joining each API's list to the devices: by UUID, then by address, and never by index or name. */
+/* Joining each API's list to the devices: by LUID or UUID, then by address, and never by index or
+ * name. */
 #include "assess/steps.h"
+
+#include "assess/wddm.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -44,9 +47,14 @@ static bool has_uuid(const brt_device *device, const record *seen) {
     return same;
 }
 
-/* Runtimes give no PCI function, and AMD's OpenCL no domain. */
+static bool has_luid(const brt_device *device, const record *seen) {
+    return brt_has_same_luid(device, &seen->facts);
+}
+
+/* Runtimes give no PCI function, and AMD's OpenCL and Windows no domain. */
 static bool has_address(const brt_device *device, const record *seen) {
-    int64_t compared = brt_fact(&seen->facts, "no_domain") ? 0xfff8 : ~INT64_C(7);
+    int64_t compared =
+        brt_fact(&seen->facts, "no_domain") || device->adapter.facts ? 0xfff8 : ~INT64_C(7);
     return seen->address >= 0 && device->address >= 0 &&
            (device->address & compared) == (seen->address & compared);
 }
@@ -56,6 +64,7 @@ static bool could_be(const brt_device *device, const record *seen) {
     int64_t model = brt_fact_number(&seen->facts, "device");
     bool has_other_uuid = seen->probe == BERTH_CUDA && *device->uuid && *seen->uuid;
     return (seen->address < 0 || device->address < 0) && !has_other_uuid &&
+           !brt_has_other_luid(device, &seen->facts) &&
            (model < 0 || device->model < 0 || model == device->model) &&
            (seen->vendor != BERTH_OTHER_VENDOR || device->address < 0 || model == device->model);
 }
@@ -142,8 +151,9 @@ static brt_device *resolve_address(brt_report *report, brt_device *card, const r
 }
 
 static brt_device *resolve(brt_report *report, const record *seen) {
-    brt_device *device = find_match(report, seen, has_uuid);
-    if (device || (device = find_match(report, seen, has_render_node))) {
+    brt_device *device = find_match(report, seen, has_luid);
+    if (device || (device = find_match(report, seen, has_uuid)) ||
+        (device = find_match(report, seen, has_render_node))) {
         return device;
     }
     if ((device = find_match(report, seen, has_address))) {
@@ -179,6 +189,9 @@ static void attach(brt_device *device, const record *seen) {
         view->index = card >= 0 && card < BRT_MOST_DEVICES ? (int)card : seen->index;
         view->fp64 = fp64 < 0 ? BERTH_UNKNOWN : fp64 > 0;
     }
+    if (device->adapter.facts && device->address < 0 && brt_has_same_luid(device, &seen->facts)) {
+        device->address = seen->address;
+    }
     if (device->model < 0) {
         device->model = brt_fact_number(&seen->facts, "device");
     }
@@ -199,7 +212,7 @@ void brt_join_probe(brt_report *report, int probe) {
         seen.uuid = uuid;
         seen.vendor = vendor_of(&seen.facts, probe);
         seen.address = brt_parse_pci(brt_fact(&seen.facts, "pci"));
-        if (brt_fact(&seen.facts, "software") ||
+        if (brt_is_software_adapter(report, &seen.facts) ||
             (!brt_fact(&seen.facts, "name") && seen.address < 0)) {
             continue;
         }

@@ -1,22 +1,23 @@
 /* The five figures. Limits combine by minimum, and one that is unknown does not bind. */
 #include "assess/memory.h"
 
+#include "assess/wddm.h"
 #include "base/numbers.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-static const berth_figure unknown = {BERTH_UNKNOWN, "", ""};
+const berth_figure brt_unknown_figure = {BERTH_UNKNOWN, "", ""};
 
-static void tighten(berth_figure *figure, int64_t bytes, const char *source, const char *limit) {
+void brt_tighten(berth_figure *figure, int64_t bytes, const char *source, const char *limit) {
     if (bytes >= 0 && (figure->bytes < 0 || bytes < figure->bytes)) {
         *figure = (berth_figure){bytes, source, limit};
     }
 }
 
 static void tighten_by(berth_figure *figure, berth_figure other) {
-    tighten(figure, other.bytes, other.source, other.limited_by);
+    brt_tighten(figure, other.bytes, other.source, other.limited_by);
 }
 
 static berth_figure larger(berth_figure a, berth_figure b) {
@@ -26,11 +27,11 @@ static berth_figure larger(berth_figure a, berth_figure b) {
 /* The first of the sources that has a total, or a free figure. The list ends with a negative. */
 static berth_figure first_of(const brt_device *device, const int *sources, bool total,
                              const char *limit) {
-    berth_figure figure = unknown;
+    berth_figure figure = brt_unknown_figure;
     for (; *sources >= 0 && figure.bytes < 0; sources++) {
         brt_reading reading = device->readings[*sources];
-        tighten(&figure, total ? reading.total : reading.free, brt_memory_source_names[*sources],
-                limit);
+        brt_tighten(&figure, total ? reading.total : reading.free,
+                    brt_memory_source_names[*sources], limit);
     }
     return figure;
 }
@@ -45,11 +46,11 @@ static void share_with_host(const brt_report *report, brt_device *device) {
     berth_memory *memory = &device->shown.memory;
     memory->pool = "host";
     if (memory->capacity.bytes >= 0) {
-        tighten(&memory->capacity, report->host.total_bytes, "meminfo", "ram");
+        brt_tighten(&memory->capacity, report->host.total_bytes, "meminfo", "ram");
         if (report->ram_available < 0) {
-            memory->available = unknown;
+            memory->available = brt_unknown_figure;
         }
-        tighten(&memory->available, report->ram_available, "meminfo", "ram");
+        brt_tighten(&memory->available, report->ram_available, "meminfo", "ram");
     }
 }
 
@@ -59,7 +60,8 @@ static int64_t context_bytes(const brt_device *device) {
     brt_fact_prefix check = brt_check_prefix(device, BERTH_CUDA);
     int64_t after = brt_fact_number(&check, "free");
     int64_t cost = brt_fact_number(&device->records[BERTH_NVML], "free") - after;
-    if (after >= 0 && cost >= 0 && cost <= 2 * BRT_GIB) {
+    /* On Windows the difference also holds what the budget withholds. */
+    if (!device->adapter.facts && after >= 0 && cost >= 0 && cost <= 2 * BRT_GIB) {
         return cost;
     }
     return (device->shown.memory.capacity.bytes > 32 * BRT_GIB ? 640 : 460) * BRT_MIB;
@@ -92,11 +94,11 @@ static void figure_nvidia(const brt_report *report, brt_device *device) {
     if (brt_fact(&report->asked, "holds_context")) {
         memory->available = memory->driver_free;
     } else if (measured >= 0) {
-        tighten(&memory->available, measured, "cuda", "vram");
-        tighten(&memory->available, nvml->free, "nvml", "vram");
+        brt_tighten(&memory->available, measured, "cuda", "vram");
+        brt_tighten(&memory->available, nvml->free, "nvml", "vram");
     } else {
-        tighten(&memory->available, brt_room_left(nvml->free, context_bytes(device)), "nvml",
-                "vram");
+        brt_tighten(&memory->available, brt_room_left(nvml->free, context_bytes(device)), "nvml",
+                    "vram");
     }
     memory->available.bytes = allocatable(memory->available.bytes);
 }
@@ -128,10 +130,10 @@ static void figure_amd(const brt_report *report, brt_device *device) {
     memory->driver_free = FIRST_FREE(device, quota, BRT_FROM_HIP, BRT_FROM_KFD, BRT_FROM_OPENCL);
     int64_t gtt_used = brt_amdgpu_size(device, "mem_info_gtt_used");
     if (gtt && memory->capacity.bytes >= 0) {
-        tighten(&memory->capacity, kfd_system_limit(report), "meminfo", "kfd-system-limit");
+        brt_tighten(&memory->capacity, kfd_system_limit(report), "meminfo", "kfd-system-limit");
         if (memory->driver_free.bytes < 0) {
-            tighten(&memory->driver_free, brt_room_left(memory->capacity.bytes, gtt_used), "sysfs",
-                    memory->capacity.limited_by);
+            brt_tighten(&memory->driver_free, brt_room_left(memory->capacity.bytes, gtt_used),
+                        "sysfs", memory->capacity.limited_by);
         }
     } else if (memory->driver_free.bytes < 0 && device->partition < 0) {
         memory->driver_free = whole_free;
@@ -149,15 +151,15 @@ static void figure_amd(const brt_report *report, brt_device *device) {
 berth_figure brt_apu_vulkan_limit(const brt_report *report, const brt_device *device) {
     const int64_t carve_out = brt_room_left(brt_amdgpu_size(device, "mem_info_vram_total"),
                                             brt_amdgpu_size(device, "mem_info_vram_used"));
-    berth_figure limit = unknown;
+    berth_figure limit = brt_unknown_figure;
     if (device->shown.vendor == BERTH_AMD && device->shown.integrated == 1 && carve_out >= 0) {
-        tighten(&limit,
-                brt_room_left(brt_amdgpu_size(device, "mem_info_gtt_total"),
-                              brt_amdgpu_size(device, "mem_info_gtt_used")),
-                "sysfs", "gtt");
+        brt_tighten(&limit,
+                    brt_room_left(brt_amdgpu_size(device, "mem_info_gtt_total"),
+                                  brt_amdgpu_size(device, "mem_info_gtt_used")),
+                    "sysfs", "gtt");
     }
     if (limit.bytes >= 0) {
-        tighten(&limit, report->ram_available, "meminfo", "ram");
+        brt_tighten(&limit, report->ram_available, "meminfo", "ram");
         limit.bytes += carve_out;
     }
     return limit;
@@ -169,9 +171,9 @@ static void figure_intel_or_other(const brt_report *report, brt_device *device) 
         memory->capacity = FIRST_TOTAL(device, "runtime", BRT_FROM_LEVEL_ZERO, BRT_FROM_OPENCL,
                                        BRT_FROM_XE, BRT_FROM_I915, BRT_FROM_VULKAN);
         brt_reading xe = device->readings[BRT_FROM_XE];
-        tighten(&memory->driver_free,
-                brt_room_left(memory->capacity.bytes, brt_room_left(xe.total, xe.free)), "xe",
-                "runtime");
+        brt_tighten(&memory->driver_free,
+                    brt_room_left(memory->capacity.bytes, brt_room_left(xe.total, xe.free)), "xe",
+                    "runtime");
         memory->available = memory->driver_free;
         share_with_host(report, device);
         return;
@@ -203,9 +205,9 @@ static void apply_dmem(const brt_report *report, brt_device *device) {
         int64_t limit = brt_fact(&group, "dmem.max") ? dmem_bytes(&group, "dmem.max", device) : -1;
         if (limit >= 0 && memory->available.bytes >= 0) {
             int64_t used = brt_max(dmem_bytes(&group, "dmem.current", device), 0);
-            tighten(&memory->available, brt_room_left(limit, used), "cgroup", "dmem");
+            brt_tighten(&memory->available, brt_room_left(limit, used), "cgroup", "dmem");
         }
-        tighten(&memory->capacity, limit, "cgroup", "dmem");
+        brt_tighten(&memory->capacity, limit, "cgroup", "dmem");
     }
 }
 
@@ -213,16 +215,16 @@ static void apply_dmem(const brt_report *report, brt_device *device) {
  * may lie in either memory. */
 static berth_figure figure_managed(const brt_report *report, const brt_device *device) {
     const berth_host *host = &report->host;
-    berth_figure in_host = unknown;
-    tighten(&in_host, host->available_bytes,
-            strcmp(host->limited_by, "cgroup") ? "meminfo" : "cgroup", host->limited_by);
+    berth_figure in_host = brt_unknown_figure;
+    brt_tighten(&in_host, host->available_bytes,
+                strcmp(host->limited_by, "cgroup") ? "meminfo" : "cgroup", host->limited_by);
     brt_fact_prefix runtime = brt_native_record(device);
     int64_t managed = brt_fact_number(&runtime, "managedMemory");
     if (device->shown.integrated == 1 || (managed == 1 && device->shown.vendor == BERTH_AMD)) {
         return in_host;
     }
     if (managed < 1) {
-        return unknown;
+        return brt_unknown_figure;
     }
     return brt_fact_number(&runtime, "concurrentManagedAccess") == 1
                ? larger(device->shown.memory.available, in_host)
@@ -249,7 +251,7 @@ static berth_figure figure_vulkan_budget(const brt_report *report, const brt_dev
     }
     tighten_by(&budget, apu.bytes >= 0 ? apu : memory->capacity);
     if (apu.bytes < 0 && !strcmp(memory->pool, "host")) {
-        tighten(&budget, report->ram_available, "meminfo", "ram");
+        brt_tighten(&budget, report->ram_available, "meminfo", "ram");
     }
     return budget;
 }
@@ -259,7 +261,9 @@ static void figure_device(const brt_report *report, brt_device *device, int forc
     if (!*device->pool) {
         name_pool(device);
     }
-    *memory = (berth_memory){unknown, unknown, unknown, unknown, unknown, unknown, device->pool};
+    *memory = (berth_memory){brt_unknown_figure, brt_unknown_figure, brt_unknown_figure,
+                             brt_unknown_figure, brt_unknown_figure, brt_unknown_figure,
+                             device->pool};
     brt_gather_readings(report, device);
     if (device->shown.vendor == BERTH_NVIDIA) {
         figure_nvidia(report, device);
@@ -268,6 +272,9 @@ static void figure_device(const brt_report *report, brt_device *device, int forc
     } else {
         figure_intel_or_other(report, device);
     }
+    const bool needs_context =
+        device->shown.vendor == BERTH_NVIDIA && !brt_fact(&report->asked, "holds_context");
+    brt_figure_adapter(report, device, needs_context ? context_bytes(device) : 0);
     if (forced >= 0) {
         figure_forced(device, forced);
     } else if (memory->pool == device->pool) {
@@ -280,6 +287,7 @@ static void figure_device(const brt_report *report, brt_device *device, int forc
     memory->vulkan_budget = figure_vulkan_budget(report, device);
     memory->managed = figure_managed(report, device);
     memory->reachable = larger(memory->driver_free, memory->managed);
+    brt_forbid_spilling(report, device);
 }
 
 void brt_assess_memory(brt_report *report) {

@@ -4,6 +4,11 @@
 
 #include "assess/steps.h"
 
+extern const berth_figure brt_unknown_figure;
+
+/* Lowers the figure to `bytes`, or sets it if it is unknown. Unknown `bytes` do nothing. */
+void brt_tighten(berth_figure *figure, int64_t bytes, const char *source, const char *limit);
+
 /* total - used, never below zero, and unknown if either is. */
 int64_t brt_room_left(int64_t total, int64_t used);
 

@@ -1,6 +1,7 @@
 /* Where memory is there but out of reach, or cannot be counted. */
 #include "assess/memory.h"
 
+#include "assess/windows.h"
 #include "base/numbers.h"
 
 #include <inttypes.h>
@@ -50,6 +51,8 @@ void brt_diagnose_memory(brt_report *report, brt_device *device) {
                             "The memory source %s, which was forced, has no free figure for it.",
                             forced);
         }
+    } else if (report->is_windows) {
+        brt_diagnose_adapter(report, device);
     } else if (brt_allocates_from_gtt(device) && device->shown.vendor == BERTH_AMD &&
                memory->capacity.bytes > 0) {
         advise_on_apu(report, device);

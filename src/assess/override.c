@@ -1,6 +1,7 @@
 /* HSA_OVERRIDE_GFX_VERSION: what it does as set, and when it would help. Berth never tries one. */
 #include "assess/override.h"
 
+#include "assess/windows.h"
 #include "base/memory.h"
 #include "vendor/hip.h"
 
@@ -143,6 +144,10 @@ void brt_diagnose_override(brt_report *report, brt_device *device) {
         return;
     }
     stpcpy(device->target, device->arch);
+    if (report->is_windows) {
+        brt_diagnose_windows_override(report, device);
+        return;
+    }
     char variable[48];
     snprintf(variable, sizeof variable, VARIABLE "_%d", runtime_node_number(report, device));
     const bool has_own =

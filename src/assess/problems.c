@@ -1,6 +1,7 @@
 #include "assess/problems.h"
 
 #include "assess/nvidia.h"
+#include "assess/windows.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 
@@ -23,6 +24,10 @@ void brt_add_problem(brt_report *report, brt_device *device, berth_severity seve
     vsnprintf(reason, sizeof reason, reason_format, arguments);
     va_end(arguments);
     flatten(reason);
+    char on_windows[BRT_REMEDY_BYTES];
+    if (report->is_windows && brt_spell_windows_remedy(device, code, remedy, on_windows)) {
+        remedy = on_windows;
+    }
 
     int at = 0;
     for (int i = 0; i < list->count; i++) {
@@ -79,6 +84,8 @@ void brt_add_probe_problem(brt_report *report, brt_device *device, int probe,
         found.code = "probe-crashed";
     } else if (brt_fact(outcome, "wrong_at")) {
         found.code = "wrong-answer";
+    } else if (report->is_windows) {
+        brt_explain_on_windows(probe, outcome, &found);
     } else if (brt_fact_is(outcome, "stage", "load")) {
         brt_spell_load_remedy(outcome, found.remedy, sizeof found.remedy);
     } else if (probe == BERTH_CUDA) {

@@ -1,15 +1,16 @@
 /* What each source says of a device's memory, side by side and before any is preferred. */
 #include "assess/memory.h"
 
+#include "assess/wddm.h"
 #include "base/numbers.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
-const char *const brt_memory_source_names[] = {"nvml",   "cuda",   "hip",    "kfd", "amdgpu",
-                                               "sysfs",  "sysman", "i915",   "xe",  "level-zero",
-                                               "opencl", "vulkan", "meminfo"};
+const char *const brt_memory_source_names[] = {"nvml",   "cuda",   "hip",     "kfd", "amdgpu",
+                                               "sysfs",  "sysman", "i915",    "xe",  "level-zero",
+                                               "opencl", "vulkan", "meminfo", "wddm"};
 
 berth_status brt_parse_memory_source(const char *name, int *source, berth_error *error) {
     char known[128] = "";
@@ -129,6 +130,7 @@ void brt_gather_readings(const brt_report *report, brt_device *device) {
     if (device->shown.integrated == 1) {
         readings[BRT_FROM_MEMINFO] = (brt_reading){report->host.total_bytes, report->ram_available};
     }
+    readings[BRT_FROM_WDDM] = brt_adapter_reading(device);
     for (size_t i = 0; refreshed && i < sizeof read_once / sizeof *read_once; i++) {
         readings[read_once[i]].free = BERTH_UNKNOWN;
     }

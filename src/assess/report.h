@@ -22,6 +22,7 @@ typedef enum {
     BRT_FROM_OPENCL,
     BRT_FROM_VULKAN,
     BRT_FROM_MEMINFO,
+    BRT_FROM_WDDM,
     BRT_MEMORY_SOURCES
 } brt_memory_source;
 
@@ -64,10 +65,13 @@ typedef struct {
 
     brt_fact_prefix sysfs;
     brt_fact_prefix kfd;
-    brt_fact_prefix ioctl; /* the DRM driver's answer */
-    brt_fact_prefix quota; /* KFD's */
+    brt_fact_prefix ioctl;   /* the DRM driver's answer */
+    brt_fact_prefix quota;   /* KFD's */
+    brt_fact_prefix adapter; /* Windows' */
+    brt_fact_prefix usage;
     brt_fact_prefix records[BRT_PROBES];
     brt_reading readings[BRT_MEMORY_SOURCES];
+    int64_t dedicated_free; /* the part of a host pool that does not come from the host */
 
     int ordinal;           /* in its vendor's runtime with no variable set; unknown if not there */
     int rank;              /* the same under the variables, by their rules */
@@ -84,6 +88,7 @@ typedef struct {
 typedef struct {
     const brt_facts *facts;
     brt_fact_prefix system, environment, asked;
+    bool is_windows;
     unsigned apis; /* a bit for each berth_api that the options name */
     brt_device **devices;
     int count;

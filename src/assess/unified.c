@@ -193,7 +193,8 @@ void brt_assess_unified(brt_report *report, brt_device *device) {
                                attribute(&runtime, "directManagedMemAccessFromHost"),
                                attribute(&runtime, "hostNativeAtomicSupported")};
     unified->level = level_of(unified);
-    if (device->hidden_by || device->is_broken) {
+    /* Windows has neither HMM nor XNACK, so there is nothing to turn on. */
+    if (device->hidden_by || device->is_broken || report->is_windows) {
         return;
     }
     /* Without CUDA's word, NVML's or the files' will do. */

@@ -2,6 +2,7 @@
 #include "assess/steps.h"
 
 #include "assess/nvidia.h"
+#include "assess/windows.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -248,12 +249,17 @@ static void apply_nvidia(brt_report *report) {
     }
 }
 
-/* ROCr filters and renumbers first. HIP takes CUDA's variable where its own is unset. */
+/* ROCr, which Windows lacks, filters and renumbers first. HIP takes CUDA's variable where its own
+ * is unset. */
 static void apply_amd(brt_report *report) {
     lineup list;
     gather(report, BERTH_AMD, &list);
-    line_up(&list, kfd_order);
-    filter(report, &list, "ROCR_VISIBLE_DEVICES", rocr_rule);
+    if (report->is_windows) {
+        line_up(&list, brt_windows_hip_order);
+    } else {
+        line_up(&list, kfd_order);
+        filter(report, &list, "ROCR_VISIBLE_DEVICES", rocr_rule);
+    }
     if (brt_fact(&report->environment, "HIP_VISIBLE_DEVICES")) {
         filter(report, &list, "HIP_VISIBLE_DEVICES", hip_rule);
     } else {
@@ -296,7 +302,8 @@ static void explain(brt_report *report, brt_device *device) {
         return;
     }
     bool is_stray = device->shown.vendor == BERTH_AMD && brt_after(variable, "CUDA");
-    bool is_second = device->shown.vendor == BERTH_AMD && !brt_after(variable, "ROCR") &&
+    bool is_second = device->shown.vendor == BERTH_AMD && !report->is_windows &&
+                     !brt_after(variable, "ROCR") &&
                      brt_fact(&report->environment, "ROCR_VISIBLE_DEVICES");
     char remedy[64];
     snprintf(remedy, sizeof remedy, "To use it: unset %s", variable);
@@ -317,7 +324,10 @@ static void defer_to_runtime(const brt_report *report, brt_device *device, int a
     if (device->records[api].facts) {
         device->hidden_by = NULL;
         device->rank = device->shown.apis[api].index;
-        device->ordinal = api == BERTH_LEVEL_ZERO && !is_masked ? device->rank : device->ordinal;
+        const bool lists_all = api == BERTH_LEVEL_ZERO
+                                   ? !is_masked
+                                   : api == BERTH_HIP && brt_is_whole_windows_list(report);
+        device->ordinal = lists_all ? device->rank : device->ordinal;
     } else if (is_left_out && api == BERTH_CUDA && cuda_is_filtered) {
         device->hidden_by = "CUDA_VISIBLE_DEVICES";
     } else if (is_left_out && api == BERTH_LEVEL_ZERO && is_masked) {

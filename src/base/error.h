@@ -3,7 +3,12 @@
 
 #include <berth/berth.h>
 
+/* For GCC, plain "printf" is the system's own, which on Windows predates C99. */
+#ifdef __clang__
 #define BRT_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#else
+#define BRT_PRINTF(format_at) __attribute__((format(gnu_printf, format_at, (format_at) + 1)))
+#endif
 
 void brt_describe(berth_error *error, berth_status status, const char *format, ...) BRT_PRINTF(3);
 

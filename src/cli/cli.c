@@ -51,14 +51,15 @@ int cli_option_error(int option, char **argv) {
 }
 
 int cli_print_json(json_t *document) {
-    if (!document) {
+    char *text = json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
+    json_decref(document);
+    if (!text) {
         berth_error error;
         (void)brt_no_memory(&error, "the report");
         return cli_fail(&error);
     }
-    json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
-    putchar('\n');
-    json_decref(document);
+    puts(text);
+    free(text);
     return EXIT_DONE;
 }
 

@@ -43,7 +43,7 @@ static int check_words(const fit_request *c, const brt_settings *settings) {
             return cli_usage_error("fit", "there is one model, so '%s' is unexpected", each.value);
         }
         if (!c->command && !c->json && each.flag >= FLAG_MODEL && each.word_count > 1 &&
-            !fit_survives_shell(each.value)) {
+            !cli_survives_substitution(c->shell, each.value)) {
             return cli_usage_error(
                 "fit",
                 "a shell would alter the value of %s; use the form 'berth fit -- llama-server ...'",
@@ -54,11 +54,11 @@ static int check_words(const fit_request *c, const brt_settings *settings) {
 }
 
 static int run(const berth_fit_plan *plan, const char *const *command) {
-    fputs("Starting it with ", stderr);
-    fit_print_words(stderr,
-                    *plan->added_arguments ? plan->added_arguments
-                                           : (const char *[]){"nothing added", NULL},
-                    false);
+    fputs(*plan->added_arguments ? "Starting it with" : "Starting it with nothing added", stderr);
+    for (const char *const *word = plan->added_arguments; *word; word++) {
+        fprintf(stderr, " %s", *word);
+    }
+    fputc('\n', stderr);
     for (const char *const *setting = plan->environment; *setting; setting++) {
         putenv((char *)*setting);
     }
@@ -80,10 +80,11 @@ static int deliver(const fit_request *c, const berth_fit_plan *plan, const char 
     if (c->runs && command) {
         return run(plan, command);
     }
-    for (const char *const *setting = plan->environment; *setting && command; setting++) {
-        printf("%s ", *setting);
+    if (!command) {
+        cli_print_arguments(c->shell, arguments);
+    } else if (!cli_print_command(c->shell, plan->environment, command)) {
+        return cli_usage_error("fit", "that shell cannot pass on one of the arguments; use --run");
     }
-    fit_print_words(stdout, command ? command : arguments, command);
     return EXIT_DONE;
 }
 

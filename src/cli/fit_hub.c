@@ -6,6 +6,7 @@
 #include "base/words.h"
 #include "cli/fit_http.h"
 #include "os/file.h"
+#include "os/names.h"
 
 #include <ctype.h>
 #include <jansson.h>
@@ -89,7 +90,7 @@ static void find_cache(const char *name, char folder[PATH_MAX / 4]) {
                                             {"HUGGINGFACE_HUB_CACHE", ""},
                                             {"HF_HOME", "/hub"},
                                             {"XDG_CACHE_HOME", "/huggingface/hub"},
-                                            {"HOME", "/.cache/huggingface/hub"}};
+                                            {BRT_HOME_VARIABLE, "/.cache/huggingface/hub"}};
     size_t i = 0;
     while (i + 1 < BRT_LENGTH(places) && !variable(places[i][0])) {
         i++;

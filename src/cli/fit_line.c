@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.,=:+-/@%"
-
 static void add_words(brt_list *line, const char *const *words, int count) {
     for (int i = 0; i < count; i++) {
         brt_list_add(line, (const void *)&words[i], sizeof *words);
@@ -83,31 +81,4 @@ brt_list fit_complete_command(char *const *program, int program_words, const brt
     add_all(&line, added.items);
     brt_list_free(&added);
     return ended(line);
-}
-
-bool fit_survives_shell(const char *word) {
-    return *word && !word[strcspn(word, brt_is_url(word) ? " \t\n" : " \t\n*?[")];
-}
-
-static void print_quoted(FILE *stream, const char *word) {
-    putc('\'', stream);
-    for (; *word; word++) {
-        if (*word == '\'') {
-            fputs("'\\'", stream);
-        }
-        putc(*word, stream);
-    }
-    putc('\'', stream);
-}
-
-void fit_print_words(FILE *stream, const char *const *words, bool quotes) {
-    for (; *words; words++) {
-        if (quotes && (!**words || **words == '=' || (*words)[strspn(*words, PLAIN)])) {
-            print_quoted(stream, *words);
-        } else {
-            fputs(*words, stream);
-        }
-        fputs(words[1] ? " " : "", stream);
-    }
-    putc('\n', stream);
 }

@@ -16,10 +16,4 @@ brt_list fit_join_arguments(const brt_settings *settings, const berth_fit_plan *
 brt_list fit_complete_command(char *const *program, int program_words, const brt_settings *settings,
                               fit_files *files, const berth_fit_plan *plan);
 
-/* Whether the word comes through an unquoted $(...) as it is. */
-bool fit_survives_shell(const char *word);
-
-/* On one line. With `quotes`, a shell reads each back as it is. */
-void fit_print_words(FILE *stream, const char *const *words, bool quotes);
-
 #endif

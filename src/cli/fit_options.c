@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/words.h"
 #include "cli/cli.h"
+#include "os/names.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,7 @@ const char fit_help[] =
     "MODEL is a GGUF file, whose header is enough, a URL, or a name in Ollama's store.\n\n"
     "  --run                start the command, or start nothing if nothing fits\n"
     "  --json               print the plan as JSON\n"
+    "  --shell NAME         print for sh, powershell or cmd (" BRT_USUAL_SHELL ")\n"
     "  --project            report on the given arguments, and choose nothing\n"
     "  --mmproj MODEL       count this projector too\n"
     "  --draft MODEL        count this draft model too\n"
@@ -45,7 +47,7 @@ const char fit_help[] =
 /* The values that have yet to be read as numbers or names. */
 typedef struct {
     const char *gpu_free, *host_free, *margin, *min_context, *budget;
-    const char *timeout, *gpu_bandwidth, *host_bandwidth;
+    const char *timeout, *gpu_bandwidth, *host_bandwidth, *shell;
 } texts;
 
 /* Where the value of one of Berth's own options goes, or NULL. */
@@ -66,6 +68,7 @@ static const char **value_slot(fit_request *c, texts *t, const char *name, size_
         {"--api", &c->discovery.apis},
         {"--rocblas", &c->discovery.rocblas},
         {"--cuda-archs", &c->discovery.cuda_archs},
+        {"--shell", &t->shell},
         {"--server", &c->server},
         {"--check-timeout", &t->timeout},
         {"--gpu-bandwidth", &t->gpu_bandwidth},
@@ -125,8 +128,10 @@ static int sort_words(fit_request *c, texts *t, char **words, int *count) {
 }
 
 static bool is_named(const char *path, const char *start) {
-    const char *slash = strrchr(path, '/');
-    return brt_after(slash ? slash + 1 : path, start);
+    for (const char *slash; (slash = strpbrk(path, BRT_SLASHES));) {
+        path = slash + 1;
+    }
+    return brt_after(path, start);
 }
 
 /* The words before llama-server belong to something that launches it, such as numactl. */
@@ -225,6 +230,9 @@ static int parse_values(fit_request *c, const texts *t) {
     }
     if (t->host_bandwidth && !parse_bandwidth(t->host_bandwidth, &options->host_bandwidth)) {
         return refuse("--host-bandwidth", "a number of GB/s", t->host_bandwidth);
+    }
+    if (!cli_find_shell(t->shell, &c->shell)) {
+        return refuse("--shell", "sh, powershell or cmd", t->shell);
     }
     options->gpu_free_bytes = t->gpu_free ? c->gpu_free : NULL;
     options->gpu_bandwidths = c->gpu_bandwidths;

@@ -3,6 +3,7 @@
 #define BERTH_CLI_FIT_OPTIONS_H
 
 #include "cli/fit_files.h"
+#include "cli/shell.h"
 
 #include <berth/fit.h>
 
@@ -14,6 +15,7 @@ typedef struct {
     char **command;         /* what follows "--", or NULL */
     int program_words;      /* of the command: llama-server, and whatever launches it */
     const char *server;
+    cli_shell shell;
     bool json;
     bool runs;
     bool skips_check;

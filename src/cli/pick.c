@@ -1,20 +1,24 @@
 #include "cli/device_views.h"
 #include "cli/discovery.h"
 #include "cli/json.h"
+#include "cli/shell.h"
 
 #include "assess/choice.h"
 #include "base/numbers.h"
+#include "os/names.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 static const char help[] =
-    "usage: eval \"$(berth pick [OPTIONS])\"\n\n"
+    "usage: eval \"$(berth pick [OPTIONS])\"\n"
+    "       (berth pick --shell powershell [OPTIONS]) | Invoke-Expression\n\n"
     "Prints the shell assignments that leave a program the best visible GPUs, all of one vendor.\n"
     "If there are too few, the exit status is 1, and what it prints ends a script.\n\n"
     "  --need SIZE           each must have this much available, such as 12G\n"
-    "  --count N|all         how many; by default 1\n";
+    "  --count N|all         how many; by default 1\n"
+    "  --shell NAME          sh, powershell or cmd; by default " BRT_USUAL_SHELL "\n";
 
 static json_t *choice_as_json(const brt_choice *choice) {
     json_t *devices = json_array();
@@ -64,7 +68,7 @@ static void warn_of_guesses(const brt_choice *choice, const brt_wish *wish) {
     }
 }
 
-static int pick(const brt_report *report, const brt_wish *wish, bool json) {
+static int pick(const brt_report *report, const brt_wish *wish, bool json, cli_shell shell) {
     static brt_choice choice;
     brt_choose_devices(report, wish, &choice);
     warn_of_guesses(&choice, wish);
@@ -73,7 +77,7 @@ static int pick(const brt_report *report, const brt_wish *wish, bool json) {
     }
     int status = json ? cli_print_json(choice_as_json(&choice)) : EXIT_DONE;
     for (int i = 0; !json && i < choice.setting_count; i++) {
-        printf("export %s=%s\n", choice.settings[i].name, choice.settings[i].value);
+        cli_print_setting(shell, choice.settings[i].name, choice.settings[i].value);
     }
     return choice.count ? status : EXIT_CANNOT;
 }
@@ -84,10 +88,11 @@ static bool parse_need(const char *text, int64_t *bytes) {
     return cli_parse_size(text, 1, bytes) && (has_unit || *bytes == 0 || *bytes >= BRT_MIB);
 }
 
-static int parse_and_pick(int argc, char **argv) {
+static int parse_and_pick(int argc, char **argv, cli_shell shell) {
     static const struct option flags[] = {DISCOVERY_FLAGS,
                                           {"need", required_argument, NULL, 'n'},
                                           {"count", required_argument, NULL, 'c'},
+                                          {"shell", required_argument, NULL, 's'},
                                           {"json", no_argument, NULL, 'j'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
@@ -101,6 +106,11 @@ static int parse_and_pick(int argc, char **argv) {
         }
         if (flag == 'j') {
             json = true;
+        } else if (flag == 's') {
+            if (!cli_find_shell(optarg, &shell)) {
+                return cli_usage_error(argv[0], "--shell takes sh, powershell or cmd, not '%s'",
+                                       optarg);
+            }
         } else if (flag == 'n') {
             if (!parse_need(optarg, &wish.need_bytes)) {
                 return cli_usage_error(argv[0], "--need takes a size such as 12G, not '%s'",
@@ -118,7 +128,7 @@ static int parse_and_pick(int argc, char **argv) {
     }
     berth_machine *machine = NULL;
     int status = discover_machine(argc, argv, &options, 0, &machine);
-    status = status ? status : pick(&machine->report, &wish, json);
+    status = status ? status : pick(&machine->report, &wish, json, shell);
     berth_machine_free(machine);
     return status;
 }
@@ -127,12 +137,20 @@ static int parse_and_pick(int argc, char **argv) {
  * shell only gets the status. */
 int pick_command(int argc, char **argv) {
     bool is_for_shell = !isatty(STDOUT_FILENO);
+    cli_shell shell;
+    cli_find_shell(NULL, &shell);
+    /* A mistake in an earlier option must reach the right shell too. */
     for (int i = 1; i < argc; i++) {
+        const char *name =
+            strcmp(argv[i - 1], "--shell") ? brt_after(argv[i], "--shell=") : argv[i];
         is_for_shell &= strcmp(argv[i], "--json") != 0;
+        if (name) {
+            cli_find_shell(name, &shell);
+        }
     }
-    const int status = parse_and_pick(argc, argv);
+    const int status = parse_and_pick(argc, argv, shell);
     if (status && is_for_shell) {
-        printf("case $- in *i*) (exit %d) ;; *) exit %d ;; esac\n", status, status);
+        cli_print_failure(shell, status);
     }
     return status;
 }

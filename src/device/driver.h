@@ -67,6 +67,7 @@ struct brt_gpu {
     brt_gpu_program *programs;
     int64_t held_bytes;
     int64_t peak_bytes;
+    int64_t unchecked_bytes; /* allocated since the room was last read */
     brt_fast_paths fast_paths;
     long patience_seconds;
     bool is_stuck;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/system.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -147,9 +148,32 @@ berth_status brt_gpu_check_array(brt_gpu *gpu, const void *array, int64_t bytes,
     return BERTH_OK;
 }
 
+/* Fails in the place of a driver that would not. Reading the room starts a probe, so small arrays
+ * come out of the margin that plans leave. */
+static berth_status refuse_to_spill(brt_gpu *gpu, int64_t bytes, berth_error *error) {
+    gpu->unchecked_bytes += bytes;
+    if (gpu->unchecked_bytes < 32 * BRT_MIB || !brt_has_wddm()) {
+        return BERTH_OK;
+    }
+    brt_gpu_room room;
+    const berth_status status = brt_gpu_read_room(gpu, &room, error);
+    const int64_t left = room.available_bytes >= 0 ? room.available_bytes
+                         : room.capacity_bytes >= 0
+                             ? brt_max(room.capacity_bytes - gpu->held_bytes, 0)
+                             : INT64_MAX;
+    if (!status && bytes > left) {
+        return brt_fail(error, BERTH_OUT_OF_MEMORY,
+                        "%s has %" PRId64 " MiB available, and %" PRId64 " MiB are needed",
+                        gpu->traits.spelling, left / BRT_MIB, brt_divide_up(bytes, BRT_MIB));
+    }
+    gpu->unchecked_bytes = 0;
+    return status;
+}
+
 berth_status brt_gpu_allocate(brt_gpu *gpu, int64_t bytes, void **array, berth_error *error) {
     *array = NULL;
     berth_status status = brt_fail_if_lost(gpu, error);
+    status = status ? status : refuse_to_spill(gpu, bytes, error);
     status = status ? status : gpu->driver->allocate(gpu, brt_max(bytes, 1), array, error);
     if (!status) {
         gpu->held_bytes += gpu->driver->extent(gpu, *array);

@@ -7,6 +7,7 @@
 #include "device/graph.h"
 #include "device/hip_runtime.h"
 #include "device/stages.h"
+#include "os/system.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -107,7 +108,7 @@ static hip_result read_traits(hip_gpu *self) {
     }
     snprintf(traits->driver, sizeof traits->driver, "%d", api->version);
     traits->shares_host_memory = integrated;
-    traits->launch_flops = INT64_MAX;
+    traits->launch_flops = brt_launch_flops(&self->gpu, brt_has_wddm());
     traits->has_fp64 = true;
     traits->largest_array_bytes = INT64_MAX;
     return result ? result : read_target(self);

@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "observe/capture.h"
 #include "observe/timeout.h"
+#include "observe/wddm.h"
 #include "os/clock.h"
 
 #include <errno.h>
@@ -21,6 +22,10 @@ static berth_status check_root(const berth_discovery_options *options, berth_err
     if (strlen(options->root) >= BRT_ROOT_BYTES) {
         return brt_fail(error, BERTH_BAD_OPTION, "the root's path must be under %d bytes",
                         BRT_ROOT_BYTES);
+    }
+    if (!brt_can_observe_under(options->root)) {
+        return brt_fail(error, BERTH_UNSUPPORTED,
+                        "only Linux can read a root; replay a capture of that machine instead");
     }
     bool exists = stat(options->root, &status) == 0;
     return exists && S_ISDIR(status.st_mode)
@@ -248,6 +253,12 @@ berth_status berth_refresh(berth_machine *machine, berth_error *error) {
     brt_reread_files(&machine->files);
     for (int i = 0; *machine->probe && i < machine->report.count; i++) {
         ask_about(machine, machine->report.devices[i], deadline_ms);
+    }
+    if (*machine->probe && brt_is_windows(&machine->facts)) {
+        char command[48];
+        brt_spell_usage_command(command);
+        brt_ask_monitor(&machine->monitor, machine->probe, command, &machine->facts,
+                        BRT_USAGE "now/", deadline_ms);
     }
     bool is_whole = !machine->facts.incomplete;
     if (is_whole) {

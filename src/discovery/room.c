@@ -1,5 +1,6 @@
 #include "discovery/room.h"
 
+#include "base/numbers.h"
 #include "discovery/machine.h"
 
 #include <stdio.h>
@@ -33,9 +34,11 @@ static brt_gpu_room room_of(const brt_device *device) {
     const berth_memory *memory = &device->shown.memory;
     brt_gpu_room room = {.available_bytes = memory->available.bytes,
                          .capacity_bytes = memory->capacity.bytes,
+                         .dedicated_bytes = brt_max(device->dedicated_free, 0),
                          .is_integrated = device->shown.integrated == 1,
                          .is_host_pool = !strcmp(memory->pool, "host")};
-    room.may_be_carve_out = room.is_integrated && !(room.is_host_pool && device->kfd.facts);
+    room.may_be_carve_out =
+        room.is_integrated && !(room.is_host_pool && (device->kfd.facts || device->adapter.facts));
     for (int i = 0; i < device->shown.problem_count; i++) {
         const berth_problem *problem = &device->shown.problems[i];
         if (!strcmp(problem->code, "unsafe-override")) {

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     int64_t available_bytes; /* as `berth devices` has them; each may be unknown */
     int64_t capacity_bytes;
+    int64_t dedicated_bytes; /* of a host pool, what is available without the host */
     bool is_integrated;
     bool is_host_pool;
     bool may_be_carve_out;     /* of an AMD APU: the kernel's files say so, or are not there */

@@ -3,6 +3,7 @@
 #include "discovery/machine.h"
 
 #include "observe/supervisor.h"
+#include "observe/wddm.h"
 #include "os/clock.h"
 
 #include <stdio.h>
@@ -80,6 +81,19 @@ static void add_queries(survey *run) {
     brt_report_free(&report);
 }
 
+static void add_wddm_queries(survey *run) {
+    char request[48];
+    snprintf(request, sizeof request, "read %u clients", (unsigned)getpid());
+    brt_add_probe(&run->supervisor, &(brt_probe){.source = "adapters",
+                                                 .request = "read all",
+                                                 .answer = brt_prefix_at(run->facts, BRT_ADAPTERS),
+                                                 .alone = true});
+    brt_add_probe(&run->supervisor, &(brt_probe){.source = "usage",
+                                                 .request = request,
+                                                 .answer = brt_prefix_at(run->facts, BRT_USAGE),
+                                                 .alone = true});
+}
+
 /* An old driver has sysman only as a mode of the core. */
 static void fall_back_on_legacy_sysman(survey *run) {
     brt_fact_prefix modern = brt_prefix_at(run->facts, "sysman/");
@@ -135,7 +149,7 @@ static void add_checks(survey *run) {
         }
     }
     for (int i = 0; i < report.count; i++) {
-        if (brt_is_unlisted(&report, report.devices[i])) {
+        if (!report.is_windows && brt_is_unlisted(&report, report.devices[i])) {
             add_driver_load(run, report.devices[i]->shown.vendor);
         }
     }
@@ -177,7 +191,7 @@ void brt_observe_machine(berth_machine *machine, const berth_discovery_options *
              *rocblas ? (int)(strrchr(rocblas, '/') - rocblas) : 0, rocblas);
     add_list_probes(&run, options);
     brt_observe_system(&machine->files);
-    add_queries(&run);
+    (brt_is_windows(facts) ? add_wddm_queries : add_queries)(&run);
 
     /* A reading that hangs holds the checks back for a third of the time, and may still end later.
      */

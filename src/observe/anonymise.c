@@ -4,6 +4,7 @@
 #include "observe/anonymise.h"
 
 #include "base/words.h"
+#include "observe/facts.h"
 #include "os/system.h"
 
 #include <stdio.h>
@@ -19,7 +20,8 @@ static const char standard_names[] =
     "bin dev etc lib local opt proc run sbin share sys tmp usr var x86_64-linux-gnu "
     "aarch64-linux-gnu x86_64-linux sbsa-linux targets wsl dxg dri renderD card kfd nvidia "
     "nvidiactl nvidia-uvm cuda compat cuda-compat stubs rocm amdgpu rocblas library intel oneapi "
-    "intel-opencl OpenCL vendors vulkan icd.d site-packages torch berth berth-probe";
+    "intel-opencl OpenCL vendors vulkan icd.d site-packages torch berth berth-probe "
+    "Windows windows System system ROCm";
 
 typedef struct {
     char *at;
@@ -42,7 +44,8 @@ static bool is_standard(const char *text, size_t length) {
         name[--length] = '\0';
     }
     const char *extension = strrchr(name, '.');
-    const bool is_library = brt_after(name, "lib") && extension && !strcmp(extension, ".so");
+    const bool is_library = extension && (!strcmp(extension, ".dll") ||
+                                          (brt_after(name, "lib") && !strcmp(extension, ".so")));
     return !name[strspn(name, LETTERS DIGITS "_-+.")] &&
            (is_library || brt_after(name, "TensileLibrary") ||
             (length > 0 && brt_lists(standard_names, name)));
@@ -101,7 +104,13 @@ static bool starts_path(const char *text, const char *at) {
                      : follows_gap && !strchr(openers, at[word - 1]);
 }
 
-void brt_anonymise(char *copy, size_t bytes, const char *text) {
+void brt_anonymise(char *copy, size_t bytes, const char *given) {
+    /* Windows' paths are then like any other. */
+    char text[BRT_VALUE_BYTES];
+    snprintf(text, sizeof text, "%s", given);
+    for (char *at = text; (at = strchr(at, '\\'));) {
+        *at = '/';
+    }
     char host[256];
     brt_host_name(host, sizeof host);
     output out = {copy, copy + bytes - 1};

@@ -19,6 +19,7 @@ static const char *activity(const char *stage) {
                                              {"load", "loading"},
                                              {"initialise", "initialising"},
                                              {"list", "listing devices"},
+                                             {"counters", "reading the performance counters"},
                                              {"context", "making a context"},
                                              {"copy", "allocating and copying"},
                                              {"compile", "compiling"},

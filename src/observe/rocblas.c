@@ -12,9 +12,9 @@
 #include <string.h>
 
 /* People name the library's folder, a prefix above it, or the kernels' folder below it. */
-static const char *const library_patterns[] = {ROCBLAS_NAME "*", "lib*/" ROCBLAS_NAME "*",
-                                               "rocm*/" ROCBLAS_NAME "*",
-                                               "lib/*/" ROCBLAS_NAME "*"};
+static const char *const library_patterns[] = {
+    ROCBLAS_NAME "*", BRT_LIBRARY_FOLDERS "/" ROCBLAS_NAME "*", "rocm*/" ROCBLAS_NAME "*",
+    "lib/*/" ROCBLAS_NAME "*"};
 static const char *const patterns_from_kernels[] = {
     "../../" ROCBLAS_NAME "*", "../../../" ROCBLAS_NAME "*", "../" ROCBLAS_NAME "*"};
 

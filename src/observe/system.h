@@ -17,9 +17,13 @@ typedef struct {
     brt_watched_file *watched; /* those that a refresh reads again, in order */
 } brt_files;
 
+/* Whether a copy of the system's files in that folder can be read. */
+bool brt_can_observe_under(const char *root);
+
 void brt_observe_system(brt_files *files);
 
-/* Only what the memory figures of the host, and of one GPU, depend on. */
+/* Only what the memory figures of the host, and of one GPU, depend on. With no address and
+ * no chance of AMD, there is no GPU. */
 void brt_observe_memory(brt_files *files, int64_t address, bool may_be_amd);
 
 /* The variables that steer the vendors' runtimes. */
@@ -28,6 +32,7 @@ void brt_observe_environment(brt_facts *facts);
 /* The first reads every process's descriptors. The second names the clients that are known. */
 void brt_observe_drm_clients(brt_files *files);
 void brt_observe_processes(brt_files *files);
+void brt_observe_process(brt_files *files, int pid);
 
 /* Reads the watched files again, but for those of a PCI device that is suspended. */
 void brt_reread_files(brt_files *files);

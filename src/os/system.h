@@ -28,6 +28,10 @@ void brt_host_name(char *name, size_t bytes);
 /* Whether the loader distrusts the environment, as it does for a program with a capability. */
 bool brt_is_privileged(void);
 
+/* Whether GPUs go through Windows' driver model, as under WSL2. It lets an allocation spill into
+ * the host's memory rather than fail, and resets a GPU whose work takes 2 s. */
+bool brt_has_wddm(void);
+
 /* A number that changes with the user, at a boot, and where drivers are registered. */
 uint64_t brt_driver_stamp(void);
 

@@ -29,4 +29,4 @@ embed_spirv(brt_check_level_zero ${kernels}/check.spvasm spirv-as --target-env s
 
 add_executable(berth-probe program/main.c)
 target_link_libraries(berth-probe PRIVATE berth-static)
-target_link_options(berth-probe PRIVATE -Wl,--as-needed)
+target_link_options(berth-probe PRIVATE $<$<PLATFORM_ID:Linux>:-Wl,--as-needed>)

@@ -70,6 +70,10 @@ static void describe(int index) {
     if (optional.cuDeviceGetUuid_v2 && !optional.cuDeviceGetUuid_v2((cuda_uuid *)uuid, device)) {
         brt_say_uuid(uuid);
     }
+    char luid[8] = {0};
+    if (optional.cuDeviceGetLuid && !optional.cuDeviceGetLuid(luid, &(unsigned){0}, device)) {
+        brt_say_luid(luid);
+    }
     brt_say_pci(attribute(CUDA_PCI_DOMAIN, device), attribute(CUDA_PCI_BUS, device),
                 attribute(CUDA_PCI_SLOT, device), 0);
     brt_say("arch", "sm_%d%d", attribute(CUDA_CAPABILITY_MAJOR, device),

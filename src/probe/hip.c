@@ -70,6 +70,14 @@ static const char *target_of(int device) {
                : "";
 }
 
+static void say_luid(int device) {
+    _Alignas(16) char properties[HIP_PROPERTIES_ROOM] = "";
+    if (layouts.hipGetDevicePropertiesR0600 &&
+        layouts.hipGetDevicePropertiesR0600(properties, device) == HIP_OK) {
+        brt_say_luid(properties + HIP_R0600_LUID_AT);
+    }
+}
+
 static void describe(int device) {
     static const int unified[] = {HIP_MANAGED_MEMORY,   HIP_CONCURRENT_ACCESS,  HIP_PAGEABLE_ACCESS,
                                   HIP_HOST_PAGE_TABLES, HIP_DIRECT_HOST_ACCESS, HIP_HOST_ATOMICS};
@@ -79,6 +87,7 @@ static void describe(int device) {
     brt_say("name", "%s", name);
     brt_say_pci(attribute(HIP_PCI_DOMAIN, device), attribute(HIP_PCI_BUS, device),
                 attribute(HIP_PCI_SLOT, device), 0);
+    say_luid(device);
     brt_say("arch", "%s", target_of(device));
     brt_say("integrated", "%d", attribute(HIP_INTEGRATED, device));
     brt_say("fp64", "1");
@@ -155,13 +164,17 @@ static void check_context(int device) {
 const brt_source brt_hip_context_source = {
     .name = "hip-context", .load = load, .count = count, .check = check_context};
 
-/* Looking HIP up through rocBLAS finds the very runtime that it was linked with. */
+/* Looking HIP up through rocBLAS finds the very runtime that it was linked with. Where a lookup
+ * does not reach that far, it is the one that has come in with it. */
 static void load_rocblas(const char *path) {
     static const char *const names[] = {ROCBLAS_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
     runtime = brt_require_library((const char *[]){path, NULL},
                                   (const char *[]){"rocblas_initialize", NULL}, &rocblas);
     brt_library_bind(runtime, names, &rocblas, NULL);
-    if (brt_library_bind(runtime, hip_names, &hip, NULL)) {
+    atomic_ullong never_looked = 0;
+    if (brt_library_bind(runtime, hip_names, &hip, NULL) &&
+        (!(runtime = brt_library_if_loaded(brt_hip_sonames, &never_looked)) ||
+         brt_library_bind(runtime, hip_names, &hip, NULL))) {
         load("");
     } else {
         initialise();

@@ -30,8 +30,8 @@ static void load_compiler(void *runtime, int major_version) {
     if (brt_library_bind(library, names, &hiprtc, NULL) &&
         (brt_library_open(files.names, &library, NULL) ||
          brt_library_bind(library, names, &hiprtc, NULL))) {
-        brt_give_up("skipped", "%s, which compiles kernels, is not installed",
-                    strrchr(files.names[0], '/') + 1);
+        brt_give_up("skipped", HIPRTC_NAME ", which compiles kernels, is not installed",
+                    major_version);
     }
     brt_library_bind(library, log_names, &logs, NULL);
 }

@@ -83,6 +83,15 @@ static void say_total(ze_device_handle_t device) {
     }
 }
 
+/* A call of its own, since a driver that has no LUID may refuse the whole of it. */
+static void say_luid(ze_device_handle_t device) {
+    ze_device_luid_ext_properties_t luid = {.stype = ZE_STRUCTURE_TYPE_DEVICE_LUID_EXT_PROPERTIES};
+    ze_device_properties_t about = {.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES, .pNext = &luid};
+    if (ze.zeDeviceGetProperties(device, &about) == ZE_RESULT_SUCCESS) {
+        brt_say_luid(luid.luid.id);
+    }
+}
+
 static void describe(int index) {
     ze_device_handle_t device = devices[index];
     ze_device_properties_t about = {.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES};
@@ -97,6 +106,7 @@ static void describe(int index) {
     brt_say_number("vendor", about.vendorId);
     brt_say_number("device", about.deviceId);
     brt_say_uuid(about.uuid.id);
+    say_luid(device);
     brt_say_number("integrated", (about.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED) != 0);
     brt_say_number("largest", about.maxMemAllocSize);
     if (about.flags & ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE) {

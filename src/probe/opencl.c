@@ -99,6 +99,12 @@ static void describe(int index) {
     if (ask(device, CL_DEVICE_UUID_KHR, uuid, sizeof uuid)) {
         brt_say_uuid(uuid);
     }
+    cl_bool has_luid = CL_FALSE;
+    cl_uchar luid[CL_LUID_SIZE_KHR];
+    if (ask(device, CL_DEVICE_LUID_VALID_KHR, &has_luid, sizeof has_luid) && has_luid &&
+        ask(device, CL_DEVICE_LUID_KHR, luid, sizeof luid)) {
+        brt_say_luid(luid);
+    }
     if (ask(device, CL_DEVICE_HOST_UNIFIED_MEMORY, &unified, sizeof unified)) {
         brt_say_number("integrated", unified);
     }

@@ -37,8 +37,12 @@ void brt_say_number(const char *name, uint64_t value);
 void brt_say_pci(uint32_t domain, uint32_t bus, uint32_t slot, uint32_t function);
 void brt_say_uuid(const uint8_t bytes[16]);
 
+/* The eight bytes by which Windows knows an adapter. Zeros, as other systems give, go unsaid. */
+void brt_say_luid(const void *luid);
+
 /* What is said next is about this device of the list; a negative one ends that. */
 void brt_speak_of(int device);
+void brt_speak_of_adapter(const void *luid);
 
 void brt_stage(const char *name);
 void brt_end_answer(const char *outcome);

@@ -14,7 +14,7 @@
 
 static char unsent[16 * BRT_LINE_BYTES];
 static size_t unsent_bytes;
-static char subject[16];
+static char subject[24];
 static const char *(*code_name)(int code);
 
 static void flush(void) {
@@ -65,6 +65,23 @@ void brt_say_uuid(const uint8_t bytes[16]) {
     if (text[strspn(text, "0-")]) {
         brt_say("uuid", "%s", text);
     }
+}
+
+static uint64_t number_of(const void *luid) {
+    uint64_t number;
+    memcpy(&number, luid, sizeof number);
+    return number;
+}
+
+void brt_say_luid(const void *luid) {
+    if (number_of(luid)) {
+        brt_say("luid", "%" PRIx64, number_of(luid));
+    }
+}
+
+void brt_speak_of_adapter(const void *luid) {
+    flush();
+    snprintf(subject, sizeof subject, "%" PRIx64 "/", number_of(luid));
 }
 
 void brt_speak_of(int device) {

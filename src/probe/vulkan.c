@@ -143,6 +143,9 @@ static void describe(int index) {
     brt_say_number("integrated", type == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU);
     brt_say_number("fp64", features.shaderFloat64);
     brt_say_uuid(identity.deviceUUID);
+    if (identity.deviceLUIDValid) {
+        brt_say_luid(identity.deviceLUID);
+    }
     if (identity.pNext) {
         brt_say_pci(pci.pciDomain, pci.pciBus, pci.pciDevice, pci.pciFunction);
     }

@@ -1,13 +1,20 @@
 """The `berth` command."""
 
 import os
+import signal
+import subprocess
 import sys
 
 from ._command import PROGRAM
 
 
 def main() -> None:
-    os.execv(PROGRAM, [str(PROGRAM), *sys.argv[1:]])
+    words = [str(PROGRAM), *sys.argv[1:]]
+    if os.name != "nt":
+        os.execv(PROGRAM, words)
+    # Windows cannot replace a process. Ctrl-C reaches the command by itself.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.exit(subprocess.call(words))
 
 
 if __name__ == "__main__":

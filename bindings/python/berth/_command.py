@@ -11,14 +11,22 @@ from ._errors import Error, InputError
 
 Name = str | os.PathLike[str]
 
-PROGRAM = Path(__file__).with_name("berth")
+PROGRAM = Path(__file__).with_name("berth.exe" if os.name == "nt" else "berth")
+NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 EXIT_BAD_INPUT = 2
 WARNING = "berth: warning: "
 
 
 def ask(command: str, *arguments: object) -> dict[str, Any]:
     words = [str(PROGRAM), command, "--json", *map(str, arguments)]
-    done = subprocess.run(words, capture_output=True, text=True, errors="replace", check=False)
+    done = subprocess.run(
+        words,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+        creationflags=NO_WINDOW,
+    )
     remarks = []
     for line in done.stderr.splitlines():
         if line.startswith(WARNING):

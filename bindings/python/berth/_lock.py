@@ -1,6 +1,7 @@
 """The lock by which threads take turns on a solver."""
 
 import os
+import sys
 import threading
 import weakref
 
@@ -37,4 +38,5 @@ def abandon_held_locks() -> None:
             lock._lock.release()
 
 
-os.register_at_fork(after_in_child=abandon_held_locks)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=abandon_held_locks)

@@ -201,7 +201,7 @@ berth_status brt_server_list_devices(brt_server *server, brt_server_report *repo
 void brt_server_close(brt_server *server) {
     for (int i = 0; i < STAND_IN_COUNT; i++) {
         if (server->stand_ins[i]) {
-            fclose(server->stand_ins[i]);
+            brt_close_shared_file(server->stand_ins[i], server->paths[i]);
         }
     }
 }

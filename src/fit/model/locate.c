@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/words.h"
 #include "fit/model/source.h"
+#include "os/names.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -56,11 +57,13 @@ static const char *find_digest(const json_t *manifest, const char *wanted) {
 /* Replaces the manifest's path with the layer's. */
 static berth_status follow_manifest(const char *store, const char *layer, char path[PATH_MAX],
                                     berth_error *error) {
-    json_error_t fault;
-    json_t *manifest = json_load_file(path, 0, &fault);
-    if (!manifest && json_error_code(&fault) == json_error_cannot_open_file) {
+    FILE *stream = fopen(path, "re");
+    if (!stream) {
         return brt_fail(error, BERTH_BAD_FILE, "cannot open the Ollama manifest %s", path);
     }
+    json_error_t fault;
+    json_t *manifest = json_loadf(stream, 0, &fault);
+    fclose(stream);
     if (!manifest) {
         return brt_fail(error, BERTH_BAD_FILE,
                         "%s is not valid JSON at line %d, column %d; pull the model again", path,
@@ -90,7 +93,7 @@ berth_status brt_locate_model(const char *name, const char *layer, char path[PAT
     int cause = errno;
 
     char own_store[PATH_MAX];
-    const char *home = getenv("HOME");
+    const char *home = getenv(BRT_HOME_VARIABLE);
     snprintf(own_store, sizeof own_store, "%s/.ollama/models", home ? home : "");
     const char *chosen = getenv("OLLAMA_MODELS");
     const char *stores[] = {chosen, own_store, "/usr/share/ollama/.ollama/models"};

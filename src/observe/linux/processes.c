@@ -94,7 +94,7 @@ void brt_observe_drm_clients(brt_files *files) {
 
 /* The role stays in a capture, and the name does not. NVML's numbers may be those of another PID
  * namespace, and then there is neither. */
-static void observe_process(brt_files *files, int pid) {
+void brt_observe_process(brt_files *files, int pid) {
     brt_folder process;
     brt_folder_at(&process, files, brt_prefix_at(files->facts, "process/%d/", pid), "/proc/%d",
                   pid);
@@ -108,16 +108,4 @@ static void observe_process(brt_files *files, int pid) {
                  pid == getpid() && !*files->root     ? "caller"
                  : brt_after(name, "nvidia-cuda-mps") ? "mps"
                                                       : "other");
-}
-
-void brt_observe_processes(brt_files *files) {
-    static const char *const sources[] = {"nvml/", "pci/"};
-    for (size_t i = 0; i < BRT_LENGTH(sources); i++) {
-        for (brt_fact_prefix device = {0}; brt_next_prefix(files->facts, sources[i], &device);) {
-            const brt_fact_prefix all = brt_inner_prefix(&device, "client");
-            for (brt_fact_prefix client = {0}; brt_next_prefix(files->facts, all.text, &client);) {
-                observe_process(files, (int)strtol(client.text + strlen(all.text), NULL, 10));
-            }
-        }
-    }
 }

@@ -1,5 +1,10 @@
 #include "observe/linux/files.h"
 
+bool brt_can_observe_under(const char *root) {
+    (void)root;
+    return true;
+}
+
 void brt_observe_system(brt_files *files) {
     brt_observe_gpus(files);
     brt_observe_host(files);

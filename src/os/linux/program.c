@@ -49,6 +49,11 @@ FILE *brt_open_shared_file(char path[PATH_MAX]) {
     return stream;
 }
 
+void brt_close_shared_file(FILE *stream, const char *path) {
+    (void)path;
+    fclose(stream);
+}
+
 bool brt_extend_file(FILE *stream, int64_t bytes) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (rlim_t)bytes) {

@@ -1,5 +1,7 @@
 #include "os/rocm.h"
 
+#include "os/names.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +31,7 @@ void brt_list_hiprtc_files(const char *runtime_path, int major_version, brt_hip_
     const int folder = slash ? (int)(slash - runtime_path) : 0;
     snprintf(files->paths[0], PATH_MAX, "%.*s/libhiprtc.so.%d", folder, runtime_path,
              major_version);
-    snprintf(files->paths[1], PATH_MAX, "libhiprtc.so.%d", major_version);
+    snprintf(files->paths[1], PATH_MAX, HIPRTC_NAME, major_version);
     snprintf(files->paths[2], PATH_MAX, "%.*s/libhiprtc.so", folder, runtime_path);
     for (int i = 0; i <= 3; i++) {
         files->names[i] = i < 3 ? files->paths[i] : NULL;

@@ -59,6 +59,10 @@ bool brt_is_privileged(void) {
     return getauxval(AT_SECURE) != 0;
 }
 
+bool brt_has_wddm(void) {
+    return access("/dev/dxg", F_OK) == 0;
+}
+
 /* /proc's time is the boot's. */
 uint64_t brt_driver_stamp(void) {
     static const char *const paths[] = {"/proc", "/etc/ld.so.cache", "/etc/OpenCL/vendors"};

@@ -43,6 +43,7 @@ SAME_FIELD(hip_kernel_node, shared_bytes, hipKernelNodeParams, sharedMemBytes);
 SAME_FIELD(hip_pointer_facts, memory_type, hipPointerAttribute_t, type);
 SAME_VALUE(HIP_6_MEMORY_ON_DEVICE, hipMemoryTypeDevice);
 SAME_VALUE(HIP_R0600_TARGET_AT, offsetof(hipDeviceProp_t, gcnArchName));
+SAME_VALUE(HIP_R0600_LUID_AT, offsetof(hipDeviceProp_t, luid));
 SAME_WIDTHS(hip_result, hipGetDevicePropertiesR0600, (void *, int))
 #else
 SAME_FIELD(hip_pointer_facts, memory_type, hipPointerAttribute_t, memoryType);

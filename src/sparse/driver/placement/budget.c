@@ -28,6 +28,7 @@ berth_status brt_read_budget(const brt_place *place, int64_t held_bytes, brt_bud
                     : room.capacity_bytes >= 0 ? room.capacity_bytes
                                                : INT64_MAX;
     budget->available_bytes = bytes;
+    budget->dedicated_bytes = room.dedicated_bytes > 0 ? room.dedicated_bytes + held_bytes : 0;
     budget->is_host_pool = room.is_host_pool;
     /* HIP's kernels work in place in an APU's host memory, which may be the larger. */
     budget->overflows =
@@ -60,7 +61,8 @@ berth_status brt_check_budget(const brt_place *place, const brt_budget *budget,
                               const brt_needs *needs, berth_error *error) {
     const bool overflows = budget->overflows && needs->device_bytes > budget->available_bytes;
     const bool is_shared = budget->is_host_pool || overflows;
-    const int64_t both = needs->host_bytes + needs->device_bytes;
+    const int64_t both =
+        needs->host_bytes + brt_max(needs->device_bytes - budget->dedicated_bytes, 0);
     berth_status status = BERTH_OK;
     if (place->gpu && place->memory_limit > 0) {
         status = compare(needs->device_bytes, place->spelling, "under the limit",

@@ -6,6 +6,7 @@
 
 typedef struct {
     int64_t available_bytes; /* as `berth devices` shows them, or INT64_MAX if nothing is known */
+    int64_t dedicated_bytes; /* the part of that which a host pool does not take from the host */
     int64_t limit_bytes;     /* beyond these a factor is kept on the host; 0 for no such bound */
     bool is_host_pool;       /* the GPU's bytes are the host's too */
     bool overflows;          /* a plan beyond the available bytes lies in the host's memory */

@@ -1,0 +1,25 @@
+# A toolchain file for x86-64 Windows, from Linux. It takes mingw-w64's GCC unless
+# CMAKE_C_COMPILER names a clang. scripts/windows-libraries fills BERTH_WINDOWS_LIBRARIES.
+set(CMAKE_SYSTEM_NAME Windows)
+set(CMAKE_SYSTEM_PROCESSOR x86_64)
+set(triple x86_64-w64-mingw32)
+if(CMAKE_C_COMPILER MATCHES clang)
+  set(CMAKE_C_COMPILER_TARGET ${triple})
+  foreach(kind EXE SHARED MODULE)
+    set(CMAKE_${kind}_LINKER_FLAGS_INIT -fuse-ld=lld)
+  endforeach()
+else()
+  set(CMAKE_C_COMPILER ${triple}-gcc-win32)
+endif()
+set(CMAKE_RC_COMPILER ${triple}-windres)
+set(CMAKE_CROSSCOMPILING_EMULATOR wine)
+
+get_filename_component(BERTH_WINDOWS_LIBRARIES ${CMAKE_CURRENT_LIST_DIR}/../build/windows/libraries
+                       ABSOLUTE)
+set(CMAKE_FIND_ROOT_PATH ${BERTH_WINDOWS_LIBRARIES} /usr/${triple})
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+set(ENV{PKG_CONFIG_LIBDIR} ${BERTH_WINDOWS_LIBRARIES}/lib/pkgconfig)
+set(ZLIB_LIBRARY /usr/${triple}/lib/libz.a)
+set(CMAKE_C_STANDARD_INCLUDE_DIRECTORIES ${BERTH_WINDOWS_LIBRARIES}/include)
