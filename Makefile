@@ -3,7 +3,7 @@ MAKEFLAGS += --no-print-directory
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test install deb clean
+.PHONY: all demo test install deb windows windows-test clean
 
 all:
 	cmake -S . -B build $(CMAKE_OPTIONS)
@@ -34,6 +34,12 @@ install:
 
 deb: all
 	cd build && cpack
+
+windows:
+	packaging/make-windows $(CMAKE_OPTIONS)
+
+windows-test:
+	scripts/windows-test all
 
 clean:
 	rm -rf build
