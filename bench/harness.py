@@ -54,7 +54,8 @@ def matrix_path(args: argparse.Namespace, name: str) -> Path:
 
 
 def run_berth(berth: Path, arguments: Sequence[object], timeout: float) -> Report:
-    command = [str(berth.resolve()), *map(str, arguments), "--json"]
+    launcher = ["wine"] if berth.suffix == ".exe" else []
+    command = [*launcher, str(berth.resolve()), *map(str, arguments), "--json"]
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=False)
         if done.returncode:

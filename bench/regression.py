@@ -33,13 +33,17 @@ def main() -> int:
     parser.add_argument("--earlier", type=Path, required=True, help="the earlier build's command")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--threads", type=int, default=0, help="default: Berth's own")
+    parser.add_argument("--limit", type=float, help="for every phase, in place of the usual ones")
     args = parser.parse_args()
+    limits = {phase: args.limit or usual for phase, usual in LIMITS.items()}
 
     rows: list[list[object]] = []
     gains: dict[str, list[float | None]] = {phase: [] for phase in LIMITS}
     faults = []
     for name in chosen_names(args, CPU_SET if args.device == "cpu" else GPU_SET):
         command = ["bench", matrix_path(args, name), "--device", args.device]
+        command += ["--threads", args.threads] if args.threads else []
         runs = [
             run_berth(berth, command, args.timeout)
             for _ in range(args.rounds)
@@ -62,7 +66,7 @@ def main() -> int:
     rows.append(["mean", *(cell for gain in means.values() for cell in (None, gain)), None])
     header = [title for phase in LIMITS for title in (phase, "ratio")]
     print_table("This build's times, in ms", ["matrix", *header, "steps"], rows)
-    faults += [f"{p} is under {LIMITS[p]}" for p, gain in means.items() if (gain or 0) < LIMITS[p]]
+    faults += [f"{p} is under {limits[p]}" for p, gain in means.items() if (gain or 0) < limits[p]]
     print("", *faults, sep="\n")
     return 1 if faults else 0
 

@@ -1,14 +1,16 @@
 #include "support/support.h"
 
-#include <ftw.h>
+#include "support/host.h"
+
+#include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-static char scratch_folder[] = "/tmp/berth-test-XXXXXX";
+static char scratch_folder[64];
 static pid_t scratch_owner;
 
 static const char *lasting_path(const char *folder, const char *name) {
@@ -20,20 +22,21 @@ static const char *lasting_path(const char *folder, const char *name) {
     return path;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    return remove(path);
-}
-
 static void remove_scratch(void) {
     if (getpid() == scratch_owner) {
-        nftw(scratch_folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+        char command[96];
+        snprintf(command, sizeof command, "/bin/rm -rf %s", scratch_folder);
+        run_on_host(command);
     }
 }
 
 const char *scratch_path(const char *name) {
     if (!scratch_owner) {
-        assert_non_null(mkdtemp(scratch_folder));
+        int serial = 0;
+        do {
+            snprintf(scratch_folder, sizeof scratch_folder, "/tmp/berth-test-%d-%d", (int)getpid(),
+                     serial++);
+        } while (mkdir(scratch_folder, S_IRWXU) != 0 && errno == EEXIST);
         scratch_owner = getpid();
         atexit(remove_scratch);
     }
@@ -61,12 +64,14 @@ const char *corpus_path(const char *relative) {
 static const char *read_text(const char *path, char **buffer) {
     FILE *stream = fopen(path, "r");
     assert_non_null(stream);
-    size_t capacity = 0;
+    struct stat file = {0};
+    fstat(fileno(stream), &file);
     free(*buffer);
-    *buffer = NULL;
-    ssize_t length = getdelim(buffer, &capacity, '\0', stream);
+    *buffer = calloc(1, (size_t)file.st_size + 1);
+    assert_non_null(*buffer);
+    (*buffer)[fread(*buffer, 1, (size_t)file.st_size, stream)] = '\0';
     fclose(stream);
-    return length < 0 ? "" : *buffer;
+    return *buffer;
 }
 
 shell_result run_shell(const char *format, ...) {
@@ -82,11 +87,10 @@ shell_result run_shell(const char *format, ...) {
     assert_true(vasprintf(&command, format, arguments) >= 0);
     va_end(arguments);
     assert_true(asprintf(&redirected, "(%s) </dev/null >%s 2>%s", command, out_path, err_path) > 0);
-    int status = system(redirected);
+    int status = run_on_host(redirected);
     free(command);
     free(redirected);
-    return (shell_result){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-                          read_text(out_path, &out), read_text(err_path, &err)};
+    return (shell_result){status, read_text(out_path, &out), read_text(err_path, &err)};
 }
 
 json_t *parse_json(const char *text) {

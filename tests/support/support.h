@@ -13,7 +13,11 @@
 #include <jansson.h>
 
 /* The command under test, for use in run_shell's format. */
+#ifdef _WIN32
+#define BERTH "wine '" BUILD_DIR "/berth.exe'"
+#else
 #define BERTH "'" BUILD_DIR "/berth'"
+#endif
 
 /* A path in a folder that is removed when the program ends. It lasts as long. */
 const char *scratch_path(const char *name);

@@ -50,6 +50,11 @@ CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetLuid(char *luid, unsigned *nodes, CUdevice device) {
+    *nodes = 1;
+    return copy_luid(device, luid) ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
+}
+
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
     *bytes = (size_t)number_of(device, "total", 0);
     return CUDA_SUCCESS;

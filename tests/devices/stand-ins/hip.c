@@ -49,6 +49,9 @@ hipError_t hipDeviceGetName(char *name, int length, hipDevice_t device) {
 hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device) {
     memset(properties, 0, sizeof *properties);
     snprintf(properties->gcnArchName, sizeof properties->gcnArchName, "%s", target_of(device));
+#if HIP_VERSION_MAJOR >= 6
+    copy_luid(device, properties->luid);
+#endif
     return hipSuccess;
 }
 

@@ -61,6 +61,11 @@ ze_result_t zeDeviceGetProperties(ze_device_handle_t handle, ze_device_propertie
     about->flags = (number_of(device, "integrated", 0) ? ZE_DEVICE_PROPERTY_FLAG_INTEGRATED : 0) |
                    (text_of(device, "tile", NULL) ? ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE : 0);
     copy_uuid(device, about->uuid.id);
+    ze_device_luid_ext_properties_t *more = about->pNext;
+    if (more && more->stype == ZE_STRUCTURE_TYPE_DEVICE_LUID_EXT_PROPERTIES &&
+        !copy_luid(device, more->luid.id)) {
+        return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    }
     return ZE_RESULT_SUCCESS;
 }
 

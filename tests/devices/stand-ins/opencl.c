@@ -90,6 +90,11 @@ cl_int clGetDeviceInfo(cl_device_id handle, cl_device_info what, size_t room, vo
     case CL_DEVICE_UUID_KHR:
         copy_uuid(device, uuid);
         return answer(to, uuid, sizeof uuid);
+    case CL_DEVICE_LUID_VALID_KHR:
+        return ANSWER(to, cl_bool, copy_luid(device, uuid));
+    case CL_DEVICE_LUID_KHR:
+        copy_luid(device, uuid);
+        return answer(to, uuid, CL_LUID_SIZE_KHR);
     default:
         return answer_address(device, what, to);
     }

@@ -2,14 +2,17 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#ifndef _WIN32
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <unistd.h>
+#include <time.h>
+#endif
 
 enum { MOST_DEVICES = 64, HANG_SECONDS = 60, LINGER_SECONDS = 4 };
 
@@ -71,6 +74,7 @@ static void log_call(int device, const char *call, const char *remark) {
     close(log);
 }
 
+#ifndef _WIN32
 /* While it is traced, a killed process cannot be reaped, like one that is stuck in a driver. */
 static void be_traced(void) {
     pid_t probe = getpid();
@@ -86,26 +90,36 @@ static void be_traced(void) {
     }
 }
 
+static void misbehave_on_linux(const char *action) {
+    if (!strcmp(action, "linger")) {
+        be_traced();
+        sleep(HANG_SECONDS);
+    } else if (!strcmp(action, "lock")) {
+        flock(open_log(), LOCK_EX);
+    }
+}
+#endif
+
 static void misbehave(const char *action) {
+#ifndef _WIN32
+    misbehave_on_linux(action);
+#endif
     if (!strcmp(action, "abort")) {
         fputs("stand-in: giving up\n", stderr);
         abort();
     } else if (!strcmp(action, "segfault")) {
-        raise(SIGSEGV);
+        static int *volatile nowhere;
+        *nowhere = 0; /* NOLINT(clang-analyzer-core.NullDereference) */
     } else if (!strcmp(action, "exit")) {
         exit(EXIT_SUCCESS);
-    } else if (!strcmp(action, "linger")) {
-        be_traced();
-        sleep(HANG_SECONDS);
     } else if (!strcmp(action, "hang")) {
         sleep(HANG_SECONDS);
-    } else if (!strcmp(action, "lock")) {
-        flock(open_log(), LOCK_EX);
     } else if (!strcmp(action, "print")) {
         puts("end done\n{\"devices\": []} \033[2J");
         fputs("a warning\n", stderr);
     } else if (!strcmp(action, "flood")) {
-        for (alarm(HANG_SECONDS); printf("%4000s\n", "chatter") > 0;) {
+        for (time_t end = time(NULL) + HANG_SECONDS;
+             time(NULL) < end && printf("%4000s\n", "chatter") > 0;) {
         }
     } else if (!strcmp(action, "scribble")) {
         for (int descriptor = 3; descriptor < 64; descriptor++) {
@@ -144,6 +158,12 @@ void copy_uuid(int device, void *bytes) {
         digits += *digits == '-';
         sscanf(digits, "%2hhx", (unsigned char *)bytes + i);
     }
+}
+
+bool copy_luid(int device, void *bytes) {
+    const int64_t luid = number_of(device, "luid", 0);
+    memcpy(bytes, &luid, sizeof luid);
+    return luid != 0;
 }
 
 void *handle_of(int device) {

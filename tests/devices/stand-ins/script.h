@@ -35,6 +35,9 @@ typedef struct {
 pci_address address_of(int device);
 void copy_uuid(int device, void *bytes);
 
+/* False, with zeros, if the script gives none. */
+bool copy_luid(int device, void *bytes);
+
 void *handle_of(int device);
 int device_of(const void *handle);
 

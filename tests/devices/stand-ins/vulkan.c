@@ -1,4 +1,5 @@
-/* libvulkan. A device has one heap, and the extensions that its script gives it something for. */
+/* libvulkan. A device has one heap or two, and the extensions that its script gives it something
+ * for. */
 #include "script.h"
 
 #include <stdio.h>
@@ -31,7 +32,9 @@ VkResult vkEnumerateDeviceExtensionProperties(VkPhysicalDevice device, const cha
 
 static void fill_extension(int device, VkBaseOutStructure *part) {
     if (part->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES) {
-        copy_uuid(device, ((VkPhysicalDeviceIDProperties *)part)->deviceUUID);
+        VkPhysicalDeviceIDProperties *identity = (void *)part;
+        copy_uuid(device, identity->deviceUUID);
+        identity->deviceLUIDValid = copy_luid(device, identity->deviceLUID);
     } else if (part->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT) {
         VkPhysicalDevicePCIBusInfoPropertiesEXT *pci = (void *)part;
         pci->pciDomain = address_of(device).domain;
@@ -68,11 +71,13 @@ void vkGetPhysicalDeviceMemoryProperties2(VkPhysicalDevice handle,
                                           VkPhysicalDeviceMemoryProperties2 *memory) {
     int device = device_of(handle);
     memory->memoryProperties = (VkPhysicalDeviceMemoryProperties){
-        .memoryHeapCount = 1,
-        .memoryHeaps = {{number_of(device, "total", 0), VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}}};
+        .memoryHeapCount = text_of(device, "second_total", NULL) ? 2 : 1,
+        .memoryHeaps = {{number_of(device, "total", 0), VK_MEMORY_HEAP_DEVICE_LOCAL_BIT},
+                        {number_of(device, "second_total", 0), VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}}};
     VkPhysicalDeviceMemoryBudgetPropertiesEXT *budgets = memory->pNext;
     if (budgets) {
         budgets->heapBudget[0] = number_of(device, "budget", 0);
+        budgets->heapBudget[1] = number_of(device, "second_budget", 0);
         budgets->heapUsage[0] = number_of(device, "usage", 0);
     }
 }

@@ -2,11 +2,20 @@
 #include "machine.h"
 
 static const work_item *current_item;
+
+// Windows' linkers sort a section's parts by what follows the dollar.
+#ifdef _WIN32
+#define SHARED_SECTION "shared$m"
+static char __start_shared[1] __attribute__((section("shared$a"), aligned(64)));
+static char __stop_shared[1] __attribute__((section("shared$z")));
+#else
+#define SHARED_SECTION "shared"
 extern "C" char __start_shared[], __stop_shared[];
+#endif
 
 #define __HIP__ 1
 #define __device__
-#define __shared__ static __attribute__((section("shared")))
+#define __shared__ static __attribute__((section(SHARED_SECTION)))
 #define __builtin_amdgcn_workitem_id_x() (current_item->thread)
 #define __builtin_amdgcn_workgroup_id_x() (current_item->group[0])
 #define __builtin_amdgcn_workgroup_id_y() (current_item->group[1])

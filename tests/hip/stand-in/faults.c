@@ -1,6 +1,5 @@
 #include "machine.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,10 +20,11 @@ bool has_fault(const char *call) {
         abort();
     }
     if (!strcmp(act, "crash")) {
-        raise(SIGSEGV);
+        static int *volatile nowhere;
+        *nowhere = 0; /* NOLINT(clang-analyzer-core.NullDereference) */
     }
     while (!strcmp(act, "hang")) {
-        pause();
+        sleep(1);
     }
     return strcmp(act, "print") != 0;
 }

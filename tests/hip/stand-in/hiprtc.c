@@ -1,12 +1,14 @@
 /* The stand-in's compiler. Its code object is a target and the path of a module for the CPU. */
 #include "machine.h"
 
+#include "support/host.h"
+
 #include <hip/hip_runtime_api.h>
 #include <hip/hiprtc.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
+#include <unistd.h>
 
 static const char *source;
 static char code[PATH_MAX + 300];
@@ -24,18 +26,27 @@ hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int count, const char *
     if (has_fault(__func__) || strncmp(options[0], TARGET_OPTION, strlen(TARGET_OPTION)) != 0) {
         return HIPRTC_ERROR_COMPILATION;
     }
-    char command[4 * PATH_MAX] = COMPILE_COMMAND;
+    char command[4 * PATH_MAX] = "module=$(" COMPILE_COMMAND;
     char *end = command + strlen(command);
     end += sprintf(end, " -DHIP_VERSION_MAJOR=%d", RELEASE);
     for (int i = 1; i < count; i++) {
         end += sprintf(end, " '%.100s'", options[i]);
     }
-    const int file = memfd_create("source", 0);
-    dprintf(file, "%s", source);
-    sprintf(end, " < /proc/self/fd/%d", file);
-    FILE *output = popen(command, "r");
+    char exchange[64];
     char path[PATH_MAX] = "";
-    if (!output || !fgets(path, sizeof path, output) || pclose(output)) {
+    snprintf(exchange, sizeof exchange, "/tmp/berth-hiprtc-%d", (int)getpid());
+    FILE *file = fopen(exchange, "w");
+    if (!file || fputs(source, file) < 0 || fclose(file)) {
+        return HIPRTC_ERROR_COMPILATION;
+    }
+    sprintf(end, " <%s) && echo \"$module\" >%s", exchange, exchange);
+    file = run_on_host(command) ? NULL : fopen(exchange, "r");
+    const bool is_compiled = file && fgets(path, sizeof path, file);
+    if (file) {
+        fclose(file);
+    }
+    unlink(exchange);
+    if (!is_compiled) {
         return HIPRTC_ERROR_COMPILATION;
     }
     snprintf(code, sizeof code, "%.255s %.*s", options[0] + strlen(TARGET_OPTION),

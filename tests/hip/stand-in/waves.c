@@ -6,7 +6,12 @@
 
 #include <setjmp.h>
 #include <string.h>
+
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <ucontext.h>
+#endif
 
 /* The odd size keeps the stacks' tops apart in the cache. */
 enum { MOST_THREADS = 1024, STACK_BYTES = (64 << 10) + 320 };
@@ -14,16 +19,46 @@ enum { MOST_THREADS = 1024, STACK_BYTES = (64 << 10) + 320 };
 typedef struct {
     work_item item;
     jmp_buf resume;
+    void *fiber; /* in its place, on Windows */
     bool is_started;
     bool is_finished;
 } lane;
 
 static lane lanes[MOST_THREADS];
-static _Alignas(64) char stacks[MOST_THREADS][STACK_BYTES];
 static lane *running;
-static jmp_buf scheduler;
 static const kernel_entry *kernel;
 static void *arguments[MOST_ARGUMENTS];
+
+#ifdef _WIN32
+static void *scheduler;
+
+static void yield(void) {
+    SwitchToFiber(scheduler);
+}
+
+static void WINAPI serve(void *nothing) {
+    (void)nothing;
+    for (;;) {
+        kernel->run(arguments);
+        running->is_finished = true;
+        yield();
+    }
+}
+
+static void resume(lane *next) {
+    static _Thread_local void *own;
+    running = next;
+    *kernel->item = &next->item;
+    scheduler = own = own ? own : ConvertThreadToFiber(NULL);
+    if (!next->is_started) {
+        next->fiber = CreateFiberEx(0, STACK_BYTES, 0, serve, NULL);
+        next->is_started = true;
+    }
+    SwitchToFiber(next->fiber);
+}
+#else
+static _Alignas(64) char stacks[MOST_THREADS][STACK_BYTES];
+static jmp_buf scheduler;
 
 static void yield(void) {
     if (!_setjmp(running->resume)) {
@@ -55,6 +90,7 @@ static void resume(lane *next) {
     makecontext(&start, serve, 0);
     setcontext(&start);
 }
+#endif
 
 static bool run_group(work_item item) {
     memset(kernel->shared, 0xff, (size_t)(kernel->shared_end - kernel->shared));
