@@ -65,6 +65,7 @@ struct brt_gpu {
     brt_gpu_traits traits;
     void *stream;
     brt_gpu_program *programs;
+    brt_sequence *capture; /* takes the launches in the device's place, or is NULL */
     int64_t held_bytes;
     int64_t peak_bytes;
     int64_t unchecked_bytes; /* allocated since the room was last read */

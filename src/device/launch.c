@@ -130,7 +130,27 @@ static berth_status launch_in_chunks(brt_gpu *gpu, const brt_launch *launch, ber
     return status;
 }
 
+void brt_gpu_capture(brt_gpu *gpu, brt_sequence *sequence) {
+    gpu->capture = sequence;
+}
+
+/* The launches keep their lanes, in phases that follow all those before. */
+static berth_status capture(brt_sequence *sequence, const brt_launch *launches, int64_t count) {
+    const int64_t held = sequence->launches.count;
+    int phase = held ? ((brt_launch *)sequence->launches.items)[held - 1].phase : 0;
+    for (int64_t i = 0; i < count; i++) {
+        brt_launch launch = launches[i];
+        phase += i == 0 || launch.phase != launches[i - 1].phase;
+        launch.phase = phase;
+        brt_sequence_append(sequence, &launch);
+    }
+    return BERTH_OK;
+}
+
 berth_status brt_gpu_launch(brt_gpu *gpu, const brt_launch *launch, berth_error *error) {
+    if (gpu->capture) {
+        return capture(gpu->capture, launch, 1);
+    }
     berth_status status = brt_fail_if_lost(gpu, error);
     return status || is_empty(launch) ? status : launch_in_chunks(gpu, launch, error);
 }
@@ -153,6 +173,9 @@ berth_status brt_sequence_record(brt_gpu *gpu, brt_sequence *sequence, berth_err
 }
 
 berth_status brt_sequence_run(brt_gpu *gpu, const brt_sequence *sequence, berth_error *error) {
+    if (gpu->capture) {
+        return capture(gpu->capture, sequence->launches.items, sequence->launches.count);
+    }
     berth_status status = brt_fail_if_lost(gpu, error);
     if (!status && sequence->recording) {
         return gpu->driver->replay(gpu, sequence->recording, error);

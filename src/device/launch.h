@@ -61,6 +61,10 @@ typedef struct {
 
 /* A lack of memory is reported on recording. */
 void brt_sequence_append(brt_sequence *sequence, const brt_launch *launch);
+
+/* Until it is called with NULL, launches and sequences are appended to `sequence` and not run. */
+void brt_gpu_capture(brt_gpu *gpu, brt_sequence *sequence);
+
 berth_status brt_sequence_record(brt_gpu *gpu, brt_sequence *sequence, berth_error *error);
 berth_status brt_sequence_run(brt_gpu *gpu, const brt_sequence *sequence, berth_error *error);
 void brt_sequence_free(brt_gpu *gpu, brt_sequence *sequence);

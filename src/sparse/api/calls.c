@@ -36,8 +36,9 @@ static berth_status analyse(berth_solver *solver, const berth_matrix *matrix,
     return status;
 }
 
-berth_status berth_analyse(const berth_matrix *matrix, const berth_options *options,
-                           berth_solver **result, berth_error *error) {
+berth_status berth_private_analyse(const berth_matrix *matrix, const berth_options *options,
+                                   brt_extension *extension, berth_solver **result,
+                                   berth_error *error) {
     if (!result) {
         return brt_fail(error, BERTH_NULL_POINTER, "the place for the solver is NULL");
     }
@@ -55,7 +56,12 @@ berth_status berth_analyse(const berth_matrix *matrix, const berth_options *opti
                              .rows = matrix->rows,
                              .cols = matrix->cols,
                              .base = matrix->base,
-                             .index_bits = matrix->index_bits};
+                             .index_bits = matrix->index_bits,
+                             .extension = extension};
+    if (extension) {
+        extension->form = &solver->matrix;
+        extension->threads = asked.threads;
+    }
     solver->options.device = solver->options.ordering_file = NULL;
     solver->options.permutation = solver->options.signs = NULL;
     if ((status = analyse(solver, matrix, &asked, error))) {
@@ -64,6 +70,11 @@ berth_status berth_analyse(const berth_matrix *matrix, const berth_options *opti
     }
     *result = solver;
     return BERTH_OK;
+}
+
+berth_status berth_analyse(const berth_matrix *matrix, const berth_options *options,
+                           berth_solver **result, berth_error *error) {
+    return berth_private_analyse(matrix, options, NULL, result, error);
 }
 
 void berth_solver_free(berth_solver *solver) {

@@ -24,7 +24,8 @@ static berth_status order(berth_solver *solver, const brt_pattern *pattern, cons
                                    .is_single = solver->precision == BERTH_SINGLE,
                                    .batch = options->batch,
                                    .threads = options->threads,
-                                   .values = solver->given};
+                                   .values = solver->given,
+                                   .passes = solver->extension ? solver->extension->passes : 0};
     berth_ordering used;
     const berth_status status = brt_order_for_place(pattern, workload, !solver->is_placed, &request,
                                                     &solver->place, symbolic, &used, error);

@@ -41,9 +41,13 @@ static berth_status plan_system(berth_solver *solver, berth_error *error) {
     const berth_options *options = &solver->options;
     brt_gpu *gpu = solver->place.gpu;
     brt_system *s = &solver->system;
-    if (lacks_doubles(gpu) && !brt_has_complete_factor(solver)) {
+    if (lacks_doubles(gpu) && (!brt_has_complete_factor(solver) || solver->extension)) {
         return brt_fail(error, BERTH_NO_DEVICE, "%s (%s) has no double precision",
                         brt_gpu_traits_of(gpu)->spelling, brt_gpu_traits_of(gpu)->name);
+    }
+    if (solver->place.is_mpi && solver->extension) {
+        return brt_fail(error, BERTH_UNSUPPORTED,
+                        "the conic solver does not run on the device mpi");
     }
     brt_queue_start(&s->queue, lacks_doubles(gpu) ? NULL : gpu, options->threads);
     s->on_host = (brt_arena){.failure = &s->queue.failure};
@@ -55,6 +59,10 @@ static berth_status plan_system(berth_solver *solver, berth_error *error) {
                    blocks * vectors * solver->matrix.n, &s->matrix);
     BRT_DECLARE(&s->queue.memory, BRT_SPACE, s->chosen, vectors);
     plan_host_arrays(solver);
+    brt_extension *e = solver->extension;
+    for (int i = 0; e && i < e->array_count; i++) {
+        brt_declare(&s->queue.memory, BRT_SPACE, &e->arrays[i], e->array_bytes[i], 1);
+    }
     if (brt_is_krylov(options->method)) {
         brt_krylov_plan(&s->queue, &s->queue.memory, &s->on_host,
                         (brt_krylov_kind)(options->method - BERTH_METHOD_CG), solver->matrix.n,
@@ -246,6 +254,10 @@ berth_status brt_reserve(berth_solver *solver, berth_error *error) {
 
 void brt_drop_factor(berth_solver *solver) {
     brt_factor *f = &solver->factor;
+    for (int i = 0; solver->extension && i < BRT_EXTENSION_RECORDINGS; i++) {
+        brt_sequence_free(solver->place.gpu, &solver->extension->recordings[i]);
+        solver->extension->is_loaded = false;
+    }
     if (f->self) {
         f->ops->destroy(f->self);
     }

@@ -3,6 +3,7 @@
 #define BERTH_SPARSE_DRIVER_SOLVER_H
 
 #include "sparse/analysis/transform/transform.h"
+#include "sparse/driver/extension.h"
 #include "sparse/driver/placement/placement.h"
 #include "sparse/solve/inverse.h"
 #include "sparse/solve/krylov.h"
@@ -92,6 +93,7 @@ struct berth_solver {
     bool has_values; /* these two are what the caller's calls have achieved */
     bool has_factor;
     struct brt_dumper *dumper; /* or NULL */
+    brt_extension *extension;  /* or NULL */
 
     const char *why_method;              /* NULL if the caller chose it */
     bool may_become_lu;                  /* Berth chose LDLᵀ for a general matrix */

@@ -3,19 +3,16 @@
 
 #include "base/numbers.h"
 #include "os/clock.h"
-#include "os/pool.h"
 #include "sparse/linalg/host_kernels.h"
 
 enum { LEAST_THREADED_ITEMS = 16384, TERMS_PER_BLOCK = 64, ROWS_PER_BLOCK = 64 };
 
-/* Covers `tasks`, which hold `items` of work in all. */
-static void share_out(brt_queue *queue, brt_operation operation, int64_t tasks, int64_t items,
-                      brt_loop_body *body, void *context) {
-    if (items < LEAST_THREADED_ITEMS || tasks == 1 || queue->threads == 1) {
+void brt_share_out(brt_throttle *throttle, int64_t tasks, int64_t items, brt_loop_body *body,
+                   void *context) {
+    if (items < LEAST_THREADED_ITEMS || tasks == 1 || throttle->threads == 1) {
         body(context, 0, tasks, 0);
         return;
     }
-    brt_throttle *throttle = &queue->throttles[operation];
     const double start = brt_now_ms();
     brt_parallel_for(brt_throttle_threads(throttle), tasks, BRT_EVEN_RANGES, body, context);
     brt_throttle_record(throttle, (double)items, brt_now_ms() - start);
@@ -77,8 +74,8 @@ void brt_run_on_cpu(brt_queue *queue, const brt_call *call, int parts) {
         d.parts = call->is_ordered ? 1 : brt_divide_up(call->with.count, BRT_ITEMS_PER_PART);
         d.results = NULL;
     }
-    share_out(queue, call->operation, d.parts * vectors,
-              call->with.count * vectors * brt_max(call->with.terms, 1), run_parts, &d);
+    brt_share_out(&queue->throttles[call->operation], d.parts * vectors,
+                  call->with.count * vectors * brt_max(call->with.terms, 1), run_parts, &d);
 }
 
 /* Kahan's summation of blocks, so that a long row's rounding does not grow with its length. */
@@ -187,8 +184,8 @@ static void pass_parts(void *context, int64_t first, int64_t end, int thread) {
 void brt_pass_on_cpu(brt_queue *queue, const brt_row_pass *pass) {
     const int64_t vectors = (int64_t)pass->y.cols * pass->y.batch;
     const int parts = pass->with.parts;
-    share_out(queue, OPERATION_FIRST_ROW_PASS + pass->pass, parts * vectors,
-              pass->product->rows.entries * vectors, pass_parts, (void *)pass);
+    brt_share_out(&queue->throttles[OPERATION_FIRST_ROW_PASS + pass->pass], parts * vectors,
+                  pass->product->rows.entries * vectors, pass_parts, (void *)pass);
     for (int64_t vector = 0; pass->on.parts && vector < vectors; vector++) {
         brt_measure m = {0};
         for (int part = 0; part < parts; part++) {

@@ -5,6 +5,7 @@
 #ifndef BERTH_SPARSE_LINALG_QUEUE_H
 #define BERTH_SPARSE_LINALG_QUEUE_H
 
+#include "os/pool.h"
 #include "os/throttle.h"
 #include "sparse/linalg/arena.h"
 
@@ -92,6 +93,10 @@ void brt_reduce(brt_queue *queue, brt_call call, double *results);
 
 /* The first item that a search finds, or -1. */
 int64_t brt_find(brt_queue *queue, brt_call call);
+
+/* Covers `tasks`, which hold `items` of work in all, on the CPU's threads if they repay it. */
+void brt_share_out(brt_throttle *throttle, int64_t tasks, int64_t items, brt_loop_body *body,
+                   void *context);
 
 /* Between the host and an array of the queue's device. Offsets are in bytes. */
 void brt_put(brt_queue *queue, void *array, int64_t offset, const void *host, int64_t bytes);

@@ -33,6 +33,9 @@
 #define CPU_REFINEMENT_COST 2.5
 #define GPU_REFINEMENT_COST 1.5
 
+/* Of a pass over a vector, on the model's threads. */
+#define CPU_BYTES_PER_MS 20e6
+
 #define DISSECTION_MS_PER_VALUE 8e-4
 
 static double phase_ms(brt_rates rates, const brt_symbolic *shape, double arithmetic,
@@ -53,11 +56,16 @@ static double job_ms(const brt_workload *job, const brt_symbolic *shape, brt_spe
            solves * phase_ms(speeds.solve, shape, arithmetic, memory);
 }
 
+static double passed_bytes(const brt_workload *job, const brt_symbolic *shape) {
+    return job->solves * job->passes * shape->n * sizeof(double);
+}
+
 double brt_cpu_job_ms(const brt_workload *job, const brt_symbolic *shape) {
     double useful = fmax(MODEL_THREADS, (double)shape->entries * job->batch / ENTRIES_PER_THREAD);
     double share = MODEL_THREADS / fmin(job->threads, useful);
     return job_ms(job, shape, brt_cpu_speeds(), CPU_REFINEMENT_COST, pow(share, ARITHMETIC_SCALING),
-                  pow(share, MEMORY_SCALING));
+                  pow(share, MEMORY_SCALING)) +
+           passed_bytes(job, shape) / CPU_BYTES_PER_MS * pow(share, MEMORY_SCALING);
 }
 
 static brt_speeds with_latencies(const brt_gpu_rates *rates) {
@@ -72,8 +80,10 @@ static brt_speeds with_latencies(const brt_gpu_rates *rates) {
 
 double brt_gpu_job_ms(const brt_workload *job, const brt_symbolic *shape,
                       const brt_gpu_record *gpu) {
-    double copied = job->factorisations * (double)job->values + job->solves * 2 * shape->n;
+    double copied = job->factorisations * (double)job->values +
+                    (job->passes > 0 ? 0 : job->solves * 2 * shape->n);
     return BRT_GPU_START_MS + copied * job->batch * sizeof(double) / BRT_COPIED_BYTES_PER_MS +
+           passed_bytes(job, shape) / gpu->rates.bytes_per_ms +
            job_ms(job, shape, with_latencies(&gpu->rates), GPU_REFINEMENT_COST,
                   MODEL_FLOPS_PER_MS / gpu->rates.flops_per_ms,
                   MODEL_BYTES_PER_MS / gpu->rates.bytes_per_ms);

@@ -23,6 +23,7 @@ typedef struct {
     int batch;
     int threads;
     int64_t values; /* that one member's factorisation sends to a GPU */
+    double passes;  /* over a vector, between solves; unless it is 0, vectors stay on the device */
 } brt_workload;
 
 double brt_cpu_job_ms(const brt_workload *job, const brt_symbolic *shape);
