@@ -1,7 +1,7 @@
 # The zip's contents. Windows looks for a DLL beside its program, so they all share one folder.
 set(libraries berth)
 if(BERTH_SOLVER)
-  list(APPEND libraries berth-sparse)
+  list(APPEND libraries berth-sparse berth-conic)
   install(TARGETS berth-command DESTINATION . COMPONENT zip)
 endif()
 install(TARGETS ${libraries} berth-probe RUNTIME DESTINATION . COMPONENT zip

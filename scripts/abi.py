@@ -16,7 +16,7 @@ from xml.etree.ElementTree import Element
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build-abi"
 RELEASES = ROOT / "tests" / "compatibility"
-LIBRARIES = ("berth", "berth-sparse")
+LIBRARIES = ("berth", "berth-sparse", "berth-conic")
 
 # Only Berth allocates these, so they grow without a size.
 OWNED_STRUCTS = ("berth_fit_plan", "berth_fit_usage")
@@ -85,7 +85,7 @@ def main() -> int:
             ElementTree.ElementTree(describe(library)).write(RELEASES / version / f"{library}.abi")
         return 0
     releases = sorted(RELEASES.glob("[0-9]*"))
-    results = [is_compatible(name, each / f"{name}.abi") for each in releases for name in LIBRARIES]
+    results = [is_compatible(kept.stem, kept) for each in releases for kept in each.glob("*.abi")]
     return 0 if results and all(results) else 1
 
 

@@ -41,6 +41,7 @@ BELOW = {
     "sparse/driver": "sparse/driver/placement sparse/solve sparse/factor/incomplete "
     "sparse/analysis/transform",
     "sparse/api": "sparse/driver",
+    "conic": "sparse/api",
     "mpi": "sparse/factor",
     "cli": "sparse/api fit probe",
 }

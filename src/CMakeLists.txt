@@ -73,6 +73,7 @@ if(NOT BERTH_SOLVER)
 endif()
 
 add_subdirectory(sparse)
+add_subdirectory(conic)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(berth-command ${cli_sources})

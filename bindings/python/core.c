@@ -1,50 +1,9 @@
 /* berth._core: <berth/sparse.h> on raw addresses. The Python side has checked the arrays. */
-#include "fields.h"
+#include "calls.h"
 
-#include "os/clock.h"
 #include "sparse/api/options.h"
 
 #define CAPSULE "berth.solver"
-
-/* Taking the interpreter's lock may mean waiting for another thread. */
-enum { MS_BETWEEN_SIGNAL_CHECKS = 50 };
-
-static _Thread_local double next_signal_check;
-
-/* An exception from a signal's handler cancels the call, and stays set. */
-static int check_signals(const char *phase, double done, void *context) {
-    (void)phase, (void)done, (void)context;
-    if (brt_now_ms() < next_signal_check) {
-        return 0;
-    }
-    PyGILState_STATE state = PyGILState_Ensure();
-    int interrupted = PyErr_Occurred() || PyErr_CheckSignals() < 0;
-    PyGILState_Release(state);
-    next_signal_check = interrupted ? 0 : brt_now_ms() + MS_BETWEEN_SIGNAL_CHECKS;
-    return interrupted;
-}
-
-static PyObject *raise_error(const berth_error *error) {
-    PyObject *errors = PyErr_Occurred() ? NULL : PyImport_ImportModule("berth._errors");
-    if (errors) {
-        Py_XDECREF(PyObject_CallMethod(errors, "fail", "sy", berth_status_name(error->status),
-                                       error->message));
-        Py_DECREF(errors);
-    }
-    return NULL;
-}
-
-/* Takes back the interpreter's lock after a call, and gives its None or its exception. */
-static PyObject *resume(PyThreadState *thread, berth_status status, const berth_error *error) {
-    PyEval_RestoreThread(thread);
-    return status || PyErr_Occurred() ? raise_error(error) : Py_NewRef(Py_None);
-}
-
-static int to_address(PyObject *number, void *address) {
-    void *value = PyLong_AsVoidPtr(number);
-    memcpy(address, &value, sizeof value);
-    return value || !PyErr_Occurred();
-}
 
 static int to_solver(PyObject *capsule, void *solver) {
     return (*(berth_solver **)solver = PyCapsule_GetPointer(capsule, CAPSULE)) != NULL;
@@ -241,7 +200,8 @@ PyMODINIT_FUNC PyInit__core(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "berth._core",
                                      .m_methods = methods};
     PyObject *module = PyModule_Create(&definition);
-    if (module && PyModule_AddStringConstant(module, "version", berth_version()) < 0) {
+    if (module && (PyModule_AddFunctions(module, conic_methods) < 0 ||
+                   PyModule_AddStringConstant(module, "version", berth_version()) < 0)) {
         Py_CLEAR(module);
     }
     return module;

@@ -19,6 +19,9 @@ typedef struct {
 #define OPTION(name) FIELD(berth_options, name)
 #define SOLVE_OPTION(name) FIELD(berth_solve_options, name)
 #define FIGURE(name) FIELD(berth_statistics, name)
+#define CONE(name) FIELD(berth_conic_cone, name)
+#define SETTING(name) FIELD(berth_conic_settings, name)
+#define INFO(name) FIELD(berth_conic_info, name)
 
 static const field matrix_fields[] = {
     MATRIX(rows), MATRIX(cols), MATRIX(layout), MATRIX(kind), MATRIX(triangle), MATRIX(index_bits),
@@ -50,6 +53,29 @@ static const field figures[] = {
     FIGURE(pivot_pairs), FIGURE(pivoted), FIGURE(inertia_certain), FIGURE(preconditioner),
     FIGURE(singular), FIGURE(componentwise_error),
 };
+
+static const field cone_fields[] = {
+    CONE(z), CONE(l), CONE(bu), CONE(bl), CONE(bsize), CONE(q), CONE(qsize), CONE(s), CONE(ssize),
+    CONE(ep), CONE(ed), CONE(p), CONE(psize),
+};
+
+static const field setting_fields[] = {
+    SETTING(eps_abs), SETTING(eps_rel), SETTING(eps_infeas), SETTING(alpha),
+    SETTING(time_limit_secs), SETTING(max_iters), SETTING(normalize), SETTING(adaptive_scale),
+    SETTING(adaptive_diag_scale), SETTING(scale), SETTING(rho_x), SETTING(acceleration_lookback),
+    SETTING(acceleration_interval), SETTING(acceleration_regularization),
+    SETTING(acceleration_relaxation), SETTING(acceleration_type_1), SETTING(threads),
+    SETTING(device), SETTING(memory_limit),
+};
+
+static const field info_fields[] = {
+    INFO(status), INFO(device), INFO(why), INFO(status_val), INFO(iter), INFO(scale_updates),
+    INFO(threads), INFO(pobj), INFO(dobj), INFO(res_pri), INFO(res_dual), INFO(gap),
+    INFO(res_infeas), INFO(res_unbdd_a), INFO(res_unbdd_p), INFO(comp_slack), INFO(scale),
+    INFO(setup_time), INFO(solve_time), INFO(lin_sys_time), INFO(cone_time), INFO(accel_time),
+    INFO(accepted_accel_steps), INFO(rejected_accel_steps), INFO(accel_not_finite),
+    INFO(accel_too_large), INFO(accel_calls), INFO(accel_norm), INFO(accel_regularization),
+};
 /* clang-format on */
 
 _Static_assert(sizeof(void *) == sizeof(unsigned long long), "K parses an address");
@@ -78,6 +104,14 @@ bool fill_solve_options(PyObject *dict, berth_solve_options *options) {
     return fill(dict, solve_option_fields, BRT_LENGTH(solve_option_fields), options);
 }
 
+bool fill_cone(PyObject *dict, berth_conic_cone *cone) {
+    return fill(dict, cone_fields, BRT_LENGTH(cone_fields), cone);
+}
+
+bool fill_settings(PyObject *dict, berth_conic_settings *settings) {
+    return fill(dict, setting_fields, BRT_LENGTH(setting_fields), settings);
+}
+
 static PyObject *value_at(const void *address, const char *format) {
     switch (*format) {
     case 'd':
@@ -91,14 +125,22 @@ static PyObject *value_at(const void *address, const char *format) {
     }
 }
 
-PyObject *describe_statistics(const berth_statistics *statistics) {
+static PyObject *describe(const field *fields, size_t count, const void *record) {
     PyObject *dict = PyDict_New();
-    for (const field *f = figures; dict && f < figures + BRT_LENGTH(figures); f++) {
-        PyObject *value = value_at((const char *)statistics + f->offset, f->format);
+    for (const field *f = fields; dict && f < fields + count; f++) {
+        PyObject *value = value_at((const char *)record + f->offset, f->format);
         if (!value || PyDict_SetItemString(dict, f->name, value) < 0) {
             Py_CLEAR(dict);
         }
         Py_XDECREF(value);
     }
     return dict;
+}
+
+PyObject *describe_statistics(const berth_statistics *statistics) {
+    return describe(figures, BRT_LENGTH(figures), statistics);
+}
+
+PyObject *describe_info(const berth_conic_info *info) {
+    return describe(info_fields, BRT_LENGTH(info_fields), info);
 }

@@ -5,7 +5,7 @@
 #define Py_LIMITED_API 0x030A0000
 #include <Python.h>
 
-#include <berth/sparse.h>
+#include <berth/conic.h>
 
 #include <stdbool.h>
 
@@ -14,7 +14,10 @@
 bool fill_matrix(PyObject *dict, berth_matrix *matrix);
 bool fill_options(PyObject *dict, berth_options *options);
 bool fill_solve_options(PyObject *dict, berth_solve_options *options);
+bool fill_cone(PyObject *dict, berth_conic_cone *cone);
+bool fill_settings(PyObject *dict, berth_conic_settings *settings);
 
 PyObject *describe_statistics(const berth_statistics *statistics);
+PyObject *describe_info(const berth_conic_info *info);
 
 #endif

@@ -17,10 +17,10 @@ endforeach()
 # add_suites(SUFFIX DEVICE SETTING...) runs the solver's whole suite, and the others' short forms.
 function(add_suites suffix device)
   add_test(NAME sparse-${suffix} COMMAND test-sparse ${device})
-  foreach(suite gpu toolbox methods)
+  foreach(suite gpu toolbox methods conic)
     add_test(NAME ${suite}-${suffix} COMMAND test-${suite} ${device} small)
   endforeach()
-  foreach(suite sparse gpu toolbox methods)
+  foreach(suite sparse gpu toolbox methods conic)
     # Those that it follows fill PoCL's cache.
     set_tests_properties(${suite}-${suffix} PROPERTIES TIMEOUT 600 ENVIRONMENT "${ARGN}"
                                                        DEPENDS "${suite};${suite}-${device}")
@@ -61,6 +61,6 @@ berth_test(hip-command SOURCES test_command.c)
 target_compile_definitions(test-hip-command PRIVATE STAND_IN="$<TARGET_FILE_DIR:amdhip64-${newest}>")
 add_dependencies(test-hip-command amdhip64-${newest} make-kkt)
 
-berth_test(hip-fallback SOURCES test_fallback.c LIBRARIES one-gpu test-programs amdhip64-${newest})
+berth_test(hip-fallback SOURCES test_fallback.c LIBRARIES one-gpu test-conic-programs test-programs amdhip64-${newest})
 target_link_options(test-hip-fallback PRIVATE
-                    -Wl,--no-as-needed,--wrap=brt_gpu_measure,--wrap=brt_gpu_job_ms)
+                    -Wl,--no-as-needed,--wrap=brt_gpu_measure,--wrap=brt_gpu_job_ms,--wrap=brt_cpu_job_ms)

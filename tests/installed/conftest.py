@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
-LINK = '$(pkg-config --cflags --libs berth-sparse) -lm -Wl,-rpath,"$PREFIX/lib"'
+LINK = '$(pkg-config --cflags --libs berth-conic) -lm -Wl,-rpath,"$PREFIX/lib"'
 GFORTRAN = 'gfortran "$PREFIX"/include/berth/{berth,berth_sparse}.f90'
 
 ONE_GPU = """cuda/count=1

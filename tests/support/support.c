@@ -108,6 +108,12 @@ void assert_contains(const char *text, const char *part) {
     }
 }
 
+void check_at_most(double value, double limit, const char *file, int line) {
+    if (!(value <= limit)) {
+        fail_msg("%s:%d: %g is above %g", file, line, value, limit);
+    }
+}
+
 void assert_ok(berth_status status, const berth_error *error) {
     if (status) {
         fail_msg("%s: %s", berth_status_name(status), error->message);

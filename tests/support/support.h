@@ -40,6 +40,9 @@ json_t *parse_json(const char *text);
 
 void assert_contains(const char *text, const char *part);
 
+#define assert_at_most(value, limit) check_at_most(value, limit, __FILE__, __LINE__)
+void check_at_most(double value, double limit, const char *file, int line);
+
 /* Fails with the error's message unless `status` is BERTH_OK. */
 void assert_ok(berth_status status, const berth_error *error);
 

@@ -171,12 +171,6 @@ double relative_residual(const triplets *a, const double *b, const double *x) {
     return residual / size;
 }
 
-void check_at_most(double value, double limit, const char *file, int line) {
-    if (!(value <= limit)) {
-        fail_msg("%s:%d: %g is above %g", file, line, value, limit);
-    }
-}
-
 double *on_device(brt_gpu *gpu, const double *host, int64_t count) {
     void *array = NULL;
     OK(brt_gpu_allocate(gpu, count * (int64_t)sizeof *host, &array, &error));

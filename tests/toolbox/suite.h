@@ -43,9 +43,6 @@ double backward_error(const triplets *a, const double *b, const double *x);
 double relative_residual(const triplets *a, const double *b, const double *x);
 double largest_difference(int64_t count, const double *x, const double *y);
 
-#define assert_at_most(value, limit) check_at_most(value, limit, __FILE__, __LINE__)
-void check_at_most(double value, double limit, const char *file, int line);
-
 /* A copy for brt_gpu_release. */
 double *on_device(brt_gpu *gpu, const double *host, int64_t count);
 

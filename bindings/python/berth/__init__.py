@@ -1,5 +1,8 @@
 """Which GPUs work, what fits on them, and sparse systems solved on any of them."""
 
+import importlib
+from types import ModuleType
+
 from ._command import devices, fit
 from ._core import version as __version__
 from ._errors import (
@@ -30,3 +33,10 @@ __all__ = [
     "fit",
     "solve",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """These two load on first use, since they import SciPy and CVXPY."""
+    if name in ("scs", "cvxpy"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

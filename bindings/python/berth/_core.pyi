@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, NewType
 
 Handle = NewType("Handle", object)
@@ -20,3 +21,25 @@ def read_incomplete_factor(solver: Handle, values: int, diagonal: int, /) -> Non
 def read_factor(
     solver: Handle, order: int, d: int, rows: int, columns: int, values: int, /
 ) -> int: ...
+def conic_init(
+    shape: tuple[int, int],
+    a: tuple[int, int, int],
+    p: tuple[int, int, int],
+    b: int,
+    c: int,
+    cone: dict[str, int],
+    settings: dict[str, Any],
+    /,
+) -> Handle: ...
+def conic_update(solver: Handle, b: int, c: int, /) -> None: ...
+def conic_set(solver: Handle, settings: dict[str, Any], /) -> None: ...
+def conic_solve(
+    solver: Handle,
+    x: int,
+    y: int,
+    s: int,
+    warm_start: bool,
+    monitor: Callable[[dict[str, Any]], None] | None,
+    /,
+) -> dict[str, Any]: ...
+def lend_lapack(dsyevd: object, dsyrk: object, /) -> None: ...

@@ -1,0 +1,263 @@
+/* Symmetric equilibration of [P Aᵀ c; A 0 b; cᵀ bᵀ 0] by diag(E, D, σ). Each pass divides a row's
+ * scaling by the root of its norm. The passes are in the infinity norm, but for a last one in the
+ * root mean square. A cone's rows share one scaling, which keeps the cone, except the box's, whose
+ * bounds follow.
+ *
+ * D. Ruiz, "A scaling algorithm to equilibrate both rows and columns norms in matrices", report
+ * RAL-TR-2001-034, Rutherford Appleton Laboratory, 2001. */
+#include "conic/solver.h"
+
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "base/progress.h"
+
+#include <math.h>
+
+enum { MOST_PASSES = 25, PARTS = 256, ROW_WORK = 4 /* in entries */ };
+
+/* The passes end once no norm is further than this factor from 1. */
+#define CLOSE_ENOUGH 1.05
+
+/* One pass counts a norm as no further than this factor from 1. */
+#define LARGEST_NORM 1e4
+
+/* Of the scaled b and c. A solution that is large beside τ converges slowly, and a small one does
+ * not. */
+#define LARGEST_COST 0.1
+
+typedef struct {
+    berth_conic *solver;
+    brt_kkt *kkt;
+    const brt_csr *rows; /* K's, whole */
+    double *magnitudes;  /* in the rows' order */
+    double *norms;
+    double sigma;
+    bool is_last;
+    int32_t starts[PARTS + 1];
+    double found[PARTS][2]; /* maxima of each part */
+} equilibration;
+
+typedef void part_function(equilibration *e, int32_t first, int32_t end, double *found);
+
+typedef struct {
+    equilibration *e;
+    part_function *function;
+} pass;
+
+static double larger(double a, double b) {
+    return a > b ? a : b;
+}
+
+static void run_parts(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const pass *p = context;
+    for (int64_t part = first; part < end; part++) {
+        p->function(p->e, p->e->starts[part], p->e->starts[part + 1], p->e->found[part]);
+    }
+}
+
+/* The passes are few and unlike, so none takes a throttle from the last. */
+static void share_out(const equilibration *e, int64_t tasks, int64_t items, brt_loop_body *body,
+                      void *context) {
+    brt_throttle throttle = {.threads = e->solver->extension.threads};
+    berth_private_share_out(&throttle, tasks, items, body, context);
+}
+
+/* Leaves the maxima of all parts with the first. */
+static void pass_over(equilibration *e, part_function *function) {
+    share_out(e, PARTS, e->rows->entries, run_parts, &(pass){e, function});
+    for (int part = 1; part < PARTS; part++) {
+        e->found[0][0] = larger(e->found[0][0], e->found[part][0]);
+        e->found[0][1] = larger(e->found[0][1], e->found[part][1]);
+    }
+}
+
+static void divide_rows(equilibration *e) {
+    const int32_t *rowptr = e->rows->rowptr;
+    const int64_t work = e->rows->entries + (int64_t)ROW_WORK * e->rows->n;
+    for (int32_t part = 1, row = 0; part <= PARTS; part++) {
+        while (rowptr[row] + (int64_t)ROW_WORK * row < work * part / PARTS) {
+            row++;
+        }
+        e->starts[part] = row;
+    }
+}
+
+/* Finds A's largest entry, and h's. */
+static void take_magnitudes(equilibration *e, int32_t first, int32_t end, double *found) {
+    double largest[2] = {0, 0};
+    for (int32_t i = first; i < end; i++) {
+        e->solver->scaling[i] = 1;
+        largest[1] = larger(largest[1], fabs(e->solver->given[i]));
+        for (int32_t at = e->rows->rowptr[i]; at < e->rows->rowptr[i + 1]; at++) {
+            e->magnitudes[at] = fabs(e->kkt->values[brt_value_index(e->rows, at)]);
+            largest[0] = larger(largest[0], i < e->solver->shape.n ? 0 : e->magnitudes[at]);
+        }
+    }
+    found[0] = largest[0];
+    found[1] = largest[1];
+}
+
+static void find_norms(equilibration *e, int32_t first, int32_t end, double *found) {
+    (void)found;
+    const double *scaling = e->solver->scaling;
+    const int32_t *columns = e->rows->columns;
+    for (int32_t i = first; i < end; i++) {
+        const int32_t row_end = e->rows->rowptr[i + 1];
+        double norm = fabs(e->solver->given[i]) * e->sigma;
+        if (!e->is_last) {
+            for (int32_t at = e->rows->rowptr[i]; at < row_end; at++) {
+                norm = larger(norm, e->magnitudes[at] * scaling[columns[at]]);
+            }
+            e->norms[i] = norm * scaling[i];
+            continue;
+        }
+        int32_t count = norm > 0;
+        double squares = (norm * scaling[i]) * (norm * scaling[i]);
+        for (int32_t at = e->rows->rowptr[i]; at < row_end; at++) {
+            const double entry = e->magnitudes[at] * scaling[columns[at]] * scaling[i];
+            squares += entry * entry;
+            count += entry > 0;
+        }
+        e->norms[i] = count ? sqrt(squares / count) : 0;
+    }
+}
+
+/* Each cone takes the largest of its rows' norms, or in the last pass their mean. */
+static void share_norms(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const equilibration *e = context;
+    const cone_block *blocks = e->solver->cones.blocks;
+    for (int64_t index = first; index < end; index++) {
+        if (blocks[index].first_chunk != index) {
+            continue;
+        }
+        const cone_block *last = &blocks[index + blocks[index].chunks - 1];
+        const int rows = last->first + last->rows - blocks[index].first;
+        double *norms = e->norms + blocks[index].first;
+        double norm = 0;
+        for (int i = 0; i < rows; i++) {
+            norm = e->is_last ? norm + norms[i] / rows : larger(norm, norms[i]);
+        }
+        for (int i = 0; i < rows; i++) {
+            norms[i] = norm;
+        }
+    }
+}
+
+static double limited(double norm) {
+    return norm == 0 ? 1 : norm < LARGEST_NORM ? larger(norm, 1 / LARGEST_NORM) : LARGEST_NORM;
+}
+
+/* Finds how far the norms were from 1, and the largest entry of h under the new scaling. */
+static void apply_norms(equilibration *e, int32_t first, int32_t end, double *found) {
+    double largest[2] = {1, 0};
+    for (int32_t i = first; i < end; i++) {
+        const double norm = limited(e->norms[i]);
+        e->solver->scaling[i] /= sqrt(norm);
+        largest[0] = larger(largest[0], larger(norm, 1 / norm));
+        largest[1] = larger(largest[1], fabs(e->solver->given[i]) * e->solver->scaling[i]);
+    }
+    found[0] = largest[0];
+    found[1] = largest[1];
+}
+
+static berth_status find_scaling(equilibration *e, berth_error *error) {
+    const berth_conic *solver = e->solver;
+    const brt_progress progress = {solver->settings.progress, solver->settings.progress_context};
+    const int blocks = solver->cones.starts[BRT_BLOCK_RUNS];
+    berth_status status = BERTH_OK;
+    e->sigma = 1;
+    for (int done = 0; done <= MOST_PASSES && !status; done++) {
+        e->is_last = done == MOST_PASSES;
+        const double border = e->sigma * e->found[0][1];
+        pass_over(e, find_norms);
+        share_out(e, blocks, solver->shape.size - solver->shape.box_end, share_norms, e);
+        pass_over(e, apply_norms);
+        e->sigma /= sqrt(limited(border));
+        done = e->found[0][0] <= CLOSE_ENOUGH ? (int)brt_max(done, MOST_PASSES - 1) : done;
+        status = brt_report(&progress, "equilibrate", (double)done / MOST_PASSES, error);
+    }
+    return status;
+}
+
+/* K's columns are shared out as its rows are. */
+static void scale_columns(equilibration *e, int32_t first, int32_t end, double *found) {
+    (void)found;
+    berth_conic *solver = e->solver;
+    const brt_kkt *kkt = e->kkt;
+    for (int32_t j = first; j < end; j++) {
+        for (int32_t at = kkt->starts[j]; at < kkt->starts[j + 1]; at++) {
+            kkt->values[at] = kkt->values[at] * solver->scaling[j] * solver->scaling[kkt->rows[at]];
+        }
+        double *diagonal = &kkt->values[kkt->starts[j]];
+        if (j < solver->shape.n) {
+            solver->diagonal[j] = *diagonal;
+        }
+        *diagonal += (j < solver->shape.n ? 1 : -1) * brt_first_metric(solver, j);
+    }
+}
+
+berth_status brt_scale_problem(berth_conic *solver, brt_kkt *kkt, berth_error *error) {
+    const brt_csr *rows = &solver->extension.form->rows;
+    equilibration e = {.solver = solver,
+                       .kkt = kkt,
+                       .rows = rows,
+                       .magnitudes = BRT_NEW(double, rows->entries),
+                       .norms = BRT_NEW(double, rows->n)};
+    berth_status status =
+        e.magnitudes && e.norms ? BERTH_OK : brt_no_memory(error, "the equilibration");
+    if (!status) {
+        divide_rows(&e);
+        pass_over(&e, take_magnitudes);
+        solver->largest_a = e.found[0][0];
+        status = solver->settings.normalize ? find_scaling(&e, error) : BERTH_OK;
+    }
+    if (!status) {
+        pass_over(&e, scale_columns);
+        const double *box = solver->scaling + solver->shape.linear_end;
+        for (int64_t i = 1; i < solver->shape.box_end - solver->shape.linear_end; i++) {
+            solver->cones.bounds[2 * i - 2] *= box[i] / box[0];
+            solver->cones.bounds[2 * i - 1] *= box[i] / box[0];
+        }
+    }
+    brt_free(e.magnitudes);
+    brt_free(e.norms);
+    return status;
+}
+
+/* Copies with a sign, and gives the largest magnitude. */
+static double take_signed(double *to, const double *from, int count, double sign) {
+    double largest = 0;
+    for (int i = 0; i < count; i++) {
+        to[i] = sign * from[i];
+        largest = larger(largest, fabs(from[i]));
+    }
+    return largest;
+}
+
+void brt_take_costs(berth_conic *solver, const double *b, const double *c) {
+    const int n = solver->shape.n;
+    if (b) {
+        solver->largest_b = take_signed(solver->given + n, b, solver->shape.size - n, -1);
+    }
+    if (c) {
+        solver->largest_c = take_signed(solver->given, c, n, 1);
+    }
+    solver->has_h = solver->has_g = false;
+}
+
+/* σ follows each new b and c, since neither K nor the factor depends on it. */
+berth_status brt_load_costs(berth_conic *solver, berth_error *error) {
+    const int size = solver->shape.size;
+    double largest = 0;
+    for (int i = 0; i < size; i++) {
+        largest = larger(largest, fabs(solver->given[i]) * solver->scaling[i]);
+    }
+    solver->sigma = solver->settings.normalize && largest > 1e-100 ? LARGEST_COST / largest : 1;
+    const berth_status status = brt_put_items(solver, VECTOR_H, 0, size, solver->given, error);
+    conic_numbers with = brt_over_items(solver, 0, size);
+    with.a = solver->sigma;
+    brt_conic_run(solver, CONIC_scale_costs, with);
+    return status;
+}
