@@ -30,7 +30,20 @@ def structure(**fields: Any) -> Any:
 
 Matrix = structure(x=c_void_p, i=c_void_p, p=c_void_p, m=c_int, n=c_int)
 Data = structure(m=c_int, n=c_int, A=POINTER(Matrix), P=POINTER(Matrix), b=c_void_p, c=c_void_p)
-Cone = structure(z=c_int, l=c_int)
+Cone = structure(
+    z=c_int,
+    l=c_int,
+    bu=c_void_p,
+    bl=c_void_p,
+    bsize=c_int,
+    q=c_void_p,
+    qsize=c_int,
+    s=c_void_p,
+    ssize=c_int,
+    cs=c_void_p,
+    cssize=c_int,
+    ep=c_int,
+)
 Solution = structure(x=c_void_p, y=c_void_p, s=c_void_p)
 # The field that SCS 3.3 adds after adaptive_scale lies in what was padding.
 Settings = structure(
@@ -40,6 +53,9 @@ Settings = structure(
     rho_x=c_double,
     max_iters=c_int,
     tolerances=c_double * 3,
+    alpha=c_double,
+    time_limit_secs=c_double,
+    verbose=c_int,
 )
 Info = structure(
     iter=c_int, names=c_char * 256, status_val=c_int, scale_updates=c_int, pobj=c_double
