@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "os/library.h"
+#include "os/names.h"
 
 #include <math.h>
 #include <string.h>
@@ -44,7 +45,7 @@ void brt_lend_lapack(void *dsyevd, void *dsyrk) {
 }
 
 static berth_status load_lapack(lapack *functions, int order, berth_error *error) {
-    static const char *const sonames[] = {"libopenblas.so.0", "liblapack.so.3", NULL};
+    static const char *const sonames[] = {LAPACK_SONAMES, NULL};
     static const char *const names[] = {LAPACK_FUNCTIONS(BRT_FUNCTION_NAME) NULL};
     if (lent[0]) {
         memcpy(functions, (void *[]){lent[0], lent[1]}, sizeof *functions);

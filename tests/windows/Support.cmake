@@ -1,6 +1,6 @@
 # Under Wine. The solver's own suites are built as they are, but only those that are asked for.
 include(${PROJECT_SOURCE_DIR}/src/os/windows/System.cmake)
-set(windows_folders cpu|gpu|methods|order|solve|sparse|toolbox|trust|windows)
+set(windows_folders conic|cpu|gpu|methods|order|solve|sparse|toolbox|trust|windows)
 set(only_on_request EXCLUDE_FROM_ALL)
 
 add_library(PkgConfig::LAPACKE INTERFACE IMPORTED)
