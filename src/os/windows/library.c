@@ -5,6 +5,8 @@
 #include "os/system.h"
 #include "os/windows/wide.h"
 
+#include <pthread.h>
+
 #define ABSENT ": there is no such file"
 
 /* As on Linux, $ORIGIN is the folder of the file that holds this code. */
@@ -68,14 +70,37 @@ bool brt_library_path(void *library, const char *name, char path[PATH_MAX]) {
     return GetProcAddress(library, name) && *brt_module_of(library, path);
 }
 
-/* Asking does not search the disk here. */
+static atomic_ullong loads; /* 0 unless the loader reports them */
+
+static void CALLBACK count_load(ULONG reason, const void *library, void *context) {
+    (void)reason, (void)library, (void)context;
+    loads++;
+}
+
+static void watch_loads(void) {
+    LONG(NTAPI * subscribe)(ULONG, __typeof__(count_load) *, void *, void **);
+    void *subscription;
+    brt_stay_loaded();
+    loads =
+        !brt_library_bind(GetModuleHandleW(L"ntdll.dll"),
+                          (const char *[]){"LdrRegisterDllNotification", NULL}, &subscribe, NULL) &&
+        !subscribe(0, count_load, NULL, &subscription);
+}
+
 void *brt_library_if_loaded(const char *const *sonames, atomic_ullong *loads_when_absent) {
-    (void)loads_when_absent;
-    HMODULE library = NULL;
-    while (*sonames && !GetModuleHandleExA(GET_MODULE_HANDLE_EX_FLAG_PIN, *sonames, &library)) {
-        sonames++;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_loads);
+    const unsigned long long seen = loads;
+    if (seen && seen == *loads_when_absent) {
+        return NULL;
     }
-    return library;
+    for (HMODULE library; *sonames; sonames++) {
+        if (GetModuleHandleExA(GET_MODULE_HANDLE_EX_FLAG_PIN, *sonames, &library)) {
+            return library;
+        }
+    }
+    *loads_when_absent = seen;
+    return NULL;
 }
 
 berth_status brt_library_bind(void *library, const char *const *names, void *functions,

@@ -111,11 +111,15 @@ int pthread_join(pthread_t thread, void **result) {
     return 0;
 }
 
-bool brt_start_thread(void *(*run)(void *), void *argument) {
+void brt_stay_loaded(void) {
     static const wchar_t inside;
     HMODULE module;
     GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
                        &inside, &module);
+}
+
+bool brt_start_thread(void *(*run)(void *), void *argument) {
+    brt_stay_loaded();
     return start(run, argument, NULL);
 }
 

@@ -30,6 +30,9 @@ int brt_descriptor_of(HANDLE file, int flags);
 /* A name in the user's temporary folder that no file has. False sets errno. */
 bool brt_name_temporary_file(char path[PATH_MAX]);
 
+/* Keeps this code in the process after a FreeLibrary. */
+void brt_stay_loaded(void);
+
 enum { BRT_TICKS_PER_SECOND = 10000000 };
 
 static inline int64_t brt_since_1970(FILETIME time) {
