@@ -48,7 +48,7 @@ endfunction()
 
 # The helpers hold no state, so each shared library takes a hidden copy.
 berth_sources(base_sources base os)
-list(FILTER base_sources EXCLUDE REGEX "/(settings|pool|cancel)\\.c$")
+list(FILTER base_sources EXCLUDE REGEX "/(settings|heap|pool|cancel)\\.c$")
 add_library(berth-base OBJECT ${base_sources})
 if(WIN32)
   find_library(BERTH_REGEX tre REQUIRED)
@@ -58,8 +58,9 @@ else()
   target_link_libraries(berth-base PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 endif()
 
+string(TOLOWER ${CMAKE_SYSTEM_NAME} system)
 berth_objects(berth-core observe assess discovery fit)
-target_sources(berth-core PRIVATE os/settings.c)
+target_sources(berth-core PRIVATE os/settings.c os/${system}/heap.c)
 target_link_libraries(berth-core PUBLIC PkgConfig::JANSSON ZLIB::ZLIB)
 set_property(SOURCE observe/launch.c
              PROPERTY COMPILE_DEFINITIONS BRT_INSTALLED_PROGRAMS="${CMAKE_INSTALL_FULL_BINDIR}")

@@ -1,28 +1,10 @@
 /* The public, process-wide settings. They live in libberth alone, so that libberth-sparse
  * sees the same allocator and log. */
-#include "os/system.h"
+#include "os/heap.h"
 
 #include <berth/berth.h>
 
-#include <stdlib.h>
-
-enum { LARGE_BLOCK_BYTES = 4 << 20 };
-
-static void *system_reallocate(void *block, size_t bytes, void *context) {
-    (void)context;
-    char *moved = realloc(block, bytes);
-    if (moved && bytes >= LARGE_BLOCK_BYTES) {
-        brt_prefer_large_pages(moved, bytes);
-    }
-    return moved;
-}
-
-static void system_release(void *block, void *context) {
-    (void)context;
-    free(block);
-}
-
-static berth_allocator current_allocator = {system_reallocate, system_release, NULL};
+static berth_allocator current_allocator = {brt_heap_reallocate, brt_heap_release, NULL};
 static berth_log current_log;
 
 const char *berth_version(void) {
@@ -37,7 +19,7 @@ const char *berth_status_name(berth_status status) {
 
 void berth_set_allocator(const berth_allocator *allocator) {
     current_allocator =
-        allocator ? *allocator : (berth_allocator){system_reallocate, system_release, NULL};
+        allocator ? *allocator : (berth_allocator){brt_heap_reallocate, brt_heap_release, NULL};
 }
 
 berth_allocator berth_get_allocator(void) {

@@ -35,9 +35,6 @@ bool brt_has_wddm(void);
 /* A number that changes with the user, at a boot, and where drivers are registered. */
 uint64_t brt_driver_stamp(void);
 
-/* Filling a large block through small pages takes longer than most passes over it. */
-void brt_prefer_large_pages(void *block, size_t bytes);
-
 /* Gives the heaps' free pages back to the system. */
 void brt_trim_heaps(void);
 

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -72,11 +71,6 @@ uint64_t brt_driver_stamp(void) {
         stamp = stamp * 1000003 + (stat(paths[i], &file) == 0 ? (uint64_t)file.st_mtime : 0);
     }
     return stamp;
-}
-
-void brt_prefer_large_pages(void *block, size_t bytes) {
-    const size_t into_page = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
-    madvise((char *)block - into_page, bytes + into_page, MADV_HUGEPAGE);
 }
 
 void brt_trim_heaps(void) {

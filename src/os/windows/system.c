@@ -99,11 +99,6 @@ uint64_t brt_driver_stamp(void) {
     return boot_hour << 32 ^ (uint64_t)store.st_mtime;
 }
 
-/* Large pages need a privilege that users lack. */
-void brt_prefer_large_pages(void *block, size_t bytes) {
-    (void)block, (void)bytes;
-}
-
 void brt_trim_heaps(void) {
     _heapmin();
 }

@@ -1,0 +1,10 @@
+/* The default allocator, which is the C library's but for large blocks. */
+#ifndef BERTH_OS_HEAP_H
+#define BERTH_OS_HEAP_H
+
+#include <stddef.h>
+
+void *brt_heap_reallocate(void *block, size_t bytes, void *context);
+void brt_heap_release(void *block, void *context);
+
+#endif
