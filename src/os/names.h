@@ -12,7 +12,7 @@
 #define HIPRTC_NAME "hiprtc%02d*.dll"
 #define ROCBLAS_NAME "rocblas.dll"
 #define CURL_SONAMES "$ORIGIN/libcurl.dll"
-#define LAPACK_SONAMES "libopenblas.dll", "openblas.dll"
+#define LAPACK_SONAMES "$ORIGIN/libopenblas.dll", "$ORIGIN/openblas.dll"
 #define BRT_LIBRARY_FOLDERS "bin"
 #define BRT_PROBE_NAME "berth-probe.exe"
 #define BRT_HOME_VARIABLE "USERPROFILE"

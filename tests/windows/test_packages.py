@@ -9,6 +9,7 @@ import pytest
 from conftest import BUILD, ROOT, WINDOWS, on_windows
 
 CLIENT = """
+#include <berth/conic.h>
 #include <berth/devices.h>
 #include <berth/fit.h>
 #include <berth/sparse.h>
@@ -32,7 +33,7 @@ def test_the_zip_needs_only_windows(unpacked):
     for file in [*unpacked.glob("*.exe"), *unpacked.glob("*.dll")]:
         listing = subprocess.check_output(["x86_64-w64-mingw32-objdump", "-p", file], text=True)
         needs = {line.split()[-1].lower() for line in listing.splitlines() if "DLL Name" in line}
-        usual = {"kernel32.dll", "msvcrt.dll", "libberth.dll"}
+        usual = {"kernel32.dll", "msvcrt.dll", "libberth.dll", "libberth-sparse.dll"}
         for_curl = {"advapi32.dll", "bcrypt.dll", "crypt32.dll", "ws2_32.dll"}
         assert needs <= usual | (for_curl if file.name == "libcurl.dll" else set()), file
 
