@@ -62,6 +62,7 @@ module berth_sparse
         integer(c_int) :: sweeps = 0, sweeps_from_last = 0
         real(c_double) :: diagonal_shift = 0, tolerance = 0
         integer(c_int) :: iteration_limit = 0, restart = 0
+        real(c_double) :: pivot_threshold = 0
     end type
 
     type, bind(c) :: berth_solve_options
@@ -83,6 +84,7 @@ module berth_sparse
         real(c_double) :: backward_error, residual
         integer(c_int) :: singular
         real(c_double) :: componentwise_error
+        integer(c_int64_t) :: delayed_pivots
     end type
 
     ! berth_analyse(rows, cols, layout, kind, triangle, first, second, solver [, values]

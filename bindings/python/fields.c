@@ -36,7 +36,7 @@ static const field option_fields[] = {
     OPTION(precision), OPTION(method), OPTION(pivoting), OPTION(unit_diagonal),
     OPTION(preconditioner), OPTION(tolerance), OPTION(iteration_limit), OPTION(memory_limit),
     OPTION(permutation), OPTION(triangle), OPTION(sweeps), OPTION(sweeps_from_last),
-    OPTION(diagonal_shift), OPTION(restart),
+    OPTION(diagonal_shift), OPTION(restart), OPTION(pivot_threshold),
 };
 
 static const field solve_option_fields[] = {
@@ -51,7 +51,7 @@ static const field figures[] = {
     FIGURE(refinement_steps), FIGURE(backward_error), FIGURE(iterations), FIGURE(residual),
     FIGURE(mpi_rank), FIGURE(why_method), FIGURE(ordering), FIGURE(entries), FIGURE(stored_entries),
     FIGURE(pivot_pairs), FIGURE(pivoted), FIGURE(inertia_certain), FIGURE(preconditioner),
-    FIGURE(singular), FIGURE(componentwise_error),
+    FIGURE(singular), FIGURE(componentwise_error), FIGURE(delayed_pivots),
 };
 
 static const field cone_fields[] = {

@@ -124,6 +124,8 @@ typedef struct {
     double tolerance;      /* of a Krylov method's relative residual; else 1e-8 */
     int iteration_limit;   /* else 10000 */
     int restart;           /* of GMRES; else 30 */
+
+    double pivot_threshold; /* a pivot under this share of its column is delayed; else 1e-8 */
 } berth_options;
 
 /* A cl_mem in the form that the calls below take in place of a pointer. */
@@ -207,6 +209,7 @@ typedef struct {
 
     int singular;               /* the matrix was found singular, so an answer is one of many */
     double componentwise_error; /* the backward error that sees every row; as backward_error */
+    int64_t delayed_pivots;     /* how often a column has moved, since the last ordering */
 } berth_statistics;
 
 BERTH_API berth_status berth_read_statistics(const berth_solver *solver,

@@ -191,7 +191,7 @@ static void warn_of_doubts(const solve_job *job) {
         brt_log(BERTH_LOG_WARNING,
                 "the matrix does not have full rank to working precision, so this is one solution "
                 "of many%s",
-                job->has_inertia ? ", and its inertia is not certain" : "");
+                job->has_inertia && !s.inertia_certain ? ", and its inertia is not certain" : "");
     } else if (job->has_inertia && !s.inertia_certain && strcmp(s.device, "mpi") != 0) {
         brt_log(BERTH_LOG_WARNING, "the inertia is not certain: the matrix %s",
                 s.pivoted ? "may be singular to working precision" : "may need pivoting");

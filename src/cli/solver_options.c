@@ -126,6 +126,8 @@ int solver_option(int option, char **argv, solver_flags *flags) {
         return EXIT_DONE;
     case OPTION_METHOD:
         return method_option(argv, flags);
+    case OPTION_PIVOT_THRESHOLD:
+        return positive_option(argv, "--pivot-threshold", &flags->options.pivot_threshold);
     case OPTION_PIVOTING:
         status = word_option(argv, "--pivoting", (const char *[]){"auto", "never", "always", NULL},
                              &index);
@@ -195,6 +197,7 @@ int settle_method_flags(const char *command, solver_flags *flags) {
          "a complete factor: this method keeps the matrix's own order"},
         {"--save-ordering", flags->save_ordering && o->method >= BERTH_METHOD_LEAST_SQUARES,
          "--method ldl or lu"},
+        {"--pivot-threshold", o->pivot_threshold > 0 && !has_complete_factor, "a complete factor"},
         {"--pivoting", o->pivoting && !has_complete_factor, "a complete factor"},
         {"--restart", o->restart && o->method != BERTH_METHOD_GMRES, "--method gmres"},
         {"--sweeps", o->sweeps && !is_incomplete, "a Krylov method with ilu0 or ic0"},

@@ -12,6 +12,7 @@ enum {
     OPTION_DEVICE = 256,
     OPTION_METHOD,
     OPTION_PIVOTING,
+    OPTION_PIVOT_THRESHOLD,
     OPTION_THREADS,
     OPTION_PRECISION,
     OPTION_MEMORY_LIMIT,
@@ -37,6 +38,7 @@ enum {
     {"device", required_argument, NULL, OPTION_DEVICE},                 \
     {"method", required_argument, NULL, OPTION_METHOD},                 \
     {"pivoting", required_argument, NULL, OPTION_PIVOTING},             \
+    {"pivot-threshold", required_argument, NULL, OPTION_PIVOT_THRESHOLD}, \
     {"threads", required_argument, NULL, OPTION_THREADS},               \
     {"precision", required_argument, NULL, OPTION_PRECISION},           \
     {"memory-limit", required_argument, NULL, OPTION_MEMORY_LIMIT},     \
@@ -61,6 +63,7 @@ enum {
     "  --method M            auto (default), ldl, lu, least-squares, triangular, cg, minres, " \
     "gmres\n"                                                                                  \
     "  --pivoting P          whether ldl scales and pivots: auto (default), never or always\n" \
+    "  --pivot-threshold U   delay a pivot under this share of its column (default 1e-8)\n"    \
     "  --threads N           how many of the CPU's threads to use\n"                           \
     "  --precision P         of the factor: double (default) or single\n"                      \
     "  --memory-limit SIZE   use at most this much of the GPU's memory, such as 4G\n"          \

@@ -180,6 +180,7 @@ berth_status make_earlier_factor(solver_flags *flags, berth_error *error) {
                                           .memory_limit = flags->options.memory_limit,
                                           .precision = flags->options.precision,
                                           .pivoting = flags->options.pivoting,
+                                          .pivot_threshold = flags->options.pivot_threshold,
                                           .expected_factorisations = 1},
                               .symmetric = flags->symmetric};
     berth_matrix matrix;

@@ -5,6 +5,8 @@
 #ifdef __OPENCL_VERSION__
 
 typedef long int64;
+typedef unsigned long bit_set;
+#define first_of(set) (63 - (int)clz((set) & -(set)))
 
 #ifdef WITHOUT_DOUBLES
 #define double float
@@ -40,6 +42,8 @@ typedef long int64;
 #elif defined(__HIP__)
 
 typedef long long int64;
+typedef unsigned long long bit_set;
+#define first_of(set) __builtin_ctzll(set)
 
 /* Nothing here depends on the size of a wave, which is 32 on some cards and 64 on others. */
 #define KERNEL(threads, resident) \
@@ -68,6 +72,8 @@ typedef long long int64;
 #else
 
 typedef long long int64;
+typedef unsigned long long bit_set;
+#define first_of(set) __builtin_ctzll(set)
 
 /* `resident` is how many work-groups should share a multiprocessor, which bounds the registers. */
 #define KERNEL(threads, resident) \
@@ -114,6 +120,12 @@ typedef long long int64;
 #else
 #define UNROLLED _Pragma("unroll")
 #endif
+
+DEVICE int thread_afresh(void) {
+    int thread = THREAD;
+    SETTLE(thread);
+    return thread;
+}
 
 DEVICE double magnitude(double value) {
     return value < 0 ? -value : value;

@@ -36,12 +36,6 @@ typedef struct {
 #define EACH_HALF(h) UNROLLED for (int h = 0; h < HALVES; h++)
 #define EACH_BLOCK(a, limit) UNROLLED for (int a = 0; a < MOST_REACH; a++) if (a < (limit))
 
-DEVICE int thread_afresh(void) {
-    int thread = THREAD;
-    SETTLE(thread);
-    return thread;
-}
-
 DEVICE pivot_block pivots_from(GLOBAL const double *scales, GLOBAL const signed char *signs,
                                GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step,
                                int column, int count) {

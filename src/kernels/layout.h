@@ -7,6 +7,8 @@
  * solve is one product. A tiled front's panel is strips of TILE columns of L, each running from its
  * diagonal tile down, with the inverse in place of that tile.
  *
+ * With threshold pivoting W includes the interchanges, and so is a full square.
+ *
  * An unsymmetric L D U is a batch of two, L and Uᵀ, each of which multiplies by the other. */
 #ifndef BERTH_KERNELS_LAYOUT_H
 #define BERTH_KERNELS_LAYOUT_H
@@ -26,6 +28,10 @@ enum {
 #define SMALL_CLASSES(X) X(16) X(32) X(48) X(64) X(96) X(128)
 #define SMALL_SIDE(many, rows) ((rows) <= ((many) ? 64 : 48) ? 8 : 16)
 
+/* The same with threshold pivoting, which takes more registers. Its classes are the first ones. */
+#define PIVOTING_CLASSES(X) X(16) X(32) X(48) X(64)
+#define PIVOTING_SIDE(rows) ((rows) <= 32 ? 8 : 16)
+
 /* The extend-add indices. A front gathers its first `gathered` children: for each of its rows, the
  * indices give the child's slot or -1. Any further children scatter, and are listed by the rows
  * that they touch. */
@@ -41,7 +47,8 @@ typedef struct {
     int first_child;
     int gathered;
     int scatters; /* where its rows start in the scatters' rowptr, or -1 */
-    int tiled;
+    short tiled;
+    short square; /* the panel of a small front keeps the part above its diagonal */
 } front;
 
 typedef struct {
@@ -114,6 +121,7 @@ typedef struct {
     int to;
     int scaled;  /* where the scaled simplicial columns start */
     int partner; /* 1 where L and Uᵀ multiply by each other */
+    float most_growth;
 } factor_step;
 
 #define STEP_BATCH_INDEX (step.first_batch_index + BATCH_INDEX)
@@ -172,9 +180,12 @@ typedef struct {
     double factor;
 } measure_step;
 
+/* Threshold pivoting adds these to a pivot's outcome. */
+enum { OUTCOME_FAILED = 16, OUTCOME_PAIRED = 32 };
+
 /* The first columns are n where there is none. */
 typedef struct {
-    int counts[4]; /* positive, negative, perturbed, regularised */
+    int counts[6]; /* positive, negative, perturbed, regularised, failed, paired */
     int firsts[4]; /* perturbed, not finite, wrong sign, small */
 } pivot_stats;
 
@@ -196,8 +207,10 @@ DEVICE int64 read_index(GLOBAL const unsigned *table, int64 index, int kind) {
 }
 
 DEVICE pivot_stats join_pivot_stats(pivot_stats a, pivot_stats b) {
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < 6; i++) {
         a.counts[i] += b.counts[i];
+    }
+    for (int i = 0; i < 4; i++) {
         a.firsts[i] = least(a.firsts[i], b.firsts[i]);
     }
     return a;
@@ -240,9 +253,13 @@ DEVICE int64 tiled_index(const front *f, int row, int column) {
            strip * TILE;
 }
 
+/* In a small front's panel: add the row. */
+DEVICE int small_column(const front *f, int column) {
+    return column * (f->pivots + f->below) - (f->square ? 0 : column * (column + 1) / 2);
+}
+
 DEVICE int64 panel_index(const front *f, int row, int column) {
-    return f->tiled ? tiled_index(f, row, column)
-                    : f->panel + packed_column(f->pivots + f->below, column) + row;
+    return f->tiled ? tiled_index(f, row, column) : f->panel + small_column(f, column) + row;
 }
 
 #endif

@@ -17,15 +17,18 @@ enum {
     PIVOT_WRONG_SIGN
 };
 
+/* Beside the scale of its row. */
+#define NEGLIGIBLE_PIVOT (REAL_IS_DOUBLE ? (real)1e-14F : (real)1e-7F)
+
 /* The diagonal entry that is factored in place of `entry`. */
 DEVICE real regularised_diagonal(real entry, int sign, real shift) {
     return (sign ? sign < 0 : entry < 0) ? entry - shift : entry + shift;
 }
 
 /* Replaces *pivot where it cannot stand, and says why. `scale` is the sum of the magnitudes in
- * the pivot's row of the matrix, and `sign` is the expected one or 0. */
+ * the pivot's row of the matrix, and `sign` is the expected one or 0. With a negative `threshold`,
+ * only a negligible pivot gets the replacement. */
 DEVICE int settle_pivot(real *pivot, real scale, int sign, real threshold, real replacement) {
-    const real tiny = REAL_IS_DOUBLE ? (real)1e-14F : (real)1e-7F;
     const real small = REAL_IS_DOUBLE ? (real)1e-9F : (real)1e-5F;
     const real floor = REAL_IS_DOUBLE ? (real)1e-8F : (real)3e-4F;
     real value = *pivot;
@@ -39,8 +42,8 @@ DEVICE int settle_pivot(real *pivot, real scale, int sign, real threshold, real 
         *pivot = direction * replacement;
         return PIVOT_REGULARISED;
     }
-    if (size <= tiny * scale) {
-        *pivot = direction * (scale > 0 ? floor * scale : 1);
+    if (size <= NEGLIGIBLE_PIVOT * scale) {
+        *pivot = direction * (threshold < 0 ? replacement : scale > 0 ? floor * scale : 1);
         return PIVOT_PERTURBED;
     }
     return value * direction < 0   ? PIVOT_WRONG_SIGN

@@ -119,11 +119,11 @@ DEVICE void forward_bundle(const solve_arrays *in, solve_task task, LOCAL solve_
     const front f = bundled_front(in, task);
     const int size = f.pivots + f.below;
     const int at = THREAD & (task.from - 1);
-    const int columns = at < size ? least(f.pivots, at + 1) : 0;
+    const int columns = at >= size ? 0 : f.square ? f.pivots : least(f.pivots, at + 1);
     GLOBAL const real *panel = in->factor + f.panel + at;
     real entries[SPAN];
     EACH_OF_SPAN(u) {
-        entries[u] = u < columns ? panel[u * size - u * (u + 1) / 2] : 0;
+        entries[u] = u < columns ? panel[small_column(&f, u)] : 0;
     }
     real sums[WIDTH];
     clear(sums);
@@ -144,7 +144,7 @@ DEVICE void forward_bundle(const solve_arrays *in, solve_task task, LOCAL solve_
         }
         EACH_OF_SPAN(u) {
             const int j = first + SPAN + u;
-            entries[u] = j < columns ? panel[j * size - j * (j + 1) / 2] : 0;
+            entries[u] = j < columns ? panel[small_column(&f, j)] : 0;
         }
     }
     if (at < size) {
@@ -159,9 +159,9 @@ DEVICE void backward_bundle(const solve_arrays *in, solve_task task, LOCAL solve
     const int at = THREAD & (task.from - 1);
     const int parts = f.pivots ? least(task.from / f.pivots, 8) : 1;
     const int column = at / parts;
-    const int start = column + at % parts;
+    const int start = column * (1 - f.square) + at % parts;
     const int end = column < f.pivots ? size : 0;
-    GLOBAL const real *panel = in->factor + f.panel + (int)packed_column(size, column);
+    GLOBAL const real *panel = in->factor + f.panel + small_column(&f, column);
     real entries[SPAN];
     EACH_OF_SPAN(u) {
         entries[u] = start + u * parts < end ? panel[start + u * parts] : 0;
@@ -191,7 +191,7 @@ DEVICE void backward_bundle(const solve_arrays *in, solve_task task, LOCAL solve
     BARRIER();
     keep(&memory->each[THREAD], sums, 0, 1);
     BARRIER();
-    if (column < f.pivots && start == column) {
+    if (column < f.pivots && at % parts == 0) {
         for (int part = 1; part < parts; part++) {
             add_multiple(sums, 1, &memory->each[THREAD + part]);
         }

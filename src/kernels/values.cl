@@ -67,15 +67,17 @@ brt_count_pivots(GLOBAL const real *pivots, GLOBAL const char *outcomes,
                  GLOBAL pivot_stats *group_stats, values_step step) {
     SHARED pivot_stats all[THREADS];
     int n = step.n;
-    pivot_stats own = {{0, 0, 0, 0}, {n, n, n, n}};
+    pivot_stats own = {{0, 0, 0, 0, 0, 0}, {n, n, n, n}};
     for (int64 at = ITEM; at < n; at += (int64)GROUPS * THREADS) {
         int column = (int)at;
-        int outcome = outcomes[BATCH_INDEX * n + at];
+        int flags = outcomes[BATCH_INDEX * n + at];
+        int outcome = flags % OUTCOME_FAILED;
         int counted = outcome != PIVOT_PERTURBED && outcome != PIVOT_NOT_FINITE;
         real pivot = pivots[BATCH_INDEX * n + at];
         pivot_stats one = {
             {counted && pivot > 0, counted && pivot < 0, outcome == PIVOT_PERTURBED,
-             outcome == PIVOT_REGULARISED},
+             outcome == PIVOT_REGULARISED, (flags & OUTCOME_FAILED) != 0,
+             (flags & OUTCOME_PAIRED) != 0},
             {outcome == PIVOT_PERTURBED ? column : n, outcome == PIVOT_NOT_FINITE ? column : n,
              outcome == PIVOT_WRONG_SIGN ? column : n, outcome == PIVOT_SMALL ? column : n}};
         own = join_pivot_stats(own, one);

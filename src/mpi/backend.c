@@ -246,4 +246,5 @@ static berth_status solve(void *state, brt_op op, brt_dense b, brt_dense x, bert
     return status;
 }
 
-BERTH_API const brt_factor_ops berth_mpi_factor_ops = {plan, reserve, factor, solve, NULL, destroy};
+BERTH_API const brt_factor_ops berth_mpi_factor_ops = {plan, reserve, factor, solve,
+                                                       .destroy = destroy};

@@ -7,6 +7,9 @@ target_compile_definitions(test-scs-3.2 PRIVATE SCS_UPDATE_IS_VOID)
 target_compile_definitions(test-scs-3.4 PRIVATE SCS_SOLVE_REFINES)
 target_compile_definitions(test-scs-3.4-long PRIVATE SCS_SOLVE_REFINES DLONG)
 
+berth_test(ma97 SOURCES test_ma97.c ${PROJECT_SOURCE_DIR}/bindings/ipopt/ma97.c
+           LIBRARIES berth-sparse-static)
+
 if(BERTH_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   add_test(NAME python COMMAND Python::Interpreter -m pytest -q -p no:cacheprovider

@@ -77,7 +77,7 @@ void assert_inertia(berth_solver *solver, const int64_t expected[3]) {
     for (int i = 0; i < 3; i++) {
         assert_int_equal(inertia[i], expected[i]);
     }
-    assert_int_equal(statistics(solver).inertia_certain, expected[2] == 0);
+    assert_true(statistics(solver).inertia_certain);
 }
 
 void assert_solves(berth_solver *solver, const triplets *a, bool transpose) {

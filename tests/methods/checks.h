@@ -29,6 +29,10 @@ void assert_inertia(berth_solver *solver, const int64_t expected[3]);
 /* Solves for two right-hand sides that have a solution, and checks the backward errors. */
 void assert_solves(berth_solver *solver, const triplets *a, bool transpose);
 
+/* Checks unrefined solves with threshold pivoting. */
+void check_pivots_alone(const triplets *a, bool is_symmetric, int64_t memory_limit);
+
+int run_pivoting_tests(void);
 int run_indefinite_tests(void);
 int run_lu_tests(void);
 int run_least_squares_tests(void);

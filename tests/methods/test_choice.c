@@ -26,7 +26,7 @@ static void auto_says_what_it_chose(void **state) {
         {GENERAL "2 2 3\n1 1 2\n2 1 1\n2 2 5\n", "triangular", "no entries above", "--symmetric"},
         {GENERAL "2 1 2\n1 1 1\n2 1 5\n", "least-squares", "more rows", NULL},
         {GENERAL "1 2 2\n1 1 1\n1 2 5\n", "least-squares", "more columns", NULL},
-        {GENERAL "2 2 4\n1 1 1\n2 1 1\n1 2 1\n2 2 1\n", "ldl", "symmetric", "not certain"},
+        {GENERAL "2 2 4\n1 1 1\n2 1 1\n1 2 1\n2 2 1\n", "ldl", "symmetric", "full rank"},
         {GENERAL "2 2 4\n1 1 1\n2 1 1\n1 2 2\n2 2 2\n", "lu", "not symmetric", "full rank"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -36,7 +36,7 @@ static void auto_says_what_it_chose(void **state) {
         assert_string_equal(json_string_value(json_object_get(report, "method")), cases[i].method);
         assert_contains(json_string_value(json_object_get(report, "why_method")), cases[i].why);
         assert_at_most(json_number_value(json_object_get(report, "backward_error")), 1e-14);
-        assert_int_equal(json_is_true(json_object_get(report, "inertia_certain")), i < 3);
+        assert_int_equal(json_is_true(json_object_get(report, "inertia_certain")), i < 3 || i == 7);
         if (cases[i].warning) {
             assert_contains(run.err, cases[i].warning);
         } else {

@@ -22,14 +22,21 @@ static void lu_solves_a_system_and_its_transpose(void **state) {
     berth_solver_free(solver);
 }
 
+static void small_and_tiled_fronts_pivot(void **state) {
+    (void)state;
+    check_pivots_alone(random_square(30, 4, 0, REAL_VALUES, false), false, 0);
+    check_pivots_alone(random_square(90, 24, 0, REAL_VALUES, true), true, 0);
+}
+
 int run_suite(bool only_small) {
     const struct CMUnitTest small[] = {TEST(a_zero_diagonal_takes_paired_pivots),
-                                       TEST(lu_solves_a_system_and_its_transpose)};
+                                       TEST(lu_solves_a_system_and_its_transpose),
+                                       TEST(small_and_tiled_fronts_pivot)};
     int failed = cmocka_run_group_tests(small, NULL, NULL);
     if (!only_small) {
-        failed += run_indefinite_tests() + run_lu_tests() + run_least_squares_tests() +
-                  run_choice_tests() + run_judge_tests() + run_option_tests() +
-                  run_resource_tests();
+        failed += run_indefinite_tests() + run_pivoting_tests() + run_lu_tests() +
+                  run_least_squares_tests() + run_choice_tests() + run_judge_tests() +
+                  run_option_tests() + run_resource_tests();
     }
     return failed;
 }

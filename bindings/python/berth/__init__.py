@@ -3,6 +3,7 @@
 import importlib
 from types import ModuleType
 
+from . import ipopt
 from ._command import devices, fit
 from ._core import version as __version__
 from ._errors import (
@@ -31,6 +32,7 @@ __all__ = [
     "__version__",
     "devices",
     "fit",
+    "ipopt",
     "solve",
 ]
 

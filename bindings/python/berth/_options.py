@@ -58,6 +58,7 @@ class Options(TypedDict, total=False):
     right_hand_sides: int
 
     pivoting: Pivoting
+    pivot_threshold: float
     signs: ArrayLike
     static_regularisation: float
     dynamic_threshold: float
@@ -102,6 +103,7 @@ class Statistics:
     perturbed_pivots: int
     regularised_pivots: int
     pivot_pairs: int
+    delayed_pivots: int
     pivoted: bool
     inertia_certain: bool
     singular: bool

@@ -76,12 +76,19 @@ DEVICE void add_multiples(ITEM_ARGUMENTS) {
     on->to[item] += with->a * sum;
 }
 
+/* to = `values` times from, by the sources in `indices` if there are any. -1 gives zero. */
+DEVICE void gather(ITEM_ARGUMENTS) {
+    (void)with;
+    const int64 source = on->indices ? on->indices[item] : item;
+    on->to[item] = source < 0 ? 0 : on->values[item] * on->from[source];
+}
+
 DEVICE void weigh(ITEM_ARGUMENTS) {
     on->to[item] = with->mode == MODE_DIVIDES ? on->from[item] / on->other[item]
                                               : on->from[item] * on->other[item];
 }
 
-/* A fixed pseudo-random number from -1 to 1, or zero where `other` is there and holds one. */
+/* A fixed pseudo-random number from -1 to 1. */
 DEVICE void randomise(ITEM_ARGUMENTS) {
     (void)with;
     unsigned bits = (unsigned)item + 1;
@@ -89,7 +96,7 @@ DEVICE void randomise(ITEM_ARGUMENTS) {
         bits *= 0x9e3779b1U;
         bits ^= bits >> 15;
     }
-    on->to[item] = on->other && on->other[item] == 0 ? 0 : (bits + 0.5) * 0x1p-31 - 1;
+    on->to[item] = (bits + 0.5) * 0x1p-31 - 1;
 }
 
 /* to = from / diagonal, shifted by b. A zero counts as one. */

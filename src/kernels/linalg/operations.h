@@ -11,6 +11,7 @@
     MAP(combine)                               \
     MAP(copy_chosen)                           \
     MAP(add_multiples)                         \
+    MAP(gather)                                \
     MAP(weigh)                                 \
     MAP(randomise)                             \
     MAP(divide_by_diagonal)                    \

@@ -34,6 +34,8 @@ static berth_status check_table(const berth_solver *solver, berth_error *error) 
          ALL_BUT_INCOMPLETE, "complete factors", BERTH_BAD_OPTION},
         {"pivoting", o->pivoting == BERTH_PIVOTING_ALWAYS, ALL_BUT_INCOMPLETE, "complete factors",
          BERTH_BAD_OPTION},
+        {"the option pivot_threshold", o->pivot_threshold > 0, ALL_BUT_INCOMPLETE,
+         "complete factors", BERTH_BAD_OPTION},
         {"the option triangle", o->triangle != BERTH_BOTH, ONLY(TRIANGULAR), "triangular solves",
          BERTH_BAD_OPTION},
         {"the option unit_diagonal", o->unit_diagonal, ONLY(TRIANGULAR), "triangular solves",

@@ -11,8 +11,8 @@ enum { MOST_BATCH = 1 << 24 };
 
 /* A later field must not land in padding that today's programs leave unset. */
 #define ENDS_WITH(type, field) (offsetof(type, field) + sizeof((type){0}.field) == sizeof(type))
-_Static_assert(ENDS_WITH(berth_options, restart) && ENDS_WITH(berth_solve_options, alpha) &&
-                   ENDS_WITH(berth_statistics, componentwise_error),
+_Static_assert(ENDS_WITH(berth_options, pivot_threshold) && ENDS_WITH(berth_solve_options, alpha) &&
+                   ENDS_WITH(berth_statistics, delayed_pivots),
                "a public struct ends in padding");
 
 static berth_status check_numbers(const berth_options *options, berth_error *error) {
@@ -41,6 +41,7 @@ static berth_status check_numbers(const berth_options *options, berth_error *err
         {"restart", options->restart, INT32_MAX},
         {"tolerance", options->tolerance, 1e300},
         {"iteration_limit", options->iteration_limit, INT32_MAX},
+        {"pivot_threshold", options->pivot_threshold, 1},
     };
     for (size_t i = 0; i < BRT_LENGTH(fields); i++) {
         if (!(fields[i].value >= 0 && fields[i].value <= fields[i].most)) {

@@ -7,7 +7,8 @@ typedef struct {
 } inertia_job;
 
 static bool is_certain(const berth_solver *solver) {
-    return solver->system.checks[0] == BRT_CONVERGES && solver->system.stats->perturbed == 0 &&
+    return solver->system.checks[0] ==
+               (solver->system.stats->perturbed ? BRT_NULL_SPACE : BRT_CONVERGES) &&
            !brt_prescribes_pivots(solver);
 }
 
@@ -19,21 +20,18 @@ static berth_status attempt_inertia(berth_solver *solver, void *context, berth_e
         return status;
     }
     const brt_pivot_stats *stats = &solver->system.stats[job->member];
-    const bool checks = !brt_prescribes_pivots(solver) && stats->perturbed == 0;
+    const bool checks =
+        !brt_prescribes_pivots(solver) && (stats->perturbed == 0 || solver->pivoting.is_on);
     if (checks &&
         ((status = brt_check_factor(solver, error)) ||
          (!is_certain(solver) && (status = brt_ask_for_better(solver, BRT_FAILED_CHECK))))) {
         return status;
     }
-    /* A null pivot leaves a zero, which the factor makes positive. */
-    const brt_transform *transform = &solver->transform;
-    const int64_t factored[3] = {stats->positive - transform->null_pivots, stats->negative,
-                                 stats->perturbed + transform->null_pivots};
-    const bool takes_search = transform->stage == BRT_SEARCHED && !is_certain(solver);
-    for (int i = 0; i < 3; i++) {
-        job->counts[i] = takes_search ? transform->inertia[i] : factored[i];
-    }
-    if (is_certain(solver) || job->counts[2] > 0 || brt_prescribes_pivots(solver)) {
+    job->counts[0] = stats->positive;
+    job->counts[1] = stats->negative;
+    job->counts[2] = stats->perturbed;
+    if (!checks || is_certain(solver) ||
+        (brt_null_pivots(solver) > 0 && brt_is_singular(solver, 0))) {
         return BERTH_OK;
     }
     return brt_fail(error, BERTH_INACCURATE,
@@ -57,7 +55,8 @@ static void describe_pivots(const berth_solver *solver, berth_statistics *s) {
         *(s->pivoted ? &s->perturbed_pivots : &s->regularised_pivots) += stats->regularised;
         s->singular |= brt_is_singular(solver, member);
     }
-    s->inertia_certain = s->method == BERTH_METHOD_LDL && is_certain(solver) && !s->singular;
+    s->inertia_certain = s->method == BERTH_METHOD_LDL && is_certain(solver);
+    s->pivot_pairs = solver->system.stats->pairs;
 }
 
 void brt_describe_solver(const berth_solver *solver, berth_statistics *s) {
@@ -82,7 +81,7 @@ void brt_describe_solver(const berth_solver *solver, berth_statistics *s) {
         .host_bytes = needs->host_bytes,
         .device_bytes = needs->device_bytes,
         .streamed_bytes = needs->streamed_bytes,
-        .pivot_pairs = solver->transform.pairs,
+        .delayed_pivots = solver->pivoting.delays,
         .pivoted =
             brt_is_transformed(solver) || (brt_has_complete_factor(solver) && !symbolic->order),
         .inertia_certain = solver->matrix.n == 0 && solver->options.method == BERTH_METHOD_LDL,

@@ -41,11 +41,11 @@ static berth_status load_inputs(berth_solver *solver, berth_error *error) {
     return status;
 }
 
-static void apply_map(const berth_solver *solver, const brt_device_map *map, brt_dense from,
+static void apply_map(const berth_solver *solver, const brt_map *map, brt_dense from,
                       brt_dense to) {
-    brt_pass_over_rows(
-        solver->system.matrix.queue,
-        (brt_row_pass){ROWS_multiply, &map->product, from, .y = to, .on.values = map->weights});
+    brt_run(solver->system.matrix.queue,
+            (brt_call){OPERATION_gather, from, .to = to,
+                       .on = {.indices = map->sources, .values = map->weights}});
 }
 
 static void apply_left(const void *self, brt_op op, brt_dense from, brt_dense to) {
@@ -71,12 +71,17 @@ static void apply_factor(const void *self, brt_op op, brt_dense from, brt_dense 
     }
 }
 
+int64_t brt_null_pivots(const berth_solver *solver) {
+    const brt_pivot_stats *stats = solver->system.stats;
+    return solver->pivoting.is_on && stats->failed == 0 ? stats->perturbed : 0;
+}
+
 brt_inverse brt_inverse_of(const berth_solver *solver) {
     return (brt_inverse){{apply_factor, solver},
                          {apply_left, solver},
                          {apply_right, solver},
                          solver->factor.work,
-                         solver->factor.row_norms};
+                         brt_null_pivots(solver) > 0};
 }
 
 berth_status brt_check_factor(berth_solver *solver, berth_error *error) {
@@ -97,7 +102,7 @@ berth_status brt_check_factor(berth_solver *solver, berth_error *error) {
 }
 
 bool brt_is_singular(const berth_solver *solver, int member) {
-    return solver->transform.null_pivots > 0 || solver->system.checks[member] >= BRT_NEARLY_NULL;
+    return solver->system.checks[member] >= BRT_NEARLY_NULL;
 }
 
 static berth_status judge_pivots(const berth_solver *solver, const brt_pivot_stats *stats,
@@ -142,7 +147,7 @@ static berth_status run_factor(berth_solver *solver, berth_error *error) {
     brt_factor *f = &solver->factor;
     if (brt_is_transformed(solver)) {
         apply_map(solver, &f->value_map, brt_vector(s->matrix.values, solver->matrix.entries),
-                  brt_vector(f->values, solver->transform.values.rows.n));
+                  brt_vector(f->values, f->value_map.count));
     }
     solver->preconditioner = brt_first_preconditioner(options);
     s->stats[0] = brt_no_pivots;
@@ -173,23 +178,25 @@ static berth_status factor_values(berth_solver *solver, berth_error *error) {
     return status || is_finite ? status : brt_check_values(&s->matrix, error);
 }
 
-/* A transformed factor is checked at once, except that of an LU with an old transform, which waits
- * for a lost pivot or a doubtful answer. */
+/* A transformed factor is checked at once, except one that is not the first of its plan or scales
+ * and either has passed the threshold test or is an LU. That waits for a lost pivot or a doubtful
+ * answer. Null pivots count only with scales that were chosen for the present values. */
 static berth_status find_shortfall(berth_solver *solver, bool is_first, berth_error *error) {
     const brt_system *s = &solver->system;
     bool has_lost = false;
     for (int member = 0; member < solver->options.batch; member++) {
         has_lost |= s->stats[member].perturbed > 0;
     }
-    if (brt_pivot_status(solver, -1, NULL) || (has_lost && !brt_is_transformed(solver))) {
+    if (brt_pivot_status(solver, -1, NULL) || s->stats->failed > 0 ||
+        (has_lost && (!brt_is_transformed(solver) || !is_first || brt_may_promote(solver)))) {
         return brt_ask_for_better(solver, BRT_LOST_PIVOT);
     }
     if (!brt_is_transformed(solver) ||
-        !(is_first || solver->matrix.is_symmetric || has_lost || s->stats->regularised > 0)) {
+        !(is_first || solver->transform.stage == BRT_SCALED || s->stats->regularised > 0)) {
         return BERTH_OK;
     }
     const berth_status status = brt_check_factor(solver, error);
-    return status || (s->checks[0] == BRT_CONVERGES && !has_lost)
+    return status || s->checks[0] == (has_lost ? BRT_NULL_SPACE : BRT_CONVERGES)
                ? status
                : brt_ask_for_better(solver, BRT_FAILED_CHECK);
 }
@@ -197,17 +204,14 @@ static berth_status find_shortfall(berth_solver *solver, bool is_first, berth_er
 berth_status brt_make_factor(berth_solver *solver, berth_error *error) {
     brt_factor *f = &solver->factor;
     if (!f->is_current) {
-        const bool is_first = !f->is_reserved;
+        const bool is_first = !f->is_reserved || solver->pivoting.revisions > 0;
         berth_status status;
         if ((status = brt_order_first(solver, solver->inputs.values, true, error)) ||
             (status = brt_plan(solver, error)) || (status = brt_reserve(solver, error)) ||
             (status = load_inputs(solver, error))) {
             return status;
         }
-        /* Null pivots hold only for the values that they were found in. */
-        if ((!is_first && solver->transform.null_pivots > 0 &&
-             (status = brt_ask_for_better(solver, BRT_LOST_PIVOT))) ||
-            (status = factor_values(solver, error))) {
+        if ((status = factor_values(solver, error))) {
             return status;
         }
         status = find_shortfall(solver, is_first, error);
@@ -249,6 +253,9 @@ berth_status brt_factorise(berth_solver *solver, const double *values, const dou
     inputs->values = values ? values : inputs->values;
     inputs->diagonal = diagonal;
     solver->system.has_values &= !values;
+    solver->pivoting.was_exhausted |= solver->is_exhausted;
+    solver->pivoting.revisions = solver->pivoting.failures = 0;
+    solver->pivoting.keeps_tolerance = solver->pivoting.has_seen_null = false;
     solver->system.has_diagonal = solver->factor.is_current = solver->is_exhausted = false;
     return brt_recover(solver, attempt_factor, NULL, error);
 }

@@ -84,8 +84,12 @@ static berth_status mend(berth_solver *solver, brt_block_job *job, const brt_ref
     if (!falls_short(solver, &answer->measure) || (was_cut_short && !brt_may_promote(solver))) {
         return BERTH_OK;
     }
+    if (solver->system.checks[0] == BRT_NULL_SPACE && brt_leaves_b(&answer->measure)) {
+        return BERTH_OK; /* the system has no solution */
+    }
     const berth_status status = brt_ask_for_better(solver, BRT_STALL);
-    const bool gmres_may_help = solver->options.batch == 1 && solver->transform.null_pivots == 0 &&
+    const bool gmres_may_help = solver->options.batch == 1 &&
+                                solver->system.checks[0] != BRT_NULL_SPACE &&
                                 isfinite(brt_normwise_error(&answer->measure));
     return status || !gmres_may_help ? status : go_on_by_gmres(solver, job, *work, index, error);
 }
@@ -109,7 +113,7 @@ static berth_status settle_doubt(berth_solver *solver, int member, const brt_mea
     const berth_status status = brt_check_factor(solver, error);
     const brt_check_outcome outcome = solver->system.checks[member];
     const bool is_settled =
-        outcome == BRT_CONVERGES ||
+        outcome == BRT_CONVERGES || outcome == BRT_NULL_SPACE ||
         (outcome == BRT_NULL_VECTOR && !brt_leaves_b(m) && !falls_short(solver, m));
     return status || is_settled ? status : brt_ask_for_better(solver, BRT_FAILED_CHECK);
 }
@@ -127,9 +131,9 @@ static berth_status no_solution(const berth_solver *solver, int member, const br
     if (solver->matrix.tall) {
         brt_describe(&cause, BERTH_SINGULAR,
                      "it lacks full rank to working precision, and no x meets every equation");
-    } else if (solver->transform.null_pivots > 0) {
+    } else if (brt_null_pivots(solver) > 0) {
         brt_describe(&cause, BERTH_SINGULAR, "column %d depends on others",
-                     solver->transform.first_null + solver->base);
+                     stats->first_perturbed + solver->base);
     } else if (stats->perturbed > 0 && !brt_is_transformed(solver)) {
         brt_describe(&cause, BERTH_SINGULAR, "the pivot of column %d is zero or tiny",
                      stats->first_perturbed + solver->base);

@@ -163,6 +163,7 @@ berth_status brt_become_lu(berth_solver *solver, berth_error *error) {
     if (!status) {
         brt_transform_free(&solver->transform);
         brt_symbolic_free(&solver->symbolic);
+        solver->pivoting = (brt_threshold_pivoting){0};
         solver->may_become_lu = false;
         settle(solver, BERTH_METHOD_LU, "its values turned out not to be symmetric");
     }

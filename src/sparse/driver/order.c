@@ -2,18 +2,22 @@
 #include "sparse/driver/steps.h"
 
 #include "base/memory.h"
+#include "sparse/analysis/symbolic/blocks.h"
 
 #include <string.h>
 
+/* How often the plan may change for one set of values. */
+enum { MOST_REVISIONS = 50 };
+
 const brt_pattern *brt_factored_pattern(const berth_solver *solver) {
-    return brt_is_transformed(solver) ? &solver->transform.pattern : &solver->matrix.triangle;
+    return solver->matrix.is_symmetric ? &solver->matrix.triangle : &solver->transform.pattern;
 }
 
-/* Only the first ordering may choose the device. `own` is an order that Berth has already made. */
-static berth_status order(berth_solver *solver, const brt_pattern *pattern, const int32_t *own,
-                          brt_symbolic *symbolic, berth_error *error) {
+/* Only the first ordering may choose the device. */
+static berth_status order(berth_solver *solver, const brt_pattern *pattern, brt_symbolic *symbolic,
+                          berth_error *error) {
     const berth_options *options = &solver->options;
-    const int32_t *given = own ? own : options->permutation;
+    const int32_t *given = options->permutation;
     brt_order_request request = {.method = given ? BERTH_ORDER_GIVEN : options->ordering,
                                  .given = given,
                                  .threads = options->threads,
@@ -30,35 +34,39 @@ static berth_status order(berth_solver *solver, const brt_pattern *pattern, cons
     const berth_status status = brt_order_for_place(pattern, workload, !solver->is_placed, &request,
                                                     &solver->place, symbolic, &used, error);
     solver->is_placed |= !status;
-    solver->ordering = status || own ? solver->ordering : used;
+    solver->ordering = status ? solver->ordering : used;
     return status;
 }
 
-static berth_status keep_pairs_together(const berth_solver *solver, const brt_transform *transform,
+/* The ordering saw one structure for each pair, which the factor does not need. */
+static berth_status keep_pairs_together(const berth_solver *solver, brt_transform *transform,
                                         brt_symbolic *symbolic, berth_error *error) {
     int32_t *arranged = BRT_NEW(int32_t, transform->n);
     berth_status status = arranged && brt_arrange_pivots(transform, symbolic->order, arranged)
                               ? BERTH_OK
                               : brt_no_memory(error, "the ordering");
+    brt_pattern_free(&transform->pattern);
     if (!status) {
         brt_symbolic_free(symbolic);
-        status =
-            brt_eliminate(&transform->pattern, arranged, solver->options.threads, symbolic, error);
+        status = brt_eliminate(&solver->matrix.triangle, arranged, solver->options.threads,
+                               symbolic, error);
     }
     brt_free(arranged);
     return status;
 }
 
-static berth_status order_transformed(berth_solver *solver, brt_transform *transform,
+static berth_status order_transformed(berth_solver *solver, brt_transform *transform, bool pivots,
                                       brt_symbolic *symbolic, berth_error *error) {
-    const int32_t *own = transform->stage == BRT_SCALED ? solver->symbolic.order : transform->order;
-    berth_status status = order(solver, &transform->pattern, own, symbolic, error);
-    if (!status && transform->stage == BRT_MATCHED && transform->pairs > 0) {
+    berth_status status = brt_find_transformed_pattern(&solver->matrix, transform)
+                              ? order(solver, &transform->pattern, symbolic, error)
+                              : brt_no_memory(error, "the pivoted matrix");
+    if (!status && solver->matrix.is_symmetric) {
         status = keep_pairs_together(solver, transform, symbolic, error);
     }
-    return status || brt_map_transform(&solver->matrix, symbolic->order, transform)
+    return status || !pivots
                ? status
-               : brt_no_memory(error, "the pivoted matrix");
+               : brt_form_blocks(transform->partners, brt_factor_ops_for(solver)->should_merge,
+                                 symbolic, error);
 }
 
 static uint64_t fingerprint(const brt_matrix *matrix, const double *values) {
@@ -71,30 +79,59 @@ static uint64_t fingerprint(const brt_matrix *matrix, const double *values) {
     return sum;
 }
 
-/* After a failure, or a search that would take too long, the solver is as it was. */
-static berth_status transform_to(berth_solver *solver, brt_transform_stage stage,
+static bool has_same_rows(const brt_transform *a, const brt_transform *b) {
+    return a->stage && !memcmp(a->row_of, b->row_of, (size_t)a->n * sizeof *a->row_of);
+}
+
+/* Scaling keeps the ordering of the static pivots. */
+static berth_status prepare(berth_solver *solver, brt_transform *transform, bool pivots,
+                            brt_symbolic *symbolic, berth_error *error) {
+    const berth_status status = transform->stage == BRT_SCALED
+                                    ? BERTH_OK
+                                    : order_transformed(solver, transform, pivots, symbolic, error);
+    return status || brt_allocate_maps(&solver->matrix, transform)
+               ? status
+               : brt_no_memory(error, "the pivoted matrix");
+}
+
+/* Takes over the two, and leaves what they replace. */
+static void install(berth_solver *solver, bool pivots, brt_transform *transform,
+                    brt_symbolic *symbolic) {
+    const brt_transform old = solver->transform;
+    brt_drop_factor(solver);
+    solver->transform = *transform;
+    *transform = old;
+    if (symbolic->order) {
+        const brt_symbolic old_symbolic = solver->symbolic;
+        solver->symbolic = *symbolic;
+        *symbolic = old_symbolic;
+        solver->pivoting = (brt_threshold_pivoting){pivots, solver->symbolic.flops,
+                                                    .revisions = solver->pivoting.revisions};
+    }
+}
+
+/* New scales alone keep the plan, with its delays. After a failure the solver is as it was. */
+static berth_status transform_to(berth_solver *solver, brt_transform_stage stage, bool pivots,
                                  const double *values, berth_error *error) {
-    const brt_transform_request request = {&solver->matrix,         values,
-                                           solver->options.threads, brt_progress_of(solver),
-                                           &solver->transform,      solver->symbolic.order};
     brt_transform transform;
     brt_symbolic symbolic = {0};
     brt_phase phase;
-    brt_begin_phase(&phase, "pivoting", request.progress);
+    brt_begin_phase(&phase, "pivoting", brt_progress_of(solver));
     brt_advance_phase(0);
-    berth_status status = brt_choose_transform(&request, stage, &transform, error);
+    berth_status status = brt_choose_transform(&solver->matrix, values, stage, &transform, error);
+    const bool keeps_plan = !status && pivots == solver->pivoting.is_on &&
+                            has_same_rows(&solver->transform, &transform);
+    status = status || keeps_plan ? status : prepare(solver, &transform, pivots, &symbolic, error);
     status = brt_end_phase(&phase, status, error);
-    if (!status && transform.stage == BRT_IDENTITY) {
-        brt_log(BERTH_LOG_DETAIL, "pivoting: a search would take too long");
-        solver->is_exhausted = true;
-    } else if (!status && !(status = order_transformed(solver, &transform, &symbolic, error))) {
-        brt_drop_factor(solver);
-        brt_transform_free(&solver->transform);
-        brt_symbolic_free(&solver->symbolic);
-        solver->transform = transform;
-        solver->symbolic = symbolic;
+    if (!status) {
+        if (keeps_plan) {
+            brt_take_scales(&transform, &solver->transform);
+        } else {
+            install(solver, pivots, &transform, &symbolic);
+        }
         solver->transformed_values = fingerprint(&solver->matrix, values);
-        return BERTH_OK;
+        brt_fill_maps(&solver->matrix, solver->symbolic.order, &solver->transform);
+        status = brt_refresh_scales(solver, error);
     }
     brt_transform_free(&transform);
     brt_symbolic_free(&symbolic);
@@ -135,7 +172,10 @@ static berth_status match_first(berth_solver *solver, const double *given, bool 
         is_zero = values[k] == 0 || brt_source_of(matrix, k) == SOURCE_IDENTITY;
     }
     if (!status && !is_zero) {
-        status = transform_to(solver, BRT_MATCHED, values, &cause);
+        status =
+            transform_to(solver, BRT_MATCHED,
+                         matrix->is_symmetric || solver->options.pivoting == BERTH_PIVOTING_ALWAYS,
+                         values, &cause);
     }
     brt_free(values);
     const bool may_wait = !final && (status == BERTH_NOT_FINITE || status == BERTH_NOT_SYMMETRIC);
@@ -154,7 +194,7 @@ berth_status brt_order_first(berth_solver *solver, const double *values, bool fi
         solver->why_method = "the matrix is symmetric, with zeros on its diagonal";
     }
     if (is_ldl && !needs_pivots && solver->options.pivoting != BERTH_PIVOTING_ALWAYS) {
-        return order(solver, &solver->matrix.triangle, NULL, &solver->symbolic, error);
+        return order(solver, &solver->matrix.triangle, &solver->symbolic, error);
     }
     return values ? match_first(solver, values, final, error) : BERTH_OK;
 }
@@ -171,27 +211,33 @@ static bool has_whole_diagonal(const brt_matrix *matrix, const double *values) {
  * stall. A transform that was chosen for other values is chosen again before any costlier one. */
 static berth_status take_next_stage(berth_solver *solver, brt_shortfall shortfall,
                                     const double *values, berth_error *error) {
-    static const char *const names[] = {"static pivots", "scaling", "matching", "a search"};
+    static const char *const names[] = {"", "scaling", "a matching", "a smaller identity"};
     const brt_transform_stage stage = solver->transform.stage;
     const bool is_fresh = brt_is_transformed(solver) &&
                           solver->transformed_values == fingerprint(&solver->matrix, values);
-    if (is_fresh && stage == BRT_SEARCHED) {
-        solver->is_exhausted = true;
-        return BERTH_OK;
+    const bool passed_threshold = solver->system.stats->failed == 0;
+    if (is_fresh && solver->pivoting.is_on &&
+        !(solver->matrix.tall && stage == BRT_MATCHED && passed_threshold)) {
+        return brt_revise_pivots(solver, shortfall, error);
     }
     const bool scaling_may_do = stage <= BRT_SCALED && shortfall != BRT_STALL &&
                                 has_whole_diagonal(&solver->matrix, values);
-    const brt_transform_stage next = is_fresh         ? stage + 1
-                                     : scaling_may_do ? BRT_SCALED
-                                                      : BRT_MATCHED;
-    brt_log(BERTH_LOG_DETAIL, "pivoting: after %s%s, it tries %s", names[stage],
-            is_fresh || stage == BRT_IDENTITY ? "" : " for earlier values", names[next]);
-    return transform_to(solver, next, values, error);
+    const brt_transform_stage next = is_fresh && solver->matrix.tall ? BRT_WEIGHTED
+                                     : !is_fresh && scaling_may_do   ? BRT_SCALED
+                                                                     : BRT_MATCHED;
+    const bool pivots =
+        next != BRT_SCALED && (solver->matrix.is_symmetric || is_fresh || solver->pivoting.is_on);
+    brt_log(BERTH_LOG_DETAIL, "pivoting: it tries %s, with %s pivots", names[next],
+            pivots ? "threshold" : "static");
+    return transform_to(solver, next, pivots, values, error);
 }
 
 berth_status brt_transform_further(berth_solver *solver, brt_shortfall shortfall,
                                    berth_error *error) {
     const brt_spmat *a = &solver->system.matrix;
+    if ((solver->is_exhausted = solver->pivoting.revisions++ == MOST_REVISIONS)) {
+        return BERTH_OK;
+    }
     double *values = BRT_NEW(double, solver->matrix.entries);
     if (!values) {
         return brt_no_memory(error, "a copy of the values");

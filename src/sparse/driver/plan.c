@@ -5,6 +5,8 @@
 #include "os/library.h"
 #include "sparse/driver/placement/budget.h"
 
+#include <math.h>
+
 enum { USUAL_RESTART = 30 };
 
 static bool lacks_doubles(const brt_gpu *gpu) {
@@ -78,44 +80,56 @@ brt_dense brt_work_vectors(const berth_solver *solver, brt_work_block which, int
                         n, cols, batch);
 }
 
-static void plan_map(brt_arena *arena, const brt_map *map, int cols, brt_device_map *planned) {
-    brt_plan_product(arena, &map->rows, cols, 1, &planned->product);
-    planned->weights = map->weights;
-    BRT_DECLARE(arena, BRT_BORROWED, planned->weights, map->rows.entries);
+static void plan_map(brt_arena *arena, const brt_map *map, brt_map *planned) {
+    *planned = *map;
+    BRT_DECLARE(arena, BRT_BORROWED, planned->sources, map->count);
+    BRT_DECLARE(arena, BRT_BORROWED, planned->weights, map->count);
 }
 
 static void plan_transform(berth_solver *solver) {
     const brt_transform *transform = &solver->transform;
     const int cols = solver->system.columns;
     brt_factor *f = &solver->factor;
-    plan_map(&f->memory, &transform->values, 1, &f->value_map);
+    plan_map(&f->memory, &transform->values, &f->value_map);
     for (int side = 0; side < (solver->matrix.is_symmetric ? 1 : 2); side++) {
-        plan_map(&f->memory, &transform->left[side], cols, &f->left[side]);
-        plan_map(&f->memory, &transform->right[side], cols, &f->right[side]);
+        plan_map(&f->memory, &transform->left[side], &f->left[side]);
+        plan_map(&f->memory, &transform->right[side], &f->right[side]);
     }
     f->row_norms = transform->row_norms;
     BRT_DECLARE(&f->memory, BRT_BORROWED, f->row_norms, transform->n);
-    BRT_DECLARE(&f->memory, BRT_SPACE, f->values, transform->values.rows.n);
+    BRT_DECLARE(&f->memory, BRT_SPACE, f->values, transform->values.count);
     BRT_DECLARE(&f->memory, BRT_SPACE, f->work, (int64_t)cols * transform->n);
 }
 
-/* A scaled pivot this small is taken for a zero that a better choice would avoid. Its replacement
- * is large enough for the growth from two in a row to leave some digits. */
+/* A static pivot of a scaled matrix that is this small is taken for a zero that a better choice
+ * would avoid. Its replacement is large enough for the growth from two in a row to leave some
+ * digits. */
 #define LOST_PIVOT 1e-13
 #define REPLACEMENT 2e-6
+
+/* Refinement mends what a pivot above this loses, at less cost than a new plan. */
+#define USUAL_THRESHOLD 1e-8
+
+/* In place of a negligible pivot, it leaves the unknown out of all that follows. */
+#define LEFT_OUT 0x1p64
 
 static brt_pivot_rule pivot_rule(const berth_solver *solver) {
     const berth_options *options = &solver->options;
     if (!brt_has_complete_factor(solver)) {
         return (brt_pivot_rule){.shift = options->diagonal_shift};
     }
+    if (solver->pivoting.is_on) {
+        const double threshold =
+            options->pivot_threshold > 0 ? options->pivot_threshold : USUAL_THRESHOLD;
+        return (brt_pivot_rule){.threshold = -1,
+                                .replacement = LEFT_OUT,
+                                .most_growth = fmax(1 / threshold, HARMLESS_GROWTH)};
+    }
     if (brt_is_transformed(solver)) {
-        return (brt_pivot_rule){.threshold =
-                                    solver->transform.stage == BRT_SEARCHED ? 0 : LOST_PIVOT,
-                                .replacement = REPLACEMENT};
+        return (brt_pivot_rule){.threshold = LOST_PIVOT, .replacement = REPLACEMENT};
     }
     return (brt_pivot_rule){options->signs, options->static_regularisation,
-                            options->dynamic_threshold, options->dynamic_regularisation};
+                            options->dynamic_threshold, options->dynamic_regularisation, 0};
 }
 
 static brt_factor_spec spec_of(const berth_solver *solver) {
@@ -132,7 +146,7 @@ static brt_factor_spec spec_of(const berth_solver *solver) {
         .progress = brt_progress_of(solver),
         .pattern = brt_factored_pattern(solver),
         .is_lu = method == BERTH_METHOD_LU,
-        .value_stride = brt_is_transformed(solver) ? solver->transform.pattern.entries
+        .value_stride = brt_is_transformed(solver) ? brt_factored_pattern(solver)->entries
                                                    : solver->matrix.value_count,
         .precision = is_single ? BERTH_SINGLE : BERTH_DOUBLE,
         .gpu = gpu,
@@ -158,7 +172,7 @@ static berth_status load_mpi(const brt_factor_ops **ops, berth_error *error) {
     return BERTH_OK;
 }
 
-static const brt_factor_ops *ops_for(const berth_solver *solver) {
+const brt_factor_ops *brt_factor_ops_for(const berth_solver *solver) {
     const brt_gpu *gpu = solver->place.gpu;
     if (brt_has_complete_factor(solver)) {
         return !gpu                 ? &brt_cpu_factor_ops
@@ -178,13 +192,14 @@ static berth_status plan_with_tree(berth_solver *solver, berth_error *error) {
     berth_status status = BERTH_OK;
     brt_phase phase;
     brt_begin_phase(&phase, "planning", brt_progress_of(solver));
-    if (kept->order && !kept->parent) {
+    if (kept->order && !kept->parent && !kept->blocks) {
         tree = (brt_symbolic){0};
         status = brt_eliminate(f->spec.pattern, kept->order, f->spec.threads, &tree, error);
     }
     status = status ? status : f->ops->plan(&f->spec, &tree, &f->self, &f->needs, error);
     status = brt_end_phase(&phase, status, error);
     tree.order = tree.order == kept->order ? NULL : tree.order;
+    tree.blocks = NULL;
     kept->parent = kept->counts = NULL;
     brt_symbolic_free(&tree);
     return status;
@@ -193,8 +208,9 @@ static berth_status plan_with_tree(berth_solver *solver, berth_error *error) {
 static berth_status plan_factor(berth_solver *solver, berth_error *error) {
     brt_system *s = &solver->system;
     brt_factor *f = &solver->factor;
-    *f = (brt_factor){
-        .ops = ops_for(solver), .spec = spec_of(solver), .memory = brt_arena_on(&s->queue)};
+    *f = (brt_factor){.ops = brt_factor_ops_for(solver),
+                      .spec = spec_of(solver),
+                      .memory = brt_arena_on(&s->queue)};
     if (brt_is_transformed(solver)) {
         plan_transform(solver);
     }
@@ -250,6 +266,28 @@ berth_status brt_reserve(berth_solver *solver, berth_error *error) {
     }
     f->is_reserved = !status;
     return status;
+}
+
+static void refresh(brt_queue *queue, double *planned, const double *host, int64_t count) {
+    if (planned != host) {
+        brt_put(queue, planned, 0, host, count * (int64_t)sizeof *host);
+    }
+}
+
+berth_status brt_refresh_scales(berth_solver *solver, berth_error *error) {
+    const brt_transform *transform = &solver->transform;
+    brt_queue *queue = &solver->system.queue;
+    brt_factor *f = &solver->factor;
+    f->is_current = false;
+    if (f->is_reserved) {
+        refresh(queue, f->row_norms, transform->row_norms, transform->n);
+        refresh(queue, f->value_map.weights, transform->values.weights, transform->values.count);
+        for (int side = 0; side < (solver->matrix.is_symmetric ? 1 : 2); side++) {
+            refresh(queue, f->left[side].weights, transform->left[side].weights, transform->n);
+            refresh(queue, f->right[side].weights, transform->right[side].weights, transform->n);
+        }
+    }
+    return brt_queue_status(queue, error);
 }
 
 void brt_drop_factor(berth_solver *solver) {

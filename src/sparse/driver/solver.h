@@ -36,12 +36,6 @@ typedef struct {
     double *spare; /* a block of the caller's host vectors, or one for an earlier factor */
 } brt_system;
 
-/* R or Cᵀ, or the map of the values, on the solver's device. */
-typedef struct {
-    brt_product product;
-    double *weights;
-} brt_device_map;
-
 /* A factor with its transform, on the solver's device. */
 typedef struct {
     bool is_planned;
@@ -53,9 +47,9 @@ typedef struct {
     brt_needs needs; /* of the whole solver */
 
     brt_arena memory;
-    brt_device_map value_map;
-    brt_device_map left[2];
-    brt_device_map right[2];
+    brt_map value_map;
+    brt_map left[2];
+    brt_map right[2];
     double *values;
     double *row_norms;
     double *work;
@@ -79,6 +73,18 @@ typedef struct {
 
 /* Why a factor would not do. */
 typedef enum { BRT_NO_SHORTFALL, BRT_LOST_PIVOT, BRT_FAILED_CHECK, BRT_STALL } brt_shortfall;
+
+/* Threshold pivoting, and what it has learnt beside the blocks of the symbolic factorisation. */
+typedef struct {
+    bool is_on;
+    double first_flops; /* before any delay */
+    int64_t delays;
+    bool was_exhausted; /* for some earlier values */
+    int revisions;      /* the rest are for the present values */
+    int failures;       /* the latest revisions in a row at which a pivot had failed */
+    bool keeps_tolerance;
+    bool has_seen_null;
+} brt_threshold_pivoting;
 
 struct berth_solver {
     /* With the method, the threads, the batch, the right-hand sides and the refinement steps
@@ -109,6 +115,7 @@ struct berth_solver {
     uint64_t transformed_values; /* a fingerprint of those that the transform was chosen for */
     brt_symbolic symbolic;       /* without its tree, once it is planned */
     berth_ordering ordering;
+    brt_threshold_pivoting pivoting;
     brt_shortfall shortfall; /* of the attempt that has just ended */
     bool is_exhausted;       /* no better transform is to be had for the present values */
 

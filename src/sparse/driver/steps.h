@@ -39,10 +39,21 @@ berth_status brt_order_first(berth_solver *solver, const double *values, bool fi
 berth_status brt_transform_further(berth_solver *solver, brt_shortfall shortfall,
                                    berth_error *error);
 
+/* delay.c */
+
+/* Changes the plan by what the present factor's pivots show, or finds that nothing would help. */
+berth_status brt_revise_pivots(berth_solver *solver, brt_shortfall shortfall, berth_error *error);
+
 /* plan.c */
+
+/* The factor that the solver's method has on its device. */
+const brt_factor_ops *brt_factor_ops_for(const berth_solver *solver);
 
 berth_status brt_plan(berth_solver *solver, berth_error *error);
 berth_status brt_reserve(berth_solver *solver, berth_error *error);
+
+/* Gives the present plan the transform's new weights and norms. */
+berth_status brt_refresh_scales(berth_solver *solver, berth_error *error);
 void brt_drop_factor(berth_solver *solver);
 void brt_drop_system(berth_solver *solver);
 
@@ -59,6 +70,8 @@ berth_status brt_make_factor(berth_solver *solver, berth_error *error);
 /* Why a matrix of a factored batch has no factor, or BERTH_OK. A member of -1 is the first such. */
 berth_status brt_pivot_status(const berth_solver *solver, int member, berth_error *error);
 
+/* Of a factor with threshold pivoting in which no pivot failed; otherwise 0. */
+int64_t brt_null_pivots(const berth_solver *solver);
 brt_inverse brt_inverse_of(const berth_solver *solver);
 
 /* Leaves an outcome in the system's checks for each matrix. */

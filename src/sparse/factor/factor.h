@@ -5,8 +5,13 @@
 #define BERTH_SPARSE_FACTOR_FACTOR_H
 
 #include "base/progress.h"
+#include "kernels/real.h"
 #include "sparse/analysis/symbolic/speeds.h"
+#include "sparse/analysis/symbolic/supernodes.h"
 #include "sparse/linalg/spmat.h"
+
+/* It needs the words that the headers above define. */
+#include "kernels/pivot.h"
 
 /* The arguments of kernels/pivot.h. An incomplete factor and Jacobi's take only the shift. */
 typedef struct {
@@ -14,6 +19,8 @@ typedef struct {
     double shift;
     double threshold;
     double replacement;
+    double most_growth; /* above 0 for threshold pivoting, which needs the symbolic factorisation's
+                           blocks */
 } brt_pivot_rule;
 
 /* What it points to outlives the factor. */
@@ -64,13 +71,15 @@ typedef struct {
     int64_t negative;
     int64_t perturbed;
     int64_t regularised;
+    int64_t failed; /* the threshold test; where none did, the perturbed pivots are the null ones */
+    int64_t pairs;
     int32_t first_perturbed;
     int32_t first_not_finite;
     int32_t first_wrong_sign;
     int32_t first_small; /* a pivot that was kept, but may be rounding error */
 } brt_pivot_stats;
 
-static const brt_pivot_stats brt_no_pivots = {0, 0, 0, 0, -1, -1, -1, -1};
+static const brt_pivot_stats brt_no_pivots = {0, 0, 0, 0, 0, 0, -1, -1, -1, -1};
 
 /* Host arrays that take a factor. Those that are NULL are left out.
  *
@@ -105,6 +114,12 @@ typedef struct {
 
     berth_status (*extract)(void *self, brt_factor_copy *copy, berth_error *error); /* or NULL */
     void (*destroy)(void *self);
+
+    /* Only a factor that can pivot has these. It merges supernodes by the rule, and gives a record
+     * for each of its columns, whose unknowns stay in `*order`. */
+    brt_merge_rule *should_merge;
+    berth_status (*read_pivots)(void *self, pivot_record *records, const int32_t **order,
+                                berth_error *error);
 } brt_factor_ops;
 
 /* The complete factors. The third keeps floats on a card without doubles, and takes host arrays. */

@@ -176,8 +176,8 @@ void brt_take_diagonal(const brt_spmat *a, const double *diagonal) {
     find_row_norms(a);
 }
 
-static berth_status gather(const brt_matrix *form, const double *given, int threads, double *values,
-                           berth_error *error) {
+static berth_status gather_with_queue(const brt_matrix *form, const double *given, int threads,
+                                      double *values, berth_error *error) {
     brt_queue queue;
     brt_spmat a;
     brt_queue_start(&queue, NULL, threads);
@@ -203,7 +203,8 @@ berth_status brt_gather_on_host(const brt_matrix *form, brt_gpu *gpu, const doub
             ? brt_fetch(gpu, given, 0, fetched, fetched_count * (int64_t)sizeof *given, error)
             : brt_no_memory(error, "a copy of the values");
     status =
-        status ? status : gather(form, fetched_count ? fetched : given, threads, *values, error);
+        status ? status
+               : gather_with_queue(form, fetched_count ? fetched : given, threads, *values, error);
     brt_free(fetched);
     if (status) {
         brt_free(*values);

@@ -2,16 +2,22 @@
  *
  * A step of refinement multiplies the error by I - F⁻¹M. If that makes a random error vanish, its
  * eigenvalues are very likely all below one. No matrix between F and M is then singular, so the two
- * have one inertia. If A is singular, the error turns into a null vector instead. */
+ * have one inertia. If A is singular, the error turns into a null vector instead. A factor with
+ * null pivots leaves their unknowns out, so the error must vanish where it starts as zero in those,
+ * and otherwise settle on a null vector. */
 #include "sparse/solve/inverse.h"
+
+#include <math.h>
 
 /* The check passes if so many steps, each of which at least halves the error, leave this much. */
 enum { CHECK_STEPS = 12 };
 #define CHECK_TARGET 1e-6
 
-/* A null vector has a componentwise backward error of at most this, after so many steps. */
+/* A null vector has a componentwise backward error of at most this, after so many steps. Null
+ * pivots are evidence too, so theirs may have more. */
 enum { NULL_VECTOR_STEPS = 5 };
 #define NULL_VECTOR_ERROR 1e-13
+#define NULL_SPACE_ERROR 1e-12
 
 static brt_dense work_like(const brt_inverse *inverse, brt_dense block) {
     return brt_block_at(inverse->work, 0, block.rows, block.cols, block.batch);
@@ -38,7 +44,9 @@ static brt_dense in_callers_variables(const brt_inverse *inverse, brt_dense erro
     return work_like(inverse, error);
 }
 
-static void take_step(const brt_spmat *a, const brt_inverse *inverse, const brt_check_work *work) {
+/* Returns the correction that it has subtracted. */
+static brt_dense take_step(const brt_spmat *a, const brt_inverse *inverse,
+                           const brt_check_work *work) {
     const brt_dense y = inverse->work ? work_like(inverse, work->error) : work->image;
     brt_multiply(a, BRT_PLAIN, in_callers_variables(inverse, work->error), work->image);
     if (inverse->work) {
@@ -46,6 +54,7 @@ static void take_step(const brt_spmat *a, const brt_inverse *inverse, const brt_
     }
     brt_apply(inverse->factor, BRT_PLAIN, y, y);
     brt_axpby(a->queue, -1, y, 1, work->error);
+    return y;
 }
 
 static void look_for_null_vectors(const brt_spmat *a, const brt_inverse *inverse,
@@ -56,23 +65,29 @@ static void look_for_null_vectors(const brt_spmat *a, const brt_inverse *inverse
     brt_find_residual(a, &product, work->measures);
     for (int member = 0; member < a->batch; member++) {
         const brt_measure *m = &work->measures[member];
-        if (outcomes[member] == BRT_STALLS && m->x > 0 && m->relaxed_error <= NULL_VECTOR_ERROR) {
+        if (inverse->has_null_pivots && outcomes[member] == BRT_CONVERGES) {
+            outcomes[member] =
+                m->x > 0 && m->relaxed_error <= NULL_SPACE_ERROR ? BRT_NULL_SPACE : BRT_STALLS;
+        } else if (outcomes[member] == BRT_STALLS && m->x > 0 &&
+                   m->relaxed_error <= NULL_VECTOR_ERROR) {
             outcomes[member] =
                 m->strict_error <= NULL_VECTOR_ERROR ? BRT_NULL_VECTOR : BRT_NEARLY_NULL;
         }
     }
 }
 
-void brt_check_inverse(const brt_spmat *a, const brt_inverse *inverse, const brt_check_work *work,
-                       brt_check_outcome *outcomes) {
+/* Refines the error until it vanishes or stalls, or with `settles` until its corrections do. Says
+ * whether it may have become a null vector. */
+static bool refine_error(const brt_spmat *a, const brt_inverse *inverse, const brt_check_work *work,
+                         bool settles, brt_check_outcome *outcomes) {
     double *before = work->sizes + a->batch;
-    brt_run(a->queue, (brt_call){OPERATION_randomise, .to = work->error,
-                                 .other = brt_vector(inverse->row_norms, a->form->n)});
     int unchecked = a->batch;
-    bool any_stalls = false;
-    for (int step = 1; unchecked > 0 || (any_stalls && step <= NULL_VECTOR_STEPS); step++) {
-        take_step(a, inverse, work);
-        brt_reduce(a->queue, (brt_call){OPERATION_largest, .from = work->error}, work->sizes);
+    bool may_be_null = settles;
+    for (int step = 1; unchecked > 0 || (may_be_null && step <= NULL_VECTOR_STEPS); step++) {
+        const brt_dense correction = take_step(a, inverse, work);
+        brt_reduce(a->queue,
+                   (brt_call){OPERATION_largest, .from = settles ? correction : work->error},
+                   work->sizes);
         for (int member = 0; member < a->batch; member++) {
             const double size = work->sizes[member];
             if (step > 1 && outcomes[member] != BRT_UNCHECKED) {
@@ -83,11 +98,34 @@ void brt_check_inverse(const brt_spmat *a, const brt_inverse *inverse, const brt
                                : falls && step < CHECK_STEPS ? BRT_UNCHECKED
                                                              : BRT_STALLS;
             unchecked -= outcomes[member] != BRT_UNCHECKED;
-            any_stalls |= outcomes[member] == BRT_STALLS;
+            may_be_null |= outcomes[member] == BRT_STALLS;
             before[member] = size;
         }
     }
-    if (any_stalls) {
+    return may_be_null;
+}
+
+/* F⁻¹ gives a vector that is zero at the null pivots, and mostly any null vector that they miss. */
+static void start_beside_null_pivots(const brt_spmat *a, const brt_inverse *inverse,
+                                     const brt_check_work *work) {
+    brt_apply(inverse->factor, BRT_PLAIN, work->error, work->error);
+    const double size = brt_largest(a->queue, work->error);
+    brt_axpby(a->queue, 0, work->error, 1 / fmax(size, 0x1p-20), work->error);
+}
+
+void brt_check_inverse(const brt_spmat *a, const brt_inverse *inverse, const brt_check_work *work,
+                       brt_check_outcome *outcomes) {
+    const brt_call randomise = {OPERATION_randomise, .to = work->error};
+    brt_run(a->queue, randomise);
+    if (inverse->has_null_pivots) {
+        start_beside_null_pivots(a, inverse, work);
+    }
+    bool may_be_null = refine_error(a, inverse, work, false, outcomes);
+    if (inverse->has_null_pivots && outcomes[0] == BRT_CONVERGES) {
+        brt_run(a->queue, randomise);
+        may_be_null = refine_error(a, inverse, work, true, outcomes);
+    }
+    if (may_be_null) {
         look_for_null_vectors(a, inverse, work, outcomes);
     }
 }

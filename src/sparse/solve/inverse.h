@@ -1,4 +1,4 @@
-/* What stands for A⁻¹: Cᵀ F⁻¹ R, where F is a factor of M = R A Cᵀ. */
+/* What stands for A⁻¹: C F⁻¹ R, where F is a factor of M = R A C. */
 #ifndef BERTH_SPARSE_SOLVE_INVERSE_H
 #define BERTH_SPARSE_SOLVE_INVERSE_H
 
@@ -10,8 +10,8 @@ typedef struct {
     /* The rest is zero where R = C = I. */
     brt_operator left;
     brt_operator right;
-    double *work;            /* as long as the vectors of one application */
-    const double *row_norms; /* of M */
+    double *work; /* as long as the vectors of one application */
+    bool has_null_pivots;
 } brt_inverse;
 
 /* It also works in place. */
@@ -19,10 +19,11 @@ brt_operator brt_inverse_operator(const brt_inverse *inverse);
 
 typedef enum {
     BRT_UNCHECKED,
-    BRT_CONVERGES, /* so A is not singular but for its null pivots, and has the factor's inertia */
-    BRT_STALLS,    /* the factor is too poor to tell */
+    BRT_CONVERGES,   /* so A is not singular, and has the factor's inertia */
+    BRT_STALLS,      /* the factor is too poor to tell */
     BRT_NEARLY_NULL, /* what is left is a null vector of A, unless its columns are badly scaled */
-    BRT_NULL_VECTOR  /* what is left is one, to within the rounding of each entry */
+    BRT_NULL_VECTOR, /* what is left is one, to within the rounding of each entry */
+    BRT_NULL_SPACE   /* it settles on one, so A's zero eigenvalues are just the null pivots */
 } brt_check_outcome;
 
 /* Work space: two vectors in the queue's memory, and host arrays, for each matrix of the batch. */

@@ -12,29 +12,35 @@
 /* A step that leaves more of the error than this has stopped making it fall. */
 #define SLOWEST_FALL 0.9
 
+/* A fit's error is its condition number times the backward error, so it gets all that can be had.
+ */
+static double aim_of(const brt_refinement *work) {
+    return work->a->form->tall ? 1e-3 : AIM;
+}
+
 /* The backward errors, as a multiple of what is aimed at. */
-static double excess(const brt_measure *m, double componentwise) {
+static double excess(const brt_measure *m, double componentwise, double aim) {
     return fmax(brt_normwise_error(m) / BRT_NORMWISE_TARGET,
                 componentwise / BRT_COMPONENTWISE_TARGET) /
-           AIM;
+           aim;
 }
 
 /* Says whether the trial is to be kept, and leaves the answer active if another step may help. A
  * backward error stays near one until a row has its first correct digit, so corrections that shrink
  * count as progress too. */
-static bool weigh_trial(brt_answer *answer, brt_measure trial) {
+static bool weigh_trial(brt_answer *answer, brt_measure trial, double aim) {
     if (!(trial.correction <= trial.x / 2)) {
         trial.relaxed_error = trial.strict_error; /* its allowance came from a very different x */
     }
-    const double before = excess(&answer->measure, answer->measure.relaxed_error);
-    const double after = excess(&trial, trial.relaxed_error);
+    const double before = excess(&answer->measure, answer->measure.relaxed_error, aim);
+    const double after = excess(&trial, trial.relaxed_error, aim);
     const double shrinkage = trial.correction / answer->last_correction;
     const bool is_settling =
         shrinkage < 0.5 && shrinkage * trial.correction > DBL_EPSILON * trial.x;
     const bool is_better =
         after < before || after <= 1 ||
-        (is_settling && excess(&trial, 0) <= fmax(excess(&answer->measure, 0), 1));
-    answer->is_active = is_better && excess(&trial, trial.strict_error) > 1 &&
+        (is_settling && excess(&trial, 0, AIM) <= fmax(excess(&answer->measure, 0, AIM), 1));
+    answer->is_active = is_better && excess(&trial, trial.strict_error, aim) > 1 &&
                         (is_settling || (after > 1 && after < SLOWEST_FALL * before));
     if (is_better) {
         answer->measure = trial;
@@ -56,7 +62,8 @@ static int take_step(const brt_refinement *work, brt_operator inverse, int vecto
     int active = 0;
     for (int v = 0; v < vectors && !queue->failure.status; v++) {
         brt_answer *answer = &work->answers[v];
-        better += work->is_better[v] = answer->is_active && weigh_trial(answer, work->measures[v]);
+        better += work->is_better[v] =
+            answer->is_active && weigh_trial(answer, work->measures[v], aim_of(work));
         active += answer->is_active;
     }
     if (better == vectors) {
@@ -81,7 +88,8 @@ void brt_refine(const brt_refinement *work, brt_operator inverse, int most_steps
     int active = 0;
     for (int v = 0; v < vectors && !failure->status; v++) {
         brt_answer *answer = &work->answers[v];
-        const double error = excess(&work->measures[v], work->measures[v].strict_error);
+        const double error =
+            excess(&work->measures[v], work->measures[v].strict_error, aim_of(work));
         answer->measure = work->measures[v];
         answer->last_correction = 3 * answer->measure.x; /* the first step may replace all of x */
         active += answer->is_active = answer->is_active && error > 1 && isfinite(error);

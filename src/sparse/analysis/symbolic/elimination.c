@@ -162,5 +162,6 @@ void brt_symbolic_free(brt_symbolic *elimination) {
     brt_free(elimination->order);
     brt_free(elimination->parent);
     brt_free(elimination->counts);
+    brt_free(elimination->blocks);
     *elimination = (brt_symbolic){0};
 }

@@ -2,7 +2,16 @@
 #ifndef BERTH_SPARSE_SYMBOLIC_ELIMINATION_H
 #define BERTH_SPARSE_SYMBOLIC_ELIMINATION_H
 
+#include "kernels/pivot_record.h"
 #include "sparse/matrix/graph.h"
+
+/* At most PIVOT_BLOCK columns, up to the next block's first. Blocks are in a postorder. */
+typedef struct {
+    int32_t first;
+    int32_t parent; /* a block, or -1 */
+    int32_t below;  /* at least as many as its rows */
+    bool continues; /* if it is full, it shares a supernode with its parent, which is the next */
+} brt_pivot_block;
 
 typedef struct {
     int32_t n;
@@ -12,6 +21,10 @@ typedef struct {
     int64_t entries; /* the sum of the counts */
     double flops;    /* the sum of their squares */
     int32_t height;  /* the most columns on a path from a leaf to a root */
+
+    /* Only for threshold pivoting, which needs no parents or counts beside them. */
+    int32_t block_count;
+    brt_pivot_block *blocks; /* and one more, where the last ends */
 } brt_symbolic;
 
 /* `order` is a permutation. The result's order has the same fill. */

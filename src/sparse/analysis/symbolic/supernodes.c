@@ -71,14 +71,16 @@ static void sort_candidates(candidate *candidates, int32_t count) {
     }
 }
 
+/* The child `paired`, if there is one, is taken whatever the rule says. */
 static void merge_children(fundamental *nodes, int32_t taker, const candidate *candidates,
-                           int32_t count, brt_merge_rule *merge, const void *context) {
+                           int32_t count, int32_t paired, brt_merge_rule *merge,
+                           const void *context) {
     brt_block *parent = &nodes[taker].block;
     int32_t settled_height = 1;
     for (int32_t i = 0; i < count; i++) {
         const brt_block *child = &nodes[candidates[i].node].block;
         parent->height = (int32_t)brt_max(settled_height, child->height + 1);
-        if (!merge(child, parent, context)) {
+        if (candidates[i].node != paired && !merge(child, parent, context)) {
             settled_height = parent->height;
             continue;
         }
@@ -93,8 +95,9 @@ static void merge_children(fundamental *nodes, int32_t taker, const candidate *c
 }
 
 /* Supernodes that wait for their parent form a stack, linked through `sibling`. */
-static void amalgamate(const brt_symbolic *tree, const bool *starts, fundamental *nodes,
-                       candidate *candidates, brt_merge_rule *merge, const void *context) {
+static void amalgamate(const brt_symbolic *tree, const int32_t *partners, const bool *starts,
+                       fundamental *nodes, candidate *candidates, brt_merge_rule *merge,
+                       const void *context) {
     int32_t waiting = NONE;
     for (int32_t c = 0, first = 0; first < tree->n; first = nodes[c++].end) {
         int32_t end = first + 1;
@@ -112,7 +115,10 @@ static void amalgamate(const brt_symbolic *tree, const bool *starts, fundamental
         nodes[c] = (fundamental){.block = block, .end = end, .sibling = waiting, .owner = NONE};
         waiting = c;
         sort_candidates(candidates, block.children);
-        merge_children(nodes, c, candidates, block.children, merge, context);
+        const bool is_paired =
+            partners && c > 0 && partners[tree->order[first]] == tree->order[first - 1];
+        merge_children(nodes, c, candidates, block.children, is_paired ? c - 1 : NONE, merge,
+                       context);
     }
 }
 
@@ -120,8 +126,6 @@ static void amalgamate(const brt_symbolic *tree, const bool *starts, fundamental
  * elimination's columns. */
 static void number_columns(const brt_symbolic *tree, fundamental *nodes, int32_t fundamental_count,
                            int32_t *supernode_of, brt_supernodes *result) {
-    result->first[0] = 0;
-    result->row_starts[0] = 0;
     for (int32_t c = 0, s = 0; c < fundamental_count; c++) {
         if (nodes[c].owner == NONE) {
             result->first[s + 1] = result->first[s] + nodes[c].block.pivots;
@@ -148,28 +152,72 @@ static void number_columns(const brt_symbolic *tree, fundamental *nodes, int32_t
     result->first[result->count] = tree->n;
 }
 
-static bool group_columns(const brt_symbolic *tree, brt_merge_rule *merge, const void *context,
-                          int32_t *scratch, brt_supernodes *result) {
+static bool allocate_tree(brt_supernodes *result) {
+    result->first = BRT_NEW(int32_t, result->count + INT64_C(1));
+    result->parent = BRT_NEW(int32_t, result->count);
+    result->row_starts = BRT_NEW(int64_t, result->count + INT64_C(1));
+    if (!result->first || !result->parent || !result->row_starts) {
+        return false;
+    }
+    result->first[0] = 0;
+    result->row_starts[0] = 0;
+    return true;
+}
+
+bool brt_group_columns(const brt_symbolic *tree, const int32_t *partners, brt_merge_rule *merge,
+                       const void *context, brt_supernodes *result) {
+    *result = (brt_supernodes){.n = tree->n, .order = BRT_NEW(int32_t, tree->n)};
+    int32_t *scratch = BRT_NEW(int32_t, tree->n);
+    if (!result->order || !scratch) {
+        brt_free(scratch);
+        return false;
+    }
     bool *starts = (bool *)scratch;
     int32_t fundamental_count = mark_fundamental_starts(tree, starts);
     fundamental *nodes = BRT_NEW(fundamental, fundamental_count);
     candidate *candidates = BRT_NEW(candidate, fundamental_count);
     bool done = nodes && candidates;
     if (done) {
-        amalgamate(tree, starts, nodes, candidates, merge, context);
+        amalgamate(tree, partners, starts, nodes, candidates, merge, context);
         for (int32_t c = 0; c < fundamental_count; c++) {
             result->count += nodes[c].owner == NONE;
         }
-        result->first = BRT_NEW(int32_t, result->count + INT64_C(1));
-        result->parent = BRT_NEW(int32_t, result->count);
-        result->row_starts = BRT_NEW(int64_t, result->count + INT64_C(1));
-        done = result->first && result->parent && result->row_starts;
+        done = allocate_tree(result);
     }
     if (done) {
         number_columns(tree, nodes, fundamental_count, scratch, result);
     }
     brt_free(nodes);
     brt_free(candidates);
+    brt_free(scratch);
+    return done;
+}
+
+static bool ends_supernode(const brt_pivot_block *block) {
+    return !block->continues || block[1].first - block->first < PIVOT_BLOCK;
+}
+
+/* Its row starts leave room for more rows than there may be. */
+static bool group_blocks(const brt_symbolic *symbolic, brt_supernodes *result) {
+    const brt_pivot_block *blocks = symbolic->blocks;
+    int32_t *supernode_of = BRT_NEW(int32_t, symbolic->block_count);
+    *result = (brt_supernodes){
+        .n = symbolic->n, .order = BRT_NEW(int32_t, symbolic->n), .block_width = PIVOT_BLOCK};
+    for (int32_t b = 0; supernode_of && b < symbolic->block_count; b++) {
+        supernode_of[b] = result->count;
+        result->count += ends_supernode(&blocks[b]);
+    }
+    const bool done = supernode_of && result->order && allocate_tree(result);
+    for (int32_t b = 0; done && b < symbolic->block_count; b++) {
+        const int32_t s = supernode_of[b];
+        result->first[s + 1] = blocks[b + 1].first;
+        result->parent[s] = blocks[b].parent < 0 ? NONE : supernode_of[blocks[b].parent];
+        result->row_starts[s + 1] = result->row_starts[s] + blocks[b].below;
+    }
+    if (done) {
+        memcpy(result->order, symbolic->order, (size_t)symbolic->n * sizeof *result->order);
+    }
+    brt_free(supernode_of);
     return done;
 }
 
@@ -205,6 +253,20 @@ typedef struct {
     int32_t parent;
 } row_cursor;
 
+static void close_gaps(const row_cursor *cursors, brt_supernodes *result) {
+    int64_t end = 0;
+    for (int32_t s = 0; s < result->count; s++) {
+        const int64_t start = result->row_starts[s];
+        result->row_starts[s] = end;
+        if (start > end) {
+            memmove(result->rows + end, result->rows + start,
+                    (size_t)(cursors[s].next - start) * sizeof *result->rows);
+        }
+        end += cursors[s].next - start;
+    }
+    result->row_starts[result->count] = end;
+}
+
 /* Row i lies under every supernode on the paths from its entries up to its own. Taking the rows in
  * order leaves each list sorted. */
 static bool find_rows(const brt_pattern *pattern, const int32_t *supernode_of,
@@ -229,6 +291,7 @@ static bool find_rows(const brt_pattern *pattern, const int32_t *supernode_of,
                 }
             }
         }
+        close_gaps(cursors, result);
     }
     brt_free(ends);
     brt_free(holders);
@@ -256,12 +319,12 @@ berth_status brt_find_supernodes(const brt_pattern *pattern, const brt_symbolic 
                                  brt_merge_rule *merge, const void *context, int threads,
                                  brt_supernodes *supernodes, berth_error *error) {
     int32_t n = elimination->n;
-    brt_supernodes result = {
-        .n = n, .order = BRT_NEW(int32_t, n), .column_of = BRT_NEW(int32_t, n)};
+    brt_supernodes result;
+    bool done = elimination->blocks ? group_blocks(elimination, &result)
+                                    : brt_group_columns(elimination, NULL, merge, context, &result);
     int32_t *supernode_of = BRT_NEW(int32_t, n);
-    bool done = result.order && result.column_of && supernode_of &&
-                group_columns(elimination, merge, context, supernode_of, &result) &&
-                !brt_is_cancelled();
+    result.column_of = BRT_NEW(int32_t, n);
+    done = done && supernode_of && result.column_of && !brt_is_cancelled();
     if (done) {
         brt_parallel_for(n >= THREADED_COLUMNS ? threads : 1, result.count, BRT_EVEN_RANGES,
                          invert_order, &(inversion){&result, supernode_of});

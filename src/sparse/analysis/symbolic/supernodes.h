@@ -28,11 +28,17 @@ typedef struct {
     int32_t *parent;     /* a supernode, or -1 */
     int64_t *row_starts; /* count + 1 offsets into `rows` */
     int32_t *rows;       /* the ascending rows under each supernode's pivots */
+    int block_width;     /* in which pivots are sought, or 0 if they are static */
 } brt_supernodes;
 
-/* Starts from the fundamental supernodes. Then,
- * from the leaves up, offers each supernode's children to `merge`, the tallest first and among
- * those the one with the most rows. A merged child's own children are not offered again. */
+/* Starts from the fundamental supernodes. Then, from the leaves up, offers each supernode's
+ * children to `merge`, the tallest first and among those the one with the most rows. A merged
+ * child's own children are not offered again. Partners, which may be NULL, are merged unasked. It
+ * finds no `column_of` or `rows`. Free the result after a failure too. */
+bool brt_group_columns(const brt_symbolic *tree, const int32_t *partners, brt_merge_rule *merge,
+                       const void *context, brt_supernodes *supernodes);
+
+/* Groups the columns so, unless they are in blocks already, and finds the rows. */
 berth_status brt_find_supernodes(const brt_pattern *pattern, const brt_symbolic *elimination,
                                  brt_merge_rule *merge, const void *context, int threads,
                                  brt_supernodes *supernodes, berth_error *error);

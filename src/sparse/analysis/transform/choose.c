@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "sparse/analysis/transform/scaling.h"
-#include "sparse/matrix/graph.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,40 +12,59 @@
 
 #define LARGEST_EXPONENT 1000
 
-/* Pivots from an augmented matrix's identity square T's condition number. A search avoids them once
- * they are scaled by the square of 2 to this power, and T is left as it is. */
-#define SEARCH_EXPONENT (-13)
+/* Pivots from an augmented matrix's identity square T's condition number. They fail the threshold
+ * test once they are scaled by the square of 2 to this power, and T is left as it is. */
+#define WEIGHT_EXPONENT (-13)
 
-bool brt_start_transform(int32_t n, brt_transform *transform) {
+typedef struct {
+    const brt_matrix *matrix;
+    const double *values;
+} valued_matrix;
+
+/* R = C = I. */
+static bool start_transform(int32_t n, brt_transform *transform) {
     *transform = (brt_transform){.n = n,
-                                 .of = BRT_NEW(brt_pivot, n),
+                                 .row_of = BRT_NEW(int32_t, n),
                                  .row_scales = BRT_NEW(double, n),
                                  .column_scales = BRT_NEW(double, n),
-                                 .first_null = -1};
-    if (!transform->of || !transform->row_scales || !transform->column_scales) {
+                                 .row_norms = BRT_NEW(double, n),
+                                 .partners = BRT_NEW(int32_t, n),
+                                 .leaders = BRT_NEW(int32_t, n)};
+    if (!transform->row_of || !transform->row_scales || !transform->column_scales ||
+        !transform->row_norms || !transform->partners || !transform->leaders) {
         return false;
     }
     for (int32_t u = 0; u < n; u++) {
-        transform->of[u] = (brt_pivot){.row = u, .partner = -1, .after = -1, .own = 1};
-        transform->row_scales[u] = transform->column_scales[u] = 1;
+        transform->row_of[u] = u;
+        transform->row_scales[u] = transform->column_scales[u] = transform->row_norms[u] = 1;
+        transform->partners[u] = transform->leaders[u] = -1;
     }
     return true;
 }
 
 void brt_transform_free(brt_transform *transform) {
-    brt_free(transform->of);
+    brt_free(transform->row_of);
     brt_free(transform->row_scales);
     brt_free(transform->column_scales);
-    brt_free(transform->order);
+    brt_free(transform->partners);
+    brt_free(transform->leaders);
     brt_free(transform->row_norms);
     brt_pattern_free(&transform->pattern);
     brt_map *maps[] = {&transform->values, &transform->left[0], &transform->left[1],
                        &transform->right[0], &transform->right[1]};
     for (size_t i = 0; i < BRT_LENGTH(maps); i++) {
-        brt_csr_free(&maps[i]->rows);
+        brt_free(maps[i]->sources);
         brt_free(maps[i]->weights);
     }
     *transform = (brt_transform){0};
+}
+
+void brt_take_scales(const brt_transform *from, brt_transform *to) {
+    const size_t bytes = (size_t)from->n * sizeof(double);
+    to->stage = from->stage;
+    memcpy(to->row_scales, from->row_scales, bytes);
+    memcpy(to->column_scales, from->column_scales, bytes);
+    memcpy(to->row_norms, from->row_norms, bytes);
 }
 
 static double power_of_two(double exponent) {
@@ -54,7 +72,7 @@ static double power_of_two(double exponent) {
 }
 
 /* They multiply the transform's own scales, which are alike for rows and columns until then. */
-static void take_scales(const brt_scaling *scaling, brt_transform *transform) {
+static void apply_scaling(const brt_scaling *scaling, brt_transform *transform) {
     const bool is_symmetric = scaling->matrix->is_symmetric;
     for (int32_t u = 0; u < transform->n; u++) {
         const double prior = logb(transform->row_scales[u]);
@@ -66,8 +84,7 @@ static void take_scales(const brt_scaling *scaling, brt_transform *transform) {
 }
 
 /* Brings the largest entry in each column of T near one, and α near 4 to the power `exponent`. */
-static void scale_augmented(const brt_transform_request *request, int exponent,
-                            brt_transform *transform) {
+static void scale_augmented(const valued_matrix *request, int exponent, brt_transform *transform) {
     const brt_matrix *a = request->matrix;
     const double of_identity = exponent - floor(logb(request->values[0]) / 2);
     for (int32_t u = 0; u < a->n; u++) {
@@ -80,42 +97,29 @@ static void scale_augmented(const brt_transform_request *request, int exponent,
     }
 }
 
-static double diagonal_size(const brt_transform_request *a, const brt_transform *transform,
-                            int32_t u) {
+static double diagonal_size(const valued_matrix *a, const brt_transform *transform, int32_t u) {
     return fabs(a->values[a->matrix->diagonals[u]]) * transform->row_scales[u] *
            transform->row_scales[u];
 }
 
-/* Elimination changes the pair before its turn comes, so no one angle is right. Angles that differ
- * from pair to pair at least keep a regular matrix from cancelling exactly. */
-static void pair_up(const brt_transform_request *a, brt_transform *transform, int32_t u,
-                    int32_t v) {
+static void pair_up(const valued_matrix *a, brt_transform *transform, int32_t u, int32_t v) {
     bool u_leads = diagonal_size(a, transform, u) >= diagonal_size(a, transform, v);
     int32_t first = u_leads ? u : v;
     int32_t second = u_leads ? v : u;
     if (diagonal_size(a, transform, second) >= FIRM_DIAGONAL) {
         return;
     }
-    /* An angle of 0.6 to 1, by the tangent of its half: C libraries round sin and cos differently.
-     */
-    double t = diagonal_size(a, transform, first) >= FIRM_DIAGONAL
-                   ? 0
-                   : 0.31 + 0x1p-64 * 0.236 * (double)brt_scramble((uint64_t)first);
-    double cosine = (1 - t * t) / (1 + t * t);
-    double sine = 2 * t / (1 + t * t);
-    transform->of[first] = (brt_pivot){first, second, -1, cosine, sine};
-    transform->of[second] = (brt_pivot){second, first, first, cosine, -sine};
-    transform->pairs++;
+    transform->partners[first] = second;
+    transform->partners[second] = transform->leaders[second] = first;
 }
 
 /* Pairs up the unknowns along the matching from `u`, and erases it there. */
-static void pair_along(const brt_transform_request *a, brt_transform *transform, int32_t *next,
-                       int32_t u) {
+static void pair_along(const valued_matrix *a, brt_transform *transform, int32_t *next, int32_t u) {
     for (int32_t before = -1; u >= 0;) {
         int32_t v = next[u];
         next[u] = -1;
         if (v < 0 || v == u) {
-            transform->of[u].after = diagonal_size(a, transform, u) < FIRM_DIAGONAL ? before : -1;
+            transform->leaders[u] = diagonal_size(a, transform, u) < FIRM_DIAGONAL ? before : -1;
             return;
         }
         pair_up(a, transform, u, v);
@@ -126,8 +130,8 @@ static void pair_along(const brt_transform_request *a, brt_transform *transform,
 }
 
 /* Opens a cycle after its firmest diagonal entry, which an odd cycle then leaves single. */
-static int32_t open_cycle(const brt_transform_request *a, const brt_transform *transform,
-                          int32_t *next, int32_t start) {
+static int32_t open_cycle(const valued_matrix *a, const brt_transform *transform, int32_t *next,
+                          int32_t start) {
     int32_t last = start;
     for (int32_t u = next[start]; u != start; u = next[u]) {
         last = diagonal_size(a, transform, u) > diagonal_size(a, transform, last) ? u : last;
@@ -138,7 +142,7 @@ static int32_t open_cycle(const brt_transform_request *a, const brt_transform *t
 }
 
 /* The matching falls into cycles and, for a singular matrix, paths from the rows left over. */
-static void find_pairs(const brt_transform_request *a, int32_t *row_of, const bool *is_taken,
+static void find_pairs(const valued_matrix *a, int32_t *row_of, const bool *is_taken,
                        brt_transform *transform) {
     for (int32_t u = 0; u < transform->n; u++) {
         if (!is_taken[u]) {
@@ -157,18 +161,18 @@ static void assign_rows(const int32_t *row_of, const bool *is_taken, brt_transfo
         while (row_of[u] < 0 && is_taken[spare]) {
             spare++;
         }
-        transform->of[u].row = row_of[u] < 0 ? spare++ : row_of[u];
+        transform->row_of[u] = row_of[u] < 0 ? spare++ : row_of[u];
     }
 }
 
-static berth_status match(const brt_transform_request *request, brt_scaling *scaling,
+static berth_status match(const valued_matrix *request, brt_scaling *scaling,
                           brt_transform *transform, berth_error *error) {
     int32_t *row_of = BRT_NEW(int32_t, transform->n);
     bool *is_taken = BRT_NEW_ZEROED(bool, transform->n);
     const berth_status status = row_of && is_taken ? brt_match(scaling, row_of, error)
                                                    : brt_no_memory(error, "the matching");
     if (!status) {
-        take_scales(scaling, transform);
+        apply_scaling(scaling, transform);
         for (int32_t u = 0; u < transform->n; u++) {
             if (row_of[u] >= 0) {
                 is_taken[row_of[u]] = true;
@@ -185,44 +189,33 @@ static berth_status match(const brt_transform_request *request, brt_scaling *sca
     return status;
 }
 
-static berth_status choose_by_entries(const brt_transform_request *request,
-                                      brt_transform_stage stage, brt_transform *transform,
-                                      berth_error *error) {
+static berth_status choose_by_entries(const valued_matrix *request, brt_transform_stage stage,
+                                      brt_transform *transform, berth_error *error) {
     brt_scaling scaling;
     berth_status status;
-    if (!brt_scaling_start(request, transform->row_scales, &scaling)) {
+    if (!brt_scaling_start(request->matrix, request->values, transform->row_scales, &scaling)) {
         status = brt_no_memory(error, "the scaling");
     } else if (stage == BRT_MATCHED) {
         status = match(request, &scaling, transform, error);
     } else if (!(status = brt_equilibrate(&scaling, true, error))) {
-        take_scales(&scaling, transform);
+        apply_scaling(&scaling, transform);
     }
     brt_scaling_free(&scaling);
     return status;
 }
 
-berth_status brt_choose_transform(const brt_transform_request *request, brt_transform_stage stage,
-                                  brt_transform *transform, berth_error *error) {
-    const brt_matrix *a = request->matrix;
-    const bool searches = stage == BRT_SEARCHED;
-    if (!brt_start_transform(a->n, transform)) {
+berth_status brt_choose_transform(const brt_matrix *matrix, const double *values,
+                                  brt_transform_stage stage, brt_transform *transform,
+                                  berth_error *error) {
+    const valued_matrix a = {matrix, values};
+    if (!start_transform(matrix->n, transform)) {
         return brt_no_memory(error, "the choice of pivots");
     }
-    if (a->tall) {
-        scale_augmented(request, searches ? SEARCH_EXPONENT : 0, transform);
-    } else if (searches) {
-        const size_t bytes = (size_t)a->n * sizeof(double);
-        memcpy(transform->row_scales, request->matched->row_scales, bytes);
-        memcpy(transform->column_scales, request->matched->column_scales, bytes);
-    }
-    const berth_status status = searches ? brt_search_pivots(request, transform, error)
-                                         : choose_by_entries(request, stage, transform, error);
-    if (status || (searches && !transform->order)) {
-        return status;
-    }
     transform->stage = stage;
-    return brt_find_transformed_pattern(a, transform) ? BERTH_OK
-                                                      : brt_no_memory(error, "the pivoted matrix");
+    if (matrix->tall) {
+        scale_augmented(&a, stage == BRT_WEIGHTED ? WEIGHT_EXPONENT : 0, transform);
+    }
+    return stage == BRT_WEIGHTED ? BERTH_OK : choose_by_entries(&a, stage, transform, error);
 }
 
 enum { NOBODY_WAITS = -1, PLACED = -2 };
@@ -230,9 +223,9 @@ enum { NOBODY_WAITS = -1, PLACED = -2 };
 /* `waiting` holds, for an unknown that is not placed yet, the single one that must follow it. */
 static int32_t *place_group(const brt_transform *transform, int32_t u, int32_t *waiting,
                             int32_t *next) {
-    const brt_pivot *pivot = &transform->of[u];
-    bool follows = pivot->partner >= 0 && pivot->after == pivot->partner;
-    int32_t members[2] = {follows ? pivot->partner : u, follows ? u : pivot->partner};
+    const int32_t partner = transform->partners[u];
+    const bool follows = partner >= 0 && transform->leaders[u] == partner;
+    int32_t members[2] = {follows ? partner : u, follows ? u : partner};
     int32_t singles[2] = {NOBODY_WAITS, NOBODY_WAITS};
     for (int m = 0; m < 2 && members[m] >= 0; m++) {
         *next++ = members[m];
@@ -257,9 +250,9 @@ bool brt_arrange_pivots(const brt_transform *transform, const int32_t *order, in
     }
     for (int32_t k = 0; k < transform->n; k++) {
         int32_t u = order[k];
-        const brt_pivot *pivot = &transform->of[u];
-        if (pivot->partner < 0 && pivot->after >= 0 && waiting[pivot->after] != PLACED) {
-            waiting[pivot->after] = u;
+        const int32_t leader = transform->leaders[u];
+        if (transform->partners[u] < 0 && leader >= 0 && waiting[leader] != PLACED) {
+            waiting[leader] = u;
         } else if (waiting[u] != PLACED) {
             arranged = place_group(transform, u, waiting, arranged);
         }

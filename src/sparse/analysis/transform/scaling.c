@@ -14,15 +14,15 @@
 
 enum { MOST_PASSES = 40 };
 
-bool brt_scaling_start(const brt_transform_request *request, const double *prior,
+bool brt_scaling_start(const brt_matrix *matrix, const double *values, const double *prior,
                        brt_scaling *scaling) {
-    const brt_csr *rows = &request->matrix->rows;
-    *scaling = (brt_scaling){request->matrix, BRT_NEW(double, rows->entries),
+    const brt_csr *rows = &matrix->rows;
+    *scaling = (brt_scaling){matrix, BRT_NEW(double, rows->entries),
                              BRT_NEW_ZEROED(double, rows->n), BRT_NEW_ZEROED(double, rows->n)};
     for (int32_t i = 0; scaling->entries && i < rows->n; i++) {
         for (int32_t k = rows->rowptr[i]; k < rows->rowptr[i + 1]; k++) {
-            const double size = fabs(request->values[brt_value_index(rows, k)]) * prior[i] *
-                                prior[rows->columns[k]];
+            const double size =
+                fabs(values[brt_value_index(rows, k)]) * prior[i] * prior[rows->columns[k]];
             scaling->entries[k] = size > 0 ? rint(STEPS * log2(size)) / STEPS : -INFINITY;
         }
     }

@@ -14,7 +14,7 @@ typedef struct {
 
 /* Starts from the matrix with its rows and columns multiplied by `prior`, and scales of one. It
  * fails only for lack of memory, and may be freed either way. */
-bool brt_scaling_start(const brt_transform_request *request, const double *prior,
+bool brt_scaling_start(const brt_matrix *matrix, const double *values, const double *prior,
                        brt_scaling *scaling);
 void brt_scaling_free(brt_scaling *scaling);
 

@@ -1,96 +1,70 @@
-/* Pivoting as a change of variables: M = R A Cᵀ, where M can do with static 1 × 1 pivots.
- *
- * R and C scale. For LU, R also brings a row to each column. For a symmetric matrix they are one
- * congruence, which keeps the inertia and may rotate a 2 × 2 pivot into two 1 × 1 ones. */
+/* The change of variables M = R A C. R and C scale by powers of two, and for LU, R also brings a
+ * row to each column. */
 #ifndef BERTH_SPARSE_TRANSFORM_TRANSFORM_H
 #define BERTH_SPARSE_TRANSFORM_TRANSFORM_H
 
-#include "base/progress.h"
 #include "sparse/matrix/matrix.h"
 
 /* In order of cost. */
 typedef enum {
     BRT_IDENTITY, /* nothing else of the transform is set */
-    BRT_SCALED,   /* for a symmetric matrix with a whole diagonal; it keeps the pattern */
+    BRT_SCALED,   /* for a symmetric matrix with a whole diagonal */
     BRT_MATCHED,
-    BRT_SEARCHED
+    BRT_WEIGHTED /* an augmented matrix whose identity is too small to give pivots */
 } brt_transform_stage;
 
-/* Row and column u of M are `own` times those of unknown u plus `other` times its partner's. Both
- * are zero for a null pivot, whose unknown depends on the others and is left out. */
+/* Result i is weights[i] times the input sources[i], or zero if that is -1. */
 typedef struct {
-    int32_t row;     /* of A */
-    int32_t partner; /* or -1 */
-    int32_t after;   /* an unknown that must be eliminated first, or -1 */
-    double own;
-    double other;
-} brt_pivot;
-
-/* A sparse matrix of any shape. */
-typedef struct {
-    brt_csr rows;
+    int64_t count;
+    int32_t *sources; /* NULL where it is i itself */
     double *weights;
 } brt_map;
 
 typedef struct {
     brt_transform_stage stage;
     int32_t n;
-    brt_pivot *of;
-    double *row_scales; /* powers of two, by A's rows and columns */
+    int32_t *row_of;    /* the row of A that is each row of M */
+    double *row_scales; /* by A's rows and columns */
     double *column_scales;
-    int32_t pairs;
-    brt_pattern pattern; /* of M, or for LU of M + Mᵀ */
+    double *row_norms; /* the scale that a pivot of M is negligible beside: at first one */
 
-    /* Only from a search. */
-    int32_t *order;
-    int32_t null_pivots;
-    int32_t first_null;
-    int64_t inertia[3]; /* a pivot near rounding error counts as zero */
+    /* What a symmetric matching asks of the ordering. An unknown may have neither, as -1. */
+    int32_t *partners; /* in a 2 × 2 pivot */
+    int32_t *leaders;  /* an unknown to be eliminated first */
 
-    /* Only from brt_map_transform. A symmetric matrix has the first of each pair. */
-    brt_map values;    /* from A's values to those that a factor takes */
-    brt_map left[2];   /* R, and for Aᵀ C */
-    brt_map right[2];  /* Cᵀ, and for Aᵀ Rᵀ */
-    double *row_norms; /* the scale of M's rows: one, or zero for a null pivot */
+    /* Only from brt_find_transformed_pattern: that of M + Mᵀ, with one structure for each pair. */
+    brt_pattern pattern;
+
+    /* Only from brt_allocate_maps. A symmetric matrix has the first of each pair. */
+    brt_map values;   /* from A's values to those that a factor takes */
+    brt_map left[2];  /* R, and for Aᵀ C */
+    brt_map right[2]; /* C, and for Aᵀ Rᵀ */
 } brt_transform;
 
-typedef struct {
-    const brt_matrix *matrix;
-    const double *values; /* finite, and on the host */
-    int threads;
-    brt_progress progress;
+/* The values are finite, and on the host. Free the result after a failure too. */
+berth_status brt_choose_transform(const brt_matrix *matrix, const double *values,
+                                  brt_transform_stage stage, brt_transform *transform,
+                                  berth_error *error);
 
-    /* A search starts from the matched transform and its pivot order. */
-    const brt_transform *matched;
-    const int32_t *order;
-} brt_transform_request;
+/* Here and below, false is a lack of memory. */
+bool brt_find_transformed_pattern(const brt_matrix *matrix, brt_transform *transform);
 
-/* Where a search would take too long, it succeeds with the identity. Free the result after a
- * failure too. */
-berth_status brt_choose_transform(const brt_transform_request *request, brt_transform_stage stage,
-                                  brt_transform *transform, berth_error *error);
-
-/* Brings each pair together where its first member stood, and obeys `after`. Here and below, false
- * is a lack of memory. */
+/* Brings each pair together where its first member stood, and each unknown after its leader. */
 bool brt_arrange_pivots(const brt_transform *transform, const int32_t *order, int32_t *arranged);
 
-/* Makes the maps for that pivot order. */
-bool brt_map_transform(const brt_matrix *matrix, const int32_t *order, brt_transform *transform);
+/* LU's maps need the pattern, and hold for one pivot order only. */
+bool brt_allocate_maps(const brt_matrix *matrix, brt_transform *transform);
+void brt_fill_maps(const brt_matrix *matrix, const int32_t *order, const brt_transform *transform);
+
+/* Gives a transform the scales and the stage of one with the same rows. */
+void brt_take_scales(const brt_transform *from, brt_transform *to);
+
+/* LU leaves out the diagonal entries that the caller did not give, which a matching scatters. */
+static inline bool brt_enters_transform(const brt_matrix *matrix, int32_t entry) {
+    return matrix->is_symmetric || matrix->sources[entry] != SOURCE_ZERO;
+}
 
 int64_t brt_transform_bytes(const brt_transform *transform);
 void brt_transform_free(brt_transform *transform);
-
-/* The rest is what the files of this folder share. */
-
-/* R = C = I. */
-bool brt_start_transform(int32_t n, brt_transform *transform);
-
-/* The members of a pair have one structure, even where they are not rotated. */
-bool brt_find_transformed_pattern(const brt_matrix *matrix, brt_transform *transform);
-
-/* Eliminates on the host with threshold pivoting, and keeps only the choice of pivots. The
- * transform comes with its scales, and keeps `order` NULL if that would take too long. */
-berth_status brt_search_pivots(const brt_transform_request *request, brt_transform *transform,
-                               berth_error *error);
 
 #endif

@@ -4,6 +4,7 @@
 #include "sparse/factor/cpu/state.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { CACHE_LINE = 64, LARGE_FACTOR_BYTES = 256 << 20 };
 
@@ -35,13 +36,17 @@ static brt_cpu_scratch carve_scratch(const brt_cpu_plan *plan, carver *from) {
     return scratch;
 }
 
-static brt_cpu_member carve_member(const brt_cpu *cpu, carver *from) {
+static brt_cpu_member carve_member(const brt_cpu *cpu, bool is_first_side, carver *from) {
     const brt_cpu_plan *plan = &cpu->plan;
     brt_cpu_member member = {0};
     member.signals = CARVE(from, brt_signal, plan->task_count);
     member.pivots = CARVE(from, double, plan->n);
     member.inverses = CARVE(from, double, plan->n);
     member.lower = CARVE(from, double, plan->panels[plan->panel_count].values);
+    if (cpu->rule.most_growth > 0) {
+        member.interchanges = CARVE(from, brt_interchange, plan->n);
+        member.records = CARVE(from, pivot_record, is_first_side ? plan->n : 0);
+    }
     return member;
 }
 
@@ -52,7 +57,7 @@ static int64_t lay_out(brt_cpu *cpu, char *block) {
     cpu->scratches =
         CARVE(&from, brt_cpu_scratch, (int64_t)cpu->factor_throttle.threads * cpu->sides);
     for (int m = 0; m < cpu->batch * cpu->sides; m++) {
-        brt_cpu_member member = carve_member(cpu, &from);
+        brt_cpu_member member = carve_member(cpu, m % cpu->sides == 0, &from);
         if (cpu->members) {
             cpu->members[m] = member;
         }
@@ -189,8 +194,17 @@ static berth_status extract(void *self, brt_factor_copy *to, berth_error *error)
     return BERTH_OK;
 }
 
-const brt_factor_ops brt_cpu_factor_ops = {plan,          reserve, brt_cpu_factor,
-                                           brt_cpu_solve, extract, destroy};
+static berth_status read_pivots(void *self, pivot_record *records, const int32_t **order,
+                                berth_error *error) {
+    (void)error;
+    const brt_cpu *cpu = self;
+    memcpy(records, cpu->members->records, (size_t)cpu->plan.n * sizeof *records);
+    *order = cpu->plan.order;
+    return BERTH_OK;
+}
+
+const brt_factor_ops brt_cpu_factor_ops = {plan,    reserve, brt_cpu_factor,       brt_cpu_solve,
+                                           extract, destroy, brt_cpu_should_merge, read_pivots};
 
 /* Two cores with AVX2. */
 brt_speeds brt_cpu_speeds(void) {

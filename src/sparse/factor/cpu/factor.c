@@ -4,6 +4,8 @@
 #include "os/pool.h"
 #include "os/threads.h"
 
+#include <string.h>
+
 static int32_t earlier(int32_t a, int32_t b) {
     return a < 0 || (b >= 0 && b < a) ? b : a;
 }
@@ -19,8 +21,9 @@ typedef struct {
 } factorisation;
 
 static void add_stats(factorisation *f, brt_pivot_stats *total, const brt_pivot_stats *stats) {
-    if (!stats->negative && !stats->perturbed && !stats->regularised &&
-        stats->first_not_finite < 0 && stats->first_wrong_sign < 0 && stats->first_small < 0) {
+    if (!stats->negative && !stats->perturbed && !stats->regularised && !stats->failed &&
+        !stats->pairs && stats->first_not_finite < 0 && stats->first_wrong_sign < 0 &&
+        stats->first_small < 0) {
         return;
     }
     while (atomic_exchange(&f->is_adding, true)) {
@@ -29,6 +32,8 @@ static void add_stats(factorisation *f, brt_pivot_stats *total, const brt_pivot_
     total->negative += stats->negative;
     total->perturbed += stats->perturbed;
     total->regularised += stats->regularised;
+    total->failed += stats->failed;
+    total->pairs += stats->pairs;
     total->first_perturbed = earlier(total->first_perturbed, stats->first_perturbed);
     total->first_not_finite = earlier(total->first_not_finite, stats->first_not_finite);
     total->first_wrong_sign = earlier(total->first_wrong_sign, stats->first_wrong_sign);
@@ -36,16 +41,24 @@ static void add_stats(factorisation *f, brt_pivot_stats *total, const brt_pivot_
     f->is_adding = false;
 }
 
-static int32_t unknown_of(const brt_cpu_plan *plan, int32_t column) {
-    return column < 0 ? -1 : plan->order[column];
+static int32_t unknown_of(const brt_cpu *cpu, int32_t column) {
+    const brt_interchange *taken = cpu->members[cpu->sides - 1].interchanges;
+    const brt_panel *panel = cpu->plan.panels;
+    if (column < 0 || !taken) {
+        return column < 0 ? -1 : cpu->plan.order[column];
+    }
+    while (panel[1].column <= column) {
+        panel++;
+    }
+    return cpu->plan.order[brt_panel_width(panel) > 1 ? panel->column + taken[column].own : column];
 }
 
-static void finish_result(const brt_cpu_plan *plan, brt_pivot_stats *result) {
-    result->positive = plan->n - result->negative - result->perturbed;
-    result->first_perturbed = unknown_of(plan, result->first_perturbed);
-    result->first_not_finite = unknown_of(plan, result->first_not_finite);
-    result->first_wrong_sign = unknown_of(plan, result->first_wrong_sign);
-    result->first_small = unknown_of(plan, result->first_small);
+static void finish_result(const brt_cpu *cpu, brt_pivot_stats *result) {
+    result->positive = cpu->plan.n - result->negative - result->perturbed;
+    result->first_perturbed = unknown_of(cpu, result->first_perturbed);
+    result->first_not_finite = unknown_of(cpu, result->first_not_finite);
+    result->first_wrong_sign = unknown_of(cpu, result->first_wrong_sign);
+    result->first_small = unknown_of(cpu, result->first_small);
 }
 
 static void run_task(factorisation *f, int64_t ticket, int thread) {
@@ -65,6 +78,9 @@ static void run_task(factorisation *f, int64_t ticket, int thread) {
     }
     cpu->kernels.factor(&job, task);
     brt_announce(&job.member.signals[task], BRT_TASK_DONE);
+    if (job.member.records) {
+        brt_cpu_test_pivots(&job, task);
+    }
     add_stats(f, &f->stats[ticket % cpu->batch], &job.stats);
 }
 
@@ -95,12 +111,15 @@ berth_status brt_cpu_factor(void *self, brt_pivot_stats *stats, berth_error *err
         stats[m] = brt_no_pivots;
         brt_clear_signals(cpu->members[m].signals, cpu->plan.task_count);
     }
+    if (cpu->members->records) {
+        memset(cpu->members->records, 0, (size_t)cpu->plan.n * sizeof(pivot_record));
+    }
     brt_parallel_for(threads, threads, 1, take_tickets, &f);
     if (!f.status) {
         brt_throttle_record(&cpu->factor_throttle, 1, brt_now_ms() - start);
     }
     for (int m = 0; m < cpu->batch; m++) {
-        finish_result(&cpu->plan, &stats[m]);
+        finish_result(cpu, &stats[m]);
     }
     return f.status;
 }

@@ -6,6 +6,24 @@
 #include "sparse/factor/cpu/signal.h"
 #include "sparse/factor/factor.h"
 
+typedef uint64_t bit_set;
+#define first_of(set) __builtin_ctzll(set)
+#include "kernels/threshold.h"
+
+/* A panel's pivot stands for its row or column `own`, plus `sign` times the `other`. */
+typedef struct {
+    uint8_t own;
+    uint8_t other;
+    int8_t sign;
+} brt_interchange;
+
+static inline void brt_interchange_line(const brt_interchange *taken, int width, const double *from,
+                                        double *to) {
+    for (int k = 0; k < width; k++) {
+        to[k] = from[taken[k].own] + (taken[k].sign ? taken[k].sign * from[taken[k].other] : 0);
+    }
+}
+
 /* One matrix of a batch. */
 typedef struct {
     const double *matrix; /* in the pattern's order */
@@ -14,6 +32,10 @@ typedef struct {
     double *pivots;       /* D, by column */
     double *inverses;     /* of the pivots */
     brt_signal *signals;
+
+    /* NULL for static pivots. L has the interchanges of the rows, and Uᵀ those of the columns. */
+    brt_interchange *interchanges;
+    pivot_record *records;
 } brt_cpu_member;
 
 /* One thread's scratch for factoring. The arrays of doubles are aligned for any vector. */

@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "os/pool.h"
-#include "sparse/analysis/symbolic/supernodes.h"
 #include "sparse/factor/cpu/tasks.h"
 
 #include <string.h>
@@ -14,7 +13,7 @@
 
 /* Padding costs every solve its bytes; a panel fewer saves its overhead and a pass over its rows.
  */
-static bool worth_merging(const brt_block *child, const brt_block *parent, const void *context) {
+bool brt_cpu_should_merge(const brt_block *child, const brt_block *parent, const void *context) {
     (void)context;
     int64_t pivots = (int64_t)child->pivots + parent->pivots;
     if (pivots + parent->below <= SIMPLICIAL_FRONT) {
@@ -33,6 +32,9 @@ static bool worth_merging(const brt_block *child, const brt_block *parent, const
 static int32_t panel_width(const brt_supernodes *supernodes, int32_t s) {
     int64_t pivots = supernodes->first[s + 1] - supernodes->first[s];
     int64_t front = pivots + supernodes->row_starts[s + 1] - supernodes->row_starts[s];
+    if (supernodes->block_width && pivots > 1) {
+        return supernodes->block_width;
+    }
     if (front <= SIMPLICIAL_FRONT || pivots == 1) {
         return 1;
     }
@@ -236,8 +238,8 @@ berth_status brt_cpu_plan_build(const brt_pattern *pattern, const brt_symbolic *
                                 int threads, brt_cpu_plan *plan, berth_error *error) {
     *plan = (brt_cpu_plan){.n = pattern->n};
     brt_supernodes supernodes;
-    berth_status status =
-        brt_find_supernodes(pattern, elimination, worth_merging, NULL, threads, &supernodes, error);
+    berth_status status = brt_find_supernodes(pattern, elimination, brt_cpu_should_merge, NULL,
+                                              threads, &supernodes, error);
     if (status) {
         return status;
     }

@@ -5,7 +5,7 @@
 #ifndef BERTH_SPARSE_CPU_PLAN_H
 #define BERTH_SPARSE_CPU_PLAN_H
 
-#include "sparse/analysis/symbolic/elimination.h"
+#include "sparse/analysis/symbolic/supernodes.h"
 
 #include <stdbool.h>
 
@@ -79,6 +79,7 @@ typedef struct {
     double solve_ns;
 } brt_cpu_plan;
 
+brt_merge_rule brt_cpu_should_merge;
 berth_status brt_cpu_plan_build(const brt_pattern *pattern, const brt_symbolic *elimination,
                                 int threads, brt_cpu_plan *plan, berth_error *error);
 int64_t brt_cpu_plan_bytes(const brt_cpu_plan *plan);

@@ -26,6 +26,7 @@ static void run_step(const solve_call *call, int64_t member, int64_t step) {
     job.member = cpu->members[member];
     if (cpu->sides == 2 && (step < plan->task_count) == (call->op == BRT_TRANSPOSE)) {
         job.member.lower = cpu->members[1].lower;
+        job.member.interchanges = cpu->members[1].interchanges;
     }
     job.count = call->b.cols;
     for (int k = 0; k < job.count; k++) {

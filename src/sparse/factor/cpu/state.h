@@ -27,6 +27,9 @@ static inline int64_t brt_cpu_slot_count(const brt_cpu_plan *plan) {
     return plan->tasks[plan->task_count].slot;
 }
 
+/* Completes the records of a task that is factored, and counts its failures and pairs. */
+void brt_cpu_test_pivots(brt_factor_job *job, int32_t task);
+
 /* These are the factor's operations of the same names. */
 berth_status brt_cpu_factor(void *self, brt_pivot_stats *stats, berth_error *error);
 berth_status brt_cpu_solve(void *self, brt_op op, brt_dense b, brt_dense x, berth_error *error);

@@ -77,8 +77,7 @@ static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *elimin
 static berth_status load_kernels(brt_gpu_state *self, berth_error *error) {
     brt_gpu *gpu = self->spec.gpu;
     const berth_precision precision = self->spec.precision;
-    berth_status status =
-        brt_load_factor_kernels(gpu, precision, self->spec.is_lu, &self->factor_kernels, error);
+    berth_status status = brt_load_factor_kernels(&self->spec, &self->factor_kernels, error);
     if (!status) {
         status = brt_load_solve_kernels(gpu, precision, false, &self->narrow.kernels, error);
     }
@@ -155,8 +154,16 @@ brt_launch brt_sum_launch(const brt_gpu_state *self, const brt_solve_kernels *ke
                       all[stage->from + SUM_TARGETS], all[stage->from + SUM_TERMS]);
 }
 
-const brt_factor_ops brt_gpu_factor_ops = {plan,          reserve, brt_gpu_factor,
-                                           brt_gpu_solve, NULL,    destroy};
+static berth_status read_pivots(void *state, pivot_record *records, const int32_t **order,
+                                berth_error *error) {
+    const brt_gpu_state *self = state;
+    *order = self->plan.order;
+    return brt_gpu_download(self->spec.gpu, self->arrays[ARRAY_RECORDS], 0, records,
+                            self->plan.n * (int64_t)sizeof *records, error);
+}
+
+const brt_factor_ops brt_gpu_factor_ops = {plan, reserve, brt_gpu_factor,       brt_gpu_solve,
+                                           NULL, destroy, brt_gpu_should_merge, read_pivots};
 
 /* An H100 through CUDA. */
 brt_speeds brt_gpu_speeds(void) {

@@ -45,6 +45,8 @@ static int64_t size_arrays(brt_gpu_state *self) {
     bytes[ARRAY_SCALES] = n * number * self->spec.batch;
     bytes[ARRAY_PIVOTS] = n * entry_bytes(self);
     bytes[ARRAY_OUTCOMES] = n * self->batch_count;
+    bytes[ARRAY_RECORDS] =
+        brt_plan_pivots(plan) ? n * self->batch_count * (int64_t)sizeof(pivot_record) : 0;
     bytes[ARRAY_PARTIALS] = plan->partials * width * number * self->batch_count;
     bytes[ARRAY_SUMMARY] = (int64_t)sizeof(pivot_stats) * self->summary_groups * self->spec.batch;
     bytes[ARRAY_WORKSPACE] =

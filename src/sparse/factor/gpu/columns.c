@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "os/pool.h"
-#include "sparse/analysis/symbolic/supernodes.h"
 
 #include <stdlib.h>
 
@@ -29,7 +28,7 @@ static int64_t products_of(int64_t pivots, int64_t below) {
 #define FLOP_COST 2.5e-4
 #define SIMPLICIAL_PRODUCT_COST 0.25
 
-static bool should_merge(const brt_block *child, const brt_block *parent, const void *context) {
+bool brt_gpu_should_merge(const brt_block *child, const brt_block *parent, const void *context) {
     const double n = *(const int32_t *)context;
     const double below = child->below;
     const double size = (double)child->pivots + parent->pivots + parent->below;
@@ -75,7 +74,8 @@ static void find_simplicial(numbering *self) {
         int32_t pivots = pivots_of(nodes, s);
         int64_t depth = (int64_t)self->depths[s] + pivots;
         if (depth > SIMPLICIAL_LEVELS || pivots + below_of(nodes, s) > SIMPLICIAL_ROWS + 1 ||
-            products > MOST_PRODUCTS || entries > MOST_SIMPLICIAL_ENTRIES) {
+            (nodes->block_width && pivots > 1) || products > MOST_PRODUCTS ||
+            entries > MOST_SIMPLICIAL_ENTRIES) {
             depth = NOT_SIMPLICIAL;
         } else {
             products += products_of(pivots, below_of(nodes, s));
@@ -145,7 +145,7 @@ static void write_simplicial_rows(void *context, int64_t first, int64_t end, int
     const numbering *self = context;
     const brt_supernodes *nodes = &self->nodes;
     const int32_t *colptr = brt_table_items(self->plan, TABLE_SIMPLICIAL_COLPTR);
-    int32_t *rows = self->plan->simplicial_rows.items;
+    int32_t *rows = self->plan->tables[TABLE_SIMPLICIAL_ROWS].items;
     for (int32_t s = (int32_t)first; s < end; s++) {
         int32_t stop = self->depths[s] == NOT_SIMPLICIAL ? 0 : nodes->first[s + 1];
         for (int32_t old = nodes->first[s]; old < stop; old++) {
@@ -159,7 +159,8 @@ static void write_simplicial_rows(void *context, int64_t first, int64_t end, int
 }
 
 static bool list_simplicial_rows(numbering *self, const int32_t *colptr) {
-    if (!BRT_EXTEND(&self->plan->simplicial_rows, int32_t, colptr[self->plan->simplicial])) {
+    if (!BRT_EXTEND(&self->plan->tables[TABLE_SIMPLICIAL_ROWS], int32_t,
+                    colptr[self->plan->simplicial])) {
         return false;
     }
     brt_parallel_for(threads_for(self, self->nodes.n), self->nodes.count, BRT_EVEN_RANGES,
@@ -272,8 +273,9 @@ static berth_status list_fronts(numbering *self, berth_error *error) {
 berth_status brt_plan_columns(brt_gpu_plan *plan, const brt_symbolic *elimination,
                               berth_error *error) {
     numbering self = {.plan = plan};
-    berth_status status = brt_find_supernodes(plan->spec->pattern, elimination, should_merge,
-                                              &plan->n, plan->spec->threads, &self.nodes, error);
+    berth_status status =
+        brt_find_supernodes(plan->spec->pattern, elimination, brt_gpu_should_merge, &plan->n,
+                            plan->spec->threads, &self.nodes, error);
     if (status) {
         return status;
     }

@@ -73,6 +73,37 @@ static brt_launch sums_launch(const brt_gpu_state *self, const brt_stage *stage)
 
 static const int small_rows[] = {SMALL_CLASSES(SMALL_ROWS)};
 
+static brt_launch pivoting_launch(const brt_gpu_state *self, const brt_stage *stage, void *factor,
+                                  factor_step step) {
+    const brt_pivoting_kernels *kernels = &self->factor_kernels.pivoting;
+    void *const *all = self->arrays;
+    const int64_t count = stage->count;
+    switch (stage->work) {
+    case WORK_MEASURE_SIMPLICIAL:
+        return BRT_LAUNCH(kernels->measure_simplicial, brt_groups_for(count), THREADS, step, factor,
+                          all[TABLE_SIMPLICIAL_COLPTR], all[TABLE_SIMPLICIAL_ROWS],
+                          all[ARRAY_PIVOTS], all[ARRAY_OUTCOMES], all[ARRAY_RECORDS]);
+    case WORK_MEASURE_TILED:
+        return BRT_LAUNCH(kernels->measure_tiled, count, COLUMN_THREADS, step, factor,
+                          all[TABLE_FRONTS], all[TABLE_SLOT_COLUMNS], all[TABLE_COLUMN_TASKS],
+                          all[ARRAY_RECORDS]);
+    case WORK_TEST_PIVOTS:
+        return BRT_LAUNCH(kernels->test_pivots, brt_groups_for(count), THREADS, step,
+                          all[ARRAY_SCALES], all[ARRAY_RECORDS], all[ARRAY_OUTCOMES]);
+    case WORK_FACTOR_DIAGONAL:
+        return BRT_LAUNCH(kernels->diagonal, count, THREADS, step, factor, all[TABLE_FRONTS],
+                          all[TABLE_TILE_TASKS], all[ARRAY_SCALES], all[ARRAY_PIVOTS],
+                          all[ARRAY_RECORDS]);
+    default: {
+        const int side = PIVOTING_SIDE(small_rows[stage->work]);
+        return BRT_LAUNCH(kernels->small[stage->work], count, side * side, step, factor,
+                          all[ARRAY_WORKSPACE], all[TABLE_FRONTS], all[TABLE_EXTEND_INDICES],
+                          all[TABLE_FRONT_LIST], all[TABLE_SLOT_COLUMNS], all[ARRAY_SCALES],
+                          all[ARRAY_PIVOTS], all[ARRAY_RECORDS]);
+    }
+    }
+}
+
 static brt_launch elimination_launch(const brt_gpu_state *self, const brt_stage *stage) {
     const bool many_registers = brt_gpu_traits_of(self->spec.gpu)->tier > 0;
     const int tile_threads = TILE_THREADS_WITH(many_registers);
@@ -101,7 +132,12 @@ static brt_launch elimination_launch(const brt_gpu_state *self, const brt_stage 
                               .from = stage->from,
                               .to = stage->to,
                               .scaled = plan->simplicial_entries,
-                              .partner = self->spec.is_lu};
+                              .partner = self->spec.is_lu,
+                              .most_growth = (float)self->spec.rule.most_growth};
+    if (brt_plan_pivots(plan) && (stage->work < WORK_CLEAR || stage->work == WORK_FACTOR_DIAGONAL ||
+                                  stage->work >= WORK_MEASURE_SIMPLICIAL)) {
+        return pivoting_launch(self, stage, own.array, step);
+    }
     const int64_t count = stage->count;
     switch (stage->work) {
     case WORK_FINISH_SIMPLICIAL:
@@ -152,7 +188,8 @@ brt_launch brt_factor_launch(const brt_gpu_state *self, const brt_stage *stage) 
     const bool moves_values =
         (work >= WORK_CLEAR && work <= WORK_PLACE_NORMS) || work == WORK_COUNT_PIVOTS;
     const bool serves_l_and_u = work < WORK_CLEAR || work == WORK_FACTOR_DIAGONAL ||
-                                work == WORK_PLACE_NORMS || work == WORK_COUNT_PIVOTS;
+                                work == WORK_PLACE_NORMS || work == WORK_TEST_PIVOTS ||
+                                work == WORK_COUNT_PIVOTS;
     brt_launch launch = moves_values        ? values_launch(self, stage)
                         : work >= WORK_SUMS ? sums_launch(self, stage)
                                             : elimination_launch(self, stage);
@@ -188,6 +225,8 @@ static brt_pivot_stats stats_of_matrix(const brt_gpu_state *self, int64_t batch_
                              .negative = total.counts[1],
                              .perturbed = total.counts[2],
                              .regularised = total.counts[3],
+                             .failed = total.counts[4],
+                             .pairs = total.counts[5],
                              .first_perturbed = unknown_of(&self->plan, total.firsts[0]),
                              .first_not_finite = unknown_of(&self->plan, total.firsts[1]),
                              .first_wrong_sign = unknown_of(&self->plan, total.firsts[2]),

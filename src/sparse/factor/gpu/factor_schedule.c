@@ -5,6 +5,8 @@
  * block is computed last, in one pass over the whole panel. */
 #include "sparse/factor/gpu/factor_schedule.h"
 
+_Static_assert((int)TILE == PIVOT_BLOCK, "a pivot is sought within its diagonal tile");
+
 enum {
     BLOCK_STRIPS = 8,
     BAND_TILES = 16 /* tiles run by bands of columns, so that neighbours share rows in the cache */
@@ -115,7 +117,22 @@ static void schedule_strip(brt_factor_schedule *self, brt_range strips, int stri
     add_stage(self, TABLE_TILE_TASKS, stage);
 }
 
+/* The tasks that measure the growth in the strips of the active fronts. */
+static brt_stage list_columns(const brt_factor_schedule *self, brt_range strips) {
+    brt_list *tasks = &self->plan->tables[TABLE_COLUMN_TASKS];
+    const brt_stage stage = {.work = WORK_MEASURE_TILED, .first = tasks->count};
+    for (int64_t i = 0; brt_plan_pivots(self->plan) && i < self->active.count; i++) {
+        const int index = ((int *)self->active.items)[i];
+        for (int column = strips.first * TILE;
+             column < self->fronts[index].pivots && column / TILE < strips.end; column++) {
+            BRT_ADD(tasks, column_task, index, column);
+        }
+    }
+    return stage;
+}
+
 int brt_schedule_strips(brt_factor_schedule *self, brt_range strips) {
+    const brt_stage measuring = list_columns(self, strips);
     int *active = self->active.items;
     int strip = strips.first;
     while (self->active.count) {
@@ -128,6 +145,7 @@ int brt_schedule_strips(brt_factor_schedule *self, brt_range strips) {
         }
         self->active.count = kept;
     }
+    add_stage(self, TABLE_COLUMN_TASKS, measuring);
     return strip;
 }
 
@@ -186,6 +204,9 @@ static void start_partition(brt_factor_schedule *self, const brt_partition *part
         brt_push_stage(self, (brt_stage){.work = WORK_PLACE_NORMS, .lane = 1});
         self->phase++;
         push_stages(self, &plan->simplicial_stages);
+        if (brt_plan_pivots(plan)) {
+            brt_push_stage(self, (brt_stage){WORK_MEASURE_SIMPLICIAL, .count = plan->simplicial});
+        }
     }
     if (partition->fronts.first < partition->fronts.end) {
         push_stages(self, &plan->product_stages);
@@ -205,6 +226,9 @@ void brt_schedule_factor(brt_gpu_plan *plan) {
         }
     }
     self.phase++;
+    if (brt_plan_pivots(plan)) {
+        brt_push_stage(&self, (brt_stage){WORK_TEST_PIVOTS, .count = plan->n});
+    }
     brt_push_stage(&self, (brt_stage){.work = WORK_COUNT_PIVOTS});
     plan->factor_stages.lacked_memory |= self.active.lacked_memory;
     brt_list_free(&self.active);

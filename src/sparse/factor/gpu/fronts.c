@@ -28,9 +28,12 @@ void brt_choose_assembly(brt_gpu_plan *plan) {
     front *fronts = brt_table_items(plan, TABLE_FRONTS);
     const int32_t *children = plan->children.items;
     const int most_small_rows =
-        MOST_SMALL_ROWS(brt_gpu_traits_of(plan->spec->gpu)->tier > 0, plan->spec->is_lu);
+        brt_plan_pivots(plan)
+            ? PIVOT_BLOCK
+            : MOST_SMALL_ROWS(brt_gpu_traits_of(plan->spec->gpu)->tier > 0, plan->spec->is_lu);
     for (int64_t i = 0; i < plan->children.count; i++) {
         choose_assembly(&fronts[i], fronts + fronts[i].first_child, children[i], most_small_rows);
+        fronts[i].square = brt_plan_pivots(plan);
     }
 }
 
@@ -54,7 +57,7 @@ static int32_t row_in_front(const brt_gpu_plan *plan, const front *f, int32_t co
 static int64_t factor_index(const brt_gpu_plan *plan, int32_t row, int32_t column) {
     if (column < plan->simplicial) {
         const int32_t *colptr = brt_table_items(plan, TABLE_SIMPLICIAL_COLPTR);
-        const int32_t *rows = plan->simplicial_rows.items;
+        const int32_t *rows = plan->tables[TABLE_SIMPLICIAL_ROWS].items;
         return colptr[column] +
                brt_lower_bound(rows + colptr[column], colptr[column + 1] - colptr[column], row);
     }

@@ -4,7 +4,7 @@
  * A. Buttari, J. Dongarra, J. Kurzak, P. Luszczek and S. Tomov, "Using mixed precision for
  * sparse matrix computations to enhance the performance while achieving 64-bit accuracy", ACM
  * Trans. Math. Softw. 34(4), 2008, article 17. */
-#include "sparse/factor/factor.h"
+#include "sparse/factor/gpu/plan.h"
 
 #include "base/memory.h"
 #include "base/numbers.h"
@@ -177,4 +177,10 @@ static berth_status solve(void *state, brt_op op, brt_dense b, brt_dense x, bert
     return status;
 }
 
-const brt_factor_ops brt_narrowed_factor_ops = {plan, reserve, factor, solve, NULL, destroy};
+static berth_status read_pivots(void *state, pivot_record *records, const int32_t **order,
+                                berth_error *error) {
+    return brt_gpu_factor_ops.read_pivots(((narrowed *)state)->card, records, order, error);
+}
+
+const brt_factor_ops brt_narrowed_factor_ops = {
+    plan, reserve, factor, solve, NULL, destroy, brt_gpu_should_merge, read_pivots};

@@ -41,7 +41,7 @@ static int64_t strip_entries(const front *f, int strip) {
 static int64_t panel_entries(const front *f) {
     const int last = tiles_in(f->pivots) - 1;
     return f->tiled ? tiled_index(f, last * TILE, last * TILE) - f->panel + strip_entries(f, last)
-                    : brt_packed_entries(f->pivots + f->below, f->pivots);
+                    : small_column(f, f->pivots - 1) + f->pivots + f->below;
 }
 
 static void measure_subtrees(cutting *self) {
@@ -170,7 +170,7 @@ static void place_partitions(cutting *self) {
         partitions[low] = partitions[high];
         partitions[high] = swapped;
     }
-    int64_t end = 2 * plan->simplicial_rows.count;
+    int64_t end = 2 * plan->tables[TABLE_SIMPLICIAL_ROWS].count;
     for (brt_partition *partition = partitions; partition < partitions + plan->partitions.count;
          partition++) {
         if (partition->strips.end) {

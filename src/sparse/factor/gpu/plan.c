@@ -14,7 +14,9 @@ static bool lists_are_whole(const brt_gpu_plan *plan) {
 static void free_scaffolding(brt_gpu_plan *plan) {
     brt_free(plan->front_of);
     plan->front_of = NULL;
-    brt_list_free(&plan->simplicial_rows);
+    if (plan->spec && !brt_plan_pivots(plan)) {
+        brt_list_free(&plan->tables[TABLE_SIMPLICIAL_ROWS]);
+    }
     brt_list_free(&plan->levels);
     brt_list_free(&plan->children);
     brt_list_free(&plan->simplicial_stages);

@@ -17,6 +17,7 @@ typedef enum {
     TABLE_COLUMN_OF,         /* int: each unknown's column */
     TABLE_SIGNS,             /* signed char, by column */
     TABLE_SIMPLICIAL_COLPTR, /* int: each simplicial column's index in the factor */
+    TABLE_SIMPLICIAL_ROWS,   /* int, the diagonal first; only threshold pivoting keeps them */
     TABLE_FRONTS,
     TABLE_SLOT_COLUMNS, /* int: the column that each slot adds to */
     TABLE_EXTEND_INDICES,
@@ -49,6 +50,9 @@ typedef enum {
     WORK_UPDATE_TILES,
     WORK_FACTOR_DIAGONAL,
     WORK_SCALE_TILES,
+    WORK_MEASURE_SIMPLICIAL,
+    WORK_MEASURE_TILED,
+    WORK_TEST_PIVOTS,
     WORK_COUNT_PIVOTS,
     WORK_KEEP_PANELS, /* these three are copies to and from the host */
     WORK_KEEP_CONTRIBUTIONS,
@@ -109,8 +113,7 @@ typedef struct {
     int32_t simplicial;
     int32_t simplicial_levels[SIMPLICIAL_LEVELS + 1]; /* each level's first column */
     int32_t simplicial_entries;
-    brt_list simplicial_rows; /* int: for each simplicial entry, the diagonal first */
-    int32_t *front_of;        /* each later column's front */
+    int32_t *front_of; /* each later column's front */
     brt_list levels;   /* int: the first front at each depth from the roots, and then their count */
     brt_list children; /* int: how many each front has */
 
@@ -140,6 +143,12 @@ void brt_gpu_plan_free(brt_gpu_plan *plan);
 static inline void *brt_table_items(const brt_gpu_plan *plan, int table) {
     return plan->tables[table].items;
 }
+
+static inline bool brt_plan_pivots(const brt_gpu_plan *plan) {
+    return plan->spec->rule.most_growth > 0;
+}
+
+brt_merge_rule brt_gpu_should_merge;
 
 /* The steps of brt_gpu_plan_build, in order. False, or a list that says so, is a lack of memory. */
 berth_status brt_plan_columns(brt_gpu_plan *plan, const brt_symbolic *elimination,

@@ -10,6 +10,17 @@ typedef struct {
     void *diagonal;
 } brt_gauss_jordan_kernels;
 
+#define BRT_PIVOTING_CLASS(rows) PIVOTING_CLASS_##rows,
+enum { PIVOTING_CLASSES(BRT_PIVOTING_CLASS) PIVOTING_CLASS_COUNT };
+
+typedef struct {
+    void *small[PIVOTING_CLASS_COUNT];
+    void *diagonal;
+    void *measure_tiled;
+    void *measure_simplicial;
+    void *test_pivots;
+} brt_pivoting_kernels;
+
 typedef struct {
     void *place_norms;
     void *clear_factor;
@@ -20,7 +31,8 @@ typedef struct {
     void *update_tiles;
     void *scale_tiles;
     void *count_pivots;
-    brt_gauss_jordan_kernels gauss_jordan;
+    brt_gauss_jordan_kernels gauss_jordan; /* a factor has these or the next */
+    brt_pivoting_kernels pivoting;
 } brt_factor_kernels;
 
 typedef struct {
@@ -39,8 +51,8 @@ typedef struct {
     void *copy;
 } brt_measure_kernels;
 
-berth_status brt_load_factor_kernels(brt_gpu *gpu, berth_precision precision, bool is_lu,
-                                     brt_factor_kernels *kernels, berth_error *error);
+berth_status brt_load_factor_kernels(const brt_factor_spec *spec, brt_factor_kernels *kernels,
+                                     berth_error *error);
 berth_status brt_load_solve_kernels(brt_gpu *gpu, berth_precision precision, bool wide,
                                     brt_solve_kernels *kernels, berth_error *error);
 berth_status brt_load_measure_kernels(brt_gpu *gpu, brt_measure_kernels *kernels,

@@ -194,11 +194,11 @@ static bool plan_products(simplicial_lists *self) {
 }
 
 bool brt_plan_simplicial(brt_gpu_plan *plan, brt_list *backward_stages) {
-    const int32_t entries = (int32_t)plan->simplicial_rows.count;
+    const int32_t entries = (int32_t)plan->tables[TABLE_SIMPLICIAL_ROWS].count;
     plan->simplicial_entries = entries;
     simplicial_lists self = {.plan = plan,
                              .colptr = brt_table_items(plan, TABLE_SIMPLICIAL_COLPTR),
-                             .rows = plan->simplicial_rows.items,
+                             .rows = plan->tables[TABLE_SIMPLICIAL_ROWS].items,
                              .scaled = entries,
                              .rowptr = BRT_NEW_ZEROED(int32_t, plan->n + 1),
                              .row_terms = BRT_EXTEND(&plan->tables[TABLE_FORWARD + SUM_TERMS], term,

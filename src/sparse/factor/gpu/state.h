@@ -13,6 +13,7 @@ enum {
     ARRAY_SCALES,
     ARRAY_PIVOTS,
     ARRAY_OUTCOMES,
+    ARRAY_RECORDS,
     ARRAY_PARTIALS,
     ARRAY_SUMMARY, /* pivot statistics, for each work-group */
     ARRAY_COUNT

@@ -42,20 +42,21 @@ static berth_status fetch(brt_gpu_state *self, int partition, int array, berth_e
 static berth_status hand_contributions(const brt_gpu_state *self, const brt_stage *stage,
                                        berth_error *error) {
     const window handed = stage->handed;
-    const int64_t real = self->real_bytes;
+    const int64_t real_bytes = self->real_bytes;
     const int64_t workspace =
         stage->workspace.entries ? stage->workspace.entries : self->plan.workspace_entries;
     berth_status status = BERTH_OK;
     for (int batch_index = 0; batch_index < self->batch_count && handed.entries && !status;
          batch_index++) {
-        char *host = self->host + (batch_index * self->plan.handed_entries + handed.origin) * real;
+        char *host =
+            self->host + (batch_index * self->plan.handed_entries + handed.origin) * real_bytes;
         status = stage->work == WORK_TAKE_CONTRIBUTIONS
                      ? brt_gpu_queue_upload(self->spec.gpu, self->arrays[ARRAY_SOURCE],
-                                            batch_index * handed.entries * real, host,
-                                            handed.entries * real, error)
+                                            batch_index * handed.entries * real_bytes, host,
+                                            handed.entries * real_bytes, error)
                      : brt_gpu_queue_download(self->spec.gpu, self->arrays[ARRAY_WORKSPACE],
-                                              batch_index * workspace * real, host,
-                                              handed.entries * real, error);
+                                              batch_index * workspace * real_bytes, host,
+                                              handed.entries * real_bytes, error);
     }
     return status;
 }

@@ -184,7 +184,7 @@ static void destroy(void *state) {
 }
 
 const brt_factor_ops brt_incomplete_factor_ops = {
-    brt_plan_incomplete, reserve, factor, solve, extract, destroy};
+    brt_plan_incomplete, reserve, factor, solve, extract, .destroy = destroy};
 
 static berth_status divide_by_diagonal(void *state, brt_op op, brt_dense b, brt_dense x,
                                        berth_error *error) {

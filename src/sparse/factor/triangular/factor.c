@@ -66,4 +66,4 @@ static berth_status solve(void *state, brt_op op, brt_dense b, brt_dense x, bert
     return brt_queue_status(self->matrix->queue, error);
 }
 
-const brt_factor_ops brt_triangular_factor_ops = {plan, reserve, factor, solve, NULL, destroy};
+const brt_factor_ops brt_triangular_factor_ops = {plan, reserve, factor, solve, .destroy = destroy};

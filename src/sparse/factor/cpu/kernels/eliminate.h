@@ -4,10 +4,6 @@
 
 #include "sparse/factor/cpu/kernels/update.h"
 
-#include "kernels/real.h"
-
-#include "kernels/pivot.h"
-
 /* Columns are eliminated in blocks of two vectors. A block's strip holds its columns of Lᵀ. */
 enum { BLOCK = 2 * LANES };
 
@@ -24,6 +20,9 @@ static inline double accept_pivot(brt_factor_job *job, int32_t column, double pi
         settle_pivot(&pivot, job->member.scales[unknown], rule->signs ? rule->signs[unknown] : 0,
                      rule->threshold, rule->replacement);
     if (__builtin_expect(outcome != PIVOT_KEPT, 0)) {
+        if (job->member.records) {
+            job->member.records[column].outcome = (short)outcome;
+        }
         stats->regularised += outcome == PIVOT_REGULARISED;
         if (outcome == PIVOT_PERTURBED) {
             stats->perturbed++;

@@ -2,7 +2,7 @@
 #ifndef BERTH_SPARSE_CPU_KERNELS_FACTOR_H
 #define BERTH_SPARSE_CPU_KERNELS_FACTOR_H
 
-#include "sparse/factor/cpu/kernels/eliminate.h"
+#include "sparse/factor/cpu/kernels/rook.h"
 
 #define SHORT_COLUMN 24
 
@@ -117,6 +117,9 @@ APART void factor_panel(brt_factor_job *job, const brt_panel *panel) {
     for (int64_t u = panel->updates; u < panel[1].updates; u++) {
         update_source source = await_source(job, job->plan->updates[u], panel->task);
         subtract_source(job, &source, &target);
+    }
+    if (job->member.interchanges && target.width > 1) {
+        choose_pivots(job, &target, &target);
     }
     eliminate_square(job, &target);
     finish_front(job, &target, job->member.lower + panel->values);

@@ -67,6 +67,9 @@ static inline void factor_panels(brt_factor_job *const jobs[SIDES], const brt_pa
             subtract_source(jobs[side], &sources[side], &targets[side]);
         }
     }
+    if (jobs[0]->member.interchanges && targets->width > 1) {
+        choose_pivots(jobs[0], &targets[0], &targets[1]);
+    }
     eliminate_squares(jobs, targets);
     for (int side = 0; side < SIDES; side++) {
         finish_front(jobs[side], &targets[side], jobs[side]->member.lower + panel->values);

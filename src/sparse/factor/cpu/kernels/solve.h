@@ -24,6 +24,32 @@ static inline void divide_by_pivots(const double *inverses, int width, double *o
     }
 }
 
+/* From the panel's unknowns to its pivots. */
+static inline void to_pivots(const brt_solve_job *job, const brt_panel *panel, double *own) {
+    const int width = brt_panel_width(panel);
+    if (job->member.interchanges) {
+        double given[PIVOT_BLOCK];
+        memcpy(given, own, (size_t)width * sizeof *own);
+        brt_interchange_line(job->member.interchanges + panel->column, width, given, own);
+    }
+}
+
+/* The transpose of that. A pair's second unknown is a later pivot. */
+static inline void from_pivots(const brt_solve_job *job, const brt_panel *panel, double *own) {
+    const int width = brt_panel_width(panel);
+    if (job->member.interchanges) {
+        const brt_interchange *taken = job->member.interchanges + panel->column;
+        double solved[PIVOT_BLOCK];
+        memcpy(solved, own, (size_t)width * sizeof *own);
+        for (int k = width - 1; k >= 0; k--) {
+            own[taken[k].own] = solved[k];
+            if (taken[k].sign) {
+                own[taken[k].other] += taken[k].sign * solved[k];
+            }
+        }
+    }
+}
+
 APART void forward_panels(const brt_solve_job *job, const brt_panel *panel, const brt_panel *end,
                           double *x) {
     const double *lower = job->member.lower;
@@ -36,7 +62,10 @@ APART void forward_panels(const brt_solve_job *job, const brt_panel *panel, cons
         int width = brt_panel_width(panel);
         if (width == 1) {
             forward_narrow(values, slots, below, 1, own, x);
-        } else if (width > NARROW) {
+            continue;
+        }
+        to_pivots(job, panel, own);
+        if (width > NARROW) {
             forward_triangle(values, width, own);
             forward_rows(rows_of(job, panel, 0, below), width, own, x);
         } else {
@@ -63,7 +92,9 @@ APART void backward_panels(const brt_solve_job *job, const brt_panel *first, con
         int width = brt_panel_width(panel);
         if (width == 1) {
             backward_narrow(values, slots, below, 1, inverses, own, x);
-        } else if (width > NARROW) {
+            continue;
+        }
+        if (width > NARROW) {
             divide_by_pivots(inverses, width, own);
             backward_rows(rows_of(job, panel, 0, below), width, own, x);
             backward_triangle(values, width, own);
@@ -74,6 +105,7 @@ APART void backward_panels(const brt_solve_job *job, const brt_panel *first, con
                 }
             }
         }
+        from_pivots(job, panel, own);
     }
 }
 
@@ -119,6 +151,7 @@ static inline void forward_wide_panel(const brt_solve_job *job, int32_t t) {
     const brt_panel *panel = &job->plan->panels[task->panel];
     int width = brt_panel_width(panel);
     for (int v = 0; v < job->count; v++) {
+        to_pivots(job, panel, job->slots[v] + panel->column);
         forward_triangle(job->member.lower + panel->values, width, job->slots[v] + panel->column);
     }
     for (int32_t f = task->outflow; f < task[1].outflow; f++) {
@@ -148,6 +181,7 @@ static inline void backward_wide_panel(const brt_solve_job *job, const brt_task 
     }
     for (int v = 0; v < job->count; v++) {
         backward_triangle(job->member.lower + panel->values, width, job->slots[v] + panel->column);
+        from_pivots(job, panel, job->slots[v] + panel->column);
     }
 }
 

@@ -1,0 +1,170 @@
+/* Threshold pivoting: 2 × 2 pivots, delays and null pivots. */
+#include "methods/checks.h"
+
+#include <math.h>
+#include <string.h>
+
+/* On a grid with `dimensions` sides, less `shift`. Its eigenvalues are sums of those of a line. */
+static triplets *laplacian(int dimensions, int32_t side, bool is_neumann, double shift,
+                           int64_t inertia[3]) {
+    const int32_t n = (int32_t)pow(side, dimensions);
+    triplets *a = new_triplets(n, (4 * dimensions + 1) * n);
+    memset(inertia, 0, 3 * sizeof *inertia);
+    for (int32_t i = 0; i < n; i++) {
+        double diagonal = -shift;
+        double eigenvalue = -shift;
+        for (int32_t step = 1; step < n; step *= side) {
+            const int32_t at = i / step % side;
+            diagonal += 2 - (is_neumann && (at == 0 || at == side - 1));
+            eigenvalue += 2 - 2 * cos(acos(-1) * (at + !is_neumann) / (side + !is_neumann));
+            if (at > 0) {
+                put(a, i, i - step, -1);
+                put(a, i - step, i, -1);
+            }
+        }
+        put(a, i, i, diagonal);
+        inertia[fabs(eigenvalue) < 1e-12 ? 2 : eigenvalue < 0]++;
+    }
+    return a;
+}
+
+/* A whole shift makes many subdomains singular, and the middle one leaves no diagonal at all. */
+static void laplacians_have_the_inertia_of_their_eigenvalues(void **state) {
+    static const double shifts[] = {0, 1, 2.345, 4, 6};
+    for (int trial = 0; trial < 20; trial += sized(1, 3)) {
+        const int dimensions = 2 + trial % 2;
+        int64_t inertia[3];
+        const triplets *a = laplacian(dimensions, dimensions == 2 ? sized(90, 30) : sized(14, 8),
+                                      trial / 2 % 2, shifts[trial / 4], inertia);
+        berth_solver *solver = factored(symmetric(a), OPTIONS());
+        assert_inertia(solver, inertia);
+        assert_solves(solver, a, false);
+        berth_solver_free(solver);
+        release_all(state);
+    }
+}
+
+/* The flows on a grid's edges, with one balance for each node. The balances sum to zero, and every
+ * seventh is there twice. */
+static triplets *network(int32_t side, int64_t inertia[3]) {
+    const int32_t nodes = side * side;
+    const int32_t edges = 2 * side * (side - 1);
+    const int32_t repeats = (nodes + 6) / 7;
+    triplets *a = new_triplets(edges + nodes + repeats, 9 * edges);
+    for (int32_t e = 0; e < edges; e++) {
+        const int32_t line = e / 2 / (side - 1);
+        const int32_t along = e / 2 % (side - 1);
+        put(a, e, e, 1 + e % 5);
+        for (int end = 0; end < 2; end++) {
+            const int32_t node = e % 2 ? line * side + along + end : (along + end) * side + line;
+            for (int copy = 0; copy <= (node % 7 == 0); copy++) {
+                const int32_t row = edges + (copy ? nodes + node / 7 : node);
+                put(a, row, e, end ? 1 : -1);
+                put(a, e, row, end ? 1 : -1);
+            }
+        }
+    }
+    memcpy(inertia, (int64_t[]){edges, nodes - 1, repeats + 1}, 3 * sizeof *inertia);
+    return a;
+}
+
+static void dependent_constraints_are_counted(void **state) {
+    (void)state;
+    int64_t inertia[3];
+    const triplets *a = network(sized(120, 16), inertia);
+    berth_solver *solver = factored(symmetric(a), OPTIONS());
+    assert_inertia(solver, inertia);
+    assert_solves(solver, a, false);
+    assert_true(statistics(solver).singular);
+    berth_solver_free(solver);
+}
+
+void check_pivots_alone(const triplets *a, bool is_symmetric, int64_t memory_limit) {
+    berth_solver *solver =
+        factored(is_symmetric ? symmetric(a) : general(a),
+                 OPTIONS(.method = is_symmetric ? BERTH_METHOD_LDL : BERTH_METHOD_LU,
+                         .pivoting = BERTH_PIVOTING_ALWAYS, .pivot_threshold = 0.01,
+                         .refinement_steps = -1, .memory_limit = memory_limit));
+    for (int transpose = 0; transpose < 2; transpose++) {
+        const triplets *system = transpose ? transposed(a) : a;
+        const double *b = times(system, random_vector(a->n));
+        double *x = held(a->n, sizeof *x);
+        OK(berth_solve_with(solver, WITH(.transpose = transpose), b, x, 1, &error));
+        assert_at_most(backward_error(system, b, x), 2e-12);
+    }
+    assert_int_equal(statistics(solver).streamed_bytes > 0, memory_limit > 0);
+    berth_solver_free(solver);
+}
+
+/* Refinement would hide a factor that is slightly wrong. The sizes give every kind of front. */
+static void the_pivoted_factor_alone_is_accurate(void **state) {
+    static const char *const kernels[] = {"", "portable"};
+    for (int32_t n = 2, round = 0; n < sized(600, 250); n += 1 + n / 4, round++) {
+        setenv("BERTH_CPU_KERNELS", kernels[round / 2 % 2], 1);
+        check_pivots_alone(random_square(n, 2 + n / 8, round % 3, REAL_VALUES, round % 2),
+                           round % 2, 0);
+        unsetenv("BERTH_CPU_KERNELS");
+        release_all(state);
+    }
+}
+
+static void a_pivoted_factor_may_pass_through_the_device(void **state) {
+    (void)state;
+    if (on_cpu()) {
+        skip();
+    }
+    int64_t inertia[3];
+    check_pivots_alone(laplacian(3, 16, false, 2.345, inertia), true, 5 << 20);
+}
+
+static void a_stricter_threshold_delays_more_and_later_values_keep_that(void **state) {
+    (void)state;
+    int64_t inertia[3];
+    triplets *a = laplacian(2, 30, false, 2.345, inertia);
+    const berth_matrix matrix = symmetric(a);
+    berth_solver *lax = factored(matrix, OPTIONS(.pivoting = BERTH_PIVOTING_ALWAYS));
+    berth_solver *strict =
+        factored(matrix, OPTIONS(.pivoting = BERTH_PIVOTING_ALWAYS, .pivot_threshold = 0.05));
+    const berth_statistics first = statistics(strict);
+    assert_true(first.delayed_pivots > statistics(lax).delayed_pivots);
+    assert_true(first.factor_entries > statistics(lax).factor_entries);
+
+    double *doubled = held(matrix.entries, sizeof *doubled);
+    for (int64_t k = 0; k < matrix.entries; k++) {
+        doubled[k] = 2 * matrix.values[k];
+    }
+    fail_allocation(0);
+    OK(berth_factor(strict, doubled, &error));
+    assert_inertia(strict, inertia);
+    assert_int_equal(tally_allocations().calls, 0);
+    berth_set_allocator(NULL);
+    assert_int_equal(statistics(strict).delayed_pivots, first.delayed_pivots);
+    berth_solver_free(lax);
+    berth_solver_free(strict);
+}
+
+static void delays_repeat_at_any_thread_count(void **state) {
+    (void)state;
+    int64_t inertia[3];
+    const triplets *a = laplacian(2, sized(150, 30), true, 2, inertia);
+    const double *b = times(a, random_vector(a->n));
+    double *x[2];
+    for (int i = 0; i < 2; i++) {
+        berth_solver *solver = factored(symmetric(a), OPTIONS(.threads = 1 + 2 * i));
+        OK(berth_solve(solver, b, x[i] = held(a->n, sizeof(double)), 1, &error));
+        assert_true(statistics(solver).delayed_pivots > 0);
+        berth_solver_free(solver);
+    }
+    assert_memory_equal(x[0], x[1], (size_t)a->n * sizeof(double));
+}
+
+int run_pivoting_tests(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(laplacians_have_the_inertia_of_their_eigenvalues),
+        TEST(dependent_constraints_are_counted),
+        TEST(the_pivoted_factor_alone_is_accurate),
+        TEST(a_pivoted_factor_may_pass_through_the_device),
+        TEST(a_stricter_threshold_delays_more_and_later_values_keep_that),
+        TEST(delays_repeat_at_any_thread_count)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
