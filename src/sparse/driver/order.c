@@ -208,7 +208,8 @@ static bool has_whole_diagonal(const brt_matrix *matrix, const double *values) {
 }
 
 /* Scaling by powers of two changes which pivots count as lost, but no rounding, so it mends no
- * stall. A transform that was chosen for other values is chosen again before any costlier one. */
+ * stall and removes no null vector. A transform that was chosen for other values is chosen again
+ * before any costlier one. */
 static berth_status take_next_stage(berth_solver *solver, brt_shortfall shortfall,
                                     const double *values, berth_error *error) {
     static const char *const names[] = {"", "scaling", "a matching", "a smaller identity"};
@@ -221,6 +222,7 @@ static berth_status take_next_stage(berth_solver *solver, brt_shortfall shortfal
         return brt_revise_pivots(solver, shortfall, error);
     }
     const bool scaling_may_do = stage <= BRT_SCALED && shortfall != BRT_STALL &&
+                                solver->system.checks[0] != BRT_NULL_VECTOR &&
                                 has_whole_diagonal(&solver->matrix, values);
     const brt_transform_stage next = is_fresh && solver->matrix.tall ? BRT_WEIGHTED
                                      : !is_fresh && scaling_may_do   ? BRT_SCALED
