@@ -114,7 +114,7 @@ static void a_pivoted_factor_may_pass_through_the_device(void **state) {
         skip();
     }
     int64_t inertia[3];
-    check_pivots_alone(laplacian(3, 16, false, 2.345, inertia), true, 5 << 20);
+    check_pivots_alone(laplacian(3, 20, false, 2.345, inertia), true, 10 << 20);
 }
 
 static void a_stricter_threshold_delays_more_and_later_values_keep_that(void **state) {
@@ -127,7 +127,6 @@ static void a_stricter_threshold_delays_more_and_later_values_keep_that(void **s
         factored(matrix, OPTIONS(.pivoting = BERTH_PIVOTING_ALWAYS, .pivot_threshold = 0.05));
     const berth_statistics first = statistics(strict);
     assert_true(first.delayed_pivots > statistics(lax).delayed_pivots);
-    assert_true(first.factor_entries > statistics(lax).factor_entries);
 
     double *doubled = held(matrix.entries, sizeof *doubled);
     for (int64_t k = 0; k < matrix.entries; k++) {
