@@ -142,6 +142,25 @@ static void a_stricter_threshold_delays_more_and_later_values_keep_that(void **s
     berth_solver_free(strict);
 }
 
+static void delays_do_not_pile_up_over_many_values(void **state) {
+    (void)state;
+    if (!on_cpu()) {
+        skip();
+    }
+    int64_t inertia[3];
+    const berth_matrix matrix = symmetric(laplacian(2, 24, false, 2.345, inertia));
+    berth_solver *solver =
+        factored(matrix, OPTIONS(.pivoting = BERTH_PIVOTING_ALWAYS, .pivot_threshold = 0.05));
+    int fresh_starts = 0;
+    for (int round = 0; round < 60; round++) {
+        const int64_t before = statistics(solver).delayed_pivots;
+        OK(berth_factor(solver, random_vector(matrix.entries), &error));
+        fresh_starts += statistics(solver).delayed_pivots < before;
+    }
+    berth_solver_free(solver);
+    assert_in_range(fresh_starts, 1, 20);
+}
+
 static void delays_repeat_at_any_thread_count(void **state) {
     (void)state;
     int64_t inertia[3];
@@ -164,6 +183,7 @@ int run_pivoting_tests(void) {
         TEST(the_pivoted_factor_alone_is_accurate),
         TEST(a_pivoted_factor_may_pass_through_the_device),
         TEST(a_stricter_threshold_delays_more_and_later_values_keep_that),
+        TEST(delays_do_not_pile_up_over_many_values),
         TEST(delays_repeat_at_any_thread_count)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

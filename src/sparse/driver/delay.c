@@ -83,6 +83,9 @@ static void adopt(berth_solver *solver, brt_symbolic *delayed) {
     brt_drop_factor(solver);
     solver->symbolic = *delayed;
     *delayed = old;
+    if (solver->pivoting.ordered_values == solver->transformed_values) {
+        solver->pivoting.needed_flops = solver->symbolic.flops;
+    }
     if (!solver->matrix.is_symmetric) {
         brt_fill_maps(&solver->matrix, solver->symbolic.order, &solver->transform);
     }

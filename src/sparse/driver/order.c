@@ -9,6 +9,8 @@
 /* How often the plan may change for one set of values. */
 enum { MOST_REVISIONS = 50 };
 
+enum { MOST_OVERGROWTH = 4 };
+
 const brt_pattern *brt_factored_pattern(const berth_solver *solver) {
     return solver->matrix.is_symmetric ? &solver->matrix.triangle : &solver->transform.pattern;
 }
@@ -105,9 +107,16 @@ static void install(berth_solver *solver, bool pivots, brt_transform *transform,
         const brt_symbolic old_symbolic = solver->symbolic;
         solver->symbolic = *symbolic;
         *symbolic = old_symbolic;
-        solver->pivoting = (brt_threshold_pivoting){pivots, solver->symbolic.flops,
-                                                    .revisions = solver->pivoting.revisions};
+        solver->pivoting = (brt_threshold_pivoting){
+            pivots, solver->symbolic.flops, solver->transformed_values, solver->symbolic.flops,
+            .revisions = solver->pivoting.revisions};
     }
+}
+
+/* Delays only add up, so the plan for a long run of values must start afresh now and then. */
+static bool is_overgrown(const berth_solver *solver) {
+    return solver->pivoting.is_on &&
+           solver->symbolic.flops > MOST_OVERGROWTH * solver->pivoting.needed_flops;
 }
 
 /* New scales alone keep the plan, with its delays. After a failure the solver is as it was. */
@@ -119,17 +128,17 @@ static berth_status transform_to(berth_solver *solver, brt_transform_stage stage
     brt_begin_phase(&phase, "pivoting", brt_progress_of(solver));
     brt_advance_phase(0);
     berth_status status = brt_choose_transform(&solver->matrix, values, stage, &transform, error);
-    const bool keeps_plan = !status && pivots == solver->pivoting.is_on &&
+    const bool keeps_plan = !status && pivots == solver->pivoting.is_on && !is_overgrown(solver) &&
                             has_same_rows(&solver->transform, &transform);
     status = status || keeps_plan ? status : prepare(solver, &transform, pivots, &symbolic, error);
     status = brt_end_phase(&phase, status, error);
     if (!status) {
+        solver->transformed_values = fingerprint(&solver->matrix, values);
         if (keeps_plan) {
             brt_take_scales(&transform, &solver->transform);
         } else {
             install(solver, pivots, &transform, &symbolic);
         }
-        solver->transformed_values = fingerprint(&solver->matrix, values);
         brt_fill_maps(&solver->matrix, solver->symbolic.order, &solver->transform);
         status = brt_refresh_scales(solver, error);
     }
@@ -219,7 +228,14 @@ static berth_status take_next_stage(berth_solver *solver, brt_shortfall shortfal
     const bool passed_threshold = solver->system.stats->failed == 0;
     if (is_fresh && solver->pivoting.is_on &&
         !(solver->matrix.tall && stage == BRT_MATCHED && passed_threshold)) {
-        return brt_revise_pivots(solver, shortfall, error);
+        const berth_status status = brt_revise_pivots(solver, shortfall, error);
+        if (status || !solver->is_exhausted || passed_threshold ||
+            solver->pivoting.ordered_values == solver->transformed_values) {
+            return status;
+        }
+        solver->is_exhausted = false;
+        solver->pivoting.needed_flops = 0;
+        return transform_to(solver, BRT_MATCHED, true, values, error);
     }
     const bool scaling_may_do = stage <= BRT_SCALED && shortfall != BRT_STALL &&
                                 solver->system.checks[0] != BRT_NULL_VECTOR &&

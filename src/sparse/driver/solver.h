@@ -77,7 +77,9 @@ typedef enum { BRT_NO_SHORTFALL, BRT_LOST_PIVOT, BRT_FAILED_CHECK, BRT_STALL } b
 /* Threshold pivoting, and what it has learnt beside the blocks of the symbolic factorisation. */
 typedef struct {
     bool is_on;
-    double first_flops; /* before any delay */
+    double first_flops;      /* before any delay */
+    uint64_t ordered_values; /* the fingerprint of those that the ordering was made for */
+    double needed_flops;     /* with the delays of those values */
     int64_t delays;
     bool was_exhausted; /* for some earlier values */
     int revisions;      /* the rest are for the present values */
