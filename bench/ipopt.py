@@ -3,8 +3,8 @@
 
 A problem is a Maros-Meszaros NAME.mat, or control2d-N or control3d-N: a nonconvex control problem
 on a grid with N points a side. The package berth must be importable, and BERTH_DEVICE names its
-device. Times are seconds of wall clock, outside Ipopt's function evaluations and inside its linear
-solver. Each run has a process of its own.
+device. Times are seconds of wall clock, outside Ipopt's function evaluations and inside its solves
+of the primal-dual system. Each run has a process of its own.
 """
 
 import argparse
@@ -90,8 +90,8 @@ def run(name: str, solver_options: dict[str, str], limit: float) -> Run:
         began = time.perf_counter()
         objective = float(solver(**start)["f"])
         seconds = time.perf_counter() - began
-        phases = r"LinearSystem(?:SymbolicFactorization|Factorization|BackSolve)\..*wall: *([\d.]+)"
-        linear = sum(map(float, re.findall(phases, log.read())))
+        timing = re.search(r"PDSystemSolverTotal\..*wall: *([\d.]+)", log.read())
+        linear = float(timing[1]) if timing else 0
     stats = solver.stats()
     evaluating = sum(value for key, value in stats.items() if key.startswith("t_wall_nlp"))
     return Run(stats["success"], stats["iter_count"], objective, seconds - evaluating, linear)
