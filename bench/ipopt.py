@@ -85,8 +85,8 @@ def run(name: str, solver_options: dict[str, str], limit: float) -> Run:
     with tempfile.NamedTemporaryFile("r") as log:
         ipopt = {"print_level": 0, "sb": "yes", "max_iter": 500, "max_wall_time": limit}
         ipopt |= {"output_file": log.name, "file_print_level": 3, "print_timing_statistics": "yes"}
-        options = {"ipopt": ipopt | solver_options, "print_time": False, "record_time": True}
-        solver = ca.nlpsol("solver", "ipopt", nlp, options | given)
+        given |= {"ipopt": ipopt | solver_options, "print_time": False, "record_time": True}
+        solver = ca.nlpsol("solver", "ipopt", nlp, given)
         began = time.perf_counter()
         objective = float(solver(**start)["f"])
         seconds = time.perf_counter() - began

@@ -91,8 +91,8 @@ DEVICE pivot_record test_pivot(pivot_record lower, pivot_record upper, real scal
         lower.growth = upper.growth;
         lower.largest = upper.largest;
     }
-    lower.has_failed = is_negligible ? lower.growth * lower.size > NULL_COLUMN * scale
-                                     : lower.growth > most_growth;
+    lower.has_failed = (short)(is_negligible ? lower.growth * lower.size > NULL_COLUMN * scale
+                                             : lower.growth > most_growth);
     return lower;
 }
 

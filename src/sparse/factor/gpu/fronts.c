@@ -14,7 +14,7 @@ enum { SMALL_CHILDREN = 24, TILED_CHILDREN = 6 };
 
 static void choose_assembly(front *f, const front *children, int32_t count, int most_small_rows) {
     int size = f->pivots + f->below;
-    f->tiled = size > most_small_rows || count > SMALL_CHILDREN;
+    f->tiled = (short)(size > most_small_rows || count > SMALL_CHILDREN);
     f->gathered = count;
     if (f->tiled && count > TILED_CHILDREN) {
         f->gathered = 0;
