@@ -178,9 +178,9 @@ static berth_status factor_values(berth_solver *solver, berth_error *error) {
     return status || is_finite ? status : brt_check_values(&s->matrix, error);
 }
 
-/* A transformed factor is checked at once, except one that is not the first of its plan or scales
- * and either has passed the threshold test or is an LU. That waits for a lost pivot or a doubtful
- * answer. Null pivots count only with scales that were chosen for the present values. */
+/* The first factor of a plan or of new scales is checked at once, as is every one of a fit or with
+ * scaling alone. The others wait for a lost pivot or a doubtful answer. Null pivots count only with
+ * scales that were chosen for the present values. */
 static berth_status find_shortfall(berth_solver *solver, bool is_first, berth_error *error) {
     const brt_system *s = &solver->system;
     bool has_lost = false;
@@ -192,7 +192,8 @@ static berth_status find_shortfall(berth_solver *solver, bool is_first, berth_er
         return brt_ask_for_better(solver, BRT_LOST_PIVOT);
     }
     if (!brt_is_transformed(solver) ||
-        !(is_first || solver->transform.stage == BRT_SCALED || s->stats->regularised > 0)) {
+        !(is_first || solver->matrix.tall || solver->transform.stage == BRT_SCALED ||
+          s->stats->regularised > 0)) {
         return BERTH_OK;
     }
     const berth_status status = brt_check_factor(solver, error);
