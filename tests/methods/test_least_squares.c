@@ -99,6 +99,32 @@ static void a_lack_of_rank_is_reported(void **state) {
 }
 
 /* The second equation says 0 = 1. */
+/* Heights from their differences on a grid lack only a constant. */
+static void one_missing_rank_costs_a_large_fit_little(void **state) {
+    (void)state;
+    const int32_t side = sized(150, 30);
+    const int32_t steps = side * (side - 1);
+    triplets *a = new_triplets(2 * steps, 4 * steps);
+    for (int32_t k = 0; k < steps; k++) {
+        put(a, k, k, -1);
+        put(a, k, k + side, 1);
+        put(a, steps + k, k + k / (side - 1), -1);
+        put(a, steps + k, k + k / (side - 1) + 1, 1);
+    }
+    berth_solver *solver = factored(rectangle(a, side * side), OPTIONS());
+    double *residual = random_vector(a->n);
+    double *x = held(a->n, sizeof *x);
+    OK(berth_solve(solver, residual, x, 1, &error));
+    const double *fitted = times(a, x);
+    for (int32_t i = 0; i < a->n; i++) {
+        residual[i] -= fitted[i];
+    }
+    assert_at_most(largest_difference(a->n, times(transposed(a), residual), NULL), 1e-11);
+    assert_int_equal(statistics(solver).perturbed_pivots, 1);
+    assert_in_range(statistics(solver).delayed_pivots, 0, side);
+    berth_solver_free(solver);
+}
+
 static void a_small_equation_hides_no_impossible_one(void **state) {
     (void)state;
     triplets *a = new_triplets(2, 1);
@@ -167,6 +193,7 @@ int run_least_squares_tests(void) {
         TEST(the_scale_of_a_column_does_not_matter),
         TEST(polynomial_fits_lose_no_more_digits_than_lapack),
         TEST(a_lack_of_rank_is_reported),
+        TEST(one_missing_rank_costs_a_large_fit_little),
         TEST(a_small_equation_hides_no_impossible_one),
         TEST(an_answer_beyond_the_doubles_is_a_failure),
         TEST(compressed_layouts_and_mistakes),

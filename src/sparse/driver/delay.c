@@ -143,18 +143,17 @@ static berth_status delay_failures(berth_solver *solver, const pivot_list *pivot
 
 /* The smallest pivots, up to the first wide gap in their sizes, may be rounding errors. Returns a
  * size in that gap, or 0 if the smallest is above `likely`. */
-static double bound_noise(const pivot_list *pivots, double likely) {
+static double bound_noise(const pivot_list *pivots, double likely, double most) {
     double smallest = INFINITY;
     for (int32_t j = 0; j < pivots->n; j++) {
         smallest = fmin(smallest, pivots->records[j].size);
     }
     double largest = smallest;
-    for (double before = 0; largest > before && largest <= LARGEST_NOISE;) {
+    for (double before = 0; largest > before && largest <= most;) {
         before = largest;
         for (int32_t j = 0; j < pivots->n; j++) {
             const double size = pivots->records[j].size;
-            largest =
-                size > largest && size <= fmin(NOISE_GAP * before, LARGEST_NOISE) ? size : largest;
+            largest = size > largest && size <= fmin(NOISE_GAP * before, most) ? size : largest;
         }
     }
     return smallest <= likely ? 4 * largest : 0;
@@ -175,10 +174,13 @@ static berth_status learn(berth_solver *solver, brt_shortfall shortfall, const p
     /* Earlier values that were nearly singular spare these a vain search for null pivots. */
     const bool is_hopeless =
         state->was_exhausted && shortfall == BRT_FAILED_CHECK && !solver->matrix.tall;
+    /* The small identity of a fit must not pass for noise. */
+    const double most_noise =
+        solver->transform.stage == BRT_WEIGHTED ? LIKELY_NOISE : LARGEST_NOISE;
     const double noise =
         state->keeps_tolerance || !(is_null || (check == BRT_STALLS && !is_hopeless))
             ? 0
-            : bound_noise(pivots, state->has_seen_null ? LARGEST_NOISE : LIKELY_NOISE);
+            : bound_noise(pivots, state->has_seen_null ? most_noise : LIKELY_NOISE, most_noise);
     if (noise > 0) {
         return set_tolerance(solver, noise, error);
     }

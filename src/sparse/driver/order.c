@@ -122,6 +122,9 @@ static bool is_overgrown(const berth_solver *solver) {
 /* New scales alone keep the plan, with its delays. After a failure the solver is as it was. */
 static berth_status transform_to(berth_solver *solver, brt_transform_stage stage, bool pivots,
                                  const double *values, berth_error *error) {
+    static const char *const names[] = {"", "scaling", "a matching", "a smaller identity"};
+    brt_log(BERTH_LOG_DETAIL, "pivoting: it tries %s, with %s pivots", names[stage],
+            pivots ? "threshold" : "static");
     brt_transform transform;
     brt_symbolic symbolic = {0};
     brt_phase phase;
@@ -216,38 +219,43 @@ static bool has_whole_diagonal(const brt_matrix *matrix, const double *values) {
     return is_whole;
 }
 
+/* With threshold pivoting and fresh scales. A fit that falls short for any reason but its rank
+ * takes a smaller identity first. Where delays lead nowhere, an ordering for other values may be to
+ * blame. */
+static berth_status revise(berth_solver *solver, brt_shortfall shortfall, const double *values,
+                           berth_error *error) {
+    const bool has_failures = solver->system.stats->failed > 0;
+    const bool may_weigh =
+        solver->matrix.tall && solver->transform.stage == BRT_MATCHED && !has_failures;
+    if (!may_weigh || brt_is_singular(solver, 0)) {
+        const berth_status status = brt_revise_pivots(solver, shortfall, error);
+        const bool may_reorder =
+            has_failures && solver->pivoting.ordered_values != solver->transformed_values;
+        if (status || !solver->is_exhausted || !(may_weigh || may_reorder)) {
+            return status;
+        }
+    }
+    solver->is_exhausted = false;
+    solver->pivoting.needed_flops = may_weigh ? solver->symbolic.flops : 0;
+    return transform_to(solver, may_weigh ? BRT_WEIGHTED : BRT_MATCHED, true, values, error);
+}
+
 /* Scaling by powers of two changes which pivots count as lost, but no rounding, so it mends no
  * stall and removes no null vector. A transform that was chosen for other values is chosen again
  * before any costlier one. */
 static berth_status take_next_stage(berth_solver *solver, brt_shortfall shortfall,
                                     const double *values, berth_error *error) {
-    static const char *const names[] = {"", "scaling", "a matching", "a smaller identity"};
-    const brt_transform_stage stage = solver->transform.stage;
     const bool is_fresh = brt_is_transformed(solver) &&
                           solver->transformed_values == fingerprint(&solver->matrix, values);
-    const bool passed_threshold = solver->system.stats->failed == 0;
-    if (is_fresh && solver->pivoting.is_on &&
-        !(solver->matrix.tall && stage == BRT_MATCHED && passed_threshold)) {
-        const berth_status status = brt_revise_pivots(solver, shortfall, error);
-        if (status || !solver->is_exhausted || passed_threshold ||
-            solver->pivoting.ordered_values == solver->transformed_values) {
-            return status;
-        }
-        solver->is_exhausted = false;
-        solver->pivoting.needed_flops = 0;
-        return transform_to(solver, BRT_MATCHED, true, values, error);
+    if (is_fresh && solver->pivoting.is_on) {
+        return revise(solver, shortfall, values, error);
     }
-    const bool scaling_may_do = stage <= BRT_SCALED && shortfall != BRT_STALL &&
-                                solver->system.checks[0] != BRT_NULL_VECTOR &&
-                                has_whole_diagonal(&solver->matrix, values);
-    const brt_transform_stage next = is_fresh && solver->matrix.tall ? BRT_WEIGHTED
-                                     : !is_fresh && scaling_may_do   ? BRT_SCALED
-                                                                     : BRT_MATCHED;
+    const bool scaling_may_do =
+        !is_fresh && solver->transform.stage <= BRT_SCALED && shortfall != BRT_STALL &&
+        solver->system.checks[0] != BRT_NULL_VECTOR && has_whole_diagonal(&solver->matrix, values);
     const bool pivots =
-        next != BRT_SCALED && (solver->matrix.is_symmetric || is_fresh || solver->pivoting.is_on);
-    brt_log(BERTH_LOG_DETAIL, "pivoting: it tries %s, with %s pivots", names[next],
-            pivots ? "threshold" : "static");
-    return transform_to(solver, next, pivots, values, error);
+        !scaling_may_do && (solver->matrix.is_symmetric || is_fresh || solver->pivoting.is_on);
+    return transform_to(solver, scaling_may_do ? BRT_SCALED : BRT_MATCHED, pivots, values, error);
 }
 
 berth_status brt_transform_further(berth_solver *solver, brt_shortfall shortfall,
