@@ -63,6 +63,11 @@ def test_parameters_reuse_the_solver_unless_they_change_a_matrix():
     assert solve(warm_start=False)[1] > 1
 
 
+def test_a_problem_without_constraints():
+    cp.Problem(cp.Minimize(cp.sum_squares(x) - 2 * TARGET[:8] @ x)).solve(solver=Berth())
+    assert x.value == pytest.approx(TARGET[:8], abs=1e-4)
+
+
 def test_statuses():
     infeasible = cp.Problem(cp.Minimize(cp.sum(x)), [x >= 1, cp.norm(x) <= 1])
     assert infeasible.solve(solver=Berth()) == np.inf

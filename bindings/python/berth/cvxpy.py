@@ -1,7 +1,7 @@
 """Berth as a solver for CVXPY: `problem.solve(solver=berth.cvxpy.Berth())`."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import cvxpy.settings as names
 import numpy as np
@@ -44,7 +44,8 @@ class Berth(scs_conif.SCS):  # type: ignore[misc, unused-ignore]
     the defaults of each solve."""
 
     REQUIRED_MODULES = ("berth",)
-    STATUS_MAP: ClassVar = scs_conif.SCS.STATUS_MAP | {scs.SOLVED_INACCURATE: names.USER_LIMIT}
+    REQUIRES_CONSTR = False
+    STATUS_MAP = scs_conif.SCS.STATUS_MAP | {scs.SOLVED_INACCURATE: names.USER_LIMIT}
 
     def __init__(self, **settings: Any) -> None:
         super().__init__()
@@ -75,7 +76,7 @@ class Berth(scs_conif.SCS):  # type: ignore[misc, unused-ignore]
         solver_cache: dict[str, Any] | None = None,
     ) -> dict[str, Any]:
         settings = _to_settings(self._defaults | solver_opts, verbose)
-        cone = scs_conif.dims_to_solver_dict(data[self.DIMS])
+        cone = scs_conif.dims_to_solver_dict(data[self.DIMS])  # type: ignore[no-untyped-call, unused-ignore]
         matrices = [None if m is None else m.tocsc() for m in (data[names.A], data.get(names.P))]
         b, c = data[names.B], data[names.C]
         cache = {} if solver_cache is None else solver_cache
