@@ -71,13 +71,13 @@ def run_as_scs(
     module: Any, p: Problem, args: argparse.Namespace, **more: Any
 ) -> tuple[Any, Answer]:
     settings = {"eps_abs": args.eps, "eps_rel": args.eps, "max_iters": args.iterations}
-    start = time.perf_counter()
+    start = args.clock()
     solver = module.SCS(p.data(), p.cone, verbose=False, **settings, **more)
-    set_up = time.perf_counter() - start
+    set_up = args.clock() - start
     result = solver.solve()
     info = result["info"]
     return solver, result | {
-        "seconds": time.perf_counter() - start,
+        "seconds": args.clock() - start,
         "set_up": set_up,
         "iterations": info["iter"],
         "claims": info["status_val"] == 1,
@@ -149,14 +149,14 @@ def run_plugin(p: Problem, args: argparse.Namespace) -> Answer:
     data = scs_plugin.Data(m, n, *matrices, p.b.ctypes.data, p.c.ctypes.data)
     vectors = {"x": np.zeros(n), "y": np.zeros(m), "s": np.zeros(m)}
     solution = scs_plugin.Solution(*(vector.ctypes.data for vector in vectors.values()))
-    start = time.perf_counter()
+    start = args.clock()
     work = ctypes.c_void_p(scs.scs_init(*map(ctypes.byref, (data, cone, settings))))
-    set_up = time.perf_counter() - start
+    set_up = args.clock() - start
     if not work:
         raise RuntimeError("SCS's set-up failed")
     scs.scs_solve(work, ctypes.byref(solution), ctypes.byref(info), 0)
     return vectors | {
-        "seconds": time.perf_counter() - start,
+        "seconds": args.clock() - start,
         "set_up": set_up,
         "iterations": info.iter,
         "claims": info.status_val == 1,
@@ -186,9 +186,9 @@ def run_clarabel(p: Problem, args: argparse.Namespace) -> Answer:
     settings.verbose = False
     for tolerance in args.eps * np.logspace(0, -4, 5):
         settings.tol_feas = settings.tol_gap_abs = settings.tol_gap_rel = tolerance
-        start = time.perf_counter()
+        start = args.clock()
         result = clarabel.DefaultSolver(p.p, p.c, p.a, p.b, cones, settings).solve()
-        seconds = time.perf_counter() - start
+        seconds = args.clock() - start
         answer = {"x": result.x, "y": result.z, "s": result.s}
         if holds := shortfall(p, answer, args.eps) < 1:
             break
@@ -290,6 +290,14 @@ def main() -> None:
     parser.add_argument("--peer-seconds", type=float, default=0.0, help="of SCS's iterations")
     parser.add_argument("--timeout", type=float, default=600, help="seconds for one run")
     parser.add_argument("--pace", action="store_true", help="also time Berth's iteration")
+    parser.add_argument(
+        "--processor-time",
+        dest="clock",
+        action="store_const",
+        const=time.process_time,
+        default=time.perf_counter,
+        help="for one thread on a busy machine",
+    )
     parser.add_argument("--plugin", type=Path, default=BUILD / "libscsberth.so", help="SCS 3.3 on")
     parser.add_argument("--save", type=Path, help="a file for every figure, as JSON")
     args = parser.parse_args()
