@@ -4,6 +4,7 @@
 Each is solved twice for a random b, with one thread and then with two or more. The backward error
 is recomputed here from the written x and must be at most 1e-14, the inertia must be the known one,
 and both runs must write the same bits. With --limit, part of the factor must stay on the host.
+The wide set's unsymmetric matrices are checked for all but the inertia.
 """
 
 import argparse
@@ -17,13 +18,25 @@ from pathlib import Path
 import numpy as np
 import scipy.io
 import scipy.sparse as sp
+from generate import Sparse
 from harness import chosen_names, make_parser, matrix_path, print_table, run_berth
-from sets import GENERATED_INERTIA, INERTIA
+from sets import GENERATED_INERTIA, INERTIA, wide_form
 
 LIMIT = 1e-14
 KNOWN = INERTIA | GENERATED_INERTIA
 
 Row = list[object]
+
+
+def unknowns(name: str) -> int:
+    return form[1] if (form := wide_form(name)) else sum(KNOWN[name])
+
+
+def known_inertia(name: str, path: Path, a: Sparse) -> list[int] | None:
+    if name in KNOWN:
+        return [*KNOWN[name], 0]
+    positive = int((a.diagonal() > 0).sum())
+    return None if scipy.io.mminfo(path)[-1] == "general" else [positive, a.shape[0] - positive, 0]
 
 
 def check(args: argparse.Namespace, name: str, folder: Path) -> Iterator[Row]:
@@ -49,7 +62,7 @@ def check(args: argparse.Namespace, name: str, folder: Path) -> Iterator[Row]:
             error = float(abs(b - a @ x).max() / (norm * abs(x).max() + abs(b).max()))
             faults = {
                 "backward error": not error <= LIMIT,
-                f"inertia {report['inertia']}": report["inertia"] != [*KNOWN[name], 0],
+                f"inertia {report['inertia']}": report["inertia"] != known_inertia(name, path, a),
                 "bits differ": outputs[0] != outputs[1],
                 "nothing streamed": args.limit and not report["streamed_bytes"],
                 "over the limit": args.limit and report["device_bytes"] > args.limit * 2**20,
@@ -75,9 +88,9 @@ def main() -> int:
     parser.add_argument("--below", type=int, default=2**31, help="only matrices with a smaller n")
     parser.add_argument("--jobs", type=int, default=1, help="matrices to check at once")
     args = parser.parse_args()
-    if unknown := set(args.names) - set(KNOWN):
+    if unknown := {name for name in args.names if name not in KNOWN and not wide_form(name)}:
         parser.error(f"the inertia of {', '.join(sorted(unknown))} is not known")
-    names = [name for name in chosen_names(args, INERTIA) if sum(KNOWN[name]) < args.below]
+    names = [name for name in chosen_names(args, INERTIA) if unknowns(name) < args.below]
 
     rows: list[Row] = []
 

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Races Berth's CPU path against the better of PARDISO and QDLDL on each matrix and phase.
 
-A ratio above 1 means that Berth is faster. It exits 1 if a goal is missed, and needs the PyPI
-packages mkl and qdldl.
+A ratio above 1 means that Berth is faster. "factor" is the first factorisation, "first" adds the
+analysis to it, and "cold" a solve too, which for Berth is refined and judged. It exits 1 if a goal
+is missed, and needs the PyPI packages mkl and qdldl.
 """
 
 import argparse
@@ -11,9 +12,10 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from cpu_peers import Times, time_peers
-from harness import chosen_names, make_parser, matrix_path, mean, print_table, run_berth
+from harness import chosen_names, cold_job, make_parser, matrix_path, mean, print_table, run_berth
 from sets import CPU_SET
 
+PHASES = ("factor", "first", "refactor", "solve", "cold")
 MEAN_GOALS = {"first": 1.0, "refactor": 1.2, "solve": 1.2}
 LOWEST_GOAL = 0.6
 
@@ -24,7 +26,10 @@ def time_berth(args: argparse.Namespace, path: Path) -> Times:
     if "failure" in report:
         sys.exit(f"Berth failed on {path}: {report['failure']}")
     ms = report["ms"]
-    return {"first": ms["analyse"] + ms["factor"], "refactor": ms["refactor"], "solve": ms["solve"]}
+    return {phase: ms[phase] for phase in ("factor", "refactor", "solve")} | {
+        "first": ms["analyse"] + ms["factor"],
+        "cold": cold_job(ms),
+    }
 
 
 def race(args: argparse.Namespace, name: str) -> dict[str, Times]:
@@ -48,25 +53,28 @@ def main() -> int:
     args = parser.parse_args()
 
     rows: list[list[object]] = []
-    ratios: dict[str, list[float]] = {phase: [] for phase in MEAN_GOALS}
+    ratios: dict[str, list[float]] = {phase: [] for phase in PHASES}
     for name in chosen_names(args, CPU_SET):
         peers = race(args, name)
         berth = peers.pop("Berth")
         rows.append([name])
-        for phase in MEAN_GOALS:
-            peer_ms, peer = min((times[phase], peer) for peer, times in peers.items())
+        for phase in PHASES:
+            peer_ms, peer = min((ms[phase], peer) for peer, ms in peers.items() if phase in ms)
             ratios[phase].append(peer_ms / berth[phase])
             rows[-1] += [berth[phase], f"{peer_ms / berth[phase]:.2f} {peer[0]}"]
-    header = ["matrix"] + [title for phase in MEAN_GOALS for title in (f"{phase} ms", "ratio")]
+    header = ["matrix"] + [title for phase in PHASES for title in (f"{phase} ms", "ratio")]
     print_table("Berth's times, and ratios to (P)ARDISO or (Q)DLDL", header, rows)
 
     summary: list[list[object]] = []
-    for phase, goal in MEAN_GOALS.items():
+    for phase in PHASES:
         average, lowest = mean(ratios[phase]) or 0, min(ratios[phase], default=0)
-        verdict = "ok" if average >= goal and lowest >= LOWEST_GOAL else "MISSED"
-        summary.append([phase, average, goal, lowest, LOWEST_GOAL, verdict])
+        if goal := MEAN_GOALS.get(phase):
+            verdict = "ok" if average >= goal and lowest >= LOWEST_GOAL else "MISSED"
+            summary.append([phase, average, goal, lowest, LOWEST_GOAL, verdict])
+        else:
+            summary.append([phase, average, None, lowest, None, None])
     print_table("Goals", ["phase", "mean", "goal", "lowest", "goal", "verdict"], summary)
-    return 0 if all(row[-1] == "ok" for row in summary) else 1
+    return 1 if any(row[-1] == "MISSED" for row in summary) else 0
 
 
 if __name__ == "__main__":

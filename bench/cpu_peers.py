@@ -2,8 +2,10 @@
 
 import ctypes
 import os
+import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from importlib import metadata
 from pathlib import Path
@@ -17,13 +19,14 @@ import scipy.sparse as sp
 # QDLDL takes minutes on larger factors, where PARDISO is many times faster.
 QDLDL_MOST_ENTRIES = 2e7
 ANALYSE, FACTOR, SOLVE, RELEASE = 11, 22, 33, -1
-SYMMETRIC_INDEFINITE = -2
+DEFINITE, SYMMETRIC_INDEFINITE, UNSYMMETRIC = 2, -2, 11
 FACTOR_ENTRIES = 17
 # By index into iparm: own settings, threaded dissection, pivots perturbed to 1e-8, count the
 # factor's entries, Bunch-Kaufman pivots, and indices from 0.
 PARDISO_OPTIONS = {0: 1, 1: 3, 9: 8, FACTOR_ENTRIES: -1, 20: 1, 34: 1}
+MATCHING = {10: 1, 12: 1}
 
-# Milliseconds by phase. "first" is the analysis and the first factorisation.
+# Milliseconds by phase. "first" is analysis and the first factorisation; "cold" adds a solve.
 Times = dict[str, float]
 
 
@@ -48,18 +51,24 @@ def check(full: Any, b: Any, x: Any, solver: str) -> None:
 
 
 class Pardiso:
-    """One matrix in PARDISO: its upper triangle by rows, with every diagonal entry stored."""
+    """One matrix in PARDISO: by rows with every diagonal entry, and if symmetric its upper half."""
 
-    def __init__(self, mkl: ctypes.CDLL, upper: Any, settings: dict[int, int]) -> None:
-        self.mkl = mkl
+    def __init__(
+        self,
+        mkl: ctypes.CDLL,
+        stored: Any,
+        settings: dict[int, int],
+        kind: int = SYMMETRIC_INDEFINITE,
+    ) -> None:
+        self.mkl, self.kind = mkl, kind
         self.handle, self.options = np.zeros(64, np.int64), np.zeros(64, np.int32)
         self.options[list(settings)] = list(settings.values())
-        starts, indices = upper.indptr.astype(np.int32), upper.indices.astype(np.int32)
-        self.matrix = upper.shape[0], upper.data, starts, indices
+        starts, indices = stored.indptr.astype(np.int32), stored.indices.astype(np.int32)
+        self.matrix = stored.shape[0], stored.data, starts, indices
 
     def run(self, phase: int, b: Any, x: Any) -> None:
         error = np.zeros(1, np.int32)
-        problem = self.handle, 1, 1, SYMMETRIC_INDEFINITE, phase, *self.matrix
+        problem = self.handle, 1, 1, self.kind, phase, *self.matrix
         arguments = *problem, 0, 1, self.options, 0, b, x
         arrays: list[Any] = [np.array(a, np.int32) if isinstance(a, int) else a for a in arguments]
         self.mkl.pardiso(*(array.ctypes for array in arrays), error.ctypes)
@@ -67,21 +76,44 @@ class Pardiso:
             raise RuntimeError(f"PARDISO's phase {phase} gave error {error[0]}")
 
 
-def time_pardiso(mkl: ctypes.CDLL, full: Any) -> tuple[Times, int]:
-    """Also returns the factor's entries. Every diagonal entry must be stored."""
+def with_diagonal(matrix: Any) -> Any:
+    """By rows, with zeros stored where the diagonal has no entry."""
+    entries, diagonal = matrix.tocoo(), np.arange(matrix.shape[0])
+    places = np.append(entries.row, diagonal), np.append(entries.col, diagonal)
+    return sp.csr_array((np.append(entries.data, np.zeros(diagonal.size)), places))
+
+
+def time_pardiso(
+    mkl: ctypes.CDLL, full: Any, kind: int, settings: dict[int, int]
+) -> tuple[Times, int]:
+    """Also returns the factor's entries."""
     n = full.shape[0]
     b, x = full @ np.ones(n), np.zeros(n)
-    solver = Pardiso(mkl, sp.triu(full, format="csr"), PARDISO_OPTIONS)
+    stored = with_diagonal(full if kind == UNSYMMETRIC else sp.triu(full))
+    solver = Pardiso(mkl, stored, settings, kind)
     run = partial(solver.run, b=b, x=x)
-    times = {
-        "first": best_ms(lambda: run(ANALYSE), 3) + best_ms(lambda: run(FACTOR), 1),
-        "refactor": best_ms(lambda: run(FACTOR), 3),
-        "solve": best_ms(lambda: run(SOLVE), 9),
-    }
-    entries = int(solver.options[FACTOR_ENTRIES])
-    run(RELEASE)
+    try:
+        analyse = best_ms(lambda: run(ANALYSE), 3)
+        times = {
+            "factor": best_ms(lambda: run(FACTOR), 1),
+            "refactor": best_ms(lambda: run(FACTOR), 3),
+            "solve": best_ms(lambda: run(SOLVE), 9),
+        }
+        entries = int(solver.options[FACTOR_ENTRIES])
+    finally:
+        run(RELEASE)
     check(full, b, x, "PARDISO")
-    return times, entries
+    return times | {"first": analyse + times["factor"]}, entries
+
+
+def time_best_pardiso(mkl: ctypes.CDLL, full: Any, is_symmetric: bool) -> tuple[Times, int]:
+    """In the cheapest mode that gives the right answer."""
+    kind = SYMMETRIC_INDEFINITE if is_symmetric else UNSYMMETRIC
+    modes = [(DEFINITE, PARDISO_OPTIONS)] if is_symmetric and full.diagonal().min() > 0 else []
+    for mode in [*modes, (kind, PARDISO_OPTIONS)]:
+        with suppress(RuntimeError):
+            return time_pardiso(mkl, full, *mode)
+    return time_pardiso(mkl, full, kind, PARDISO_OPTIONS | MATCHING)
 
 
 def time_qdldl(full: Any) -> Times:
@@ -99,6 +131,12 @@ def time_qdldl(full: Any) -> Times:
 
 def time_peers(path: Path, threads: int) -> dict[str, Times]:
     full = sp.csr_array(scipy.io.mmread(path), dtype=np.float64)
-    times, entries = time_pardiso(load_mkl(threads), full)
-    small = entries <= QDLDL_MOST_ENTRIES
-    return {"PARDISO": times} | ({"QDLDL": time_qdldl(full)} if small else {})
+    is_symmetric = scipy.io.mminfo(path)[-1] == "symmetric"
+    times, entries = time_best_pardiso(load_mkl(threads), full, is_symmetric)
+    peers = {"PARDISO": times}
+    if is_symmetric and entries <= QDLDL_MOST_ENTRIES and full.diagonal().all():
+        try:
+            peers["QDLDL"] = time_qdldl(full)
+        except RuntimeError as error:
+            print(f"{path.name}: QDLDL is left out: {error}", file=sys.stderr)
+    return {peer: ms | {"cold": ms["first"] + ms["solve"]} for peer, ms in peers.items()}

@@ -7,21 +7,27 @@ ADMM solver factors for a quadratic program,
     K = [ P + SIGMA I    A^T     ]
         [ A             -diag(r) ],
 
-so K has one positive eigenvalue per variable and one negative per constraint. Random data is
-seeded: a given NumPy version always writes the same matrix.
+so K has one positive eigenvalue per variable and one negative per constraint.
+
+The wide set's shapes come from meshes.py and graphs.py. NAME-xSCALE, such as heat2d-x0.1, has SCALE
+times the unknowns. Random data is seeded: given versions of NumPy and SciPy write the same matrix.
 """
 
 import argparse
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import graphs
+import meshes
 import numpy as np
 import scipy.io
 import scipy.sparse as sp
 from numpy.typing import NDArray
+from sets import WIDE_UNSYMMETRIC, wide_form
 
 SEED = 1
 SIGMA = 1e-6
@@ -185,7 +191,22 @@ CONVECTION = {
     f"convection{dims}d-{side}": (side, dims)
     for side, dims in [(320, 2), (600, 2), (1000, 2), (50, 3), (100, 3)]
 }
-NAMES = [*SYSTEMS, *CONVECTION]
+
+WIDE: dict[str, Callable[[np.random.Generator, int], Sparse]] = {
+    **{
+        f"{shape.__name__}{dims}d": partial(shape, dims=dims)
+        for shape in (meshes.heat, meshes.elasticity, meshes.transport)
+        for dims in (2, 3)
+    },
+    "stokes2d": meshes.stokes,
+    "bundle": graphs.bundle,
+    "pose-graph": graphs.pose_graph,
+    "scenario-tree": graphs.scenario_tree,
+    "network-flow": graphs.network_flow,
+    "barrier": graphs.barrier,
+    "power-law": graphs.power_law,
+}
+NAMES = [*SYSTEMS, *CONVECTION, *WIDE]
 
 
 def write_symmetric(name: str, path: Path) -> None:
@@ -196,9 +217,20 @@ def write_symmetric(name: str, path: Path) -> None:
     scipy.io.mmwrite(path, lower.tocoo(), comment, precision=9, symmetry="symmetric")
 
 
+def write_wide(shape: str, n: int, path: Path) -> None:
+    """With every digit, since rounding could change the inertia."""
+    matrix = WIDE[shape](np.random.default_rng(SEED), n).tocsc()
+    if shape in WIDE_UNSYMMETRIC:
+        scipy.io.mmwrite(path, matrix.tocoo(), symmetry="general")
+    else:
+        scipy.io.mmwrite(path, sp.tril(matrix), symmetry="symmetric")
+
+
 def write(name: str, folder: Path) -> None:
     unfinished = folder / f"{name}.{os.getpid()}.mtx"
-    if name in CONVECTION:
+    if form := wide_form(name):
+        write_wide(*form, unfinished)
+    elif name in CONVECTION:
         scipy.io.mmwrite(unfinished, convection(*CONVECTION[name]).tocoo(), symmetry="general")
     else:
         write_symmetric(name, unfinished)
@@ -208,7 +240,9 @@ def write(name: str, folder: Path) -> None:
 def generate(names: Iterable[str], folder: Path) -> None:
     """Names that are not generated systems are passed over."""
     wanted = set(names)
-    missing = [name for name in NAMES if name in wanted and not (folder / f"{name}.mtx").exists()]
+    known = [name for name in NAMES if name in wanted]
+    known += sorted(filter(wide_form, wanted - set(NAMES)))
+    missing = [name for name in known if not (folder / f"{name}.mtx").exists()]
     if missing:
         folder.mkdir(parents=True, exist_ok=True)
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
@@ -222,7 +256,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
     args = parser.parse_args()
-    if unknown := set(args.names) - set(NAMES):
+    if unknown := {name for name in args.names if name not in NAMES and not wide_form(name)}:
         parser.error(f"no such system: {', '.join(sorted(unknown))}")
     generate(args.names or NAMES, args.folder)
 

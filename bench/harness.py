@@ -10,6 +10,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from sets import wide_names
+
 BUILD = Path(__file__).resolve().parent.parent / "build"
 
 # A run's JSON. One that failed has only "failure", the cause.
@@ -21,6 +23,8 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("names", nargs="*", metavar="MATRIX", help="default: the whole set")
+    parser.add_argument("--wide", action="store_true", help="take the wide set instead")
+    parser.add_argument("--scale", type=float, default=1, help="of the wide set's unknowns")
     parser.add_argument("--skip", action="append", default=[], metavar="MATRIX")
     parser.add_argument("--berth", type=Path, default=BUILD / "berth", help="the command")
     parser.add_argument(
@@ -43,7 +47,8 @@ def chosen_names(args: argparse.Namespace, whole_set: Iterable[str]) -> list[str
     """Also generates those of them that are missing."""
     from generate import generate  # it needs NumPy, which `make test` does without
 
-    names = [name for name in args.names or whole_set if name not in args.skip]
+    names = args.names or (wide_names(args.scale) if args.wide else whole_set)
+    names = [name for name in names if not {name, name.rpartition("-x")[0]} & set(args.skip)]
     generate(names, args.generated)
     return names
 
@@ -66,6 +71,11 @@ def run_berth(berth: Path, arguments: Sequence[object], timeout: float) -> Repor
         return {"failure": f"over {timeout:.3g} s"}
     except (OSError, ValueError) as error:
         return {"failure": str(error)}
+
+
+def cold_job(ms: dict[str, float]) -> float:
+    """Analysis, the first factorisation and one solve, which for Berth is refined and judged."""
+    return ms["analyse"] + ms["factor"] + (ms.get("solve_refined") or ms["solve"])
 
 
 def ratio(top: float | None, bottom: float | None) -> float | None:

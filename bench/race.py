@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Races Berth against NVIDIA cuDSS over the GPU set. A ratio above 1 means that Berth is faster.
+"""Races Berth against NVIDIA cuDSS over the GPU set, or the wide set.
+
+A ratio above 1 means that Berth is faster. The cold job is analysis, the first factorisation and a
+solve. Only Berth's is refined and judged.
 
 cuDSS is loaded from each --cudss folder, and its times can be kept with --save. With --recorded,
 such a file stands in for the library, and the tables say so.
@@ -16,6 +19,7 @@ from pathlib import Path
 from harness import (
     Report,
     chosen_names,
+    cold_job,
     make_parser,
     matrix_path,
     mean,
@@ -25,7 +29,7 @@ from harness import (
 )
 from sets import GPU_SET
 
-PHASES = ("analyse", "refactor", "solve")
+PHASES = ("analyse", "factor", "refactor", "solve", "cold")
 BATCH_MATRIX, BATCH_SIZE = "qp-qforplan", 1000
 BATCH = f"{BATCH_MATRIX} x {BATCH_SIZE}"
 LIMITED_MATRIX = "lap3d-100"
@@ -62,7 +66,7 @@ class Race:
     def record(self, solver: str, name: str, report: Report) -> None:
         """At once, so that a race which is cut short leaves what it has."""
         self.results.setdefault(solver, {})[name] = report
-        times = " ".join(f"{phase} {field(report, 'ms', phase) or 0:.4g}" for phase in PHASES)
+        times = " ".join(f"{phase} {self.ms(name, phase, solver) or 0:.4g}" for phase in PHASES)
         print(f"{solver}, {name}: {report.get('failure', times)}", file=sys.stderr, flush=True)
         if self.args.save:
             self.args.save.write_text(json.dumps(self.results, indent=1))
@@ -123,6 +127,8 @@ class Race:
         return field(self.results.get(solver, {}).get(name), *keys)
 
     def ms(self, name: str, phase: str, solver: str = "Berth") -> float | None:
+        if phase == "cold" and self.ms(name, "factor", solver):
+            return cold_job(self.results[solver][name]["ms"])
         return self.value(solver, name, "ms", phase)
 
     def mib(self, name: str, figure: str, solver: str = "Berth") -> float | None:

@@ -1,5 +1,7 @@
 """The benchmark's matrices, and what is known of them without Berth."""
 
+import re
+
 # Positive and negative eigenvalues, by construction.
 INERTIA = {
     "qp-qafiro": (32, 59),
@@ -79,3 +81,40 @@ CPU_SET = [
     "mpc-1m",
     "lap3d-60",
 ]
+
+# Shapes that the solver was not tuned on, and about how many unknowns each has. NAME-xSCALE, such
+# as heat2d-x0.1, has SCALE times as many.
+WIDE_SET = {
+    "heat2d": 1_000_000,
+    "heat3d": 200_000,
+    "elasticity2d": 600_000,
+    "elasticity3d": 210_000,
+    "transport2d": 500_000,
+    "transport3d": 200_000,
+    "stokes2d": 800_000,
+    "bundle": 400_000,
+    "pose-graph": 600_000,
+    "scenario-tree": 1_000_000,
+    "network-flow": 2_000_000,
+    "barrier": 300_000,
+    "power-law": 300_000,
+}
+
+# These have no inertia. Each of the others is [H A'; A -C] with H positive definite, and either A
+# of full rank and C zero, or C positive definite; A may be empty. So it has a positive eigenvalue
+# for each positive diagonal entry, and all the rest are negative.
+WIDE_UNSYMMETRIC = {"transport2d", "transport3d"}
+FEWEST_UNKNOWNS = 200
+
+
+def wide_form(name: str) -> tuple[str, int] | None:
+    """The shape and the size that a name stands for, if it is one of the wide set's."""
+    found = re.fullmatch(r"(.+?)(?:-x(\d+(?:\.\d+)?))?", name)
+    if not found or found[1] not in WIDE_SET:
+        return None
+    return found[1], max(round(WIDE_SET[found[1]] * float(found[2] or 1)), FEWEST_UNKNOWNS)
+
+
+def wide_names(scale: float) -> list[str]:
+    suffix = "" if scale == 1 else f"-x{scale:f}".rstrip("0").rstrip(".")
+    return [shape + suffix for shape in WIDE_SET]

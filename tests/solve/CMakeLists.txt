@@ -12,3 +12,10 @@ if(BERTH_MPI)
   target_compile_definitions(test-mpi PRIVATE TIGHT_MUMPS="$<TARGET_FILE:tight-mumps>")
   add_dependencies(test-mpi make-kkt tight-mumps)
 endif()
+
+if(BERTH_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  add_test(NAME wide-set
+           COMMAND Python::Interpreter -B ${PROJECT_SOURCE_DIR}/bench/accuracy.py --wide --scale 0.005
+                   --berth $<TARGET_FILE:berth-command> --generated ${CMAKE_CURRENT_BINARY_DIR}/wide)
+endif()
