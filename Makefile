@@ -9,9 +9,11 @@ all:
 	cmake -S . -B build $(CMAKE_OPTIONS)
 	cmake --build build -j $(JOBS)
 
+# CMake would keep an older clang that it had found before the setup.
 demo:
 	scripts/setup build
-	$(MAKE) all
+	$(MAKE) all CMAKE_OPTIONS="-UBERTH_CLANG $(CMAKE_OPTIONS)"
+	build/berth --version
 	build/berth devices
 	build/make-kkt 183 > build/demo.mtx
 	build/berth solve build/demo.mtx

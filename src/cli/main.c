@@ -44,7 +44,7 @@ static int dispatch(int argc, char **argv) {
         return print_help();
     }
     if (!strcmp(first, "--version")) {
-        printf("berth %s\n", berth_version());
+        printf("berth %s\nCUDA tiers: %s\n", berth_version(), BRT_CUDA_TIERS);
         return EXIT_DONE;
     }
     if (first[0] == '-') {

@@ -17,6 +17,7 @@ function(berth_ptx output source)
   list(TRANSFORM ptx_DEFINES PREPEND -D)
   list(JOIN ptx_DEFINES " " defines)
   set_property(GLOBAL APPEND PROPERTY BERTH_PROGRAMS "${source} ${defines}")
+  set_property(GLOBAL APPEND PROPERTY BERTH_PTX_TIERS sm_${ptx_ARCH})
   add_custom_command(
     OUTPUT ${output}
     COMMAND ${BERTH_CLANG} -x cuda --cuda-device-only -nocudainc -nocudalib

@@ -156,7 +156,12 @@ static void the_command_names_a_bad_subcommand(void **state) {
     assert_int_equal(result.status, 2);
     assert_contains(result.err, "'slove'");
     assert_contains(run_shell(BERTH " --help").out, "\n  solve ");
-    assert_string_equal(run_shell(BERTH " --version").out, "berth " BERTH_VERSION "\n");
+    const char *version = run_shell(BERTH " --version").out;
+    const char start[] = "berth " BERTH_VERSION "\nCUDA tiers: ";
+    assert_memory_equal(version, start, sizeof start - 1);
+    assert_contains(version, CLANG_MAJOR >= 16 ? ": sm_50 sm_80 sm_90\n"
+                             : CLANG_MAJOR > 0 ? ": sm_50 sm_80 ("
+                                               : ": none (");
 }
 
 int main(void) {

@@ -180,7 +180,7 @@ def test_devices_and_the_command():
     (gpu,) = berth.devices(replay=ROOT / "tests" / "installed" / "capture.json")
     assert gpu["vendor"] == "nvidia"
     version = subprocess.check_output([sys.executable, "-m", "berth", "--version"], text=True)
-    assert version == f"berth {berth.__version__}\n"
+    assert version.splitlines()[0] == f"berth {berth.__version__}"
 
 
 @pytest.mark.parametrize(("host", "fits"), [("8G", True), (1, False)])
