@@ -76,8 +76,11 @@ static void order_entries(planner *p) {
         for (int32_t k = 0; k < count; k++) {
             order[k] = k;
         }
-        brt_plan_schedule(arena, count, self->spec.sweeps ? NULL : p->levels.items,
-                          p->lengths.items, order, &self->schedule);
+        if (!brt_plan_schedule(arena->gpu, count, self->spec.sweeps ? NULL : p->levels.items,
+                               p->lengths.items, order, &self->schedule)) {
+            brt_arena_lacks_memory(arena);
+        }
+        brt_declare_schedule(arena, &self->schedule);
         for (int32_t k = 0; k < count; k++) {
             self->entries[k] = ((factor_entry *)p->entries.items)[order[k]];
         }
@@ -85,8 +88,16 @@ static void order_entries(planner *p) {
     brt_free(order);
 }
 
-/* Returns the flops. A symmetric matrix's column has the rows that its row has as columns. */
-static double plan_elimination(brt_incomplete *self, const brt_matrix *form) {
+typedef struct {
+    brt_incomplete *self;
+    double flops;
+} elimination;
+
+/* A symmetric matrix's column has the rows that its row has as columns. */
+static void plan_elimination(void *context) {
+    elimination *job = context;
+    brt_incomplete *self = job->self;
+    const brt_matrix *form = self->spec.matrix->form;
     const brt_csr *columns = form->is_symmetric ? &form->rows : &form->columns;
     planner p = {.self = self,
                  .form = form,
@@ -111,7 +122,7 @@ static double plan_elimination(brt_incomplete *self, const brt_matrix *form) {
     brt_list_free(&p.entries);
     brt_list_free(&p.levels);
     brt_list_free(&p.lengths);
-    return p.flops;
+    job->flops = p.flops;
 }
 
 berth_status brt_plan_incomplete(const brt_factor_spec *spec, const brt_symbolic *symbolic,
@@ -124,18 +135,20 @@ berth_status brt_plan_incomplete(const brt_factor_spec *spec, const brt_symbolic
     }
     *self = (brt_incomplete){.spec = *spec, .memory = brt_arena_on(spec->matrix->queue)};
     brt_arena *arena = &self->memory;
-    const double flops = plan_elimination(self, form);
+    elimination job = {self, 0};
+    brt_substitution_planner planners[] = {
+        {&form->rows, true, .plan = &self->forward[BRT_PLAIN]},
+        {&form->rows, false, .plan = &self->backward[BRT_PLAIN]},
+        {&form->columns, true, .plan = &self->forward[BRT_TRANSPOSE]},
+        {&form->columns, false, .plan = &self->backward[BRT_TRANSPOSE]}};
+    brt_plan_substitutions(arena, planners, form->is_symmetric ? 2 : 4, spec->threads,
+                           plan_elimination, &job);
     for (int i = 0; i < (spec->sweeps ? 2 : 1); i++) {
         BRT_DECLARE(arena, BRT_SPACE, self->buffers[i], form->entries);
     }
     BRT_DECLARE(arena, BRT_SPACE, self->work, (int64_t)spec->columns * form->n);
-    for (int op = 0; op < (form->is_symmetric ? 1 : 2); op++) {
-        const brt_csr *rows = op ? &form->columns : &form->rows;
-        brt_plan_substitution(arena, rows, true, spec->threads, &self->forward[op]);
-        brt_plan_substitution(arena, rows, false, spec->threads, &self->backward[op]);
-    }
     *needs = (brt_needs){.factor_entries = form->entries,
-                         .flops = flops * (double)brt_max(spec->sweeps, 1),
+                         .flops = job.flops * (double)brt_max(spec->sweeps, 1),
                          .stored_entries = form->entries,
                          .levels = self->forward[0].levels + self->backward[0].levels};
     brt_add_needs(needs, arena);

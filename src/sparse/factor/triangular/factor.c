@@ -28,10 +28,10 @@ static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *symbol
         return brt_no_memory(error, "the plan");
     }
     *self = (triangular){.matrix = spec->matrix, .memory = brt_arena_on(spec->matrix->queue)};
-    brt_plan_substitution(&self->memory, &form->rows, spec->is_lower, spec->threads,
-                          &self->plans[BRT_PLAIN]);
-    brt_plan_substitution(&self->memory, &form->columns, !spec->is_lower, spec->threads,
-                          &self->plans[BRT_TRANSPOSE]);
+    brt_substitution_planner planners[] = {
+        {&form->rows, spec->is_lower, .plan = &self->plans[BRT_PLAIN]},
+        {&form->columns, !spec->is_lower, .plan = &self->plans[BRT_TRANSPOSE]}};
+    brt_plan_substitutions(&self->memory, planners, 2, spec->threads, NULL, NULL);
     BRT_DECLARE(&self->memory, BRT_SPACE, self->work, (int64_t)spec->columns * form->n);
     *needs = (brt_needs){.levels = self->plans[BRT_PLAIN].levels};
     brt_add_needs(needs, &self->memory);

@@ -74,13 +74,13 @@ static void cut_tasks(int32_t count, const int32_t *levels, const int32_t *lanes
     BRT_ADD(level_starts, int32_t, (int32_t)tasks->count);
 }
 
-static void add_chained_range(const brt_arena *arena, const int32_t *starts, int64_t levels,
+static void add_chained_range(const brt_gpu *gpu, const int32_t *starts, int64_t levels,
                               brt_list *ranges) {
     int64_t groups = 0;
     for (int64_t level = 0; level < levels; level++) {
         groups = brt_max(groups, starts[brt_min(level + LEVELS_AHEAD, levels)] - starts[level]);
     }
-    const brt_gpu_traits *traits = brt_gpu_traits_of(arena->gpu);
+    const brt_gpu_traits *traits = brt_gpu_traits_of(gpu);
     groups = brt_min(groups, (int64_t)GROUPS_PER_UNIT * traits->compute_units);
     const int64_t span = traits->launch_flops < INT64_MAX ? MOST_LEVELS_IN_TURN : levels;
     for (int64_t level = 0; level < levels; level += span) {
@@ -102,43 +102,49 @@ static void add_level_ranges(const int32_t *starts, int64_t levels, brt_list *ra
     }
 }
 
-static bool plan_tasks(brt_arena *arena, const int32_t *levels, const int32_t *lanes,
+static bool plan_tasks(const brt_gpu *gpu, const int32_t *levels, const int32_t *lanes,
                        const int32_t *order, brt_schedule *schedule) {
-    brt_list tasks = {0};
     brt_list starts = {0};
-    cut_tasks(schedule->count, levels, lanes, order, &tasks, &starts);
-    BRT_DECLARE(arena, BRT_TABLE, schedule->tasks, tasks.count);
-    const bool has_room =
-        schedule->tasks && tasks.items && !tasks.lacked_memory && !starts.lacked_memory;
-    if (has_room) {
-        memcpy(schedule->tasks, tasks.items, (size_t)tasks.count * sizeof(level_task));
-        if (brt_chains(arena->gpu) && starts.count > 2) {
-            add_chained_range(arena, starts.items, starts.count - 1, &schedule->ranges);
-        } else {
-            add_level_ranges(starts.items, starts.count - 1, &schedule->ranges);
-        }
+    cut_tasks(schedule->count, levels, lanes, order, &schedule->undeclared, &starts);
+    const bool has_room = !schedule->undeclared.lacked_memory && !starts.lacked_memory;
+    if (has_room && brt_chains(gpu) && starts.count > 2) {
+        add_chained_range(gpu, starts.items, starts.count - 1, &schedule->ranges);
+    } else if (has_room) {
+        add_level_ranges(starts.items, starts.count - 1, &schedule->ranges);
     }
-    brt_list_free(&tasks);
     brt_list_free(&starts);
     return has_room && !schedule->ranges.lacked_memory;
 }
 
-void brt_plan_schedule(brt_arena *arena, int32_t count, const int32_t *levels,
+bool brt_plan_schedule(const brt_gpu *gpu, int32_t count, const int32_t *levels,
                        const int32_t *lengths, int32_t *order, brt_schedule *schedule) {
     schedule->count = count;
-    if (!arena->gpu || count == 0) {
-        return;
+    if (!gpu || count == 0) {
+        return true;
     }
     int32_t *lanes = BRT_NEW(int32_t, count);
     int32_t *spare = BRT_NEW(int32_t, count);
+    bool lanes_differ = false;
     for (int32_t item = 0; lanes && item < count; item++) {
         lanes[item] = lanes_for(lengths[item]);
+        lanes_differ |= lanes[item] != lanes[0];
     }
-    if (!lanes || !spare || !sort_by(lanes, count, order, spare) ||
-        (levels && !sort_by(levels, count, order, spare)) ||
-        !plan_tasks(arena, levels, lanes, order, schedule)) {
-        brt_arena_lacks_memory(arena);
-    }
+    const bool has_room = lanes && spare &&
+                          (!lanes_differ || sort_by(lanes, count, order, spare)) &&
+                          (!levels || sort_by(levels, count, order, spare)) &&
+                          plan_tasks(gpu, levels, lanes, order, schedule);
     brt_free(lanes);
     brt_free(spare);
+    return has_room;
+}
+
+void brt_declare_schedule(brt_arena *arena, brt_schedule *schedule) {
+    brt_list *tasks = &schedule->undeclared;
+    if (tasks->count > 0) {
+        BRT_DECLARE(arena, BRT_TABLE, schedule->tasks, tasks->count);
+    }
+    if (schedule->tasks) {
+        memcpy(schedule->tasks, tasks->items, (size_t)tasks->count * sizeof(level_task));
+    }
+    brt_list_free(tasks);
 }

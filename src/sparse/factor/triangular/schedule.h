@@ -9,12 +9,17 @@ typedef struct {
     int32_t count;
     level_task *tasks;
     brt_list ranges;
+    brt_list undeclared; /* the tasks, until an arena has them */
 } brt_schedule;
 
 /* `order` lists `count` items, each after those that it needs. For a GPU it is sorted again, by
- * their levels and lengths. With `levels` NULL no item needs another. */
-void brt_plan_schedule(brt_arena *arena, int32_t count, const int32_t *levels,
+ * their levels and lengths. With `levels` NULL no item needs another. It fails for a lack of
+ * memory. */
+bool brt_plan_schedule(const brt_gpu *gpu, int32_t count, const int32_t *levels,
                        const int32_t *lengths, int32_t *order, brt_schedule *schedule);
+
+/* It must follow, even after a failure. */
+void brt_declare_schedule(brt_arena *arena, brt_schedule *schedule);
 
 /* Whether the GPU's groups wait for each other, so that results must start as unwritten. */
 bool brt_chains(const brt_gpu *gpu);

@@ -9,22 +9,22 @@
 
 enum { LEAST_THREADED_ROWS = 50000 };
 
+typedef brt_substitution_planner planner;
+
 typedef struct {
-    const brt_csr *rows;
-    bool is_lower;
-    int32_t *lengths;
-    int32_t *levels; /* and then each row's position */
-    brt_substitution *plan;
-} planner;
+    const brt_gpu *gpu;
+    planner *planners;
+    void (*beside)(void *context);
+    void *context;
+} planning;
 
 static bool belongs(const planner *p, int64_t row, int32_t column) {
     return p->is_lower ? column < row : column > row;
 }
 
-/* Lists the rows in an order that substitution can follow, and returns the number of terms. */
-static int32_t measure(const planner *p) {
+/* Lists the rows in an order that substitution can follow. */
+static void measure(const planner *p, int32_t *lengths) {
     const brt_csr rows = *p->rows;
-    int32_t terms = 0;
     for (int32_t position = 0; position < rows.n; position++) {
         const int32_t row = p->is_lower ? position : rows.n - 1 - position;
         int32_t level = 0;
@@ -38,10 +38,8 @@ static int32_t measure(const planner *p) {
         p->plan->order[position] = row;
         p->plan->levels = (int32_t)brt_max(p->plan->levels, level + 1);
         p->levels[row] = level;
-        p->lengths[row] = length;
-        terms += length;
+        lengths[row] = length;
     }
-    return terms;
 }
 
 static void list_terms(void *context, int64_t first, int64_t end, int thread) {
@@ -61,37 +59,72 @@ static void list_terms(void *context, int64_t first, int64_t end, int thread) {
     }
 }
 
-static void plan_terms(brt_arena *arena, planner *p, int threads) {
+static bool schedule_rows(const brt_gpu *gpu, planner *p) {
     brt_substitution *plan = p->plan;
     const int32_t n = p->rows->n;
-    const int32_t terms = measure(p);
-    brt_plan_schedule(arena, n, p->levels, p->lengths, plan->order, &plan->schedule);
-    BRT_DECLARE(arena, BRT_TABLE, plan->terms.columns, terms);
-    BRT_DECLARE(arena, BRT_TABLE, plan->terms.value_index, terms);
+    int32_t *lengths = BRT_NEW(int32_t, n);
+    p->levels = BRT_NEW(int32_t, n);
+    bool has_room = lengths && p->levels;
+    if (has_room) {
+        measure(p, lengths);
+        has_room = brt_plan_schedule(gpu, n, p->levels, lengths, plan->order, &plan->schedule);
+    }
+    plan->terms.rowptr[0] = 0;
+    for (int32_t position = 0; has_room && position < n; position++) {
+        p->levels[plan->order[position]] = position;
+        plan->terms.rowptr[position + 1] =
+            plan->terms.rowptr[position] + lengths[plan->order[position]];
+    }
+    brt_free(lengths);
+    return has_room;
+}
+
+/* Job 0 is the caller's own, which is the longest. */
+static void run_jobs(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const planning *all = context;
+    for (int64_t job = first; job < end; job++) {
+        if (job > 0) {
+            planner *p = &all->planners[job - 1];
+            p->is_scheduled = schedule_rows(all->gpu, p);
+        } else if (all->beside) {
+            all->beside(all->context);
+        }
+    }
+}
+
+static void plan_terms(brt_arena *arena, planner *p, int threads) {
+    brt_csr *terms = &p->plan->terms;
+    const int32_t n = p->rows->n;
+    BRT_DECLARE(arena, BRT_TABLE, terms->columns, terms->rowptr[n]);
+    BRT_DECLARE(arena, BRT_TABLE, terms->value_index, terms->rowptr[n]);
+    if (!arena->failure->status) {
+        brt_parallel_for(threads, n, BRT_EVEN_RANGES, list_terms, p);
+    }
+}
+
+void brt_plan_substitutions(brt_arena *arena, planner *planners, int count, int threads,
+                            void (*beside)(void *context), void *context) {
+    const int32_t n = planners->rows->n;
+    threads = n >= LEAST_THREADED_ROWS ? threads : 1;
+    for (planner *p = planners; p < planners + count; p++) {
+        BRT_DECLARE(arena, BRT_TABLE, p->plan->order, n);
+        BRT_DECLARE(arena, BRT_TABLE, p->plan->terms.rowptr, (int64_t)n + 1);
+    }
     if (arena->failure->status) {
         return;
     }
-    plan->terms.rowptr[0] = 0;
-    for (int32_t position = 0; position < n; position++) {
-        p->levels[plan->order[position]] = position;
-        plan->terms.rowptr[position + 1] =
-            plan->terms.rowptr[position] + p->lengths[plan->order[position]];
+    brt_parallel_for(threads, count + 1, 1, run_jobs,
+                     &(planning){arena->gpu, planners, beside, context});
+    for (planner *p = planners; p < planners + count; p++) {
+        brt_declare_schedule(arena, &p->plan->schedule);
+        if (p->is_scheduled) {
+            plan_terms(arena, p, threads);
+        } else {
+            brt_arena_lacks_memory(arena);
+        }
+        brt_free(p->levels);
     }
-    brt_parallel_for(n >= LEAST_THREADED_ROWS ? threads : 1, n, BRT_EVEN_RANGES, list_terms, p);
-}
-
-void brt_plan_substitution(brt_arena *arena, const brt_csr *rows, bool is_lower, int threads,
-                           brt_substitution *plan) {
-    planner p = {rows, is_lower, BRT_NEW(int32_t, rows->n), BRT_NEW(int32_t, rows->n), plan};
-    BRT_DECLARE(arena, BRT_TABLE, plan->order, rows->n);
-    BRT_DECLARE(arena, BRT_TABLE, plan->terms.rowptr, (int64_t)rows->n + 1);
-    if (!p.lengths || !p.levels) {
-        brt_arena_lacks_memory(arena);
-    } else if (!arena->failure->status) {
-        plan_terms(arena, &p, threads);
-    }
-    brt_free(p.lengths);
-    brt_free(p.levels);
 }
 
 void brt_substitution_free(brt_substitution *plan) {

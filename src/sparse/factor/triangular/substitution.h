@@ -13,9 +13,18 @@ typedef struct {
     brt_csr terms;  /* whose rows and columns are positions */
 } brt_substitution;
 
-/* Takes the entries below the diagonal, or those above. */
-void brt_plan_substitution(brt_arena *arena, const brt_csr *rows, bool is_lower, int threads,
-                           brt_substitution *plan);
+/* One plan in the making. The caller sets only `rows`, `is_lower` and `plan`. */
+typedef struct {
+    const brt_csr *rows;
+    bool is_lower; /* whether it takes the entries below the diagonal, or those above */
+    bool is_scheduled;
+    brt_substitution *plan;
+    int32_t *levels; /* and then each row's position */
+} brt_substitution_planner;
+
+/* Makes the plans side by side. `beside` may be NULL, or runs with them and may use the arena. */
+void brt_plan_substitutions(brt_arena *arena, brt_substitution_planner *planners, int count,
+                            int threads, void (*beside)(void *context), void *context);
 
 /* Frees what the arena does not own. */
 void brt_substitution_free(brt_substitution *plan);
