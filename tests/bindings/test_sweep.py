@@ -17,6 +17,12 @@ from scipy.io import mmread
 SEED, COUNT, DEVICE = os.environ.get("BERTH_SWEEP", "1 25 cpu").split()
 
 
+@pytest.fixture(scope="module", autouse=True)
+def open_device():
+    """CUDA takes half a second to start again after its last solver has gone."""
+    yield berth.Solver(sp.eye(1, format="csc"), device=DEVICE)
+
+
 def exact(A, b):
     """The solution in rationals, or None if A lacks rank. A rectangular A is augmented."""
     m, n = A.shape
