@@ -104,7 +104,7 @@ typedef struct {
     berth_pivoting pivoting;
     berth_precision precision; /* of a GPU's factor, which becomes double if single falls short */
     int refinement_steps;      /* the most for one solve; negative for none; else 40 */
-    int right_hand_sides;      /* the most that one solve usually has; more are taken in turns */
+    int right_hand_sides;      /* the most that go together; with 0, solves make room as needed */
     int batch;                 /* how many matrices, its members, share the pattern; LDLᵀ only */
 
     const int8_t *signs;           /* host; each unknown's pivot sign: 1, -1, or 0 for either */

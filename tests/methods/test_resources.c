@@ -1,6 +1,7 @@
 /* Bits, memory and device arrays, on each way to a pivoted factor. */
-#include "sparse/driver/solver.h"
+#include "sparse/driver/steps.h"
 
+#include "base/memory.h"
 #include "methods/checks.h"
 
 #include <stdlib.h>
@@ -127,6 +128,120 @@ static void any_allocation_of_any_call_may_fail(void **state) {
     unsetenv("BERTH_DUMP");
 }
 
+enum { MANY = 21 };
+
+/* Unrefined, since refinement would hide a fault in a block. */
+static double *solve_many(berth_solver *solver, const double *b, int64_t n, int count) {
+    double *x = held(count * n, sizeof *x);
+    OK(berth_solve_with(solver, WITH(.refinement_steps = -1), b, x, count, &error));
+    return x;
+}
+
+static void assert_agree(int64_t length, const double *x, const double *expected) {
+    assert_at_most(largest_difference(length, x, expected),
+                   1e-9 * largest_difference(length, expected, NULL));
+}
+
+static int64_t all_bytes(const berth_solver *solver) {
+    return statistics(solver).host_bytes + statistics(solver).device_bytes;
+}
+
+static void check_blocks(berth_matrix matrix, berth_options options) {
+    const int64_t n = matrix.cols;
+    const double *b = random_vector(MANY * matrix.rows);
+    berth_solver *solver = factored(matrix, &options);
+    options.right_hand_sides = 1;
+    berth_solver *fixed = factored(matrix, &options);
+    const double *expected = solve_many(fixed, b, n, MANY);
+    assert_int_equal(fixed->system.columns, 1);
+    berth_solver_free(fixed);
+
+    const int widest = brt_most_columns(solver);
+    const int steps[][2] = {{3, 1}, {5, 5}, {MANY, widest}, {1, widest}, {6, widest}};
+    for (size_t i = 0; i < BRT_LENGTH(steps); i++) {
+        const int64_t before = all_bytes(solver);
+        const bool grows = steps[i][1] > solver->system.columns;
+        assert_agree(steps[i][0] * n, solve_many(solver, b, n, steps[i][0]), expected);
+        assert_int_equal(solver->system.columns, steps[i][1]);
+        assert_true(grows ? all_bytes(solver) > before : all_bytes(solver) == before);
+    }
+    if (!on_cpu()) {
+        assert_at_most((double)brt_gpu_peak_bytes(solver->place.gpu),
+                       (double)statistics(solver).device_bytes);
+    }
+    OK(berth_factor(solver, matrix.values, &error));
+    OK(berth_solve(solver, b, held(MANY * n, sizeof *b), MANY, &error));
+    berth_solver_free(solver);
+}
+
+static void vectors_go_in_blocks_unannounced(void **state) {
+    (void)state;
+    for (int kind = 0; kind < CASES; kind++) {
+        check_blocks(matrix_for(kind, 60), *OPTIONS());
+    }
+    const berth_matrix flow = general(grid(12, 1));
+    check_blocks(flow, *OPTIONS(.triangle = BERTH_LOWER));
+    check_blocks(flow, *OPTIONS(.method = BERTH_METHOD_ILU0));
+}
+
+static void blocks_are_narrower_if_an_allocation_fails(void **state) {
+    (void)state;
+    const berth_matrix matrix = general(grid(8, 1));
+    const double *b = random_vector(MANY * matrix.rows);
+    const double *expected = NULL;
+    int narrower = 0;
+    for (int64_t k = 0, calls = 0; k <= calls; k += on_cpu() ? 1 : 1 + calls / 4) {
+        berth_solver *solver = factored(matrix, OPTIONS());
+        fail_allocation(k);
+        const double *x = solve_many(solver, b, matrix.rows, MANY);
+        calls = k ? calls : tally_allocations().calls;
+        expected = k ? expected : x;
+        assert_agree(MANY * matrix.rows, x, expected);
+        narrower += solver->system.columns < brt_most_columns(solver);
+
+        fail_allocation(0);
+        solve_many(solver, b, matrix.rows, MANY);
+        assert_int_equal(tally_allocations().calls, 0);
+        berth_set_allocator(NULL);
+        berth_solver_free(solver);
+    }
+    assert_true(narrower > 0);
+}
+
+static void blocks_keep_within_the_memory_limit(void **state) {
+    (void)state;
+    const berth_matrix matrix = general(grid(20, 0));
+    const double *b = random_vector(MANY * matrix.rows);
+    berth_solver *solver = factored(matrix, OPTIONS());
+    const double *expected = solve_many(solver, b, matrix.rows, MANY);
+    const int64_t limit = statistics(solver).device_bytes - 1;
+    berth_solver_free(solver);
+    solver = factored(matrix, OPTIONS(.memory_limit = limit));
+    assert_agree(MANY * matrix.rows, solve_many(solver, b, matrix.rows, MANY), expected);
+    assert_true(solver->system.columns < brt_most_columns(solver));
+    assert_true(brt_gpu_peak_bytes(solver->place.gpu) <= limit);
+    berth_solver_free(solver);
+}
+
+static void new_pivots_keep_the_blocks(void **state) {
+    (void)state;
+    triplets *a = grid(8, 1);
+    const double *b = random_vector((int64_t)MANY * a->n);
+    berth_solver *solver = factored(general(a), OPTIONS());
+    const double *expected = solve_many(solver, b, a->n, MANY);
+    for (int32_t k = 0; k < a->entries; k++) {
+        a->values[k] *= 1e-20;
+    }
+    OK(berth_factor(solver, a->values, &error));
+    double *x = solve_many(solver, b, a->n, MANY);
+    for (int i = 0; i < MANY * a->n; i++) {
+        x[i] *= 1e-20;
+    }
+    assert_agree((int64_t)MANY * a->n, x, expected);
+    assert_int_equal(solver->system.columns, brt_most_columns(solver));
+    berth_solver_free(solver);
+}
+
 static void device_arrays_give_the_same_bits(void **state) {
     (void)state;
     enum { N = 40 };
@@ -172,10 +287,13 @@ static void values_on_the_device_may_need_new_pivots(void **state) {
 }
 
 int run_resource_tests(void) {
-    const struct CMUnitTest resources[] = {TEST(bits_repeat_at_any_thread_count),
-                                           TEST(any_allocation_of_any_call_may_fail)};
+    const struct CMUnitTest resources[] = {
+        TEST(bits_repeat_at_any_thread_count), TEST(any_allocation_of_any_call_may_fail),
+        TEST(vectors_go_in_blocks_unannounced), TEST(blocks_are_narrower_if_an_allocation_fails),
+        TEST(new_pivots_keep_the_blocks)};
     const struct CMUnitTest device_arrays[] = {TEST(device_arrays_give_the_same_bits),
-                                               TEST(values_on_the_device_may_need_new_pivots)};
+                                               TEST(values_on_the_device_may_need_new_pivots),
+                                               TEST(blocks_keep_within_the_memory_limit)};
     return cmocka_run_group_tests(resources, NULL, NULL) +
            (on_cpu() ? 0 : cmocka_run_group_tests(device_arrays, NULL, NULL));
 }

@@ -86,7 +86,6 @@ berth_status brt_import_options(const berth_options *given, berth_options *settl
     }
     options.threads = brt_thread_count(options.threads);
     options.batch = (int)brt_max(options.batch, 1);
-    options.right_hand_sides = (int)brt_max(options.right_hand_sides, 1);
     options.refinement_steps =
         options.refinement_steps ? options.refinement_steps : BRT_REFINEMENT_STEPS;
     *settled = options;

@@ -13,29 +13,27 @@ static bool lacks_doubles(const brt_gpu *gpu) {
     return gpu && !brt_gpu_traits_of(gpu)->has_fp64;
 }
 
-static int block_width(const berth_solver *solver) {
+int brt_most_columns(const berth_solver *solver) {
     const brt_gpu *gpu = solver->place.gpu;
     if (brt_is_krylov(solver->options.method)) {
         return 1;
     }
-    return (int)brt_min(solver->options.right_hand_sides, gpu && brt_has_complete_factor(solver)
-                                                              ? brt_wide_width(gpu)
-                                                              : BRT_MOST_COLUMNS);
+    return gpu && brt_has_complete_factor(solver) ? brt_wide_width(gpu) : BRT_MOST_COLUMNS;
 }
 
 static void plan_host_arrays(berth_solver *solver) {
     brt_system *s = &solver->system;
     const int64_t batch = solver->options.batch;
-    const int64_t vectors = batch * s->columns;
     const bool needs_spare =
         brt_may_move(&solver->place) || (solver->options.factor && s->queue.gpu);
     BRT_DECLARE(&s->on_host, BRT_SPACE, s->stats, batch);
     BRT_DECLARE(&s->on_host, BRT_SPACE, s->checks, batch);
     BRT_DECLARE(&s->on_host, BRT_SPACE, s->check_sizes, 2 * batch);
-    BRT_DECLARE(&s->on_host, BRT_SPACE, s->answers, vectors);
-    BRT_DECLARE(&s->on_host, BRT_SPACE, s->measures, vectors);
-    BRT_DECLARE(&s->on_host, BRT_SPACE, s->is_better, vectors);
-    BRT_DECLARE(&s->on_host, BRT_SPACE, s->spare, needs_spare ? vectors * solver->matrix.n : 0);
+    BRT_DECLARE_COLUMNS(&s->on_host, s->answers, batch, s->columns);
+    BRT_DECLARE_COLUMNS(&s->on_host, s->measures, batch, s->columns);
+    BRT_DECLARE_COLUMNS(&s->on_host, s->is_better, batch, s->columns);
+    BRT_DECLARE_COLUMNS(&s->on_host, s->spare, needs_spare ? batch * solver->matrix.n : 0,
+                        s->columns);
 }
 
 /* A card without doubles holds only the factor. */
@@ -53,13 +51,12 @@ static berth_status plan_system(berth_solver *solver, berth_error *error) {
     }
     brt_queue_start(&s->queue, lacks_doubles(gpu) ? NULL : gpu, options->threads);
     s->on_host = (brt_arena){.failure = &s->queue.failure};
-    s->columns = block_width(solver);
-    const int64_t vectors = (int64_t)options->batch * s->columns;
+    s->columns = (int)brt_min(brt_max(options->right_hand_sides, 1), brt_most_columns(solver));
     const int64_t blocks =
         options->method <= BERTH_METHOD_TRIANGULAR ? BRT_WORK_BLOCKS : BRT_RESIDUAL;
     brt_plan_spmat(&s->queue, &solver->matrix, s->columns, options->batch,
-                   blocks * vectors * solver->matrix.n, &s->matrix);
-    BRT_DECLARE(&s->queue.memory, BRT_SPACE, s->chosen, vectors);
+                   blocks * options->batch * solver->matrix.n, &s->matrix);
+    BRT_DECLARE_COLUMNS(&s->queue.memory, s->chosen, options->batch, s->columns);
     plan_host_arrays(solver);
     brt_extension *e = solver->extension;
     for (int i = 0; e && i < e->array_count; i++) {
@@ -98,7 +95,7 @@ static void plan_transform(berth_solver *solver) {
     f->row_norms = transform->row_norms;
     BRT_DECLARE(&f->memory, BRT_BORROWED, f->row_norms, transform->n);
     BRT_DECLARE(&f->memory, BRT_SPACE, f->values, transform->values.count);
-    BRT_DECLARE(&f->memory, BRT_SPACE, f->work, (int64_t)cols * transform->n);
+    BRT_DECLARE_COLUMNS(&f->memory, f->work, transform->n, cols);
 }
 
 /* A static pivot of a scaled matrix that is this small is taken for a zero that a better choice
@@ -296,6 +293,7 @@ void brt_drop_factor(berth_solver *solver) {
         brt_sequence_free(solver->place.gpu, &solver->extension->recordings[i]);
         solver->extension->is_loaded = false;
     }
+    brt_narrow(solver);
     if (f->self) {
         f->ops->destroy(f->self);
     }

@@ -78,6 +78,7 @@ static berth_status attempt_block(berth_solver *solver, void *context, berth_err
     }
     const bool iterates = brt_is_krylov(solver->options.method);
     const bool judges = block->options->refinement_steps > 0;
+    brt_widen(solver, job->b.cols);
     job->b.cols = job->x.cols = (int)brt_min(job->b.cols, solver->system.columns);
     block->record = (brt_solve_record){0, 0, NAN, NAN, NAN};
     block->verdict.status = BERTH_OK;

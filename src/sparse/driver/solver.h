@@ -44,7 +44,9 @@ typedef struct {
     const brt_factor_ops *ops; /* NULL where a Krylov method has no factor of its own */
     void *self;
     brt_factor_spec spec;
-    brt_needs needs; /* of the whole solver */
+    brt_needs needs;    /* of the whole solver */
+    brt_needs widening; /* the part of those that a solve has added */
+    int widest_tried;
 
     brt_arena memory;
     brt_map value_map;
@@ -89,9 +91,8 @@ typedef struct {
 } brt_threshold_pivoting;
 
 struct berth_solver {
-    /* With the method, the threads, the batch, the right-hand sides and the refinement steps
-     * settled. The signs, the ordering's file and the permutation, now in 32 bits from 0, are the
-     * solver's own copies. */
+    /* With the method, the threads, the batch and the refinement steps settled. The signs, the
+     * ordering's file and the permutation, now in 32 bits from 0, are the solver's own copies. */
     berth_options options;
     int64_t rows;
     int64_t cols;

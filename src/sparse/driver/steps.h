@@ -62,6 +62,18 @@ typedef enum { BRT_B, BRT_X, BRT_RESIDUAL, BRT_TRIAL, BRT_WORK_BLOCKS } brt_work
 
 brt_dense brt_work_vectors(const berth_solver *solver, brt_work_block which, int cols);
 
+/* The most right-hand sides that the solver's method and device take together. */
+int brt_most_columns(const berth_solver *solver);
+
+/* widen.c */
+
+/* Makes room in a reserved plan for blocks of up to `count` vectors, as far as memory allows,
+ * unless the options give their number. */
+void brt_widen(berth_solver *solver, int64_t count);
+
+/* Frees that room. */
+void brt_narrow(berth_solver *solver);
+
 /* factor.c */
 
 /* Leaves a current factor whose pivots will do, but perhaps for those of some of a batch. */

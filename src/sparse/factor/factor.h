@@ -65,6 +65,11 @@ static inline void brt_add_needs(brt_needs *needs, const brt_arena *arena) {
     *(arena->gpu ? &needs->device_bytes : &needs->host_bytes) += brt_arena_bytes(arena);
 }
 
+static inline void brt_add_wide_needs(brt_needs *needs, const brt_arena *arena, int columns) {
+    *(arena->gpu ? &needs->device_bytes : &needs->host_bytes) +=
+        brt_arena_wide_bytes(arena, columns);
+}
+
 /* Unknowns are from 0, and -1 is none. Of several, the earliest pivot is named. */
 typedef struct {
     int64_t positive; /* perturbed pivots are in neither count; regularised ones are */
@@ -120,6 +125,11 @@ typedef struct {
     brt_merge_rule *should_merge;
     berth_status (*read_pivots)(void *self, pivot_record *records, const int32_t **order,
                                 berth_error *error);
+
+    /* A reserved factor that was planned for one column may have these. Widening keeps the factor
+     * and replaces any earlier widening. To 1 column it only frees, as must follow a failure. */
+    berth_status (*widen)(void *self, int columns, berth_error *error);
+    void (*add_wide_needs)(const void *self, int columns, brt_needs *needs);
 } brt_factor_ops;
 
 /* The complete factors. The third keeps floats on a card without doubles, and takes host arrays. */

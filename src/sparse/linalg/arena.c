@@ -13,6 +13,7 @@ typedef struct {
     void *pointer;
     void *host; /* a table's contents, or the CPU's space */
     int64_t bytes;
+    int64_t column_bytes; /* 0 for one that is never widened */
 } declared_array;
 
 static declared_array *array_at(const brt_arena *arena, int64_t index) {
@@ -36,7 +37,7 @@ void brt_arena_lacks_memory(const brt_arena *arena) {
 
 void brt_declare(brt_arena *arena, brt_array_kind kind, void *pointer, int64_t count,
                  size_t item_bytes) {
-    declared_array array = {kind, pointer, NULL, count * (int64_t)item_bytes};
+    declared_array array = {kind, pointer, NULL, count * (int64_t)item_bytes, 0};
     if (kind == BRT_BORROWED) {
         memcpy(&array.host, pointer, sizeof array.host);
         if (!array.host || !arena->gpu) {
@@ -53,6 +54,15 @@ void brt_declare(brt_arena *arena, brt_array_kind kind, void *pointer, int64_t c
         drop_host_copy(&array);
     }
     point(&array, array.host);
+}
+
+void brt_declare_columns(brt_arena *arena, void *pointer, int64_t each, int columns, int64_t least,
+                         size_t item_bytes) {
+    const int64_t index = arena->arrays.count;
+    brt_declare(arena, BRT_SPACE, pointer, brt_max(each * columns, least), item_bytes);
+    if (index < arena->arrays.count) {
+        array_at(arena, index)->column_bytes = each * (int64_t)item_bytes;
+    }
 }
 
 int64_t brt_arena_bytes(const brt_arena *arena) {
@@ -117,7 +127,71 @@ berth_status brt_arena_reserve(brt_arena *arena, berth_error *error) {
     return status;
 }
 
+/* It is 0 if the array has the room already. */
+static int64_t wide_bytes(const declared_array *array, int columns) {
+    return array->column_bytes * columns > array->bytes ? array->column_bytes * columns : 0;
+}
+
+int64_t brt_arena_wide_bytes(const brt_arena *arena, int columns) {
+    int64_t total = 0;
+    for (int64_t i = 0; i < arena->arrays.count; i++) {
+        total += brt_round_up(wide_bytes(array_at(arena, i), columns), ALIGNMENT);
+    }
+    return arena->gpu && total ? brt_gpu_group_bytes(arena->gpu, &total, 1) : total;
+}
+
+static void release_wide(brt_arena *arena) {
+    if (arena->gpu && arena->wide_count) {
+        brt_gpu_wait(arena->gpu, NULL);
+        brt_gpu_release_group(arena->gpu, arena->wide_arrays, arena->wide_count);
+    }
+    for (int i = 0; !arena->gpu && i < arena->wide_count; i++) {
+        brt_free(arena->wide_arrays[i]);
+    }
+    brt_free(arena->wide_arrays);
+    arena->wide_arrays = NULL;
+    arena->wide_count = 0;
+}
+
+static berth_status allocate_wide(brt_arena *arena, int columns, berth_error *error) {
+    int64_t *bytes = BRT_NEW(int64_t, arena->arrays.count);
+    void **arrays = arena->wide_arrays = BRT_NEW_ZEROED(void *, arena->arrays.count);
+    bool has_room = bytes && arrays;
+    for (int64_t i = 0; has_room && i < arena->arrays.count; i++) {
+        bytes[arena->wide_count] = wide_bytes(array_at(arena, i), columns);
+        arena->wide_count += bytes[arena->wide_count] > 0;
+    }
+    for (int i = 0; has_room && !arena->gpu && i < arena->wide_count; i++) {
+        has_room = (arrays[i] = brt_allocate(bytes[i], 1)) != NULL;
+    }
+    berth_status status = has_room ? BERTH_OK : brt_no_memory(error, "a block of vectors");
+    if (!status && arena->gpu) {
+        status = brt_gpu_allocate_group(arena->gpu, bytes, arena->wide_count, arrays, error);
+    }
+    brt_free(bytes);
+    return status;
+}
+
+berth_status brt_arena_widen(brt_arena *arena, int columns, berth_error *error) {
+    release_wide(arena);
+    const berth_status status =
+        brt_arena_wide_bytes(arena, columns) ? allocate_wide(arena, columns, error) : BERTH_OK;
+    if (status) {
+        release_wide(arena);
+    }
+    for (int64_t i = 0, next = 0; i < arena->arrays.count; i++) {
+        const declared_array *array = array_at(arena, i);
+        if (arena->wide_arrays && wide_bytes(array, columns)) {
+            point(array, arena->wide_arrays[next++]);
+        } else if (array->column_bytes) {
+            point(array, arena->gpu ? arena->device_arrays[i] : array->host);
+        }
+    }
+    return status;
+}
+
 void brt_arena_free(brt_arena *arena) {
+    release_wide(arena);
     release_device(arena);
     for (int64_t i = 0; i < arena->arrays.count; i++) {
         drop_host_copy(array_at(arena, i));

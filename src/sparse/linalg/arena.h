@@ -10,6 +10,8 @@ typedef struct {
     berth_error *failure; /* the queue's, which takes a lack of memory */
     brt_list arrays;
     void **device_arrays;
+    void **wide_arrays; /* that stand in for those with columns, or NULL */
+    int wide_count;
     bool is_reserved;
 } brt_arena;
 
@@ -26,6 +28,12 @@ void brt_declare(brt_arena *arena, brt_array_kind kind, void *pointer, int64_t c
 #define BRT_DECLARE(arena, kind, pointer, count) \
     brt_declare(arena, kind, &(pointer), count, sizeof *(pointer))
 
+/* Space for `columns` times `each` items, or for `least` if that is more, which can be widened. */
+void brt_declare_columns(brt_arena *arena, void *pointer, int64_t each, int columns, int64_t least,
+                         size_t item_bytes);
+#define BRT_DECLARE_COLUMNS(arena, pointer, each, columns) \
+    brt_declare_columns(arena, &(pointer), each, columns, 0, sizeof *(pointer))
+
 void brt_arena_lacks_memory(const brt_arena *arena);
 
 /* What reserving takes on the device. The CPU reads borrowed arrays where they are. */
@@ -34,5 +42,10 @@ int64_t brt_arena_bytes(const brt_arena *arena);
 /* After a failure it may be called again. */
 berth_status brt_arena_reserve(brt_arena *arena, berth_error *error);
 void brt_arena_free(brt_arena *arena);
+
+/* Gives a reserved arena's arrays room for so many columns, without their contents. With 1, and
+ * after a failure, they are as they were reserved. The bytes are beside brt_arena_bytes. */
+berth_status brt_arena_widen(brt_arena *arena, int columns, berth_error *error);
+int64_t brt_arena_wide_bytes(const brt_arena *arena, int columns);
 
 #endif

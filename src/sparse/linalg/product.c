@@ -85,8 +85,7 @@ void brt_plan_product(brt_arena *arena, const brt_csr *rows, int cols, int batch
         product->parts[0] = (int)brt_min(grouping.first_finishing, resident);
         product->parts[1] = (int)brt_min(groups.count - grouping.first_finishing, resident);
         product->partial_count = grouping.partials;
-        BRT_DECLARE(arena, BRT_SPACE, product->partials,
-                    3 * (int64_t)grouping.partials * cols * batch);
+        BRT_DECLARE_COLUMNS(arena, product->partials, 3 * (int64_t)grouping.partials * batch, cols);
     } else {
         group_for_threads(rows, &groups);
         product->parts[0] = (int)groups.count;

@@ -30,9 +30,9 @@ void brt_plan_spmat(brt_queue *queue, const brt_matrix *form, int cols, int batc
     BRT_DECLARE(arena, BRT_BORROWED, a->diagonals, form->n);
     BRT_DECLARE(arena, BRT_SPACE, a->values, (int64_t)batch * form->value_count);
     BRT_DECLARE(arena, BRT_SPACE, a->row_norms, form->is_symmetric ? (int64_t)batch * form->n : 0);
-    BRT_DECLARE(arena, BRT_SPACE, a->scratch, brt_max(scratch, batch * staged));
-    BRT_DECLARE(arena, BRT_SPACE, a->parts, parts * cols * batch);
-    BRT_DECLARE(arena, BRT_SPACE, a->measures, (int64_t)cols * batch);
+    brt_declare_columns(arena, &a->scratch, scratch, cols, batch * staged, sizeof *a->scratch);
+    BRT_DECLARE_COLUMNS(arena, a->parts, parts * batch, cols);
+    BRT_DECLARE_COLUMNS(arena, a->measures, batch, cols);
 }
 
 static brt_row_pass pass_of(const brt_spmat *a, int pass, brt_op op, brt_dense x, brt_dense y) {

@@ -22,7 +22,7 @@ typedef struct {
 } brt_spmat;
 
 /* Declares it in the queue's own memory. A product has at most `cols` vectors for each matrix, and
- * the scratch holds at least `scratch` values. */
+ * the scratch holds at least `scratch` values for each column. */
 void brt_plan_spmat(brt_queue *queue, const brt_matrix *form, int cols, int batch, int64_t scratch,
                     brt_spmat *a);
 

@@ -97,6 +97,7 @@ static void destroy(void *self) {
     if (cpu) {
         brt_cpu_plan_free(&cpu->plan);
         brt_free(cpu->block);
+        brt_free(cpu->wide_slots);
         brt_free(cpu);
     }
 }
@@ -203,8 +204,25 @@ static berth_status read_pivots(void *self, pivot_record *records, const int32_t
     return BERTH_OK;
 }
 
-const brt_factor_ops brt_cpu_factor_ops = {plan,    reserve, brt_cpu_factor,       brt_cpu_solve,
-                                           extract, destroy, brt_cpu_should_merge, read_pivots};
+static int64_t wide_bytes(const brt_cpu *cpu, int columns) {
+    return brt_cpu_slot_count(&cpu->plan) * cpu->batch * columns * (int64_t)sizeof(double);
+}
+
+static berth_status widen(void *self, int columns, berth_error *error) {
+    brt_cpu *cpu = self;
+    brt_free(cpu->wide_slots);
+    cpu->wide_slots = columns > 1 ? brt_allocate(wide_bytes(cpu, columns), 1) : NULL;
+    cpu->columns = cpu->wide_slots ? columns : 1;
+    return cpu->columns == columns ? BERTH_OK : brt_no_memory(error, "a block of vectors");
+}
+
+static void add_wide_needs(const void *self, int columns, brt_needs *needs) {
+    needs->host_bytes += wide_bytes(self, columns);
+}
+
+const brt_factor_ops brt_cpu_factor_ops = {
+    plan,        reserve, brt_cpu_factor, brt_cpu_solve, extract, destroy, brt_cpu_should_merge,
+    read_pivots, widen,   add_wide_needs};
 
 /* Two cores with AVX2. */
 brt_speeds brt_cpu_speeds(void) {

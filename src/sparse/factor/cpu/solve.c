@@ -14,7 +14,8 @@ typedef struct {
 } solve_call;
 
 static double *slots_of(const brt_cpu *cpu, int64_t member, int k) {
-    return cpu->slots + (member * cpu->columns + k) * brt_cpu_slot_count(&cpu->plan);
+    return (cpu->wide_slots ? cpu->wide_slots : cpu->slots) +
+           (member * cpu->columns + k) * brt_cpu_slot_count(&cpu->plan);
 }
 
 /* The tasks run forward in the plan's sequence, and then backward in its reverse. */

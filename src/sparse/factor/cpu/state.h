@@ -21,6 +21,8 @@ typedef struct {
     brt_cpu_member *members;
     brt_cpu_scratch *scratches; /* for each side of each thread */
     double *slots;              /* brt_cpu_slot_count values for each column of each member */
+
+    double *wide_slots; /* or NULL; a widened factor solves in these instead */
 } brt_cpu;
 
 static inline int64_t brt_cpu_slot_count(const brt_cpu_plan *plan) {

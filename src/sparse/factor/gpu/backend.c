@@ -10,13 +10,20 @@ static int resident_partitions(const brt_gpu_state *self) {
     return (int)self->plan.partitions.count - 1 - self->host_partitions;
 }
 
+static void release_wide(brt_gpu_state *self) {
+    for (int transposed = 0; transposed < 2; transposed++) {
+        brt_sequence_free(self->spec.gpu, &self->wide.sequences[transposed]);
+    }
+    brt_gpu_release_group(self->spec.gpu, self->widened, 2);
+}
+
 static void release_device(brt_gpu_state *self) {
     brt_gpu *gpu = self->spec.gpu;
     brt_sequence_free(gpu, &self->factoring);
     for (int transposed = 0; transposed < 2; transposed++) {
         brt_sequence_free(gpu, &self->narrow.sequences[transposed]);
-        brt_sequence_free(gpu, &self->wide.sequences[transposed]);
     }
+    release_wide(self);
     brt_gpu_release_group(gpu, self->arrays, ARRAY_COUNT);
     if (self->resident) {
         brt_gpu_release_group(gpu, self->resident, resident_partitions(self));
@@ -149,9 +156,10 @@ brt_launch brt_sum_launch(const brt_gpu_state *self, const brt_solve_kernels *ke
     step.scaled = self->plan.simplicial_entries;
     step.finishing = stage->work == WORK_FINISH_SUMS;
     return BRT_LAUNCH(kernels->sum_products, stage->count * kernels->slices, THREADS, step,
-                      arrays.result, arrays.base, arrays.left, arrays.right, all[ARRAY_PARTIALS],
-                      all[stage->from + SUM_GROUPS], all[brt_sum_table(stage->from, SUM_ROWPTR)],
-                      all[stage->from + SUM_TARGETS], all[stage->from + SUM_TERMS]);
+                      arrays.result, arrays.base, arrays.left, arrays.right,
+                      brt_solve_array(self, kernels, ARRAY_PARTIALS), all[stage->from + SUM_GROUPS],
+                      all[brt_sum_table(stage->from, SUM_ROWPTR)], all[stage->from + SUM_TARGETS],
+                      all[stage->from + SUM_TERMS]);
 }
 
 static berth_status read_pivots(void *state, pivot_record *records, const int32_t **order,
@@ -162,8 +170,35 @@ static berth_status read_pivots(void *state, pivot_record *records, const int32_
                             self->plan.n * (int64_t)sizeof *records, error);
 }
 
-const brt_factor_ops brt_gpu_factor_ops = {plan, reserve, brt_gpu_factor,       brt_gpu_solve,
-                                           NULL, destroy, brt_gpu_should_merge, read_pivots};
+static berth_status widen(void *state, int columns, berth_error *error) {
+    brt_gpu_state *self = state;
+    brt_gpu *gpu = self->spec.gpu;
+    brt_gpu_wait(gpu, NULL);
+    release_wide(self);
+    int64_t bytes[2];
+    brt_size_solves(self, columns, bytes);
+    berth_status status = BERTH_OK;
+    if (!brt_takes_wide_kernels(columns) ||
+        (status = brt_gpu_allocate_group(gpu, bytes, 2, self->widened, error)) ||
+        (status =
+             brt_load_solve_kernels(gpu, self->spec.precision, true, &self->wide.kernels, error))) {
+        return status;
+    }
+    return brt_is_cut(self) ? BERTH_OK : brt_gpu_record_solves(self, &self->wide, error);
+}
+
+static void add_wide_needs(const void *state, int columns, brt_needs *needs) {
+    const brt_gpu_state *self = state;
+    int64_t bytes[2];
+    brt_size_solves(self, columns, bytes);
+    needs->device_bytes += brt_gpu_group_bytes(self->spec.gpu, bytes, 2);
+    needs->host_bytes +=
+        self->plan.solve_stages.count * (self->spec.is_lu ? 2 : 1) * (int64_t)sizeof(brt_launch);
+}
+
+const brt_factor_ops brt_gpu_factor_ops = {
+    plan,        reserve, brt_gpu_factor, brt_gpu_solve, NULL, destroy, brt_gpu_should_merge,
+    read_pivots, widen,   add_wide_needs};
 
 /* An H100 through CUDA. */
 brt_speeds brt_gpu_speeds(void) {

@@ -27,12 +27,18 @@ static int64_t borrowed_bytes(const brt_gpu_state *self) {
                : 0;
 }
 
+void brt_size_solves(const brt_gpu_state *self, int columns, int64_t bytes[2]) {
+    const int64_t width = brt_takes_wide_kernels(columns) ? brt_wide_width(self->spec.gpu) : 1;
+    bytes[0] = self->plan.solve_rows * width * self->real_bytes * self->spec.batch;
+    bytes[1] = self->plan.partials * width * self->number_bytes * self->batch_count;
+}
+
 /* Returns the bytes of those that no choice of partitions would shrink. */
 static int64_t size_arrays(brt_gpu_state *self) {
     const brt_gpu_plan *plan = &self->plan;
     const int64_t n = plan->n;
-    const int64_t width =
-        brt_takes_wide_kernels(self->spec.columns) ? brt_wide_width(self->spec.gpu) : 1;
+    int64_t solves[2];
+    brt_size_solves(self, self->spec.columns, solves);
     const int64_t number = self->number_bytes;
     int64_t *bytes = self->bytes;
     for (int table = 0; table < TABLE_COUNT; table++) {
@@ -47,11 +53,10 @@ static int64_t size_arrays(brt_gpu_state *self) {
     bytes[ARRAY_OUTCOMES] = n * self->batch_count;
     bytes[ARRAY_RECORDS] =
         brt_plan_pivots(plan) ? n * self->batch_count * (int64_t)sizeof(pivot_record) : 0;
-    bytes[ARRAY_PARTIALS] = plan->partials * width * number * self->batch_count;
+    bytes[ARRAY_PARTIALS] = solves[1];
     bytes[ARRAY_SUMMARY] = (int64_t)sizeof(pivot_stats) * self->summary_groups * self->spec.batch;
     bytes[ARRAY_WORKSPACE] =
-        brt_max(plan->workspace_entries * entry_bytes(self) - borrowed_bytes(self),
-                plan->solve_rows * width * self->real_bytes * self->spec.batch);
+        brt_max(plan->workspace_entries * entry_bytes(self) - borrowed_bytes(self), solves[0]);
     self->device_bytes = brt_gpu_group_bytes(self->spec.gpu, bytes, ARRAY_COUNT);
     return self->device_bytes - bytes[ARRAY_FACTOR] - bytes[ARRAY_WORKSPACE] +
            2 * entry_bytes(self) * plan->simplicial_entries;

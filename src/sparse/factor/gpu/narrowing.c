@@ -183,4 +183,4 @@ static berth_status read_pivots(void *state, pivot_record *records, const int32_
 }
 
 const brt_factor_ops brt_narrowed_factor_ops = {
-    plan, reserve, factor, solve, NULL, destroy, brt_gpu_should_merge, read_pivots};
+    plan, reserve, factor, solve, NULL, destroy, brt_gpu_should_merge, .read_pivots = read_pivots};

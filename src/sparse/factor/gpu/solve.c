@@ -14,6 +14,7 @@ brt_launch brt_solve_launch(const brt_gpu_state *self, const brt_solve_kernels *
                             const brt_stage *stage) {
     const brt_gpu_plan *plan = &self->plan;
     void *const *all = self->arrays;
+    void *rows = brt_solve_array(self, kernels, ARRAY_WORKSPACE);
     const bool is_sums = stage->work == WORK_SUMS || stage->work == WORK_FINISH_SUMS;
     const bool is_forward = is_sums ? stage->from == TABLE_FORWARD : stage->work <= WORK_FORWARD;
     brt_panels factor = brt_find_panels(self, stage->partition);
@@ -22,15 +23,14 @@ brt_launch brt_solve_launch(const brt_gpu_state *self, const brt_solve_kernels *
     }
     if (is_sums) {
         return for_batch(
-            self, brt_sum_launch(self, kernels, stage,
-                                 (brt_sum_arrays){all[ARRAY_WORKSPACE], all[ARRAY_WORKSPACE],
-                                                  factor.array, all[ARRAY_WORKSPACE]},
-                                 (sum_step){.result = {is_forward ? 0 : -plan->n, plan->solve_rows},
-                                            .left = factor.held,
-                                            .right = plan->solve_rows,
-                                            .mode = is_forward ? SUM_SUBTRACTS : SUM_NEGATES,
-                                            .targets = is_forward ? INDEX_32 : INDEX_NONE,
-                                            .terms = is_forward ? TERMS_PAIRED : TERMS_IN_ORDER}));
+            self,
+            brt_sum_launch(self, kernels, stage, (brt_sum_arrays){rows, rows, factor.array, rows},
+                           (sum_step){.result = {is_forward ? 0 : -plan->n, plan->solve_rows},
+                                      .left = factor.held,
+                                      .right = plan->solve_rows,
+                                      .mode = is_forward ? SUM_SUBTRACTS : SUM_NEGATES,
+                                      .targets = is_forward ? INDEX_32 : INDEX_NONE,
+                                      .terms = is_forward ? TERMS_PAIRED : TERMS_IN_ORDER}));
     }
     const int kind = (int)stage->work - WORK_FORWARD_SMALL;
     void *const in_order[SOLVE_TICKETS] = {kernels->forward_small, kernels->forward,
@@ -44,7 +44,7 @@ brt_launch brt_solve_launch(const brt_gpu_state *self, const brt_solve_kernels *
                              .ticket =
                                  plan->chained ? (int)plan->solve_rows - SOLVE_TICKETS + kind : -1};
     return for_batch(self, BRT_LAUNCH(in_order[kind], stage->count, THREADS, step, factor.array,
-                                      all[ARRAY_PIVOTS], all[ARRAY_WORKSPACE], all[TABLE_FRONTS],
+                                      all[ARRAY_PIVOTS], rows, all[TABLE_FRONTS],
                                       all[TABLE_FRONT_LIST], all[TABLE_EXTEND_INDICES],
                                       all[TABLE_SCATTER_ROWPTR], all[TABLE_SCATTERS],
                                       all[TABLE_SLOT_COLUMNS], all[TABLE_SOLVE_TASKS]));
@@ -85,10 +85,11 @@ static berth_status solve_block(brt_gpu_state *self, brt_op op, brt_dense b, brt
     const vector_step steps[] = {vector_numbers(self, b), vector_numbers(self, x)};
     const int64_t groups = brt_groups_for(self->plan.n);
     void *const *all = self->arrays;
+    void *rows = brt_solve_array(self, &solves->kernels, ARRAY_WORKSPACE);
     self->transposed = self->spec.is_lu && op == BRT_TRANSPOSE;
     berth_status status = run(self,
                               BRT_LAUNCH(solves->kernels.load_rows, groups, THREADS, steps[0],
-                                         b.base, all[TABLE_COLUMN_OF], all[ARRAY_WORKSPACE]),
+                                         b.base, all[TABLE_COLUMN_OF], rows),
                               error);
     if (!status) {
         status = brt_is_cut(self) ? brt_stream_solves(self, &solves->kernels, error)
@@ -97,8 +98,8 @@ static berth_status solve_block(brt_gpu_state *self, brt_op op, brt_dense b, brt
     }
     return status ? status
                   : run(self,
-                        BRT_LAUNCH(solves->kernels.store_rows, groups, THREADS, steps[1],
-                                   all[ARRAY_WORKSPACE], all[TABLE_COLUMN_OF], x.base),
+                        BRT_LAUNCH(solves->kernels.store_rows, groups, THREADS, steps[1], rows,
+                                   all[TABLE_COLUMN_OF], x.base),
                         error);
 }
 

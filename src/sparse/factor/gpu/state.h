@@ -52,6 +52,8 @@ typedef struct {
     brt_sequence factoring;
     brt_gpu_solves narrow;
     brt_gpu_solves wide;
+    void
+        *widened[2]; /* the wide solves' workspace and partials, if the plan's are for one column */
     bool transposed;
 } brt_gpu_state;
 
@@ -64,6 +66,14 @@ static inline bool brt_takes_wide_kernels(int columns) {
     return columns > 2;
 }
 
+/* ARRAY_WORKSPACE or ARRAY_PARTIALS, for those kernels. */
+static inline void *brt_solve_array(const brt_gpu_state *self, const brt_solve_kernels *kernels,
+                                    int array) {
+    return kernels == &self->wide.kernels && self->widened[0]
+               ? self->widened[array == ARRAY_PARTIALS]
+               : self->arrays[array];
+}
+
 static inline bool brt_is_cut(const brt_gpu_state *self) {
     return self->plan.partitions.count > 1;
 }
@@ -72,6 +82,9 @@ static inline bool brt_is_cut(const brt_gpu_state *self) {
 berth_status brt_plan_within_limits(brt_gpu_state *self, const brt_symbolic *elimination,
                                     berth_error *error);
 int64_t brt_partition_bytes(const brt_gpu_state *self, int64_t partition);
+
+/* Of the workspace and the partials that solves for so many columns need. */
+void brt_size_solves(const brt_gpu_state *self, int columns, int64_t bytes[2]);
 
 typedef struct {
     void *array;

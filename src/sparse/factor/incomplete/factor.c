@@ -183,8 +183,22 @@ static void destroy(void *state) {
     brt_free(self);
 }
 
-const brt_factor_ops brt_incomplete_factor_ops = {
-    brt_plan_incomplete, reserve, factor, solve, extract, .destroy = destroy};
+static berth_status widen(void *state, int columns, berth_error *error) {
+    return brt_arena_widen(&((brt_incomplete *)state)->memory, columns, error);
+}
+
+static void add_wide_needs(const void *state, int columns, brt_needs *needs) {
+    brt_add_wide_needs(needs, &((const brt_incomplete *)state)->memory, columns);
+}
+
+const brt_factor_ops brt_incomplete_factor_ops = {brt_plan_incomplete,
+                                                  reserve,
+                                                  factor,
+                                                  solve,
+                                                  extract,
+                                                  .destroy = destroy,
+                                                  .widen = widen,
+                                                  .add_wide_needs = add_wide_needs};
 
 static berth_status divide_by_diagonal(void *state, brt_op op, brt_dense b, brt_dense x,
                                        berth_error *error) {

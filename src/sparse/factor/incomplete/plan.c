@@ -146,7 +146,7 @@ berth_status brt_plan_incomplete(const brt_factor_spec *spec, const brt_symbolic
     for (int i = 0; i < (spec->sweeps ? 2 : 1); i++) {
         BRT_DECLARE(arena, BRT_SPACE, self->buffers[i], form->entries);
     }
-    BRT_DECLARE(arena, BRT_SPACE, self->work, (int64_t)spec->columns * form->n);
+    BRT_DECLARE_COLUMNS(arena, self->work, form->n, spec->columns);
     *needs = (brt_needs){.factor_entries = form->entries,
                          .flops = job.flops * (double)brt_max(spec->sweeps, 1),
                          .stored_entries = form->entries,

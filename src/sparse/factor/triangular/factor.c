@@ -32,7 +32,7 @@ static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *symbol
         {&form->rows, spec->is_lower, .plan = &self->plans[BRT_PLAIN]},
         {&form->columns, !spec->is_lower, .plan = &self->plans[BRT_TRANSPOSE]}};
     brt_plan_substitutions(&self->memory, planners, 2, spec->threads, NULL, NULL);
-    BRT_DECLARE(&self->memory, BRT_SPACE, self->work, (int64_t)spec->columns * form->n);
+    BRT_DECLARE_COLUMNS(&self->memory, self->work, form->n, spec->columns);
     *needs = (brt_needs){.levels = self->plans[BRT_PLAIN].levels};
     brt_add_needs(needs, &self->memory);
     return brt_queue_status(spec->matrix->queue, error);
@@ -66,4 +66,18 @@ static berth_status solve(void *state, brt_op op, brt_dense b, brt_dense x, bert
     return brt_queue_status(self->matrix->queue, error);
 }
 
-const brt_factor_ops brt_triangular_factor_ops = {plan, reserve, factor, solve, .destroy = destroy};
+static berth_status widen(void *state, int columns, berth_error *error) {
+    return brt_arena_widen(&((triangular *)state)->memory, columns, error);
+}
+
+static void add_wide_needs(const void *state, int columns, brt_needs *needs) {
+    brt_add_wide_needs(needs, &((const triangular *)state)->memory, columns);
+}
+
+const brt_factor_ops brt_triangular_factor_ops = {plan,
+                                                  reserve,
+                                                  factor,
+                                                  solve,
+                                                  .destroy = destroy,
+                                                  .widen = widen,
+                                                  .add_wide_needs = add_wide_needs};
