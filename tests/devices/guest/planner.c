@@ -22,12 +22,11 @@ static int64_t count_launches(brt_gpu *gpu) {
     for (int32_t i = 0; i < LEVELS; i++) {
         levels[i] = order[i] = i;
     }
-    brt_arena arena = {.gpu = gpu, .failure = &(berth_error){0}};
     brt_schedule schedule = {0};
-    brt_plan_schedule(&arena, LEVELS, levels, lengths, order, &schedule);
+    brt_plan_schedule(gpu, LEVELS, levels, lengths, order, &schedule);
     const int64_t launches = schedule.ranges.count;
     brt_list_free(&schedule.ranges);
-    brt_arena_free(&arena);
+    brt_list_free(&schedule.undeclared);
     return launches;
 }
 
