@@ -87,6 +87,11 @@ module berth_sparse
         integer(c_int64_t) :: delayed_pivots
     end type
 
+    type, bind(c) :: berth_determinant
+        complex(c_double_complex) :: sign
+        real(c_double) :: logarithm
+    end type
+
     ! berth_analyse(rows, cols, layout, kind, triangle, first, second, solver [, values]
     ! [, options] [, error]). The arrays are the starts and the indices, or each triplet's row and
     ! column.
@@ -123,6 +128,13 @@ module berth_sparse
             type(c_ptr), value :: solver
             real(c_double), intent(out) :: values(*)
             real(c_double), intent(out), optional :: diagonal(*)
+            type(berth_error), optional :: error
+        end function
+
+        integer(c_int) function berth_log_determinant(solver, determinants, error) bind(c)
+            import
+            type(c_ptr), value :: solver
+            type(berth_determinant), intent(out) :: determinants(*)
             type(berth_error), optional :: error
         end function
 

@@ -116,6 +116,20 @@ static PyObject *inertia(PyObject *module, PyObject *capsule) {
     return Py_BuildValue("LLL", (long long)counts[0], (long long)counts[1], (long long)counts[2]);
 }
 
+static PyObject *log_determinant(PyObject *module, PyObject *capsule) {
+    (void)module;
+    berth_solver *solver;
+    berth_error error;
+    berth_determinant found;
+    if (!to_solver(capsule, &solver)) {
+        return NULL;
+    }
+    PyThreadState *thread = PyEval_SaveThread();
+    PyObject *done = resume(thread, berth_log_determinant(solver, &found, &error), &error);
+    Py_XDECREF(done);
+    return done ? Py_BuildValue("ddd", found.sign[0], found.sign[1], found.logarithm) : NULL;
+}
+
 static PyObject *statistics(PyObject *module, PyObject *capsule) {
     (void)module;
     berth_solver *solver;
@@ -191,6 +205,7 @@ PyMODINIT_FUNC PyInit__core(void) {
         {"factor", factor, METH_VARARGS, NULL},
         {"solve", solve, METH_VARARGS, NULL},
         {"inertia", inertia, METH_O, NULL},
+        {"log_determinant", log_determinant, METH_O, NULL},
         {"statistics", statistics, METH_O, NULL},
         {"save_ordering", save_ordering, METH_VARARGS, NULL},
         {"read_permutation", read_permutation, METH_VARARGS, NULL},

@@ -175,6 +175,17 @@ BERTH_API berth_status berth_solve_with(berth_solver *solver, const berth_solve_
 BERTH_API berth_status berth_inertia(berth_solver *solver, int member, int64_t inertia[3],
                                      berth_error *error);
 
+/* det A = sign × exp(logarithm). A singular matrix has the sign 0 and the logarithm -∞. */
+typedef struct {
+    double sign[2]; /* its real and imaginary parts */
+    double logarithm;
+} berth_determinant;
+
+/* Fills one determinant on the host for each member. It is A's, never that of a perturbed or
+ * regularised factor: where Berth can make no better one, the call fails and leaves NaN. */
+BERTH_API berth_status berth_log_determinant(berth_solver *solver, berth_determinant *determinants,
+                                             berth_error *error);
+
 /* Set `size` before reading into it. Text lasts until the next call that changes the solver. */
 typedef struct {
     size_t size;

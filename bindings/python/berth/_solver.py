@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,11 @@ if TYPE_CHECKING:
 
 PER_THREAD_STREAM = 2  # CUDA's one handle for a different stream in each thread
 STATUSES_WITH_AN_ANSWER = ("BERTH_SINGULAR", "BERTH_INACCURATE", "BERTH_NOT_CONVERGED")
+
+
+class LogDeterminant(NamedTuple):
+    sign: float | complex
+    logabsdet: float
 
 
 class Solver:
@@ -161,6 +166,13 @@ class Solver:
             message = "the matrix is singular to working precision, so this is one answer of many"
             warnings.warn(message, SingularWarning, stacklevel=2)
         return x
+
+    def slogdet(self) -> LogDeterminant:
+        """The determinant's sign and the logarithm of its size, as `numpy.linalg.slogdet` gives
+        them. A matrix that is singular to working precision gives 0 and -inf."""
+        with self._lock:
+            real, _, logarithm = _core.log_determinant(self._handle)
+        return LogDeterminant(real, logarithm)
 
     @property
     def shape(self) -> tuple[int, int]:

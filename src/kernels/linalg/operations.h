@@ -17,6 +17,8 @@
     MAP(divide_by_diagonal)                    \
     MAP(mark_unwritten)                        \
     MAP(start_entry)                           \
+    MAP(multiply_out)                          \
+    MAP(fill)                                  \
     REDUCTION(dot_product, ADDS)               \
     REDUCTION(largest, MAXIMISES)              \
     REDUCTION(first_not_finite, MAXIMISES)     \

@@ -144,6 +144,8 @@ berth_status brt_solve(berth_solver *solver, const berth_solve_options *options,
                        brt_dense x, int64_t count, berth_error *error);
 berth_status brt_find_inertia(berth_solver *solver, int member, int64_t inertia[3],
                               berth_error *error);
+berth_status brt_find_determinants(berth_solver *solver, berth_determinant *results,
+                                   berth_error *error);
 berth_status brt_extract(berth_solver *solver, brt_factor_copy *copy, berth_error *error);
 void brt_describe_solver(const berth_solver *solver, berth_statistics *statistics);
 

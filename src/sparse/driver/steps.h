@@ -92,6 +92,27 @@ berth_status brt_check_factor(berth_solver *solver, berth_error *error);
 /* Whether the matrix has been shown to be singular to working precision. */
 bool brt_is_singular(const berth_solver *solver, int member);
 
+/* unrefined.c. `what` names the result in a message. */
+
+/* Leaves a factor in full precision that has passed its check, if any can. */
+berth_status brt_make_unrefined_factor(berth_solver *solver, const char *what, berth_error *error);
+
+/* Whether that factor stands for the matrix. BERTH_SINGULAR is a confirmed finding. */
+berth_status brt_unrefined_status(const berth_solver *solver, int member, const char *what,
+                                  berth_error *error);
+
+/* Such a factor is backward stable, and needs no check. */
+bool brt_is_plainly_definite(const berth_solver *solver, int member);
+
+/* Leaves the backward error of each matrix's factor in the system's measures. */
+void brt_measure_factor(berth_solver *solver);
+
+/* These two read those measures. The first asks for a better factor where one misses the target,
+ * and the second adds their limit to brt_unrefined_status. */
+berth_status brt_mend_unrefined(berth_solver *solver, berth_error *error);
+berth_status brt_judge_unrefined(const berth_solver *solver, int member, const char *what,
+                                 berth_error *error);
+
 /* recover.c */
 
 typedef berth_status brt_attempt(berth_solver *solver, void *job, berth_error *error);

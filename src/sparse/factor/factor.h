@@ -130,6 +130,9 @@ typedef struct {
      * and replaces any earlier widening. To 1 column it only frees, as must follow a failure. */
     berth_status (*widen)(void *self, int columns, berth_error *error);
     void (*add_wide_needs)(const void *self, int columns, brt_needs *needs);
+
+    /* Only a complete factor in the queue's own precision has the rest. */
+    brt_dense (*pivots)(const void *self); /* D, in any order */
 } brt_factor_ops;
 
 /* The complete factors. The third keeps floats on a card without doubles, and takes host arrays. */

@@ -1,4 +1,4 @@
-set(linalg_parts dialect.h sources.h sum_groups.h linalg/operations.h linalg/items.h
+set(linalg_parts dialect.h sources.h sum_groups.h linalg/operations.h linalg/items.h linalg/factor_items.h
                  linalg/recurrences.h linalg/row_passes.h linalg/operations.cl linalg/row_passes.cl)
 list(TRANSFORM linalg_parts PREPEND ${PROJECT_SOURCE_DIR}/src/kernels/)
 set(linalg ${CMAKE_CURRENT_BINARY_DIR}/linalg)

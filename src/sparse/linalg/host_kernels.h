@@ -10,6 +10,8 @@
 #define AT_ONCE 1
 #include "kernels/linalg/items.h"
 
+#include "kernels/linalg/factor_items.h"
+
 #include "kernels/linalg/recurrences.h"
 #include "kernels/linalg/row_passes.h"
 

@@ -13,6 +13,10 @@
 #define BRT_COMPONENTWISE_TARGET 1e-12
 #define BRT_ERROR_LIMIT 1e-10
 
+/* The same for what is read from a factor, which only a better factor improves. */
+#define BRT_UNREFINED_TARGET 1e-11
+#define BRT_UNREFINED_LIMIT 1e-8
+
 /* A huge x hides a singular matrix from both backward errors. Its sign is a residual, or the
  * rounding of one, above this share of b. */
 #define BRT_SINGULAR_RESIDUAL 1e-6

@@ -220,9 +220,16 @@ static void add_wide_needs(const void *self, int columns, brt_needs *needs) {
     needs->host_bytes += wide_bytes(self, columns);
 }
 
+static brt_dense pivots(const void *self) {
+    const brt_cpu *cpu = self;
+    brt_dense all = brt_block_at(cpu->members->pivots, 0, cpu->plan.n, 1, cpu->batch);
+    all.at.batch_stride = cpu->batch > 1 ? cpu->members[1].pivots - cpu->members->pivots : 0;
+    return all;
+}
+
 const brt_factor_ops brt_cpu_factor_ops = {
-    plan,        reserve, brt_cpu_factor, brt_cpu_solve, extract, destroy, brt_cpu_should_merge,
-    read_pivots, widen,   add_wide_needs};
+    plan,        reserve, brt_cpu_factor, brt_cpu_solve,   extract, destroy, brt_cpu_should_merge,
+    read_pivots, widen,   add_wide_needs, .pivots = pivots};
 
 /* Two cores with AVX2. */
 brt_speeds brt_cpu_speeds(void) {

@@ -196,9 +196,14 @@ static void add_wide_needs(const void *state, int columns, brt_needs *needs) {
         self->plan.solve_stages.count * (self->spec.is_lu ? 2 : 1) * (int64_t)sizeof(brt_launch);
 }
 
+static brt_dense pivots(const void *state) {
+    const brt_gpu_state *self = state;
+    return brt_block_at(self->arrays[ARRAY_PIVOTS], 0, self->plan.n, 1, self->spec.batch);
+}
+
 const brt_factor_ops brt_gpu_factor_ops = {
-    plan,        reserve, brt_gpu_factor, brt_gpu_solve, NULL, destroy, brt_gpu_should_merge,
-    read_pivots, widen,   add_wide_needs};
+    plan,        reserve, brt_gpu_factor, brt_gpu_solve,   NULL, destroy, brt_gpu_should_merge,
+    read_pivots, widen,   add_wide_needs, .pivots = pivots};
 
 /* An H100 through CUDA. */
 brt_speeds brt_gpu_speeds(void) {

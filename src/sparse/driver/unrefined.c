@@ -1,0 +1,143 @@
+/* What is read straight from a factor cannot be refined, so the factor must be of A itself. */
+#include "sparse/driver/steps.h"
+
+#include "sparse/solve/accuracy.h"
+
+static bool is_regularised(const berth_solver *solver, int member) {
+    return solver->factor.spec.rule.shift > 0 ||
+           (!brt_is_transformed(solver) && solver->system.stats[member].regularised > 0);
+}
+
+static bool has_replaced_pivots(const brt_pivot_stats *stats) {
+    return stats->perturbed > 0 || stats->regularised > 0;
+}
+
+bool brt_is_plainly_definite(const berth_solver *solver, int member) {
+    const brt_pivot_stats *stats = &solver->system.stats[member];
+    return solver->options.method == BERTH_METHOD_LDL && !has_replaced_pivots(stats) &&
+           stats->first_small < 0 && (stats->positive == 0 || stats->negative == 0);
+}
+
+static bool needs_check(const berth_solver *solver, int member) {
+    return !brt_pivot_status(solver, member, NULL) && !is_regularised(solver, member) &&
+           !brt_is_plainly_definite(solver, member);
+}
+
+static bool is_settled(const berth_solver *solver, int member) {
+    return solver->system.checks[member] ==
+           (has_replaced_pivots(&solver->system.stats[member]) ? BRT_NULL_SPACE : BRT_CONVERGES);
+}
+
+static berth_status insist_on_doubles(berth_solver *solver, const char *what, berth_error *error) {
+    if (solver->factor.spec.precision != BERTH_SINGLE) {
+        return BERTH_OK;
+    }
+    if (!brt_may_promote(solver)) {
+        return brt_fail(
+            error, BERTH_NO_DEVICE,
+            "%s has no double precision, and nothing can refine %s; take the device cpu",
+            solver->place.spelling, what);
+    }
+    brt_log(BERTH_LOG_WARNING, "nothing can refine %s, so the factor is now in double", what);
+    solver->precision = BERTH_DOUBLE;
+    brt_drop_factor(solver);
+    return brt_make_factor(solver, error);
+}
+
+berth_status brt_make_unrefined_factor(berth_solver *solver, const char *what, berth_error *error) {
+    berth_status status = brt_make_factor(solver, error);
+    status = status ? status : insist_on_doubles(solver, what, error);
+    for (int member = 0; !status && member < solver->options.batch; member++) {
+        if (needs_check(solver, member) && !(status = brt_check_factor(solver, error)) &&
+            !is_settled(solver, member)) {
+            status = brt_ask_for_better(solver, BRT_FAILED_CHECK);
+        }
+    }
+    return status;
+}
+
+static berth_status judge_member(const berth_solver *solver, int member, const char *what,
+                                 berth_error *error) {
+    const brt_pivot_stats *stats = &solver->system.stats[member];
+    if (is_regularised(solver, member)) {
+        return brt_fail(
+            error, BERTH_UNSUPPORTED,
+            "the factor is regularised, so %s would be another matrix's; factor without "
+            "regularisation",
+            what);
+    }
+    if (brt_is_plainly_definite(solver, member) ||
+        (!has_replaced_pivots(stats) && solver->system.checks[member] == BRT_CONVERGES)) {
+        return BERTH_OK;
+    }
+    if (brt_is_singular(solver, member)) {
+        return brt_fail(error, BERTH_SINGULAR,
+                        "the matrix is singular to working precision, so %s does not exist", what);
+    }
+    return brt_fail(error, BERTH_INACCURATE, "%s cannot be trusted: %s; the matrix may %s", what,
+                    has_replaced_pivots(stats) ? "a zero or tiny pivot was perturbed"
+                                               : "the factor fails its check",
+                    brt_may_pivot(solver) ? "be singular" : "be singular, or need pivoting");
+}
+
+berth_status brt_unrefined_status(const berth_solver *solver, int member, const char *what,
+                                  berth_error *error) {
+    const berth_status status = brt_pivot_status(solver, member, error);
+    return status ? status
+                  : brt_name_member(solver->options.batch, member,
+                                    judge_member(solver, member, what, error), error);
+}
+
+berth_status brt_judge_unrefined(const berth_solver *solver, int member, const char *what,
+                                 berth_error *error) {
+    const berth_status status = brt_unrefined_status(solver, member, what, error);
+    const double found = solver->system.measures[member].relaxed_error;
+    if (status || found <= BRT_UNREFINED_LIMIT) {
+        return status;
+    }
+    brt_describe(error, BERTH_INACCURATE,
+                 "%s has a backward error of %.1e, above the limit of %.0e; the matrix may %s",
+                 what, found, BRT_UNREFINED_LIMIT,
+                 brt_may_pivot(solver) ? "be nearly singular" : "need pivoting");
+    return brt_name_member(solver->options.batch, member, BERTH_INACCURATE, error);
+}
+
+berth_status brt_mend_unrefined(berth_solver *solver, berth_error *error) {
+    berth_status status = brt_queue_status(&solver->system.queue, error);
+    for (int member = 0; !status && member < solver->options.batch; member++) {
+        if (!brt_unrefined_status(solver, member, "", NULL) &&
+            !(solver->system.measures[member].relaxed_error <= BRT_UNREFINED_TARGET)) {
+            status = brt_ask_for_better(solver, BRT_STALL);
+        }
+    }
+    return status;
+}
+
+/* The solution's entries are from 1 to 3 in M's variables, so that every row has a size. */
+void brt_measure_factor(berth_solver *solver) {
+    brt_system *s = &solver->system;
+    bool is_stable = true;
+    for (int member = 0; member < solver->options.batch; member++) {
+        is_stable &= brt_is_plainly_definite(solver, member);
+        s->measures[member] = (brt_measure){0};
+    }
+    if (is_stable || solver->options.method == BERTH_METHOD_TRIANGULAR) {
+        return;
+    }
+    const brt_inverse inverse = brt_inverse_of(solver);
+    const brt_dense b = brt_work_vectors(solver, BRT_RESIDUAL, 1);
+    const brt_dense x = brt_work_vectors(solver, BRT_TRIAL, 1);
+    brt_run(&s->queue, (brt_call){OPERATION_randomise, .to = b});
+    brt_run(&s->queue, (brt_call){OPERATION_fill, .to = x, .with.a = 2});
+    if (inverse.work) {
+        brt_axpby(&s->queue, 1, x, 1, b);
+        brt_apply(inverse.right, BRT_PLAIN, b, x);
+    } else {
+        brt_axpby(&s->queue, 1, b, 1, x);
+    }
+    brt_multiply(&s->matrix, BRT_PLAIN, x, b);
+    brt_apply(brt_inverse_operator(&inverse), BRT_PLAIN, b, x);
+    brt_find_residual(&s->matrix,
+                      &(brt_residual){.x = x, .b = b, .r = brt_work_vectors(solver, BRT_X, 1)},
+                      s->measures);
+}

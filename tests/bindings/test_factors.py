@@ -1,0 +1,145 @@
+"""What a factor gives beside solutions, against dense LAPACK.
+
+BERTH_FACTORS="SEED COUNT DEVICE..." runs a longer form, or one on other devices.
+"""
+
+import os
+
+import berth
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+SEED, COUNT, *DEVICES = os.environ.get("BERTH_FACTORS", "1 3 cpu opencl").split()
+
+
+@pytest.fixture(scope="module", params=DEVICES)
+def device(request):
+    """A solver keeps the device open, and with it the compiled kernels."""
+    try:
+        keeper = berth.Solver(sp.eye(1, format="csc"), device=request.param)
+    except berth.DeviceError as error:
+        pytest.skip(str(error))
+    yield request.param
+    del keeper
+
+
+def laplacian(*sides):
+    lines = [sp.diags([-1.0, 2, -1], [-1, 0, 1], (n, n)) for n in sides]
+    A = lines[0]
+    for line in lines[1:]:
+        A = sp.kronsum(A, line)
+    return sp.csc_array(A)
+
+
+def scattered(r, m, n, per_row=3):
+    return r.normal(size=(m, n)) * (r.random((m, n)) < per_row / n)
+
+
+def definite(r, n):
+    B = scattered(r, n, n)
+    return B @ B.T + np.diag(r.uniform(0.1, 1, n))
+
+
+def field(r, n):
+    A = laplacian(*[round(n ** (1 / 3))] * 3).toarray()
+    return A + np.diag(r.uniform(0, 0.1, len(A)))
+
+
+def badly_scaled(r, n):
+    scales = 2.0 ** r.integers(-40, 40, n)
+    return definite(r, n) * np.outer(scales, scales)
+
+
+def indefinite(r, n):
+    B = scattered(r, n, n)
+    return B + B.T + np.diag(r.normal(size=n))
+
+
+def saddle(r, n, delta=0):
+    m = n // 3
+    B = scattered(r, m, n - m) + np.eye(m, n - m)
+    return np.block([[definite(r, n - m), B.T], [B, -delta * np.eye(m)]])
+
+
+def quasi_definite(r, n):
+    return saddle(r, n, 1e-9)
+
+
+def hollow(r, n):
+    B = unsymmetric(r, n // 2 + 1)
+    return np.block([[0 * B, B], [B.T, 0 * B]])
+
+
+def unsymmetric(r, n):
+    return (scattered(r, n, n, 4) + np.diag(r.uniform(1, 2, n)))[r.permutation(n)]
+
+
+DEFINITE = [definite, field, badly_scaled]
+SYMMETRIC = [*DEFINITE, indefinite, saddle, quasi_definite, hollow]
+
+
+def problems(kind):
+    """From simplicial columns alone to fronts of several tiles."""
+    r = np.random.default_rng([int(SEED), *kind.__name__.encode()])
+    for k in range(int(COUNT)):
+        yield r, kind(r, int(r.integers(*[(2, 12), (30, 120), (400, 600)][k % 3])))
+
+
+def balance(A):
+    """Scales under which LAPACK's errors, and ours, are alike in every row."""
+    return 1 / np.sqrt(np.abs(np.diag(A))) if np.all(np.diag(A) > 0) else np.ones(len(A))
+
+
+@pytest.mark.parametrize("pivoting", ["auto", "always"])
+@pytest.mark.parametrize("kind", [*SYMMETRIC, unsymmetric])
+def test_the_determinant_is_lapacks(device, kind, pivoting):
+    for _, A in problems(kind):
+        d = balance(A)
+        sign, logarithm = np.linalg.slogdet(A * np.outer(d, d))
+        found = berth.Solver(sp.csc_array(A), device=device, pivoting=pivoting).slogdet()
+        assert found.sign == sign
+        assert found.logabsdet == pytest.approx(logarithm - 2 * np.log(d).sum(), abs=1e-8)
+
+
+def test_a_determinant_may_be_out_of_range(device):
+    d = np.r_[np.full(100, 1e300), np.full(301, -1e-300)]
+    found = berth.Solver(sp.diags(d).tocsc(), device=device).slogdet()
+    assert found == (-1, pytest.approx(np.log(np.abs(d)).sum()))
+
+
+def test_a_triangular_matrix_has_a_determinant(device):
+    T = sp.csr_array([[2.0, 0], [5, -3]])
+    options = {"device": device, "kind": "triangular"}
+    assert berth.Solver(T, **options).slogdet() == (-1, pytest.approx(np.log(6)))
+    assert berth.Solver(T, **options, unit_diagonal=True).slogdet() == (1, 0)
+
+
+def neumann(*sides):
+    A = laplacian(*sides)
+    return sp.csc_array(A - sp.diags(A.sum(axis=1)))
+
+
+def test_a_singular_matrix_has_the_determinant_zero(device):
+    for A in neumann(9, 9), sp.csc_array([[1.0, 2], [3, 6]]), sp.csc_array((3, 3)):
+        assert berth.Solver(A, device=device).slogdet() == (0, -np.inf)
+    assert berth.Solver(sp.csc_array((0, 0)), device=device).slogdet() == (1, 0)
+
+
+def test_the_determinant_is_never_a_perturbed_matrixs(device):
+    A = sp.csc_array([[0.0, 2], [2, 0]])
+    assert berth.Solver(A, device=device).slogdet() == (-1, pytest.approx(np.log(4)))
+    with pytest.raises(berth.SingularError, match="pivot was perturbed"):
+        berth.Solver(A, device=device, pivoting="never").slogdet()
+    with pytest.raises(berth.Error, match="regularised"):
+        berth.Solver(A, device=device, static_regularisation=1e-8).slogdet()
+    A = laplacian(9, 9)
+    found = berth.Solver(A, device=device, precision="single").slogdet()
+    assert found == pytest.approx(np.linalg.slogdet(A.toarray()), abs=1e-11)
+
+
+def test_a_solver_without_a_determinant_says_why():
+    with pytest.raises(berth.InputError, match="not square"):
+        berth.Solver(sp.csc_array(np.eye(3, 2))).slogdet()
+    with pytest.raises(berth.Error, match="cg gives no determinant"):
+        berth.Solver(laplacian(4), method="cg").slogdet()
