@@ -15,6 +15,7 @@ PyObject *resume(PyThreadState *thread, berth_status status, const berth_error *
 /* A converter for PyArg_Parse. */
 int to_address(PyObject *number, void *address);
 
+extern PyMethodDef array_methods[];
 extern PyMethodDef conic_methods[];
 
 #endif

@@ -99,6 +99,35 @@ static PyObject *solve(PyObject *module, PyObject *arguments) {
     return done ? PyBool_FromLong(s.singular) : NULL;
 }
 
+/* A whole life cycle, for a matrix that has its values. Says whether it was found singular. */
+static PyObject *solve_once(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PyObject *matrix_fields;
+    PyObject *option_fields;
+    const double *b;
+    double *x;
+    long long count;
+    berth_matrix matrix = {0};
+    berth_options options = {.size = sizeof options, .progress = check_signals};
+    if (!PyArg_ParseTuple(arguments, "OOO&O&L", &matrix_fields, &option_fields, to_address, &b,
+                          to_address, &x, &count) ||
+        !fill_matrix(matrix_fields, &matrix) || !fill_options(option_fields, &options)) {
+        return NULL;
+    }
+    berth_error error;
+    berth_solver *solver;
+    berth_statistics s = {.size = sizeof s};
+    PyThreadState *thread = PyEval_SaveThread();
+    berth_status status = berth_analyse(&matrix, &options, &solver, &error);
+    status = status ? status : berth_factor(solver, matrix.values, &error);
+    status = status ? status : berth_solve(solver, b, x, count, &error);
+    status = status ? status : berth_read_statistics(solver, &s, &error);
+    berth_solver_free(solver);
+    PyObject *done = resume(thread, status, &error);
+    Py_XDECREF(done);
+    return done ? PyBool_FromLong(s.singular) : NULL;
+}
+
 static PyObject *inertia(PyObject *module, PyObject *capsule) {
     (void)module;
     berth_solver *solver;
@@ -204,6 +233,7 @@ PyMODINIT_FUNC PyInit__core(void) {
         {"stream", stream, METH_O, NULL},
         {"factor", factor, METH_VARARGS, NULL},
         {"solve", solve, METH_VARARGS, NULL},
+        {"solve_once", solve_once, METH_VARARGS, NULL},
         {"inertia", inertia, METH_O, NULL},
         {"log_determinant", log_determinant, METH_O, NULL},
         {"statistics", statistics, METH_O, NULL},
@@ -215,7 +245,8 @@ PyMODINIT_FUNC PyInit__core(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "berth._core",
                                      .m_methods = methods};
     PyObject *module = PyModule_Create(&definition);
-    if (module && (PyModule_AddFunctions(module, conic_methods) < 0 ||
+    if (module && (PyModule_AddFunctions(module, array_methods) < 0 ||
+                   PyModule_AddFunctions(module, conic_methods) < 0 ||
                    PyModule_AddStringConstant(module, "version", berth_version()) < 0)) {
         Py_CLEAR(module);
     }

@@ -25,7 +25,7 @@ typedef struct {
 
 static const field matrix_fields[] = {
     MATRIX(rows), MATRIX(cols), MATRIX(layout), MATRIX(kind), MATRIX(triangle), MATRIX(index_bits),
-    MATRIX(starts), MATRIX(indices), MATRIX(values),
+    MATRIX(starts), MATRIX(indices), MATRIX(column_indices), MATRIX(entries), MATRIX(values),
 };
 
 static const field option_fields[] = {
@@ -81,9 +81,18 @@ static const field info_fields[] = {
 _Static_assert(sizeof(void *) == sizeof(unsigned long long), "K parses an address");
 
 static bool fill(PyObject *dict, const field *fields, size_t count, void *record) {
-    for (const field *f = fields; f < fields + count; f++) {
-        PyObject *value = PyDict_GetItemString(dict, f->name);
-        if (value && value != Py_None &&
+    PyObject *key;
+    PyObject *value;
+    for (Py_ssize_t at = 0; PyDict_Next(dict, &at, &key, &value);) {
+        const char *name = PyUnicode_AsUTF8AndSize(key, NULL);
+        if (!name) {
+            return false;
+        }
+        const field *f = fields;
+        while (f < fields + count && (*f->name != *name || strcmp(f->name, name) != 0)) {
+            f++;
+        }
+        if (f < fields + count && value != Py_None &&
             !PyArg_Parse(value, f->format, (char *)record + f->offset)) {
             PyErr_Format(PyExc_TypeError, "%s cannot be %R", f->name, value);
             return false;

@@ -1,5 +1,7 @@
+import copy
 import multiprocessing
 import os
+import pickle
 import re
 import runpy
 import signal
@@ -14,6 +16,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from berth import qdldl
+from scipy.sparse.linalg import cg, eigsh
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -69,6 +72,85 @@ def test_updates():
     assert_solves(K + sp.diags(2 * K.diagonal()), solver.solve(B), B)
 
 
+@pytest.mark.parametrize("layout", ["csc", "csr", "coo"])
+def test_bare_values_are_in_the_matrixs_own_order(layout):
+    general = (K + sp.triu(K, 1)).tocoo()
+    order = np.random.default_rng(2).permutation(2 * general.nnz) % general.nnz
+    shuffled = sp.coo_array((general.data[order], (general.row[order], general.col[order])))
+    matrix = shuffled.asformat(layout)
+    solver = berth.Solver(matrix)
+    matrix.data *= np.linspace(1, 1.1, matrix.nnz)
+    solver.update(matrix.data)
+    assert_solves(matrix, solver.solve(B), B)
+
+
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda s: pickle.loads(pickle.dumps(s))]
+)
+def test_a_copy_has_the_last_values_and_its_own_factor(clone, tmp_path):
+    berth.Solver(K, permutation=np.arange(100)[::-1]).save_ordering(tmp_path / "order")
+    solver = berth.Solver(K, ordering_file=tmp_path / "order", refinement_steps=0)
+    (tmp_path / "order").unlink()
+    values = 2 * K.data
+    solver.update(values)
+    values[:] = 0
+    solver.update_diagonal(3 * K.diagonal())
+    other, x = clone(solver), solver.solve(B)
+    solver.update(K)
+    assert_solves(2 * K + sp.diags(K.diagonal()), x, B)
+    assert (other.solve(B) == x).all()
+    other.update(4 * K.data)
+    assert_solves(4 * K, other.solve(B), B)
+    assert_solves(K, solver.solve(B), B)
+
+
+def test_a_copy_keeps_its_preconditioner_and_its_kind():
+    lower = sp.tril(K)
+    earlier = berth.Solver(lower, kind="symmetric")
+    solver = copy.deepcopy(berth.Solver(K, method="gmres", factor=earlier, tolerance=1e-14))
+    assert_solves(K, solver.solve(B), B)
+    assert solver.statistics.iterations <= 2
+
+
+def test_a_diagonal_that_mends_failed_values_is_copied():
+    solver = berth.Solver(K, signs=K.diagonal())
+    with pytest.raises(berth.SingularError):
+        solver.update(-K.data)
+    with pytest.raises(berth.Error, match="cannot be copied"):
+        copy.copy(solver)
+    solver.update_diagonal(K.diagonal())
+    assert_solves(sp.diags(2 * K.diagonal()) - K, copy.copy(solver).solve(B), B)
+
+
+def test_the_inverse_is_an_operator():
+    matrix, general = laplacian(6), K + sp.triu(K, 1)
+    exact = np.linalg.eigvalsh(matrix.toarray())
+    inverse = berth.Solver(matrix - 0.5 * sp.eye(216)).inverse
+    np.testing.assert_allclose(eigsh(matrix, 1, sigma=0.5, OPinv=inverse)[0], exact[0])
+    assert cg(matrix, np.ones(216), M=berth.Solver(matrix).inverse, maxiter=2)[1] == 0
+    inverse, many = berth.Solver(general).inverse, np.stack([B, -B], axis=1)
+    assert_solves(general, inverse @ many, many)
+    assert_solves(general.T, inverse.H @ B, B)
+    assert berth.Solver(K[:, :70]).inverse.shape == (70, 100)
+
+
+def test_the_answer_goes_to_out():
+    solver, x = berth.Solver(K), B.copy()
+    assert solver.solve(x, out=x) is x
+    assert_solves(K, x, B)
+
+
+def test_importing_berth_imports_no_large_package():
+    check = "import berth, sys; assert not {'scipy', 'torch', 'jax'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def with_starts(*starts):
+    matrix = sp.csc_array(np.ones((2, 2)))
+    matrix.indptr = np.array(starts)
+    return matrix
+
+
 @pytest.mark.parametrize(
     ("call", "kind", "words"),
     [
@@ -87,6 +169,13 @@ def test_updates():
         (lambda: berth.Solver(K, method="cg", factor=K), TypeError, "berth.Solver"),
         (lambda: berth.Solver(K).solve(B, guess=B[1:]), ValueError, "guess has the shape"),
         (lambda: berth.Solver(K).incomplete_factor(), berth.Error, "no incomplete factor"),
+        (lambda: berth.Solver(K).update(K.data[1:]), ValueError, "values has the shape"),
+        (lambda: berth.Solver(K.tolil()).update(K.data), TypeError, "CSC, CSR or COO"),
+        (lambda: berth.Solver(K).solve(B, out=np.empty(200)[::2]), TypeError, "by columns"),
+        (lambda: berth.Solver(K).solve(B, out=np.empty(99)), ValueError, "out has the shape"),
+        (lambda: berth.solve(with_starts(0, 4), B[:2]), ValueError, "indptr"),
+        (lambda: berth.solve(with_starts(0, 2, 5), B[:2]), ValueError, "indptr"),
+        (lambda: berth.solve(with_starts(0, 9, 4), B[:2], kind="symmetric"), ValueError, "the 9"),
         (lambda: berth.devices(api="metal"), ValueError, "metal"),
         (lambda: berth.solve(K, B[1:]), ValueError, "100 rows"),
         (lambda: berth.solve(K, K), TypeError, "must be dense"),

@@ -38,7 +38,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    """These two load on first use, since they import SciPy and CVXPY."""
-    if name in ("scs", "cvxpy"):
+    """These load on first use, since each imports a large package."""
+    if name in ("cvxpy", "scipy", "scs"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

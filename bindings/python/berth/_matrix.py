@@ -4,91 +4,123 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import Array, Torch, address_of, are_equal, as_columns, detached, library_of, on_host
+from . import _core
+from ._arrays import Array, Torch, are_equal, detached, library_of, on_host
 from ._errors import InputError
 from ._options import Kind, enumerator
 
 Sparse = Any
 
-LAYOUTS = ("csc", "csr")  # as berth_layout
+LAYOUTS = ("csc", "csr", "coo")  # as berth_layout
 BOTH, LOWER, UPPER = range(3)  # as berth_triangle
+INT32, INT64 = np.dtype(np.int32), np.dtype(np.int64)
 
 
-class Compressed(NamedTuple):
+class Parts(NamedTuple):
+    """`indices` is the starts and the indices, or for COO the rows and the columns."""
+
     shape: tuple[int, int]
     layout: str
-    starts: Array
-    indices: Array
+    indices: tuple[Array, Array]
     values: Array
+    is_converted: bool = False  # so the values are not in the caller's order
 
 
-def compressed(A: Sparse) -> Compressed:
+def is_sparse(A: Any) -> bool:
+    return hasattr(A, "tocsc") or (library_of(A) is Torch and "sparse" in str(A.layout))
+
+
+def tensor_index(A: Sparse) -> tuple[str, tuple[Array, Array]]:
+    layout = str(A.layout).removeprefix("torch.sparse_")
+    if layout not in LAYOUTS or A.dense_dim():
+        raise TypeError("a sparse tensor must be COO, CSR or CSC, and have no dense dimensions")
+    if layout == "coo":
+        return layout, (A._indices()[0], A._indices()[1])
+    if layout == "csr":
+        return layout, (A.crow_indices(), A.col_indices())
+    return layout, (A.ccol_indices(), A.row_indices())
+
+
+def parts_of(A: Sparse) -> Parts:
     """It shares A's arrays where it can."""
-    is_tensor = library_of(A) is Torch and "sparse" in str(A.layout)
-    if not (is_tensor or hasattr(A, "tocsc")) or len(A.shape) != 2:
+    if type(A) is Parts:
+        return A
+    if not is_sparse(A) or len(shape := A.shape) != 2:
         raise TypeError(
             "the matrix must be a two-dimensional sparse one of SciPy, CuPy or PyTorch, "
             f"and this {type(A).__name__} is not"
         )
-    if is_tensor:
-        A = detached(A).to_sparse_csr()
-        arrays = A.crow_indices(), A.col_indices(), as_columns(A.values())
-        return Compressed(tuple(A.shape), "csr", *arrays)
-    A = A if A.format in LAYOUTS else A.tocsc()
-    return Compressed(A.shape, A.format, A.indptr, A.indices, as_columns(A.data))
+    if not hasattr(A, "tocsc"):
+        A = detached(A)
+        layout, index = tensor_index(A)
+        return Parts(tuple(shape), layout, index, A._values() if layout == "coo" else A.values())
+    layout = A.format
+    if layout not in LAYOUTS:
+        return parts_of(A.tocsc())._replace(is_converted=True)
+    index = (A.row, A.col) if layout == "coo" else (A.indptr, A.indices)
+    return Parts(shape, layout, index, A.data)
 
 
 class Pattern:
-    """A copy of a matrix's index arrays: `starts` and `indices` on the host, in one width."""
+    """A matrix's index arrays: `index` has them on the host, in one width. They are copies, unless
+    the pattern is for one call only."""
 
-    def __init__(self, A: Compressed) -> None:
+    def __init__(self, A: Parts, is_lasting: bool = True) -> None:
         self.shape, self.layout = A.shape, A.layout
-        self._given = [library_of(array).copy(array) for array in (A.starts, A.indices)]
-        starts, indices = map(on_host, self._given)
-        self.width = np.result_type(starts, indices, np.int32)
-        self.starts = starts.astype(self.width, copy=False)
-        self.indices = indices.astype(self.width, copy=False)
-        if (
-            len(starts) != A.shape[A.layout == "csc"] + 1
-            or starts[0] != 0
-            or (np.diff(starts) < 0).any()
-            or starts[-1] > min(len(indices), len(A.values))
-        ):
-            raise InputError("the matrix's indptr does not match its shape and its entries")
+        self._given = [library_of(a).copy(a) for a in A.indices] if is_lasting else A.indices
+        first, second = map(on_host, self._given)
+        self.width = INT32 if first.itemsize <= 4 and second.itemsize <= 4 else INT64
+        first = first.astype(self.width, "C", copy=False)
+        second = second.astype(self.width, "C", copy=False)
+        self.index = first, second
+        if A.layout == "coo":
+            self.entries = len(first)
+        elif len(first) != A.shape[A.layout == "csc"] + 1 or first.item(0) != 0:
+            raise InputError("the matrix's indptr does not match its shape")
+        else:
+            self.entries = first.item(-1)  # the library checks that the starts ascend
+        if not 0 <= self.entries <= min(len(second), A.values.shape[0]):
+            raise InputError("the matrix's indptr or indices do not match its entries")
 
-    def is_that_of(self, A: Compressed) -> bool:
+    def is_that_of(self, A: Parts) -> bool:
         """A matrix on a GPU is compared there."""
         return (
             A.layout == self.layout
-            and len(A.values) >= self.starts[-1]
-            and all(map(are_equal, (A.starts, A.indices), self._given))
+            and A.values.shape[0] >= self.entries
+            and all(map(are_equal, A.indices, self._given))
         )
 
-    def triangle(self, kind: Kind | None) -> int:
-        if kind == "general" or self.shape[0] != self.shape[1]:
-            return BOTH
-        lines = np.repeat(np.arange(self.shape[0], dtype=self.width), np.diff(self.starts))
-        across = self.indices[: len(lines)]
-        rows, columns = (lines, across) if self.layout == "csr" else (across, lines)
-        below, above = (rows > columns).any(), (rows < columns).any()
-        if below == above:
-            return BOTH
-        if kind is None:
-            raise InputError(
-                f"the matrix has entries only {'below' if below else 'above'} its diagonal; "
-                "say what they stand for, with kind='symmetric' or kind='triangular'"
-            )
-        return LOWER if below else UPPER
+    def parts_with(self, values: Array) -> Parts:
+        return Parts(self.shape, self.layout, self.index, values)
 
-    def fields(self, kind: Kind | None, values: Array) -> dict[str, int]:
-        return {
+    def as_scipy(self, values: Array) -> Sparse:
+        """A copy that has these values, which are on the host."""
+        import scipy.sparse  # the `berth` command should not wait for it
+
+        first, second = self.index
+        arrays = (values, self.index) if self.layout == "coo" else (values, second, first)
+        return getattr(scipy.sparse, f"{self.layout}_array")(arrays, self.shape, copy=True)
+
+    def fields(self, kind: Kind | None, values: int) -> dict[str, int]:
+        names = ("indices", "column_indices") if self.layout == "coo" else ("starts", "indices")
+        fields = {
             "rows": self.shape[0],
             "cols": self.shape[1],
             "layout": LAYOUTS.index(self.layout),
-            "kind": enumerator("kind", kind or "general"),
-            "triangle": self.triangle(kind),
             "index_bits": 8 * self.width.itemsize,
-            "starts": address_of(self.starts),
-            "indices": address_of(self.indices),
-            "values": address_of(values),
+            names[0]: _core.host_address(self.index[0]),
+            names[1]: _core.host_address(self.index[1]),
+            "entries": self.entries,
+            "values": values,
         }
+        if kind == "general":
+            return fields
+        fields["kind"] = enumerator("kind", kind or "general")
+        side = _core.find_triangle(fields) if self.shape[0] == self.shape[1] else BOTH
+        if side != BOTH and kind is None:
+            raise InputError(
+                f"the matrix has entries only {'below' if side == LOWER else 'above'} its diagonal;"
+                " say what they stand for, with kind='symmetric' or kind='triangular'"
+            )
+        fields["triangle"] = side
+        return fields

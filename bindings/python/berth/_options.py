@@ -133,6 +133,10 @@ def to_field(name: str, value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
+def to_fields(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: to_field(name, value) for name, value in options.items()}
+
+
 def to_statistics(fields: dict[str, Any]) -> Statistics:
     fields |= {name: WORDS[name][fields[name]] for name in fields.keys() & WORDS}
     fields |= {name: bool(fields[name]) for name in ("pivoted", "inertia_certain", "singular")}

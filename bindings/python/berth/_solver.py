@@ -2,32 +2,39 @@
 
 import os
 import warnings
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
 from ._arrays import (
+    FLOAT64,
     Array,
-    Place,
+    Dlpack,
+    Dtype,
+    Numpy,
     address_of,
     as_columns,
     library_of,
     on_host,
     place_of,
     require_shape,
+    stream_api,
     stream_handle,
 )
-from ._errors import Error, InputError, SingularWarning
+from ._errors import Error, InputError, SingularError, SingularWarning
 from ._lock import SolverLock
-from ._matrix import Compressed, Pattern, Sparse, compressed
-from ._options import Options, Statistics, to_field, to_statistics
+from ._matrix import Parts, Pattern, Sparse, is_sparse, parts_of
+from ._options import Options, Statistics, to_field, to_fields, to_statistics
 
 if TYPE_CHECKING:
+    from scipy.sparse.linalg import LinearOperator
     from typing_extensions import Unpack
 
 PER_THREAD_STREAM = 2  # CUDA's one handle for a different stream in each thread
+SINGULAR = "the matrix is singular to working precision, so this is one answer of many"
+PLAIN_OPTIONS = frozenset(("kind", "device", "threads", "ordering", "triangle", "unit_diagonal"))
 STATUSES_WITH_AN_ANSWER = ("BERTH_SINGULAR", "BERTH_INACCURATE", "BERTH_NOT_CONVERGED")
 
 
@@ -43,82 +50,110 @@ class Solver:
     """
 
     def __init__(self, A: Sparse, **options: "Unpack[Options]") -> None:
-        if unknown := options.keys() - Options.__optional_keys__:
-            raise TypeError(f"there is no option {min(unknown)!r}; see help(berth.Options)")
+        self._start(A, options, is_lasting=True)
+
+    def _start(self, A: Sparse, options: Options, is_lasting: bool) -> None:
+        """A solver that does not last keeps no copy of its matrix."""
+        if not Options.__optional_keys__.issuperset(options):
+            unknown = min(options.keys() - Options.__optional_keys__)
+            raise TypeError(f"there is no option {unknown!r}; see help(berth.Options)")
         given: dict[str, Any] = {name: v for name, v in options.items() if v is not None}
-        matrix = compressed(A)
-        self._shape = matrix.shape
+        self._dtype = FLOAT64
+        matrix, values = self._split(A)
+        self._shape, self._is_lasting = matrix.shape, is_lasting
+        self._is_converted = matrix.is_converted
         self._kind = given.pop("kind", None)
 
         self._earlier: Solver | None = given.pop("factor", None)
-        if not isinstance(self._earlier, Solver | None):
+        if self._earlier is not None and not isinstance(self._earlier, Solver):
             raise TypeError(f"factor must be a berth.Solver, not {type(self._earlier).__name__}")
         self._lock: SolverLock = self._earlier._lock if self._earlier else SolverLock()
 
-        self._lists = {
-            name: on_host(given.pop(name)).copy()
-            for name in ("signs", "permutation")
-            if name in given
-        }
-        for name, array in self._lists.items():
-            require_shape(name, array, self._shape[1:])
+        self._lists: dict[str, NDArray[Any]] = {}
+        for name in ("signs", "permutation"):
+            if name in given:
+                self._lists[name] = on_host(given.pop(name)).copy()
+                require_shape(name, self._lists[name], self._shape[1:])
 
-        if place := place_of(matrix.values):
-            given.setdefault("stream", place.stream)
-        self._stream_owner = given.get("stream")  # a CuPy stream ends with its last reference
-        if "stream" in given:
-            given["stream"] = stream_handle(given["stream"])
-            if not given["stream"] and given.get("device", "auto") == "auto":
-                given["device"] = "cuda"  # the library takes the default stream for no stream
-        self._stream: int = given.get("stream", 0)
-        self._options = {name: to_field(name, value) for name, value in given.items()}
+        place = place_of(values)
+        self._stream_owner = given.pop("stream", place and place.stream)  # CuPy's needs a reference
+        if (place or self._stream_owner is not None) and given.get("device", "auto") == "auto":
+            given["device"] = place.device if place else stream_api(self._stream_owner)
+        self._options = given
 
         with self._lock:
-            self._analyse(matrix)
-            self._factor(matrix.values, diagonal_only=False)
+            self._analyse(matrix, values)
+            self._factor(values, diagonal_only=False)
 
-    def _join(self, place: Place | None) -> bool:
-        """Waits for the caller's current stream if it is not the solver's, and says whether so.
-        The solver's must then be waited for in turn, before the caller reuses or frees an array."""
-        if place is None or stream_handle(place.stream) == self._stream != PER_THREAD_STREAM:
+    def _split(self, A: Sparse) -> tuple[Parts, Array]:
+        matrix = parts_of(A)
+        return matrix, as_columns(matrix.values, self._dtype)
+
+    def _join(self, library: type[Numpy], array: Array) -> bool:
+        """Follows the caller's current stream if it is not the solver's, and says whether so. The
+        solver's must then be waited for in turn, before the caller reuses or frees an array."""
+        place = library.place(array)
+        if place is None or (
+            place.stream is not None
+            and stream_handle(place.stream) == self._stream != PER_THREAD_STREAM
+        ):
             return False
-        place.stream.synchronize()
+        library.precede(array, self._stream)
         return True
 
-    def _analyse(self, A: Compressed) -> None:
-        pattern = Pattern(A)
+    def _analyse(self, A: Parts, values: Array) -> None:
+        pattern = Pattern(A, self._is_lasting)
+        options = to_fields(self._options)
+        options["stream"] = 0 if self._stream_owner is None else stream_handle(self._stream_owner)
         lists = dict(self._lists)
         if "signs" in lists:
             lists["signs"] = np.sign(lists["signs"]).astype(np.int8)
         if "permutation" in lists:
             lists["permutation"] = lists["permutation"].astype(pattern.width, casting="same_kind")
-        options = self._options | {name: address_of(array) for name, array in lists.items()}
+        for name, array in lists.items():
+            options[name] = address_of(array)
         earlier = self._earlier._handle if self._earlier else None
-        if place := place_of(A.values):
-            place.stream.synchronize()
+        library = library_of(values)
+        library.precede(values, options["stream"])
         self._handle: _core.Handle = _core.analyse(
-            pattern.fields(self._kind, A.values), options, earlier
+            pattern.fields(self._kind, library.address(values)), options, earlier
         )
         self._pattern, self._earlier_handle = pattern, earlier
-        self._stream = _core.stream(self._handle)  # which may be the earlier factor's
+        self._stream: int = _core.stream(self._handle)  # which may be the earlier factor's
 
     def _factor(self, values: Array, diagonal_only: bool) -> None:
-        wait = self._join(place_of(values))
-        _core.factor(self._handle, address_of(values), diagonal_only, wait)
+        library = library_of(values)
+        self._is_factored = False
+        # For pickling. An array that is known only through DLPack cannot be read back.
+        kept = library.copy(values) if self._is_lasting and library is not Dlpack else None
+        if diagonal_only:
+            self._held[1:] = [kept]
+        else:
+            self._held: list[Array] = [kept]
+        wait = self._join(library, values)
+        _core.factor(self._handle, library.address(values), diagonal_only, wait)
+        self._is_factored = True
 
-    def update(self, A: Sparse) -> None:
-        """Factors new values. A matrix whose stored pattern differs is analysed afresh."""
-        matrix = compressed(A)
-        require_shape("the matrix", matrix, self._shape)
+    def update(self, A: Sparse | Array) -> None:
+        """Factors a new matrix, or a bare array of values in the order of the last one's `data`.
+        A matrix whose stored pattern differs is analysed afresh."""
+        matrix, values = self._split(A) if is_sparse(A) else (None, as_columns(A, self._dtype))
         with self._lock:
+            if matrix:
+                require_shape("the matrix", matrix, self._shape)
+            elif self._is_converted:
+                raise TypeError("bare values need the last matrix to have been CSC, CSR or COO")
+            else:
+                require_shape("the array of values", values, (self._pattern.entries,))
             lost_earlier = self._earlier and self._earlier._handle is not self._earlier_handle
-            if lost_earlier or not self._pattern.is_that_of(matrix):
-                self._analyse(matrix)
-            self._factor(matrix.values, diagonal_only=False)
+            if lost_earlier or (matrix and not self._pattern.is_that_of(matrix)):
+                self._analyse(matrix or self._pattern.parts_with(values), values)
+            self._is_converted = bool(matrix and matrix.is_converted)
+            self._factor(values, diagonal_only=False)
 
     def update_diagonal(self, d: Array) -> None:
         """Factors the last matrix again with d as its diagonal."""
-        d = as_columns(d)
+        d = as_columns(d, self._dtype)
         require_shape("the diagonal", d, self._shape[:1])
         with self._lock:
             self._factor(d, diagonal_only=True)
@@ -131,40 +166,62 @@ class Solver:
         guess: Array = None,
         tolerance: float | None = None,
         refinement_steps: int | None = None,
+        out: Array = None,
     ) -> Array:
         """Solves for a vector, or for each column of a matrix. The result is an array of b's
-        library, on b's device. A Krylov method starts from `guess`. The last two options stand in
-        for the solver's own."""
+        library, on b's device, or is `out`. A Krylov method starts from `guess`. `tolerance` and
+        `refinement_steps` stand in for the solver's own."""
+        x, is_singular = self._solve(b, transpose, guess, tolerance, refinement_steps, out)
+        if is_singular:
+            warnings.warn(SINGULAR, SingularWarning, stacklevel=2)
+        return x
+
+    def _solve(
+        self,
+        b: Array,
+        transpose: bool = False,
+        guess: Array = None,
+        tolerance: float | None = None,
+        refinement_steps: int | None = None,
+        out: Array = None,
+    ) -> tuple[Array, bool]:
+        """The answer, and whether the matrix is singular."""
         library = library_of(b)
-        b = library.as_columns(b)
+        b = library.as_columns(b, self._dtype)
         rows, unknowns = self._shape[::-1] if transpose else self._shape
         if b.ndim not in (1, 2) or b.shape[0] != rows:
             raise InputError(f"b has the shape {tuple(b.shape)}, but needs {rows} rows")
-        x = library.empty_like(b, unknowns)
-        if guess is not None:
-            if library_of(guess) is not library:
-                raise TypeError("the guess must be an array of the same library as b")
-            guess = library.as_columns(guess)
-            require_shape("the guess", guess, tuple(x.shape))
-            x[...] = guess
-        options = {
-            "transpose": bool(transpose),
-            "warm_start": guess is not None,
-            "tolerance": tolerance,
-            "refinement_steps": to_field("refinement_steps", refinement_steps),
-        }
+        options: dict[str, Any] = {"transpose": bool(transpose), "warm_start": guess is not None}
+        if tolerance is not None or refinement_steps is not None:
+            options |= to_fields({"tolerance": tolerance, "refinement_steps": refinement_steps})
+        if guess is None and out is None:
+            x = library.empty_like(b, unknowns)
+        else:
+            x = self._given_answer(library, (unknowns, *b.shape[1:]), guess, out)
         count = b.shape[1] if b.ndim == 2 else 1
         try:
             with self._lock:
-                wait = self._join(library.place(b))
+                wait = library is not Numpy and self._join(library, b) and self._join(library, x)
                 addresses = library.address(b), library.address(x)
                 is_singular = _core.solve(self._handle, options, *addresses, count, wait)
         except Error as error:
-            error.x = x if error.status in STATUSES_WITH_AN_ANSWER else None
+            error.x = library.as_result(x) if error.status in STATUSES_WITH_AN_ANSWER else None
             raise
-        if is_singular:
-            message = "the matrix is singular to working precision, so this is one answer of many"
-            warnings.warn(message, SingularWarning, stacklevel=2)
+        return library.as_result(x), is_singular
+
+    def _given_answer(
+        self, library: type[Numpy], shape: tuple[int, ...], guess: Array, out: Array
+    ) -> Array:
+        name, array = ("the guess", guess) if out is None else ("out", out)
+        if library_of(array) is not library:
+            raise TypeError(f"{name} must be an array of the same library as b")
+        if out is None:
+            x = library.copy(library.as_columns(guess, self._dtype))
+        elif guess is not None and guess is not out:
+            raise TypeError("with both a guess and out, they must be one array")
+        elif (x := library.as_output(out, self._dtype)) is None:
+            raise TypeError(f"out must be a writable array of {self._dtype}, stored by columns")
+        require_shape(name, x, shape)
         return x
 
     def slogdet(self) -> LogDeterminant:
@@ -173,6 +230,40 @@ class Solver:
         with self._lock:
             real, _, logarithm = _core.log_determinant(self._handle)
         return LogDeterminant(real, logarithm)
+
+    @property
+    def inverse(self) -> "LinearOperator":
+        """A SciPy operator that solves, as `eigsh` takes for OPinv and `cg` for M. It follows the
+        solver's updates."""
+        from scipy.sparse.linalg import LinearOperator  # the `berth` command should not wait
+
+        def solve_adjoint(b: Array) -> Array:
+            return self.solve(b.conj(), transpose=True).conj()
+
+        return LinearOperator(
+            self._shape[::-1], self.solve, solve_adjoint, self.solve, self._dtype, solve_adjoint
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is analysed and factored afresh, from the matrix and the options."""
+        options = {name: v for name, v in self._options.items() if name != "ordering_file"}
+        lists = dict(self._lists)
+        if "ordering_file" in self._options:
+            lists["permutation"] = self.permutation
+        with self._lock:
+            if not self._is_factored:
+                raise Error("the solver's last factorisation failed, so it cannot be copied")
+            if any(array is None for array in self._held):
+                raise TypeError("to be copied, a solver needs values from NumPy, CuPy or PyTorch")
+            values, *diagonal = map(on_host, self._held)
+            matrix = self._pattern.parts_with(values)._replace(is_converted=self._is_converted)
+        given = options | lists | {"kind": self._kind, "factor": self._earlier}
+        return restore, (matrix, diagonal, given)
+
+    @property
+    def dtype(self) -> Dtype:
+        """Of the factor and the answers."""
+        return self._dtype
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -205,25 +296,77 @@ class Solver:
     def incomplete_factor(self) -> Sparse:
         """ILU0 or IC0, as a SciPy array with the matrix's pattern. ILU0's L is below the diagonal
         and has a unit diagonal, and U is the rest. IC0 has L below and its transpose above."""
-        import scipy.sparse  # the `berth` command should not wait for it
-
         with self._lock:
             pattern = self._pattern
-            values, diagonal = np.zeros(len(pattern.indices)), np.empty(self._shape[0])
+            values, diagonal = np.zeros(len(pattern.index[1])), np.empty(self._shape[0])
             _core.read_incomplete_factor(self._handle, address_of(values), address_of(diagonal))
-        array = getattr(scipy.sparse, f"{pattern.layout}_array")
-        factor = array((values, pattern.indices, pattern.starts), self._shape, copy=True)
+        factor = pattern.as_scipy(values)
+        factor = factor.tocsc() if pattern.layout == "coo" else factor
         factor.sum_duplicates()
         factor.setdiag(diagonal)
         return factor
 
 
+def restore(matrix: Parts, diagonals: list[Array], options: Options) -> Solver:
+    solver = Solver.__new__(Solver)
+    try:
+        solver._start(matrix, options, is_lasting=True)
+    except SingularError:
+        if not diagonals:  # with one, the values never had to be factored alone
+            raise
+    for diagonal in diagonals:
+        solver.update_diagonal(diagonal)
+    return solver
+
+
+def solve_once(A: Sparse, b: Array, options: Options) -> tuple[Array, bool]:
+    """The answer, and whether the matrix is singular. It is found on b's GPU if b has one."""
+    count = max(b.shape[1], 1) if b.ndim == 2 else 1
+    usual: Options = {
+        "expected_factorisations": 1,
+        "expected_solves": count,
+        "right_hand_sides": count,
+    }
+    matrix = parts_of(A)
+    if is_plain(matrix, b, options):
+        return solve_plain(matrix, b, cast(dict[str, Any], usual), options)
+    if place := place_of(b):
+        usual["device"], usual["stream"] = place
+    solver = Solver.__new__(Solver)
+    solver._start(matrix, usual | options, is_lasting=False)
+    return solver._solve(b)
+
+
+def is_plain(A: Parts, b: Array, options: Options) -> bool:
+    return (
+        type(A.values) is type(b) is np.ndarray
+        and A.values.dtype is b.dtype is FLOAT64
+        and 1 <= b.ndim <= 2
+        and b.shape[0] == A.shape[0]
+        and PLAIN_OPTIONS.issuperset(options)
+    )
+
+
+def solve_plain(A: Parts, b: Array, fields: dict[str, Any], options: Options) -> tuple[Array, bool]:
+    """In one call to the library: making a Solver costs twice the solve of a small system."""
+    for name, value in options.items():
+        if name != "kind" and value is not None:
+            fields[name] = to_field(name, value)
+    pattern = Pattern(A, is_lasting=False)
+    values, b = Numpy.as_columns(A.values, FLOAT64), Numpy.as_columns(b, FLOAT64)
+    x = Numpy.empty_like(b, A.shape[1])
+    matrix = pattern.fields(options.get("kind"), Numpy.address(values))
+    count = b.shape[1] if b.ndim == 2 else 1
+    try:
+        return x, _core.solve_once(matrix, fields, Numpy.address(b), Numpy.address(x), count)
+    except Error as error:
+        error.x = x if error.status in STATUSES_WITH_AN_ANSWER else None
+        raise
+
+
 def solve(A: Sparse, b: Array, **options: "Unpack[Options]") -> Array:
     """Solves A x = b once, on b's GPU if it has one."""
-    b = as_columns(b)
-    count = max(b.shape[1], 1) if b.ndim == 2 else 1
-    usual = Options(expected_factorisations=1, expected_solves=count, right_hand_sides=count)
-    if place := place_of(b):
-        usual.update(Options(device=place.device, stream=place.stream))
-    usual.update(options)
-    return Solver(A, **usual).solve(b)
+    x, is_singular = solve_once(A, as_columns(b), options)
+    if is_singular:
+        warnings.warn(SINGULAR, SingularWarning, stacklevel=2)
+    return x

@@ -1,0 +1,74 @@
+"""Arrays on AMD's GPUs, with stand-ins for HIP and for the libraries. The runtime must be on the
+loader's path from the start, so the checks run in a child."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import berth
+import numpy as np
+import pytest
+from test_python import B, K, assert_solves
+
+STAND_IN = Path(berth.__file__).parents[2] / "tests" / "hip" / "hip-5"
+MANY = np.stack([B, 2 * B], axis=1)
+
+
+def check_solves(array, **options):
+    solver = berth.Solver(K, **options)
+    assert solver.statistics.device == "hip:0"
+    for b in (B, MANY, np.asfortranarray(MANY), B.astype(np.float32)):
+        x = solver.solve(array(b))
+        assert type(x) is array
+        assert_solves(K, x.get(), b)
+    solver.update(array(2 * K.data))
+    assert_solves(2 * K, solver.solve(B), B)
+    assert_solves(K, berth.solve(K, array(B)).get(), B)
+    return solver
+
+
+def check_dlpack():
+    import hip_arrays
+
+    class Bare(hip_arrays.Array):
+        __array_namespace__ = property()  # which raises AttributeError
+
+    stream = hip_arrays.new_stream("handle").handle
+    solver = check_solves(hip_arrays.Array, device="hip", stream=stream)
+    b, x = Bare(B), Bare(0 * B)
+    assert solver.solve(b, out=x) is x
+    assert_solves(2 * K, x.get(), B)
+    assert stream in b.streams
+    assert stream in x.streams
+    for call, words in (
+        (lambda: solver.solve(b), "needs `out`"),
+        (lambda: solver.solve(Bare(MANY)), "column by column"),
+        (lambda: solver.solve(b, out=Bare(B.astype(np.float32))), "out must be"),
+        (solver.__reduce__, "needs values from NumPy"),
+    ):
+        with pytest.raises(TypeError, match=words):
+            call()
+
+
+def check_packages():
+    import hip_arrays
+
+    for array, stream in (hip_arrays.as_cupy(), hip_arrays.as_torch()):
+        check_solves(array, stream=stream)
+
+
+@pytest.mark.skipif(not STAND_IN.exists(), reason="the stand-in for HIP is not built")
+@pytest.mark.parametrize("check", [check_dlpack, check_packages])
+def test_on_the_stand_in(check):
+    subprocess.run(
+        [sys.executable, "-c", f"import test_rocm; test_rocm.{check.__name__}()"],
+        cwd=Path(__file__).parent,
+        env=os.environ
+        | {
+            "LD_LIBRARY_PATH": str(STAND_IN),
+            "STAND_IN_TARGETS": "gfx906",
+            "PYTHONPATH": str(Path(berth.__file__).parents[1]),
+        },
+        check=True,
+    )
