@@ -138,6 +138,13 @@ module berth_sparse
             type(berth_error), optional :: error
         end function
 
+        integer(c_int) function berth_selected_inverse(solver, values, diagonal, error) bind(c)
+            import
+            type(c_ptr), value :: solver
+            type(*), optional :: values(*), diagonal(*)
+            type(berth_error), optional :: error
+        end function
+
         subroutine berth_solver_free(solver) bind(c)
             import
             type(c_ptr), value :: solver

@@ -159,6 +159,22 @@ static PyObject *log_determinant(PyObject *module, PyObject *capsule) {
     return done ? Py_BuildValue("ddd", found.sign[0], found.sign[1], found.logarithm) : NULL;
 }
 
+static PyObject *selected_inverse(PyObject *module, PyObject *arguments) {
+    (void)module;
+    berth_solver *solver;
+    void *values;
+    void *diagonal;
+    int wait;
+    if (!PyArg_ParseTuple(arguments, "O&O&O&p", to_solver, &solver, to_address, &values, to_address,
+                          &diagonal, &wait)) {
+        return NULL;
+    }
+    berth_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    berth_status status = berth_selected_inverse(solver, values, diagonal, &error);
+    return resume(thread, wait ? wait_after(status, solver, &error) : status, &error);
+}
+
 static PyObject *statistics(PyObject *module, PyObject *capsule) {
     (void)module;
     berth_solver *solver;
@@ -236,6 +252,7 @@ PyMODINIT_FUNC PyInit__core(void) {
         {"solve_once", solve_once, METH_VARARGS, NULL},
         {"inertia", inertia, METH_O, NULL},
         {"log_determinant", log_determinant, METH_O, NULL},
+        {"selected_inverse", selected_inverse, METH_VARARGS, NULL},
         {"statistics", statistics, METH_O, NULL},
         {"save_ordering", save_ordering, METH_VARARGS, NULL},
         {"read_permutation", read_permutation, METH_VARARGS, NULL},

@@ -186,6 +186,12 @@ typedef struct {
 BERTH_API berth_status berth_log_determinant(berth_solver *solver, berth_determinant *determinants,
                                              berth_error *error);
 
+/* The entries of A⁻¹ where a matrix that LDLᵀ has factored has its own. For each member, `values`
+ * takes them in the analysed matrix's order, and `diagonal` the n on the diagonal; one of the two
+ * may be NULL. Duplicates each get the whole entry. The first call takes memory, which stays. */
+BERTH_API berth_status berth_selected_inverse(berth_solver *solver, void *values, void *diagonal,
+                                              berth_error *error);
+
 /* Set `size` before reading into it. Text lasts until the next call that changes the solver. */
 typedef struct {
     size_t size;

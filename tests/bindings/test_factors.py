@@ -143,3 +143,58 @@ def test_a_solver_without_a_determinant_says_why():
         berth.Solver(sp.csc_array(np.eye(3, 2))).slogdet()
     with pytest.raises(berth.Error, match="cg gives no determinant"):
         berth.Solver(laplacian(4), method="cg").slogdet()
+
+
+def assert_near(found, expected, limit=1e-9):
+    assert found.shape == expected.shape
+    assert np.abs(found - expected).max(initial=0) <= limit * np.abs(expected).max(initial=0)
+
+
+@pytest.mark.parametrize("pivoting", ["auto", "always"])
+@pytest.mark.parametrize("kind", SYMMETRIC)
+def test_the_selected_inverse_is_lapacks(device, kind, pivoting):
+    for _, A in problems(kind):
+        scales = np.outer(balance(A), balance(A))
+        inverse = np.linalg.inv(A * scales)
+        solver = berth.Solver(sp.csc_array(A), device=device, pivoting=pivoting)
+        selected = solver.selected_inverse()
+        assert selected.nnz == np.count_nonzero(A)
+        found = np.where(A != 0, selected.toarray() / scales, inverse)
+        assert_near(found, inverse)
+        np.fill_diagonal(found, solver.inverse_diagonal() / np.diag(scales))
+        assert_near(found, inverse)
+
+
+@pytest.mark.parametrize("kernels", ["portable", ""])
+def test_the_selected_inverse_of_fronts_with_many_tiles(device, kernels, monkeypatch):
+    monkeypatch.setenv("BERTH_CPU_KERNELS", kernels)
+    r = np.random.default_rng(int(SEED))
+    ends = np.cumsum([150, 140, 210, 30])
+    part = np.searchsorted(ends, np.arange(ends[-1]), side="right")
+    B = r.normal(size=(len(part),) * 2) * ((part[:, None] == part) | (part[:, None] == 2))
+    A = B + B.T + 100 * np.eye(len(B))
+    solver = berth.Solver(sp.csc_array(A), device=device)
+    for scale in 1, -3:
+        solver.update(sp.csc_array(scale * A))
+        assert_near(solver.selected_inverse().toarray(), np.linalg.inv(scale * A) * (A != 0), 1e-13)
+
+
+def test_the_selected_inverse_has_the_given_pattern(device):
+    A = laplacian(3, 2)
+    expected = np.linalg.inv(A.toarray()) * (A != 0).toarray()
+    upper = berth.Solver(sp.triu(A, format="csr"), kind="symmetric", device=device)
+    assert upper.selected_inverse().format == "csr"
+    assert_near(upper.selected_inverse().toarray(), np.triu(expected))
+    twice = np.concatenate([np.tile(np.arange(*A.indptr[j : j + 2]), 2) for j in range(6)])
+    repeated = sp.csc_array((A.data[twice] / 2, A.indices[twice], 2 * A.indptr))
+    for given in repeated, repeated.tocoo():
+        assert_near(berth.Solver(given, device=device).selected_inverse().toarray(), expected)
+
+
+def test_a_solver_without_a_selected_inverse_says_why(device):
+    with pytest.raises(berth.Error, match="lu gives no selected inverse.*symmetric"):
+        berth.Solver(sp.csc_array([[1.0, 2], [3, 4]]), device=device).selected_inverse()
+    with pytest.raises(berth.SingularError, match="singular"):
+        berth.Solver(neumann(9, 9), device=device).inverse_diagonal()
+    with pytest.raises(berth.Error, match="regularised"):
+        berth.Solver(laplacian(4), device=device, static_regularisation=1e-8).inverse_diagonal()

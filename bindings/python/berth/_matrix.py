@@ -1,11 +1,14 @@
 """The sparse matrices of SciPy, CuPy and PyTorch, as berth_matrix."""
 
+import importlib
+import sys
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _core
-from ._arrays import Array, Torch, are_equal, detached, library_of, on_host
+from ._arrays import Array, Numpy, Torch, are_equal, detached, library_of, on_host
 from ._errors import InputError
 from ._options import Kind, enumerator
 
@@ -98,8 +101,39 @@ class Pattern:
         import scipy.sparse  # the `berth` command should not wait for it
 
         first, second = self.index
-        arrays = (values, self.index) if self.layout == "coo" else (values, second, first)
+        arrays = (
+            (values, self.index) if self.layout == "coo" else (values, second[: len(values)], first)
+        )
         return getattr(scipy.sparse, f"{self.layout}_array")(arrays, self.shape, copy=True)
+
+    def as_sparse(self, values: Array) -> Sparse:
+        """The same, of the values' library and on their device."""
+        library = library_of(values)
+        if library is Numpy:
+            return self.as_scipy(values)
+        first, second = self.index[0], self.index[1][: self.entries]
+        if library is Torch:
+            torch = sys.modules["torch"]
+            index = [np.stack((first, second))] if self.layout == "coo" else [first, second]
+            index = [torch.tensor(array, device=values.device) for array in index]
+            make = getattr(torch, f"sparse_{self.layout}_tensor")
+            return make(*index, values, self.shape, check_invariants=False)
+        with values.device:
+            first, second = map(sys.modules["cupy"].asarray, (first, second))
+            arrays = (values, (first, second)) if self.layout == "coo" else (values, second, first)
+            make = getattr(importlib.import_module("cupyx.scipy.sparse"), f"{self.layout}_matrix")
+            return make(arrays, self.shape)
+
+    @cached_property
+    def repeats(self) -> Array:
+        """The entries that are in the place of an earlier one."""
+        first, second = self.index[0], self.index[1][: self.entries]
+        lines = (
+            first if self.layout == "coo" else np.repeat(np.arange(len(first) - 1), np.diff(first))
+        )
+        places = lines.astype(np.int64) * max(self.shape) + second
+        order = np.argsort(places, kind="stable")
+        return order[1:][np.diff(places[order]) == 0]
 
     def fields(self, kind: Kind | None, values: int) -> dict[str, int]:
         names = ("indices", "column_indices") if self.layout == "coo" else ("starts", "indices")

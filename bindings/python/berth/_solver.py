@@ -231,6 +231,32 @@ class Solver:
             real, _, logarithm = _core.log_determinant(self._handle)
         return LogDeterminant(real, logarithm)
 
+    def _empty(self, length: int) -> Array:
+        """A vector like the matrix's values, or NumPy's if those are known only through DLPack."""
+        like = np.empty(0, self._dtype) if self._held[0] is None else self._held[0]
+        return library_of(like).empty_like(like, length)
+
+    def _select_inverse(self, is_diagonal: bool) -> Array:
+        """Otherwise it has each stored entry's, in their order. Duplicates each get all of it."""
+        result = self._empty(self._shape[0] if is_diagonal else self._pattern.entries)
+        addresses = (0, address_of(result)) if is_diagonal else (address_of(result), 0)
+        _core.selected_inverse(self._handle, *addresses, self._join(library_of(result), result))
+        return result
+
+    def selected_inverse(self) -> Sparse:
+        """The inverse of a symmetric matrix where that has stored entries, as a sparse array of
+        its library and on its device."""
+        with self._lock:
+            values, pattern = self._select_inverse(is_diagonal=False), self._pattern
+        if len(pattern.repeats):
+            values[pattern.repeats] = 0
+        return pattern.as_sparse(values)
+
+    def inverse_diagonal(self) -> Array:
+        """The diagonal of a symmetric matrix's inverse, where the matrix's values are."""
+        with self._lock:
+            return self._select_inverse(is_diagonal=True)
+
     @property
     def inverse(self) -> "LinearOperator":
         """A SciPy operator that solves, as `eigsh` takes for OPinv and `cg` for M. It follows the

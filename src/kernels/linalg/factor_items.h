@@ -35,4 +35,11 @@ DEVICE void fill(ITEM_ARGUMENTS) {
     on->to[item] = with->a;
 }
 
+/* to = from, by the sources in `indices`. -1 gives zero. */
+DEVICE void pick(ITEM_ARGUMENTS) {
+    (void)with;
+    const int source = on->indices[item];
+    on->to[item] = source < 0 ? 0 : on->from[source];
+}
+
 #endif

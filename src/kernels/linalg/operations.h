@@ -19,6 +19,7 @@
     MAP(start_entry)                           \
     MAP(multiply_out)                          \
     MAP(fill)                                  \
+    MAP(pick)                                  \
     REDUCTION(dot_product, ADDS)               \
     REDUCTION(largest, MAXIMISES)              \
     REDUCTION(first_not_finite, MAXIMISES)     \

@@ -87,9 +87,8 @@ void berth_solver_free(berth_solver *solver) {
     brt_free(solver);
 }
 
-/* An array in a device's memory ties the solver to that device. */
-static berth_status accept_array(berth_solver *solver, const double *array, int64_t count,
-                                 const char *name, berth_error *error) {
+berth_status brt_accept_array(berth_solver *solver, const double *array, int64_t count,
+                              const char *name, berth_error *error) {
     brt_place *place = &solver->place;
     brt_gpu_api api;
     berth_status status = brt_check_array(place->gpu, array, count, sizeof *array, name, error);
@@ -110,7 +109,7 @@ berth_status berth_factor(berth_solver *solver, const double *values, berth_erro
         return brt_fail(error, BERTH_NULL_POINTER, "the solver is NULL");
     }
     int64_t count = solver->options.batch * solver->given;
-    berth_status status = accept_array(solver, values, count, "the array of values", error);
+    berth_status status = brt_accept_array(solver, values, count, "the array of values", error);
     if (status) {
         return status;
     }
@@ -137,7 +136,7 @@ berth_status berth_refactor_diagonal(berth_solver *solver, const double *diagona
                         "the solver holds no values to give a new diagonal; call berth_factor");
     }
     int64_t count = solver->options.batch * solver->rows;
-    berth_status status = accept_array(solver, diagonal, count, "the diagonal", error);
+    berth_status status = brt_accept_array(solver, diagonal, count, "the diagonal", error);
     if (status) {
         return status;
     }
@@ -175,7 +174,7 @@ static berth_status accept_vectors(berth_solver *solver, const double *array, in
                         "the count of right-hand sides, %" PRId64 ", is negative or too large",
                         count);
     }
-    return accept_array(solver, array, values, name, error);
+    return brt_accept_array(solver, array, values, name, error);
 }
 
 berth_status berth_solve_with(berth_solver *solver, const berth_solve_options *given,

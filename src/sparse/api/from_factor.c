@@ -31,3 +31,23 @@ berth_status berth_log_determinant(berth_solver *solver, berth_determinant *dete
                      "ldl, lu or triangular", error);
     return status ? status : brt_find_determinants(solver, determinants, error);
 }
+
+berth_status berth_selected_inverse(berth_solver *solver, void *values, void *diagonal,
+                                    berth_error *error) {
+    berth_status status = check_solver(solver, "selected inverse", ONLY(LDL),
+                                       "ldl, and so a symmetric matrix", error);
+    if (status) {
+        return status;
+    }
+    const int64_t batch = solver->options.batch;
+    if (!values && !diagonal && solver->rows > 0) {
+        return brt_fail(error, BERTH_NULL_POINTER, "the values and the diagonal are both NULL");
+    }
+    if ((values && (status = brt_accept_array(solver, values, batch * solver->given,
+                                              "the array of values", error))) ||
+        (diagonal && (status = brt_accept_array(solver, diagonal, batch * solver->rows,
+                                                "the diagonal", error)))) {
+        return status;
+    }
+    return brt_select_inverse(solver, values, diagonal, error);
+}

@@ -21,4 +21,8 @@ static inline berth_status brt_lacks_factor(berth_error *error) {
                     "the solver holds no factor; berth_factor must succeed first");
 }
 
+/* Checks one of the caller's arrays. One in a device's memory ties the solver to that device. */
+berth_status brt_accept_array(berth_solver *solver, const double *array, int64_t count,
+                              const char *name, berth_error *error);
+
 #endif

@@ -265,6 +265,23 @@ berth_status brt_reserve(berth_solver *solver, berth_error *error) {
     return status;
 }
 
+berth_status brt_reserve_more(berth_solver *solver, brt_arena *arena, const char *what,
+                              berth_error *error) {
+    brt_needs *needs = &solver->factor.needs;
+    brt_needs asked = {.device_bytes = needs->device_bytes};
+    brt_add_needs(&asked, arena);
+    brt_budget budget;
+    berth_error cause;
+    berth_status status;
+    if ((status = brt_read_budget(&solver->place, needs->device_bytes, &budget, &cause)) ||
+        (status = brt_check_budget(&solver->place, &budget, &asked, &cause)) ||
+        (status = brt_arena_reserve(arena, &cause))) {
+        return brt_fail(error, status, "for %s, %s", what, cause.message);
+    }
+    brt_add_needs(needs, arena);
+    return BERTH_OK;
+}
+
 static void refresh(brt_queue *queue, double *planned, const double *host, int64_t count) {
     if (planned != host) {
         brt_put(queue, planned, 0, host, count * (int64_t)sizeof *host);
@@ -298,6 +315,7 @@ void brt_drop_factor(berth_solver *solver) {
         f->ops->destroy(f->self);
     }
     brt_arena_free(&f->memory);
+    brt_arena_free(&f->inverse.memory);
     *f = (brt_factor){0};
 }
 

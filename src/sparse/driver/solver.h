@@ -36,6 +36,14 @@ typedef struct {
     double *spare; /* a block of the caller's host vectors, or one for an earlier factor */
 } brt_system;
 
+/* What the first selected inverse adds to a factor. The arrays are for each matrix of the batch. */
+typedef struct {
+    brt_arena memory;
+    double *entries;   /* in the order of the lower triangle */
+    double *spare;     /* for those, or for the caller's */
+    int32_t *entry_of; /* each of the caller's values */
+} brt_selected_inverse;
+
 /* A factor with its transform, on the solver's device. */
 typedef struct {
     bool is_planned;
@@ -55,6 +63,8 @@ typedef struct {
     double *values;
     double *row_norms;
     double *work;
+
+    brt_selected_inverse inverse;
 } brt_factor;
 
 /* What a new system must take. During a call they may be the caller's. */
@@ -146,6 +156,8 @@ berth_status brt_find_inertia(berth_solver *solver, int member, int64_t inertia[
                               berth_error *error);
 berth_status brt_find_determinants(berth_solver *solver, berth_determinant *results,
                                    berth_error *error);
+berth_status brt_select_inverse(berth_solver *solver, double *values, double *diagonal,
+                                berth_error *error);
 berth_status brt_extract(berth_solver *solver, brt_factor_copy *copy, berth_error *error);
 void brt_describe_solver(const berth_solver *solver, berth_statistics *statistics);
 

@@ -52,6 +52,10 @@ const brt_factor_ops *brt_factor_ops_for(const berth_solver *solver);
 berth_status brt_plan(berth_solver *solver, berth_error *error);
 berth_status brt_reserve(berth_solver *solver, berth_error *error);
 
+/* Reserves an arena beside a reserved plan, within the same budget, and counts it in the needs. */
+berth_status brt_reserve_more(berth_solver *solver, brt_arena *arena, const char *what,
+                              berth_error *error);
+
 /* Gives the present plan the transform's new weights and norms. */
 berth_status brt_refresh_scales(berth_solver *solver, berth_error *error);
 void brt_drop_factor(berth_solver *solver);

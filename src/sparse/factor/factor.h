@@ -133,6 +133,11 @@ typedef struct {
 
     /* Only a complete factor in the queue's own precision has the rest. */
     brt_dense (*pivots)(const void *self); /* D, in any order */
+
+    /* M⁻¹ on the pattern of a symmetric M, in its order. The first call declares the memory, which
+     * the caller then reserves, and keeps for as long as the factor. */
+    berth_status (*plan_inverse)(void *self, brt_arena *arena, berth_error *error);
+    berth_status (*invert)(void *self, brt_dense results, berth_error *error);
 } brt_factor_ops;
 
 /* The complete factors. The third keeps floats on a card without doubles, and takes host arrays. */

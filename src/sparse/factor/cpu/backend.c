@@ -227,9 +227,19 @@ static brt_dense pivots(const void *self) {
     return all;
 }
 
-const brt_factor_ops brt_cpu_factor_ops = {
-    plan,        reserve, brt_cpu_factor, brt_cpu_solve,   extract, destroy, brt_cpu_should_merge,
-    read_pivots, widen,   add_wide_needs, .pivots = pivots};
+const brt_factor_ops brt_cpu_factor_ops = {plan,
+                                           reserve,
+                                           brt_cpu_factor,
+                                           brt_cpu_solve,
+                                           extract,
+                                           destroy,
+                                           brt_cpu_should_merge,
+                                           read_pivots,
+                                           widen,
+                                           add_wide_needs,
+                                           .pivots = pivots,
+                                           .plan_inverse = brt_cpu_plan_inverse,
+                                           .invert = brt_cpu_invert};
 
 /* Two cores with AVX2. */
 brt_speeds brt_cpu_speeds(void) {

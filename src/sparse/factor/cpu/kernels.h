@@ -67,6 +67,26 @@ typedef struct {
     double *slots[BRT_MOST_COLUMNS];
 } brt_solve_job;
 
+enum { BRT_SQUARE_STRIDE = BRT_WIDEST_PANEL + BRT_MOST_LANES };
+
+/* A panel of the inverse is stored by rows: its whole square, and then the rows below. */
+typedef struct {
+    const brt_cpu_plan *plan;
+    brt_cpu_member member;
+    const int32_t *panel_of; /* each column */
+    const int64_t *starts;   /* of each panel */
+    double *panels;
+    double *results; /* in the pattern's order */
+    struct {
+        double *x; /* these two are as large as a front */
+        double *y;
+        double *square; /* BRT_WIDEST_PANEL rows of BRT_SQUARE_STRIDE */
+        int32_t *rows;  /* under the panel at hand */
+        int32_t *positions;
+    } scratch;
+} brt_inverse_job;
+
+typedef void brt_inverse_kernel(const brt_inverse_job *job, int32_t task);
 typedef void brt_factor_kernel(brt_factor_job *job, int32_t task);
 typedef void brt_solve_kernel(const brt_solve_job *job, int32_t task);
 
@@ -74,11 +94,13 @@ typedef struct {
     brt_factor_kernel *factor;
     brt_solve_kernel *forward;
     brt_solve_kernel *backward;
+    brt_inverse_kernel *invert;
 } brt_cpu_kernels;
 
 brt_factor_kernel brt_factor_portable, brt_factor_avx2, brt_factor_avx512;
 brt_solve_kernel brt_forward_portable, brt_forward_avx2;
 brt_solve_kernel brt_backward_portable, brt_backward_avx2;
+brt_inverse_kernel brt_invert_portable, brt_invert_avx2, brt_invert_avx512;
 
 /* The best that this processor runs, or those that BERTH_CPU_KERNELS names. */
 berth_status brt_cpu_choose_kernels(brt_cpu_kernels *kernels, berth_error *error);

@@ -5,6 +5,17 @@
 #include "os/throttle.h"
 #include "sparse/factor/cpu/kernels.h"
 
+/* The memory of the selected inverse, once one has been asked for. */
+typedef struct {
+    int64_t entries; /* for each member */
+    int64_t most_rows;
+    int64_t *starts;
+    int32_t *panel_of;
+    double *panels;
+    double *scratch; /* these two are for each thread */
+    int32_t *rows;
+} brt_cpu_inverse;
+
 typedef struct {
     int64_t value_stride;
     brt_pivot_rule rule;
@@ -23,6 +34,7 @@ typedef struct {
     double *slots;              /* brt_cpu_slot_count values for each column of each member */
 
     double *wide_slots; /* or NULL; a widened factor solves in these instead */
+    brt_cpu_inverse inverse;
 } brt_cpu;
 
 static inline int64_t brt_cpu_slot_count(const brt_cpu_plan *plan) {
@@ -35,5 +47,7 @@ void brt_cpu_test_pivots(brt_factor_job *job, int32_t task);
 /* These are the factor's operations of the same names. */
 berth_status brt_cpu_factor(void *self, brt_pivot_stats *stats, berth_error *error);
 berth_status brt_cpu_solve(void *self, brt_op op, brt_dense b, brt_dense x, berth_error *error);
+berth_status brt_cpu_plan_inverse(void *self, brt_arena *arena, berth_error *error);
+berth_status brt_cpu_invert(void *self, brt_dense results, berth_error *error);
 
 #endif

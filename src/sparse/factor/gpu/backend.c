@@ -24,6 +24,7 @@ static void release_device(brt_gpu_state *self) {
         brt_sequence_free(gpu, &self->narrow.sequences[transposed]);
     }
     release_wide(self);
+    brt_gpu_forget_inverse(self);
     brt_gpu_release_group(gpu, self->arrays, ARRAY_COUNT);
     if (self->resident) {
         brt_gpu_release_group(gpu, self->resident, resident_partitions(self));
@@ -201,9 +202,19 @@ static brt_dense pivots(const void *state) {
     return brt_block_at(self->arrays[ARRAY_PIVOTS], 0, self->plan.n, 1, self->spec.batch);
 }
 
-const brt_factor_ops brt_gpu_factor_ops = {
-    plan,        reserve, brt_gpu_factor, brt_gpu_solve,   NULL, destroy, brt_gpu_should_merge,
-    read_pivots, widen,   add_wide_needs, .pivots = pivots};
+const brt_factor_ops brt_gpu_factor_ops = {plan,
+                                           reserve,
+                                           brt_gpu_factor,
+                                           brt_gpu_solve,
+                                           NULL,
+                                           destroy,
+                                           brt_gpu_should_merge,
+                                           read_pivots,
+                                           widen,
+                                           add_wide_needs,
+                                           .pivots = pivots,
+                                           .plan_inverse = brt_gpu_plan_inverse,
+                                           .invert = brt_gpu_invert};
 
 /* An H100 through CUDA. */
 brt_speeds brt_gpu_speeds(void) {

@@ -1,7 +1,7 @@
 #include "sparse/factor/gpu/programs.h"
 
 extern const char brt_factor_source[], brt_gauss_jordan_source[], brt_solve_source[],
-    brt_measure_source[], brt_pivoting_source[];
+    brt_measure_source[], brt_pivoting_source[], brt_invert_source[];
 
 #ifdef BRT_HAVE_PTX
 extern const char brt_factor_double_1_90[], brt_factor_double_1_80[], brt_factor_double_1_50[],
@@ -9,7 +9,8 @@ extern const char brt_factor_double_1_90[], brt_factor_double_1_80[], brt_factor
     brt_gauss_jordan_float_1_50[], brt_gauss_jordan_float_2_50[], brt_solve_double_1_50[],
     brt_solve_double_16_80[], brt_solve_double_16_50[], brt_solve_float_1_50[],
     brt_solve_float_16_50[], brt_measure_double_1_50[], brt_pivoting_double_1_50[],
-    brt_pivoting_double_2_50[], brt_pivoting_float_1_50[], brt_pivoting_float_2_50[];
+    brt_pivoting_double_2_50[], brt_pivoting_float_1_50[], brt_pivoting_float_2_50[],
+    brt_invert_double_1_90[], brt_invert_double_1_80[], brt_invert_double_1_50[];
 #define PTX(name, tier) \
     { tier, brt_##name##_##tier }
 #else
@@ -88,6 +89,18 @@ berth_status brt_load_solve_kernels(brt_gpu *gpu, berth_precision precision, boo
     kernels->slices = wide ? brt_wide_width(gpu) / 2 : 1;
     return brt_gpu_load(gpu, &codes[precision == BERTH_SINGLE][wide], names, (void **)kernels,
                         error);
+}
+
+berth_status brt_load_inverse_kernels(const brt_factor_spec *spec,
+                                      void *kernels[INVERSE_KERNEL_COUNT], berth_error *error) {
+    static const brt_gpu_code code = {
+        brt_invert_source,
+        "-DREAL=double -DWIDTH=1",
+        {PTX(invert_double_1, 90), PTX(invert_double_1, 80), PTX(invert_double_1, 50)}};
+    static const char *const names[] = {
+        "brt_invert_columns", "brt_gather_square",     "brt_invert_below",   "brt_invert_pivots",
+        "brt_invert_small",   "brt_invert_simplicial", "brt_select_entries", NULL};
+    return brt_gpu_load(spec->gpu, &code, names, kernels, error);
 }
 
 berth_status brt_load_measure_kernels(brt_gpu *gpu, brt_measure_kernels *kernels,

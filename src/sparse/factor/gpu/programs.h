@@ -51,6 +51,20 @@ typedef struct {
     void *copy;
 } brt_measure_kernels;
 
+/* The selected inverse's kernels. A level runs those from GATHER_SQUARE to INVERT_SMALL. */
+typedef enum {
+    INVERT_COLUMNS,
+    GATHER_SQUARE,
+    INVERT_BELOW,
+    INVERT_PIVOTS,
+    INVERT_SMALL,
+    INVERT_SIMPLICIAL,
+    SELECT_ENTRIES,
+    INVERSE_KERNEL_COUNT
+} brt_inverse_work;
+
+berth_status brt_load_inverse_kernels(const brt_factor_spec *spec,
+                                      void *kernels[INVERSE_KERNEL_COUNT], berth_error *error);
 berth_status brt_load_factor_kernels(const brt_factor_spec *spec, brt_factor_kernels *kernels,
                                      berth_error *error);
 berth_status brt_load_solve_kernels(brt_gpu *gpu, berth_precision precision, bool wide,

@@ -4,6 +4,9 @@
 
 #include "sparse/factor/gpu/programs.h"
 
+/* It needs the words that the header above defines. */
+#include "kernels/invert_layout.h"
+
 /* They follow the plan's tables. Each holds the shares of the batch's matrices in order. */
 enum {
     ARRAY_WORKSPACE = TABLE_COUNT, /* in turn the contribution blocks and the solve's rows */
@@ -23,6 +26,29 @@ typedef struct {
     brt_solve_kernels kernels;
     brt_sequence sequences[2]; /* the second is L D U's transpose */
 } brt_gpu_solves;
+
+typedef struct {
+    brt_inverse_work work;
+    int first; /* task */
+    int count;
+    int phase;
+    int lane;
+    int64_t group_flops;
+} brt_inverse_stage;
+
+/* The selected inverse, once one has been asked for. Its arrays are in the caller's arena. */
+typedef struct {
+    inverse_step step;
+    inverse_front *places;
+    int32_t *front_of; /* each column after the simplicial ones */
+    tile_task *tasks;
+    void *entries;
+    void *squares;
+    void *columns;
+    void *kernels[INVERSE_KERNEL_COUNT];
+    brt_list stages;
+    brt_sequence sequence;
+} brt_gpu_inverse;
 
 typedef struct {
     brt_factor_spec spec;
@@ -55,6 +81,7 @@ typedef struct {
     void
         *widened[2]; /* the wide solves' workspace and partials, if the plan's are for one column */
     bool transposed;
+    brt_gpu_inverse inverse;
 } brt_gpu_state;
 
 static inline int64_t brt_groups_for(int64_t items) {
@@ -116,5 +143,9 @@ berth_status brt_gpu_factor(void *state, brt_pivot_stats *stats, berth_error *er
 
 berth_status brt_gpu_record_solves(brt_gpu_state *self, brt_gpu_solves *solves, berth_error *error);
 berth_status brt_gpu_solve(void *state, brt_op op, brt_dense b, brt_dense x, berth_error *error);
+
+berth_status brt_gpu_plan_inverse(void *state, brt_arena *arena, berth_error *error);
+berth_status brt_gpu_invert(void *state, brt_dense results, berth_error *error);
+void brt_gpu_forget_inverse(brt_gpu_state *self);
 
 #endif

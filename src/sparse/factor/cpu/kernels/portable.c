@@ -6,11 +6,16 @@
 #define TILE_VECTORS 2
 #endif
 
+#include "sparse/factor/cpu/kernels/invert.h"
 #include "sparse/factor/cpu/kernels/pair.h"
 #include "sparse/factor/cpu/kernels/solve.h"
 
 void brt_factor_portable(brt_factor_job *job, int32_t task) {
     (job->partner ? factor_pair_task : factor_task)(job, task);
+}
+
+void brt_invert_portable(const brt_inverse_job *job, int32_t task) {
+    invert_task(job, task);
 }
 
 void brt_forward_portable(const brt_solve_job *job, int32_t task) {

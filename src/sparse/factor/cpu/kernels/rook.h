@@ -69,8 +69,8 @@ static inline bool search_square(const brt_factor_job *job, const front *shape, 
             continue;
         }
         const int own_row = is_lu ? search.other : search.column;
-        of_rows[step] = (brt_interchange){own_row, search.other, search.sign};
-        of_columns[step] = (brt_interchange){search.column, search.other, search.sign};
+        of_rows[step] = (brt_interchange){own_row, search.other, (int8_t)search.sign};
+        of_columns[step] = (brt_interchange){search.column, search.other, (int8_t)search.sign};
         has_moved |= own_row != step || search.column != step || search.sign;
         step++;
         rows_left = without(rows_left, own_row);
