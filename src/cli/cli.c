@@ -51,7 +51,11 @@ int cli_option_error(int option, char **argv) {
 }
 
 int cli_print_json(json_t *document) {
-    char *text = json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
+    return cli_print_json_to_digits(document, CLI_DIGITS);
+}
+
+int cli_print_json_to_digits(json_t *document, int digits) {
+    char *text = json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(digits));
     json_decref(document);
     if (!text) {
         berth_error error;

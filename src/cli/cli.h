@@ -31,6 +31,8 @@ int cli_option_error(int option, char **argv);
 
 /* Prints `document`, which may be NULL for lack of memory, and releases it. */
 int cli_print_json(json_t *document);
+int cli_print_json_to_digits(json_t *document, int digits);
+enum { CLI_DIGITS = 10, CLI_ALL_DIGITS = 17 };
 
 /* False, having complained, if anything since the last call was not written. */
 bool cli_flush_output(void);

@@ -18,11 +18,14 @@ static const char help[] =
     "Files are Matrix Market, plain or gzip, and - is standard input. B may also be a plain\n"
     "column of numbers. Without B, it is A times a vector of ones.\n\n"
     "  -o, --output X        write the solution to X; with -, print it in place of the "
-    "report\n" SOLVER_OPTIONS_HELP ITERATIVE_OPTIONS_HELP(
+    "report\n"
+    "  --determinant         report the sign of det A and the logarithm of its size\n"
+    "  --inverse-diagonal D  write the diagonal of a symmetric A's inverse to D, or with - print "
+    "it\n" SOLVER_OPTIONS_HELP ITERATIVE_OPTIONS_HELP(
         "  --alpha NUMBER        solve A X = alpha B\n",
         "  --guess X0            start from the vectors in this file\n");
 
-enum { OPTION_ALPHA = FIRST_OWN_OPTION, OPTION_GUESS };
+enum { OPTION_ALPHA = FIRST_OWN_OPTION, OPTION_GUESS, OPTION_DETERMINANT, OPTION_INVERSE_DIAGONAL };
 enum { QUIET_MS = 500, REDRAW_MS = 100 };
 
 typedef struct {
@@ -35,6 +38,8 @@ typedef struct {
     const char *rhs_path;
     const char *output_path;
     const char *guess_path;
+    const char *diagonal_path;
+    bool wants_determinant;
     double alpha;
     solver_flags flags;
     progress_line progress;
@@ -44,6 +49,8 @@ typedef struct {
     brt_vectors guesses; /* or room for an X of another length; and then B */
     int64_t inertia[3];
     bool has_inertia;
+    berth_determinant determinant;
+    brt_vectors diagonal; /* of the inverse */
     berth_solver *solver;
     struct {
         double read, analyse, factor, solve;
@@ -85,9 +92,21 @@ static berth_status multiply_by_ones(solve_job *job, berth_error *error) {
     return status;
 }
 
-static berth_status write_solution(const solve_job *job, berth_error *error) {
-    brt_hold_interrupts(job->output_path);
-    berth_status status = brt_write_file(job->output_path, brt_write_vectors, &job->vectors, error);
+static bool is_stream(const char *path) {
+    return path && strcmp(path, "-") == 0;
+}
+
+static const char *file_of(const char *path) {
+    return is_stream(path) ? NULL : path;
+}
+
+static berth_status write_vectors(const char *path, const brt_vectors *vectors,
+                                  berth_error *error) {
+    if (!file_of(path)) {
+        return BERTH_OK;
+    }
+    brt_hold_interrupts(path);
+    berth_status status = brt_write_file(path, brt_write_vectors, vectors, error);
     brt_release_interrupts();
     return status;
 }
@@ -144,12 +163,26 @@ static berth_status find_inertia(solve_job *job, berth_error *error) {
     return job->has_inertia ? BERTH_OK : status;
 }
 
+static berth_status read_from_factor(solve_job *job, berth_error *error) {
+    const berth_status status = job->wants_determinant
+                                    ? berth_log_determinant(job->solver, &job->determinant, error)
+                                    : BERTH_OK;
+    if (status || !job->diagonal_path) {
+        return status;
+    }
+    job->diagonal = (brt_vectors){job->matrix.rows, 1, .values = BRT_NEW(double, job->matrix.rows)};
+    return job->diagonal.values
+               ? berth_selected_inverse(job->solver, NULL, job->diagonal.values, error)
+               : brt_no_memory(error, "the inverse's diagonal");
+}
+
 static berth_status run_solve(solve_job *job, berth_error *error) {
     double mark = brt_now_ms();
     berth_status status;
     const char *inputs[] = {job->matrix_path, job->rhs_path, job->guess_path,
                             job->flags.factor_path, job->flags.options.ordering_file};
-    if ((status = check_output(job->output_path, inputs, BRT_LENGTH(inputs), error)) ||
+    if ((status = check_output(file_of(job->output_path), inputs, BRT_LENGTH(inputs), error)) ||
+        (status = check_output(file_of(job->diagonal_path), inputs, BRT_LENGTH(inputs), error)) ||
         (status = check_output(job->flags.save_ordering, inputs, BRT_LENGTH(inputs), error)) ||
         (status = read_system(job->matrix_path, &job->flags, &job->matrix, error))) {
         return status;
@@ -170,14 +203,17 @@ static berth_status run_solve(solve_job *job, berth_error *error) {
     status = save_ordering(job->solver, &job->flags, error);
     job->ms.analyse = lap(&mark);
     if (status || (status = berth_factor(job->solver, job->matrix.values, error)) ||
-        (status = find_inertia(job, error))) {
+        (status = find_inertia(job, error)) || (status = read_from_factor(job, error))) {
         return status;
     }
     job->ms.factor = earlier_factor_ms + lap(&mark);
     status = solve_vectors(job, error);
     job->ms.solve = lap(&mark);
-    return status || !job->output_path || !speaks_for_all(job->solver) ? status
-                                                                       : write_solution(job, error);
+    if (status || !speaks_for_all(job->solver)) {
+        return status;
+    }
+    status = write_vectors(job->output_path, &job->vectors, error);
+    return status ? status : write_vectors(job->diagonal_path, &job->diagonal, error);
 }
 
 static void warn_of_doubts(const solve_job *job) {
@@ -198,6 +234,21 @@ static void warn_of_doubts(const solve_job *job) {
     }
 }
 
+static json_t *describe_determinant(const solve_job *job) {
+    const berth_determinant *d = &job->determinant;
+    return job->wants_determinant ? json_pack("{s[ff] so}", "sign", d->sign[0], d->sign[1],
+                                              "logarithm", real_or_null(d->logarithm))
+                                  : json_null();
+}
+
+static void print_determinant(const berth_determinant *d) {
+    printf("determinant     sign %.16g", d->sign[0]);
+    if (d->sign[1] != 0) {
+        printf("%+.16gi", d->sign[1]);
+    }
+    printf(", logarithm %.16g\n", d->logarithm);
+}
+
 static int report(const solve_job *job) {
     berth_statistics s = statistics_of(job->solver);
     const int64_t *inertia = job->inertia;
@@ -205,7 +256,8 @@ static int report(const solve_job *job) {
     if (job->flags.json) {
         return print_report(
             describe_solver(job->solver, &job->matrix),
-            json_pack("{so so sb so so si s{sf sf sf sf}}", "inertia",
+            json_pack("{so so so sb so so si s{sf sf sf sf}}", "determinant",
+                      describe_determinant(job), "inertia",
                       has_inertia ? json_pack("[III]", (json_int_t)inertia[0],
                                               (json_int_t)inertia[1], (json_int_t)inertia[2])
                                   : json_null(),
@@ -221,11 +273,37 @@ static int report(const solve_job *job) {
         printf("inertia         %" PRId64 " positive, %" PRId64 " negative, %" PRId64 " zero\n",
                inertia[0], inertia[1], inertia[2]);
     }
+    if (job->wants_determinant) {
+        print_determinant(&job->determinant);
+    }
     printf("backward error  %.1e, componentwise %.1e, after %d refinement step%s\n",
            s.backward_error, s.componentwise_error, s.refinement_steps,
            s.refinement_steps == 1 ? "" : "s");
     printf("time (ms)       read %.2f, analyse %.2f, factor %.2f, solve %.2f\n", job->ms.read,
            job->ms.analyse, job->ms.factor, job->ms.solve);
+    return EXIT_DONE;
+}
+
+static int check_outputs(const char *command, const solve_job *job) {
+    const struct {
+        const char *flag;
+        const char *path;
+    } outputs[] = {{"-o", job->output_path},
+                   {"--inverse-diagonal", job->diagonal_path},
+                   {"--save-ordering", job->flags.save_ordering},
+                   {"--json", job->flags.json ? "-" : NULL},
+                   {"--determinant", job->wants_determinant ? "-" : NULL}};
+    for (size_t i = 0; i < 2; i++) {
+        for (size_t j = i + 1; outputs[i].path && j < BRT_LENGTH(outputs); j++) {
+            if (outputs[j].path && strcmp(outputs[i].path, outputs[j].path) == 0) {
+                return cli_usage_error(command,
+                                       is_stream(outputs[i].path)
+                                           ? "%s - and %s both want standard output"
+                                           : "%s and %s name the same file",
+                                       outputs[i].flag, outputs[j].flag);
+            }
+        }
+    }
     return EXIT_DONE;
 }
 
@@ -242,14 +320,7 @@ static int take_paths(int argc, char **argv, solve_job *job) {
     if (job->rhs_path && strcmp(job->matrix_path, "-") == 0 && strcmp(job->rhs_path, "-") == 0) {
         return cli_usage_error(argv[0], "only one of A and B can come from standard input");
     }
-    const char *ordering = job->flags.save_ordering;
-    if (job->output_path && ordering && strcmp(job->output_path, ordering) == 0) {
-        return cli_usage_error(argv[0], "-o and --save-ordering name the same file");
-    }
-    if (job->output_path && strcmp(job->output_path, "-") == 0 && job->flags.json) {
-        return cli_usage_error(argv[0], "-o - and --json both want standard output");
-    }
-    return EXIT_DONE;
+    return check_outputs(argv[0], job);
 }
 
 static int solve_and_report(solve_job *job) {
@@ -258,8 +329,6 @@ static int solve_and_report(solve_job *job) {
         job->flags.options.progress = show_progress;
         job->flags.options.progress_context = &job->progress;
     }
-    bool prints_solution = job->output_path && strcmp(job->output_path, "-") == 0;
-    job->output_path = prints_solution ? NULL : job->output_path;
     berth_error error;
     berth_status status = run_solve(job, &error);
     if (job->progress.is_shown) {
@@ -272,20 +341,23 @@ static int solve_and_report(solve_job *job) {
         return EXIT_DONE;
     }
     warn_of_doubts(job);
-    if (prints_solution) {
-        brt_write_vectors(stdout, &job->vectors);
+    if (is_stream(job->output_path) || is_stream(job->diagonal_path)) {
+        brt_write_vectors(stdout, is_stream(job->output_path) ? &job->vectors : &job->diagonal);
         return EXIT_DONE;
     }
     return report(job);
 }
 
 int solve_command(int argc, char **argv) {
-    static const struct option options[] = {SOLVER_OPTIONS,
-                                            {"alpha", required_argument, NULL, OPTION_ALPHA},
-                                            {"guess", required_argument, NULL, OPTION_GUESS},
-                                            {"output", required_argument, NULL, 'o'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        SOLVER_OPTIONS,
+        {"alpha", required_argument, NULL, OPTION_ALPHA},
+        {"guess", required_argument, NULL, OPTION_GUESS},
+        {"determinant", no_argument, NULL, OPTION_DETERMINANT},
+        {"inverse-diagonal", required_argument, NULL, OPTION_INVERSE_DIAGONAL},
+        {"output", required_argument, NULL, 'o'},
+        {"help", no_argument, NULL, 'h'},
+        {0}};
     solve_job job = {.flags.options.size = sizeof job.flags.options};
     int status = EXIT_DONE;
     for (int option; !status && (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;) {
@@ -298,6 +370,10 @@ int solve_command(int argc, char **argv) {
         } else if (option == OPTION_ALPHA) {
             job.flags.solve.alpha = &job.alpha;
             status = number_option(argv, "--alpha", &job.alpha);
+        } else if (option == OPTION_DETERMINANT) {
+            job.wants_determinant = true;
+        } else if (option == OPTION_INVERSE_DIAGONAL) {
+            job.diagonal_path = optarg;
         } else if (option == OPTION_GUESS) {
             job.flags.solve.warm_start = true;
             job.guess_path = optarg;
@@ -311,6 +387,7 @@ int solve_command(int argc, char **argv) {
     }
     berth_solver_free(job.solver);
     berth_solver_free(job.flags.options.factor);
+    brt_free(job.diagonal.values);
     brt_free(job.guesses.values);
     brt_free(job.vectors.values);
     brt_matrix_free(&job.matrix);

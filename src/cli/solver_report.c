@@ -62,5 +62,7 @@ void print_solver(const berth_solver *solver, const berth_matrix *matrix) {
 }
 
 int print_report(json_t *report, json_t *fields) {
-    return cli_print_json(with_fields(report, fields));
+    const bool has_result = json_is_object(json_object_get(fields, "determinant"));
+    return cli_print_json_to_digits(with_fields(report, fields),
+                                    has_result ? CLI_ALL_DIGITS : CLI_DIGITS);
 }

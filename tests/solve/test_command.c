@@ -95,6 +95,23 @@ static void the_solution_is_written_with_all_its_digits(void **state) {
     assert_written("x.mtx", 1, (double[]){4 / 7.0, -5 / 7.0});
 }
 
+static void the_determinant_and_the_inverses_diagonal_are_given(void **state) {
+    (void)state;
+    take_report(run_shell(SOLVE "a.mtx --determinant --inverse-diagonal d.mtx --json"));
+    assert_written("d.mtx", 1, (double[]){2 / 7.0, -3 / 7.0});
+    const json_t *determinant = json_object_get(report, "determinant");
+    assert_true(json_number_value(json_array_get(json_object_get(determinant, "sign"), 0)) == -1);
+    assert_true(fabs(number_in(determinant, "logarithm") - log(7)) < 1e-15);
+    assert_int_equal(run_shell(SOLVE "a.mtx --inverse-diagonal - > printed.mtx").status, 0);
+    assert_written("printed.mtx", 1, (double[]){2 / 7.0, -3 / 7.0});
+    assert_contains(run_shell(SOLVE "singular.mtx --determinant").out, "sign 0, logarithm -inf");
+    assert_contains(run_shell(SOLVE "singular.mtx --inverse-diagonal -").err, "does not exist");
+    assert_contains(run_shell(SOLVE "unsymmetric.mtx --inverse-diagonal -").err, "symmetric");
+    assert_contains(run_shell(SOLVE "a.mtx --inverse-diagonal a.mtx").err, "is an input");
+    assert_contains(run_shell(SOLVE "a.mtx --inverse-diagonal x -o x").err, "the same file");
+    assert_contains(run_shell(SOLVE "a.mtx --determinant -o -").err, "standard output");
+}
+
 static void failures_have_their_exit_status_and_cause(void **state) {
     (void)state;
     static const struct {
@@ -338,6 +355,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_report_holds_the_contracts_fields),
         cmocka_unit_test(the_solution_is_written_with_all_its_digits),
+        cmocka_unit_test(the_determinant_and_the_inverses_diagonal_are_given),
         cmocka_unit_test(failures_have_their_exit_status_and_cause),
         cmocka_unit_test(no_command_replaces_its_input_or_a_read_only_file),
         cmocka_unit_test(other_kinds_of_file_get_one_message),
