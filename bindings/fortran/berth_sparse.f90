@@ -63,6 +63,7 @@ module berth_sparse
         real(c_double) :: diagonal_shift = 0, tolerance = 0
         integer(c_int) :: iteration_limit = 0, restart = 0
         real(c_double) :: pivot_threshold = 0
+        type(c_ptr) :: allocator = c_null_ptr
     end type
 
     type, bind(c) :: berth_solve_options

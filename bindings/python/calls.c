@@ -34,6 +34,31 @@ PyObject *resume(PyThreadState *thread, berth_status status, const berth_error *
     return status || PyErr_Occurred() ? raise_error(error) : Py_NewRef(Py_None);
 }
 
+static void *allocate(int64_t bytes, void *stream, void *memory) {
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *address = PyErr_Occurred() ? NULL
+                                         : PyObject_CallMethod(memory, "allocate", "LK",
+                                                               (long long)bytes, (uintptr_t)stream);
+    void *array = address ? PyLong_AsVoidPtr(address) : NULL;
+    Py_XDECREF(address);
+    PyGILState_Release(state);
+    return array;
+}
+
+static void release(void *array, int64_t bytes, void *stream, void *memory) {
+    (void)bytes, (void)stream;
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *pending[3];
+    PyErr_Fetch(&pending[0], &pending[1], &pending[2]);
+    Py_XDECREF(PyObject_CallMethod(memory, "pop", "K", (uintptr_t)array));
+    PyErr_Restore(pending[0], pending[1], pending[2]);
+    PyGILState_Release(state);
+}
+
+berth_gpu_allocator allocator_of(PyObject *memory) {
+    return (berth_gpu_allocator){allocate, release, memory};
+}
+
 int to_address(PyObject *number, void *address) {
     void *value = PyLong_AsVoidPtr(number);
     memcpy(address, &value, sizeof value);

@@ -12,6 +12,9 @@ PyObject *raise_error(const berth_error *error);
 /* Takes back the interpreter's lock after a call, and gives its None or its exception. */
 PyObject *resume(PyThreadState *thread, berth_status status, const berth_error *error);
 
+/* From a berth._memory.Memory. An exception in it fails the call, and stays set. */
+berth_gpu_allocator allocator_of(PyObject *memory);
+
 /* A converter for PyArg_Parse. */
 int to_address(PyObject *number, void *address);
 

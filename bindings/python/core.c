@@ -9,7 +9,7 @@ static int to_solver(PyObject *capsule, void *solver) {
     return (*(berth_solver **)solver = PyCapsule_GetPointer(capsule, CAPSULE)) != NULL;
 }
 
-/* The context is the capsule of the solver's earlier factor, which must outlive it. */
+/* The context is what must outlive the solver: its earlier factor's capsule, and its allocator. */
 static void free_solver(PyObject *capsule) {
     berth_solver_free(PyCapsule_GetPointer(capsule, CAPSULE));
     Py_XDECREF(PyCapsule_GetContext(capsule));
@@ -20,23 +20,28 @@ static PyObject *analyse(PyObject *module, PyObject *arguments) {
     PyObject *matrix_fields;
     PyObject *option_fields;
     PyObject *earlier;
+    PyObject *memory;
     berth_matrix matrix = {0};
     berth_options options = {.size = sizeof options, .progress = check_signals};
-    if (!PyArg_ParseTuple(arguments, "OOO", &matrix_fields, &option_fields, &earlier) ||
+    if (!PyArg_ParseTuple(arguments, "OOOO", &matrix_fields, &option_fields, &earlier, &memory) ||
         !fill_matrix(matrix_fields, &matrix) || !fill_options(option_fields, &options) ||
         (earlier != Py_None && !to_solver(earlier, &options.factor))) {
         return NULL;
     }
+    const berth_gpu_allocator allocator = allocator_of(memory);
+    options.allocator = memory == Py_None ? NULL : &allocator;
     berth_error error;
     berth_solver *solver;
     PyThreadState *thread = PyEval_SaveThread();
     PyObject *done = resume(thread, berth_analyse(&matrix, &options, &solver, &error), &error);
-    PyObject *capsule = done ? PyCapsule_New(solver, CAPSULE, free_solver) : NULL;
+    PyObject *kept = done ? PyTuple_Pack(2, earlier, memory) : NULL;
+    PyObject *capsule = kept ? PyCapsule_New(solver, CAPSULE, free_solver) : NULL;
     Py_XDECREF(done);
     if (capsule) {
-        PyCapsule_SetContext(capsule, Py_NewRef(earlier));
+        PyCapsule_SetContext(capsule, kept);
     } else {
         berth_solver_free(solver);
+        Py_XDECREF(kept);
     }
     return capsule;
 }
@@ -48,6 +53,12 @@ static PyObject *stream(PyObject *module, PyObject *capsule) {
         return NULL;
     }
     return PyLong_FromVoidPtr(solver->place.gpu ? brt_gpu_stream(solver->place.gpu) : NULL);
+}
+
+static PyObject *factors_in_graph(PyObject *module, PyObject *capsule) {
+    (void)module;
+    berth_solver *solver;
+    return to_solver(capsule, &solver) ? PyBool_FromLong(solver->is_graphs_factor) : NULL;
 }
 
 /* A call that failed may have queued work too. Its status comes first. */
@@ -247,6 +258,7 @@ PyMODINIT_FUNC PyInit__core(void) {
     static PyMethodDef methods[] = {
         {"analyse", analyse, METH_VARARGS, NULL},
         {"stream", stream, METH_O, NULL},
+        {"factors_in_graph", factors_in_graph, METH_O, NULL},
         {"factor", factor, METH_VARARGS, NULL},
         {"solve", solve, METH_VARARGS, NULL},
         {"solve_once", solve_once, METH_VARARGS, NULL},

@@ -4,6 +4,10 @@
  * in host memory, in CUDA or HIP device memory, or the result of berth_opencl_array. After a
  * failure a solver stays usable.
  *
+ * While the caller captures the solver's stream in a CUDA or HIP graph, a refactorisation or an
+ * unrefined solve on device arrays joins that graph, and checks nothing. From then on the solver
+ * keeps its plan and its memory.
+ *
  * Any thread may call a solver, but only one at a time. Different solvers are independent, and may
  * read the same inputs at once, except that a solver and its option `factor` count as one. */
 #ifndef BERTH_SPARSE_H
@@ -83,6 +87,15 @@ typedef struct berth_solver berth_solver;
 /* Called on the caller's thread with `done` from 0 to 1. Returning nonzero cancels the call. */
 typedef int berth_progress(const char *phase, double done, void *context);
 
+/* The caller's source of device memory. `allocate` returns an array in the form that the calls
+ * below take, aligned to 256 bytes and ready for work on `stream`, or NULL. Berth has finished with
+ * an array when it calls `release`. This struct will never change. */
+typedef struct {
+    void *(*allocate)(int64_t bytes, void *stream, void *context);
+    void (*release)(void *array, int64_t bytes, void *stream, void *context);
+    void *context;
+} berth_gpu_allocator;
+
 /* Zero is the default of every field: berth_options options = {.size = sizeof options}; */
 typedef struct {
     size_t size;
@@ -126,6 +139,8 @@ typedef struct {
     int restart;           /* of GMRES; else 30 */
 
     double pivot_threshold; /* a pivot under this share of its column is delayed; else 1e-8 */
+
+    const berth_gpu_allocator *allocator; /* for a GPU that is named; Berth copies the struct */
 } berth_options;
 
 /* A cl_mem in the form that the calls below take in place of a pointer. */

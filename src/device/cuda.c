@@ -392,6 +392,12 @@ static void cuda_forget(brt_gpu *gpu, void *recording) {
     (void)INSIDE(self, self->api.cuGraphExecDestroy(recording));
 }
 
+static bool cuda_is_capturing(brt_gpu *gpu) {
+    cuda_gpu *self = (cuda_gpu *)gpu;
+    unsigned status = 0;
+    return !INSIDE(self, self->api.cuStreamIsCapturing(gpu->stream, &status)) && status;
+}
+
 const brt_gpu_driver brt_cuda_driver = {
     .bytes = sizeof(cuda_gpu),
     .page_bytes = 2 * BRT_MIB,
@@ -412,4 +418,5 @@ const brt_gpu_driver brt_cuda_driver = {
     .record = cuda_record,
     .replay = cuda_replay,
     .forget = cuda_forget,
+    .is_capturing = cuda_is_capturing,
 };

@@ -53,7 +53,11 @@ typedef struct {
     berth_status (*record)(brt_gpu *gpu, brt_sequence *sequence, berth_error *error);
     berth_status (*replay)(brt_gpu *gpu, void *recording, berth_error *error);
     void (*forget)(brt_gpu *gpu, void *recording);
+
+    bool (*is_capturing)(brt_gpu *gpu); /* optional; of a stream that is not the default one */
 } brt_gpu_driver;
+
+enum { BRT_ARRAY_ALIGNMENT = 256 };
 
 typedef struct brt_gpu_program brt_gpu_program;
 
@@ -65,7 +69,9 @@ struct brt_gpu {
     brt_gpu_traits traits;
     void *stream;
     brt_gpu_program *programs;
-    brt_sequence *capture; /* takes the launches in the device's place, or is NULL */
+    brt_sequence *capture;         /* takes the launches in the device's place, or is NULL */
+    berth_gpu_allocator allocator; /* the caller's, or zero */
+    brt_list borrowed;             /* what it has given */
     int64_t held_bytes;
     int64_t peak_bytes;
     int64_t unchecked_bytes; /* allocated since the room was last read */
@@ -84,6 +90,10 @@ berth_status brt_fail_if_lost(const brt_gpu *gpu, berth_error *error);
 
 /* Fails if HSA_OVERRIDE_GFX_VERSION would give the GPU the code of another instruction set. */
 berth_status brt_check_override(brt_gpu *gpu, brt_gpu_room *room, berth_error *error);
+
+/* With the caller's allocator. The second gives the array's bytes. */
+berth_status brt_borrow(brt_gpu *gpu, int64_t bytes, void **array, berth_error *error);
+int64_t brt_give_back(brt_gpu *gpu, void *array);
 
 bool brt_is_cuda_array(const void *array);
 bool brt_is_hip_array(const void *array);

@@ -11,8 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ARRAY_ALIGNMENT = 256 };
-
 /* A forked child has a driver's state without its threads, so a call to it may never return. */
 static atomic_int starts[BRT_OPENCL + 1];
 static bool is_inherited[BRT_OPENCL + 1];
@@ -107,6 +105,7 @@ void brt_gpu_close(brt_gpu *gpu) {
         if (gpu->driver->close && !brt_is_lost(gpu)) {
             gpu->driver->close(gpu);
         }
+        brt_free(gpu->borrowed.items);
         brt_free(gpu);
     }
 }
@@ -122,6 +121,20 @@ brt_gpu_request brt_request_for(const brt_gpu *gpu) {
 
 void *brt_gpu_stream(const brt_gpu *gpu) {
     return gpu->stream;
+}
+
+/* Neither 0 nor 1, which name the legacy default stream, can be captured. */
+bool brt_gpu_is_in_callers_graph(brt_gpu *gpu) {
+    return (uintptr_t)gpu->stream > 1 && gpu->driver->is_capturing && !brt_is_lost(gpu) &&
+           gpu->driver->is_capturing(gpu);
+}
+
+static berth_status fail_unless_free_to(brt_gpu *gpu, const char *action, berth_error *error) {
+    return brt_gpu_is_in_callers_graph(gpu)
+               ? brt_fail(error, BERTH_UNSUPPORTED,
+                          "the stream is being captured in a graph, and this call has to %s",
+                          action)
+               : brt_fail_if_lost(gpu, error);
 }
 
 berth_status brt_gpu_check_array(brt_gpu *gpu, const void *array, int64_t bytes, const char *name,
@@ -172,25 +185,34 @@ static berth_status refuse_to_spill(brt_gpu *gpu, int64_t bytes, berth_error *er
 
 berth_status brt_gpu_allocate(brt_gpu *gpu, int64_t bytes, void **array, berth_error *error) {
     *array = NULL;
-    berth_status status = brt_fail_if_lost(gpu, error);
-    status = status ? status : refuse_to_spill(gpu, bytes, error);
-    status = status ? status : gpu->driver->allocate(gpu, brt_max(bytes, 1), array, error);
-    if (!status) {
-        gpu->held_bytes += gpu->driver->extent(gpu, *array);
-        gpu->peak_bytes = brt_max(gpu->peak_bytes, gpu->held_bytes);
+    bytes = brt_max(bytes, 1);
+    berth_status status = fail_unless_free_to(gpu, "allocate", error);
+    if (brt_gpu_has_allocator(gpu)) {
+        status = status ? status : brt_borrow(gpu, bytes, array, error);
+    } else {
+        status = status ? status : refuse_to_spill(gpu, bytes, error);
+        status = status ? status : gpu->driver->allocate(gpu, bytes, array, error);
+        bytes = status ? 0 : gpu->driver->extent(gpu, *array);
     }
+    gpu->held_bytes += status ? 0 : bytes;
+    gpu->peak_bytes = brt_max(gpu->peak_bytes, gpu->held_bytes);
     return status;
 }
 
 void brt_gpu_release(brt_gpu *gpu, void *array) {
-    if (array && !brt_is_lost(gpu)) {
+    if (!array || brt_is_lost(gpu)) {
+        return;
+    }
+    if (brt_gpu_has_allocator(gpu)) {
+        gpu->held_bytes -= brt_give_back(gpu, array);
+    } else {
         gpu->held_bytes -= gpu->driver->extent(gpu, array);
         gpu->driver->release(gpu, array);
     }
 }
 
 static int64_t aligned(int64_t bytes) {
-    return brt_round_up(brt_max(bytes, 1), ARRAY_ALIGNMENT);
+    return brt_round_up(brt_max(bytes, 1), BRT_ARRAY_ALIGNMENT);
 }
 
 int64_t brt_gpu_group_bytes(const brt_gpu *gpu, const int64_t *bytes, int count) {
@@ -287,7 +309,7 @@ void brt_gpu_release_host(brt_gpu *gpu, void *host) {
 }
 
 static berth_status make_copy(brt_gpu *gpu, brt_gpu_copy copy, berth_error *error) {
-    berth_status status = brt_fail_if_lost(gpu, error);
+    berth_status status = fail_unless_free_to(gpu, "copy to or from the host", error);
     return status || !copy.bytes ? status : gpu->driver->copy(gpu, &copy, error);
 }
 
@@ -316,6 +338,6 @@ berth_status brt_gpu_queue_download(brt_gpu *gpu, const void *array, int64_t off
 }
 
 berth_status brt_gpu_wait(brt_gpu *gpu, berth_error *error) {
-    berth_status status = brt_fail_if_lost(gpu, error);
+    berth_status status = fail_unless_free_to(gpu, "wait for it", error);
     return status ? status : gpu->driver->wait(gpu, error);
 }

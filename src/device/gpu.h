@@ -8,6 +8,8 @@
 
 #include "discovery/room.h"
 
+#include <berth/sparse.h>
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -60,6 +62,14 @@ void *brt_gpu_stream(const brt_gpu *gpu);
 /* Fails unless the device array is this GPU's and holds at least `bytes`. */
 berth_status brt_gpu_check_array(brt_gpu *gpu, const void *array, int64_t bytes, const char *name,
                                  berth_error *error);
+
+/* Whether the caller is capturing the stream in a graph. Work then joins that graph a launch at a
+ * time, and a copy, a wait or an allocation fails before it can spoil the capture. */
+bool brt_gpu_is_in_callers_graph(brt_gpu *gpu);
+
+/* Before the first allocation. */
+void brt_gpu_use_allocator(brt_gpu *gpu, const berth_gpu_allocator *allocator);
+bool brt_gpu_has_allocator(const brt_gpu *gpu);
 
 berth_status brt_gpu_allocate(brt_gpu *gpu, int64_t bytes, void **array, berth_error *error);
 void brt_gpu_release(brt_gpu *gpu, void *array);

@@ -410,6 +410,13 @@ static void hip_forget(brt_gpu *gpu, void *recording) {
     succeeds(self, self->api.graphs.hipGraphExecDestroy(recording));
 }
 
+static bool hip_is_capturing(brt_gpu *gpu) {
+    hip_gpu *self = (hip_gpu *)gpu;
+    unsigned status = 0;
+    return succeeds(self, INSIDE(self, self->api.hipStreamIsCapturing(gpu->stream, &status))) &&
+           status;
+}
+
 const brt_gpu_driver brt_hip_driver = {
     .bytes = sizeof(hip_gpu),
     .page_bytes = 2 * BRT_MIB,
@@ -430,4 +437,5 @@ const brt_gpu_driver brt_hip_driver = {
     .record = hip_record,
     .replay = hip_replay,
     .forget = hip_forget,
+    .is_capturing = hip_is_capturing,
 };

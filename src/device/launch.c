@@ -177,7 +177,7 @@ berth_status brt_sequence_run(brt_gpu *gpu, const brt_sequence *sequence, berth_
         return capture(gpu->capture, sequence->launches.items, sequence->launches.count);
     }
     berth_status status = brt_fail_if_lost(gpu, error);
-    if (!status && sequence->recording) {
+    if (!status && sequence->recording && !brt_gpu_is_in_callers_graph(gpu)) {
         return gpu->driver->replay(gpu, sequence->recording, error);
     }
     for (int i = 0; i < sequence->launches.count && !status; i++) {

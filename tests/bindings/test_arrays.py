@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import berth
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from test_python import B, K, assert_solves
 
 MANY = np.stack([B, 2 * B, -B], axis=1)
@@ -116,3 +117,29 @@ def test_a_cupy_solve_copies_no_vector_to_the_host(torch, tmp_path):
 
     assert largest_download(lambda: solver.solve(B)) >= B.nbytes
     assert largest_download(lambda: solver.solve(b)) < B.nbytes
+
+
+@pytest.mark.parametrize("matrix", [K, (K + sp.triu(K, 1)).tocsc()], ids=["ldl", "lu"])
+def test_a_callers_cuda_graph_and_allocator(torch, matrix):
+    if not torch.cuda.is_available():
+        pytest.skip("PyTorch has no GPU")
+    stream, graph, before = (
+        torch.cuda.Stream(),
+        torch.cuda.CUDAGraph(),
+        torch.cuda.memory_allocated(),
+    )
+    solver = berth.Solver(
+        matrix,
+        stream=stream,
+        refinement_steps=0,
+        allocator=lambda size: torch.empty(size, dtype=torch.uint8, device="cuda"),
+    )
+    assert torch.cuda.memory_allocated() - before >= solver.statistics.device_bytes
+    values, b = (torch.tensor(array, device="cuda") for array in (matrix.data, B))
+    with torch.cuda.graph(graph, stream=stream):
+        solver.update(values)
+        x = solver.solve(b)
+    for scale in (2, -6):
+        values.copy_(torch.tensor(scale * matrix.data))
+        graph.replay()
+        assert_solves(scale * matrix, x.cpu().numpy(), B)

@@ -4,6 +4,7 @@ loader's path from the start, so the checks run in a child."""
 import os
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import berth
@@ -58,8 +59,35 @@ def check_packages():
         check_solves(array, stream=stream)
 
 
+def check_allocator():
+    import hip_arrays
+
+    live = weakref.WeakSet()
+
+    def allocate(size):
+        live.add(array := hip_arrays.empty((size // 8,), float))
+        return array
+
+    def refuse(size):
+        raise MemoryError
+
+    solver = berth.Solver(K, device="hip", allocator=allocate)
+    assert_solves(K, solver.solve(B), B)
+    assert sum(8 * array.shape[0] for array in live) == solver.statistics.device_bytes
+    del solver
+    assert not live
+    for allocator, kind, words in (
+        (refuse, berth.OutOfMemoryError, "allocator refused"),
+        (lambda size: allocate(8), berth.InputError, "allocator must give"),
+        (np.empty, TypeError, "on the GPU"),
+        (lambda size: 1 / 0, ZeroDivisionError, "zero"),
+    ):
+        with pytest.raises(kind, match=words):
+            berth.Solver(K, device="hip", allocator=allocator)
+
+
 @pytest.mark.skipif(not STAND_IN.exists(), reason="the stand-in for HIP is not built")
-@pytest.mark.parametrize("check", [check_dlpack, check_packages])
+@pytest.mark.parametrize("check", [check_dlpack, check_packages, check_allocator])
 def test_on_the_stand_in(check):
     subprocess.run(
         [sys.executable, "-c", f"import test_rocm; test_rocm.{check.__name__}()"],

@@ -57,6 +57,8 @@ foreach(version 5 6 7)
   endif()
 endforeach()
 
+berth_test(hip-capture SOURCES test_capture.c LIBRARIES test-programs amdhip64-${newest})
+
 berth_test(hip-command SOURCES test_command.c)
 target_compile_definitions(test-hip-command PRIVATE STAND_IN="$<TARGET_FILE_DIR:amdhip64-${newest}>")
 add_dependencies(test-hip-command amdhip64-${newest} make-kkt)

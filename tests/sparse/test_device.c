@@ -130,11 +130,56 @@ static void bad_device_arrays_are_named(void **state) {
     berth_solver_free(solver);
 }
 
+typedef struct {
+    int allowed; /* how many more arrays it gives */
+    int64_t bytes;
+} pool;
+
+static void *take(int64_t bytes, void *stream, void *context) {
+    pool *self = context;
+    void *array = NULL;
+    assert_ptr_equal(stream, brt_gpu_stream(gpu));
+    if (self->allowed-- > 0) {
+        OK(brt_gpu_allocate(gpu, bytes, &array, &error));
+        self->bytes += bytes;
+    }
+    return array;
+}
+
+static void give_back(void *array, int64_t bytes, void *stream, void *context) {
+    (void)stream;
+    brt_gpu_release(gpu, array);
+    ((pool *)context)->bytes -= bytes;
+}
+
+static void memory_comes_from_the_callers_allocator(void **state) {
+    (void)state;
+    test_system *system = seed_system();
+    pool own = {.allowed = 1};
+    berth_options options = stream_options();
+    options.allocator = &(berth_gpu_allocator){take, give_back, &own};
+    berth_solver *solver = analysed(system, &options);
+    REFUSED(berth_factor(solver, system->values, &error), BERTH_OUT_OF_MEMORY, "allocator refused");
+    own.allowed = 1000;
+    OK(berth_factor(solver, system->values, &error));
+    assert_solves(solver, system, 1, 1e-14);
+    berth_statistics statistics = {.size = sizeof statistics};
+    OK(berth_read_statistics(solver, &statistics, &error));
+    assert_int_equal(own.bytes, statistics.device_bytes);
+    berth_solver_free(solver);
+    assert_int_equal(own.bytes, 0);
+
+    const berth_matrix matrix = lower_triplets(system);
+    options = (berth_options){sizeof options, "cpu", .allocator = options.allocator};
+    REFUSED(berth_analyse(&matrix, &options, &solver, &error), BERTH_BAD_OPTION, "for one GPU");
+}
+
 int run_device_tests(void) {
     const struct CMUnitTest device_arrays[] = {
         TEST(every_array_may_be_on_the_device),
         TEST(a_device_array_fixes_the_device),
         TEST(bad_device_arrays_are_named),
+        TEST(memory_comes_from_the_callers_allocator),
     };
     return on_cpu() ? 0 : cmocka_run_group_tests(device_arrays, open_device, close_device);
 }

@@ -1,6 +1,7 @@
 """berth_options and berth_statistics of <berth/sparse.h>, with words for enumerators."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, get_args
 
@@ -39,6 +40,7 @@ class Options(TypedDict, total=False):
 
     - `kind` says what a matrix with entries on one side of its diagonal stands for;
     - `stream` is CuPy's, PyTorch's or a handle, and `factor` is a Solver;
+    - `allocator` takes a number of bytes, and returns an array of that size on the GPU;
     - `refinement_steps=0` turns refinement off.
     """
 
@@ -48,6 +50,7 @@ class Options(TypedDict, total=False):
     stream: Any
     threads: int
     memory_limit: int
+    allocator: Callable[[int], Any]
     precision: Precision
 
     ordering: Ordering

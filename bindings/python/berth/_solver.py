@@ -26,6 +26,7 @@ from ._arrays import (
 from ._errors import Error, InputError, SingularError, SingularWarning
 from ._lock import SolverLock
 from ._matrix import Parts, Pattern, Sparse, is_sparse, parts_of
+from ._memory import Memory
 from ._options import Options, Statistics, to_field, to_fields, to_statistics
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ class Solver:
         matrix, values = self._split(A)
         self._shape, self._is_lasting = matrix.shape, is_lasting
         self._is_converted = matrix.is_converted
-        self._kind = given.pop("kind", None)
+        self._kind, self._allocator = given.pop("kind", None), given.pop("allocator", None)
 
         self._earlier: Solver | None = given.pop("factor", None)
         if self._earlier is not None and not isinstance(self._earlier, Solver):
@@ -113,26 +114,31 @@ class Solver:
         for name, array in lists.items():
             options[name] = address_of(array)
         earlier = self._earlier._handle if self._earlier else None
+        memory = None if self._allocator is None else Memory(self._allocator)
         library = library_of(values)
         library.precede(values, options["stream"])
         self._handle: _core.Handle = _core.analyse(
-            pattern.fields(self._kind, library.address(values)), options, earlier
+            pattern.fields(self._kind, library.address(values)), options, earlier, memory
         )
         self._pattern, self._earlier_handle = pattern, earlier
         self._stream: int = _core.stream(self._handle)  # which may be the earlier factor's
 
     def _factor(self, values: Array, diagonal_only: bool) -> None:
         library = library_of(values)
-        self._is_factored = False
-        # For pickling. An array that is known only through DLPack cannot be read back.
-        kept = library.copy(values) if self._is_lasting and library is not Dlpack else None
-        if diagonal_only:
-            self._held[1:] = [kept]
-        else:
-            self._held: list[Array] = [kept]
         wait = self._join(library, values)
-        _core.factor(self._handle, library.address(values), diagonal_only, wait)
-        self._is_factored = True
+        self._is_factored = False
+        try:
+            _core.factor(self._handle, library.address(values), diagonal_only, wait)
+            self._is_factored = True
+        finally:
+            # For pickling. DLPack cannot read an array back, and a graph changes values unseen.
+            keeps = (
+                self._is_lasting
+                and library is not Dlpack
+                and not _core.factors_in_graph(self._handle)
+            )
+            kept = library.copy(values) if keeps else None
+            self._held: list[Array] = [self._held[0], kept] if diagonal_only else [kept]
 
     def update(self, A: Sparse | Array) -> None:
         """Factors a new matrix, or a bare array of values in the order of the last one's `data`.
@@ -280,7 +286,10 @@ class Solver:
             if not self._is_factored:
                 raise Error("the solver's last factorisation failed, so it cannot be copied")
             if any(array is None for array in self._held):
-                raise TypeError("to be copied, a solver needs values from NumPy, CuPy or PyTorch")
+                raise TypeError(
+                    "to be copied, a solver needs values from NumPy, CuPy or PyTorch, "
+                    "and no graph that factors"
+                )
             values, *diagonal = map(on_host, self._held)
             matrix = self._pattern.parts_with(values)._replace(is_converted=self._is_converted)
         given = options | lists | {"kind": self._kind, "factor": self._earlier}

@@ -110,7 +110,7 @@ berth_status berth_factor(berth_solver *solver, const double *values, berth_erro
     }
     int64_t count = solver->options.batch * solver->given;
     berth_status status = brt_accept_array(solver, values, count, "the array of values", error);
-    if (status) {
+    if (status || (status = brt_capture_factoring(solver, values, error))) {
         return status;
     }
     static const double no_values;
@@ -137,7 +137,7 @@ berth_status berth_refactor_diagonal(berth_solver *solver, const double *diagona
     }
     int64_t count = solver->options.batch * solver->rows;
     berth_status status = brt_accept_array(solver, diagonal, count, "the diagonal", error);
-    if (status) {
+    if (status || (status = brt_capture_factoring(solver, diagonal, error))) {
         return status;
     }
     brt_dump(solver->dumper, solver->place.gpu, diagonal, true);

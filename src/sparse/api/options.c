@@ -11,7 +11,8 @@ enum { MOST_BATCH = 1 << 24 };
 
 /* A later field must not land in padding that today's programs leave unset. */
 #define ENDS_WITH(type, field) (offsetof(type, field) + sizeof((type){0}.field) == sizeof(type))
-_Static_assert(ENDS_WITH(berth_options, pivot_threshold) && ENDS_WITH(berth_solve_options, alpha) &&
+/* NOLINTNEXTLINE(bugprone-sizeof-expression) */
+_Static_assert(ENDS_WITH(berth_options, allocator) && ENDS_WITH(berth_solve_options, alpha) &&
                    ENDS_WITH(berth_statistics, delayed_pivots),
                "a public struct ends in padding");
 
@@ -62,6 +63,9 @@ static berth_status check_options(const berth_options *given, berth_options *opt
     if (options->dynamic_threshold > 0 && options->dynamic_regularisation == 0) {
         return brt_fail(error, BERTH_BAD_OPTION,
                         "the option dynamic_threshold needs a dynamic_regularisation");
+    }
+    if (options->allocator && !(options->allocator->allocate && options->allocator->release)) {
+        return brt_fail(error, BERTH_NULL_POINTER, "one of the allocator's two functions is NULL");
     }
     int given_orderings = (options->permutation != NULL) + (options->ordering_file != NULL);
     if (options->ordering == BERTH_ORDER_GIVEN && given_orderings == 0) {

@@ -45,6 +45,16 @@ static berth_status plan_first(berth_solver *solver, void *job, berth_error *err
     return brt_plan(solver, error);
 }
 
+static berth_status adopt_allocator(berth_solver *solver, berth_error *error) {
+    if (!solver->place.gpu) {
+        return brt_fail(error, BERTH_BAD_OPTION,
+                        "an allocator is for one GPU: name it, or give its stream");
+    }
+    brt_gpu_use_allocator(solver->place.gpu, solver->options.allocator);
+    solver->options.allocator = NULL;
+    return BERTH_OK;
+}
+
 berth_status brt_analyse(berth_solver *solver, const berth_matrix *given, berth_error *error) {
     const berth_options *options = &solver->options;
     solver->preconditioner = brt_first_preconditioner(options);
@@ -59,6 +69,9 @@ berth_status brt_analyse(berth_solver *solver, const berth_matrix *given, berth_
         brt_gpu_api api;
         const bool is_tied = options->stream || brt_is_device_array(given->values, &api);
         status = brt_follow(&options->factor->place, is_tied, &solver->place, error);
+    }
+    if (!status && options->allocator) {
+        status = adopt_allocator(solver, error);
     }
     if (status ||
         (status = brt_order_first(solver, solver->matrix.n ? given->values : NULL, false, error))) {

@@ -45,6 +45,7 @@ berth_status brt_find_inertia(berth_solver *solver, int member, int64_t inertia[
         inertia[0] = inertia[1] = inertia[2] = 0;
         return BERTH_OK;
     }
+    brt_forget_graphs_factor(solver);
     return brt_recover(solver, attempt_inertia, &(inertia_job){member, inertia}, error);
 }
 

@@ -215,7 +215,7 @@ berth_status brt_make_factor(berth_solver *solver, berth_error *error) {
         if ((status = factor_values(solver, error))) {
             return status;
         }
-        status = find_shortfall(solver, is_first, error);
+        status = brt_is_being_captured(solver) ? BERTH_OK : find_shortfall(solver, is_first, error);
         f->is_current = !status || solver->shortfall;
         if (status) {
             return status;

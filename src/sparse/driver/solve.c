@@ -109,6 +109,10 @@ berth_status brt_solve(berth_solver *solver, const berth_solve_options *options,
         solver->last = (brt_solve_record){.residual = NAN};
         return BERTH_OK;
     }
+    berth_status verdict = brt_capture_solve(solver, options, error);
+    if (verdict) {
+        return verdict;
+    }
     /* In an augmented system, a b in the upper rows gives a least-squares x in the lower ones, and
      * a b in the lower rows an x of least norm in the upper ones. */
     const bool seeks_least_norm = solver->matrix.is_wide != (options->transpose != 0);
@@ -119,7 +123,6 @@ berth_status brt_solve(berth_solver *solver, const berth_solve_options *options,
     job.first_x_row = seeks_least_norm ? 0 : solver->matrix.tall;
     solver->last = (brt_solve_record){0, 0, NAN, NAN, NAN};
     const brt_progress progress = brt_progress_of(solver);
-    berth_status verdict = BERTH_OK;
     for (int64_t first = 0; first < count; first += job.b.cols) {
         job.block.first = first;
         job.b = b;

@@ -132,6 +132,9 @@ struct berth_solver {
     brt_shortfall shortfall; /* of the attempt that has just ended */
     bool is_exhausted;       /* no better transform is to be had for the present values */
 
+    bool is_in_graph;      /* one of the caller's holds its addresses, so the plan must stay */
+    bool is_graphs_factor; /* a graph may have factored again, unseen by the host */
+
     brt_inputs inputs;
     brt_system system;
     brt_factor factor;
@@ -144,6 +147,9 @@ struct berth_solver {
 /* Settles options.method and why_method. */
 berth_status brt_choose_method(berth_solver *solver, const berth_matrix *given, berth_error *error);
 berth_status brt_analyse(berth_solver *solver, const berth_matrix *given, berth_error *error);
+
+/* While the stream is being captured, it refuses what cannot be, and otherwise fixes the plan. */
+berth_status brt_capture_factoring(berth_solver *solver, const void *input, berth_error *error);
 
 /* One of the two arrays is NULL. */
 berth_status brt_factorise(berth_solver *solver, const double *values, const double *diagonal,

@@ -117,6 +117,17 @@ berth_status brt_mend_unrefined(berth_solver *solver, berth_error *error);
 berth_status brt_judge_unrefined(const berth_solver *solver, int member, const char *what,
                                  berth_error *error);
 
+/* capture.c */
+
+bool brt_is_being_captured(const berth_solver *solver);
+
+/* While the stream is being captured, as brt_capture_factoring. */
+berth_status brt_capture_solve(berth_solver *solver, const berth_solve_options *options,
+                               berth_error *error);
+
+/* Before a call reads the pivots' statistics: after a graph, only factoring again gives them. */
+void brt_forget_graphs_factor(berth_solver *solver);
+
 /* recover.c */
 
 typedef berth_status brt_attempt(berth_solver *solver, void *job, berth_error *error);

@@ -32,6 +32,10 @@ static berth_status insist_on_doubles(berth_solver *solver, const char *what, be
     if (solver->factor.spec.precision != BERTH_SINGLE) {
         return BERTH_OK;
     }
+    if (solver->is_in_graph) {
+        return brt_fail(error, BERTH_UNSUPPORTED,
+                        "%s needs a factor in double, but a graph holds this one", what);
+    }
     if (!brt_may_promote(solver)) {
         return brt_fail(
             error, BERTH_NO_DEVICE,
@@ -45,6 +49,7 @@ static berth_status insist_on_doubles(berth_solver *solver, const char *what, be
 }
 
 berth_status brt_make_unrefined_factor(berth_solver *solver, const char *what, berth_error *error) {
+    brt_forget_graphs_factor(solver);
     berth_status status = brt_make_factor(solver, error);
     status = status ? status : insist_on_doubles(solver, what, error);
     for (int member = 0; !status && member < solver->options.batch; member++) {

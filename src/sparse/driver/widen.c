@@ -59,7 +59,7 @@ void brt_widen(berth_solver *solver, int64_t count) {
     brt_factor *f = &solver->factor;
     const int wanted = (int)brt_min(count, brt_most_columns(solver));
     if (solver->options.right_hand_sides || wanted < FEWEST_COLUMNS || wanted <= f->widest_tried ||
-        !f->ops->widen) {
+        !f->ops->widen || solver->is_in_graph) {
         return;
     }
     f->widest_tried = wanted;

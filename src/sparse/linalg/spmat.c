@@ -165,8 +165,9 @@ berth_status brt_take_values(const brt_spmat *a, const double *given, berth_erro
         brt_import(a->queue, per_member(a, given, form->given), values);
     }
     find_row_norms(a);
-    return form->value_count > form->entries ? check_symmetry(a, error)
-                                             : brt_queue_status(a->queue, error);
+    const bool may_check = !a->queue->gpu || !brt_gpu_is_in_callers_graph(a->queue->gpu);
+    return may_check && form->value_count > form->entries ? check_symmetry(a, error)
+                                                          : brt_queue_status(a->queue, error);
 }
 
 void brt_take_diagonal(const brt_spmat *a, const double *diagonal) {

@@ -174,6 +174,7 @@ ONLY_ACTS(cuGraphCreate)
 ONLY_ACTS(cuGraphAddKernelNode)
 ONLY_ACTS(cuGraphInstantiateWithFlags)
 ONLY_ACTS(cuGraphLaunch)
+ONLY_ACTS(cuStreamIsCapturing)
 ONLY_ACTS(cuGraphExecDestroy)
 ONLY_ACTS(cuGraphDestroy)
 

@@ -79,7 +79,43 @@ static hipError_t run_all(graph *whole, hipStream_t stream) {
 }
 
 hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream) {
-    return CALL(run_all((graph *)executable, stream));
+    return CALL(refuse_in_capture() ?: run_all((graph *)executable, stream));
+}
+
+static graph *captured;
+static bool is_spoilt;
+
+bool joins_capture(const command *work) {
+    node *added = captured ? calloc(1, sizeof *added + sizeof(hipGraphNode_t)) : NULL;
+    if (added) {
+        *added = (node){captured->latest, *work, .count = captured->latest != NULL};
+        added->before[0] = captured->latest;
+        captured->latest = added;
+    }
+    return added;
+}
+
+hipError_t refuse_in_capture(void) {
+    is_spoilt |= captured != NULL;
+    return captured ? hipErrorStreamCaptureUnsupported : hipSuccess;
+}
+
+hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) {
+    (void)mode;
+    is_spoilt = false;
+    return stream ? hipGraphCreate(&captured, 0) : hipErrorStreamCaptureUnsupported;
+}
+
+hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status) {
+    *status = stream && captured ? hipStreamCaptureStatusActive : hipStreamCaptureStatusNone;
+    return CALL(hipSuccess);
+}
+
+hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *made) {
+    (void)stream;
+    *made = captured;
+    captured = NULL;
+    return is_spoilt ? hipErrorStreamCaptureInvalidated : hipSuccess;
 }
 
 hipError_t hipGraphDestroy(hipGraph_t whole) {

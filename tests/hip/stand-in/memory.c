@@ -63,6 +63,9 @@ hipError_t hipMemGetInfo(size_t *free, size_t *total) {
 }
 
 static hipError_t allocate(void **array, size_t bytes, int device) {
+    if (refuse_in_capture()) {
+        return refuse_in_capture();
+    }
     if (block_count == MOST_BLOCKS || (device != ON_HOST && bytes > free_bytes())) {
         return hipErrorOutOfMemory;
     }

@@ -13,6 +13,9 @@ hipError_t enqueue(const command *work, hipStream_t stream) {
     if (hipGetStreamDeviceId(stream) != current_device) {
         return hipErrorInvalidHandle;
     }
+    if (joins_capture(work)) {
+        return hipSuccess;
+    }
     *last = malloc(sizeof *work);
     if (!*last) {
         return hipErrorOutOfMemory;
@@ -23,8 +26,8 @@ hipError_t enqueue(const command *work, hipStream_t stream) {
 }
 
 hipError_t finish_queue(void) {
-    if (!first) {
-        return hipSuccess;
+    if (refuse_in_capture() || !first) {
+        return refuse_in_capture();
     }
     bool is_sound = true;
     let_host_touch_devices(true);

@@ -36,4 +36,9 @@ hipError_t prepare(command *work, void **arguments);
 hipError_t enqueue(const command *work, hipStream_t stream);
 hipError_t finish_queue(void);
 
+/* While any stream is being captured, the first adds work to its graph. The second then fails, and
+ * spoils the capture, as a call that waits or allocates does on a card. */
+bool joins_capture(const command *work);
+hipError_t refuse_in_capture(void);
+
 #endif

@@ -24,6 +24,9 @@ berth_status brt_read_budget(const brt_place *place, int64_t held_bytes, brt_bud
         return status;
     }
     const brt_gpu_traits *traits = brt_gpu_traits_of(place->gpu);
+    if (brt_gpu_has_allocator(place->gpu)) {
+        room.available_bytes = BERTH_UNKNOWN; /* its pool looks taken, and only it can refuse */
+    }
     int64_t bytes = room.available_bytes >= 0  ? room.available_bytes + held_bytes
                     : room.capacity_bytes >= 0 ? room.capacity_bytes
                                                : INT64_MAX;

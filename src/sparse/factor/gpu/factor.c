@@ -241,7 +241,7 @@ berth_status brt_gpu_factor(void *state, brt_pivot_stats *stats, berth_error *er
         status = brt_is_cut(self) ? brt_stream_factoring(self, error)
                                   : brt_sequence_run(gpu, &self->factoring, error);
     }
-    if (!status) {
+    if (!status && !brt_gpu_is_in_callers_graph(gpu)) {
         status = brt_gpu_download(gpu, self->arrays[ARRAY_SUMMARY], 0, self->summary,
                                   self->bytes[ARRAY_SUMMARY], error);
     }
