@@ -2,7 +2,7 @@
 if(WIN32)
   include(${PROJECT_SOURCE_DIR}/src/os/windows/System.cmake)
 endif()
-add_library(berth-python MODULE arrays.c calls.c conic.c core.c fields.c)
+add_library(berth-python MODULE arrays.c calls.c conic.c core.c fields.c kept.c xla.c)
 set_target_properties(berth-python PROPERTIES PREFIX "" OUTPUT_NAME _core)
 target_link_libraries(berth-python PRIVATE berth-conic-static)
 add_dependencies(berth-python berth-command)

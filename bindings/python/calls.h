@@ -20,5 +20,6 @@ int to_address(PyObject *number, void *address);
 
 extern PyMethodDef array_methods[];
 extern PyMethodDef conic_methods[];
+extern PyMethodDef xla_methods[];
 
 #endif

@@ -276,6 +276,7 @@ PyMODINIT_FUNC PyInit__core(void) {
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddFunctions(module, array_methods) < 0 ||
                    PyModule_AddFunctions(module, conic_methods) < 0 ||
+                   PyModule_AddFunctions(module, xla_methods) < 0 ||
                    PyModule_AddStringConstant(module, "version", berth_version()) < 0)) {
         Py_CLEAR(module);
     }

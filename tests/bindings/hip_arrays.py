@@ -52,7 +52,7 @@ class Array:
             self._block,
             (ROCM, 0),
             values.ndim,
-            ({"i": 0, "f": 2, "c": 5}[values.dtype.kind], 8 * values.itemsize, 1, 0),
+            ({"i": 0, "u": 1, "f": 2, "c": 5}[values.dtype.kind], 8 * values.itemsize, 1, 0),
             self._sizes[0].ctypes.data,
             self._sizes[1].ctypes.data,
             self.OFFSET,
@@ -105,6 +105,36 @@ def new_stream(field):
     return SimpleNamespace(
         **{field: handle.value}, synchronize=lambda: hip.hipStreamSynchronize(handle)
     )
+
+
+def call_xla_handler(handler, stream, operands, results, attributes):
+    """As XLA would, with structs written as words. It returns the error's message, or None."""
+    kept, messages = [], []
+
+    def words(*items):
+        kept.append((c.c_uint64 * len(items))(*items))
+        return c.addressof(kept[-1])
+
+    def callback(work):
+        kept.append(c.CFUNCTYPE(c.c_size_t, c.POINTER(c.c_uint64))(work))
+        return c.cast(kept[-1], c.c_void_p).value
+
+    def buffers(arrays):
+        types = {"int32": 4, "uint32": 8, "float64": 12}
+        items = [
+            words(0, 0, types[a.dtype.name], a.address, a.ndim, words(*a.shape)) for a in arrays
+        ]
+        return 0, 0, len(items), 0, words(*items)
+
+    create_error = callback(lambda request: messages.append(c.string_at(request[2])) or 1)
+    get_stream = callback(lambda request: request.__setitem__(3, stream) or 0)
+    api = words(*[0] * 6, create_error, 0, 0, 0, get_stream)
+    named = 0, 0, 2, 0, 0, words(*(words(0, a.size, a.ctypes.data) for a in attributes))
+    frame = words(0, 0, api, 0, 3, *buffers(operands), *buffers(results), *named)
+    address = c.pythonapi.PyCapsule_GetPointer
+    address.argtypes, address.restype = [c.py_object, c.c_char_p], c.c_void_p
+    c.CFUNCTYPE(c.c_size_t, c.c_size_t)(address(handler, None))(frame)
+    return messages[0].decode() if messages else None
 
 
 def as_cupy():

@@ -86,8 +86,39 @@ def check_allocator():
             berth.Solver(K, device="hip", allocator=allocator)
 
 
+def check_xlas_handler():
+    from hip_arrays import Array, call_xla_handler, new_stream
+
+    matrix, stream = K.tocoo(), new_stream("handle").handle
+    options = np.frombuffer(berth._core.pack_options({}), np.uint8)
+    digests = np.array([[1] * 8, [1] * 7 + [2]], np.uint32)
+    two = [matrix.row[None], matrix.col[None], np.stack([matrix.data, 2 * matrix.data]), digests]
+
+    def call(job, results, *vectors):
+        operands, attributes = map(Array, (*two, *vectors)), (np.array([job, 100, 0]), options)
+        handler = berth._core.xla_handlers()[2]
+        return call_xla_handler(handler, stream, list(operands), results, attributes)
+
+    x, determinants = Array(np.empty((2, 1, 100))), Array(np.empty((2, 3)))
+    entries, flags = Array(np.empty((2, matrix.nnz))), Array(np.zeros(2, np.int32))
+    assert (
+        call(0, [x], B[None, None]) is call(2, [determinants]) is call(3, [entries, flags]) is None
+    )
+    for k, dense in enumerate((K.toarray(), 2 * K.toarray())):
+        np.testing.assert_allclose(dense @ x.get()[k, 0], B, atol=1e-12)
+        np.testing.assert_allclose(determinants.get()[k, ::2], np.linalg.slogdet(dense))
+        inverse = np.linalg.inv(dense)[matrix.row, matrix.col]
+        np.testing.assert_allclose(entries.get()[k], inverse, atol=1e-12)
+    assert flags.get().all()
+    assert berth._core.xla_cache(False) == (1, 1, 6)
+    assert "not finite" in call(0, [x], np.nan * B[None, None])
+    berth._core.xla_cache(True)
+
+
 @pytest.mark.skipif(not STAND_IN.exists(), reason="the stand-in for HIP is not built")
-@pytest.mark.parametrize("check", [check_dlpack, check_packages, check_allocator])
+@pytest.mark.parametrize(
+    "check", [check_dlpack, check_packages, check_allocator, check_xlas_handler]
+)
 def test_on_the_stand_in(check):
     subprocess.run(
         [sys.executable, "-c", f"import test_rocm; test_rocm.{check.__name__}()"],

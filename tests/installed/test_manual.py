@@ -15,6 +15,7 @@ from conftest import GFORTRAN, LINK, ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 COMPILERS = {"c": "cc -std=c11 -Wall -Wextra -Werror", "f90": f"{GFORTRAN} -std=f2018"}
+ELSEWHERE = re.compile("import (cupy|torch|jax)")  # scripts/frameworks-test runs the last two
 CAPTURE = '"$ROOT/tests/installed/capture.json"'
 
 NAMES_IN_FRAGMENTS = """#include <berth/sparse.h>
@@ -92,7 +93,7 @@ def test_fragments_of_c_compile(shell, tmp_path):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks_of(p, "python")], ids=lambda p: p.name)
 def test_python(shell, tmp_path, page):
-    blocks = [text for text in blocks_of(page, "python") if "import cupy" not in text]
+    blocks = [text for text in blocks_of(page, "python") if not ELSEWHERE.search(text)]
     (tmp_path / "page.py").write_text("\n".join(blocks))
     shell('PYTHONPATH="$ROOT/build/package" python3 page.py')
 

@@ -39,6 +39,6 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     """These load on first use, since each imports a large package."""
-    if name in ("cvxpy", "scipy", "scs"):
+    if name in ("cvxpy", "jax", "scipy", "scs", "torch"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -15,6 +15,7 @@ from ._arrays import (
     Dtype,
     Numpy,
     address_of,
+    are_equal,
     as_columns,
     library_of,
     on_host,
@@ -139,6 +140,11 @@ class Solver:
             )
             kept = library.copy(values) if keeps else None
             self._held: list[Array] = [self._held[0], kept] if diagonal_only else [kept]
+
+    def _holds(self, values: Array) -> bool:
+        """Whether the factor is of just these values."""
+        values = as_columns(values, self._dtype)
+        return self._is_factored and len(self._held) == 1 and are_equal(self._held[0], values)
 
     def update(self, A: Sparse | Array) -> None:
         """Factors a new matrix, or a bare array of values in the order of the last one's `data`.

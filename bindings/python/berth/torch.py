@@ -1,0 +1,229 @@
+"""Sparse solves and log-determinants that PyTorch differentiates.
+
+For x = A⁻¹b and a gradient g of x, that of b is λ = A⁻ᴴg, and that of A is -λxᴴ on A's pattern. The
+derivative of log det A is A⁻ᵀ on that pattern.
+"""
+
+# The package is checked without the framework, whose classes and decorators then have no types.
+# mypy: disable-error-code="misc, untyped-decorator"
+
+import functools
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from ._errors import InputError, SingularError
+from ._gradients import CacheInfo, checked, require_rows, require_square
+from ._matrix import Parts, is_sparse, tensor_index
+from ._solver import Solver
+
+__all__ = ["cache_info", "clear_cache", "logdet", "slogdet", "solve"]
+
+MOST_KEPT = 8
+
+
+class Factor:
+    """The solver of one pattern. It holds the factor of the values that it was last given."""
+
+    def __init__(self, A: Parts, options: dict[str, Any]) -> None:
+        first, second = A.indices
+        self._matrix = A._replace(indices=(first.clone(), second.clone()), values=None)
+        self._options, self.kind = options, kind_of(A, options)
+        self._solver: Solver | None = None
+        self._lock = threading.Lock()
+
+    def has_pattern_of(self, A: Parts) -> bool:
+        return all(map(torch.equal, A.indices, self._matrix.indices))
+
+    @functools.cached_property
+    def places(self) -> tuple[Tensor, Tensor]:
+        """Each entry's row and column."""
+        first, second = self._matrix.indices
+        if self._matrix.layout == "coo":
+            return first, second
+        lines = torch.repeat_interleave(first.diff(), output_size=len(second))
+        return (second, lines) if self._matrix.layout == "csc" else (lines, second)
+
+    @contextmanager
+    def holding(self, values: Tensor) -> Iterator[Solver]:
+        with self._lock:
+            solver, values = self._solver, values.detach().resolve_conj()
+            if solver is None:
+                options: Any = {"kind": "general"} | self._options
+                if values.is_cuda:
+                    options["allocator"] = functools.partial(
+                        torch.empty, dtype=torch.uint8, device=values.device
+                    )
+                solver = self._solver = Solver(self._matrix._replace(values=values), **options)
+                CACHE.analyses += 1
+                CACHE.factorisations += 1
+            elif not solver._holds(values):
+                solver.update(values)
+                CACHE.factorisations += 1
+            yield solver
+
+    def solve(self, values: Tensor, b: Tensor, adjoint: bool) -> Tensor:
+        with self.holding(values) as solver:
+            x, is_singular = solver._solve(b.conj() if adjoint else b, adjoint)
+        if is_singular:
+            raise SingularError("the matrix is singular to working precision, so x has no gradient")
+        return (torch.conj_physical(x) if adjoint else x).to(b.dtype)
+
+    def inverse_transpose(self, values: Tensor) -> Tensor:
+        """A⁻ᵀ at each entry. Only a symmetric matrix has a selected inverse, so any other is taken
+        as the lower block of [0 Aᵀ; A 0], whose inverse has A⁻ᵀ there."""
+        with self.holding(values) as solver:
+            if solver.statistics.method == "ldl" and not values.is_complex():
+                return torch.as_tensor(solver._select_inverse(is_diagonal=False)).to(values.dtype)
+        with self._doubled.holding(values) as solver:
+            return torch.as_tensor(solver._select_inverse(is_diagonal=False)).to(values.dtype)
+
+    @functools.cached_property
+    def _doubled(self) -> "Factor":
+        (rows, columns), n = self.places, self._matrix.shape[0]
+        matrix = Parts((2 * n, 2 * n), "coo", (rows.long() + n, columns.long()), None)
+        return Factor(matrix, self._options | {"kind": "symmetric", "method": "ldl"})
+
+
+def kind_of(A: Parts, options: dict[str, Any]) -> tuple[Any, ...]:
+    first = A.indices[0]
+    return A.shape, A.layout, first.dtype, first.device, getattr(A.values, "dtype", None), options
+
+
+class Cache:
+    def __init__(self) -> None:
+        self.factors: list[Factor] = []  # the latest first
+        self.analyses = self.factorisations = 0
+        self._lock = threading.Lock()
+
+    def find(self, A: Parts, options: dict[str, Any]) -> Factor:
+        kind = kind_of(A, options)
+        with self._lock:
+            alike = (f for f in self.factors if f.kind == kind and f.has_pattern_of(A))
+            found = next(alike, None) or Factor(A, options)
+            self.factors = [found, *(f for f in self.factors if f is not found)][:MOST_KEPT]
+        return found
+
+
+CACHE = Cache()
+
+
+def cache_info() -> CacheInfo:
+    return CacheInfo(len(CACHE.factors), CACHE.analyses, CACHE.factorisations)
+
+
+def clear_cache() -> None:
+    """Frees each solver that no pending backward pass needs."""
+    CACHE.factors, CACHE.analyses, CACHE.factorisations = [], 0, 0
+
+
+def at(vectors: Tensor, places: Tensor) -> Tensor:
+    return vectors.index_select(0, places)
+
+
+class Solve(torch.autograd.Function):
+    @staticmethod
+    def forward(values: Tensor, b: Tensor, factor: Factor, adjoint: bool) -> Tensor:
+        return factor.solve(values, b.detach(), adjoint)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        values, _, ctx.factor, ctx.adjoint = inputs
+        ctx.save_for_backward(values, output)
+        ctx.save_for_forward(values, output)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        values, x = ctx.saved_tensors
+        of_b = Solve.apply(values, gradient, ctx.factor, not ctx.adjoint)
+        if not ctx.needs_input_grad[0]:
+            return None, of_b, None, None
+        (rows, columns), (left, right) = ctx.factor.places, (x, of_b) if ctx.adjoint else (of_b, x)
+        products = at(-left, rows) * at(right.conj(), columns)
+        return products if x.ndim == 1 else products.sum(1), of_b, None, None
+
+    @staticmethod
+    def jvp(ctx: Any, of_values: Tensor, of_b: Tensor, *_: None) -> Any:
+        values, x = ctx.saved_tensors
+        rows, columns = ctx.factor.places[:: -1 if ctx.adjoint else 1]
+        of_values = of_values.conj() if ctx.adjoint else of_values
+        products = (of_values if x.ndim == 1 else of_values[:, None]) * at(x, columns)
+        return Solve.apply(values, of_b.index_add(0, rows, -products), ctx.factor, ctx.adjoint)
+
+
+class Slogdet(torch.autograd.Function):
+    @staticmethod
+    def forward(values: Tensor, factor: Factor) -> tuple[Tensor, Tensor]:
+        with factor.holding(values) as solver:
+            sign, logarithm = solver.slogdet()
+        return values.new_tensor(sign), values.real.new_tensor(logarithm)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
+        values, ctx.factor = inputs
+        ctx.save_for_backward(values, output[0])
+        if not values.is_complex():
+            ctx.mark_non_differentiable(output[0])
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, of_sign: Tensor, of_logarithm: Tensor) -> tuple[Tensor, None]:
+        values, sign = ctx.saved_tensors
+        if values.is_complex():
+            of_logarithm = torch.complex(of_logarithm, (of_sign * sign.conj()).imag)
+        return of_logarithm * ctx.factor.inverse_transpose(values).conj(), None
+
+
+def prepared(
+    A: Tensor, values: Tensor | None, b: Tensor | None, options: dict[str, Any]
+) -> tuple[Tensor, Factor]:
+    """The values in the result's type, and the solver of their pattern."""
+    if not (isinstance(A, Tensor) and is_sparse(A)):
+        raise TypeError(f"A must be a sparse tensor, and this {type(A).__name__} is not")
+    require_square(tuple(A.shape))
+    if values is None:
+        A = A.coalesce() if A.layout == torch.sparse_coo else A
+        values = A.values()
+    layout, indices = tensor_index(A.detach())
+    if values.shape != indices[1].shape:
+        raise InputError(f"values has the shape {tuple(values.shape)}, not ({len(indices[1])},)")
+    for name, other in (("values", values), ("b", b)):
+        if other is not None and other.device != A.device:
+            raise InputError(f"A is on {A.device}, but {name} on {other.device}")
+    dtype = values.dtype if b is None else torch.promote_types(values.dtype, b.dtype)
+    values = values.to(dtype if dtype.is_floating_point or dtype.is_complex else torch.float64)
+    matrix = Parts((A.shape[0], A.shape[1]), layout, indices, values)
+    return values, CACHE.find(matrix, dict(checked(options)))
+
+
+def solve(A: Tensor, b: Tensor, *, values: Tensor | None = None, **options: Any) -> Tensor:
+    """Solves A x = b, for a COO, CSR or CSC tensor and a vector or a matrix of columns.
+
+    `values` stands in for A's own, which spares the gradient its way through a sparse tensor.
+    """
+    if not isinstance(b, Tensor) or b.layout != torch.strided:
+        raise TypeError("b must be a dense tensor")
+    values, factor = prepared(A, values, b, options)
+    require_rows(tuple(b.shape), A.shape[0])
+    x: Tensor = Solve.apply(values, b.to(values.dtype), factor, False)
+    return x
+
+
+class SlogdetResult(NamedTuple):
+    sign: Tensor
+    logabsdet: Tensor
+
+
+def slogdet(A: Tensor, *, values: Tensor | None = None, **options: Any) -> SlogdetResult:
+    """The determinant's sign and the logarithm of its size, as `torch.linalg.slogdet` gives."""
+    return SlogdetResult(*Slogdet.apply(*prepared(A, values, None, options)))
+
+
+def logdet(A: Tensor, *, values: Tensor | None = None, **options: Any) -> Tensor:
+    """As `torch.logdet`: NaN if a real determinant is negative."""
+    sign, logarithm = slogdet(A, values=values, **options)
+    return logarithm + sign.log()
