@@ -30,6 +30,7 @@ include_directories(include src)
 
 include(GNUInstallDirs)
 include(cmake/Embed.cmake)
+include(cmake/Types.cmake)
 add_subdirectory(src)
 
 if(BERTH_SOLVER AND NOT WIN32)

@@ -18,7 +18,10 @@ module berth_sparse
         enumerator :: BERTH_DOUBLE, BERTH_SINGLE
     end enum
     enum, bind(c)
-        enumerator :: BERTH_GENERAL, BERTH_SYMMETRIC, BERTH_TRIANGULAR
+        enumerator :: BERTH_GENERAL, BERTH_SYMMETRIC, BERTH_TRIANGULAR, BERTH_HERMITIAN
+    end enum
+    enum, bind(c)
+        enumerator :: BERTH_FLOAT64, BERTH_FLOAT32, BERTH_COMPLEX128, BERTH_COMPLEX64
     end enum
     enum, bind(c)
         enumerator :: BERTH_METHOD_AUTO, BERTH_METHOD_LDL, BERTH_METHOD_LU, &
@@ -64,6 +67,7 @@ module berth_sparse
         integer(c_int) :: iteration_limit = 0, restart = 0
         real(c_double) :: pivot_threshold = 0
         type(c_ptr) :: allocator = c_null_ptr
+        integer(c_int64_t) :: scalar = BERTH_FLOAT64
     end type
 
     type, bind(c) :: berth_solve_options
@@ -71,6 +75,7 @@ module berth_sparse
         integer(c_int) :: transpose = 0, refinement_steps = 0, warm_start = 0
         real(c_double) :: tolerance = 0
         type(c_ptr) :: alpha = c_null_ptr
+        integer(c_int64_t) :: conjugate = 0
     end type
 
     type, bind(c) :: berth_statistics
@@ -95,7 +100,7 @@ module berth_sparse
 
     ! berth_analyse(rows, cols, layout, kind, triangle, first, second, solver [, values]
     ! [, options] [, error]). The arrays are the starts and the indices, or each triplet's row and
-    ! column.
+    ! column. The values are doubles, so a solver of another type leaves them out.
     interface berth_analyse
         module procedure analyse_32, analyse_64
     end interface
@@ -112,6 +117,22 @@ module berth_sparse
             import
             type(c_ptr), value :: solver
             real(c_double), intent(in) :: diagonal(*)
+            type(berth_error), optional :: error
+        end function
+
+        integer(c_int) function berth_factor_as(solver, scalar, values, error) bind(c)
+            import
+            type(c_ptr), value :: solver
+            integer(c_int), value :: scalar
+            type(*), intent(in) :: values(*)
+            type(berth_error), optional :: error
+        end function
+
+        integer(c_int) function berth_refactor_diagonal_as(solver, scalar, diagonal, error) bind(c)
+            import
+            type(c_ptr), value :: solver
+            integer(c_int), value :: scalar
+            type(*), intent(in) :: diagonal(*)
             type(berth_error), optional :: error
         end function
 
@@ -188,8 +209,9 @@ contains
             fits = first_size == merge(given%rows, given%cols, given%layout == BERTH_CSR) + 1 &
                 .and. matrix%entries <= given%entries
         end if
+        if (present(options)) sized = options
         if (present(values)) then
-            matrix%values = c_loc(values)
+            if (sized%scalar == BERTH_FLOAT64) matrix%values = c_loc(values)
             fits = fits .and. matrix%entries <= size(values, kind=c_int64_t)
         end if
         if (.not. fits) then
@@ -199,7 +221,6 @@ contains
                 transfer(complaint, "a", len(complaint)), shape(error%message), pad=[c_null_char]))
             return
         end if
-        if (present(options)) sized = options
         sized%size = c_sizeof(sized)
         analyse = c_analyse(matrix, sized, solver, error)
     end function
@@ -232,7 +253,8 @@ contains
             maxval(first), solver, values, options, error)
     end function
 
-    integer(c_int) function solve(solver, options, b, x, count, error)
+    integer(c_int) function solve(solver, options, scalar, b, x, count, error)
+        integer(c_int), intent(in) :: scalar
         type(c_ptr), intent(in) :: solver, b, x
         type(berth_solve_options), intent(in) :: options
         integer, intent(in), optional :: count
@@ -240,9 +262,10 @@ contains
         type(berth_solve_options) :: sized
         integer(c_int64_t) :: columns
         interface
-            integer(c_int) function c_solve_with(solver, options, b, x, count, error) &
-                bind(c, name="berth_solve_with")
+            integer(c_int) function c_solve_as(solver, options, scalar, b, x, count, error) &
+                bind(c, name="berth_solve_as")
                 import
+                integer(c_int), value :: scalar
                 type(c_ptr), value :: solver, b, x
                 type(berth_solve_options), intent(in) :: options
                 integer(c_int64_t), value :: count
@@ -253,7 +276,7 @@ contains
         sized%size = c_sizeof(sized)
         columns = 1
         if (present(count)) columns = count
-        solve = c_solve_with(solver, sized, b, x, columns, error)
+        solve = c_solve_as(solver, sized, scalar, b, x, columns, error)
     end function
 
     ! Replaces `count` right-hand sides, by default one, by their solutions.
@@ -262,8 +285,8 @@ contains
         real(c_double), intent(inout), target :: vectors(*)
         integer, intent(in), optional :: count
         type(berth_error), optional :: error
-        berth_solve = solve(solver, berth_solve_options(), c_loc(vectors), c_loc(vectors), count, &
-            error)
+        berth_solve = solve(solver, berth_solve_options(), BERTH_FLOAT64, c_loc(vectors), &
+            c_loc(vectors), count, error)
     end function
 
     ! Keeps b, so it also suits a matrix that is not square.
@@ -274,7 +297,19 @@ contains
         real(c_double), intent(inout), target :: x(*)
         integer, intent(in), optional :: count
         type(berth_error), optional :: error
-        berth_solve_with = solve(solver, options, c_loc(b), c_loc(x), count, error)
+        berth_solve_with = solve(solver, options, BERTH_FLOAT64, c_loc(b), c_loc(x), count, error)
+    end function
+
+    ! The same for vectors of any type.
+    integer(c_int) function berth_solve_as(solver, options, scalar, b, x, count, error)
+        type(c_ptr), intent(in) :: solver
+        type(berth_solve_options), intent(in) :: options
+        integer(c_int), intent(in) :: scalar
+        type(*), intent(in), target :: b(*)
+        type(*), intent(inout), target :: x(*)
+        integer, intent(in), optional :: count
+        type(berth_error), optional :: error
+        berth_solve_as = solve(solver, options, scalar, c_loc(b), c_loc(x), count, error)
     end function
 
     integer(c_int) function berth_inertia(solver, inertia, member, error)

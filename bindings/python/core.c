@@ -71,7 +71,7 @@ static berth_status wait_after(berth_status status, berth_solver *solver, berth_
 static PyObject *factor(PyObject *module, PyObject *arguments) {
     (void)module;
     berth_solver *solver;
-    const double *values;
+    const void *values;
     int diagonal_only;
     int wait;
     if (!PyArg_ParseTuple(arguments, "O&O&pp", to_solver, &solver, to_address, &values,
@@ -80,8 +80,9 @@ static PyObject *factor(PyObject *module, PyObject *arguments) {
     }
     berth_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    berth_status status = diagonal_only ? berth_refactor_diagonal(solver, values, &error)
-                                        : berth_factor(solver, values, &error);
+    berth_status status =
+        diagonal_only ? berth_refactor_diagonal_as(solver, brt_type_of(solver), values, &error)
+                      : berth_factor_as(solver, brt_type_of(solver), values, &error);
     return resume(thread, wait ? wait_after(status, solver, &error) : status, &error);
 }
 
@@ -90,19 +91,20 @@ static PyObject *solve(PyObject *module, PyObject *arguments) {
     (void)module;
     berth_solver *solver;
     PyObject *option_fields;
-    const double *b;
-    double *x;
+    int type;
+    const void *b;
+    void *x;
     long long count;
     int wait;
     berth_solve_options options = {.size = sizeof options};
-    if (!PyArg_ParseTuple(arguments, "O&OO&O&Lp", to_solver, &solver, &option_fields, to_address,
-                          &b, to_address, &x, &count, &wait) ||
+    if (!PyArg_ParseTuple(arguments, "O&OiO&O&Lp", to_solver, &solver, &option_fields, &type,
+                          to_address, &b, to_address, &x, &count, &wait) ||
         !fill_solve_options(option_fields, &options)) {
         return NULL;
     }
     berth_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    berth_status status = berth_solve_with(solver, &options, b, x, count, &error);
+    berth_status status = berth_solve_as(solver, &options, (berth_scalar)type, b, x, count, &error);
     PyObject *done = resume(thread, wait ? wait_after(status, solver, &error) : status, &error);
     berth_statistics s = {.size = sizeof s};
     berth_read_statistics(solver, &s, NULL);

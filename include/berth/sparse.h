@@ -22,8 +22,11 @@ extern "C" {
 #endif
 
 typedef enum { BERTH_CSC, BERTH_CSR, BERTH_TRIPLETS } berth_layout;
-typedef enum { BERTH_GENERAL, BERTH_SYMMETRIC, BERTH_TRIANGULAR } berth_kind;
+typedef enum { BERTH_GENERAL, BERTH_SYMMETRIC, BERTH_TRIANGULAR, BERTH_HERMITIAN } berth_kind;
 typedef enum { BERTH_BOTH, BERTH_LOWER, BERTH_UPPER } berth_triangle;
+
+/* double, float, and their complex forms, in which the imaginary part follows the real one. */
+typedef enum { BERTH_FLOAT64, BERTH_FLOAT32, BERTH_COMPLEX128, BERTH_COMPLEX64 } berth_scalar;
 
 /* Entries may be unsorted, duplicates are summed, and a diagonal entry may be absent. This struct
  * has no `size`, and will never change. */
@@ -39,7 +42,7 @@ typedef struct {
     const void *indices;        /* each entry's row, or for CSR its column */
     const void *column_indices; /* triplets: each entry's column */
     int64_t entries;            /* triplets: how many there are */
-    const double *values;       /* may be NULL; analysis chooses better with them */
+    const double *values;       /* or NULL; they help analysis; of the option scalar's type */
 } berth_matrix;
 
 typedef enum {
@@ -115,7 +118,7 @@ typedef struct {
 
     berth_method method;
     berth_pivoting pivoting;
-    berth_precision precision; /* of a GPU's factor, which becomes double if single falls short */
+    berth_precision precision; /* of the factor, which becomes double if single falls short */
     int refinement_steps;      /* the most for one solve; negative for none; else 40 */
     int right_hand_sides;      /* the most that go together; with 0, solves make room as needed */
     int batch;                 /* how many matrices, its members, share the pattern; LDLᵀ only */
@@ -134,13 +137,14 @@ typedef struct {
     int sweeps;            /* of an incomplete factorisation; else it is exact */
     int sweeps_from_last;  /* sweeps start from the last incomplete factor, not from the matrix */
     double diagonal_shift; /* moves the diagonal of ILU0, IC0 or Jacobi this far from zero */
-    double tolerance;      /* of a Krylov method's relative residual; else 1e-8 */
+    double tolerance;      /* of a Krylov method's residual; else 1e-8, or in single 1e-5 */
     int iteration_limit;   /* else 10000 */
     int restart;           /* of GMRES; else 30 */
 
     double pivot_threshold; /* a pivot under this share of its column is delayed; else 1e-8 */
 
     const berth_gpu_allocator *allocator; /* for a GPU that is named; Berth copies the struct */
+    int64_t scalar;                       /* a berth_scalar: the type of the values */
 } berth_options;
 
 /* A cl_mem in the form that the calls below take in place of a pointer. */
@@ -178,12 +182,24 @@ typedef struct {
     int warm_start;       /* a Krylov method starts from x */
     double tolerance;     /* in place of the solver's */
     const double *alpha;  /* host; b is multiplied by it */
+    int64_t conjugate;    /* solves with A's conjugate, and so with `transpose` Aᴴ x = b */
 } berth_solve_options;
 
 /* berth_solve with options, which may be NULL. */
 BERTH_API berth_status berth_solve_with(berth_solver *solver, const berth_solve_options *options,
                                         const double *b, double *x, int64_t count,
                                         berth_error *error);
+
+/* The same three for arrays of any type. Values have the solver's, and so do vectors, except that a
+ * real solver also takes complex ones of its precision. A single-precision solver's backward errors
+ * are at most 1e-6 and 1e-5. */
+BERTH_API berth_status berth_factor_as(berth_solver *solver, berth_scalar type, const void *values,
+                                       berth_error *error);
+BERTH_API berth_status berth_refactor_diagonal_as(berth_solver *solver, berth_scalar type,
+                                                  const void *diagonal, berth_error *error);
+BERTH_API berth_status berth_solve_as(berth_solver *solver, const berth_solve_options *options,
+                                      berth_scalar type, const void *b, void *x, int64_t count,
+                                      berth_error *error);
 
 /* The positive, negative and zero eigenvalues of a matrix that LDLᵀ has factored; `member` is 0
  * without a batch. BERTH_INACCURATE leaves the factor's counts, which its check put in doubt. */
@@ -253,7 +269,8 @@ BERTH_API berth_status berth_read_permutation(const berth_solver *solver, void *
 
 /* Writes ILU0 or IC0 to host arrays: `values` in the analysed matrix's order, and unless it is NULL
  * the n values of `diagonal`. ILU0's L has a unit diagonal, and U holds the pivots. IC0 gives L
- * below the diagonal and Lᵀ above. Of duplicates the first gets the value, and the others zero. */
+ * below the diagonal and Lᵀ above. Of duplicates the first gets the value, and the others zero.
+ * They are doubles in any precision, with two for a complex value. */
 BERTH_API berth_status berth_read_incomplete_factor(berth_solver *solver, double *values,
                                                     double *diagonal, berth_error *error);
 

@@ -21,7 +21,7 @@ typedef struct {
 berth_status brt_gpu_load(brt_gpu *gpu, const brt_gpu_code *code, const char *const *names,
                           void **kernels, berth_error *error);
 
-enum { BRT_LAUNCH_ARRAYS = 14, BRT_LANES = 8 };
+enum { BRT_LAUNCH_ARRAYS = 16, BRT_LANES = 8 };
 
 /* Every kernel takes device arrays and then one struct of plain numbers. */
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
     int array_count;
     const void *arrays[BRT_LAUNCH_ARRAYS];
     int number_bytes;
-    int64_t numbers[20];
+    int64_t numbers[22];
 
     /* The most for one work-group, so that a long launch can be cut. 0 keeps it whole, as a kernel
      * that reads GROUPS needs. */

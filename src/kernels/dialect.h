@@ -1,7 +1,8 @@
 /* The few words in which CUDA, HIP and OpenCL differ. Every program starts with this text.
  *
- * A program is compiled with REAL, the factor's type, and WIDTH, the right-hand sides of a solve.
- * NVIDIA_TIER is a compute capability such as 90, through CUDA or OpenCL, and otherwise 0. */
+ * A program is compiled with REAL and COMPLEX, the values' type, and WIDTH, the right-hand sides
+ * of a solve. NVIDIA_TIER is a compute capability such as 90, through CUDA or OpenCL, and otherwise
+ * 0. */
 #ifdef __OPENCL_VERSION__
 
 typedef long int64;
@@ -11,6 +12,7 @@ typedef unsigned long bit_set;
 #ifdef WITHOUT_DOUBLES
 #define double float
 #define __builtin_nan __builtin_nanf
+#define __builtin_fabs __builtin_fabsf
 #else
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
@@ -125,8 +127,4 @@ DEVICE int thread_afresh(void) {
     int thread = THREAD;
     SETTLE(thread);
     return thread;
-}
-
-DEVICE double magnitude(double value) {
-    return value < 0 ? -value : value;
 }

@@ -12,12 +12,12 @@
  * N. J. Higham, "Accuracy and Stability of Numerical Algorithms", 2nd edition, SIAM, 2002,
  * section 14.4. */
 
-enum { MOST_REACH = 8, HALVES = WIDTH };
+enum { MOST_REACH = 8, HALVES = WIDTH, WEIGHT = ENTRY_WEIGHT(HALVES, SCALAR_BYTES) };
 
-typedef real held_entries[HALVES][MOST_REACH][MOST_REACH];
+typedef scalar held_entries[HALVES][MOST_REACH][MOST_REACH];
 
 typedef struct {
-    real lines[2][HALVES][SMALL_FRONT + 1]; /* the pivot's row and column, then its inverse */
+    scalar lines[2][HALVES][SMALL_FRONT + 1]; /* the pivot's row and column, then its inverse */
     real scales[SMALL_FRONT];
     int signs[SMALL_FRONT];
 } elimination_memory;
@@ -25,35 +25,43 @@ typedef struct {
 typedef struct {
     GLOBAL const double *scales;
     GLOBAL const signed char *signs;
-    GLOBAL real *pivots;
+    GLOBAL scalar *pivots;
     GLOBAL char *outcomes;
     real threshold;
     real replacement;
     int count;
     int64 n;
+    int is_hermitian;
 } pivot_block;
 
 #define EACH_HALF(h) UNROLLED for (int h = 0; h < HALVES; h++)
 #define EACH_BLOCK(a, limit) UNROLLED for (int a = 0; a < MOST_REACH; a++) if (a < (limit))
 
 DEVICE pivot_block pivots_from(GLOBAL const double *scales, GLOBAL const signed char *signs,
-                               GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step,
+                               GLOBAL scalar *pivots, GLOBAL char *outcomes, factor_step step,
                                int column, int count) {
     int64 own = STEP_BATCH_INDEX * HALVES * step.n + column;
-    pivot_block block = {scales + own,         signs + column,         pivots + own, outcomes + own,
-                         (real)step.threshold, (real)step.replacement, count,        step.n};
+    pivot_block block = {scales + own,
+                         signs + column,
+                         pivots + own,
+                         outcomes + own,
+                         (real)step.threshold,
+                         (real)step.replacement,
+                         count,
+                         step.n,
+                         HALVES == 1 && step.is_hermitian};
     return block;
 }
 
 /* Moves what this thread holds of pivot p's row and column to `line`, and returns its diagonal. */
-DEVICE real share_pivot(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
-                        int p, LOCAL real *line) {
+DEVICE scalar share_pivot(scalar entries[MOST_REACH][MOST_REACH], const int side, const int reach,
+                          int p, LOCAL scalar *line) {
     const int thread = thread_afresh();
     const int r = thread % side;
     const int c = thread / side;
     const int holds_row = r == p % side;
     const int holds_column = c == p % side;
-    real pivot = 0;
+    scalar pivot = 0;
     EACH_BLOCK(k, reach) {
         /* Given k == p / side, NVIDIA's OpenCL would index by p, and keep the entries in memory. */
         if ((unsigned)(p - side * k) >= (unsigned)side) {
@@ -69,26 +77,29 @@ DEVICE real share_pivot(real entries[MOST_REACH][MOST_REACH], const int side, co
             }
         }
         pivot = entries[k][k];
-        entries[k][k] = holds_row && holds_column ? 1 : pivot;
+        entries[k][k] = holds_row && holds_column ? from_real(1) : pivot;
     }
     return pivot;
 }
 
-DEVICE void subtract_pivot(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
-                           int p, LOCAL const real *line, LOCAL const real *partner) {
+DEVICE void subtract_pivot(scalar entries[MOST_REACH][MOST_REACH], const int side, const int reach,
+                           int p, LOCAL const scalar *line, LOCAL const scalar *partner,
+                           int is_hermitian) {
     const int thread = thread_afresh();
     const int r = thread % side;
     const int c = thread / side;
-    const real inverse = line[SMALL_FRONT];
-    real across[MOST_REACH];
+    const scalar inverse = line[SMALL_FRONT];
+    scalar across[MOST_REACH];
     EACH_BLOCK(b, reach) {
-        across[b] = (c + side * b > p ? partner : line)[c + side * b];
+        const int is_later = c + side * b > p;
+        across[b] =
+            conjugate_if(is_hermitian && is_later, (is_later ? partner : line)[c + side * b]);
     }
     EACH_BLOCK(a, reach) {
         if (a >= p / side) {
-            real multiple = r + side * a > p ? line[r + side * a] * inverse : 0;
+            scalar multiple = r + side * a > p ? mul(line[r + side * a], inverse) : 0;
             EACH_BLOCK(b, a + 1) {
-                entries[a][b] -= multiple * across[b];
+                entries[a][b] = minus_product(entries[a][b], multiple, across[b]);
             }
         }
     }
@@ -104,16 +115,17 @@ DEVICE void gauss_jordan(held_entries entries, const int side, const int reach, 
     }
     BARRIER();
     ROLLED for (int p = 0; p < block.count; p++) {
-        real pivot = 0;
+        scalar pivot = 0;
         EACH_HALF(h) {
             pivot = share_pivot(entries[h], side, reach, p, memory->lines[p & 1][h]);
         }
         if (THREAD == p % side * (side + 1)) {
+            pivot = real_if(block.is_hermitian, pivot);
             int outcome = settle_pivot(&pivot, memory->scales[p], memory->signs[p], block.threshold,
                                        block.replacement);
             EACH_HALF(h) {
-                memory->lines[p & 1][h][p] = 1;
-                memory->lines[p & 1][h][SMALL_FRONT] = 1 / pivot;
+                memory->lines[p & 1][h][p] = from_real(1);
+                memory->lines[p & 1][h][SMALL_FRONT] = inverse_of(pivot);
                 block.pivots[h * block.n + p] = pivot;
                 block.outcomes[h * block.n + p] = (char)outcome;
             }
@@ -121,13 +133,13 @@ DEVICE void gauss_jordan(held_entries entries, const int side, const int reach, 
         BARRIER();
         EACH_HALF(h) {
             subtract_pivot(entries[h], side, reach, p, memory->lines[p & 1][h],
-                           memory->lines[p & 1][HALVES - 1 - h]);
+                           memory->lines[p & 1][HALVES - 1 - h], block.is_hermitian);
         }
     }
 }
 
-DEVICE void add_child(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
-                      GLOBAL const real *contribution, int below, int slots,
+DEVICE void add_child(scalar entries[MOST_REACH][MOST_REACH], const int side, const int reach,
+                      GLOBAL const scalar *contribution, int below, int slots,
                       GLOBAL const int *gather, int size) {
     int rows[MOST_REACH];
     EACH_BLOCK(a, reach) {
@@ -137,7 +149,7 @@ DEVICE void add_child(real entries[MOST_REACH][MOST_REACH], const int side, cons
     EACH_BLOCK(b, reach) {
         int own = THREAD / side + side * b;
         int column = (own < size ? gather[own] : -1) - slots;
-        GLOBAL const real *from = contribution + packed_column(below, column);
+        GLOBAL const scalar *from = contribution + packed_column(below, column);
         EACH_BLOCK(a, reach) {
             if (a >= b) {
                 entries[a][b] += column >= 0 && rows[a] >= column ? from[rows[a]] : 0;
@@ -151,14 +163,14 @@ DEVICE void add_child(real entries[MOST_REACH][MOST_REACH], const int side, cons
     }
 }
 
-DEVICE void assemble_small(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
-                           GLOBAL const real *factor, GLOBAL const real *workspace,
+DEVICE void assemble_small(scalar entries[MOST_REACH][MOST_REACH], const int side, const int reach,
+                           GLOBAL const scalar *factor, GLOBAL const scalar *workspace,
                            GLOBAL const front *fronts, GLOBAL const int *extend_indices,
                            const front *f) {
     const int size = f->pivots + f->below;
     EACH_BLOCK(b, reach) {
         int column = THREAD / side + side * b;
-        GLOBAL const real *from = factor + f->panel + (int)packed_column(size, column);
+        GLOBAL const scalar *from = factor + f->panel + (int)packed_column(size, column);
         EACH_BLOCK(a, reach) {
             int row = THREAD % side + side * a;
             if (a >= b) {
@@ -173,16 +185,16 @@ DEVICE void assemble_small(real entries[MOST_REACH][MOST_REACH], const int side,
     }
 }
 
-DEVICE void store_small(real entries[MOST_REACH][MOST_REACH], const int side, const int reach,
-                        GLOBAL real *factor, GLOBAL real *workspace, const front *f) {
+DEVICE void store_small(scalar entries[MOST_REACH][MOST_REACH], const int side, const int reach,
+                        GLOBAL scalar *factor, GLOBAL scalar *workspace, const front *f) {
     const int size = f->pivots + f->below;
     const int thread = thread_afresh();
     EACH_BLOCK(b, reach) {
         int column = thread / side + side * b;
-        GLOBAL real *to = column < f->pivots
-                              ? factor + f->panel + (int)packed_column(size, column)
-                              : workspace + f->contribution +
-                                    ((int)packed_column(f->below, column - f->pivots) - f->pivots);
+        GLOBAL scalar *to =
+            column < f->pivots ? factor + f->panel + (int)packed_column(size, column)
+                               : workspace + f->contribution +
+                                     ((int)packed_column(f->below, column - f->pivots) - f->pivots);
         EACH_BLOCK(a, reach) {
             int row = thread % side + side * a;
             if (a >= b && row >= column && row < size) {
@@ -192,8 +204,8 @@ DEVICE void store_small(real entries[MOST_REACH][MOST_REACH], const int side, co
     }
 }
 
-DEVICE void factor_small(const int side, const int reach, GLOBAL real *factor,
-                         GLOBAL real *workspace, GLOBAL const front *fronts,
+DEVICE void factor_small(const int side, const int reach, GLOBAL scalar *factor,
+                         GLOBAL scalar *workspace, GLOBAL const front *fronts,
                          GLOBAL const int *extend_indices, const front *f, factor_step step,
                          pivot_block block, LOCAL elimination_memory *memory) {
     held_entries entries;
@@ -212,30 +224,32 @@ DEVICE void factor_small(const int side, const int reach, GLOBAL real *factor,
 }
 
 #define SHAPED_KERNEL(rows, side, reach)                                                         \
-    KERNEL(side *side, (reach <= 4 ? 1024 : reach <= 6 ? 640 : 512) / (side * side * HALVES))    \
-    brt_factor_small_##rows(GLOBAL real *factor, GLOBAL real *workspace,                         \
+    KERNEL(side *side, (reach <= 4 ? 1024 : reach <= 6 ? 640 : 512) / (side * side * WEIGHT))    \
+    brt_factor_small_##rows(GLOBAL scalar *factor, GLOBAL scalar *workspace,                     \
                             GLOBAL const front *fronts, GLOBAL const int *extend_indices,        \
                             GLOBAL const int *list, GLOBAL const double *scales,                 \
-                            GLOBAL const signed char *signs, GLOBAL real *pivots,                \
+                            GLOBAL const signed char *signs, GLOBAL scalar *pivots,              \
                             GLOBAL char *outcomes, factor_step step) {                           \
         SHARED elimination_memory memory;                                                        \
         const front f = fronts[list[step.first + GROUP]];                                        \
-        if (rows <= MOST_SMALL_ROWS(MANY_REGISTERS, HALVES > 1)) {                               \
+        if (rows <= MOST_SMALL_ROWS(MANY_REGISTERS, WEIGHT)) {                                   \
             factor_small(side, reach, factor, workspace, fronts, extend_indices, &f, step,       \
                          pivots_from(scales, signs, pivots, outcomes, step, f.column, f.pivots), \
                          &memory);                                                               \
         }                                                                                        \
     }
 
-#define SMALL_KERNEL(rows) \
-    SHAPED_KERNEL(rows, SMALL_SIDE(MANY_REGISTERS, rows), (rows / SMALL_SIDE(MANY_REGISTERS, rows)))
+#define SMALL_KERNEL(rows)                                        \
+    SHAPED_KERNEL(rows, SMALL_SIDE(MANY_REGISTERS, WEIGHT, rows), \
+                  (rows / SMALL_SIDE(MANY_REGISTERS, WEIGHT, rows)))
 
 SMALL_CLASSES(SMALL_KERNEL)
 
-KERNEL(THREADS, 4 / HALVES)
-brt_factor_diagonal(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL const tile_task *tasks,
-                    GLOBAL const double *scales, GLOBAL const signed char *signs,
-                    GLOBAL real *pivots, GLOBAL char *outcomes, factor_step step) {
+KERNEL(THREADS, 4 / WEIGHT)
+brt_factor_diagonal(GLOBAL scalar *factor, GLOBAL const front *fronts,
+                    GLOBAL const tile_task *tasks, GLOBAL const double *scales,
+                    GLOBAL const signed char *signs, GLOBAL scalar *pivots, GLOBAL char *outcomes,
+                    factor_step step) {
     enum { SIDE = 16, REACH = TILE / SIDE };
     SHARED elimination_memory memory;
     const tile_task task = tasks[step.first + GROUP];
@@ -243,8 +257,8 @@ brt_factor_diagonal(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL cons
     const int start = task.column * TILE;
     const int size = tile_rows(&f, task.column);
     const int64 stride = strip_rows(&f, task.column);
-    GLOBAL real *tile = factor + (window_shift(step.factor, STEP_BATCH_INDEX * HALVES) +
-                                  tiled_index(&f, start, start));
+    GLOBAL scalar *tile = factor + (window_shift(step.factor, STEP_BATCH_INDEX * HALVES) +
+                                    tiled_index(&f, start, start));
     held_entries entries;
     EACH_HALF(h) {
         EACH_BLOCK(a, REACH) {

@@ -1,47 +1,53 @@
 /* The test of each pivot against the rows under its block. Of equal entries, the first counts. */
 
+typedef struct {
+    int index;
+    real size;
+} sized_row;
+
 KERNEL(COLUMN_THREADS, 1)
-brt_measure_tiled(GLOBAL const real *factor, GLOBAL const front *fronts,
+brt_measure_tiled(GLOBAL const scalar *factor, GLOBAL const front *fronts,
                   GLOBAL const int *slot_columns, GLOBAL const column_task *tasks,
                   GLOBAL pivot_record *records, factor_step step) {
-    SHARED block_entry found[COLUMN_THREADS];
+    SHARED sized_row found[COLUMN_THREADS];
     const column_task task = tasks[step.first + GROUP];
     const front f = fronts[task.front];
     factor += window_shift(step.factor, BATCH_INDEX);
-    block_entry own = {0, 0};
+    sized_row own = {0, 0};
     for (int row = tile_start(&f, task.column / TILE + 1) + THREAD; row < f.pivots + f.below;
          row += COLUMN_THREADS) {
-        const real size = size_of_real(factor[tiled_index(&f, row, task.column)]);
-        own.index = size > own.value ? row : own.index;
-        own.value = size > own.value ? size : own.value;
+        const real size = magnitude(factor[tiled_index(&f, row, task.column)]);
+        own.index = size > own.size ? row : own.index;
+        own.size = size > own.size ? size : own.size;
     }
     found[THREAD] = own;
     BARRIER();
     if (!THREAD) {
         for (int i = 1; i < COLUMN_THREADS; i++) {
-            const int is_first = found[i].value == own.value && found[i].index < own.index;
-            own.index = found[i].value > own.value || is_first ? found[i].index : own.index;
-            own.value = found[i].value > own.value ? found[i].value : own.value;
+            const int is_first = found[i].size == own.size && found[i].index < own.index;
+            own.index = found[i].size > own.size || is_first ? found[i].index : own.index;
+            own.size = found[i].size > own.size ? found[i].size : own.size;
         }
         GLOBAL pivot_record *record = records + BATCH_INDEX * step.n + f.column + task.column;
-        record->growth = (float)own.value;
+        record->growth = (float)own.size;
         record->largest = own.index < f.pivots ? f.column + own.index
                                                : slot_columns[f.slots + own.index - f.pivots];
     }
 }
 
 KERNEL(THREADS, 1)
-brt_measure_simplicial(GLOBAL const real *factor, GLOBAL const int *colptr, GLOBAL const int *rows,
-                       GLOBAL const real *pivots, GLOBAL const char *outcomes,
-                       GLOBAL pivot_record *records, factor_step step) {
+brt_measure_simplicial(GLOBAL const scalar *factor, GLOBAL const int *colptr,
+                       GLOBAL const int *rows, GLOBAL const scalar *pivots,
+                       GLOBAL const char *outcomes, GLOBAL pivot_record *records,
+                       factor_step step) {
     if (ITEM >= step.count) {
         return;
     }
     const int64 own = BATCH_INDEX * step.n + ITEM;
     factor += window_shift(step.factor, BATCH_INDEX) + step.scaled;
-    pivot_record record = {(float)size_of_real(pivots[own]), 0, 0, (int)ITEM, outcomes[own], 0};
+    pivot_record record = {(float)magnitude(pivots[own]), 0, 0, (int)ITEM, outcomes[own], 0};
     for (int at = colptr[ITEM] + 1; at < colptr[ITEM + 1]; at++) {
-        const float size = (float)size_of_real(factor[at]);
+        const float size = (float)magnitude(factor[at]);
         record.largest = size > record.growth ? rows[at] : record.largest;
         record.growth = size > record.growth ? size : record.growth;
     }

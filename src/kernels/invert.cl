@@ -4,7 +4,8 @@
  *     Z_BJ = Z_BB V,    Z_JJ = Wᵀ D⁻¹ W + Vᵀ Z_BJ,
  *
  * and Z_BB is part of the parent's front. W and V need nothing of Z, so a level's tiles wait for
- * each other only twice, however many strips they have.
+ * each other only twice, however many strips they have. For a Hermitian matrix each transpose is an
+ * adjoint.
  *
  * K. Takahashi, J. Fagan and M.-S. Chen, "Formation of a sparse bus impedance matrix and its
  * application to short circuit study", Proc. 8th PICA Conference, 1973, 63-69.
@@ -13,10 +14,11 @@
 
 /* The fronts' kernels all take the same arrays. */
 #define ARRAY(type, name) GLOBAL type *name __attribute__((unused))
-#define INVERSE_PARAMETERS                                                                      \
-    ARRAY(const real, factor), ARRAY(const real, pivots), ARRAY(real, z), ARRAY(real, squares), \
-        ARRAY(real, columns), ARRAY(const front, fronts), ARRAY(const inverse_front, places),   \
-        ARRAY(const int, slot_columns), ARRAY(const tile_task, tasks), inverse_step step
+#define INVERSE_PARAMETERS                                                          \
+    ARRAY(const scalar, factor), ARRAY(const scalar, pivots), ARRAY(scalar, z),     \
+        ARRAY(scalar, squares), ARRAY(scalar, columns), ARRAY(const front, fronts), \
+        ARRAY(const inverse_front, places), ARRAY(const int, slot_columns),         \
+        ARRAY(const tile_task, tasks), inverse_step step
 
 /* Finds the work-group's task and front, and moves each array to its matrix. */
 #define TAKE_FRONT                                    \
@@ -45,9 +47,10 @@ DEVICE int row_in_front(const front *f, GLOBAL const int *slot_columns, int colu
 }
 
 /* Copies a block of Z_BB from the parent's front, and mirrors it. */
-DEVICE void take_from_parent(GLOBAL const real *z, GLOBAL real *squares, GLOBAL const front *fronts,
-                             GLOBAL const inverse_front *places, GLOBAL const int *slot_columns,
-                             int index, int top, int left, int side, LOCAL int *in_parent) {
+DEVICE void take_from_parent(GLOBAL const scalar *z, GLOBAL scalar *squares,
+                             GLOBAL const front *fronts, GLOBAL const inverse_front *places,
+                             GLOBAL const int *slot_columns, int index, int top, int left, int side,
+                             LOCAL int *in_parent, int is_hermitian) {
     const int64 below = fronts[index].below;
     const inverse_front place = places[index];
     const front parent = fronts[place.parent];
@@ -61,18 +64,19 @@ DEVICE void take_from_parent(GLOBAL const real *z, GLOBAL real *squares, GLOBAL 
         in_parent[side + THREAD] = row_in_front(&parent, slot_columns, own[left + THREAD]);
     }
     BARRIER();
-    GLOBAL const real *above = squares + places[place.parent].square;
+    GLOBAL const scalar *above = squares + places[place.parent].square;
     for (int item = THREAD; item < rows * count; item += INVERT_THREADS) {
         const int i = item % rows;
         const int j = item / rows;
         const int row = in_parent[i];
         const int column = in_parent[side + j];
         if (row >= column) {
-            const real entry =
+            const scalar entry =
                 column < parent.pivots
                     ? z[panel_index(&parent, row, column)]
                     : above[(int64)(column - parent.pivots) * parent.below + (row - parent.pivots)];
-            squares[place.square + (top + i) * below + left + j] = entry;
+            squares[place.square + (top + i) * below + left + j] =
+                conjugate_if(is_hermitian, entry);
             squares[place.square + (left + j) * below + top + i] = entry;
         }
     }
@@ -83,22 +87,22 @@ enum { TOGETHER = 4 };
 #define EACH_TOGETHER(u) UNROLLED for (int u = 0; u < TOGETHER; u++)
 
 /* A thread's columns of a small front. Spare ones repeat the last. */
-DEVICE void find_columns(const front *f, int first, int starts[TOGETHER], real sums[TOGETHER]) {
+DEVICE void find_columns(const front *f, int first, int starts[TOGETHER], scalar sums[TOGETHER]) {
     EACH_TOGETHER(u) {
         starts[u] = small_column(f, least(first + u, f->pivots - 1));
         sums[u] = 0;
     }
 }
 
-DEVICE void find_small_below(const front *f, GLOBAL const real *x, GLOBAL const real *square,
-                             GLOBAL real *z, int row, int first) {
+DEVICE void find_small_below(const front *f, GLOBAL const scalar *x, GLOBAL const scalar *square,
+                             GLOBAL scalar *z, int row, int first) {
     int starts[TOGETHER];
-    real sums[TOGETHER];
+    scalar sums[TOGETHER];
     find_columns(f, first, starts, sums);
     for (int k = 0; k < f->below; k++) {
-        const real entry = square[k * f->below + row];
+        const scalar entry = square[k * f->below + row];
         EACH_TOGETHER(u) {
-            sums[u] += entry * x[starts[u] + f->pivots + k];
+            sums[u] = plus_product(sums[u], entry, x[starts[u] + f->pivots + k]);
         }
     }
     EACH_TOGETHER(u) {
@@ -106,40 +110,40 @@ DEVICE void find_small_below(const front *f, GLOBAL const real *x, GLOBAL const 
     }
 }
 
-DEVICE void find_small_square(const front *f, GLOBAL const real *x, LOCAL const real *inverses,
-                              GLOBAL real *z, int row, int first) {
+DEVICE void find_small_square(const front *f, GLOBAL const scalar *x, LOCAL const scalar *inverses,
+                              GLOBAL scalar *z, int row, int first, int is_hermitian) {
     int starts[TOGETHER];
-    real sums[TOGETHER];
+    scalar sums[TOGETHER];
     find_columns(f, first, starts, sums);
-    GLOBAL const real *own = x + small_column(f, row);
+    GLOBAL const scalar *own = x + small_column(f, row);
     for (int k = f->square ? 0 : row; k < f->pivots; k++) {
-        const real entry = own[k] * inverses[k];
+        const scalar entry = mul(conjugate_if(is_hermitian, own[k]), inverses[k]);
         EACH_TOGETHER(u) {
-            sums[u] += entry * x[starts[u] + k];
+            sums[u] = plus_product(sums[u], entry, x[starts[u] + k]);
         }
     }
     for (int k = f->pivots; k < f->pivots + f->below; k++) {
-        const real entry = own[k];
+        const scalar entry = conjugate_if(is_hermitian, own[k]);
         EACH_TOGETHER(u) {
-            sums[u] += entry * z[starts[u] + k];
+            sums[u] = plus_product(sums[u], entry, z[starts[u] + k]);
         }
     }
     EACH_TOGETHER(u) {
         if (first + u <= row) {
-            z[starts[u] + row] = sums[u];
+            z[starts[u] + row] = real_if(is_hermitian && first + u == row, sums[u]);
         }
     }
 }
 
 KERNEL(INVERT_THREADS, 4) brt_invert_small(INVERSE_PARAMETERS) {
     SHARED int in_parent[2 * SMALL_FRONT];
-    SHARED real inverses[SMALL_FRONT];
+    SHARED scalar inverses[SMALL_FRONT];
     TAKE_FRONT;
     if (THREAD < f.pivots) {
-        inverses[THREAD] = 1 / pivots[THREAD];
+        inverses[THREAD] = inverse_of(pivots[THREAD]);
     }
     take_from_parent(z, squares, fronts, places, slot_columns, task.front, 0, 0, SMALL_FRONT,
-                     in_parent);
+                     in_parent, step.is_hermitian);
     GLOBAL_BARRIER();
     const int groups = (f.pivots + TOGETHER - 1) / TOGETHER;
     for (int item = THREAD; item < f.below * groups; item += INVERT_THREADS) {
@@ -150,7 +154,7 @@ KERNEL(INVERT_THREADS, 4) brt_invert_small(INVERSE_PARAMETERS) {
     for (int item = THREAD; item < f.pivots * groups; item += INVERT_THREADS) {
         if (item % groups * TOGETHER <= item / groups) {
             find_small_square(&f, factor + f.panel, inverses, z + f.panel, item / groups,
-                              item % groups * TOGETHER);
+                              item % groups * TOGETHER, step.is_hermitian);
         }
     }
 }
@@ -160,12 +164,14 @@ KERNEL(INVERT_THREADS, 4) brt_gather_square(INVERSE_PARAMETERS) {
     const tile_task task = tasks[step.first + GROUP];
     take_from_parent(z + STEP_BATCH_INDEX * step.factor, squares + STEP_BATCH_INDEX * step.squares,
                      fronts, places, slot_columns, task.front, task.row * TILE, task.column * TILE,
-                     TILE, in_parent);
+                     TILE, in_parent, step.is_hermitian);
 }
+
+enum { RESIDENT_INVERSES = SCALAR_BYTES > 8 ? 2 : 3 };
 
 /* Up to TILE rows, of any depth. */
 typedef struct {
-    GLOBAL const real *first;
+    GLOBAL const scalar *first;
     int64 down;
     int64 along;
     int rows;
@@ -175,16 +181,17 @@ typedef struct {
 typedef struct {
     operand left;
     operand right;
-    GLOBAL const real *pivots;
+    GLOBAL const scalar *pivots;
     real sign;
     int depth;
+    int conjugates_right;
 } strided_product;
 
 /* Four threads along the depth and eight down the rows read whole sectors, whichever way the
  * operand lies. */
-DEVICE void stage_operand(LOCAL real to[DEPTH][STAGE_ROW], const operand *from, int first,
+DEVICE void stage_operand(LOCAL scalar to[DEPTH][STAGE_ROW], const operand *from, int first,
                           int depth) {
-    GLOBAL const real *own =
+    GLOBAL const scalar *own =
         from->first + THREAD / 4 * from->down + (first + THREAD % 4) * from->along;
     UNROLLED for (int row = 0; row < TILE; row += TILE_THREADS / 4) {
         UNROLLED for (int k = 0; k < DEPTH; k += 4) {
@@ -199,12 +206,13 @@ DEVICE void stage_operands(LOCAL stage *to, const strided_product *p, int first)
     stage_operand(to->left, &p->left, first, p->depth);
     stage_operand(to->right, &p->right, first, p->depth);
     if (THREAD < DEPTH) {
-        to->pivots[THREAD] =
-            p->pivots && first + THREAD < p->depth ? -1 / p->pivots[first + THREAD] : -p->sign;
+        to->pivots[THREAD] = p->pivots && first + THREAD < p->depth
+                                 ? -inverse_of(p->pivots[first + THREAD])
+                                 : from_real(-p->sign);
     }
 }
 
-DEVICE void add_strided(real sums[OWN_ROWS][OWN_COLUMNS], const strided_product *p,
+DEVICE void add_strided(scalar sums[OWN_ROWS][OWN_COLUMNS], const strided_product *p,
                         LOCAL stage *stages) {
     BARRIER();
     if (STAGES > 1 && p->depth > 0) {
@@ -218,7 +226,7 @@ DEVICE void add_strided(real sums[OWN_ROWS][OWN_COLUMNS], const strided_product 
         if (STAGES > 1 && first + DEPTH < p->depth) {
             stage_operands(&stages[(first / DEPTH + 1) % STAGES], p, first + DEPTH);
         }
-        multiply_stage(sums, &stages[first / DEPTH % STAGES], 1);
+        multiply_stage(sums, &stages[first / DEPTH % STAGES], 1, p->conjugates_right);
         if (STAGES == 1) {
             BARRIER();
         }
@@ -226,7 +234,7 @@ DEVICE void add_strided(real sums[OWN_ROWS][OWN_COLUMNS], const strided_product 
 }
 
 /* Without `from`, zeros. */
-DEVICE void load_sums(real sums[OWN_ROWS][OWN_COLUMNS], GLOBAL const real *from, int64 stride,
+DEVICE void load_sums(scalar sums[OWN_ROWS][OWN_COLUMNS], GLOBAL const scalar *from, int64 stride,
                       int rows, int columns) {
     EACH_OWN_COLUMN(b) {
         EACH_OWN_ROW(a) {
@@ -237,8 +245,8 @@ DEVICE void load_sums(real sums[OWN_ROWS][OWN_COLUMNS], GLOBAL const real *from,
     }
 }
 
-DEVICE void store_sums(real sums[OWN_ROWS][OWN_COLUMNS], GLOBAL real *to, int64 stride, int rows,
-                       int columns) {
+DEVICE void store_sums(scalar sums[OWN_ROWS][OWN_COLUMNS], GLOBAL scalar *to, int64 stride,
+                       int rows, int columns) {
     EACH_OWN_COLUMN(b) {
         EACH_OWN_ROW(a) {
             if (own_row(a) < rows && own_column(b) < columns) {
@@ -257,15 +265,15 @@ DEVICE void store_sums(real sums[OWN_ROWS][OWN_COLUMNS], GLOBAL real *to, int64 
     const int left = task.column * TILE;              \
     const int rows = tile_rows(&f, task.row);         \
     const int width = tile_rows(&f, task.column);     \
-    real sums[OWN_ROWS][OWN_COLUMNS]
+    scalar sums[OWN_ROWS][OWN_COLUMNS]
 
 /* X_is = -(Σ X_ik L_ks) W_s over the later strips k, to which a tile below the pivots adds L_is. A
  * diagonal tile is W_s itself. */
-KERNEL(TILE_THREADS, 3) brt_invert_columns(INVERSE_PARAMETERS) {
+KERNEL(TILE_THREADS, RESIDENT_INVERSES) brt_invert_columns(INVERSE_PARAMETERS) {
     TAKE_TILE;
     const int is_diagonal = task.row == task.column;
-    GLOBAL real *own = columns + left * size + top;
-    GLOBAL const real *diagonal = factor + tiled_index(&f, left, left);
+    GLOBAL scalar *own = columns + left * size + top;
+    GLOBAL const scalar *diagonal = factor + tiled_index(&f, left, left);
     load_sums(sums, is_diagonal || top >= f.pivots ? factor + tiled_index(&f, top, left) : 0,
               stride, rows, width);
     ROLLED for (int is_last = 0; is_last < (is_diagonal ? 0 : 2); is_last++) {
@@ -274,7 +282,8 @@ KERNEL(TILE_THREADS, 3) brt_invert_columns(INVERSE_PARAMETERS) {
                                    {diagonal + skipped, stride, 1, width},
                                    0,
                                    (real)(is_last ? -1 : 1),
-                                   is_last ? width : least(top + rows, f.pivots) - left - width};
+                                   is_last ? width : least(top + rows, f.pivots) - left - width,
+                                   0};
         add_strided(sums, &p, stages);
         GLOBAL_BARRIER();
         if (!is_last) {
@@ -286,19 +295,20 @@ KERNEL(TILE_THREADS, 3) brt_invert_columns(INVERSE_PARAMETERS) {
     store_sums(sums, own, size, rows, width);
 }
 
-KERNEL(TILE_THREADS, 3) brt_invert_below(INVERSE_PARAMETERS) {
+KERNEL(TILE_THREADS, RESIDENT_INVERSES) brt_invert_below(INVERSE_PARAMETERS) {
     TAKE_TILE;
     const strided_product p = {{squares + place.square + (top - f.pivots), 1, f.below, rows},
                                {columns + left * size + f.pivots, size, 1, width},
                                0,
                                1,
-                               f.below};
+                               f.below,
+                               0};
     load_sums(sums, 0, 0, 0, 0);
     add_strided(sums, &p, stages);
     store_sums(sums, z + tiled_index(&f, top, left), stride, rows, width);
 }
 
-KERNEL(TILE_THREADS, 3) brt_invert_pivots(INVERSE_PARAMETERS) {
+KERNEL(TILE_THREADS, RESIDENT_INVERSES) brt_invert_pivots(INVERSE_PARAMETERS) {
     TAKE_TILE;
     load_sums(sums, 0, 0, 0, 0);
     ROLLED for (int is_below = 0; is_below < 2; is_below++) {
@@ -308,15 +318,22 @@ KERNEL(TILE_THREADS, 3) brt_invert_pivots(INVERSE_PARAMETERS) {
              is_below ? stride : size, 1, width},
             is_below ? 0 : pivots + top,
             1,
-            is_below ? f.below : f.pivots - top};
+            is_below ? f.below : f.pivots - top,
+            step.is_hermitian};
         add_strided(sums, &p, stages);
+    }
+    EACH_OWN_COLUMN(b) {
+        EACH_OWN_ROW(a) {
+            sums[a][b] = real_if(step.is_hermitian && top + own_row(a) == left + own_column(b),
+                                 conjugate_if(step.is_hermitian, sums[a][b]));
+        }
     }
     store_sums(sums, z + tiled_index(&f, top, left), stride, rows, width);
 }
 
 /* A thread for each column of one level. `rows` holds n + the row under each diagonal entry. */
 KERNEL(THREADS, 1)
-brt_invert_simplicial(GLOBAL const real *factor, GLOBAL const real *pivots, GLOBAL real *z,
+brt_invert_simplicial(GLOBAL const scalar *factor, GLOBAL const scalar *pivots, GLOBAL scalar *z,
                       GLOBAL const front *fronts, GLOBAL const int *slot_columns,
                       GLOBAL const int *front_of, GLOBAL const int *colptr, GLOBAL const int *rows,
                       inverse_step step) {
@@ -326,11 +343,11 @@ brt_invert_simplicial(GLOBAL const real *factor, GLOBAL const real *pivots, GLOB
     const int column = step.first + (int)ITEM;
     const int start = colptr[column];
     const int end = colptr[column + 1];
-    GLOBAL const real *lower = factor + BATCH_INDEX * step.factor + step.scaled;
+    GLOBAL const scalar *lower = factor + BATCH_INDEX * step.factor + step.scaled;
     z += BATCH_INDEX * step.factor;
     for (int k = end - 1; k > start; k--) {
         const int later = rows[k] - step.n;
-        real sum = 0;
+        scalar sum = 0;
         for (int i = k; i < end; i++) {
             int64 at;
             if (later < step.simplicial) {
@@ -342,26 +359,27 @@ brt_invert_simplicial(GLOBAL const real *factor, GLOBAL const real *pivots, GLOB
                 at = panel_index(&f, row_in_front(&f, slot_columns, rows[i] - step.n),
                                  later - f.column);
             }
-            const real entry = z[at];
-            sum += entry * lower[i];
+            const scalar entry = z[at];
+            sum = plus_product(sum, conjugate_if(step.is_hermitian, entry), lower[i]);
             if (i > k) {
-                z[i] -= entry * lower[k];
+                z[i] = minus_product(z[i], entry, lower[k]);
             }
         }
         z[k] = -sum;
     }
-    real diagonal = 1 / pivots[BATCH_INDEX * step.n + column];
+    scalar diagonal = inverse_of(pivots[BATCH_INDEX * step.n + column]);
     for (int i = start + 1; i < end; i++) {
-        diagonal -= lower[i] * z[i];
+        diagonal = minus_product(diagonal, conjugate_if(step.is_hermitian, lower[i]), z[i]);
     }
-    z[start] = diagonal;
+    z[start] = real_if(step.is_hermitian, diagonal);
 }
 
 KERNEL(THREADS, 1)
-brt_select_entries(GLOBAL const real *z, GLOBAL const unsigned *value_index, GLOBAL real *results,
-                   inverse_step step) {
+brt_select_entries(GLOBAL const scalar *z, GLOBAL const unsigned *value_index,
+                   GLOBAL const char *is_mirrored, GLOBAL wide_scalar *results, inverse_step step) {
     if (ITEM < step.count) {
-        results[BATCH_INDEX * step.results + ITEM] =
-            z[BATCH_INDEX * step.factor + read_index(value_index, ITEM, step.value_index)];
+        results[BATCH_INDEX * step.results + ITEM] = to_wide(conjugate_if(
+            COMPLEX && step.is_hermitian && is_mirrored[ITEM],
+            z[BATCH_INDEX * step.factor + read_index(value_index, ITEM, step.value_index)]));
     }
 }

@@ -26,6 +26,7 @@ typedef struct {
     int simplicial;
     int scaled;
     int value_index;
+    int is_hermitian;
 } inverse_step;
 
 #endif

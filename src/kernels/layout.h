@@ -9,6 +9,8 @@
  *
  * With threshold pivoting W includes the interchanges, and so is a full square.
  *
+ * A Hermitian matrix is L D Lᴴ, so wherever Lᵀ multiplies, it is conjugated.
+ *
  * An unsymmetric L D U is a batch of two, L and Uᵀ, each of which multiplies by the other. */
 #ifndef BERTH_KERNELS_LAYOUT_H
 #define BERTH_KERNELS_LAYOUT_H
@@ -20,13 +22,16 @@ enum {
 };
 
 /* `many` says that a thread may fill 255 registers, as on NVIDIA's cards. Elsewhere it keeps to
- * 128, which lets two waves share a SIMD of AMD's, so some work is spread over more threads. */
+ * 128, which lets two waves share a SIMD of AMD's, so some work is spread over more threads. An
+ * entry's `weight` is 1, doubled for L D U and again for a complex double. */
 #define TILE_THREADS_WITH(many) ((many) ? 128 : 256)
-#define MOST_SMALL_ROWS(many, is_lu) ((is_lu) && !(many) ? 96 : SMALL_FRONT)
+#define ENTRY_WEIGHT(halves, scalar_bytes) ((halves) * ((scalar_bytes) > 8 ? 2 : 1))
+#define MOST_SMALL_ROWS(many, weight) \
+    ((weight) == 1 ? SMALL_FRONT : ((weight) == 2 ? 96 : 64) + ((many) ? 32 : 0))
 
 /* A square of SMALL_SIDE threads each way holds a front of up to `rows` rows. */
 #define SMALL_CLASSES(X) X(16) X(32) X(48) X(64) X(96) X(128)
-#define SMALL_SIDE(many, rows) ((rows) <= ((many) ? 64 : 48) ? 8 : 16)
+#define SMALL_SIDE(many, weight, rows) ((rows) <= ((weight) > 2 ? 32 : (many) ? 64 : 48) ? 8 : 16)
 
 /* The same with threshold pivoting, which takes more registers. Its classes are the first ones. */
 #define PIVOTING_CLASSES(X) X(16) X(32) X(48) X(64)
@@ -122,6 +127,7 @@ typedef struct {
     int scaled;  /* where the scaled simplicial columns start */
     int partner; /* 1 where L and Uᵀ multiply by each other */
     float most_growth;
+    int is_hermitian;
 } factor_step;
 
 #define STEP_BATCH_INDEX (step.first_batch_index + BATCH_INDEX)
@@ -133,9 +139,11 @@ typedef struct {
     AFTER_DOUBLE int n;
     int entries;
     int value_index;
+    int is_hermitian;
 } values_step;
 
 enum { SUM_SUBTRACTS, SUM_NEGATES };
+enum { CONJUGATES_NONE, CONJUGATES_LEFT, CONJUGATES_RIGHT };
 
 typedef struct {
     window result; /* also that of the base. Targets outside it are left alone. */
@@ -149,6 +157,7 @@ typedef struct {
     int terms;
     int scaled;
     int partner;
+    int conjugates;
 } sum_step;
 
 /* The solve's rows: the input at 0, then x, y, the slots and the partial sums. */
@@ -161,6 +170,7 @@ typedef struct {
     int first;
     int ticket;  /* the row that hands out a chained launch's tasks, or -1 */
     int awaited; /* rows from here on start as "not yet written" */
+    int is_hermitian;
 } solve_step;
 
 /* Vector k of matrix m starts at offset + m * batch_stride + k * n. */

@@ -9,7 +9,7 @@
 
 enum { MOST_REACH = 4, HALVES = WIDTH };
 
-typedef real held_square[MOST_REACH][MOST_REACH];
+typedef scalar held_square[MOST_REACH][MOST_REACH];
 
 typedef struct {
     held_square entries;
@@ -17,8 +17,8 @@ typedef struct {
 } held_block;
 
 typedef struct {
-    real entries[2][PIVOT_BLOCK];
-    real operations[2][PIVOT_BLOCK];
+    scalar entries[2][PIVOT_BLOCK];
+    scalar operations[2][PIVOT_BLOCK];
 } line_set;
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
 } shared_lines;
 
 typedef struct {
-    GLOBAL real *panel;
+    GLOBAL scalar *panel;
     int64 half_stride;
     int64 stride;
     int pivots;
@@ -36,11 +36,12 @@ typedef struct {
     int column; /* of the first pivot, in the factor */
     GLOBAL const int *columns_below;
     real scale;
-    GLOBAL real *diagonal;
+    GLOBAL scalar *diagonal;
     GLOBAL pivot_record *records;
     int64 n;
     real threshold;
     real replacement;
+    int is_hermitian;
 } block_place;
 
 #define EACH_HALF(h) UNROLLED for (int h = 0; h < HALVES; h++)
@@ -50,7 +51,7 @@ typedef struct {
 #define EACH_HELD_COLUMN(b, column) EACH_HELD(b, column, thread_afresh() / side)
 
 DEVICE void share_column(held_square from, const int side, const int reach, int wanted,
-                         LOCAL real *line) {
+                         LOCAL scalar *line) {
     EACH_HELD_COLUMN(b, column) {
         if (column == wanted) {
             EACH_HELD_ROW(a, row) {
@@ -61,7 +62,7 @@ DEVICE void share_column(held_square from, const int side, const int reach, int 
 }
 
 DEVICE void share_row(held_square from, const int side, const int reach, int wanted,
-                      LOCAL real *line) {
+                      LOCAL scalar *line) {
     EACH_HELD_ROW(a, row) {
         if (row == wanted) {
             EACH_HELD_COLUMN(b, column) {
@@ -88,36 +89,37 @@ DEVICE void share_candidate(held_block *held, const int side, const int reach, r
 }
 
 /* Of the line for L, or with h = 1 that for U. */
-DEVICE real line_at(LOCAL const real lines[2][PIVOT_BLOCK], rook_search search, int h, int at) {
-    return HALVES == 1 && search.sign ? lines[0][at] + search.sign * lines[1][at] : lines[h][at];
+DEVICE scalar line_at(LOCAL const scalar lines[2][PIVOT_BLOCK], int sign, int h, int at) {
+    return HALVES == 1 && sign ? lines[0][at] + signed_by(sign, lines[1][at]) : lines[h][at];
 }
 
 /* Most candidates have no large entry, and then no thread needs to search. */
-DEVICE void settle_lines(LOCAL shared_lines *memory, rook_search search, real pivot, int rows,
+DEVICE void settle_lines(LOCAL shared_lines *memory, rook_search search, scalar pivot, int rows,
                          const block_place *to, LOCAL int *has_large) {
     const int thread = thread_afresh();
     const int is_below = thread >= to->pivots;
-    const int is_negligible = size_of_real(pivot) <= NEGLIGIBLE_PIVOT * to->scale;
-    const real bound = size_of_real(pivot) * (!is_below       ? 1 / BLOCK_THRESHOLD
-                                              : is_negligible ? 0
-                                                              : HARMLESS_GROWTH);
+    const int is_negligible = magnitude(pivot) <= NEGLIGIBLE_PIVOT * to->scale;
+    const real bound = magnitude(pivot) * (!is_below       ? 1 / BLOCK_THRESHOLD
+                                           : is_negligible ? 0
+                                                           : HARMLESS_GROWTH);
     EACH_HALF(h) {
         if (thread < rows) {
-            const real entry = line_at(memory->given.entries, search, h, thread);
+            const scalar entry =
+                line_at(memory->given.entries, conjugate_sign(search.sign), h, thread);
             memory->lines.entries[h][thread] = entry;
             memory->lines.operations[h][thread] =
-                line_at(memory->given.operations, search, h, thread);
-            if (size_of_real(entry) > bound) {
+                line_at(memory->given.operations, search.sign, h, thread);
+            if (magnitude(entry) > bound) {
                 has_large[is_below] = 1;
             }
         }
     }
 }
 
-DEVICE block_entry largest_of(LOCAL const real *line, int first, int end, bit_set wanted) {
-    block_entry largest = {first, 0};
+DEVICE block_entry largest_of(LOCAL const scalar *line, int first, int end, bit_set wanted) {
+    block_entry largest = {first, from_real(0)};
     for (int at = first; at < end; at++) {
-        if (wanted >> at & 1 && size_of_real(line[at]) > size_of_real(largest.value)) {
+        if (wanted >> at & 1 && magnitude(line[at]) > magnitude(largest.value)) {
             largest.index = at;
             largest.value = line[at];
         }
@@ -125,32 +127,33 @@ DEVICE block_entry largest_of(LOCAL const real *line, int first, int end, bit_se
     return largest;
 }
 
-DEVICE void subtract_product(held_square from, const int side, const int reach, real inverse,
-                             LOCAL const real *down, LOCAL const real *across) {
-    real factors[MOST_REACH];
+DEVICE void subtract_product(held_square from, const int side, const int reach, scalar inverse,
+                             LOCAL const scalar *down, LOCAL const scalar *across,
+                             int is_conjugated) {
+    scalar factors[MOST_REACH];
     EACH_HELD_COLUMN(b, column) {
-        factors[b] = across[column];
+        factors[b] = conjugate_if(is_conjugated, across[column]);
     }
     EACH_HELD_ROW(a, row) {
-        const real multiple = down[row] * inverse;
+        const scalar multiple = mul(down[row], inverse);
         EACH_HELD_COLUMN(b, column) {
-            from[a][b] -= multiple * factors[b];
+            from[a][b] = minus_product(from[a][b], multiple, factors[b]);
             SETTLE(from[a][b]);
         }
     }
 }
 
-DEVICE void eliminate(held_block *held, const int side, const int reach, real inverse,
-                      LOCAL const line_set *lines) {
+DEVICE void eliminate(held_block *held, const int side, const int reach, scalar inverse,
+                      LOCAL const line_set *lines, int is_hermitian) {
     subtract_product(held->entries, side, reach, inverse, lines->entries[0],
-                     lines->entries[HALVES - 1]);
+                     lines->entries[HALVES - 1], is_hermitian);
     EACH_HALF(h) {
         subtract_product(held->operations[h], side, reach, inverse, lines->entries[h],
-                         lines->operations[h]);
+                         lines->operations[h], 0);
     }
 }
 
-DEVICE void store_pivot(const block_place *to, rook_search search, real pivot, int outcome,
+DEVICE void store_pivot(const block_place *to, rook_search search, scalar pivot, int outcome,
                         int has_large, LOCAL const line_set *lines) {
     const int thread = thread_afresh();
     EACH_HALF(h) {
@@ -162,13 +165,14 @@ DEVICE void store_pivot(const block_place *to, rook_search search, real pivot, i
     if (thread < HALVES) {
         const block_entry below = largest_of(lines->entries[thread], to->pivots,
                                              has_large ? to->size : 0, all_of(PIVOT_BLOCK));
-        const pivot_record record = {
-            (float)size_of_real(pivot),
-            below.value != 0 ? (float)size_of_real(below.value / pivot) : 0,
-            below.value != 0 ? to->columns_below[below.index - to->pivots] : 0,
-            to->column + (HALVES > 1 || search.sign ? search.other : search.column),
-            (short)outcome,
-            0};
+        const real size = magnitude(below.value);
+        const pivot_record record = {(float)magnitude(pivot),
+                                     size != 0 ? (float)magnitude(quotient(below.value, pivot)) : 0,
+                                     size != 0 ? to->columns_below[below.index - to->pivots] : 0,
+                                     to->column +
+                                         (HALVES > 1 || search.sign ? search.other : search.column),
+                                     (short)outcome,
+                                     0};
         to->diagonal[thread * to->n + to->column + search.column] = pivot;
         to->records[thread * to->n + to->column + search.column] = record;
     }
@@ -180,13 +184,13 @@ DEVICE void eliminate_block(held_block *held, const int side, const int reach,
     EACH_HELD_ROW(a, row) {
         EACH_HELD_COLUMN(b, column) {
             EACH_HALF(h) {
-                held->operations[h][a][b] = row == column;
+                held->operations[h][a][b] = from_real(row == column);
             }
         }
     }
     bit_set columns_left = all_of(to->pivots);
     bit_set rows_left = columns_left;
-    rook_search search = {0, 0, 0, 0, 0};
+    rook_search search = {0, 0, 0, from_real(0), from_real(0)};
     GLOBAL_BARRIER(); /* the panel has been read */
     ROLLED for (int round = 0; columns_left; round++) {
         LOCAL int *has_large = memory->has_large[round & 1];
@@ -196,9 +200,13 @@ DEVICE void eliminate_block(held_block *held, const int side, const int reach,
         share_candidate(held, side, reach, search, &memory->given);
         BARRIER();
         const int row = HALVES > 1 ? search.other : search.column;
-        real pivot = line_at(memory->given.entries, search, 0, row);
-        pivot +=
-            search.sign ? search.sign * line_at(memory->given.entries, search, 0, search.other) : 0;
+        const int across = conjugate_sign(search.sign);
+        scalar pivot = line_at(memory->given.entries, across, 0, row);
+        if (search.sign) {
+            pivot +=
+                signed_by(search.sign, line_at(memory->given.entries, across, 0, search.other));
+        }
+        pivot = real_if(to->is_hermitian, pivot);
         settle_lines(memory, search, pivot, side * reach, to, has_large);
         BARRIER();
         const int end = has_large[0] ? to->pivots : 0;
@@ -207,11 +215,11 @@ DEVICE void eliminate_block(held_block *held, const int side, const int reach,
             HALVES > 1
                 ? unsymmetric_step(&search, pivot, in_column,
                                    largest_of(memory->lines.entries[1], 0, end, columns_left))
-                : symmetric_step(&search, pivot, in_column);
+                : symmetric_step(&search, pivot, in_column, to->is_hermitian);
         if (stands) {
             const int outcome = settle_pivot(&pivot, to->scale, 0, to->threshold, to->replacement);
             store_pivot(to, search, pivot, outcome, has_large[1], &memory->lines);
-            eliminate(held, side, reach, 1 / pivot, &memory->lines);
+            eliminate(held, side, reach, inverse_of(pivot), &memory->lines, to->is_hermitian);
             rows_left = without(rows_left, row);
             columns_left = without(columns_left, search.column);
             search = columns_left ? start_search(search, rows_left, columns_left) : search;
@@ -234,27 +242,31 @@ DEVICE void load_block(held_square entries, const int side, const int reach,
                                 ? from->panel[half_of(row, column) * from->half_stride + high +
                                               low * from->stride]
                                 : 0;
+            entries[a][b] = conjugate_if(from->is_hermitian && row < column, entries[a][b]);
         }
     }
 }
 
 DEVICE void add_child(held_square entries, const int side, const int reach,
-                      GLOBAL const real *contribution, int64 half_stride, GLOBAL const front *child,
-                      GLOBAL const int *gather, int size) {
+                      GLOBAL const scalar *contribution, int64 half_stride,
+                      GLOBAL const front *child, GLOBAL const int *gather, int size,
+                      int is_hermitian) {
     EACH_HELD_ROW(a, row) {
         const int i = (row < size ? gather[row] : -1) - child->slots;
         EACH_HELD_COLUMN(b, column) {
             const int j = (column < size ? gather[column] : -1) - child->slots;
             const int low = least(i, j);
-            entries[a][b] += low >= 0 ? contribution[half_of(i, j) * half_stride +
-                                                     packed_column(child->below, low) + i + j - low]
-                                      : 0;
+            const scalar entry = low >= 0
+                                     ? contribution[half_of(i, j) * half_stride +
+                                                    packed_column(child->below, low) + i + j - low]
+                                     : 0;
+            entries[a][b] += conjugate_if(is_hermitian && i < j, entry);
         }
     }
 }
 
 DEVICE void store_below(held_block *held, const int side, const int reach, const block_place *to,
-                        GLOBAL real *contribution, int64 half_stride) {
+                        GLOBAL scalar *contribution, int64 half_stride) {
     EACH_HELD_ROW(a, row) {
         EACH_HELD_COLUMN(b, column) {
             EACH_HALF(h) {
@@ -273,16 +285,20 @@ DEVICE void store_below(held_block *held, const int side, const int reach, const
     }
 }
 
-#define RESIDENT(side, reach) \
-    ((reach) == 2 ? 12 : (HALVES > 1 && (reach) == 4 ? 256 : 512) / ((side) * (side)))
-#define PIVOT_PARAMETERS \
-    GLOBAL const double *scales, GLOBAL real *pivots, GLOBAL pivot_record *records, factor_step step
-#define PIVOT_FIELDS \
-    (real) scales[0], pivots, records, step.n, (real)step.threshold, (real)step.replacement
+#define RESIDENT(side, reach)          \
+    ((reach) == 2                      \
+         ? (SCALAR_BYTES > 8 ? 6 : 12) \
+         : (ENTRY_WEIGHT(HALVES, SCALAR_BYTES) * (reach) > 6 ? 256 : 512) / ((side) * (side)))
+#define PIVOT_PARAMETERS                                                              \
+    GLOBAL const double *scales, GLOBAL scalar *pivots, GLOBAL pivot_record *records, \
+        factor_step step
+#define PIVOT_FIELDS                                                                         \
+    (real) scales[0], pivots, records, step.n, (real)step.threshold, (real)step.replacement, \
+        HALVES == 1 && step.is_hermitian
 
 #define SHAPED_KERNEL(rows, side_, reach_)                                                         \
     KERNEL(side_ *side_, RESIDENT(side_, reach_))                                                  \
-    brt_pivot_small_##rows(GLOBAL real *factor, GLOBAL real *workspace,                            \
+    brt_pivot_small_##rows(GLOBAL scalar *factor, GLOBAL scalar *workspace,                        \
                            GLOBAL const front *fronts, GLOBAL const int *extend_indices,           \
                            GLOBAL const int *list, GLOBAL const int *slot_columns,                 \
                            PIVOT_PARAMETERS) {                                                     \
@@ -304,7 +320,7 @@ DEVICE void store_below(held_block *held, const int side, const int reach, const
             GLOBAL const front *child = fronts + f.first_child + i;                                \
             add_child(held.entries, side_, reach_, workspace + child->contribution,                \
                       step.workspace.entries, child, extend_indices + f.extend_indices + i * size, \
-                      size);                                                                       \
+                      size, place.is_hermitian);                                                   \
         }                                                                                          \
         eliminate_block(&held, side_, reach_, &place, &memory);                                    \
         store_below(&held, side_, reach_, &place, workspace + f.contribution,                      \
@@ -316,7 +332,7 @@ DEVICE void store_below(held_block *held, const int side, const int reach, const
 PIVOTING_CLASSES(SMALL_KERNEL)
 
 KERNEL(THREADS, 1)
-brt_pivot_diagonal(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL const tile_task *tasks,
+brt_pivot_diagonal(GLOBAL scalar *factor, GLOBAL const front *fronts, GLOBAL const tile_task *tasks,
                    PIVOT_PARAMETERS) {
     enum { SIDE = 16, REACH = TILE / SIDE };
     SHARED shared_lines memory;

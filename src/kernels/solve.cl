@@ -9,6 +9,8 @@
  * W. Liu, A. Li, J. Hogg, I. S. Duff and B. Vinter, "A synchronization-free algorithm for
  * parallel sparse triangular solves", Euro-Par 2016, LNCS 9833, 617-630. */
 
+#define TENSOR_SOLVES (TENSOR_CORES && WIDTH > 1 && !COMPLEX)
+
 enum { PARTS = THREADS / TILE, SPAN = TILE / PARTS };
 
 typedef struct {
@@ -18,8 +20,8 @@ typedef struct {
 } solve_memory;
 
 typedef struct {
-    GLOBAL const real *factor;
-    GLOBAL const real *pivots;
+    GLOBAL const scalar *factor;
+    GLOBAL const scalar *pivots;
     GLOBAL row *input;
     GLOBAL row *x;
     GLOBAL row *y;
@@ -30,6 +32,7 @@ typedef struct {
     GLOBAL const int *scatter_rowptr;
     GLOBAL const scatter *scatters;
     GLOBAL const int *slot_columns;
+    int is_hermitian;
 } solve_arrays;
 
 #define EACH_OF_SPAN(u) UNROLLED for (int u = 0; u < SPAN; u++)
@@ -49,25 +52,25 @@ DEVICE int take_task(GLOBAL row *rows, solve_step step, LOCAL solve_memory *memo
     return step.first + GROUP;
 }
 
-DEVICE void clear(real *values) {
+DEVICE void clear(scalar *values) {
     EACH_SIDE(w) {
         values[w] = 0;
     }
 }
 
-DEVICE void keep(LOCAL local_row *to, const real *values, int first, const int step) {
+DEVICE void keep(LOCAL local_row *to, const scalar *values, int first, const int step) {
     UNROLLED for (int w = 0; w < WIDTH; w += step) {
         to->at[first + w] = values[w];
     }
 }
 
-DEVICE void add_multiple(real *sums, real entry, LOCAL const local_row *given) {
+DEVICE void add_multiple(scalar *sums, scalar entry, LOCAL const local_row *given) {
     EACH_SIDE(w) {
-        sums[w] += entry * given->at[w];
+        sums[w] = plus_product(sums[w], entry, given->at[w]);
     }
 }
 
-DEVICE void assemble_row(real *sums, const solve_arrays *in, const front *f, int at, int first,
+DEVICE void assemble_row(scalar *sums, const solve_arrays *in, const front *f, int at, int first,
                          const int step) {
     const int64 size = f->pivots + f->below;
     GLOBAL const int *gather = in->extend_indices + f->extend_indices + at;
@@ -98,10 +101,11 @@ DEVICE GLOBAL row *backward_row(const solve_arrays *in, const front *f, int at) 
     return in->x + (at < f->pivots ? f->column + at : in->slot_columns[f->slots + at - f->pivots]);
 }
 
-DEVICE void divide_y(real *values, const solve_arrays *in, int column, int first, const int step) {
-    const real inverse = 1 / in->pivots[column];
+DEVICE void divide_y(scalar *values, const solve_arrays *in, int column, int first,
+                     const int step) {
+    const scalar inverse = inverse_of(in->pivots[column]);
     UNROLLED for (int w = 0; w < WIDTH; w += step) {
-        values[w] = in->y[column].at[first + w] * inverse;
+        values[w] = mul(in->y[column].at[first + w], inverse);
     }
 }
 
@@ -120,12 +124,12 @@ DEVICE void forward_bundle(const solve_arrays *in, solve_task task, LOCAL solve_
     const int size = f.pivots + f.below;
     const int at = THREAD & (task.from - 1);
     const int columns = at >= size ? 0 : f.square ? f.pivots : least(f.pivots, at + 1);
-    GLOBAL const real *panel = in->factor + f.panel + at;
-    real entries[SPAN];
+    GLOBAL const scalar *panel = in->factor + f.panel + at;
+    scalar entries[SPAN];
     EACH_OF_SPAN(u) {
         entries[u] = u < columns ? panel[small_column(&f, u)] : 0;
     }
-    real sums[WIDTH];
+    scalar sums[WIDTH];
     clear(sums);
     if (at < size) {
         assemble_row(sums, in, &f, at, 0, 1);
@@ -161,12 +165,12 @@ DEVICE void backward_bundle(const solve_arrays *in, solve_task task, LOCAL solve
     const int column = at / parts;
     const int start = column * (1 - f.square) + at % parts;
     const int end = column < f.pivots ? size : 0;
-    GLOBAL const real *panel = in->factor + f.panel + small_column(&f, column);
-    real entries[SPAN];
+    GLOBAL const scalar *panel = in->factor + f.panel + small_column(&f, column);
+    scalar entries[SPAN];
     EACH_OF_SPAN(u) {
         entries[u] = start + u * parts < end ? panel[start + u * parts] : 0;
     }
-    real sums[WIDTH];
+    scalar sums[WIDTH];
     clear(sums);
     if (at < f.pivots) {
         divide_y(sums, in, f.column + at, 0, 1);
@@ -180,7 +184,8 @@ DEVICE void backward_bundle(const solve_arrays *in, solve_task task, LOCAL solve
     ROLLED for (int first = start; first < end; first += SPAN * parts) {
         EACH_OF_SPAN(u) {
             if (first + u * parts < end) {
-                add_multiple(sums, entries[u], given + first + u * parts);
+                add_multiple(sums, conjugate_if(in->is_hermitian, entries[u]),
+                             given + first + u * parts);
             }
         }
         EACH_OF_SPAN(u) {
@@ -193,7 +198,9 @@ DEVICE void backward_bundle(const solve_arrays *in, solve_task task, LOCAL solve
     BARRIER();
     if (column < f.pivots && at % parts == 0) {
         for (int part = 1; part < parts; part++) {
-            add_multiple(sums, 1, &memory->each[THREAD + part]);
+            EACH_SIDE(w) {
+                sums[w] += memory->each[THREAD + part].at[w];
+            }
         }
         publish(in->x + f.column + column, sums, 0, 1);
     }
@@ -201,32 +208,33 @@ DEVICE void backward_bundle(const solve_arrays *in, solve_task task, LOCAL solve
 
 /* PARTS neighbouring threads share each result of a tile: its inputs while they multiply, and its
  * right-hand sides while they read and write. */
-DEVICE void load_tile(real *entries, const solve_arrays *in, const front *f, int tile, int strip,
+DEVICE void load_tile(scalar *entries, const solve_arrays *in, const front *f, int tile, int strip,
                       const int backward) {
     const int result = THREAD / PARTS;
     const int part = THREAD % PARTS;
     const int64 stride = strip_rows(f, strip);
     const int results = tile_rows(f, backward ? strip : tile);
     const int inputs = result < results ? tile_rows(f, backward ? tile : strip) : 0;
-    GLOBAL const real *from = in->factor + tiled_index(f, tile_start(f, tile), strip * TILE) +
-                              (backward ? result * stride + part : result + part * stride);
+    GLOBAL const scalar *from = in->factor + tiled_index(f, tile_start(f, tile), strip * TILE) +
+                                (backward ? result * stride + part : result + part * stride);
     EACH_OF_SPAN(u) {
         entries[u] = part + u * PARTS < inputs ? from[u * PARTS * (backward ? 1 : stride)] : 0;
+        entries[u] = conjugate_if(backward && in->is_hermitian, entries[u]);
     }
 }
 
-DEVICE void share_inputs(const real *share, LOCAL solve_memory *memory) {
+DEVICE void share_inputs(const scalar *share, LOCAL solve_memory *memory) {
     if (THREAD % PARTS < WIDTH) {
         keep(&memory->given[THREAD / PARTS], share, THREAD % PARTS, PARTS);
     }
     BARRIER();
 }
 
-#if TENSOR_CORES && WIDTH > 1
+#if TENSOR_SOLVES
 
 /* The entries already lie as a fragment does, and the sides are numbered so that each result
  * lands in its thread's share. Odd and even inputs keep apart to halve the chain. */
-DEVICE void multiply_tile(real *sums, const real *entries, const real *share,
+DEVICE void multiply_tile(scalar *sums, const scalar *entries, const scalar *share,
                           LOCAL solve_memory *memory) {
     const int column = THREAD % 32 / PARTS;
     share_inputs(share, memory);
@@ -241,7 +249,7 @@ DEVICE void multiply_tile(real *sums, const real *entries, const real *share,
     }
 }
 
-DEVICE void add_parts(real *share, real sign, const real *sums, LOCAL solve_memory *memory) {
+DEVICE void add_parts(scalar *share, real sign, const scalar *sums, LOCAL solve_memory *memory) {
     (void)memory;
     EACH_SHARED_SIDE(w) {
         share[w] += sign * (sums[w] + sums[w + 1]);
@@ -251,7 +259,7 @@ DEVICE void add_parts(real *share, real sign, const real *sums, LOCAL solve_memo
 
 #else
 
-DEVICE void multiply_tile(real *sums, const real *entries, const real *share,
+DEVICE void multiply_tile(scalar *sums, const scalar *entries, const scalar *share,
                           LOCAL solve_memory *memory) {
     share_inputs(share, memory);
     EACH_OF_SPAN(u) {
@@ -259,7 +267,7 @@ DEVICE void multiply_tile(real *sums, const real *entries, const real *share,
     }
 }
 
-DEVICE void add_parts(real *share, real sign, const real *sums, LOCAL solve_memory *memory) {
+DEVICE void add_parts(scalar *share, real sign, const scalar *sums, LOCAL solve_memory *memory) {
     keep(&memory->each[THREAD], sums, 0, 1);
     BARRIER();
     const int part = THREAD % PARTS;
@@ -284,13 +292,13 @@ DEVICE void solve_tiles(const solve_arrays *in, solve_task task, LOCAL solve_mem
     GLOBAL row *own = task.kind & TASK_PARTIAL ? in->slots + task.partial + result
                       : backward               ? in->x + f.column + at
                                                : forward_row(in, &f, at);
-    real inverse[SPAN];
+    scalar inverse[SPAN];
     const int has_room = MANY_REGISTERS || WIDTH == 1;
     if (has_room && task.kind & TASK_ENDS) {
         load_tile(inverse, in, &f, task.tile, task.tile, backward);
     }
-    real share[WIDTH];
-    real sums[WIDTH];
+    scalar share[WIDTH];
+    scalar sums[WIDTH];
     clear(share);
     clear(sums);
     if (has_share && !(task.kind & (TASK_STARTS | TASK_PARTIAL))) {
@@ -306,10 +314,10 @@ DEVICE void solve_tiles(const solve_arrays *in, solve_task task, LOCAL solve_mem
     ROLLED for (int i = 0; i < task.to - task.from; i++) {
         const int other = backward ? task.to - 1 - i : task.from + i;
         const int input = tile_start(&f, other) + result;
-        real entries[SPAN];
+        scalar entries[SPAN];
         load_tile(entries, in, &f, backward ? other : task.tile, backward ? task.tile : other,
                   backward);
-        real given[WIDTH];
+        scalar given[WIDTH];
         clear(given);
         if (part < WIDTH && result < tile_rows(&f, other)) {
             add_awaited(given, backward ? backward_row(in, &f, input) : in->y + f.column + input,
@@ -350,7 +358,7 @@ DEVICE void solve_run_of_tiles(const solve_arrays *in, solve_task task, LOCAL so
 
 #define SOLVE_KERNEL(name, resident, work)                                                     \
     KERNEL(THREADS, resident)                                                                  \
-    name(GLOBAL const real *factor, GLOBAL const real *pivots, GLOBAL row *rows,               \
+    name(GLOBAL const scalar *factor, GLOBAL const scalar *pivots, GLOBAL row *rows,           \
          GLOBAL const front *fronts, GLOBAL const int *list, GLOBAL const int *extend_indices, \
          GLOBAL const int *scatter_rowptr, GLOBAL const scatter *scatters,                     \
          GLOBAL const int *slot_columns, GLOBAL const solve_task *tasks, solve_step step) {    \
@@ -367,17 +375,20 @@ DEVICE void solve_run_of_tiles(const solve_arrays *in, solve_task task, LOCAL so
                                  extend_indices,                                               \
                                  scatter_rowptr,                                               \
                                  scatters,                                                     \
-                                 slot_columns};                                                \
+                                 slot_columns,                                                 \
+                                 step.is_hermitian};                                           \
         const solve_task task = tasks[take_task(rows, step, &memory)];                         \
         work;                                                                                  \
     }
 
 /* The subtrees of small fronts have kernels of their own, which need fewer registers. */
-SOLVE_KERNEL(brt_forward_small, WIDTH > 1 ? 2 : 4, forward_bundle(&in, task, &memory))
-SOLVE_KERNEL(brt_backward_small, WIDTH > 1 ? 2 : 4, backward_bundle(&in, task, &memory))
-SOLVE_KERNEL(brt_forward, WIDTH > 1 && !TENSOR_CORES ? 1 : 2,
+SOLVE_KERNEL(brt_forward_small, WIDTH > 1 || SCALAR_BYTES > 8 ? 2 : 4,
+             forward_bundle(&in, task, &memory))
+SOLVE_KERNEL(brt_backward_small, WIDTH > 1 || SCALAR_BYTES > 8 ? 2 : 4,
+             backward_bundle(&in, task, &memory))
+SOLVE_KERNEL(brt_forward, WIDTH > 1 && !TENSOR_SOLVES ? 1 : 2,
              task.kind &TASK_BUNDLE ? forward_bundle(&in, task, &memory)
                                     : solve_run_of_tiles(&in, task, &memory, 0))
-SOLVE_KERNEL(brt_backward, WIDTH > 1 && !TENSOR_CORES ? 1 : 2,
+SOLVE_KERNEL(brt_backward, WIDTH > 1 && !TENSOR_SOLVES ? 1 : 2,
              task.kind &TASK_BUNDLE ? backward_bundle(&in, task, &memory)
                                     : solve_run_of_tiles(&in, task, &memory, 1))

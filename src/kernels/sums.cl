@@ -35,7 +35,7 @@ DEVICE void read_terms(term *pairs, GLOBAL const unsigned *terms, int first, int
     }
 }
 
-DEVICE slice add_products(GLOBAL const real *left, GLOBAL const slice *right,
+DEVICE slice add_products(GLOBAL const scalar *left, GLOBAL const slice *right,
                           GLOBAL const unsigned *terms, int begin, int end, int lanes,
                           const sum_step *step) {
     slice total = {{0}};
@@ -43,18 +43,21 @@ DEVICE slice add_products(GLOBAL const real *left, GLOBAL const slice *right,
         term pairs[AT_ONCE];
         read_terms(pairs, terms, at, end, lanes, step);
         EACH_AT_ONCE(u) {
-            const real factor = left[pairs[u].left];
+            const scalar factor =
+                conjugate_if(step->conjugates == CONJUGATES_LEFT, left[pairs[u].left]);
             const slice other = right[(int64)pairs[u].right * SLICES];
             EACH_OF_SLICE(w) {
-                total.at[w] += at + u * lanes < end ? factor * other.at[w] : 0;
+                const scalar given =
+                    conjugate_if(step->conjugates == CONJUGATES_RIGHT, other.at[w]);
+                total.at[w] += at + u * lanes < end ? mul(factor, given) : 0;
             }
         }
     }
     return total;
 }
 
-KERNEL(THREADS, 6)
-brt_sum_products(GLOBAL slice *result, GLOBAL const slice *base, GLOBAL const real *left,
+KERNEL(THREADS, SCALAR_BYTES > 8 ? 4 : 6)
+brt_sum_products(GLOBAL slice *result, GLOBAL const slice *base, GLOBAL const scalar *left,
                  GLOBAL const slice *right, GLOBAL slice *partials, GLOBAL const sum_group *groups,
                  GLOBAL const int *rowptr, GLOBAL const unsigned *targets,
                  GLOBAL const unsigned *terms, sum_step step) {

@@ -10,7 +10,7 @@
 /* Adds the children that scatter. A work-group owns one column and takes them in order.
  * They may come in several launches, of which only the first has `from` at 0. */
 KERNEL(COLUMN_THREADS, 1)
-brt_extend_add(GLOBAL real *factor, GLOBAL real *workspace, GLOBAL const real *children,
+brt_extend_add(GLOBAL scalar *factor, GLOBAL scalar *workspace, GLOBAL const scalar *children,
                GLOBAL const front *fronts, GLOBAL const int *extend_indices,
                GLOBAL const int *scatter_rowptr, GLOBAL const scatter *scatters,
                GLOBAL const column_task *tasks, factor_step step) {
@@ -19,7 +19,7 @@ brt_extend_add(GLOBAL real *factor, GLOBAL real *workspace, GLOBAL const real *c
     factor += window_shift(step.factor, STEP_BATCH_INDEX);
     workspace += window_shift(step.workspace, STEP_BATCH_INDEX);
     const int is_pivot = task.column < f.pivots;
-    GLOBAL real *to =
+    GLOBAL scalar *to =
         is_pivot ? factor + (tiled_index(&f, task.column, task.column) - task.column)
                  : workspace +
                        (f.contribution + packed_column(f.below, task.column - f.pivots) - f.pivots);
@@ -36,7 +36,8 @@ brt_extend_add(GLOBAL real *factor, GLOBAL real *workspace, GLOBAL const real *c
         const int column = source.slot - child->slots;
         const int64 start = child->handed + packed_column(below, column);
         const int rows = in_window(step.source, start + column) ? below : 0;
-        GLOBAL const real *from = children + (window_shift(step.source, STEP_BATCH_INDEX) + start);
+        GLOBAL const scalar *from =
+            children + (window_shift(step.source, STEP_BATCH_INDEX) + start);
         GLOBAL_BARRIER();
         for (int i = column + THREAD; i < rows; i += COLUMN_THREADS) {
             int row = extend_indices[source.rows + i];
@@ -46,15 +47,15 @@ brt_extend_add(GLOBAL real *factor, GLOBAL real *workspace, GLOBAL const real *c
 }
 
 typedef struct {
-    GLOBAL real *first; /* its entry (0, 0) */
-    int64 stride;       /* from its first column to its second */
-    int packed;         /* each later column is one entry shorter */
+    GLOBAL scalar *first; /* its entry (0, 0) */
+    int64 stride;         /* from its first column to its second */
+    int packed;           /* each later column is one entry shorter */
     int rows;
     int columns;
     int on_diagonal;
 } tile_view;
 
-DEVICE tile_view view_tile(GLOBAL real *factor, GLOBAL real *workspace, const front *f,
+DEVICE tile_view view_tile(GLOBAL scalar *factor, GLOBAL scalar *workspace, const front *f,
                            tile_task task) {
     const int row = tile_start(f, task.row);
     const int column = tile_start(f, task.column);
@@ -71,7 +72,7 @@ DEVICE tile_view view_tile(GLOBAL real *factor, GLOBAL real *workspace, const fr
     return view;
 }
 
-DEVICE GLOBAL real *view_column(const tile_view *view, int column) {
+DEVICE GLOBAL scalar *view_column(const tile_view *view, int column) {
     return view->first + (column * view->stride - (view->packed ? column * (column - 1) / 2 : 0));
 }
 
@@ -79,9 +80,9 @@ DEVICE int in_view(const tile_view *view, int row, int column) {
     return row < view->rows && column < view->columns && (!view->on_diagonal || row >= column);
 }
 
-DEVICE void store_tile(const tile_view *view, real sums[OWN_ROWS][OWN_COLUMNS]) {
+DEVICE void store_tile(const tile_view *view, scalar sums[OWN_ROWS][OWN_COLUMNS]) {
     EACH_OWN_COLUMN(b) {
-        GLOBAL real *to = view_column(view, own_column(b));
+        GLOBAL scalar *to = view_column(view, own_column(b));
         EACH_OWN_ROW(a) {
             if (in_view(view, own_row(a), own_column(b))) {
                 to[own_row(a)] = sums[a][b];
@@ -90,12 +91,12 @@ DEVICE void store_tile(const tile_view *view, real sums[OWN_ROWS][OWN_COLUMNS]) 
     }
 }
 
-DEVICE void add_child_to_tile(real sums[OWN_ROWS][OWN_COLUMNS], const tile_view *view,
-                              GLOBAL const real *workspace, GLOBAL const front *child,
+DEVICE void add_child_to_tile(scalar sums[OWN_ROWS][OWN_COLUMNS], const tile_view *view,
+                              GLOBAL const scalar *workspace, GLOBAL const front *child,
                               GLOBAL const int *row_indices, GLOBAL const int *column_indices) {
     const int slots = child->slots;
     const int below = child->below;
-    GLOBAL const real *contribution = workspace + child->contribution;
+    GLOBAL const scalar *contribution = workspace + child->contribution;
     int rows[OWN_ROWS];
     int columns[OWN_COLUMNS];
     EACH_OWN_ROW(a) {
@@ -105,7 +106,7 @@ DEVICE void add_child_to_tile(real sums[OWN_ROWS][OWN_COLUMNS], const tile_view 
         columns[b] = (own_column(b) < view->columns ? column_indices[own_column(b)] : -1) - slots;
     }
     EACH_OWN_COLUMN(b) {
-        GLOBAL const real *from = contribution + packed_column(below, columns[b]);
+        GLOBAL const scalar *from = contribution + packed_column(below, columns[b]);
         EACH_OWN_ROW(a) {
             sums[a][b] += columns[b] >= 0 && rows[a] >= columns[b] ? from[rows[a]] : 0;
         }
@@ -113,10 +114,10 @@ DEVICE void add_child_to_tile(real sums[OWN_ROWS][OWN_COLUMNS], const tile_view 
 }
 
 /* Subtracts the strips `from` to `to` from a tile. The first update also adds the children. */
-KERNEL(TILE_THREADS, 4)
-brt_update_tiles(GLOBAL real *factor, GLOBAL real *workspace, GLOBAL const real *strips,
+KERNEL(TILE_THREADS, RESIDENT_TILES)
+brt_update_tiles(GLOBAL scalar *factor, GLOBAL scalar *workspace, GLOBAL const scalar *strips,
                  GLOBAL const front *fronts, GLOBAL const int *extend_indices,
-                 GLOBAL const tile_task *tasks, GLOBAL const real *pivots, factor_step step) {
+                 GLOBAL const tile_task *tasks, GLOBAL const scalar *pivots, factor_step step) {
     SHARED stage stages[STAGES];
     const tile_task task = tasks[step.first + GROUP];
     const front f = fronts[task.front];
@@ -129,15 +130,16 @@ brt_update_tiles(GLOBAL real *factor, GLOBAL real *workspace, GLOBAL const real 
                        task.row,
                        task.column,
                        step.from * TILE,
-                       least(step.to * TILE, f.pivots)};
+                       least(step.to * TILE, f.pivots),
+                       step.is_hermitian};
     if (p.from < p.to) {
         start_stage(stages, &p, p.from, 1);
     }
     const tile_view view = view_tile(factor, workspace, &f, task);
     const int is_written = !view.packed || f.scatters >= 0 || step.from;
-    real sums[OWN_ROWS][OWN_COLUMNS];
+    scalar sums[OWN_ROWS][OWN_COLUMNS];
     EACH_OWN_COLUMN(b) {
-        GLOBAL const real *from = view_column(&view, own_column(b));
+        GLOBAL const scalar *from = view_column(&view, own_column(b));
         EACH_OWN_ROW(a) {
             sums[a][b] =
                 is_written && in_view(&view, own_row(a), own_column(b)) ? from[own_row(a)] : 0;
@@ -154,13 +156,13 @@ brt_update_tiles(GLOBAL real *factor, GLOBAL real *workspace, GLOBAL const real 
 }
 
 /* L = A Wᵀ D⁻¹ for a tile under its strip's diagonal tile. */
-KERNEL(TILE_THREADS, 4)
-brt_scale_tiles(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL const tile_task *tasks,
-                GLOBAL const real *pivots, factor_step step) {
+KERNEL(TILE_THREADS, RESIDENT_TILES)
+brt_scale_tiles(GLOBAL scalar *factor, GLOBAL const front *fronts, GLOBAL const tile_task *tasks,
+                GLOBAL const scalar *pivots, factor_step step) {
     SHARED stage stages[STAGES];
     const tile_task task = tasks[step.first + GROUP];
     const front f = fronts[task.front];
-    GLOBAL const real *partner =
+    GLOBAL const scalar *partner =
         factor + window_shift(step.factor, STEP_BATCH_INDEX ^ step.partner);
     factor += window_shift(step.factor, STEP_BATCH_INDEX);
     const tile_view view = view_tile(factor, factor, &f, task);
@@ -172,12 +174,14 @@ brt_scale_tiles(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL const ti
                        task.row,
                        task.column,
                        start,
-                       start + view.columns};
+                       start + view.columns,
+                       step.is_hermitian};
     start_stage(stages, &p, start, 0);
-    real inverses[OWN_COLUMNS];
-    real sums[OWN_ROWS][OWN_COLUMNS];
+    scalar inverses[OWN_COLUMNS];
+    scalar sums[OWN_ROWS][OWN_COLUMNS];
     EACH_OWN_COLUMN(b) {
-        inverses[b] = 1 / (own_column(b) < view.columns ? p.pivots[start + own_column(b)] : 1);
+        inverses[b] = inverse_of(own_column(b) < view.columns ? p.pivots[start + own_column(b)]
+                                                              : from_real(1));
         EACH_OWN_ROW(a) {
             sums[a][b] = 0;
         }
@@ -185,7 +189,7 @@ brt_scale_tiles(GLOBAL real *factor, GLOBAL const front *fronts, GLOBAL const ti
     multiply(sums, &p, stages, 0);
     EACH_OWN_COLUMN(b) {
         EACH_OWN_ROW(a) {
-            sums[a][b] *= inverses[b];
+            sums[a][b] = mul(sums[a][b], inverses[b]);
         }
     }
     /* Other threads read these entries while staging. */

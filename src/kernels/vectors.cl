@@ -12,7 +12,7 @@ DEVICE int64 unknown_in_pass(int pass) {
 }
 
 KERNEL(THREADS, 1)
-brt_load_rows(GLOBAL const double *b, GLOBAL const int *column_of, GLOBAL slice *rows,
+brt_load_rows(GLOBAL const wide_scalar *b, GLOBAL const int *column_of, GLOBAL slice *rows,
               vector_step step) {
     const int part = THREAD % SLICES;
     rows += BATCH_INDEX * step.rows * SLICES;
@@ -24,7 +24,7 @@ brt_load_rows(GLOBAL const double *b, GLOBAL const int *column_of, GLOBAL slice 
         EACH_OF_SLICE(w) {
             const int side = part * SLICE + w;
             values[pass].at[w] = unknown < step.n && side < step.count
-                                     ? as_written((real)b[column_start(&step, side) + unknown])
+                                     ? as_written(from_wide(b[column_start(&step, side) + unknown]))
                                      : 0;
         }
     }
@@ -44,7 +44,7 @@ brt_load_rows(GLOBAL const double *b, GLOBAL const int *column_of, GLOBAL slice 
 }
 
 KERNEL(THREADS, 1)
-brt_store_rows(GLOBAL const slice *rows, GLOBAL const int *column_of, GLOBAL double *x,
+brt_store_rows(GLOBAL const slice *rows, GLOBAL const int *column_of, GLOBAL wide_scalar *x,
                vector_step step) {
     const int part = THREAD % SLICES;
     slice values[SLICES];
@@ -59,7 +59,7 @@ brt_store_rows(GLOBAL const slice *rows, GLOBAL const int *column_of, GLOBAL dou
         EACH_OF_SLICE(w) {
             if (unknown_in_pass(pass) < step.n && part * SLICE + w < step.count) {
                 x[column_start(&step, part * SLICE + w) + unknown_in_pass(pass)] =
-                    values[pass].at[w];
+                    to_wide(values[pass].at[w]);
             }
         }
     }

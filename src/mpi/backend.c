@@ -6,10 +6,6 @@
 
 #include "base/memory.h"
 
-#include "kernels/real.h"
-
-#include "kernels/pivot.h"
-
 #include <dmumps_c.h>
 #include <inttypes.h>
 #include <mpi.h>
@@ -153,6 +149,9 @@ static berth_status describe_pattern(mpi_solver *self, const int32_t *order, ber
 
 static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *elimination, void **state,
                          brt_needs *needs, berth_error *error) {
+    if (spec->is_complex) {
+        return brt_fail(error, BERTH_UNSUPPORTED, "mpi takes only real values");
+    }
     if (spec->batch > 1 || spec->rule.replacement > 0) {
         return brt_fail(error, BERTH_UNSUPPORTED,
                         "mpi takes neither a batch nor dynamic regularisation");

@@ -81,7 +81,6 @@ def test_so_is_a_stand_in_for_one(monkeypatch):
 def test_tensors_that_are_refused(torch):
     for matrix, b, words in (
         (torch.eye(100), B, "sparse"),
-        (K, torch.ones(100, dtype=torch.complex128), "complex"),
         (K, torch.ones(100, device="meta"), "PyTorch's devices"),
         (K, torch.tensor(1.0), "100 rows"),
         (K, torch.ones(100, 2, 2), "100 rows"),

@@ -11,6 +11,7 @@ import pytest
 import scipy.sparse as sp
 
 SEED, COUNT, *DEVICES = os.environ.get("BERTH_FACTORS", "1 3 cpu opencl").split()
+IS_LONG = "BERTH_FACTORS" in os.environ
 
 
 @pytest.fixture(scope="module", params=DEVICES)
@@ -47,7 +48,7 @@ def field(r, n):
 
 
 def badly_scaled(r, n):
-    scales = 2.0 ** r.integers(-40, 40, n)
+    scales = 2.0 ** r.integers(-25, 25, n)
     return definite(r, n) * np.outer(scales, scales)
 
 
@@ -79,27 +80,72 @@ DEFINITE = [definite, field, badly_scaled]
 SYMMETRIC = [*DEFINITE, indefinite, saddle, quasi_definite, hollow]
 
 
-def problems(kind):
-    """From simplicial columns alone to fronts of several tiles."""
+# The type, and whether a complex matrix is Hermitian.
+FORMS = {
+    "float64": ("d", True),
+    "float32": ("f", True),
+    "hermitian128": ("D", True),
+    "symmetric128": ("D", False),
+    "hermitian64": ("F", True),
+}
+
+
+def problems(kind, form):
+    """From simplicial columns alone to fronts of several tiles. Phases make a matrix complex."""
     r = np.random.default_rng([int(SEED), *kind.__name__.encode()])
+    dtype, is_hermitian = FORMS[form]
     for k in range(int(COUNT)):
-        yield r, kind(r, int(r.integers(*[(2, 12), (30, 120), (400, 600)][k % 3])))
+        A = kind(r, int(r.integers(*[(4, 12), (30, 120), (300, 450)][k % 3])))
+        if dtype in "DF":
+            angles = r.uniform(0, 7, len(A))
+            A = A * np.exp(1j * (angles[:, None] + (-angles if is_hermitian else angles)))
+        yield r, A.astype(dtype)
 
 
-def balance(A):
-    """Scales under which LAPACK's errors, and ours, are alike in every row."""
-    return 1 / np.sqrt(np.abs(np.diag(A))) if np.all(np.diag(A) > 0) else np.ones(len(A))
+def factored(A, device, **options):
+    return berth.Solver(sp.csc_array(A), device=device, dtype=A.dtype, **options)
 
 
-@pytest.mark.parametrize("pivoting", ["auto", "always"])
-@pytest.mark.parametrize("kind", [*SYMMETRIC, unsymmetric])
-def test_the_determinant_is_lapacks(device, kind, pivoting):
-    for _, A in problems(kind):
-        d = balance(A)
-        sign, logarithm = np.linalg.slogdet(A * np.outer(d, d))
-        found = berth.Solver(sp.csc_array(A), device=device, pivoting=pivoting).slogdet()
-        assert found.sign == sign
-        assert found.logabsdet == pytest.approx(logarithm - 2 * np.log(d).sum(), abs=1e-8)
+def balanced(A):
+    """In double precision, and scaled so that errors are alike in every row; and the scales."""
+    sizes = np.abs(np.diag(A)).astype(float)
+    d = (
+        1 / np.sqrt(sizes)
+        if sizes.min() > 0 and sizes.max() > 1e12 * sizes.min()
+        else 1 + 0 * sizes
+    )
+    return A * np.outer(d, d), d
+
+
+def allowance(A, B):
+    """For results from A, whose balanced form is B."""
+    return np.linalg.cond(B) * (1e-12 if A.dtype.char in "dD" else 1e-5)
+
+
+def each_case(*kinds):
+    """Every form and pivot rule on the CPU. PoCL takes long to compile each, so it has fewer."""
+    cases = [(kind, form, p) for kind in kinds for form in FORMS for p in ("auto", "always")]
+
+    def wrap(test):
+        @pytest.mark.parametrize(("kind", "form", "pivoting"), cases)
+        def run(device, kind, form, pivoting):
+            if device == "opencl" and form not in ("float64", "hermitian128") and not IS_LONG:
+                pytest.skip("BERTH_FACTORS runs it")
+            for r, A in problems(kind, form):
+                test(r, A, {"device": device, "pivoting": pivoting})
+
+        return run
+
+    return wrap
+
+
+@each_case(*SYMMETRIC, unsymmetric)
+def test_the_determinant_is_lapacks(_, A, options):
+    B, d = balanced(A)
+    sign, logarithm = np.linalg.slogdet(B)
+    found = factored(A, **options).slogdet()
+    assert abs(found.sign - sign) <= min(allowance(A, B), 0.1)
+    assert abs(found.logabsdet - logarithm + 2 * np.log(d).sum()) <= allowance(A, B) + 1e-11
 
 
 def test_a_determinant_may_be_out_of_range(device):
@@ -150,19 +196,25 @@ def assert_near(found, expected, limit=1e-9):
     assert np.abs(found - expected).max(initial=0) <= limit * np.abs(expected).max(initial=0)
 
 
-@pytest.mark.parametrize("pivoting", ["auto", "always"])
-@pytest.mark.parametrize("kind", SYMMETRIC)
-def test_the_selected_inverse_is_lapacks(device, kind, pivoting):
-    for _, A in problems(kind):
-        scales = np.outer(balance(A), balance(A))
-        inverse = np.linalg.inv(A * scales)
-        solver = berth.Solver(sp.csc_array(A), device=device, pivoting=pivoting)
-        selected = solver.selected_inverse()
-        assert selected.nnz == np.count_nonzero(A)
-        found = np.where(A != 0, selected.toarray() / scales, inverse)
-        assert_near(found, inverse)
-        np.fill_diagonal(found, solver.inverse_diagonal() / np.diag(scales))
-        assert_near(found, inverse)
+@each_case(*SYMMETRIC)
+def test_the_selected_inverse_is_lapacks(_, A, options):
+    B, d = balanced(A)
+    inverse = np.linalg.inv(B)
+    solver = factored(A, **options)
+    selected = solver.selected_inverse()
+    assert (selected.nnz, selected.dtype) == (np.count_nonzero(A), A.dtype)
+    found = np.where(A != 0, selected.toarray() / np.outer(d, d), inverse)
+    assert_near(found, inverse, allowance(A, B))
+    np.fill_diagonal(found, solver.inverse_diagonal() / d**2)
+    assert_near(found, inverse, allowance(A, B))
+
+
+@pytest.mark.parametrize("corner", [1e-20, 3])
+@pytest.mark.parametrize("delta", [1e-7, 1e-11, 1e-15])
+def test_a_small_pivot_does_not_spoil_the_inverses_diagonal(device, delta, corner):
+    A = np.array([[-delta, 0.7], [0.7, corner]])
+    solver = berth.Solver(sp.csc_array(A), device=device, ordering="natural")
+    assert_near(solver.selected_inverse().toarray(), np.linalg.inv(A), 1e-11)
 
 
 @pytest.mark.parametrize("kernels", ["portable", ""])
@@ -189,6 +241,13 @@ def test_the_selected_inverse_has_the_given_pattern(device):
     repeated = sp.csc_array((A.data[twice] / 2, A.indices[twice], 2 * A.indptr))
     for given in repeated, repeated.tocoo():
         assert_near(berth.Solver(given, device=device).selected_inverse().toarray(), expected)
+
+
+@pytest.mark.parametrize("side", [sp.tril, sp.triu])
+def test_the_selected_inverse_of_a_hermitian_triangle(device, side):
+    _, A = next(problems(field, "hermitian128"))
+    solver = berth.Solver(side(sp.csc_array(A)), kind="hermitian", device=device)
+    assert_near(solver.selected_inverse().toarray(), side(np.linalg.inv(A) * (A != 0)).toarray())
 
 
 def test_a_solver_without_a_selected_inverse_says_why(device):

@@ -155,7 +155,6 @@ def with_starts(*starts):
     ("call", "kind", "words"),
     [
         (lambda: berth.Solver(K.toarray()), TypeError, "sparse"),
-        (lambda: berth.Solver(K * 1j), TypeError, "complex"),
         (lambda: berth.Solver(K[:5], method="ldl"), ValueError, "square"),
         (lambda: berth.Solver(K + sp.triu(K, 1), kind="symmetric"), ValueError, "not symmetric"),
         (lambda: berth.Solver(K * np.inf), ValueError, "inf"),
@@ -368,7 +367,11 @@ def test_refinement_can_be_turned_off_and_on():
 @pytest.mark.parametrize(
     ("name", "ours", "differences"),
     [
-        ("berth_options", berth.Options, {"kind", "batch", "progress", "progress_context"}),
+        (
+            "berth_options",
+            berth.Options,
+            {"kind", "dtype", "scalar", "batch", "progress", "progress_context"},
+        ),
         ("berth_statistics", berth.Statistics, set()),
     ],
 )
@@ -379,7 +382,7 @@ def test_each_field_of_the_header_is_offered(name, ours, differences):
 
 
 def test_each_option_reaches_the_library():
-    translated = {"device", "ordering_file", "stream", "factor", "signs", "permutation"}
+    translated = {"dtype", "device", "ordering_file", "stream", "factor", "signs", "permutation"}
     for name in berth.Options.__annotations__.keys() - translated:
         with pytest.raises((TypeError, ValueError), match=f"{name} (cannot be|is) 'some'"):
             berth.Solver(K, **{name: "some"})

@@ -181,7 +181,7 @@ static void batches_and_columns_give_the_bits_of_single_solves(void **state) {
         store_values(&system, values + m * system.count, stored + m * system.pattern.entries,
                      row_norms + m * n);
     }
-    const brt_dense block = {x, {n, n, STRIDE * n}, n, 4, BATCH};
+    const brt_dense block = {x, {n, n, STRIDE * n}, n, 4, BATCH, 0};
     assert_ok(cpu->factor(batch, results, &error), &error);
     assert_ok(cpu->solve(batch, BRT_PLAIN, block, block, &error), &error);
 

@@ -3,6 +3,7 @@
 
 #include "discovery/machine.h"
 
+#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

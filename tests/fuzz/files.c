@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "discovery/machine.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>

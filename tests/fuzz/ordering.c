@@ -8,7 +8,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     const brt_pattern chain = {.n = 3,
                                .entries = 5,
-                               .starts = (int32_t[]){0, 2, 4, 5},
+                               .colptr = (int32_t[]){0, 2, 4, 5},
                                .rows = (int32_t[]){0, 1, 1, 2, 2}};
     int32_t order[3];
     berth_error error;

@@ -1,6 +1,7 @@
 /* The judge of answers: it sees every row, escalates, and tells singular systems apart. */
 #include "methods/checks.h"
 
+#include "base/memory.h"
 #include "sparse/matrix/market.h"
 
 #include <math.h>
@@ -46,7 +47,7 @@ static void large_rows_hide_no_small_one(void **state) {
         from_dense(3, (double[]){1e-13, 3, 0, 3, 2e-13, 0, 0, 0, 1e14}),
         from_dense(3, (double[]){-0.07, 5e3, 3e8, 5e3, -2e-12, 4e-7, 3e8, 4e-7, 1e-9}),
         from_dense(3, (double[]){-2e-7, 4e7, 3e8, 4e7, 1e-9, 5e-3, 3e8, 5e-3, -2e-6})};
-    for (size_t i = 0; i < sizeof matrices / sizeof *matrices; i++) {
+    for (size_t i = 0; i < BRT_LENGTH(matrices); i++) {
         berth_solver *solver = factored(symmetric(matrices[i]), OPTIONS());
         assert_meets_every_row(solver, matrices[i], (double[]){700, 300, 100});
         berth_solver_free(solver);
@@ -124,7 +125,7 @@ static void a_singular_system_succeeds_only_with_a_solution(void **state) {
     (void)state;
     const triplets *matrices[] = {neumann(sized(70, 20), false), neumann(sized(70, 20), true),
                                   skew(31)};
-    for (size_t i = 0; i < sizeof matrices / sizeof *matrices; i++) {
+    for (size_t i = 0; i < BRT_LENGTH(matrices); i++) {
         const triplets *a = matrices[i];
         berth_solver *solver = factored(general(a), OPTIONS());
         double *b = times(a, random_vector(a->n));
@@ -149,7 +150,8 @@ static void a_fit_is_right_or_refused(void **state) {
     for (int32_t terms = 9; terms <= 17; terms += 2) {
         triplets *a = new_triplets(points, points * terms);
         for (int32_t k = 0; k < points * terms; k++) {
-            put(a, k % points, k / points, pow((k % points) / (points - 1.0), floor(k / points)));
+            const int32_t power = k / points;
+            put(a, k % points, power, pow((k % points) / (points - 1.0), power));
         }
         berth_matrix matrix = general(a);
         matrix.cols = terms;

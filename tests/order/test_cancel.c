@@ -42,7 +42,8 @@ static berth_status plan(berth_error *error) {
     brt_phase phase;
     brt_cpu_plan result;
     brt_begin_phase(&phase, "symbolic", (brt_progress){count_down, NULL});
-    berth_status status = brt_cpu_plan_build(pattern, &elimination, 1, &result, error);
+    berth_status status =
+        brt_cpu_plan_build(pattern, &elimination, BERTH_FLOAT64, 1, &result, error);
     status = brt_end_phase(&phase, status, error);
     if (!status) {
         brt_cpu_plan_free(&result);

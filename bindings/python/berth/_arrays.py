@@ -15,7 +15,8 @@ from ._errors import InputError
 Array = Any
 Dtype = np.dtype[Any]
 
-FLOAT64 = np.dtype(np.float64)
+# As berth_scalar.
+SCALARS = FLOAT64, FLOAT32, COMPLEX128, COMPLEX64 = tuple(map(np.dtype, "dfDF"))
 
 # DLPack's DLDeviceType and DLDataTypeCode.
 HOST_TYPES = (1, 3, 11)
@@ -54,7 +55,9 @@ def stream_api(stream: Any) -> str:
 
 def refuse_complex(is_complex: bool, dtype: Dtype) -> None:
     if is_complex and dtype.kind != "c":
-        raise TypeError("the values are complex, and Berth solves real systems only")
+        raise TypeError(
+            f"the values are complex, and the solver is for {dtype}; see the option dtype"
+        )
 
 
 def detached(tensor: Array) -> Array:
@@ -73,7 +76,29 @@ def require_shape(name: str, array: Array, shape: tuple[int, ...]) -> None:
         raise InputError(f"{name} has the shape {tuple(array.shape)}, not {shape}")
 
 
+def complex_type(dtype: Dtype) -> Dtype:
+    return COMPLEX64 if dtype in (FLOAT32, COMPLEX64) else COMPLEX128
+
+
+def solver_type(values: Array, asked: Any) -> Dtype:
+    """Double precision unless single is asked for. Complex values make either type complex."""
+    dtype = FLOAT64 if asked is None else scalar_type(asked)
+    return complex_type(dtype) if library_of(values).is_complex(values) else dtype
+
+
+def scalar_type(asked: Any) -> Dtype:
+    dtype = np.dtype(str(asked).removeprefix("torch.") if hasattr(asked, "is_complex") else asked)
+    if dtype not in SCALARS:
+        raise InputError(f"dtype is {dtype}, not one of {', '.join(map(str, SCALARS))}")
+    return SCALARS[SCALARS.index(dtype)]
+
+
 class Numpy:
+    @staticmethod
+    def is_complex(array: Array) -> bool:
+        has_only_dlpack = hasattr(array, "__dlpack__") and not hasattr(array, "__array__")
+        return bool(np.iscomplexobj(np.from_dlpack(array) if has_only_dlpack else array))
+
     @staticmethod
     def as_columns(array: Array, dtype: Dtype) -> Array:
         """In that type, column after column; a copy only if it is not so already."""
@@ -125,6 +150,10 @@ class Numpy:
 
 class Cupy(Numpy):
     @staticmethod
+    def is_complex(array: Array) -> bool:
+        return bool(array.dtype.kind == "c")
+
+    @staticmethod
     def as_columns(array: Array, dtype: Dtype) -> Array:
         refuse_complex(array.dtype.kind == "c", dtype)
         with array.device:
@@ -154,6 +183,10 @@ class Cupy(Numpy):
 
 
 class Torch(Numpy):
+    @staticmethod
+    def is_complex(array: Array) -> bool:
+        return bool(array.is_complex())
+
     @staticmethod
     def as_columns(array: Array, dtype: Dtype) -> Array:
         refuse_complex(array.is_complex(), dtype)
@@ -200,6 +233,7 @@ class Borrowed:
         self.address, self._type, own_shape, self._is_by_columns = _core.read_dlpack(self._capsule)
         self.shape = own_shape if shape is None else shape
         self.ndim = len(self.shape)
+        self.is_complex = self._type[0] == TYPE_CODES["c"]
 
     def holds(self, dtype: Dtype) -> bool:
         return self._is_by_columns and self._type == (TYPE_CODES[dtype.kind], 8 * dtype.itemsize)
@@ -217,12 +251,16 @@ class Dlpack(Numpy):
     a matrix's columns go in a vector."""
 
     @staticmethod
+    def is_complex(array: Array) -> bool:
+        return (array if isinstance(array, Borrowed) else Borrowed(array)).is_complex
+
+    @staticmethod
     def as_columns(array: Array, dtype: Dtype) -> Array:
         array = array if isinstance(array, Borrowed) else Borrowed(array)
         if array.holds(dtype):
             return array
         xp = array.namespace(f"it must be of {dtype}, and stored column by column")
-        refuse_complex(xp.isdtype(array.owner.dtype, "complex floating"), dtype)
+        refuse_complex(array.is_complex, dtype)
         by_rows = xp.astype(
             array.owner.T if array.ndim == 2 else array.owner, getattr(xp, dtype.name)
         )

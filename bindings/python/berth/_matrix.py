@@ -154,7 +154,8 @@ class Pattern:
         if side != BOTH and kind is None:
             raise InputError(
                 f"the matrix has entries only {'below' if side == LOWER else 'above'} its diagonal;"
-                " say what they stand for, with kind='symmetric' or kind='triangular'"
+                " say what they stand for, with kind='symmetric' or kind='triangular',"
+                " or if they are complex kind='hermitian'"
             )
         fields["triangle"] = side
         return fields

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ._solver import Solver
 
 # Each lists its words in the order of the C enum.
-Kind = Literal["general", "symmetric", "triangular"]
+Kind = Literal["general", "symmetric", "triangular", "hermitian"]
 Method = Literal[
     "auto", "ldl", "lu", "least-squares", "triangular", "cg", "minres", "gmres", "ilu0", "ic0"
 ]
@@ -39,12 +39,14 @@ class Options(TypedDict, total=False):
     """The keywords of Solver and solve. They mean what the fields of berth_options do, except:
 
     - `kind` says what a matrix with entries on one side of its diagonal stands for;
+    - `dtype` is the option scalar: float64, float32, complex128 or complex64;
     - `stream` is CuPy's, PyTorch's or a handle, and `factor` is a Solver;
     - `allocator` takes a number of bytes, and returns an array of that size on the GPU;
     - `refinement_steps=0` turns refinement off.
     """
 
     kind: Kind
+    dtype: Any
     method: Method
     device: str
     stream: Any

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._arrays import (
+    COMPLEX128,
     FLOAT64,
+    SCALARS,
     Array,
     Dlpack,
     Dtype,
@@ -17,10 +19,12 @@ from ._arrays import (
     address_of,
     are_equal,
     as_columns,
+    complex_type,
     library_of,
     on_host,
     place_of,
     require_shape,
+    solver_type,
     stream_api,
     stream_handle,
 )
@@ -60,8 +64,9 @@ class Solver:
             unknown = min(options.keys() - Options.__optional_keys__)
             raise TypeError(f"there is no option {unknown!r}; see help(berth.Options)")
         given: dict[str, Any] = {name: v for name, v in options.items() if v is not None}
-        self._dtype = FLOAT64
-        matrix, values = self._split(A)
+        matrix = parts_of(A)
+        self._dtype = solver_type(matrix.values, given.pop("dtype", None))
+        values = as_columns(matrix.values, self._dtype)
         self._shape, self._is_lasting = matrix.shape, is_lasting
         self._is_converted = matrix.is_converted
         self._kind, self._allocator = given.pop("kind", None), given.pop("allocator", None)
@@ -106,6 +111,7 @@ class Solver:
     def _analyse(self, A: Parts, values: Array) -> None:
         pattern = Pattern(A, self._is_lasting)
         options = to_fields(self._options)
+        options["scalar"] = SCALARS.index(self._dtype)
         options["stream"] = 0 if self._stream_owner is None else stream_handle(self._stream_owner)
         lists = dict(self._lists)
         if "signs" in lists:
@@ -175,15 +181,19 @@ class Solver:
         b: Array,
         *,
         transpose: bool = False,
+        adjoint: bool = False,
         guess: Array = None,
         tolerance: float | None = None,
         refinement_steps: int | None = None,
         out: Array = None,
     ) -> Array:
         """Solves for a vector, or for each column of a matrix. The result is an array of b's
-        library, on b's device, or is `out`. A Krylov method starts from `guess`. `tolerance` and
-        `refinement_steps` stand in for the solver's own."""
-        x, is_singular = self._solve(b, transpose, guess, tolerance, refinement_steps, out)
+        library, on b's device, or is `out`. `adjoint` solves with the conjugate transpose. A Krylov
+        method starts from `guess`. `tolerance` and `refinement_steps` stand in for the solver's
+        own."""
+        x, is_singular = self._solve(
+            b, transpose or adjoint, guess, tolerance, refinement_steps, out, conjugate=adjoint
+        )
         if is_singular:
             warnings.warn(SINGULAR, SingularWarning, stacklevel=2)
         return x
@@ -196,43 +206,48 @@ class Solver:
         tolerance: float | None = None,
         refinement_steps: int | None = None,
         out: Array = None,
+        conjugate: bool = False,
     ) -> tuple[Array, bool]:
         """The answer, and whether the matrix is singular."""
         library = library_of(b)
-        b = library.as_columns(b, self._dtype)
+        dtype = complex_type(self._dtype) if library.is_complex(b) else self._dtype
+        b = library.as_columns(b, dtype)
         rows, unknowns = self._shape[::-1] if transpose else self._shape
         if b.ndim not in (1, 2) or b.shape[0] != rows:
             raise InputError(f"b has the shape {tuple(b.shape)}, but needs {rows} rows")
         options: dict[str, Any] = {"transpose": bool(transpose), "warm_start": guess is not None}
+        options["conjugate"] = bool(conjugate)
         if tolerance is not None or refinement_steps is not None:
             options |= to_fields({"tolerance": tolerance, "refinement_steps": refinement_steps})
         if guess is None and out is None:
             x = library.empty_like(b, unknowns)
         else:
-            x = self._given_answer(library, (unknowns, *b.shape[1:]), guess, out)
+            x = self._given_answer(library, dtype, (unknowns, *b.shape[1:]), guess, out)
         count = b.shape[1] if b.ndim == 2 else 1
         try:
             with self._lock:
                 wait = library is not Numpy and self._join(library, b) and self._join(library, x)
                 addresses = library.address(b), library.address(x)
-                is_singular = _core.solve(self._handle, options, *addresses, count, wait)
+                is_singular = _core.solve(
+                    self._handle, options, SCALARS.index(dtype), *addresses, count, wait
+                )
         except Error as error:
             error.x = library.as_result(x) if error.status in STATUSES_WITH_AN_ANSWER else None
             raise
         return library.as_result(x), is_singular
 
     def _given_answer(
-        self, library: type[Numpy], shape: tuple[int, ...], guess: Array, out: Array
+        self, library: type[Numpy], dtype: Dtype, shape: tuple[int, ...], guess: Array, out: Array
     ) -> Array:
         name, array = ("the guess", guess) if out is None else ("out", out)
         if library_of(array) is not library:
             raise TypeError(f"{name} must be an array of the same library as b")
         if out is None:
-            x = library.copy(library.as_columns(guess, self._dtype))
+            x = library.copy(library.as_columns(guess, dtype))
         elif guess is not None and guess is not out:
             raise TypeError("with both a guess and out, they must be one array")
-        elif (x := library.as_output(out, self._dtype)) is None:
-            raise TypeError(f"out must be a writable array of {self._dtype}, stored by columns")
+        elif (x := library.as_output(out, dtype)) is None:
+            raise TypeError(f"out must be a writable array of {dtype}, stored by columns")
         require_shape(name, x, shape)
         return x
 
@@ -240,8 +255,10 @@ class Solver:
         """The determinant's sign and the logarithm of its size, as `numpy.linalg.slogdet` gives
         them. A matrix that is singular to working precision gives 0 and -inf."""
         with self._lock:
-            real, _, logarithm = _core.log_determinant(self._handle)
-        return LogDeterminant(real, logarithm)
+            real, imaginary, logarithm = _core.log_determinant(self._handle)
+        return LogDeterminant(
+            complex(real, imaginary) if self._dtype.kind == "c" else real, logarithm
+        )
 
     def _empty(self, length: int) -> Array:
         """A vector like the matrix's values, or NumPy's if those are known only through DLPack."""
@@ -276,7 +293,7 @@ class Solver:
         from scipy.sparse.linalg import LinearOperator  # the `berth` command should not wait
 
         def solve_adjoint(b: Array) -> Array:
-            return self.solve(b.conj(), transpose=True).conj()
+            return self.solve(b, adjoint=True)
 
         return LinearOperator(
             self._shape[::-1], self.solve, solve_adjoint, self.solve, self._dtype, solve_adjoint
@@ -298,7 +315,9 @@ class Solver:
                 )
             values, *diagonal = map(on_host, self._held)
             matrix = self._pattern.parts_with(values)._replace(is_converted=self._is_converted)
-        given = options | lists | {"kind": self._kind, "factor": self._earlier}
+        given = (
+            options | lists | {"kind": self._kind, "dtype": self._dtype, "factor": self._earlier}
+        )
         return restore, (matrix, diagonal, given)
 
     @property
@@ -339,13 +358,14 @@ class Solver:
         and has a unit diagonal, and U is the rest. IC0 has L below and its transpose above."""
         with self._lock:
             pattern = self._pattern
-            values, diagonal = np.zeros(len(pattern.index[1])), np.empty(self._shape[0])
+            wide = COMPLEX128 if self._dtype.kind == "c" else FLOAT64
+            values, diagonal = np.zeros(len(pattern.index[1]), wide), np.empty(self._shape[0], wide)
             _core.read_incomplete_factor(self._handle, address_of(values), address_of(diagonal))
         factor = pattern.as_scipy(values)
         factor = factor.tocsc() if pattern.layout == "coo" else factor
         factor.sum_duplicates()
         factor.setdiag(diagonal)
-        return factor
+        return factor.astype(self._dtype, copy=False)
 
 
 def restore(matrix: Parts, diagonals: list[Array], options: Options) -> Solver:
@@ -407,7 +427,8 @@ def solve_plain(A: Parts, b: Array, fields: dict[str, Any], options: Options) ->
 
 def solve(A: Sparse, b: Array, **options: "Unpack[Options]") -> Array:
     """Solves A x = b once, on b's GPU if it has one."""
-    x, is_singular = solve_once(A, as_columns(b), options)
+    b = as_columns(b, COMPLEX128 if library_of(b).is_complex(b) else FLOAT64)
+    x, is_singular = solve_once(A, b, options)
     if is_singular:
         warnings.warn(SINGULAR, SingularWarning, stacklevel=2)
     return x

@@ -164,8 +164,8 @@ class SuperLU:
             raise InputError("object too deep for desired array: b must have 1 or 2 dimensions")
         if b.shape[:1] != self.shape[:1]:
             raise InputError(f"b is of incompatible size: {b.shape}, for a matrix of {self.shape}")
-        x = answer_of(self._solver._solve, b.conj() if trans == "H" else b, trans != "N")
-        return (x.conj() if trans == "H" else x).astype(
+        solve = functools.partial(self._solver._solve, conjugate=trans == "H")
+        return answer_of(solve, b, trans != "N").astype(
             result_type(self._dtype, b.dtype), copy=False
         )
 

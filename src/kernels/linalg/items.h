@@ -10,47 +10,77 @@
 #endif
 #define EACH_U(count) UNROLLED for (int u = 0; u < (count); u++)
 
-/* A chained launch needs no flags: each result starts as a NaN with every bit set, and its readers
- * poll until it changes. */
-DEVICE double unwritten(void) {
-#if CHAINED
-    return BITS_AS(double, (int64)-1);
-#else
-    return 0;
-#endif
-}
-
-DEVICE int is_finite(double value) {
-    return __builtin_fabs(value) <= LARGEST_DOUBLE;
+DEVICE int is_finite(scalar value) {
+    return size_of_real(real_part(value)) <= LARGEST_DOUBLE &&
+           size_of_real(imaginary_part(value)) <= LARGEST_DOUBLE;
 }
 
 /* Moves a pivot away from zero. */
-DEVICE double shifted(double pivot, double shift) {
-    return pivot < 0 ? pivot - shift : pivot + shift;
+DEVICE scalar shifted(scalar pivot, double shift) {
+    return pivot + from_real(real_part(pivot) < 0 ? -shift : shift);
 }
 
-/* to = the caller's values `from`, by the sources in `value_index` and the lists in `indices`. The
- * identity's entries are a. */
+/* Where an item's first component lies among those of the caller's array. */
+DEVICE int64 given_place(int format, int64 item) {
+    return COMPLEX || format >= GIVEN_REAL_PART ? 2 * item + (format >= GIVEN_IMAGINARY_PART)
+                                                : item;
+}
+
+DEVICE double read_component(ITEM_ARGUMENTS) {
+    return with->format & GIVEN_SINGLE ? ((GLOBAL const float *)on->given)[item]
+                                       : ((GLOBAL const double *)on->given)[item];
+}
+
+DEVICE void write_component(ITEM_ARGUMENTS, double value) {
+    if (with->format & GIVEN_SINGLE) {
+        ((GLOBAL float *)on->given)[item] = (float)value;
+    } else {
+        ((GLOBAL double *)on->given)[item] = value;
+    }
+}
+
+DEVICE scalar read_given(ITEM_ARGUMENTS) {
+    const int64 place = given_place(with->format, item);
+    return conjugate_if(with->format & GIVEN_CONJUGATED,
+                        scalar_of(read_component(on, with, place),
+                                  COMPLEX ? read_component(on, with, place + 1) : 0));
+}
+
+DEVICE void take_given(ITEM_ARGUMENTS) {
+    on->to[item] = read_given(on, with, item);
+}
+
+DEVICE void give_back(ITEM_ARGUMENTS) {
+    const int64 place = given_place(with->format, item);
+    const scalar value = conjugate_if(with->format & GIVEN_CONJUGATED, on->from[item]);
+    write_component(on, with, place, real_part(value));
+    if (COMPLEX) {
+        write_component(on, with, place + 1, imaginary_part(value));
+    }
+}
+
+/* to = the caller's values, by the sources in `value_index` and the lists in `indices`. The
+ * identity's entries are a, and `crossing` may mark those to conjugate. */
 DEVICE void take_values(ITEM_ARGUMENTS) {
     const int source = on->value_index[item];
-    double value = source >= 0 ? on->from[source] : source == SOURCE_IDENTITY ? with->a : 0;
+    scalar value = source >= 0 ? read_given(on, with, source)
+                               : from_real(source == SOURCE_IDENTITY ? with->a : 0);
     if (source <= SOURCE_LISTS) {
         GLOBAL const int *list = on->indices + (SOURCE_LISTS - source);
         for (int k = 1; k <= list[0]; k++) {
-            value += on->from[list[k]];
+            value += read_given(on, with, list[k]);
         }
     }
-    on->to[item] = value;
+    on->to[item] = conjugate_if(COMPLEX && on->crossing && on->crossing[item], value);
 }
 
 DEVICE void take_diagonal(ITEM_ARGUMENTS) {
-    (void)with;
-    on->to[on->diagonals[item]] = on->from[item];
+    on->to[on->diagonals[item]] = read_given(on, with, item);
 }
 
 /* to = a from + b other + c to. A vector that counts for nothing is not read. */
 DEVICE void combine(ITEM_ARGUMENTS) {
-    double value = with->a != 0 ? with->a * on->from[item] : 0;
+    scalar value = with->a != 0 ? with->a * on->from[item] : 0;
     if (with->b != 0) {
         value += with->b * on->other[item];
     }
@@ -69,41 +99,44 @@ DEVICE void copy_chosen(ITEM_ARGUMENTS) {
 
 /* to += a Σ values[k] from_k, over `terms` vectors. */
 DEVICE void add_multiples(ITEM_ARGUMENTS) {
-    double sum = 0;
+    scalar sum = 0;
     for (int64 k = 0; k < with->terms; k++) {
-        sum += on->values[k] * on->from[k * with->count + item];
+        sum = plus_product(sum, on->values[k], on->from[k * with->count + item]);
     }
     on->to[item] += with->a * sum;
 }
 
-/* to = `values` times from, by the sources in `indices` if there are any. -1 gives zero. */
+/* to = `weights` times from, by the sources in `indices` if there are any. -1 gives zero. */
 DEVICE void gather(ITEM_ARGUMENTS) {
     (void)with;
     const int64 source = on->indices ? on->indices[item] : item;
-    on->to[item] = source < 0 ? 0 : on->values[item] * on->from[source];
+    on->to[item] = source < 0 ? 0 : on->weights[item] * on->from[source];
 }
 
 DEVICE void weigh(ITEM_ARGUMENTS) {
-    on->to[item] = with->mode == MODE_DIVIDES ? on->from[item] / on->other[item]
-                                              : on->from[item] * on->other[item];
+    on->to[item] = with->mode == MODE_DIVIDES ? on->from[item] / on->weights[item]
+                                              : on->from[item] * on->weights[item];
 }
 
 /* A fixed pseudo-random number from -1 to 1. */
-DEVICE void randomise(ITEM_ARGUMENTS) {
-    (void)with;
-    unsigned bits = (unsigned)item + 1;
+DEVICE double scrambled(unsigned bits) {
     for (int round = 0; round < 3; round++) {
         bits *= 0x9e3779b1U;
         bits ^= bits >> 15;
     }
-    on->to[item] = (bits + 0.5) * 0x1p-31 - 1;
+    return (bits + 0.5) * 0x1p-31 - 1;
+}
+
+DEVICE void randomise(ITEM_ARGUMENTS) {
+    (void)with;
+    on->to[item] = scalar_of(scrambled((unsigned)item + 1), scrambled(~(unsigned)item));
 }
 
 /* to = from / diagonal, shifted by b. A zero counts as one. */
 DEVICE void divide_by_diagonal(ITEM_ARGUMENTS) {
-    const double pivot = shifted(on->values[on->diagonals[item]], with->b);
-    const double divisor = with->mode == MODE_MAGNITUDES ? __builtin_fabs(pivot) : pivot;
-    on->to[item] = on->from[item] / (pivot == 0 ? 1 : divisor);
+    const scalar pivot = shifted(on->values[on->diagonals[item]], with->b);
+    const scalar divisor = with->mode == MODE_MAGNITUDES ? from_real(magnitude(pivot)) : pivot;
+    on->to[item] = magnitude(pivot) == 0 ? on->from[item] : quotient(on->from[item], divisor);
 }
 
 DEVICE void mark_unwritten(ITEM_ARGUMENTS) {
@@ -112,8 +145,8 @@ DEVICE void mark_unwritten(ITEM_ARGUMENTS) {
 }
 
 /* The matrix's own value, with a pivot shifted by b. */
-DEVICE double given_value(ITEM_ARGUMENTS) {
-    const double value = on->values[on->entries[item].entry];
+DEVICE scalar given_value(ITEM_ARGUMENTS) {
+    const scalar value = on->values[on->entries[item].entry];
     return on->entries[item].is_pivot ? shifted(value, with->b) : value;
 }
 
@@ -125,15 +158,18 @@ DEVICE void start_entry(ITEM_ARGUMENTS) {
                                                  : given_value(on, with, item);
 }
 
-/* Both factors are first multiplied by a, which keeps their product in range. */
+/* The real or imaginary part of conj(from) other. Both are first multiplied by a, which keeps their
+ * product in range. */
 DEVICE double dot_product(ITEM_ARGUMENTS) {
-    return (with->a * on->from[item]) * (with->a * on->other[item]);
+    const scalar from = with->a * on->from[item];
+    return real_product(COMPLEX && with->mode == MODE_IMAGINARY ? mul(scalar_of(0, 1), from) : from,
+                        with->a * on->other[item]);
 }
 
 /* NaN counts as infinite. */
 DEVICE double largest(ITEM_ARGUMENTS) {
     (void)with;
-    return is_finite(on->from[item]) ? __builtin_fabs(on->from[item]) : __builtin_inf();
+    return is_finite(on->from[item]) ? magnitude(on->from[item]) : __builtin_inf();
 }
 
 /* A search gives `count` less the first item that it finds, or 0. */
@@ -148,9 +184,9 @@ DEVICE double first_not_finite(ITEM_ARGUMENTS) {
 /* A pivot of the factor `from` is bad if it is at most a times the matrix's own entry. */
 DEVICE double first_bad_pivot(ITEM_ARGUMENTS) {
     const int index = on->diagonals[item];
-    const double pivot = on->from[index];
-    const double size = with->mode == MODE_POSITIVE ? pivot : __builtin_fabs(pivot);
-    return found_if(!is_finite(pivot) || size <= with->a * __builtin_fabs(on->values[index]), with,
+    const scalar pivot = on->from[index];
+    const double size = with->mode == MODE_POSITIVE ? real_part(pivot) : magnitude(pivot);
+    return found_if(!is_finite(pivot) || size <= with->a * magnitude(on->values[index]), with,
                     item);
 }
 

@@ -4,8 +4,8 @@
 #define PARAMETER(type, name) GLOBAL type *name,
 #define ARGUMENT(type, name) name,
 #define OWN_ARRAYS                                     \
-    const work_arrays given = {WORK_ARRAYS(ARGUMENT)}; \
-    const work_arrays on = arrays_of_vector(given, &with, BATCH_INDEX, VECTOR)
+    const work_arrays whole = {WORK_ARRAYS(ARGUMENT)}; \
+    const work_arrays on = arrays_of_vector(whole, &with, BATCH_INDEX, VECTOR)
 
 /* Joins the values of `lanes` neighbouring threads in a fixed order, for the first of them. */
 DEVICE double join_lanes(int how, double value, int lanes, LOCAL double *shares) {
@@ -41,6 +41,12 @@ DEVICE int next_task(int task, const work_arrays *on, const work_numbers *with, 
     return task < 0 ? with->first_task + GROUP : task + with->groups;
 }
 
+DEVICE scalar add_lanes(scalar value, int lanes, LOCAL double *shares) {
+    const double re = join_lanes(ADDS, real_part(value), lanes, shares);
+    return scalar_of(re, COMPLEX ? join_lanes(ADDS, imaginary_part(value), lanes, shares + THREADS)
+                                 : 0);
+}
+
 #define MAP_KERNEL(name)                                    \
     KERNEL(THREADS, 1)                                      \
     brt_##name(WORK_ARRAYS(PARAMETER) work_numbers with) {  \
@@ -72,7 +78,7 @@ DEVICE int next_task(int task, const work_arrays *on, const work_numbers *with, 
 #define RECURRENCE_KERNEL(name)                                               \
     KERNEL(TASK_THREADS, 1)                                                   \
     brt_##name(WORK_ARRAYS(PARAMETER) work_numbers with) {                    \
-        SHARED double shares[TASK_THREADS];                                   \
+        SHARED double shares[COMPLEX * THREADS + TASK_THREADS];               \
         SHARED int ticket;                                                    \
         OWN_ARRAYS;                                                           \
         for (int at = next_task(-1, &on, &with, &ticket); at < with.end_task; \
@@ -81,15 +87,15 @@ DEVICE int next_task(int task, const work_arrays *on, const work_numbers *with, 
             const int lane = THREAD & (task.lanes - 1);                       \
             const int is_active = THREAD / task.lanes < task.count;           \
             const int64 position = (int64)task.first + THREAD / task.lanes;   \
-            pending_sum pending = {0, 1, 0};                                  \
-            double sum = 0;                                                   \
+            pending_sum pending = {from_real(0), from_real(1), 0};            \
+            scalar sum = 0;                                                   \
             if (is_active && !lane) {                                         \
                 pending = name##_begin(&on, &with, position);                 \
             }                                                                 \
             if (is_active) {                                                  \
                 sum = name##_share(&on, &with, position, lane, task.lanes);   \
             }                                                                 \
-            sum = join_lanes(ADDS, sum, task.lanes, shares);                  \
+            sum = add_lanes(sum, task.lanes, shares);                         \
             if (is_active && !lane) {                                         \
                 name##_end(&on, &with, position, pending, sum);               \
             }                                                                 \

@@ -6,6 +6,8 @@
 /* A map treats each item alone. A reduction joins a number from each. A recurrence computes one
  * long sum for each position of a level schedule, and a sum may need those of earlier levels. */
 #define OPERATIONS(MAP, REDUCTION, RECURRENCE) \
+    MAP(take_given)                            \
+    MAP(give_back)                             \
     MAP(take_values)                           \
     MAP(take_diagonal)                         \
     MAP(combine)                               \
@@ -20,6 +22,8 @@
     MAP(multiply_out)                          \
     MAP(fill)                                  \
     MAP(pick)                                  \
+    MAP(take_reciprocal)                       \
+    MAP(pair_with_mirror)                      \
     REDUCTION(dot_product, ADDS)               \
     REDUCTION(largest, MAXIMISES)              \
     REDUCTION(first_not_finite, MAXIMISES)     \
@@ -73,11 +77,13 @@ typedef struct {
     X(const int, crossing)         \
     X(const int, value_index)      \
     X(const int, diagonals)        \
-    X(const double, values)        \
-    X(const double, from)          \
-    X(const double, other)         \
-    X(double, to)                  \
-    X(double, work)                \
+    X(const double, weights)       \
+    X(const scalar, values)        \
+    X(const scalar, from)          \
+    X(const scalar, other)         \
+    X(char, given)                 \
+    X(scalar, to)                  \
+    X(scalar, work)                \
     X(double, results)
 
 #define ARRAY_FIELD(type, name) GLOBAL type *name;
@@ -93,10 +99,20 @@ enum {
     MODE_POSITIVE,       /* first_bad_pivot */
     MODE_SYMMETRIC,      /* eliminate */
     MODE_UNWRITTEN,      /* start_entry */
-    MODE_KEEP            /* start_entry */
+    MODE_KEEP,           /* start_entry */
+    MODE_IMAGINARY       /* dot_product */
 };
 
-/* `work` moves on by `count` for each vector. */
+/* How an array of the caller's differs from the solver's own. A real solver takes a complex vector
+ * in two parts. */
+enum { GIVEN_SINGLE = 1, GIVEN_CONJUGATED = 2, GIVEN_REAL_PART = 4, GIVEN_IMAGINARY_PART = 8 };
+
+DEVICE int64 given_bytes(int format, int is_complex) {
+    return (int64)(format & GIVEN_SINGLE ? 4 : 8) *
+           (is_complex || format >= GIVEN_REAL_PART ? 2 : 1);
+}
+
+/* `given` lies as `other` does. `work` moves on by `count` for each vector. */
 typedef struct {
     block_layout from;
     block_layout other;
@@ -108,6 +124,8 @@ typedef struct {
     int cols;
     int groups;
     int mode;
+    int format;       /* of `given` */
+    int is_hermitian; /* the values of one triangle stand for the other's conjugates */
     int terms;
     int first_task;
     int end_task;
@@ -117,8 +135,8 @@ typedef struct {
 
 /* What becomes of a sum: (base - sum) / divisor goes to its target. */
 typedef struct {
-    double base;
-    double divisor;
+    scalar base;
+    scalar divisor;
     int target;
 } pending_sum;
 
@@ -147,11 +165,11 @@ typedef struct {
     X(const int, rowptr)       \
     X(const int, columns)      \
     X(const int, value_index)  \
-    X(const double, values)    \
-    X(const double, x)         \
-    X(const double, b)         \
-    X(const double, earlier)   \
-    X(double, y)               \
+    X(const scalar, values)    \
+    X(const scalar, x)         \
+    X(const scalar, b)         \
+    X(const scalar, earlier)   \
+    X(scalar, y)               \
     X(double, sizes)           \
     X(double, partials)        \
     X(brt_measure, parts)      \
@@ -166,8 +184,10 @@ typedef struct {
     block_layout b;
     block_layout earlier;
     block_layout y;
-    int64 values;      /* from one matrix of the batch to the next */
-    int64 mirror;      /* how far on the other triangle's values lie, or 0 */
+    int64 values;     /* from one matrix of the batch to the next */
+    int64 mirror;     /* how far on the other triangle's values lie, or 0 */
+    double tolerance; /* of asymmetry, beside the norms of the rows */
+    int is_hermitian;
     int mirrored_side; /* the sign of column - row for the entries that take those */
     int knows_x;       /* `measures` holds the size of an x that is close to this one */
     int cols;
@@ -192,6 +212,9 @@ DEVICE work_arrays arrays_of_vector(work_arrays on, work_numbers *with, int64 ba
     MOVE_TO_VECTOR(from);
     MOVE_TO_VECTOR(other);
     MOVE_TO_VECTOR(to);
+    on.given = on.given ? on.given + vector_start(with->other, batch_index, column) *
+                                         given_bytes(with->format, COMPLEX)
+                        : on.given;
     with->vector = (int)(batch_index * with->cols + column);
     on.work = on.work ? on.work + with->vector * with->count : on.work;
     return on;
@@ -204,6 +227,7 @@ DEVICE row_arrays rows_of_vector(row_arrays on, const row_numbers *with, int64 b
     MOVE_TO_VECTOR(earlier);
     MOVE_TO_VECTOR(y);
     on.values += batch_index * with->values;
+    on.sizes = on.sizes ? on.sizes + batch_index * with->y.ld : on.sizes;
     return on;
 }
 

@@ -12,29 +12,20 @@
 #ifndef BERTH_KERNELS_LINALG_RECURRENCES_H
 #define BERTH_KERNELS_LINALG_RECURRENCES_H
 
-DEVICE int is_unwritten(double value) {
-#if CHAINED
-    return (int)(BITS_AS(int64, value) >> 32) == -1;
-#else
-    (void)value;
-    return 0;
-#endif
-}
-
 /* Reads `from` at each index, with 1 for an index of -1. The first read may come from a stale
  * cache, which can only show "unwritten". */
-DEVICE void await(double *values, GLOBAL const double *from, const int *value_index,
+DEVICE void await(scalar *values, GLOBAL const scalar *from, const int *value_index,
                   const int count) {
     int missing = 0;
     EACH_U(count) {
-        values[u] = value_index[u] < 0 ? 1 : from[value_index[u]];
+        values[u] = value_index[u] < 0 ? from_real(1) : from[value_index[u]];
         missing |= is_unwritten(values[u]);
     }
     while (missing) {
         missing = 0;
         EACH_U(count) {
             if (is_unwritten(values[u])) {
-                values[u] = *(GLOBAL const volatile double *)&from[value_index[u]];
+                values[u] = *(GLOBAL const volatile scalar *)&from[value_index[u]];
             }
         }
         EACH_U(count) {
@@ -43,9 +34,9 @@ DEVICE void await(double *values, GLOBAL const double *from, const int *value_in
     }
 }
 
-DEVICE void publish(GLOBAL double *to, double value) {
+DEVICE void publish(GLOBAL scalar *to, scalar value) {
 #if CHAINED
-    *(GLOBAL volatile double *)to = is_unwritten(value) ? __builtin_nan("") : value;
+    *(GLOBAL volatile scalar *)to = as_written(value);
 #else
     *to = value;
 #endif
@@ -56,23 +47,22 @@ DEVICE void publish(GLOBAL double *to, double value) {
 
 DEVICE pending_sum substitute_begin(ITEM_ARGUMENTS) {
     const int row = on->order[item];
-    const double pivot = on->values[on->diagonals[row]];
-    const double scale = with->mode == MODE_TIMES_DIAGONAL ? pivot
-                         : with->mode == MODE_MAGNITUDES   ? __builtin_fabs(pivot)
-                                                           : 1;
-    const pending_sum pending = {on->from[row] * scale, pivot, row};
+    const scalar pivot = on->values[on->diagonals[row]];
+    const scalar scale = with->mode == MODE_TIMES_DIAGONAL ? pivot
+                         : with->mode == MODE_MAGNITUDES   ? from_real(magnitude(pivot))
+                                                           : from_real(1);
+    const pending_sum pending = {mul(on->from[row], scale), pivot, row};
     return pending;
 }
 
-DEVICE double substitute_share(ITEM_ARGUMENTS, int lane, int lanes) {
-    (void)with;
+DEVICE scalar substitute_share(ITEM_ARGUMENTS, int lane, int lanes) {
     const int64 end = on->rowptr[item + 1];
-    double sum = 0;
+    scalar sum = 0;
     for (int64 first = (int64)on->rowptr[item] + lane; first < end;
          first += (int64)AT_ONCE * lanes) {
         int positions[AT_ONCE];
-        double factors[AT_ONCE];
-        double unknowns[AT_ONCE];
+        scalar factors[AT_ONCE];
+        scalar unknowns[AT_ONCE];
         EACH_U(AT_ONCE) {
             const int64 at = first + (int64)u * lanes;
             positions[u] = at < end ? on->indices[at] : -1;
@@ -80,15 +70,15 @@ DEVICE double substitute_share(ITEM_ARGUMENTS, int lane, int lanes) {
         }
         await(unknowns, on->work, positions, AT_ONCE);
         EACH_U(AT_ONCE) {
-            sum += factors[u] * unknowns[u];
+            sum = plus_product(sum, conjugate_if(with->is_hermitian, factors[u]), unknowns[u]);
         }
     }
     return sum;
 }
 
-DEVICE void substitute_end(ITEM_ARGUMENTS, pending_sum pending, double sum) {
+DEVICE void substitute_end(ITEM_ARGUMENTS, pending_sum pending, scalar sum) {
     (void)with;
-    const double unknown = (pending.base - sum) / pending.divisor;
+    const scalar unknown = quotient(pending.base - sum, pending.divisor);
     publish(on->work + item, unknown);
     on->to[pending.target] = unknown;
 }
@@ -139,32 +129,35 @@ DEVICE int find_term(int *value_index, const work_arrays *on, int mode, factor_e
 }
 
 DEVICE pending_sum eliminate_begin(ITEM_ARGUMENTS) {
-    const pending_sum pending = {given_value(on, with, item), 1, on->entries[item].entry};
+    const pending_sum pending = {given_value(on, with, item), from_real(1),
+                                 on->entries[item].entry};
     return pending;
 }
 
-DEVICE double eliminate_share(ITEM_ARGUMENTS, int lane, int lanes) {
+DEVICE scalar eliminate_share(ITEM_ARGUMENTS, int lane, int lanes) {
     const factor_entry e = on->entries[item];
-    double sum = 0;
+    scalar sum = 0;
     for (int64 first = lane; first < candidates_of(e); first += (int64)AT_ONCE * lanes) {
         int value_index[3 * AT_ONCE];
-        double values[3 * AT_ONCE];
+        scalar values[3 * AT_ONCE];
         EACH_U(AT_ONCE) {
             find_term(value_index + (int64)3 * u, on, with->mode, e, first + (int64)u * lanes);
         }
         await(values, on->work, value_index, 3 * AT_ONCE);
         EACH_U(AT_ONCE) {
-            const double *term = values + (int64)3 * u;
-            sum += value_index[(int64)3 * u] < 0 ? 0 : term[0] / term[2] * term[1];
+            const scalar *term = values + (int64)3 * u;
+            sum += value_index[(int64)3 * u] < 0
+                       ? 0
+                       : mul(quotient(term[0], term[2]), conjugate_if(with->is_hermitian, term[1]));
         }
     }
     return sum;
 }
 
-DEVICE void eliminate_end(ITEM_ARGUMENTS, pending_sum pending, double sum) {
-    (void)with;
-    (void)item;
-    publish(on->to + pending.target, pending.base - sum);
+DEVICE void eliminate_end(ITEM_ARGUMENTS, pending_sum pending, scalar sum) {
+    publish(
+        on->to + pending.target,
+        real_if(COMPLEX && with->is_hermitian && on->entries[item].is_pivot, pending.base - sum));
 }
 
 #endif

@@ -4,7 +4,7 @@
 #define ZERO(name) 0,
 
 DEVICE row_sums add_segments(GLOBAL const row_sums *partials, int count, int lane) {
-    row_sums sums = {0, 0, 0};
+    row_sums sums = {from_real(0), 0, 0};
     for (int segment = lane; segment < count; segment += THREADS) {
         sums.sum += partials[segment].sum;
         sums.size += partials[segment].size;
@@ -25,7 +25,7 @@ DEVICE brt_measure pass_over_rows(const int pass, const row_arrays *on, const ro
         const int lane = THREAD & (group.lanes - 1);
         const int row = group.first + THREAD / group.lanes;
         const int is_active = is_long || THREAD / group.lanes < group.count;
-        row_sums sums = {0, 0, 0};
+        row_sums sums = {from_real(0), 0, 0};
         if (with->is_finishing) {
             sums = add_segments(partials + group.partial, group.count, lane);
         } else if (is_active) {
@@ -34,10 +34,10 @@ DEVICE brt_measure pass_over_rows(const int pass, const row_arrays *on, const ro
             sums = add_terms(pass, on, with, row, first + lane,
                              end < first + SEGMENT ? end : first + SEGMENT, group.lanes);
         }
-        sums.sum = join_lanes(ADDS, sums.sum, group.lanes, shares);
+        sums.sum = add_lanes(sums.sum, group.lanes, shares);
         if (pass == ROWS_find_residual) {
-            sums.size = join_lanes(ADDS, sums.size, group.lanes, shares + THREADS);
-            sums.norm = join_lanes(ADDS, sums.norm, group.lanes, shares + 2 * THREADS);
+            sums.size = join_lanes(ADDS, sums.size, group.lanes, shares + 2 * THREADS);
+            sums.norm = join_lanes(ADDS, sums.norm, group.lanes, shares + 3 * THREADS);
         }
         if (is_long && !with->is_finishing && !lane) {
             partials[group.partial] = sums;
@@ -72,7 +72,7 @@ DEVICE brt_measure join_threads(brt_measure m, LOCAL brt_measure *shares) {
     KERNEL(THREADS, 4)                                                                            \
     brt_##name(ROW_ARRAYS(PARAMETER) row_numbers with) {                                          \
         enum { MEASURES_ROWS = ROWS_##name == ROWS_find_residual };                               \
-        SHARED double shares[THREADS * (MEASURES_ROWS ? sizeof(brt_measure) / 8 : 1)];            \
+        SHARED double shares[THREADS * (MEASURES_ROWS ? sizeof(brt_measure) / 8 : COMPONENTS)];   \
         const row_arrays given = {ROW_ARRAYS(ARGUMENT)};                                          \
         const row_arrays on = rows_of_vector(given, &with, BATCH_INDEX, VECTOR);                  \
         brt_measure m = pass_over_rows(ROWS_##name, &on, &with, shares);                          \

@@ -58,7 +58,7 @@ void brt_heap_release(void *block, void *context) {
 void *brt_heap_reallocate(void *block, size_t bytes, void *context) {
     const size_t before = block ? _msize(block) : 0;
     if (bytes < LARGE_BYTES || bytes <= before) {
-        return bytes <= before && bytes > before / 2 ? block : realloc(block, bytes);
+        return bytes <= before && bytes > before / 2 ? block : realloc(block, bytes ? bytes : 1);
     }
     void *moved = take(bytes);
     if (moved && block) {

@@ -21,16 +21,18 @@ static berth_status analyse(berth_solver *solver, const berth_matrix *matrix,
         !(status = brt_check_entries(&host.matrix, error))) {
         solver->given = brt_entry_count(&host.matrix);
         status = matrix->values ? brt_check_array(solver->place.gpu, matrix->values, solver->given,
-                                                  sizeof(double), "the array of values", error)
+                                                  (size_t)brt_scalar_bytes(brt_type_of(solver)),
+                                                  "the array of values", error)
                                 : BERTH_OK;
     }
+    host.matrix.kind = matrix->kind == BERTH_HERMITIAN ? BERTH_SYMMETRIC : matrix->kind;
     if (!status && !(status = brt_import_option_arrays(solver, asked, host.permutation, error)) &&
         !(status = brt_choose_method(solver, &host.matrix, error)) &&
         !(status = brt_check_method_options(solver, error))) {
         status = brt_analyse(solver, &host.matrix, error);
     }
     if (!status) {
-        status = brt_dumper_start(&host.matrix, asked->batch, &solver->dumper, error);
+        status = brt_dumper_start(&host.matrix, solver, &solver->dumper, error);
     }
     brt_host_indices_free(&host);
     return status;
@@ -57,6 +59,7 @@ berth_status berth_private_analyse(const berth_matrix *matrix, const berth_optio
                              .cols = matrix->cols,
                              .base = matrix->base,
                              .index_bits = matrix->index_bits,
+                             .kind = matrix->kind,
                              .extension = extension};
     if (extension) {
         extension->form = &solver->matrix;
@@ -87,11 +90,29 @@ void berth_solver_free(berth_solver *solver) {
     brt_free(solver);
 }
 
-berth_status brt_accept_array(berth_solver *solver, const double *array, int64_t count,
-                              const char *name, berth_error *error) {
+static berth_status check_type(const berth_solver *solver, berth_scalar type, bool is_vector,
+                               berth_error *error) {
+    if (!solver) {
+        return brt_fail(error, BERTH_NULL_POINTER, "the solver is NULL");
+    }
+    if ((unsigned)type > BERTH_COMPLEX64) {
+        return brt_fail(error, BERTH_BAD_OPTION, "the type %d is no berth_scalar", type);
+    }
+    const berth_scalar own = brt_type_of(solver);
+    return type == own || (is_vector && type == brt_scalar_type(true, brt_is_single(own)))
+               ? BERTH_OK
+               : brt_fail(error, BERTH_BAD_OPTION,
+                          "the solver is for %s values, and this call gives it %s ones; the option "
+                          "scalar sets the type",
+                          brt_scalar_name(own), brt_scalar_name(type));
+}
+
+berth_status brt_accept_array(berth_solver *solver, berth_scalar type, const void *array,
+                              int64_t count, const char *name, berth_error *error) {
     brt_place *place = &solver->place;
     brt_gpu_api api;
-    berth_status status = brt_check_array(place->gpu, array, count, sizeof *array, name, error);
+    berth_status status =
+        brt_check_array(place->gpu, array, count, (size_t)brt_scalar_bytes(type), name, error);
     if (!status && brt_may_move(place) && brt_is_device_array(array, &api)) {
         place->is_automatic = false;
     }
@@ -104,13 +125,13 @@ static berth_status record_factor(berth_solver *solver, berth_status status) {
     return status;
 }
 
-berth_status berth_factor(berth_solver *solver, const double *values, berth_error *error) {
-    if (!solver) {
-        return brt_fail(error, BERTH_NULL_POINTER, "the solver is NULL");
-    }
-    int64_t count = solver->options.batch * solver->given;
-    berth_status status = brt_accept_array(solver, values, count, "the array of values", error);
-    if (status || (status = brt_capture_factoring(solver, values, error))) {
+berth_status berth_factor_as(berth_solver *solver, berth_scalar type, const void *values,
+                             berth_error *error) {
+    berth_status status = check_type(solver, type, false, error);
+    if (status ||
+        (status = brt_accept_array(solver, type, values, solver->options.batch * solver->given,
+                                   "the array of values", error)) ||
+        (status = brt_capture_factoring(solver, values, error))) {
         return status;
     }
     static const double no_values;
@@ -121,10 +142,15 @@ berth_status berth_factor(berth_solver *solver, const double *values, berth_erro
     return record_factor(solver, status);
 }
 
-berth_status berth_refactor_diagonal(berth_solver *solver, const double *diagonal,
-                                     berth_error *error) {
-    if (!solver) {
-        return brt_fail(error, BERTH_NULL_POINTER, "the solver is NULL");
+berth_status berth_factor(berth_solver *solver, const double *values, berth_error *error) {
+    return berth_factor_as(solver, BERTH_FLOAT64, values, error);
+}
+
+berth_status berth_refactor_diagonal_as(berth_solver *solver, berth_scalar type,
+                                        const void *diagonal, berth_error *error) {
+    berth_status status = check_type(solver, type, false, error);
+    if (status) {
+        return status;
     }
     if (solver->options.method == BERTH_METHOD_LEAST_SQUARES) {
         return brt_fail(error, BERTH_UNSUPPORTED,
@@ -136,12 +162,17 @@ berth_status berth_refactor_diagonal(berth_solver *solver, const double *diagona
                         "the solver holds no values to give a new diagonal; call berth_factor");
     }
     int64_t count = solver->options.batch * solver->rows;
-    berth_status status = brt_accept_array(solver, diagonal, count, "the diagonal", error);
-    if (status || (status = brt_capture_factoring(solver, diagonal, error))) {
+    if ((status = brt_accept_array(solver, type, diagonal, count, "the diagonal", error)) ||
+        (status = brt_capture_factoring(solver, diagonal, error))) {
         return status;
     }
     brt_dump(solver->dumper, solver->place.gpu, diagonal, true);
     return record_factor(solver, brt_factorise(solver, NULL, diagonal, error));
+}
+
+berth_status berth_refactor_diagonal(berth_solver *solver, const double *diagonal,
+                                     berth_error *error) {
+    return berth_refactor_diagonal_as(solver, BERTH_FLOAT64, diagonal, error);
 }
 
 static berth_status import_solve_options(const berth_solver *solver,
@@ -165,29 +196,31 @@ static berth_status import_solve_options(const berth_solver *solver,
     return BERTH_OK;
 }
 
-static berth_status accept_vectors(berth_solver *solver, const double *array, int64_t length,
-                                   int64_t count, const char *name, berth_error *error) {
+static berth_status accept_vectors(berth_solver *solver, berth_scalar type, const void *array,
+                                   int64_t length, int64_t count, const char *name,
+                                   berth_error *error) {
     int64_t values;
     if (count < 0 || __builtin_mul_overflow(count, solver->options.batch * length, &values) ||
-        values > INT64_MAX / (int64_t)sizeof *array) {
+        values > INT64_MAX / brt_scalar_bytes(type)) {
         return brt_fail(error, BERTH_WRONG_SIZE,
                         "the count of right-hand sides, %" PRId64 ", is negative or too large",
                         count);
     }
-    return brt_accept_array(solver, array, values, name, error);
+    return brt_accept_array(solver, type, array, values, name, error);
 }
 
-berth_status berth_solve_with(berth_solver *solver, const berth_solve_options *given,
-                              const double *b, double *x, int64_t count, berth_error *error) {
-    if (!solver) {
-        return brt_fail(error, BERTH_NULL_POINTER, "the solver is NULL");
+berth_status berth_solve_as(berth_solver *solver, const berth_solve_options *given,
+                            berth_scalar type, const void *b, void *x, int64_t count,
+                            berth_error *error) {
+    berth_status status = check_type(solver, type, true, error);
+    if (status) {
+        return status;
     }
     if (!solver->has_factor) {
         return brt_lacks_factor(error);
     }
     berth_solve_options options;
-    berth_status status = import_solve_options(solver, given, &options, error);
-    if (status) {
+    if ((status = import_solve_options(solver, given, &options, error))) {
         return status;
     }
     int64_t b_length = options.transpose ? solver->cols : solver->rows;
@@ -198,15 +231,23 @@ berth_status berth_solve_with(berth_solver *solver, const berth_solve_options *g
                         " values, and a right-hand side %" PRId64,
                         x_length, b_length);
     }
-    if ((status = accept_vectors(solver, b, b_length, count, "the right-hand side", error)) ||
+    if ((status = accept_vectors(solver, type, b, b_length, count, "the right-hand side", error)) ||
         ((!x || x != b) &&
-         (status = accept_vectors(solver, x, x_length, count, "the solution", error)))) {
+         (status = accept_vectors(solver, type, x, x_length, count, "the solution", error)))) {
         return status;
     }
     const int batch = solver->options.batch;
-    const brt_dense b_block = {(double *)b, {0, b_length, count * b_length}, b_length, 0, batch};
-    const brt_dense x_block = {x, {0, x_length, count * x_length}, x_length, 0, batch};
+    const int format = (brt_is_single(type) ? GIVEN_SINGLE : 0) |
+                       (type != brt_type_of(solver) ? GIVEN_REAL_PART : 0);
+    const brt_dense b_block = {(double *)b, {0, b_length, count * b_length}, b_length, 0, batch,
+                               format};
+    const brt_dense x_block = {x, {0, x_length, count * x_length}, x_length, 0, batch, format};
     return brt_solve(solver, &options, b_block, x_block, count, error);
+}
+
+berth_status berth_solve_with(berth_solver *solver, const berth_solve_options *options,
+                              const double *b, double *x, int64_t count, berth_error *error) {
+    return berth_solve_as(solver, options, BERTH_FLOAT64, b, x, count, error);
 }
 
 berth_status berth_solve(berth_solver *solver, const double *b, double *x, int64_t count,

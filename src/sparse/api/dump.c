@@ -23,7 +23,8 @@ struct brt_dumper {
     const double *at_hand;
 };
 
-static berth_status store(brt_dumper *self, const berth_matrix *given, berth_error *error) {
+static berth_status store(brt_dumper *self, const berth_matrix *given, const berth_solver *solver,
+                          berth_error *error) {
     const bool is_symmetric = given->kind == BERTH_SYMMETRIC && given->triangle != BERTH_BOTH;
     berth_matrix square;
     brt_matrix folded = {0};
@@ -32,6 +33,8 @@ static berth_status store(brt_dumper *self, const berth_matrix *given, berth_err
     if (!status) {
         status = brt_import_symmetric(&square, 1, is_symmetric ? &self->matrix : &folded, error);
     }
+    self->matrix.type = folded.type = brt_type_of(solver);
+    self->matrix.is_hermitian = solver->kind == BERTH_HERMITIAN && brt_is_complex(folded.type);
     if (!status && !is_symmetric) {
         status = brt_unfold(&folded, (brt_unfolding){0}, &self->matrix, error);
     }
@@ -40,8 +43,8 @@ static berth_status store(brt_dumper *self, const berth_matrix *given, berth_err
     return status;
 }
 
-berth_status brt_dumper_start(const berth_matrix *matrix, int batch, brt_dumper **dumper,
-                              berth_error *error) {
+berth_status brt_dumper_start(const berth_matrix *matrix, const berth_solver *solver,
+                              brt_dumper **dumper, berth_error *error) {
     const char *folder = secure_getenv("BERTH_DUMP");
     if (!folder || !*folder) {
         return BERTH_OK;
@@ -52,10 +55,11 @@ berth_status brt_dumper_start(const berth_matrix *matrix, int batch, brt_dumper 
     }
     *self =
         (brt_dumper){brt_copy_text(folder), (int)matrix->rows, (int)matrix->cols, .at_hand = NULL};
-    berth_status status = store(self, matrix, error);
+    berth_status status = store(self, matrix, solver, error);
     if (status) {
         return status;
     }
+    const int batch = solver->options.batch;
     brt_queue_start(&self->host, NULL, 1);
     brt_plan_spmat(&self->host, &self->matrix, 1, batch, (int64_t)batch * self->matrix.given,
                    &self->stored);
@@ -74,13 +78,22 @@ void brt_dumper_free(brt_dumper *dumper) {
 }
 
 /* The caller's locale may have another sign for the point. */
-static void write_entry(FILE *stream, int row, int column, double value) {
+static void write_real(FILE *stream, double value) {
     char text[48];
     snprintf(text, sizeof text, "%.17g", value);
     const int whole = (int)strspn(text, "-0123456789");
     const size_t point = strcspn(text + whole, "0123456789ein");
-    fprintf(stream, "%d %d %.*s%s%s\n", row + 1, column + 1, whole, text, point ? "." : "",
-            text + whole + point);
+    fprintf(stream, " %.*s%s%s", whole, text, point ? "." : "", text + whole + point);
+}
+
+static void write_entry(const brt_dumper *self, FILE *stream, int row, int column,
+                        brt_number value) {
+    fprintf(stream, "%d %d", row + 1, column + 1);
+    write_real(stream, __real__ value);
+    if (self->host.is_complex) {
+        write_real(stream, __imag__ value);
+    }
+    fputc('\n', stream);
 }
 
 /* With no stream, it only counts. A symmetric row, from its diagonal on, is a lower column. */
@@ -92,12 +105,12 @@ static int write_entries(const brt_dumper *self, FILE *stream) {
              k < m->rows.rowptr[i + 1]; k++) {
             const int32_t j = m->rows.columns[k];
             const int32_t index = brt_value_index(&m->rows, k);
-            const bool is_absent =
-                brt_source_of(m, index) == SOURCE_ZERO && self->at_hand[index] == 0;
+            const brt_number value =
+                brt_read_number(brt_queue_type(&self->host), self->at_hand, index);
+            const bool is_absent = brt_source_of(m, index) == SOURCE_ZERO && value == 0;
             count += !is_absent;
             if (stream && !is_absent) {
-                write_entry(stream, m->is_symmetric ? j : i, m->is_symmetric ? i : j,
-                            self->at_hand[index]);
+                write_entry(self, stream, m->is_symmetric ? j : i, m->is_symmetric ? i : j, value);
             }
         }
     }
@@ -106,17 +119,20 @@ static int write_entries(const brt_dumper *self, FILE *stream) {
 
 static void write_matrix(FILE *stream, const void *content) {
     const brt_dumper *self = content;
-    fprintf(stream, "%%%%MatrixMarket matrix coordinate real %s\n%d %d %d\n",
-            self->matrix.is_symmetric ? "symmetric" : "general", self->rows, self->cols,
-            write_entries(self, NULL));
+    fprintf(stream, "%%%%MatrixMarket matrix coordinate %s %s\n%d %d %d\n",
+            self->host.is_complex ? "complex" : "real",
+            self->matrix.is_hermitian   ? "hermitian"
+            : self->matrix.is_symmetric ? "symmetric"
+                                        : "general",
+            self->rows, self->cols, write_entries(self, NULL));
     write_entries(self, stream);
 }
 
-static berth_status take(const brt_spmat *a, brt_gpu *gpu, const double *array, bool is_diagonal,
+static berth_status take(const brt_spmat *a, brt_gpu *gpu, const void *array, bool is_diagonal,
                          berth_error *error) {
     const int64_t count = (int64_t)a->batch * (is_diagonal ? a->form->n : a->form->given);
     berth_status status =
-        brt_fetch(gpu, array, 0, a->scratch, count * (int64_t)sizeof *array, error);
+        brt_fetch(gpu, array, 0, a->scratch, count * brt_scalar_bytes(a->form->type), error);
     if (!status && is_diagonal) {
         brt_take_diagonal(a, a->scratch);
     } else if (!status) {
@@ -125,7 +141,7 @@ static berth_status take(const brt_spmat *a, brt_gpu *gpu, const double *array, 
     return status ? status : brt_check_values(a, error);
 }
 
-void brt_dump(brt_dumper *dumper, brt_gpu *gpu, const double *array, bool is_diagonal) {
+void brt_dump(brt_dumper *dumper, brt_gpu *gpu, const void *array, bool is_diagonal) {
     static atomic_uint serial;
     if (!dumper) {
         return;
@@ -136,7 +152,8 @@ void brt_dump(brt_dumper *dumper, brt_gpu *gpu, const double *array, bool is_dia
     for (int64_t member = 0; !status && member < dumper->stored.batch; member++) {
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%s/%d-%04u.mtx", dumper->folder, (int)getpid(), ++serial);
-        dumper->at_hand = dumper->stored.values + member * dumper->matrix.value_count;
+        dumper->at_hand =
+            dumper->stored.values + brt_doubles(&dumper->host, member * dumper->matrix.value_count);
         status = brt_write_file(path, write_matrix, dumper, &error);
     }
     if (status) {

@@ -43,10 +43,11 @@ berth_status berth_selected_inverse(berth_solver *solver, void *values, void *di
     if (!values && !diagonal && solver->rows > 0) {
         return brt_fail(error, BERTH_NULL_POINTER, "the values and the diagonal are both NULL");
     }
-    if ((values && (status = brt_accept_array(solver, values, batch * solver->given,
-                                              "the array of values", error))) ||
-        (diagonal && (status = brt_accept_array(solver, diagonal, batch * solver->rows,
-                                                "the diagonal", error)))) {
+    if ((values &&
+         (status = brt_accept_array(solver, brt_type_of(solver), values, batch * solver->given,
+                                    "the array of values", error))) ||
+        (diagonal && (status = brt_accept_array(solver, brt_type_of(solver), diagonal,
+                                                batch * solver->rows, "the diagonal", error)))) {
         return status;
     }
     return brt_select_inverse(solver, values, diagonal, error);

@@ -17,6 +17,11 @@ berth_status berth_inertia(berth_solver *solver, int member, int64_t inertia[3],
         return brt_fail(error, BERTH_UNSUPPORTED, "the method %s gives no inertia; ldl does",
                         brt_method_name(solver->options.method));
     }
+    if (!brt_has_real_pivots(solver)) {
+        return brt_fail(error, BERTH_UNSUPPORTED,
+                        "a complex symmetric matrix has complex eigenvalues, and so no inertia; a "
+                        "Hermitian one has");
+    }
     /* A factor whose pivots failed says why. */
     return solver->has_factor || solver->factor.is_current
                ? brt_find_inertia(solver, member, inertia, error)

@@ -71,6 +71,11 @@ static berth_status check_earlier_factor(const berth_solver *solver, berth_error
                         "the earlier factor is of a %d by %d matrix, and this one has %d rows",
                         (int)factor->rows, (int)factor->cols, (int)solver->rows);
     }
+    if (brt_is_complex(brt_type_of(factor)) != brt_is_complex(brt_type_of(solver))) {
+        return brt_fail(error, BERTH_UNSUPPORTED,
+                        "the earlier factor is of %s values, and this matrix has %s ones",
+                        brt_scalar_name(brt_type_of(factor)), brt_scalar_name(brt_type_of(solver)));
+    }
     if (factor->options.batch > 1 || factor->place.is_mpi) {
         return brt_fail(error, BERTH_UNSUPPORTED,
                         "the earlier factor must be of one matrix, in one process");
@@ -85,6 +90,12 @@ berth_status brt_check_method_options(const berth_solver *solver, berth_error *e
                         "the matrix is %" PRId64 " by %" PRId64
                         ", but the method %s needs a square one; least-squares takes any",
                         solver->rows, solver->cols, brt_method_name(o->method));
+    }
+    if (brt_needs_real_pivots(o) && solver->kind == BERTH_SYMMETRIC &&
+        brt_is_complex(brt_type_of(solver))) {
+        return brt_fail(error, BERTH_BAD_OPTION,
+                        "signs and regularisation are for real pivots, which a complex matrix has "
+                        "only if it is Hermitian");
     }
     const berth_status status = check_table(solver, error);
     if (!status && o->method == BERTH_METHOD_LDL && o->pivoting == BERTH_PIVOTING_ALWAYS &&

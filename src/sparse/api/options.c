@@ -11,8 +11,7 @@ enum { MOST_BATCH = 1 << 24 };
 
 /* A later field must not land in padding that today's programs leave unset. */
 #define ENDS_WITH(type, field) (offsetof(type, field) + sizeof((type){0}.field) == sizeof(type))
-/* NOLINTNEXTLINE(bugprone-sizeof-expression) */
-_Static_assert(ENDS_WITH(berth_options, allocator) && ENDS_WITH(berth_solve_options, alpha) &&
+_Static_assert(ENDS_WITH(berth_options, scalar) && ENDS_WITH(berth_solve_options, conjugate) &&
                    ENDS_WITH(berth_statistics, delayed_pivots),
                "a public struct ends in padding");
 
@@ -43,6 +42,7 @@ static berth_status check_numbers(const berth_options *options, berth_error *err
         {"tolerance", options->tolerance, 1e300},
         {"iteration_limit", options->iteration_limit, INT32_MAX},
         {"pivot_threshold", options->pivot_threshold, 1},
+        {"scalar", (double)options->scalar, BERTH_COMPLEX64},
     };
     for (size_t i = 0; i < BRT_LENGTH(fields); i++) {
         if (!(fields[i].value >= 0 && fields[i].value <= fields[i].most)) {

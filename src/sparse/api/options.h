@@ -22,7 +22,7 @@ static inline berth_status brt_lacks_factor(berth_error *error) {
 }
 
 /* Checks one of the caller's arrays. One in a device's memory ties the solver to that device. */
-berth_status brt_accept_array(berth_solver *solver, const double *array, int64_t count,
-                              const char *name, berth_error *error);
+berth_status brt_accept_array(berth_solver *solver, berth_scalar type, const void *array,
+                              int64_t count, const char *name, berth_error *error);
 
 #endif

@@ -58,7 +58,7 @@ static berth_status adopt_allocator(berth_solver *solver, berth_error *error) {
 berth_status brt_analyse(berth_solver *solver, const berth_matrix *given, berth_error *error) {
     const berth_options *options = &solver->options;
     solver->preconditioner = brt_first_preconditioner(options);
-    solver->precision = options->precision;
+    solver->precision = brt_is_single(brt_type_of(solver)) ? BERTH_SINGLE : options->precision;
     solver->ordering = brt_has_complete_factor(solver) ? BERTH_ORDER_AUTO : BERTH_ORDER_NATURAL;
     solver->last = (brt_solve_record){0, 0, NAN, NAN, NAN};
     berth_status status = brt_import_matrix(solver, given, error);
@@ -78,8 +78,8 @@ berth_status brt_analyse(berth_solver *solver, const berth_matrix *given, berth_
         return status;
     }
     if (options->precision == BERTH_SINGLE &&
-        !(solver->place.gpu && brt_has_complete_factor(solver))) {
-        brt_log(BERTH_LOG_WARNING, "single precision is for a complete factor on a GPU, so this "
+        (solver->place.is_mpi || !brt_has_complete_factor(solver))) {
+        brt_log(BERTH_LOG_WARNING, "single precision is for Berth's own complete factors, so this "
                                    "solver works in double");
     }
     const bool waits_for_values = brt_has_complete_factor(solver) && !solver->symbolic.order;

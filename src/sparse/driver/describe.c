@@ -56,7 +56,8 @@ static void describe_pivots(const berth_solver *solver, berth_statistics *s) {
         *(s->pivoted ? &s->perturbed_pivots : &s->regularised_pivots) += stats->regularised;
         s->singular |= brt_is_singular(solver, member);
     }
-    s->inertia_certain = s->method == BERTH_METHOD_LDL && is_certain(solver);
+    s->inertia_certain =
+        s->method == BERTH_METHOD_LDL && brt_has_real_pivots(solver) && is_certain(solver);
     s->pivot_pairs = solver->system.stats->pairs;
 }
 

@@ -5,7 +5,7 @@
 #include "sparse/driver/steps.h"
 
 #include "base/memory.h"
-#include "sparse/linalg/host_kernels.h"
+#include "base/numbers.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,7 +17,7 @@
 enum { PIVOTS_PER_PRODUCT = 64 };
 
 typedef struct {
-    double mantissa;
+    brt_number mantissa;
     int64_t exponent;
 } scaled_number;
 
@@ -78,26 +78,29 @@ static void multiply_pivots(berth_solver *solver, int64_t count, double *parts) 
     const brt_dense mantissas = brt_block_at(s->matrix.scratch, count * batch, count, 1, batch);
     brt_run(&s->queue,
             (brt_call){OPERATION_multiply_out,
-                       is_own_factor ? brt_vector(s->matrix.values, solver->matrix.entries)
-                                     : solver->factor.ops->pivots(solver->factor.self),
+                       .given = is_own_factor ? brt_vector(s->matrix.values, solver->matrix.entries)
+                                              : solver->factor.ops->pivots(solver->factor.self),
                        .to = mantissas,
                        .on = {.diagonals = is_own_factor ? s->matrix.diagonals : NULL,
                               .work = s->matrix.scratch},
                        .with = {.a = solver->matrix.n, .terms = PIVOTS_PER_PRODUCT}});
-    brt_get(&s->queue, s->matrix.scratch, 0, parts, 2 * count * batch * (int64_t)sizeof *parts);
+    brt_get(&s->queue, s->matrix.scratch, 0, parts, brt_bytes(&s->queue, 2 * count * batch));
 }
 
-static berth_determinant join_parts(scaled_number product, const double *exponents,
-                                    const double *mantissas, int64_t count) {
+static berth_determinant join_parts(scaled_number product, berth_scalar type, const double *parts,
+                                    int64_t exponents, int64_t mantissas, int64_t count) {
     for (int64_t k = 0; k < count; k++) {
-        int exponent = (int)exponents[k];
-        product.mantissa = into_range(product.mantissa * mantissas[k], &exponent);
-        product.exponent += exponent;
+        int exponent;
+        product.mantissa *= brt_read_number(type, parts, mantissas + k);
+        (void)frexp(brt_magnitude(product.mantissa), &exponent);
+        product.mantissa *= ldexp(1, -exponent);
+        product.exponent +=
+            exponent + (int64_t) __real__ brt_read_number(type, parts, exponents + k);
     }
-    int exponent;
-    const double size = 2 * frexp(fabs(product.mantissa), &exponent);
-    return (berth_determinant){{copysign(1, product.mantissa), 0},
-                               log(size) + (double)(product.exponent + exponent - 1) * LOG_OF_TWO};
+    const double size = brt_hypot(__real__ product.mantissa, __imag__ product.mantissa);
+    return (berth_determinant){
+        {__real__ product.mantissa / size, __imag__ product.mantissa / size + 0},
+        log(2 * size) + (double)(product.exponent - 1) * LOG_OF_TWO};
 }
 
 static berth_status attempt(berth_solver *solver, void *job, berth_error *error) {
@@ -114,15 +117,15 @@ static berth_status attempt(berth_solver *solver, void *job, berth_error *error)
     }
     const int batch = solver->options.batch;
     const int64_t count = brt_divide_up(solver->matrix.n, PIVOTS_PER_PRODUCT);
-    double *parts = BRT_NEW(double, 2 * count * batch);
+    double *parts = BRT_NEW(double, brt_doubles(&solver->system.queue, 2 * count * batch));
     if (!parts) {
         return brt_no_memory(error, WHAT);
     }
     multiply_pivots(solver, count, parts);
     status = brt_queue_status(&solver->system.queue, error);
     for (int64_t member = 0; !status && member < batch; member++) {
-        results[member] =
-            join_parts(factor, parts + member * count, parts + (batch + member) * count, count);
+        results[member] = join_parts(factor, brt_queue_type(&solver->system.queue), parts,
+                                     member * count, (batch + member) * count, count);
     }
     brt_free(parts);
     return status;

@@ -5,20 +5,20 @@
 #include "device/host.h"
 
 /* Points an input at the solver's own copy. A solver that may move has only host arrays. */
-static berth_status keep(berth_solver *solver, const double **input, int64_t offset, int64_t count,
+static berth_status keep(berth_solver *solver, const void **input, int64_t offset, int64_t count,
                          berth_error *error) {
     brt_inputs *inputs = &solver->inputs;
     if (!brt_may_move(&solver->place)) {
         return BERTH_OK;
     }
-    const int64_t batch = solver->options.batch;
+    const int64_t bytes = solver->options.batch * brt_scalar_bytes(brt_type_of(solver));
     if (!inputs->kept &&
-        !(inputs->kept = BRT_NEW(double, (solver->given + solver->rows) * batch))) {
+        !(inputs->kept = brt_allocate((solver->given + solver->rows) * bytes, 1))) {
         return brt_no_memory(error, "a copy of the values");
     }
-    double *copy = inputs->kept + offset * batch;
+    char *copy = inputs->kept + offset * bytes;
     if (*input != copy) {
-        brt_host_copy(copy, *input, count * batch * (int64_t)sizeof *copy, solver->options.threads);
+        brt_host_copy(copy, *input, count * bytes, solver->options.threads);
     }
     *input = copy;
     return BERTH_OK;
@@ -45,7 +45,7 @@ static void apply_map(const berth_solver *solver, const brt_map *map, brt_dense 
                       brt_dense to) {
     brt_run(solver->system.matrix.queue,
             (brt_call){OPERATION_gather, from, .to = to,
-                       .on = {.indices = map->sources, .values = map->weights}});
+                       .on = {.indices = map->sources, .weights = map->weights}});
 }
 
 static void apply_left(const void *self, brt_op op, brt_dense from, brt_dense to) {
@@ -242,7 +242,7 @@ static berth_status check_diagonal_is_stored(const brt_matrix *matrix, berth_err
     return BERTH_OK;
 }
 
-berth_status brt_factorise(berth_solver *solver, const double *values, const double *diagonal,
+berth_status brt_factorise(berth_solver *solver, const void *values, const void *diagonal,
                            berth_error *error) {
     brt_inputs *inputs = &solver->inputs;
     berth_status status = diagonal && solver->options.method == BERTH_METHOD_LU
@@ -253,6 +253,7 @@ berth_status brt_factorise(berth_solver *solver, const double *values, const dou
     }
     inputs->values = values ? values : inputs->values;
     inputs->diagonal = diagonal;
+    brt_allow_conjugation(solver);
     solver->system.has_values &= !values;
     solver->pivoting.was_exhausted |= solver->is_exhausted;
     solver->pivoting.revisions = solver->pivoting.failures = 0;

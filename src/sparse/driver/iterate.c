@@ -3,7 +3,6 @@
 
 #include "sparse/solve/accuracy.h"
 
-#define USUAL_TOLERANCE 1e-8
 enum { USUAL_LIMIT = 10000 };
 
 /* The earlier factor takes host arrays, unless it shares this queue. */
@@ -12,9 +11,11 @@ static void apply_earlier_factor(const void *self, brt_op op, brt_dense from, br
     brt_queue *queue = solver->system.matrix.queue;
     berth_solver *earlier = solver->options.factor;
     const berth_solve_options unrefined = {.transpose = op == BRT_TRANSPOSE,
+                                           .conjugate =
+                                               op == BRT_TRANSPOSE && solver->matrix.is_hermitian,
                                            .refinement_steps = -1};
     const bool crosses = queue->gpu && !brt_same_queue(queue->gpu, earlier->place.gpu);
-    const brt_dense on_host = brt_vector(solver->system.spare, from.rows);
+    const brt_dense on_host = brt_vector(queue->spare, from.rows);
     if (crosses) {
         brt_export(queue, from, on_host);
     } else if (queue->gpu) {
@@ -100,7 +101,7 @@ berth_status brt_iterate(berth_solver *solver, brt_block_job *job, berth_error *
         .preconditioner = preconditioner_of(solver),
         .tolerance = job->options->tolerance > 0 ? job->options->tolerance
                      : options->tolerance > 0    ? options->tolerance
-                                                 : USUAL_TOLERANCE,
+                                                 : brt_limits_of(brt_type_of(solver))->tolerance,
         .limit = options->iteration_limit ? options->iteration_limit : USUAL_LIMIT,
         .progress = brt_progress_of(solver)};
     const brt_krylov_result result =
@@ -110,6 +111,8 @@ berth_status brt_iterate(berth_solver *solver, brt_block_job *job, berth_error *
                            brt_normwise_error(&result.measure), result.measure.relaxed_error};
     if (result.end != BRT_CONVERGED) {
         describe_failure(solver, &result, problem.tolerance, &job->verdict);
+    } else if (brt_is_out_of_range(brt_type_of(solver), result.measure.x)) {
+        brt_out_of_range(&job->verdict);
     }
     return brt_queue_status(&s->queue, error);
 }

@@ -22,15 +22,19 @@ berth_status brt_check_vector(berth_solver *solver, const brt_block_job *job, br
     return brt_name_member(block.batch, index / block.cols, BERTH_NOT_FINITE, error);
 }
 
+static const brt_limits *limits_of(const berth_solver *solver) {
+    return brt_limits_of(brt_type_of(solver));
+}
+
 static bool has_factor(const berth_solver *solver, int member) {
     return !brt_pivot_status(solver, member, NULL);
 }
 
 /* Single precision is there for speed, so it must do all that double would. */
 static bool falls_short(const berth_solver *solver, const brt_measure *m) {
-    return !brt_is_within(m,
-                          brt_may_promote(solver) ? BRT_NORMWISE_TARGET : BRT_COMPONENTWISE_TARGET,
-                          BRT_COMPONENTWISE_TARGET);
+    return !brt_is_within(
+        m, brt_may_promote(solver) ? limits_of(solver)->normwise : limits_of(solver)->componentwise,
+        limits_of(solver)->componentwise);
 }
 
 static berth_status reserve_gmres(berth_solver *solver, berth_error *error) {
@@ -84,7 +88,8 @@ static berth_status mend(berth_solver *solver, brt_block_job *job, const brt_ref
     if (!falls_short(solver, &answer->measure) || (was_cut_short && !brt_may_promote(solver))) {
         return BERTH_OK;
     }
-    if (solver->system.checks[0] == BRT_NULL_SPACE && brt_leaves_b(&answer->measure)) {
+    if (solver->system.checks[0] == BRT_NULL_SPACE &&
+        brt_leaves_b(limits_of(solver), &answer->measure)) {
         return BERTH_OK; /* the system has no solution */
     }
     const berth_status status = brt_ask_for_better(solver, BRT_STALL);
@@ -101,7 +106,8 @@ static bool is_doubtful(const berth_solver *solver, int member, const brt_measur
     const brt_pivot_stats *stats = &solver->system.stats[member];
     const bool is_regularised =
         options->static_regularisation > 0 || options->dynamic_regularisation > 0;
-    return brt_leaves_b(m) || m->strict_error > BRT_COMPONENTWISE_TARGET ||
+    return brt_leaves_b(limits_of(solver), m) ||
+           m->strict_error > limits_of(solver)->componentwise ||
            (!is_regularised && (stats->first_small >= 0 || stats->perturbed > 0));
 }
 
@@ -112,13 +118,13 @@ static berth_status settle_doubt(berth_solver *solver, int member, const brt_mea
     }
     const berth_status status = brt_check_factor(solver, error);
     const brt_check_outcome outcome = solver->system.checks[member];
-    const bool is_settled =
-        outcome == BRT_CONVERGES || outcome == BRT_NULL_SPACE ||
-        (outcome == BRT_NULL_VECTOR && !brt_leaves_b(m) && !falls_short(solver, m));
+    const bool is_settled = outcome == BRT_CONVERGES || outcome == BRT_NULL_SPACE ||
+                            (outcome == BRT_NULL_VECTOR && !brt_leaves_b(limits_of(solver), m) &&
+                             !falls_short(solver, m));
     return status || is_settled ? status : brt_ask_for_better(solver, BRT_FAILED_CHECK);
 }
 
-static berth_status out_of_range(berth_error *error) {
+berth_status brt_out_of_range(berth_error *error) {
     return brt_fail(error, BERTH_INACCURATE,
                     "the solution overflows or underflows; scale the matrix or the right-hand "
                     "side");
@@ -156,30 +162,31 @@ static berth_status verdict_on(const berth_solver *solver, int member, const brt
     const brt_measure *m = &answer->measure;
     const bool converges = solver->system.checks[member] == BRT_CONVERGES;
     const bool is_singular = brt_is_singular(solver, member);
-    const bool is_accurate = brt_is_within(m, BRT_ERROR_LIMIT, BRT_ERROR_LIMIT);
+    const bool is_accurate = brt_is_within(m, limits_of(solver)->most, limits_of(solver)->most);
     /* No allowance may excuse an equation that a singular matrix cannot meet. */
-    const bool is_excused = is_singular && m->strict_error > BRT_ERROR_LIMIT &&
-                            m->residual > BRT_SINGULAR_RESIDUAL * m->b;
+    const bool is_excused = is_singular && m->strict_error > limits_of(solver)->most &&
+                            m->residual > limits_of(solver)->singular * m->b;
     if (solver->matrix.tall && !converges && !is_singular) {
         return brt_fail(error, BERTH_INACCURATE,
                         "the fit cannot be confirmed: the matrix is too ill-conditioned for "
                         "refinement to converge; take fewer columns, or better separated ones");
     }
-    if (is_accurate && !is_excused && (converges || !brt_leaves_b(m))) {
-        return BERTH_OK;
+    if (is_accurate && !is_excused && (converges || !brt_leaves_b(limits_of(solver), m))) {
+        return brt_is_out_of_range(brt_type_of(solver), m->x) ? brt_out_of_range(error) : BERTH_OK;
     }
     if (is_singular || is_accurate ||
-        (!converges && brt_leaves_b(m) && solver->system.stats[member].perturbed > 0)) {
+        (!converges && brt_leaves_b(limits_of(solver), m) &&
+         solver->system.stats[member].perturbed > 0)) {
         return no_solution(solver, member, m, error);
     }
     if (isinf(brt_normwise_error(m)) || m->scaled_b < DBL_MIN) {
-        return out_of_range(error);
+        return brt_out_of_range(error);
     }
     return brt_fail(error, BERTH_INACCURATE,
                     "the backward error stays at %.1e after %d refinement step%s, above the limit "
                     "of %.0e; the matrix may %s",
                     fmax(brt_normwise_error(m), m->relaxed_error), answer->steps,
-                    answer->steps == 1 ? "" : "s", BRT_ERROR_LIMIT,
+                    answer->steps == 1 ? "" : "s", limits_of(solver)->most,
                     brt_may_pivot(solver) ? "be nearly singular"
                                           : "be badly scaled, or need pivoting");
 }
@@ -202,9 +209,10 @@ static berth_status check_range(berth_solver *solver, brt_block_job *job, berth_
     brt_queue *queue = &solver->system.queue;
     berth_status status = BERTH_OK;
     for (int v = 0; !status && v < job->x.cols; v++) {
-        if (isinf(brt_largest(queue, brt_vector_of(job->x, v))) &&
+        if (brt_is_out_of_range(brt_type_of(solver),
+                                brt_largest(queue, brt_vector_of(job->x, v))) &&
             !(status = brt_check_vector(solver, job, job->b, v, "right-hand side", error))) {
-            out_of_range(&job->verdict);
+            brt_out_of_range(&job->verdict);
         }
     }
     return status ? status : brt_queue_status(queue, error);

@@ -11,9 +11,8 @@ const char *brt_method_name(berth_method method) {
 
 bool brt_prescribes_pivots(const berth_solver *solver) {
     const berth_options *options = &solver->options;
-    return options->signs || options->static_regularisation > 0 ||
-           options->dynamic_regularisation > 0 || options->refuse_tiny_pivots ||
-           options->batch > 1 || solver->place.is_mpi;
+    return brt_needs_real_pivots(options) || options->refuse_tiny_pivots || options->batch > 1 ||
+           solver->place.is_mpi;
 }
 
 berth_preconditioner brt_first_preconditioner(const berth_options *options) {
@@ -35,6 +34,21 @@ static void settle(berth_solver *solver, berth_method method, const char *why) {
     solver->why_method = why;
 }
 
+/* A general complex matrix is first taken for Hermitian, which is the stronger property. */
+static void set_type(berth_solver *solver) {
+    solver->matrix.type = brt_type_of(solver);
+    solver->matrix.is_hermitian = brt_is_complex(solver->matrix.type) &&
+                                  (solver->kind != BERTH_SYMMETRIC || solver->matrix.tall);
+}
+
+static berth_status import_symmetric(berth_solver *solver, const berth_matrix *given,
+                                     berth_error *error) {
+    const berth_status status =
+        brt_import_symmetric(given, solver->options.threads, &solver->matrix, error);
+    set_type(solver);
+    return status;
+}
+
 /* Values that are not finite count as symmetric here, and are named when they are factored. */
 static berth_status find_symmetry(const berth_solver *solver, const double *given,
                                   bool *is_symmetric, berth_error *error) {
@@ -50,8 +64,7 @@ static berth_status find_symmetry(const berth_solver *solver, const double *give
 
 static berth_status choose_by_entries(berth_solver *solver, const berth_matrix *given,
                                       berth_error *error) {
-    berth_status status =
-        brt_import_symmetric(given, solver->options.threads, &solver->matrix, error);
+    berth_status status = import_symmetric(solver, given, error);
     if (status) {
         return status;
     }
@@ -59,12 +72,17 @@ static berth_status choose_by_entries(berth_solver *solver, const berth_matrix *
     bool is_symmetric = count.below == count.both && count.above == count.both;
     if (given->values && given->rows > 0) {
         status = find_symmetry(solver, given->values, &is_symmetric, error);
+        if (!status && !is_symmetric && solver->matrix.is_hermitian) {
+            solver->matrix.is_hermitian = false;
+            status = find_symmetry(solver, given->values, &is_symmetric, error);
+        }
     }
     solver->may_become_lu = is_symmetric;
     if (is_symmetric) {
         settle(solver, BERTH_METHOD_LDL,
-               given->values ? "the general matrix is numerically symmetric"
-                             : "the pattern is symmetric");
+               !given->values                ? "the pattern is symmetric"
+               : solver->matrix.is_hermitian ? "the general matrix is numerically Hermitian"
+                                             : "the general matrix is numerically symmetric");
     } else if (count.below == 0 || count.above == 0) {
         settle(solver, BERTH_METHOD_TRIANGULAR,
                count.above == 0 ? "the matrix has no entries above its diagonal"
@@ -88,7 +106,9 @@ berth_status brt_choose_method(berth_solver *solver, const berth_matrix *given,
     } else if (options->triangle != BERTH_BOTH || options->unit_diagonal) {
         settle(solver, BERTH_METHOD_TRIANGULAR, "the options are those of a triangular solve");
     } else if (given->kind == BERTH_SYMMETRIC) {
-        settle(solver, BERTH_METHOD_LDL, "the matrix is symmetric");
+        settle(solver, BERTH_METHOD_LDL,
+               solver->kind == BERTH_HERMITIAN ? "the matrix is Hermitian"
+                                               : "the matrix is symmetric");
     } else if (given->kind == BERTH_TRIANGULAR || given->triangle != BERTH_BOTH) {
         settle(solver, BERTH_METHOD_TRIANGULAR, "the matrix is triangular");
     } else if (brt_prescribes_pivots(solver)) {
@@ -129,11 +149,14 @@ berth_status brt_import_matrix(berth_solver *solver, const berth_matrix *given,
     const berth_method method = options->method;
     const bool is_symmetric = given->kind == BERTH_SYMMETRIC;
     if (method == BERTH_METHOD_LEAST_SQUARES) {
-        return is_symmetric && given->triangle != BERTH_BOTH
-                   ? brt_fail(error, BERTH_UNSUPPORTED,
-                              "the method least-squares needs every entry, not one triangle of a "
-                              "symmetric matrix; ldl solves that")
-                   : brt_import_augmented(given, options->threads, &solver->matrix, error);
+        const berth_status status =
+            is_symmetric && given->triangle != BERTH_BOTH
+                ? brt_fail(error, BERTH_UNSUPPORTED,
+                           "the method least-squares needs every entry, not one triangle of a "
+                           "symmetric matrix; ldl solves that")
+                : brt_import_augmented(given, options->threads, &solver->matrix, error);
+        set_type(solver);
+        return status;
     }
     const bool needs_symmetry = method == BERTH_METHOD_LDL || method == BERTH_METHOD_CG ||
                                 method == BERTH_METHOD_MINRES || method == BERTH_METHOD_IC0 ||
@@ -144,10 +167,14 @@ berth_status brt_import_matrix(berth_solver *solver, const berth_matrix *given,
                         "is a triangular system; if it stands for both, set kind to "
                         "BERTH_SYMMETRIC");
     }
+    if (needs_symmetry && method != BERTH_METHOD_LDL && solver->kind == BERTH_SYMMETRIC &&
+        brt_is_complex(brt_type_of(solver))) {
+        return brt_fail(error, BERTH_NOT_SYMMETRIC,
+                        "cg, minres and ic0 need a Hermitian matrix, not a complex symmetric one; "
+                        "ldl, gmres and ilu0 take that");
+    }
     berth_status status =
-        solver->matrix.is_symmetric
-            ? BERTH_OK
-            : brt_import_symmetric(given, options->threads, &solver->matrix, error);
+        solver->matrix.is_symmetric ? BERTH_OK : import_symmetric(solver, given, error);
     if (!status && method == BERTH_METHOD_TRIANGULAR && options->triangle == BERTH_BOTH) {
         status = choose_triangle(solver, error);
     }
@@ -158,7 +185,22 @@ berth_status brt_import_matrix(berth_solver *solver, const berth_matrix *given,
                   error);
 }
 
-berth_status brt_become_lu(berth_solver *solver, berth_error *error) {
+void brt_allow_conjugation(berth_solver *solver) {
+    solver->may_conjugate = brt_is_complex(brt_type_of(solver)) && solver->kind == BERTH_GENERAL &&
+                            solver->options.method == BERTH_METHOD_LDL &&
+                            !brt_needs_real_pivots(&solver->options);
+}
+
+bool brt_may_change_form(const berth_solver *solver) {
+    return solver->may_conjugate || solver->may_become_lu;
+}
+
+berth_status brt_change_form(berth_solver *solver, berth_error *error) {
+    if (solver->may_conjugate) {
+        solver->may_conjugate = false;
+        solver->matrix.is_hermitian = !solver->matrix.is_hermitian;
+        return BERTH_OK;
+    }
     const berth_status status = unfold(solver, (brt_unfolding){0}, error);
     if (!status) {
         brt_transform_free(&solver->transform);

@@ -28,6 +28,7 @@ static berth_status order(berth_solver *solver, const brt_pattern *pattern, brt_
                                    .solves = options->expected_solves,
                                    .refines = options->refinement_steps > 0,
                                    .is_single = solver->precision == BERTH_SINGLE,
+                                   .is_complex = brt_is_complex(brt_type_of(solver)),
                                    .batch = options->batch,
                                    .threads = options->threads,
                                    .values = solver->given,
@@ -150,16 +151,16 @@ static berth_status transform_to(berth_solver *solver, brt_transform_stage stage
     return status;
 }
 
-static bool holds_only_zeros(const double *values, int64_t count) {
+static bool holds_only_zeros(const brt_matrix *matrix, const void *given) {
     int64_t k = 0;
-    while (k < count && values[k] == 0) {
+    while (k < matrix->given && brt_read_number(matrix->type, given, k) == 0) {
         k++;
     }
-    return k == count;
+    return k == matrix->given;
 }
 
 /* Values that are all zero, or on a device, are taken to stand in for later ones. */
-static bool gives_zero_diagonal(const brt_matrix *matrix, const double *given) {
+static bool gives_zero_diagonal(const brt_matrix *matrix, const void *given) {
     brt_gpu_api api;
     if (!given || brt_is_device_array(given, &api)) {
         return false;
@@ -167,12 +168,13 @@ static bool gives_zero_diagonal(const brt_matrix *matrix, const double *given) {
     bool has_zero = false;
     for (int32_t j = 0; j < matrix->n; j++) {
         const int32_t source = brt_source_of(matrix, matrix->diagonals[j]);
-        has_zero |= source == SOURCE_ZERO || (source >= 0 && given[source] == 0);
+        has_zero |= source == SOURCE_ZERO ||
+                    (source >= 0 && brt_read_number(matrix->type, given, source) == 0);
     }
-    return has_zero && !holds_only_zeros(given, matrix->given);
+    return has_zero && !holds_only_zeros(matrix, given);
 }
 
-static berth_status match_first(berth_solver *solver, const double *given, bool final,
+static berth_status match_first(berth_solver *solver, const void *given, bool final,
                                 berth_error *error) {
     const brt_matrix *matrix = &solver->matrix;
     double *values;
@@ -194,7 +196,7 @@ static berth_status match_first(berth_solver *solver, const double *given, bool 
     return status && !may_wait ? brt_pass_on(error, &cause) : BERTH_OK;
 }
 
-berth_status brt_order_first(berth_solver *solver, const double *values, bool final,
+berth_status brt_order_first(berth_solver *solver, const void *values, bool final,
                              berth_error *error) {
     if (!brt_has_complete_factor(solver) || solver->symbolic.order) {
         return BERTH_OK;
@@ -260,16 +262,11 @@ static berth_status take_next_stage(berth_solver *solver, brt_shortfall shortfal
 
 berth_status brt_transform_further(berth_solver *solver, brt_shortfall shortfall,
                                    berth_error *error) {
-    const brt_spmat *a = &solver->system.matrix;
     if ((solver->is_exhausted = solver->pivoting.revisions++ == MOST_REVISIONS)) {
         return BERTH_OK;
     }
-    double *values = BRT_NEW(double, solver->matrix.entries);
-    if (!values) {
-        return brt_no_memory(error, "a copy of the values");
-    }
-    brt_get(a->queue, a->values, 0, values, solver->matrix.entries * (int64_t)sizeof *values);
-    berth_status status = brt_check_values(a, error);
+    double *values;
+    berth_status status = brt_read_values(&solver->system.matrix, &values, error);
     status = status ? status : take_next_stage(solver, shortfall, values, error);
     brt_free(values);
     return status;

@@ -18,21 +18,22 @@ int brt_most_columns(const berth_solver *solver) {
     if (brt_is_krylov(solver->options.method)) {
         return 1;
     }
-    return gpu && brt_has_complete_factor(solver) ? brt_wide_width(gpu) : BRT_MOST_COLUMNS;
+    return gpu && brt_has_complete_factor(solver)
+               ? brt_wide_width(gpu, brt_is_complex(brt_type_of(solver)))
+               : BRT_MOST_COLUMNS;
 }
 
 static void plan_host_arrays(berth_solver *solver) {
     brt_system *s = &solver->system;
     const int64_t batch = solver->options.batch;
-    const bool needs_spare =
-        brt_may_move(&solver->place) || (solver->options.factor && s->queue.gpu);
     BRT_DECLARE(&s->on_host, BRT_SPACE, s->stats, batch);
     BRT_DECLARE(&s->on_host, BRT_SPACE, s->checks, batch);
     BRT_DECLARE(&s->on_host, BRT_SPACE, s->check_sizes, 2 * batch);
     BRT_DECLARE_COLUMNS(&s->on_host, s->answers, batch, s->columns);
     BRT_DECLARE_COLUMNS(&s->on_host, s->measures, batch, s->columns);
     BRT_DECLARE_COLUMNS(&s->on_host, s->is_better, batch, s->columns);
-    BRT_DECLARE_COLUMNS(&s->on_host, s->spare, needs_spare ? batch * solver->matrix.n : 0,
+    BRT_DECLARE_COLUMNS(&s->on_host, s->queue.spare,
+                        s->queue.gpu ? brt_doubles(&s->queue, batch * solver->matrix.n) : 0,
                         s->columns);
 }
 
@@ -85,6 +86,7 @@ static void plan_map(brt_arena *arena, const brt_map *map, brt_map *planned) {
 
 static void plan_transform(berth_solver *solver) {
     const brt_transform *transform = &solver->transform;
+    const brt_queue *queue = &solver->system.queue;
     const int cols = solver->system.columns;
     brt_factor *f = &solver->factor;
     plan_map(&f->memory, &transform->values, &f->value_map);
@@ -94,8 +96,8 @@ static void plan_transform(berth_solver *solver) {
     }
     f->row_norms = transform->row_norms;
     BRT_DECLARE(&f->memory, BRT_BORROWED, f->row_norms, transform->n);
-    BRT_DECLARE(&f->memory, BRT_SPACE, f->values, transform->values.count);
-    BRT_DECLARE_COLUMNS(&f->memory, f->work, transform->n, cols);
+    BRT_DECLARE(&f->memory, BRT_SPACE, f->values, brt_doubles(queue, transform->values.count));
+    BRT_DECLARE_COLUMNS(&f->memory, f->work, brt_doubles(queue, transform->n), cols);
 }
 
 /* A static pivot of a scaled matrix that is this small is taken for a zero that a better choice
@@ -133,8 +135,9 @@ static brt_factor_spec spec_of(const berth_solver *solver) {
     const berth_options *options = &solver->options;
     const berth_method method = options->method;
     brt_gpu *gpu = solver->place.gpu;
-    const bool is_single = lacks_doubles(gpu) || (gpu && brt_has_complete_factor(solver) &&
-                                                  solver->precision == BERTH_SINGLE);
+    const bool is_single =
+        lacks_doubles(gpu) || (!solver->place.is_mpi && brt_has_complete_factor(solver) &&
+                               solver->precision == BERTH_SINGLE);
     return (brt_factor_spec){
         .rule = pivot_rule(solver),
         .threads = options->threads,
@@ -143,6 +146,8 @@ static brt_factor_spec spec_of(const berth_solver *solver) {
         .progress = brt_progress_of(solver),
         .pattern = brt_factored_pattern(solver),
         .is_lu = method == BERTH_METHOD_LU,
+        .is_complex = brt_is_complex(brt_type_of(solver)),
+        .is_hermitian = solver->matrix.is_hermitian,
         .value_stride = brt_is_transformed(solver) ? brt_factored_pattern(solver)->entries
                                                    : solver->matrix.value_count,
         .precision = is_single ? BERTH_SINGLE : BERTH_DOUBLE,
@@ -310,7 +315,7 @@ void brt_drop_factor(berth_solver *solver) {
         brt_sequence_free(solver->place.gpu, &solver->extension->recordings[i]);
         solver->extension->is_loaded = false;
     }
-    brt_narrow(solver);
+    brt_drop_widening(solver);
     if (f->self) {
         f->ops->destroy(f->self);
     }

@@ -4,7 +4,7 @@
 
 bool brt_may_promote(const berth_solver *solver) {
     return solver->factor.spec.precision == BERTH_SINGLE &&
-           brt_gpu_traits_of(solver->place.gpu)->has_fp64;
+           (!solver->place.gpu || brt_gpu_traits_of(solver->place.gpu)->has_fp64);
 }
 
 berth_status brt_ask_for_better(berth_solver *solver, brt_shortfall shortfall) {
@@ -25,8 +25,8 @@ static berth_status escalate(berth_solver *solver, berth_error *error) {
         brt_log(BERTH_LOG_DETAIL, "pivoting: %s", reasons[shortfall]);
         return brt_transform_further(solver, shortfall, error);
     }
-    brt_log(BERTH_LOG_WARNING, "%s in single precision, so the factor is now in double",
-            reasons[shortfall]);
+    brt_log(brt_is_single(brt_type_of(solver)) ? BERTH_LOG_DETAIL : BERTH_LOG_WARNING,
+            "%s in single precision, so the factor is now in double", reasons[shortfall]);
     solver->precision = BERTH_DOUBLE;
     brt_drop_factor(solver);
     return BERTH_OK;
@@ -38,9 +38,9 @@ berth_status brt_recover(berth_solver *solver, brt_attempt *attempt, void *job,
     for (berth_status status; (status = attempt(solver, job, &cause));) {
         if (solver->shortfall) {
             status = escalate(solver, &cause);
-        } else if (status == BERTH_NOT_SYMMETRIC && solver->may_become_lu) {
+        } else if (status == BERTH_NOT_SYMMETRIC && brt_may_change_form(solver)) {
             brt_drop_system(solver);
-            status = brt_become_lu(solver, &cause);
+            status = brt_change_form(solver, &cause);
         }
         if (brt_should_leave(&solver->place, status)) {
             brt_drop_system(solver);

@@ -1,12 +1,15 @@
 /* Z = A⁻¹ = C M⁻¹ R on A's pattern. It is judged by the diagonal of A Z = I, which needs no other
- * entries: the backward error is the largest |1 - Σⱼ aᵢⱼ zⱼᵢ| / (1 + Σⱼ |aᵢⱼ zⱼᵢ|). */
+ * entries: the backward error is the largest |1 - Σⱼ aᵢⱼ zⱼᵢ| / (1 + Σⱼ |aᵢⱼ zⱼᵢ|). That cannot see
+ * a zᵢᵢ whose aᵢᵢ is small, so an indefinite matrix's factor and cancellation are measured too. */
 #include "sparse/driver/steps.h"
+
+#include "sparse/solve/accuracy.h"
 
 #define WHAT "the inverse"
 
 typedef struct {
-    double *values; /* the caller's, or NULL */
-    double *diagonal;
+    void *values; /* the caller's, or NULL */
+    void *diagonal;
 } inverse_job;
 
 static void list_entries(const brt_matrix *a, int32_t *entry_of) {
@@ -15,7 +18,9 @@ static void list_entries(const brt_matrix *a, int32_t *entry_of) {
     }
     for (int32_t index = 0; index < a->value_count; index++) {
         const int32_t source = brt_source_of(a, index);
-        const int32_t entry = index % a->entries;
+        const bool is_upper = index >= a->entries || a->given_triangle == BERTH_UPPER;
+        const int32_t entry =
+            a->is_hermitian && is_upper ? -2 - index % a->entries : index % a->entries;
         if (source >= 0) {
             entry_of[source] = entry;
         }
@@ -35,8 +40,9 @@ static berth_status reserve(berth_solver *solver, berth_error *error) {
         return BERTH_OK;
     }
     z->memory = brt_arena_on(queue);
-    BRT_DECLARE(&z->memory, BRT_SPACE, z->entries, batch * a->entries);
-    BRT_DECLARE(&z->memory, BRT_SPACE, z->spare, batch * brt_max(a->entries, a->given));
+    BRT_DECLARE(&z->memory, BRT_SPACE, z->entries, brt_doubles(queue, batch * a->entries));
+    BRT_DECLARE(&z->memory, BRT_SPACE, z->spare,
+                brt_doubles(queue, batch * brt_max(a->entries, a->given)));
     BRT_DECLARE(&z->memory, BRT_TABLE, z->entry_of, a->given);
     if (z->entry_of) {
         list_entries(a, z->entry_of);
@@ -56,6 +62,31 @@ static brt_dense per_member(const berth_solver *solver, const double *array, int
     return brt_block_at(array, 0, count, 1, solver->options.batch);
 }
 
+/* Each diagonal entry of M⁻¹ is its pivot's reciprocal plus later terms, which may cancel it. Adds
+ * that rounding, beside the largest entry, to the factor's errors, and leaves them in check_sizes.
+ */
+static void measure_cancellation(berth_solver *solver, brt_dense inverse) {
+    brt_system *s = &solver->system;
+    const brt_factor *f = &solver->factor;
+    const int batch = solver->options.batch;
+    const bool may_cancel = !brt_are_plainly_definite(solver);
+    const brt_dense reciprocals = brt_work_vectors(solver, BRT_X, 1);
+    brt_measure_factor(solver);
+    if (may_cancel) {
+        brt_run(&s->queue, (brt_call){OPERATION_take_reciprocal, .to = reciprocals,
+                                      .given = f->ops->pivots(f->self)});
+        brt_reduce(&s->queue, (brt_call){OPERATION_largest, .from = reciprocals}, s->check_sizes);
+        brt_reduce(&s->queue, (brt_call){OPERATION_largest, .from = inverse},
+                   s->check_sizes + batch);
+    }
+    const double epsilon = brt_limits_of(brt_factor_type(&f->spec))->epsilon;
+    for (int m = 0; m < batch; m++) {
+        const double lost =
+            may_cancel ? epsilon * s->check_sizes[m] / s->check_sizes[batch + m] : 0;
+        s->check_sizes[m] = fmax(lost, s->measures[m].relaxed_error);
+    }
+}
+
 /* The row sums of the entries' products are the residual of a system whose x and b are ones. */
 static void measure(berth_solver *solver, brt_dense inverse) {
     brt_system *s = &solver->system;
@@ -66,27 +97,26 @@ static void measure(berth_solver *solver, brt_dense inverse) {
     form.value_count = form.entries;
     matrix.form = &form;
     matrix.values = products.base;
-    brt_run(&s->queue, (brt_call){OPERATION_weigh,
+    brt_run(&s->queue, (brt_call){OPERATION_pair_with_mirror,
                                   per_member(solver, s->matrix.values, solver->matrix.value_count),
-                                  inverse, .to = products});
+                                  inverse, .to = products, .with.is_hermitian = form.is_hermitian});
     brt_run(&s->queue, (brt_call){OPERATION_fill, .to = ones, .with.a = 1});
     brt_find_residual(
         &matrix,
         &(brt_residual){.x = ones, .b = ones, .r = brt_work_vectors(solver, BRT_RESIDUAL, 1)},
         s->measures);
+    for (int m = 0; m < solver->options.batch; m++) {
+        s->measures[m].relaxed_error = fmax(s->measures[m].relaxed_error, s->check_sizes[m]);
+    }
 }
 
-static void give(berth_solver *solver, brt_dense inverse, const int32_t *entries, double *callers,
+static void give(berth_solver *solver, brt_dense inverse, const int32_t *entries, void *callers,
                  int64_t count) {
-    brt_queue *queue = &solver->system.queue;
-    if (!callers) {
-        return;
-    }
-    const brt_dense to = per_member(
-        solver, brt_is_resident(queue, callers) ? callers : solver->factor.inverse.spare, count);
-    brt_run(queue, (brt_call){OPERATION_pick, inverse, .to = to, .on.indices = entries});
-    if (to.base != callers) {
-        brt_export(queue, to, per_member(solver, callers, count));
+    const brt_dense picked = per_member(solver, solver->factor.inverse.spare, count);
+    if (callers) {
+        brt_run(&solver->system.queue,
+                (brt_call){OPERATION_pick, inverse, .to = picked, .on.indices = entries});
+        brt_give_result(solver, brt_vector(picked.base, count * picked.batch), callers);
     }
 }
 
@@ -103,9 +133,10 @@ static berth_status attempt(berth_solver *solver, void *context, berth_error *er
     if ((status = f->ops->invert(f->self, inverse, error))) {
         return status;
     }
+    measure_cancellation(solver, inverse);
     if (brt_is_transformed(solver)) {
         brt_run(&s->queue, (brt_call){OPERATION_gather, inverse, .to = inverse,
-                                      .on.values = f->value_map.weights});
+                                      .on.weights = f->value_map.weights});
     }
     measure(solver, inverse);
     if ((status = brt_mend_unrefined(solver, error))) {
@@ -116,7 +147,7 @@ static berth_status attempt(berth_solver *solver, void *context, berth_error *er
     return brt_queue_status(&s->queue, error);
 }
 
-berth_status brt_select_inverse(berth_solver *solver, double *values, double *diagonal,
+berth_status brt_select_inverse(berth_solver *solver, void *values, void *diagonal,
                                 berth_error *error) {
     if (solver->matrix.n == 0) {
         return BERTH_OK;

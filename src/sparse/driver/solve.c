@@ -3,7 +3,7 @@
 #include "sparse/driver/steps.h"
 
 #include "base/numbers.h"
-#include "device/host.h"
+#include "sparse/solve/accuracy.h"
 
 #include <math.h>
 
@@ -28,8 +28,8 @@ static void take_vectors(berth_solver *solver, solve_job *job, bool keeps_b) {
     const double alpha = block->options->alpha ? *block->options->alpha : 1;
     const bool is_augmented = solver->matrix.tall > 0;
     const bool is_in_place = job->x.base == job->b.base && job->x.at.offset == job->b.at.offset;
-    const bool has_b = brt_is_resident(queue, job->b.base);
-    const bool has_x = is_in_place ? has_b : brt_is_resident(queue, job->x.base);
+    const bool has_b = !job->b.format && brt_is_resident(queue, job->b.base);
+    const bool has_x = is_in_place ? has_b : !job->x.format && brt_is_resident(queue, job->x.base);
     block->b = job->b;
     if (!has_b || is_augmented || alpha != 1) {
         block->b = brt_work_vectors(solver, BRT_B, job->b.cols);
@@ -55,18 +55,8 @@ static void give_answers(berth_solver *solver, const solve_job *job) {
     brt_queue *queue = &solver->system.queue;
     const brt_dense answers = rows_of(job->block.x, job->first_x_row, job->x.rows);
     const bool is_input = job->x.base == job->b.base || job->block.options->warm_start;
-    if (!is_input || !brt_may_move(&solver->place)) {
-        brt_export(queue, answers, job->x);
-        return;
-    }
-    const brt_dense spare =
-        brt_block_at(solver->system.spare, 0, job->x.rows, job->x.cols, job->x.batch);
-    brt_export(queue, answers, spare);
-    for (int member = 0; member < spare.batch && !queue->failure.status; member++) {
-        brt_host_copy(job->x.base + vector_start(job->x.at, member, 0),
-                      spare.base + vector_start(spare.at, member, 0),
-                      spare.at.batch_stride * (int64_t)sizeof(double), queue->threads);
-    }
+    (is_input && brt_may_move(&solver->place) ? brt_export_whole : brt_export)(queue, answers,
+                                                                               job->x);
 }
 
 static berth_status attempt_block(berth_solver *solver, void *context, berth_error *error) {
@@ -103,16 +93,9 @@ static void add_to_record(brt_solve_record *all, const brt_solve_record *block) 
         fmax(all->componentwise_error, block->componentwise_error)};
 }
 
-berth_status brt_solve(berth_solver *solver, const berth_solve_options *options, brt_dense b,
-                       brt_dense x, int64_t count, berth_error *error) {
-    if (solver->matrix.n == 0 || count == 0) {
-        solver->last = (brt_solve_record){.residual = NAN};
-        return BERTH_OK;
-    }
-    berth_status verdict = brt_capture_solve(solver, options, error);
-    if (verdict) {
-        return verdict;
-    }
+static berth_status solve_blocks(berth_solver *solver, const berth_solve_options *options,
+                                 brt_dense b, brt_dense x, int64_t count, berth_error *verdict,
+                                 berth_error *error) {
     /* In an augmented system, a b in the upper rows gives a least-squares x in the lower ones, and
      * a b in the lower rows an x of least norm in the upper ones. */
     const bool seeks_least_norm = solver->matrix.is_wide != (options->transpose != 0);
@@ -121,7 +104,6 @@ berth_status brt_solve(berth_solver *solver, const berth_solve_options *options,
     job.block.op = options->transpose ? BRT_TRANSPOSE : BRT_PLAIN;
     job.block.first_b_row = seeks_least_norm ? solver->matrix.tall : 0;
     job.first_x_row = seeks_least_norm ? 0 : solver->matrix.tall;
-    solver->last = (brt_solve_record){0, 0, NAN, NAN, NAN};
     const brt_progress progress = brt_progress_of(solver);
     for (int64_t first = 0; first < count; first += job.b.cols) {
         job.block.first = first;
@@ -135,9 +117,42 @@ berth_status brt_solve(berth_solver *solver, const berth_solve_options *options,
             return status;
         }
         add_to_record(&solver->last, &job.block.record);
-        if (job.block.verdict.status && !verdict) {
-            verdict = brt_pass_on(error, &job.block.verdict);
+        if (job.block.verdict.status && !verdict->status) {
+            *verdict = job.block.verdict;
         }
     }
-    return verdict ? verdict : brt_pivot_status(solver, -1, error);
+    return BERTH_OK;
+}
+
+/* A factor solves with the matrix, and with either its transpose or its adjoint. Conjugating b and
+ * x gives the other two. */
+static bool needs_conjugates(const berth_solver *solver, const berth_solve_options *options) {
+    return brt_is_complex(brt_type_of(solver)) &&
+           (options->conjugate != 0) != (options->transpose && solver->matrix.is_hermitian);
+}
+
+berth_status brt_solve(berth_solver *solver, const berth_solve_options *options, brt_dense b,
+                       brt_dense x, int64_t count, berth_error *error) {
+    if (solver->matrix.n == 0 || count == 0) {
+        solver->last = (brt_solve_record){.residual = NAN};
+        return BERTH_OK;
+    }
+    berth_status status = brt_capture_solve(solver, options, error);
+    if (status) {
+        return status;
+    }
+    solver->last = (brt_solve_record){0, 0, NAN, NAN, NAN};
+    x.format = b.format |= needs_conjugates(solver, options) ? GIVEN_CONJUGATED : 0;
+    berth_error verdict;
+    verdict.status = BERTH_OK;
+    status = solve_blocks(solver, options, b, x, count, &verdict, error);
+    if (!status && b.format & GIVEN_REAL_PART) {
+        x.format = b.format ^= GIVEN_REAL_PART | GIVEN_IMAGINARY_PART;
+        status = solve_blocks(solver, options, b, x, count, &verdict, error);
+    }
+    solver->last.backward_error += brt_rounding_error(brt_type_of(solver));
+    solver->last.componentwise_error += brt_rounding_error(brt_type_of(solver));
+    return status           ? status
+           : verdict.status ? brt_pass_on(error, &verdict)
+                            : brt_pivot_status(solver, -1, error);
 }

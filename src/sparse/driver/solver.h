@@ -33,7 +33,6 @@ typedef struct {
     brt_answer *answers; /* for each vector of a block, as are the next two */
     brt_measure *measures;
     int *is_better;
-    double *spare; /* a block of the caller's host vectors, or one for an earlier factor */
 } brt_system;
 
 /* What the first selected inverse adds to a factor. The arrays are for each matrix of the batch. */
@@ -41,7 +40,7 @@ typedef struct {
     brt_arena memory;
     double *entries;   /* in the order of the lower triangle */
     double *spare;     /* for those, or for the caller's */
-    int32_t *entry_of; /* each of the caller's values */
+    int32_t *entry_of; /* each of the caller's values, as the operation `pick` takes them */
 } brt_selected_inverse;
 
 /* A factor with its transform, on the solver's device. */
@@ -69,9 +68,9 @@ typedef struct {
 
 /* What a new system must take. During a call they may be the caller's. */
 typedef struct {
-    const double *values;
-    const double *diagonal; /* or NULL */
-    double *kept;           /* copies of both, while the solver may have to leave its GPU */
+    const void *values;
+    const void *diagonal; /* or NULL */
+    char *kept;           /* copies of both, while the solver may have to leave its GPU */
 } brt_inputs;
 
 /* Of the last solve. */
@@ -117,6 +116,8 @@ struct berth_solver {
     const char *why_method;              /* NULL if the caller chose it */
     bool may_become_lu;                  /* Berth chose LDLᵀ for a general matrix */
     berth_preconditioner preconditioner; /* the one in use */
+    berth_kind kind;    /* as given. The driver takes a Hermitian one as symmetric. */
+    bool may_conjugate; /* a general complex matrix may yet be the other of those two */
     brt_matrix matrix;
 
     brt_place place;
@@ -152,7 +153,7 @@ berth_status brt_analyse(berth_solver *solver, const berth_matrix *given, berth_
 berth_status brt_capture_factoring(berth_solver *solver, const void *input, berth_error *error);
 
 /* One of the two arrays is NULL. */
-berth_status brt_factorise(berth_solver *solver, const double *values, const double *diagonal,
+berth_status brt_factorise(berth_solver *solver, const void *values, const void *diagonal,
                            berth_error *error);
 
 /* Solves for `count` columns of the blocks. The options' refinement_steps is not zero. */
@@ -162,7 +163,7 @@ berth_status brt_find_inertia(berth_solver *solver, int member, int64_t inertia[
                               berth_error *error);
 berth_status brt_find_determinants(berth_solver *solver, berth_determinant *results,
                                    berth_error *error);
-berth_status brt_select_inverse(berth_solver *solver, double *values, double *diagonal,
+berth_status brt_select_inverse(berth_solver *solver, void *values, void *diagonal,
                                 berth_error *error);
 berth_status brt_extract(berth_solver *solver, brt_factor_copy *copy, berth_error *error);
 void brt_describe_solver(const berth_solver *solver, berth_statistics *statistics);
@@ -175,6 +176,10 @@ brt_pattern brt_pattern_for_saving(const berth_solver *solver);
 
 /* As --method takes it. */
 const char *brt_method_name(berth_method method);
+
+static inline berth_scalar brt_type_of(const berth_solver *solver) {
+    return (berth_scalar)solver->options.scalar;
+}
 
 static inline bool brt_is_krylov(berth_method method) {
     return method == BERTH_METHOD_CG || method == BERTH_METHOD_MINRES ||
@@ -189,6 +194,15 @@ static inline bool brt_has_incomplete_factor(const berth_solver *solver) {
     return solver->options.method >= BERTH_METHOD_ILU0 ||
            solver->preconditioner == BERTH_PRECONDITION_ILU0 ||
            solver->preconditioner == BERTH_PRECONDITION_IC0;
+}
+
+static inline bool brt_has_real_pivots(const berth_solver *solver) {
+    return !brt_is_complex(brt_type_of(solver)) || solver->matrix.is_hermitian;
+}
+
+static inline bool brt_needs_real_pivots(const berth_options *options) {
+    return options->signs || options->static_regularisation > 0 ||
+           options->dynamic_regularisation > 0;
 }
 
 /* Whether the options ask for something that only static pivots give, which these words list. */

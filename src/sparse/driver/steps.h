@@ -10,7 +10,11 @@
 /* Makes the matrix's form for the method. */
 berth_status brt_import_matrix(berth_solver *solver, const berth_matrix *given, berth_error *error);
 berth_preconditioner brt_first_preconditioner(const berth_options *options);
-berth_status brt_become_lu(berth_solver *solver, berth_error *error);
+
+/* Whether values that turn out not to be symmetric may take another form, and that change. */
+bool brt_may_change_form(const berth_solver *solver);
+berth_status brt_change_form(berth_solver *solver, berth_error *error);
+void brt_allow_conjugation(berth_solver *solver);
 
 /* order.c */
 
@@ -32,7 +36,7 @@ const brt_pattern *brt_factored_pattern(const berth_solver *solver);
 
 /* Makes the first ordering, after a matching for `values` if the method needs one. Values that are
  * NULL or of no use leave that undone, unless they are `final`. */
-berth_status brt_order_first(berth_solver *solver, const double *values, bool final,
+berth_status brt_order_first(berth_solver *solver, const void *values, bool final,
                              berth_error *error);
 
 /* Takes the next transform for the values that the system holds, or finds that there is none. */
@@ -76,7 +80,7 @@ int brt_most_columns(const berth_solver *solver);
 void brt_widen(berth_solver *solver, int64_t count);
 
 /* Frees that room. */
-void brt_narrow(berth_solver *solver);
+void brt_drop_widening(berth_solver *solver);
 
 /* factor.c */
 
@@ -98,15 +102,16 @@ bool brt_is_singular(const berth_solver *solver, int member);
 
 /* unrefined.c. `what` names the result in a message. */
 
-/* Leaves a factor in full precision that has passed its check, if any can. */
+/* Leaves a factor in the values' precision that has passed its check, if any can. */
 berth_status brt_make_unrefined_factor(berth_solver *solver, const char *what, berth_error *error);
 
 /* Whether that factor stands for the matrix. BERTH_SINGULAR is a confirmed finding. */
 berth_status brt_unrefined_status(const berth_solver *solver, int member, const char *what,
                                   berth_error *error);
 
-/* Such a factor is backward stable, and needs no check. */
-bool brt_is_plainly_definite(const berth_solver *solver, int member);
+/* Whether all of the batch's pivots have one sign, and none is small. Such a factor is backward
+ * stable, and needs no check. */
+bool brt_are_plainly_definite(const berth_solver *solver);
 
 /* Leaves the backward error of each matrix's factor in the system's measures. */
 void brt_measure_factor(berth_solver *solver);
@@ -116,6 +121,9 @@ void brt_measure_factor(berth_solver *solver);
 berth_status brt_mend_unrefined(berth_solver *solver, berth_error *error);
 berth_status brt_judge_unrefined(const berth_solver *solver, int member, const char *what,
                                  berth_error *error);
+
+/* Copies one long vector to the caller's array, in the solver's type. */
+void brt_give_result(berth_solver *solver, brt_dense result, void *callers);
 
 /* capture.c */
 
@@ -155,6 +163,8 @@ typedef struct {
 /* Refines and judges the x that the inverse gave. */
 berth_status brt_judge(berth_solver *solver, brt_block_job *job, berth_error *error);
 berth_status brt_iterate(berth_solver *solver, brt_block_job *job, berth_error *error);
+
+berth_status brt_out_of_range(berth_error *error);
 
 /* Names the first row of one of the job's vectors that is not finite. */
 berth_status brt_check_vector(berth_solver *solver, const brt_block_job *job, brt_dense block,

@@ -12,15 +12,24 @@ static bool has_replaced_pivots(const brt_pivot_stats *stats) {
     return stats->perturbed > 0 || stats->regularised > 0;
 }
 
-bool brt_is_plainly_definite(const berth_solver *solver, int member) {
+static bool is_plainly_definite(const berth_solver *solver, int member) {
     const brt_pivot_stats *stats = &solver->system.stats[member];
-    return solver->options.method == BERTH_METHOD_LDL && !has_replaced_pivots(stats) &&
-           stats->first_small < 0 && (stats->positive == 0 || stats->negative == 0);
+    return solver->options.method == BERTH_METHOD_LDL && brt_has_real_pivots(solver) &&
+           !has_replaced_pivots(stats) && stats->first_small < 0 &&
+           (stats->positive == 0 || stats->negative == 0);
+}
+
+bool brt_are_plainly_definite(const berth_solver *solver) {
+    bool are_all = true;
+    for (int member = 0; member < solver->options.batch; member++) {
+        are_all &= is_plainly_definite(solver, member);
+    }
+    return are_all;
 }
 
 static bool needs_check(const berth_solver *solver, int member) {
     return !brt_pivot_status(solver, member, NULL) && !is_regularised(solver, member) &&
-           !brt_is_plainly_definite(solver, member);
+           !is_plainly_definite(solver, member);
 }
 
 static bool is_settled(const berth_solver *solver, int member) {
@@ -28,19 +37,26 @@ static bool is_settled(const berth_solver *solver, int member) {
            (has_replaced_pivots(&solver->system.stats[member]) ? BRT_NULL_SPACE : BRT_CONVERGES);
 }
 
-static berth_status insist_on_doubles(berth_solver *solver, const char *what, berth_error *error) {
-    if (solver->factor.spec.precision != BERTH_SINGLE) {
+/* Scaling from a unit diagonal makes an indefinite matrix's small pivots look firm. The errors that
+ * they cause are then small in M's variables only. */
+static bool hides_small_pivots(const berth_solver *solver) {
+    const brt_pivot_stats *stats = solver->system.stats;
+    return solver->transform.stage == BRT_SCALED &&
+           (!brt_has_real_pivots(solver) || (stats->positive > 0 && stats->negative > 0));
+}
+
+static berth_status match_precision(berth_solver *solver, const char *what, berth_error *error) {
+    if (solver->factor.ops == &brt_narrowed_factor_ops) {
+        return brt_fail(error, BERTH_NO_DEVICE,
+                        "%s has no double precision, so it cannot give %s; take the device cpu",
+                        solver->place.spelling, what);
+    }
+    if (solver->factor.spec.precision != BERTH_SINGLE || brt_is_single(brt_type_of(solver))) {
         return BERTH_OK;
     }
     if (solver->is_in_graph) {
         return brt_fail(error, BERTH_UNSUPPORTED,
                         "%s needs a factor in double, but a graph holds this one", what);
-    }
-    if (!brt_may_promote(solver)) {
-        return brt_fail(
-            error, BERTH_NO_DEVICE,
-            "%s has no double precision, and nothing can refine %s; take the device cpu",
-            solver->place.spelling, what);
     }
     brt_log(BERTH_LOG_WARNING, "nothing can refine %s, so the factor is now in double", what);
     solver->precision = BERTH_DOUBLE;
@@ -51,14 +67,14 @@ static berth_status insist_on_doubles(berth_solver *solver, const char *what, be
 berth_status brt_make_unrefined_factor(berth_solver *solver, const char *what, berth_error *error) {
     brt_forget_graphs_factor(solver);
     berth_status status = brt_make_factor(solver, error);
-    status = status ? status : insist_on_doubles(solver, what, error);
+    status = status ? status : match_precision(solver, what, error);
     for (int member = 0; !status && member < solver->options.batch; member++) {
         if (needs_check(solver, member) && !(status = brt_check_factor(solver, error)) &&
             !is_settled(solver, member)) {
             status = brt_ask_for_better(solver, BRT_FAILED_CHECK);
         }
     }
-    return status;
+    return status || !hides_small_pivots(solver) ? status : brt_ask_for_better(solver, BRT_STALL);
 }
 
 static berth_status judge_member(const berth_solver *solver, int member, const char *what,
@@ -71,7 +87,7 @@ static berth_status judge_member(const berth_solver *solver, int member, const c
             "regularisation",
             what);
     }
-    if (brt_is_plainly_definite(solver, member) ||
+    if (is_plainly_definite(solver, member) ||
         (!has_replaced_pivots(stats) && solver->system.checks[member] == BRT_CONVERGES)) {
         return BERTH_OK;
     }
@@ -97,12 +113,12 @@ berth_status brt_judge_unrefined(const berth_solver *solver, int member, const c
                                  berth_error *error) {
     const berth_status status = brt_unrefined_status(solver, member, what, error);
     const double found = solver->system.measures[member].relaxed_error;
-    if (status || found <= BRT_UNREFINED_LIMIT) {
+    if (status || found <= brt_limits_of(brt_type_of(solver))->most_unrefined) {
         return status;
     }
     brt_describe(error, BERTH_INACCURATE,
                  "%s has a backward error of %.1e, above the limit of %.0e; the matrix may %s",
-                 what, found, BRT_UNREFINED_LIMIT,
+                 what, found, brt_limits_of(brt_type_of(solver))->most_unrefined,
                  brt_may_pivot(solver) ? "be nearly singular" : "need pivoting");
     return brt_name_member(solver->options.batch, member, BERTH_INACCURATE, error);
 }
@@ -111,7 +127,8 @@ berth_status brt_mend_unrefined(berth_solver *solver, berth_error *error) {
     berth_status status = brt_queue_status(&solver->system.queue, error);
     for (int member = 0; !status && member < solver->options.batch; member++) {
         if (!brt_unrefined_status(solver, member, "", NULL) &&
-            !(solver->system.measures[member].relaxed_error <= BRT_UNREFINED_TARGET)) {
+            !(solver->system.measures[member].relaxed_error <=
+              brt_limits_of(brt_type_of(solver))->unrefined)) {
             status = brt_ask_for_better(solver, BRT_STALL);
         }
     }
@@ -121,12 +138,10 @@ berth_status brt_mend_unrefined(berth_solver *solver, berth_error *error) {
 /* The solution's entries are from 1 to 3 in M's variables, so that every row has a size. */
 void brt_measure_factor(berth_solver *solver) {
     brt_system *s = &solver->system;
-    bool is_stable = true;
     for (int member = 0; member < solver->options.batch; member++) {
-        is_stable &= brt_is_plainly_definite(solver, member);
         s->measures[member] = (brt_measure){0};
     }
-    if (is_stable || solver->options.method == BERTH_METHOD_TRIANGULAR) {
+    if (brt_are_plainly_definite(solver) || solver->options.method == BERTH_METHOD_TRIANGULAR) {
         return;
     }
     const brt_inverse inverse = brt_inverse_of(solver);
@@ -145,4 +160,19 @@ void brt_measure_factor(berth_solver *solver) {
     brt_find_residual(&s->matrix,
                       &(brt_residual){.x = x, .b = b, .r = brt_work_vectors(solver, BRT_X, 1)},
                       s->measures);
+}
+
+/* A conversion on the host has room for one vector at a time. */
+void brt_give_result(berth_solver *solver, brt_dense result, void *callers) {
+    brt_queue *queue = &solver->system.queue;
+    const int format = brt_is_single(brt_type_of(solver)) ? GIVEN_SINGLE : 0;
+    const int64_t most = format && !brt_is_resident(queue, callers)
+                             ? (int64_t)solver->matrix.n * solver->options.batch
+                             : result.rows;
+    for (int64_t done = 0; done < result.rows; done += most) {
+        const int64_t count = brt_min(most, result.rows - done);
+        brt_dense part = brt_block_at(callers, done, count, 1, 1);
+        part.format = format;
+        brt_export(queue, brt_block_at(result.base, done, count, 1, 1), part);
+    }
 }

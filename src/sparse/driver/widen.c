@@ -28,7 +28,7 @@ static void record_needs(brt_factor *f, brt_needs widening) {
     f->widening = widening;
 }
 
-void brt_narrow(berth_solver *solver) {
+void brt_drop_widening(berth_solver *solver) {
     if (solver->factor.widest_tried) {
         (void)set_width(solver, 1, NULL); /* it only frees */
         record_needs(&solver->factor, (brt_needs){0});
@@ -63,7 +63,7 @@ void brt_widen(berth_solver *solver, int64_t count) {
         return;
     }
     f->widest_tried = wanted;
-    brt_narrow(solver);
+    brt_drop_widening(solver);
     for (int columns = wanted; columns >= FEWEST_COLUMNS; columns /= 2) {
         const brt_needs more = needs_for(solver, columns);
         berth_error cause;
@@ -71,7 +71,7 @@ void brt_widen(berth_solver *solver, int64_t count) {
             record_needs(f, more);
             break;
         }
-        brt_narrow(solver);
+        brt_drop_widening(solver);
     }
     brt_log(BERTH_LOG_DETAIL, "solve: blocks of %d right-hand sides, of %d wanted",
             solver->system.columns, wanted);

@@ -5,7 +5,6 @@
 #define BERTH_SPARSE_FACTOR_FACTOR_H
 
 #include "base/progress.h"
-#include "kernels/real.h"
 #include "sparse/analysis/symbolic/speeds.h"
 #include "sparse/analysis/symbolic/supernodes.h"
 #include "sparse/linalg/spmat.h"
@@ -35,6 +34,8 @@ typedef struct {
      * the lower triangles of P M Pᵀ and of its transpose, a batch of 1, and no signs or shift. */
     const brt_pattern *pattern;
     bool is_lu;
+    bool is_complex;
+    bool is_hermitian;    /* so it is L D Lᴴ, and every solve is with M itself */
     int64_t value_stride; /* from one set of values to the next */
     berth_precision precision;
     brt_gpu *gpu;         /* NULL for the CPU */
@@ -49,6 +50,10 @@ typedef struct {
     int sweeps;       /* 0 for the exact incomplete factor */
     bool sweeps_from_last;
 } brt_factor_spec;
+
+static inline berth_scalar brt_factor_type(const brt_factor_spec *spec) {
+    return brt_scalar_type(spec->is_complex, spec->precision == BERTH_SINGLE);
+}
 
 typedef struct {
     int64_t factor_entries; /* these two only where no symbolic factorisation gives them */
@@ -131,8 +136,8 @@ typedef struct {
     berth_status (*widen)(void *self, int columns, berth_error *error);
     void (*add_wide_needs)(const void *self, int columns, brt_needs *needs);
 
-    /* Only a complete factor in the queue's own precision has the rest. */
-    brt_dense (*pivots)(const void *self); /* D, in any order */
+    /* Only a complete factor on the queue's own device has the rest. */
+    brt_dense (*pivots)(const void *self); /* D, in any order, and in the factor's format */
 
     /* M⁻¹ on the pattern of a symmetric M, in its order. The first call declares the memory, which
      * the caller then reserves, and keeps for as long as the factor. */
@@ -151,7 +156,7 @@ extern const brt_factor_ops brt_incomplete_factor_ops;
 extern const brt_factor_ops brt_jacobi_factor_ops;
 
 /* The most columns that a GPU's complete factor takes. The others take BRT_MOST_COLUMNS. */
-int brt_wide_width(const brt_gpu *gpu);
+int brt_wide_width(const brt_gpu *gpu, bool is_complex);
 
 /* Fixed models, so that an ordering never depends on a measurement or the thread count. */
 brt_speeds brt_cpu_speeds(void);

@@ -1,4 +1,4 @@
-set(linalg_parts dialect.h sources.h sum_groups.h linalg/operations.h linalg/items.h linalg/factor_items.h
+set(linalg_parts dialect.h scalar.h chained.h sources.h sum_groups.h linalg/operations.h linalg/items.h linalg/factor_items.h
                  linalg/recurrences.h linalg/row_passes.h linalg/operations.cl linalg/row_passes.cl)
 list(TRANSFORM linalg_parts PREPEND ${PROJECT_SOURCE_DIR}/src/kernels/)
 set(linalg ${CMAKE_CURRENT_BINARY_DIR}/linalg)
@@ -10,9 +10,12 @@ berth_embed(berth-solver brt_linalg_source ${linalg}.cl)
 
 if(BERTH_HAVE_PTX)
   set_property(SOURCE ${CMAKE_CURRENT_LIST_DIR}/gpu.c PROPERTY COMPILE_DEFINITIONS BRT_HAVE_PTX)
-  berth_ptx(${linalg}.ptx ${linalg}.cl ARCH 50 ISA 60 DEFINES REAL=double WIDTH=1)
-  berth_embed(berth-solver brt_linalg_ptx ${linalg}.ptx)
+  foreach(type float64 complex128)
+    berth_ptx(${linalg}_${type}.ptx ${linalg}.cl ARCH 50 ISA 60 DEFINES ${BERTH_TYPE_${type}} WIDTH=1)
+    berth_embed(berth-solver brt_linalg_${type} ${linalg}_${type}.ptx)
+  endforeach()
 endif()
 
 # Only then does GCC turn the choices in the residual's measure into vector instructions.
 set_property(SOURCE ${CMAKE_CURRENT_LIST_DIR}/cpu.c PROPERTY COMPILE_OPTIONS -fno-trapping-math)
+berth_compile_for_types(berth-solver ${CMAKE_CURRENT_LIST_DIR}/cpu.c complex128)

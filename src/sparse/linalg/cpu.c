@@ -2,21 +2,9 @@
 #include "sparse/linalg/devices.h"
 
 #include "base/numbers.h"
-#include "os/clock.h"
 #include "sparse/linalg/host_kernels.h"
 
-enum { LEAST_THREADED_ITEMS = 16384, TERMS_PER_BLOCK = 64, ROWS_PER_BLOCK = 64 };
-
-void brt_share_out(brt_throttle *throttle, int64_t tasks, int64_t items, brt_loop_body *body,
-                   void *context) {
-    if (items < LEAST_THREADED_ITEMS || tasks == 1 || throttle->threads == 1) {
-        body(context, 0, tasks, 0);
-        return;
-    }
-    const double start = brt_now_ms();
-    brt_parallel_for(brt_throttle_threads(throttle), tasks, BRT_EVEN_RANGES, body, context);
-    brt_throttle_record(throttle, (double)items, brt_now_ms() - start);
-}
+enum { TERMS_PER_BLOCK = 64, ROWS_PER_BLOCK = 64 };
 
 /* The copies tell the compiler that no store changes the arguments. */
 #define RANGE_FUNCTION(name, statement)                                                       \
@@ -67,7 +55,7 @@ static void run_parts(void *context, int64_t first, int64_t end, int thread) {
     }
 }
 
-void brt_run_on_cpu(brt_queue *queue, const brt_call *call, int parts) {
+void BRT_TYPED(brt_run_on_cpu)(brt_queue *queue, const brt_call *call, int parts) {
     const int64_t vectors = (int64_t)call->to.cols * call->to.batch;
     division d = {call, parts, queue->parts};
     if (!parts) {
@@ -83,12 +71,12 @@ static inline row_sums add_long_row(const int pass, const row_arrays *on, const 
                                     int row) {
     const int64_t end = on->rowptr[row + 1];
     row_sums total = {0};
-    double lost = 0;
+    scalar lost = 0;
     for (int64_t first = on->rowptr[row]; first < end; first += TERMS_PER_BLOCK) {
         const row_sums block =
             add_terms(pass, on, with, row, first, brt_min(first + TERMS_PER_BLOCK, end), 1);
-        const double addend = block.sum - lost;
-        const double sum = total.sum + addend;
+        const scalar addend = block.sum - lost;
+        const scalar sum = total.sum + addend;
         lost = is_finite(sum) ? (sum - total.sum) - addend : 0;
         total = (row_sums){sum, total.size + block.size, total.norm + block.norm};
     }
@@ -98,16 +86,17 @@ static inline row_sums add_long_row(const int pass, const row_arrays *on, const 
 /* A block of rows, laid out for the compiler to vectorise, and the maxima of each place in it. */
 #define BLOCK_FIELD(name) double name[ROWS_PER_BLOCK];
 typedef struct {
-    BLOCK_FIELD(sum) BLOCK_FIELD(size) BLOCK_FIELD(norm) MEASURES(BLOCK_FIELD)
+    scalar sum[ROWS_PER_BLOCK];
+    BLOCK_FIELD(size) BLOCK_FIELD(norm) MEASURES(BLOCK_FIELD)
 } row_block;
 
 #define RAISE_PLACE(name) block->name[i] = join(MAXIMISES, m.name, block->name[i]);
 static void measure_block(const row_arrays *on, int first, int count, double x_norm,
                           row_block *restrict block) {
-    static const double zeros[ROWS_PER_BLOCK];
-    const double *b = on->b ? on->b + first : zeros;
-    const double *x = on->x + first;
-    const double *earlier = on->earlier ? on->earlier + first : x;
+    static const scalar zeros[ROWS_PER_BLOCK];
+    const scalar *b = on->b ? on->b + first : zeros;
+    const scalar *x = on->x + first;
+    const scalar *earlier = on->earlier ? on->earlier + first : x;
     for (int i = 0; i < count; i++) {
         const row_sums sums = {block->sum[i], block->size[i], block->norm[i]};
         const brt_measure m = measure_row(sums, b[i], x[i], earlier[i], x_norm);
@@ -153,7 +142,10 @@ pass_rows(const int pass, row_arrays on, row_numbers with, int first, int end, d
     static brt_measure pass_##name(row_arrays on, row_numbers with, int first, int end, \
                                    double x_norm) {                                     \
         return on.value_index && !with.mirror                                           \
-                   ? pass_rows(ROWS_##name, on, (row_numbers){0}, first, end, x_norm)   \
+                   ? pass_rows(ROWS_##name, on,                                         \
+                               (row_numbers){.is_hermitian = with.is_hermitian,         \
+                                             .tolerance = with.tolerance},              \
+                               first, end, x_norm)                                      \
                    : pass_rows(ROWS_##name, on, with, first, end, x_norm);              \
     }
 
@@ -181,7 +173,7 @@ static void pass_parts(void *context, int64_t first, int64_t end, int thread) {
     }
 }
 
-void brt_pass_on_cpu(brt_queue *queue, const brt_row_pass *pass) {
+void BRT_TYPED(brt_pass_on_cpu)(brt_queue *queue, const brt_row_pass *pass) {
     const int64_t vectors = (int64_t)pass->y.cols * pass->y.batch;
     const int parts = pass->with.parts;
     brt_share_out(&queue->throttles[OPERATION_FIRST_ROW_PASS + pass->pass], parts * vectors,

@@ -59,11 +59,11 @@ static int64_t run_length(brt_dense a, brt_dense b) {
 }
 
 static void cross(brt_queue *queue, brt_dense host, brt_dense own, bool to_host) {
-    const int64_t number = sizeof(double);
+    const int64_t number = brt_bytes(queue, 1);
     const int64_t length = run_length(host, own);
     for (int64_t done = 0; done < own.rows * own.cols * own.batch; done += length) {
         const int vector = (int)(done / own.rows);
-        double *callers = host.base + brt_vector_of(host, vector).at.offset;
+        double *callers = host.base + brt_doubles(queue, brt_vector_of(host, vector).at.offset);
         const int64_t offset = brt_vector_of(own, vector).at.offset * number;
         if (to_host) {
             brt_get(queue, own.base, offset, callers, length * number);
@@ -73,17 +73,44 @@ static void cross(brt_queue *queue, brt_dense host, brt_dense own, bool to_host)
     }
 }
 
+static brt_dense spare_like(const brt_queue *queue, brt_dense block) {
+    return brt_block_at(queue->spare, 0, block.rows, block.cols, block.batch);
+}
+
+static void take(brt_queue *queue, brt_dense callers, brt_dense to, bool is_on_host) {
+    brt_run(queue,
+            (brt_call){OPERATION_take_given, .to = to, .given = callers, .is_on_host = is_on_host});
+}
+
+static void give(brt_queue *queue, brt_dense from, brt_dense callers, bool is_on_host) {
+    const brt_dense shape = {.rows = from.rows, .cols = from.cols, .batch = from.batch};
+    brt_run(queue, (brt_call){OPERATION_give_back, from, .to = shape, .given = callers,
+                              .is_on_host = is_on_host});
+}
+
 void brt_import(brt_queue *queue, brt_dense callers, brt_dense to) {
     if (brt_is_resident(queue, callers.base)) {
-        brt_axpby(queue, 1, callers, 0, to);
+        take(queue, callers, to, false);
+    } else if (callers.format) {
+        take(queue, callers, spare_like(queue, to), true);
+        cross(queue, spare_like(queue, to), to, false);
     } else {
         cross(queue, callers, to, false);
     }
 }
 
-void brt_export(brt_queue *queue, brt_dense from, brt_dense callers) {
+void brt_export_whole(brt_queue *queue, brt_dense from, brt_dense callers) {
     if (brt_is_resident(queue, callers.base)) {
-        brt_axpby(queue, 1, from, 0, callers);
+        give(queue, from, callers, false);
+    } else {
+        cross(queue, spare_like(queue, from), from, true);
+        give(queue, spare_like(queue, from), callers, true);
+    }
+}
+
+void brt_export(brt_queue *queue, brt_dense from, brt_dense callers) {
+    if (callers.format || brt_is_resident(queue, callers.base)) {
+        brt_export_whole(queue, from, callers);
     } else {
         cross(queue, callers, from, true);
     }

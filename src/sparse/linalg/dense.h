@@ -7,7 +7,7 @@
 /* Vectors that lie one after another from `offset` on. */
 static inline brt_dense brt_block_at(const double *base, int64_t offset, int64_t rows, int cols,
                                      int batch) {
-    return (brt_dense){(double *)base, {offset, rows, rows * cols}, rows, cols, batch};
+    return (brt_dense){(double *)base, {offset, rows, rows * cols}, rows, cols, batch, 0};
 }
 
 static inline brt_dense brt_vector(const double *base, int64_t rows) {
@@ -17,9 +17,10 @@ static inline brt_dense brt_vector(const double *base, int64_t rows) {
 /* The vector that is `index` over the whole batch. */
 static inline brt_dense brt_vector_of(brt_dense block, int index) {
     const int64_t start = vector_start(block.at, index / block.cols, index % block.cols);
-    return brt_block_at(block.base, start, block.rows, 1, 1);
+    return (brt_dense){block.base, {start, block.rows, block.rows}, block.rows, 1, 1, block.format};
 }
 
+/* A Hermitian matrix's transposed operation is its adjoint. */
 typedef enum { BRT_PLAIN, BRT_TRANSPOSE } brt_op;
 
 /* A linear map. `from` is apart from `to`, and a failure goes into the queue. */
@@ -40,7 +41,7 @@ void brt_combine(brt_queue *queue, double a, brt_dense x, double b, brt_dense y,
                  brt_dense z);
 
 /* These take single vectors. NaN counts as infinite, and the 2-norm does not overflow on its way.
- */
+ * A complex product gives its real part, and a complex size is |re| + |im|. */
 double brt_dot(brt_queue *queue, brt_dense x, brt_dense y);
 double brt_largest(brt_queue *queue, brt_dense x);
 double brt_norm(brt_queue *queue, brt_dense x);
@@ -49,9 +50,13 @@ int64_t brt_first_not_finite(brt_queue *queue, brt_dense x);
 /* Whether operations can use the caller's array where it is. */
 bool brt_is_resident(const brt_queue *queue, const double *array);
 
-/* Copies from or to the caller's block, which is on the host or on the queue's device. */
+/* Copies from or to the caller's block, which is on the host or on the queue's device. A
+ * format that differs is converted where the block lies, on the host through the queue's spare. */
 void brt_import(brt_queue *queue, brt_dense callers, brt_dense to);
 void brt_export(brt_queue *queue, brt_dense from, brt_dense callers);
+
+/* The same, but a GPU that fails halfway leaves the caller's host array as it was. */
+void brt_export_whole(brt_queue *queue, brt_dense from, brt_dense callers);
 
 /* Copies to the host from the caller's array, which is there or on `gpu`. The offset is in bytes.
  */

@@ -8,11 +8,11 @@
 enum { BRT_ITEMS_PER_PART = 2048 };
 
 /* With `parts`, the call is a reduction, which leaves so many for each vector in `queue->parts`. */
-void brt_run_on_cpu(brt_queue *queue, const brt_call *call, int parts);
-void brt_run_on_gpu(brt_queue *queue, const brt_call *call, int parts);
+typedef void brt_runner(brt_queue *queue, const brt_call *call, int parts);
+brt_runner BRT_EACH_WIDE_TYPE(brt_run_on_cpu), brt_run_on_gpu;
 
-void brt_pass_on_cpu(brt_queue *queue, const brt_row_pass *pass);
-void brt_pass_on_gpu(brt_queue *queue, const brt_row_pass *pass);
+typedef void brt_passer(brt_queue *queue, const brt_row_pass *pass);
+brt_passer BRT_EACH_WIDE_TYPE(brt_pass_on_cpu), brt_pass_on_gpu;
 
 berth_status brt_load_operations(brt_queue *queue, berth_error *error);
 

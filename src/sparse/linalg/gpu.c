@@ -7,22 +7,23 @@
 extern const char brt_linalg_source[];
 
 #ifdef BRT_HAVE_PTX
-extern const char brt_linalg_ptx[];
-#define PTX brt_linalg_ptx
+extern const char brt_linalg_float64[], brt_linalg_complex128[];
+#define PTX(type) brt_linalg_##type
 #else
-#define PTX NULL
+#define PTX(type) NULL
 #endif
 
 #define KERNEL_NAME(name) "brt_" #name,
 #define REDUCTION_NAME(name, how) KERNEL_NAME(name)
 
 berth_status brt_load_operations(brt_queue *queue, berth_error *error) {
-    static const brt_gpu_code code = {
-        .source = brt_linalg_source, .defines = "-DREAL=double -DWIDTH=1", .ptx = {{50, PTX}}};
+    static const brt_gpu_code codes[] = {
+        {brt_linalg_source, "-DREAL=double -DWIDTH=1", {{50, PTX(float64)}}},
+        {brt_linalg_source, "-DREAL=double -DCOMPLEX=1 -DWIDTH=1", {{50, PTX(complex128)}}}};
     static const char *const names[] = {OPERATIONS(KERNEL_NAME, REDUCTION_NAME, KERNEL_NAME)
                                             ROW_PASSES(KERNEL_NAME) "brt_join_parts",
                                         NULL};
-    return brt_gpu_load(queue->gpu, &code, names, queue->kernels, error);
+    return brt_gpu_load(queue->gpu, &codes[queue->is_complex], names, queue->kernels, error);
 }
 
 static void launch_for_each_vector(brt_queue *queue, brt_launch launch, const brt_dense *block) {

@@ -8,6 +8,8 @@
 #define CHAINED 0
 #define UNROLLED
 #define AT_ONCE 1
+#include "kernels/chained.h"
+
 #include "kernels/linalg/items.h"
 
 #include "kernels/linalg/factor_items.h"

@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum {
+    PARTIAL_DOUBLES = 4, /* in the sums of a row, if they are complex */
     TERMS_FOR_EACH_LANE = 8,
     RESIDENT_GROUPS = 4, /* of a compute unit */
     CPU_PART_WORK = 16384,
@@ -85,7 +86,8 @@ void brt_plan_product(brt_arena *arena, const brt_csr *rows, int cols, int batch
         product->parts[0] = (int)brt_min(grouping.first_finishing, resident);
         product->parts[1] = (int)brt_min(groups.count - grouping.first_finishing, resident);
         product->partial_count = grouping.partials;
-        BRT_DECLARE_COLUMNS(arena, product->partials, 3 * (int64_t)grouping.partials * batch, cols);
+        BRT_DECLARE_COLUMNS(arena, product->partials,
+                            PARTIAL_DOUBLES * (int64_t)grouping.partials * batch, cols);
     } else {
         group_for_threads(rows, &groups);
         product->parts[0] = (int)groups.count;
@@ -123,5 +125,6 @@ void brt_pass_over_rows(brt_queue *queue, brt_row_pass pass) {
     pass.with.cols = pass.y.cols;
     pass.with.partials = product->partial_count;
     pass.with.parts = product->parts[0] + product->parts[1];
-    (queue->gpu ? brt_pass_on_gpu : brt_pass_on_cpu)(queue, &pass);
+    static brt_passer *const on_cpu[] = {BRT_EACH_WIDE_TYPE(brt_pass_on_cpu)};
+    (queue->gpu ? brt_pass_on_gpu : on_cpu[queue->is_complex])(queue, &pass);
 }

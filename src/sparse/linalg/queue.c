@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "device/host.h"
+#include "os/clock.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 /* A first guess, which the throttles replace by what they measure. */
 #define MS_PER_ITEM 2e-6
 
-enum { MOST_PARTS = 256, PARTS_AT_ONCE = 16 * MOST_PARTS };
+enum { MOST_PARTS = 256, PARTS_AT_ONCE = 16 * MOST_PARTS, LEAST_THREADED_ITEMS = 16384 };
 
 void brt_queue_start(brt_queue *queue, brt_gpu *gpu, int threads) {
     *queue = (brt_queue){.gpu = gpu, .threads = threads};
@@ -50,10 +51,14 @@ static void run(brt_queue *queue, brt_call *call, int parts) {
     call->on.other = call->other.base;
     call->on.to = call->to.base;
     call->with.from = call->from.at;
-    call->with.other = call->other.at;
+    call->on.given = (char *)call->given.base;
+    call->with.format = call->given.format;
+    call->with.other = call->given.base ? call->given.at : call->other.at;
     call->with.to = call->to.at;
     call->with.cols = call->to.cols;
-    (queue->gpu ? brt_run_on_gpu : brt_run_on_cpu)(queue, call, parts);
+    static brt_runner *const on_cpu[] = {BRT_EACH_WIDE_TYPE(brt_run_on_cpu)};
+    (queue->gpu && !call->is_on_host ? brt_run_on_gpu : on_cpu[queue->is_complex])(queue, call,
+                                                                                   parts);
 }
 
 void brt_run(brt_queue *queue, brt_call call) {
@@ -79,6 +84,7 @@ void brt_reduce(brt_queue *queue, brt_call call, double *results) {
         for (int k = 0; k < count; k++) {
             double result = queue->failure.status ? NAN : 0;
             for (int part = 0; part < parts && !queue->failure.status; part++) {
+                /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): brt_get fills it or fails */
                 result = join(joins[call.operation], result, found[k * parts + part]);
             }
             results[first + k] = result;
@@ -92,6 +98,23 @@ int64_t brt_find(brt_queue *queue, brt_call call) {
     call.with.count = call.with.count ? call.with.count : call.from.rows;
     brt_reduce(queue, call, &found);
     return found > 0 ? call.with.count - (int64_t)found : -1;
+}
+
+brt_number brt_number_at(brt_queue *queue, const double *array, int64_t index) {
+    brt_number value = 0;
+    brt_get(queue, array, brt_bytes(queue, index), &value, brt_bytes(queue, 1));
+    return value;
+}
+
+void brt_share_out(brt_throttle *throttle, int64_t tasks, int64_t items, brt_loop_body *body,
+                   void *context) {
+    if (items < LEAST_THREADED_ITEMS || tasks == 1 || throttle->threads == 1) {
+        body(context, 0, tasks, 0);
+        return;
+    }
+    const double start = brt_now_ms();
+    brt_parallel_for(brt_throttle_threads(throttle), tasks, BRT_EVEN_RANGES, body, context);
+    brt_throttle_record(throttle, (double)items, brt_now_ms() - start);
 }
 
 void brt_put(brt_queue *queue, void *array, int64_t offset, const void *host, int64_t bytes) {

@@ -8,10 +8,12 @@
 #include "os/pool.h"
 #include "os/throttle.h"
 #include "sparse/linalg/arena.h"
+#include "sparse/matrix/scalars.h"
 
 #define DEVICE static inline
 #define GLOBAL
 typedef int64_t int64;
+#include "kernels/scalar.h"
 #include "kernels/sum_groups.h"
 
 #include "kernels/linalg/operations.h"
@@ -31,11 +33,13 @@ enum { BRT_MOST_COLUMNS = 16 };
 typedef struct {
     brt_gpu *gpu; /* NULL for the CPU; the queue does not own it */
     int threads;
+    bool is_complex;  /* as the matrix that is planned on it */
     brt_arena memory; /* for what lives as long as the queue does */
     void *kernels[OPERATION_COUNT];
     brt_throttle throttles[OPERATION_COUNT];
     double *tickets;
     double *parts; /* of a reduction */
+    double *spare; /* the host's, if the owner declares it: as long as any block of the caller's */
     berth_error failure;
 } brt_queue;
 
@@ -52,14 +56,28 @@ static inline brt_arena brt_arena_on(brt_queue *queue) {
     return (brt_arena){.gpu = queue->gpu, .failure = &queue->failure};
 }
 
+/* The type of its vectors, and the doubles or bytes in so many of their values. */
+static inline berth_scalar brt_queue_type(const brt_queue *queue) {
+    return brt_scalar_type(queue->is_complex, false);
+}
+
+static inline int64_t brt_doubles(const brt_queue *queue, int64_t count) {
+    return count * brt_components(brt_queue_type(queue));
+}
+
+static inline int64_t brt_bytes(const brt_queue *queue, int64_t count) {
+    return count * brt_scalar_bytes(brt_queue_type(queue));
+}
+
 /* `cols` vectors for each matrix of a batch. An OpenCL array has no address to add to, so the
- * offset travels beside it. */
+ * offset travels beside it. It counts values, whatever their type. */
 typedef struct {
     double *base; /* NULL for no block */
     block_layout at;
     int64_t rows;
     int cols;
     int batch;
+    int format; /* only the caller's blocks have one of GIVEN_SINGLE and the rest */
 } brt_dense;
 
 /* Tasks of a level schedule that one launch does. */
@@ -77,6 +95,8 @@ typedef struct {
     brt_dense from;
     brt_dense other;
     brt_dense to;
+    brt_dense given; /* the caller's, in place of `other` */
+    bool is_on_host; /* a map whose arrays all lie there */
     work_arrays on;
     work_numbers with;
 
@@ -97,6 +117,9 @@ int64_t brt_find(brt_queue *queue, brt_call call);
 /* Covers `tasks`, which hold `items` of work in all, on the CPU's threads if they repay it. */
 void brt_share_out(brt_throttle *throttle, int64_t tasks, int64_t items, brt_loop_body *body,
                    void *context);
+
+/* One value of an array on the queue's device. */
+brt_number brt_number_at(brt_queue *queue, const double *array, int64_t index);
 
 /* Between the host and an array of the queue's device. Offsets are in bytes. */
 void brt_put(brt_queue *queue, void *array, int64_t offset, const void *host, int64_t bytes);

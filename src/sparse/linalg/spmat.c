@@ -6,31 +6,49 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 
 /* A pivot this small beside the entry that it came from is rounding error. */
 #define LOST_PIVOT (2 * DBL_EPSILON)
 
+/* How far mirrored values may differ, beside the norms of their rows: rounding, and no more. */
+static double symmetry_tolerance(const brt_matrix *form) {
+    return brt_is_single(form->type) ? 1e-6 : 1e-14;
+}
+
+/* The caller's values are the stored ones' conjugates if they lie in a Hermitian upper triangle. */
+static int format_of(const brt_matrix *form) {
+    return (brt_is_single(form->type) ? GIVEN_SINGLE : 0) |
+           (form->is_hermitian && form->given_triangle == BERTH_UPPER ? GIVEN_CONJUGATED : 0);
+}
+
 void brt_plan_spmat(brt_queue *queue, const brt_matrix *form, int cols, int batch, int64_t scratch,
                     brt_spmat *a) {
     brt_arena *arena = &queue->memory;
+    queue->is_complex = brt_is_complex(form->type);
     *a = (brt_spmat){queue,
                      form,
                      batch,
                      .sources = form->sources,
                      .lists = form->lists,
+                     .conjugates = form->conjugates,
                      .diagonals = form->diagonals};
     int64_t parts = 0;
     for (int op = 0; op < (form->is_symmetric ? 1 : 2); op++) {
         brt_plan_product(arena, op ? &form->columns : &form->rows, cols, batch, &a->products[op]);
         parts = brt_max(parts, a->products[op].parts[0] + a->products[op].parts[1]);
     }
-    const int64_t staged = brt_max(queue->gpu && form->sources ? form->given : 0, form->n);
+    const bool stages_values = queue->gpu && (form->sources || format_of(form));
+    const int64_t staged = brt_max(stages_values ? form->given : 0, form->n);
     BRT_DECLARE(arena, BRT_BORROWED, a->sources, form->value_count);
     BRT_DECLARE(arena, BRT_BORROWED, a->lists, form->list_items);
+    BRT_DECLARE(arena, BRT_BORROWED, a->conjugates, form->value_count);
     BRT_DECLARE(arena, BRT_BORROWED, a->diagonals, form->n);
-    BRT_DECLARE(arena, BRT_SPACE, a->values, (int64_t)batch * form->value_count);
+    BRT_DECLARE(arena, BRT_SPACE, a->values,
+                brt_doubles(queue, (int64_t)batch * form->value_count));
     BRT_DECLARE(arena, BRT_SPACE, a->row_norms, form->is_symmetric ? (int64_t)batch * form->n : 0);
-    brt_declare_columns(arena, &a->scratch, scratch, cols, batch * staged, sizeof *a->scratch);
+    brt_declare_columns(arena, &a->scratch, scratch, cols, batch * staged,
+                        (size_t)brt_bytes(queue, 1));
     BRT_DECLARE_COLUMNS(arena, a->parts, parts * batch, cols);
     BRT_DECLARE_COLUMNS(arena, a->measures, batch, cols);
 }
@@ -43,6 +61,8 @@ static brt_row_pass pass_of(const brt_spmat *a, int pass, brt_op op, brt_dense x
                           .on.values = a->values,
                           .with = {.values = a->form->value_count,
                                    .mirror = a->form->value_count - a->form->entries,
+                                   .tolerance = symmetry_tolerance(a->form),
+                                   .is_hermitian = a->form->is_hermitian,
                                    .mirrored_side = op == BRT_PLAIN ? 1 : -1}};
 }
 
@@ -55,10 +75,15 @@ void brt_multiply(const brt_spmat *a, brt_op op, brt_dense x, brt_dense y) {
     brt_pass_over_rows(a->queue, pass_of(a, ROWS_multiply, op, x, y));
 }
 
+static void pass_with_norms(const brt_spmat *a, int which, double *y) {
+    brt_row_pass pass = pass_of(a, which, BRT_PLAIN, (brt_dense){0}, per_member(a, y, a->form->n));
+    pass.on.sizes = a->row_norms;
+    brt_pass_over_rows(a->queue, pass);
+}
+
 static void find_row_norms(const brt_spmat *a) {
-    const brt_dense norms = per_member(a, a->row_norms, a->form->n);
     if (a->form->is_symmetric) {
-        brt_pass_over_rows(a->queue, pass_of(a, ROWS_add_magnitudes, BRT_PLAIN, norms, norms));
+        pass_with_norms(a, ROWS_add_magnitudes, NULL);
     }
 }
 
@@ -75,16 +100,10 @@ void brt_find_residual(const brt_spmat *a, const brt_residual *residual, brt_mea
             (int64_t)pass.y.cols * pass.y.batch * (int64_t)sizeof *measures);
 }
 
-static double value_at(const brt_spmat *a, const double *array, int64_t index) {
-    double value = 0;
-    brt_get(a->queue, array, index * (int64_t)sizeof value, &value, sizeof value);
-    return value;
-}
-
 berth_status brt_check_values(const brt_spmat *a, berth_error *error) {
     const int64_t count = a->form->value_count;
     const int64_t at = brt_first_not_finite(a->queue, brt_vector(a->values, a->batch * count));
-    const double value = at < 0 ? 0 : value_at(a, a->values, at);
+    const double value = at < 0 ? 0 : brt_magnitude(brt_number_at(a->queue, a->values, at));
     const berth_status status = brt_queue_status(a->queue, error);
     return status || at < 0
                ? status
@@ -93,29 +112,62 @@ berth_status brt_check_values(const brt_spmat *a, berth_error *error) {
                                  error);
 }
 
-/* The first row that breaks symmetry does so above the diagonal. */
+static double norm_at(const brt_spmat *a, int64_t member, int32_t row) {
+    double norm = 0;
+    brt_get(a->queue, a->row_norms, (member * a->form->n + row) * (int64_t)sizeof norm, &norm,
+            sizeof norm);
+    return norm;
+}
+
+typedef struct {
+    char text[64];
+} number_text;
+
+static number_text text_of(const brt_matrix *form, brt_number value) {
+    number_text number;
+    const int digits = brt_is_single(form->type) ? 8 : 16;
+    snprintf(number.text, sizeof number.text, brt_is_complex(form->type) ? "%.*g%+.*gi" : "%.*g",
+             digits, __real__ value, digits, __imag__ value);
+    return number;
+}
+
+/* The first row that breaks symmetry does so on or above the diagonal. */
 static berth_status name_asymmetry(const brt_spmat *a, int64_t member, int32_t row,
                                    berth_error *error) {
     const brt_matrix *form = a->form;
-    const int64_t norms = member * form->n;
-    const double row_norm = value_at(a, a->row_norms, norms + row);
-    int32_t entry = form->triangle.colptr[row];
-    double lower;
-    double upper;
+    const int32_t diagonal = form->triangle.colptr[row];
+    const double row_norm = norm_at(a, member, row);
+    int32_t entry = diagonal - form->is_hermitian;
+    brt_number lower;
+    brt_number upper;
     do {
-        lower = value_at(a, a->values, member * form->value_count + ++entry);
-        upper = value_at(a, a->values, member * form->value_count + form->entries + entry);
-    } while (entry + 1 < form->triangle.colptr[row + 1] &&
-             !is_asymmetric(lower, upper, row_norm,
-                            value_at(a, a->row_norms, norms + form->triangle.rows[entry])));
+        const int64_t index = member * form->value_count + ++entry;
+        lower = brt_number_at(a->queue, a->values, index);
+        upper = entry == diagonal
+                    ? lower
+                    : brt_number_at(a->queue, a->values, index + form->value_count - form->entries);
+    } while (
+        entry + 1 < form->triangle.colptr[row + 1] &&
+        !is_asymmetric(brt_magnitude(lower - (form->is_hermitian ? brt_conjugate(upper) : upper)),
+                       symmetry_tolerance(form), row_norm,
+                       norm_at(a, member, form->triangle.rows[entry])));
     const brt_sides sides = brt_count_sides(form);
     const int32_t column = form->triangle.rows[entry] + form->base;
     const berth_status status = brt_queue_status(a->queue, error);
+    if (!status && entry == diagonal) {
+        return brt_fail(
+            error, BERTH_NOT_SYMMETRIC,
+            "the matrix is not Hermitian: row %d holds %s on the diagonal, which is not real",
+            column,
+            text_of(form, format_of(form) & GIVEN_CONJUGATED ? brt_conjugate(lower) : lower).text);
+    }
     return status ? status
                   : brt_fail(error, BERTH_NOT_SYMMETRIC,
-                             "the matrix is not symmetric: row %d, column %d holds %.16g, but row "
-                             "%d, column %d holds %.16g; %s",
-                             column, row + form->base, lower, row + form->base, column, upper,
+                             "the matrix is not %s: row %d, column %d holds %s, but row "
+                             "%d, column %d holds %s; %s",
+                             form->is_hermitian ? "Hermitian" : "symmetric", column,
+                             row + form->base, text_of(form, lower).text, row + form->base, column,
+                             text_of(form, upper).text,
                              sides.below && sides.above
                                  ? "lu, gmres and ilu0 take any square matrix"
                                  : "if one triangle stands for both, declare it so");
@@ -123,9 +175,7 @@ static berth_status name_asymmetry(const brt_spmat *a, int64_t member, int32_t r
 
 static berth_status check_symmetry(const brt_spmat *a, berth_error *error) {
     const int64_t n = a->form->n;
-    brt_pass_over_rows(a->queue,
-                       pass_of(a, ROWS_find_asymmetry, BRT_PLAIN, per_member(a, a->row_norms, n),
-                               per_member(a, a->scratch, n)));
+    pass_with_norms(a, ROWS_find_asymmetry, a->scratch);
     const int64_t at = brt_first_not_finite(a->queue, brt_vector(a->scratch, a->batch * n));
     const berth_status status =
         at < 0 ? brt_queue_status(a->queue, error) : brt_check_values(a, error);
@@ -135,18 +185,23 @@ static berth_status check_symmetry(const brt_spmat *a, berth_error *error) {
                                  name_asymmetry(a, at / n, (int32_t)(at % n), error), error);
 }
 
-static brt_dense resident(const brt_spmat *a, const double *array, int64_t count) {
-    if (brt_is_resident(a->queue, array)) {
-        return per_member(a, array, count);
+/* The caller's values as they are, in the queue's memory. */
+static brt_dense resident(const brt_spmat *a, const void *array, int64_t count) {
+    brt_dense given = per_member(a, array, count);
+    given.format = format_of(a->form);
+    if (!brt_is_resident(a->queue, array)) {
+        given.base = a->scratch;
+        brt_put(a->queue, a->scratch, 0, array, a->batch * count * brt_scalar_bytes(a->form->type));
     }
-    brt_import(a->queue, per_member(a, array, count), per_member(a, a->scratch, count));
-    return per_member(a, a->scratch, count);
+    return given;
 }
 
-static void gather_values(const brt_spmat *a, const double *given, brt_dense values) {
+static void gather_values(const brt_spmat *a, const void *given, brt_dense values) {
     const brt_matrix *form = a->form;
-    brt_call call = {OPERATION_take_values, resident(a, given, form->given), .to = values,
-                     .on = {.value_index = a->sources, .indices = a->lists}, .with.a = !form->tall};
+    brt_call call = {
+        OPERATION_take_values, .to = values, .given = resident(a, given, form->given),
+        .on = {.value_index = a->sources, .indices = a->lists, .crossing = a->conjugates},
+        .with.a = !form->tall};
     brt_run(a->queue, call);
     if (form->tall) {
         /* With α as large as T, the augmented system's answer is in range if x is. */
@@ -156,28 +211,51 @@ static void gather_values(const brt_spmat *a, const double *given, brt_dense val
     }
 }
 
-berth_status brt_take_values(const brt_spmat *a, const double *given, berth_error *error) {
+berth_status brt_take_values(const brt_spmat *a, const void *given, berth_error *error) {
     const brt_matrix *form = a->form;
     const brt_dense values = per_member(a, a->values, form->value_count);
     if (form->sources) {
         gather_values(a, given, values);
     } else {
-        brt_import(a->queue, per_member(a, given, form->given), values);
+        brt_import(a->queue,
+                   format_of(form) ? resident(a, given, form->given)
+                                   : per_member(a, given, form->given),
+                   values);
     }
     find_row_norms(a);
     const bool may_check = !a->queue->gpu || !brt_gpu_is_in_callers_graph(a->queue->gpu);
-    return may_check && form->value_count > form->entries ? check_symmetry(a, error)
-                                                          : brt_queue_status(a->queue, error);
+    return may_check && (form->value_count > form->entries || (form->is_hermitian && !form->tall))
+               ? check_symmetry(a, error)
+               : brt_queue_status(a->queue, error);
 }
 
-void brt_take_diagonal(const brt_spmat *a, const double *diagonal) {
-    brt_run(a->queue, (brt_call){OPERATION_take_diagonal, resident(a, diagonal, a->form->n),
-                                 .to = per_member(a, a->values, a->form->value_count),
-                                 .on.diagonals = a->diagonals, .with.count = a->form->n});
+void brt_take_diagonal(const brt_spmat *a, const void *diagonal) {
+    brt_run(a->queue,
+            (brt_call){OPERATION_take_diagonal, .given = resident(a, diagonal, a->form->n),
+                       .to = per_member(a, a->values, a->form->value_count),
+                       .on.diagonals = a->diagonals, .with.count = a->form->n});
     find_row_norms(a);
 }
 
-static berth_status gather_with_queue(const brt_matrix *form, const double *given, int threads,
+static void take_magnitudes(const brt_matrix *form, double *values) {
+    for (int32_t k = 0; brt_is_complex(form->type) && k < form->entries; k++) {
+        values[k] = brt_magnitude(brt_read_number(BERTH_COMPLEX128, values, k));
+    }
+}
+
+berth_status brt_read_values(const brt_spmat *a, double **values, berth_error *error) {
+    if (!(*values = BRT_NEW(double, brt_doubles(a->queue, a->form->entries)))) {
+        return brt_no_memory(error, "a copy of the values");
+    }
+    brt_get(a->queue, a->values, 0, *values, brt_bytes(a->queue, a->form->entries));
+    const berth_status status = brt_check_values(a, error);
+    if (!status) {
+        take_magnitudes(a->form, *values);
+    }
+    return status;
+}
+
+static berth_status gather_with_queue(const brt_matrix *form, const void *given, int threads,
                                       double *values, berth_error *error) {
     brt_queue queue;
     brt_spmat a;
@@ -193,23 +271,25 @@ static berth_status gather_with_queue(const brt_matrix *form, const double *give
     return status;
 }
 
-berth_status brt_gather_on_host(const brt_matrix *form, brt_gpu *gpu, const double *given,
+berth_status brt_gather_on_host(const brt_matrix *form, brt_gpu *gpu, const void *given,
                                 int threads, double **values, berth_error *error) {
     brt_gpu_api api;
-    const int64_t fetched_count = given && brt_is_device_array(given, &api) ? form->given : 0;
-    double *fetched = BRT_NEW(double, fetched_count);
-    *values = BRT_NEW(double, form->value_count);
-    berth_status status =
-        fetched && *values
-            ? brt_fetch(gpu, given, 0, fetched, fetched_count * (int64_t)sizeof *given, error)
-            : brt_no_memory(error, "a copy of the values");
+    const int64_t fetched_bytes =
+        given && brt_is_device_array(given, &api) ? form->given * brt_scalar_bytes(form->type) : 0;
+    void *fetched = brt_allocate(fetched_bytes, 1);
+    *values = BRT_NEW(double, (int64_t)form->value_count *brt_components(form->type));
+    berth_status status = fetched && *values
+                              ? brt_fetch(gpu, given, 0, fetched, fetched_bytes, error)
+                              : brt_no_memory(error, "a copy of the values");
     status =
         status ? status
-               : gather_with_queue(form, fetched_count ? fetched : given, threads, *values, error);
+               : gather_with_queue(form, fetched_bytes ? fetched : given, threads, *values, error);
     brt_free(fetched);
     if (status) {
         brt_free(*values);
         *values = NULL;
+    } else {
+        take_magnitudes(form, *values);
     }
     return status;
 }
@@ -221,6 +301,6 @@ int32_t brt_find_bad_pivot(const brt_spmat *a, const double *factor, bool must_b
                              .on = {.diagonals = a->diagonals, .values = a->values},
                              .with = {.a = LOST_PIVOT,
                                       .mode = must_be_positive ? MODE_POSITIVE : MODE_PLAIN}});
-    *pivot = row < 0 ? 0 : value_at(a, factor, a->form->diagonals[row]);
+    *pivot = row < 0 ? 0 : __real__ brt_number_at(a->queue, factor, a->form->diagonals[row]);
     return (int32_t)row;
 }

@@ -13,6 +13,7 @@ typedef struct {
     brt_product products[2]; /* for each brt_op; a symmetric matrix has only the first */
     int32_t *sources;
     int32_t *lists;
+    int32_t *conjugates;
     int32_t *diagonals;
     double *values;
     double *row_norms; /* of a symmetric matrix */
@@ -49,17 +50,22 @@ void brt_find_residual(const brt_spmat *a, const brt_residual *residual, brt_mea
 /* The rest is the way of the caller's values, which are on the host or on the queue's device. */
 
 /* Fails where two triangles are given and differ. It need not notice a value that is not finite. */
-berth_status brt_take_values(const brt_spmat *a, const double *given, berth_error *error);
-void brt_take_diagonal(const brt_spmat *a, const double *diagonal);
+berth_status brt_take_values(const brt_spmat *a, const void *given, berth_error *error);
+void brt_take_diagonal(const brt_spmat *a, const void *diagonal);
 
 /* Names the first value that is not finite. */
 berth_status brt_check_values(const brt_spmat *a, berth_error *error);
 
-/* One matrix's checked values on the host, for brt_free. `given` may be on `gpu`. */
-berth_status brt_gather_on_host(const brt_matrix *form, brt_gpu *gpu, const double *given,
+/* One matrix's checked values on the host, for brt_free, with a complex one's magnitude in its
+ * place. `given` may be on `gpu`. */
+berth_status brt_gather_on_host(const brt_matrix *form, brt_gpu *gpu, const void *given,
                                 int threads, double **values, berth_error *error);
 
-/* The first row whose pivot among `factor` is lost beside the matrix's own entry, or -1. */
+/* The same of the first matrix's stored values. */
+berth_status brt_read_values(const brt_spmat *a, double **values, berth_error *error);
+
+/* The first row whose pivot among `factor` is lost beside the matrix's own entry, or -1. A complex
+ * pivot gives its real part. */
 int32_t brt_find_bad_pivot(const brt_spmat *a, const double *factor, bool must_be_positive,
                            double *pivot);
 

@@ -11,7 +11,7 @@ berth_status brt_check_shape(const berth_matrix *matrix, berth_error *error) {
     if (!matrix) {
         return brt_fail(error, BERTH_NULL_POINTER, "the matrix is NULL");
     }
-    if ((unsigned)matrix->layout > BERTH_TRIPLETS || (unsigned)matrix->kind > BERTH_TRIANGULAR ||
+    if ((unsigned)matrix->layout > BERTH_TRIPLETS || (unsigned)matrix->kind > BERTH_HERMITIAN ||
         (unsigned)matrix->triangle > BERTH_UPPER) {
         return brt_fail(error, BERTH_BAD_OPTION,
                         "the matrix's layout (%d), kind (%d) or triangle (%d) is none of its "

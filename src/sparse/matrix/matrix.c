@@ -69,6 +69,11 @@ static int32_t unfold_rows(const brt_matrix *from, brt_unfolding how, const brt_
                 to->rows.columns[entry] = from->rows.columns[k];
                 to->sources[entry] = source;
             }
+            if (to->sources && to->conjugates && (is_diagonal || source != SOURCE_ZERO)) {
+                to->conjugates[entry] =
+                    (from->rows.columns[k] < row) != (from->given_triangle == BERTH_LOWER) &&
+                    !is_diagonal;
+            }
             entry += is_diagonal || source != SOURCE_ZERO;
         }
     }
@@ -78,7 +83,10 @@ static int32_t unfold_rows(const brt_matrix *from, brt_unfolding how, const brt_
 berth_status brt_unfold(const brt_matrix *symmetric, brt_unfolding how, brt_matrix *matrix,
                         berth_error *error) {
     const int32_t n = symmetric->n;
+    const bool conjugates =
+        how.mirrors && symmetric->is_hermitian && symmetric->given_triangle != BERTH_BOTH;
     *matrix = (brt_matrix){.n = n,
+                           .type = symmetric->type,
                            .rows = {.n = n, .rowptr = BRT_NEW(int32_t, (int64_t)n + 1)},
                            .diagonals = BRT_NEW(int32_t, n),
                            .given = symmetric->given,
@@ -92,8 +100,9 @@ berth_status brt_unfold(const brt_matrix *symmetric, brt_unfolding how, brt_matr
         matrix->value_count = matrix->rows.entries = matrix->entries;
         matrix->rows.columns = BRT_NEW(int32_t, matrix->entries);
         matrix->sources = BRT_NEW(int32_t, matrix->entries);
+        matrix->conjugates = conjugates ? BRT_NEW(int32_t, matrix->entries) : NULL;
     }
-    if (matrix->rows.columns && matrix->sources) {
+    if (matrix->rows.columns && matrix->sources && (matrix->conjugates || !conjugates)) {
         unfold_rows(symmetric, how, matrix);
         if (brt_transpose(&matrix->rows, &matrix->columns)) {
             return BERTH_OK;
@@ -111,13 +120,15 @@ void brt_release_matrix(brt_matrix *matrix) {
     brt_csr_free(&matrix->columns);
     brt_free(matrix->sources);
     brt_free(matrix->lists);
+    brt_free(matrix->conjugates);
     *matrix = (brt_matrix){0};
 }
 
 int64_t brt_matrix_bytes(const brt_matrix *matrix) {
     const int64_t indices = (matrix->is_symmetric ? 2 : 3) * (int64_t)matrix->n +
                             2 * (int64_t)matrix->rows.entries + matrix->entries +
-                            (matrix->sources ? matrix->value_count : 0) + matrix->list_items;
+                            (matrix->sources ? matrix->value_count : 0) + matrix->list_items +
+                            (matrix->conjugates ? matrix->entries : 0);
     return indices * (int64_t)sizeof(int32_t);
 }
 

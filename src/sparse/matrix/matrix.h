@@ -7,6 +7,7 @@
 #include "kernels/sources.h"
 #include "sparse/matrix/entries.h"
 #include "sparse/matrix/pattern.h"
+#include "sparse/matrix/scalars.h"
 
 /* A symmetric matrix stores the values of its lower triangle. If the caller gives the upper one
  * too, its values follow in the same order, so that a residual is that of the caller's own matrix.
@@ -15,6 +16,8 @@ typedef struct {
     int32_t n;
     int32_t entries;     /* that are stored */
     int32_t value_count; /* the entries, or twice as many */
+    berth_scalar type;   /* of the caller's values. Importing leaves this and the next to be set. */
+    bool is_hermitian;   /* a symmetric matrix whose triangles are each other's conjugates */
     bool is_symmetric;
     brt_pattern triangle; /* of a symmetric matrix */
     brt_csr rows;         /* whole, whatever is stored */
@@ -25,6 +28,7 @@ typedef struct {
     int32_t *sources; /* for each value; NULL if the caller's are in this order */
     int32_t list_items;
     int32_t *lists;
+    int32_t *conjugates; /* whether each value is its source's conjugate; NULL if none is */
 
     /* An augmented matrix, [α I  T; Tᵀ 0], has this many rows in T. Otherwise it is 0. */
     int32_t tall;

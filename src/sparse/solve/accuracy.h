@@ -8,18 +8,37 @@
 #include <math.h>
 
 /* Refinement goes on until both backward errors are within their targets. Above the componentwise
- * one the factor is to blame, and if nothing mends that, an answer above the limit fails. */
-#define BRT_NORMWISE_TARGET 1e-14
-#define BRT_COMPONENTWISE_TARGET 1e-12
-#define BRT_ERROR_LIMIT 1e-10
+ * one the factor is to blame, and if nothing mends that, an answer above `most` fails.
+ *
+ * A huge x hides a singular matrix from both backward errors. Its sign is a residual, or the
+ * rounding of one, above the share `singular` of b. */
+typedef struct {
+    double normwise;
+    double componentwise;
+    double most;
+    double singular;
+    double epsilon;   /* of the caller's type */
+    double tolerance; /* a Krylov method's usual one */
+    double unrefined; /* the target and the limit of what is read straight from a factor */
+    double most_unrefined;
+} brt_limits;
 
-/* The same for what is read from a factor, which only a better factor improves. */
-#define BRT_UNREFINED_TARGET 1e-11
-#define BRT_UNREFINED_LIMIT 1e-8
+/* Answers are found in double precision, and rounded to the caller's type afterwards. */
+static inline const brt_limits *brt_limits_of(berth_scalar type) {
+    static const brt_limits limits[] = {{1e-14, 1e-12, 1e-10, 1e-6, DBL_EPSILON, 1e-8, 1e-11, 1e-8},
+                                        {1e-6, 1e-5, 1e-4, 1e-4, FLT_EPSILON, 1e-5, 1e-5, 1e-4}};
+    return &limits[brt_is_single(type)];
+}
 
-/* A huge x hides a singular matrix from both backward errors. Its sign is a residual, or the
- * rounding of one, above this share of b. */
-#define BRT_SINGULAR_RESIDUAL 1e-6
+/* What that rounding may add to a backward error. */
+static inline double brt_rounding_error(berth_scalar type) {
+    return brt_is_single(type) ? FLT_EPSILON / 2 : 0;
+}
+
+static inline bool brt_is_out_of_range(berth_scalar type, double x_norm) {
+    return isinf(x_norm) ||
+           (brt_is_single(type) && (x_norm > FLT_MAX || (x_norm > 0 && x_norm < FLT_MIN)));
+}
 
 /* ‖r‖ / (‖A‖ ‖x‖ + ‖b‖), which is infinite where the answer is not finite. */
 static inline double brt_normwise_error(const brt_measure *m) {
@@ -38,13 +57,13 @@ static inline bool brt_is_within(const brt_measure *m, double normwise, double c
 
 /* Whether x is so large that rounding alone leaves more than `share` of b. Each row counts beside
  * its own norm, so that large rows hide nothing. */
-static inline bool brt_drowns_b(const brt_measure *m, double share) {
-    return !(DBL_EPSILON * m->scaled_size <= share * m->scaled_b);
+static inline bool brt_drowns_b(const brt_measure *m, double epsilon, double share) {
+    return !(epsilon * m->scaled_size <= share * m->scaled_b);
 }
 
-static inline bool brt_leaves_b(const brt_measure *m) {
-    return brt_drowns_b(m, BRT_SINGULAR_RESIDUAL) ||
-           !(m->scaled_residual <= BRT_SINGULAR_RESIDUAL * m->scaled_b);
+static inline bool brt_leaves_b(const brt_limits *limits, const brt_measure *m) {
+    return brt_drowns_b(m, limits->epsilon, limits->singular) ||
+           !(m->scaled_residual <= limits->singular * m->scaled_b);
 }
 
 #endif

@@ -11,30 +11,43 @@
 
 typedef struct {
     int64_t stride;
-    double *triangle; /* H by columns, as the rotations leave it */
-    double *cosines;
-    double *sines;
-    double *right;
-    double *products;
+    brt_number *triangle; /* H by columns, as the rotations leave it */
+    brt_number *cosines;
+    brt_number *sines;
+    brt_number *right;
+    brt_number *products;
 } least_squares;
 
 /* to += scale Σ coefficients[k] vector(first + k). */
 static void add_vectors(const brt_krylov *krylov, int first, int count, double scale,
-                        const double *coefficients, brt_dense to) {
-    brt_put(krylov->queue, krylov->coefficients, 0, coefficients, count * (int64_t)sizeof(double));
+                        const brt_number *coefficients, brt_dense to) {
+    for (int k = 0; k < count; k++) {
+        brt_write_number(brt_queue_type(krylov->queue), krylov->reals, k, coefficients[k]);
+    }
+    brt_put(krylov->queue, krylov->coefficients, 0, krylov->reals, brt_bytes(krylov->queue, count));
     brt_run(krylov->queue,
             (brt_call){OPERATION_add_multiples, brt_krylov_vector(krylov, first), .to = to,
                        .on.values = krylov->coefficients, .with = {.a = scale, .terms = count}});
 }
 
 /* Makes vector j + 1 orthogonal to those before it, and fills column j of H. */
-static void orthogonalise(const brt_krylov *krylov, int j, double *products, double *column) {
+static void orthogonalise(const brt_krylov *krylov, int j, brt_number *products,
+                          brt_number *column) {
     const brt_dense basis = brt_block_at(krylov->vectors, 0, krylov->n, j + 1, 1);
     brt_dense w = brt_krylov_vector(krylov, j + 1);
     w.at.ld = 0; /* the same for each of the basis's vectors */
     for (int pass = 0; pass < 2; pass++) {
-        brt_reduce(krylov->queue, (brt_call){OPERATION_dot_product, basis, w, .with.a = 1},
-                   products);
+        double *imaginary = krylov->reals + j + 1;
+        brt_call product = {OPERATION_dot_product, basis, w, .with.a = 1};
+        brt_reduce(krylov->queue, product, krylov->reals);
+        if (krylov->queue->is_complex) {
+            product.with.mode = MODE_IMAGINARY;
+            brt_reduce(krylov->queue, product, imaginary);
+        }
+        for (int i = 0; i <= j; i++) {
+            products[i] =
+                __builtin_complex(krylov->reals[i], krylov->queue->is_complex ? imaginary[i] : 0.0);
+        }
         add_vectors(krylov, 0, j + 1, -1, products, w);
         for (int i = 0; i <= j; i++) {
             column[i] = pass ? column[i] + products[i] : products[i];
@@ -43,17 +56,23 @@ static void orthogonalise(const brt_krylov *krylov, int j, double *products, dou
     column[j + 1] = brt_norm(krylov->queue, w);
 }
 
-/* Takes column j into the triangle, unless it depends on the columns before it. */
+static double modulus(brt_number value) {
+    return brt_hypot(__real__ value, __imag__ value);
+}
+
+/* Takes column j into the triangle, unless it depends on the columns before it. The sines are real,
+ * and so is the diagonal that they leave. */
 static bool rotate(const least_squares *small, int j) {
-    double *column = small->triangle + j * small->stride;
+    brt_number *column = small->triangle + j * small->stride;
     double size = 0;
     for (int i = 0; i < j; i++) {
-        const double upper = small->cosines[i] * column[i] + small->sines[i] * column[i + 1];
+        const brt_number upper =
+            brt_conjugate(small->cosines[i]) * column[i] + small->sines[i] * column[i + 1];
         column[i + 1] = small->cosines[i] * column[i + 1] - small->sines[i] * column[i];
         column[i] = upper;
-        size = fmax(size, fabs(upper));
+        size = fmax(size, modulus(upper));
     }
-    const double pivot = brt_hypot(column[j], column[j + 1]);
+    const double pivot = brt_hypot(modulus(column[j]), modulus(column[j + 1]));
     if (pivot <= 4 * DBL_EPSILON * size) {
         return false;
     }
@@ -61,14 +80,14 @@ static bool rotate(const least_squares *small, int j) {
     small->sines[j] = column[j + 1] / pivot;
     column[j] = pivot;
     small->right[j + 1] = -small->sines[j] * small->right[j];
-    small->right[j] *= small->cosines[j];
+    small->right[j] *= brt_conjugate(small->cosines[j]);
     return true;
 }
 
 static void back_substitute(const least_squares *small, int columns) {
     for (int j = columns - 1; j >= 0; j--) {
-        const double *column = small->triangle + j * small->stride;
-        small->right[j] /= column[j];
+        const brt_number *column = small->triangle + j * small->stride;
+        small->right[j] /= __real__ column[j];
         for (int i = 0; i < j; i++) {
             small->right[i] -= column[i] * small->right[j];
         }
@@ -80,7 +99,7 @@ void brt_gmres_cycle(brt_cycle *cycle) {
     const brt_krylov_problem *problem = cycle->problem;
     const int m = krylov->restart;
     const int64_t stride = m + 1;
-    double *rest = krylov->numbers + m * stride;
+    brt_number *rest = krylov->numbers + m * stride;
     const least_squares small = {stride,        krylov->numbers,   rest,
                                  rest + stride, rest + 2 * stride, rest + 3 * stride};
     small.right[0] = 1;
@@ -88,18 +107,18 @@ void brt_gmres_cycle(brt_cycle *cycle) {
     for (bool goes_on = true; goes_on && columns < m; columns++) {
         const brt_dense z = brt_krylov_vector(krylov, stride + columns);
         const brt_dense w = brt_krylov_vector(krylov, columns + 1);
-        double *column = small.triangle + columns * stride;
+        brt_number *column = small.triangle + columns * stride;
         brt_apply(problem->preconditioner, problem->op, brt_krylov_vector(krylov, columns), z);
         brt_apply(cycle->matrix, problem->op, z, w);
         orthogonalise(krylov, columns, small.products, column);
-        const double length = column[columns + 1];
+        const double length = __real__ column[columns + 1];
         if (!isfinite(length)) {
             cycle->end = BRT_OVERFLOWED;
         }
         if (!isfinite(length) || !rotate(&small, columns)) {
             break;
         }
-        goes_on = brt_count_iteration(cycle, fabs(small.right[columns + 1]));
+        goes_on = brt_count_iteration(cycle, modulus(small.right[columns + 1]));
         if (goes_on) {
             brt_axpby(krylov->queue, 0, w, 1 / length, w);
         }

@@ -18,9 +18,8 @@ typedef struct {
 } weighted;
 
 static void weigh(const weighted *self, int mode, brt_dense from, brt_dense to) {
-    brt_run(self->krylov->queue,
-            (brt_call){OPERATION_weigh, from, brt_vector(self->work->sizes, from.rows), to,
-                       .with.mode = mode});
+    brt_run(self->krylov->queue, (brt_call){OPERATION_weigh, from, .to = to,
+                                            .on.weights = self->work->sizes, .with.mode = mode});
 }
 
 static void multiply(const void *context, brt_op op, brt_dense from, brt_dense to) {

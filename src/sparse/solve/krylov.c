@@ -23,10 +23,11 @@ void brt_krylov_plan(brt_queue *queue, brt_arena *on_device, brt_arena *on_host,
     const int64_t vectors = kind == BRT_CG       ? CG_VECTORS
                             : kind == BRT_MINRES ? MINRES_VECTORS
                                                  : 2 * m + 1;
-    BRT_DECLARE(on_device, BRT_SPACE, krylov->vectors, vectors * n);
+    BRT_DECLARE(on_device, BRT_SPACE, krylov->vectors, brt_doubles(queue, vectors * n));
     if (kind == BRT_GMRES) {
-        BRT_DECLARE(on_device, BRT_SPACE, krylov->coefficients, m);
+        BRT_DECLARE(on_device, BRT_SPACE, krylov->coefficients, brt_doubles(queue, m));
         BRT_DECLARE(on_host, BRT_SPACE, krylov->numbers, (m + 4) * (m + 1));
+        BRT_DECLARE(on_host, BRT_SPACE, krylov->reals, brt_doubles(queue, m));
     }
 }
 
@@ -76,8 +77,10 @@ static brt_krylov_end judge(const brt_cycle *cycle, const brt_krylov_result *now
                              now->measure.scaled_residual < before->measure.scaled_residual / 2));
     if (now->residual <= (may_go_on ? AIM : 1) * tolerance &&
         row_excess(&now->measure, tolerance) <= 1) {
-        return brt_drowns_b(&now->measure, fmax(tolerance, BRT_SINGULAR_RESIDUAL)) ? BRT_DROWNED
-                                                                                   : BRT_CONVERGED;
+        return brt_drowns_b(&now->measure, DBL_EPSILON,
+                            fmax(tolerance, brt_limits_of(BERTH_FLOAT64)->singular))
+                   ? BRT_DROWNED
+                   : BRT_CONVERGED;
     }
     return may_go_on || cycle->end != BRT_GOING_ON    ? cycle->end
            : !isfinite(now->residual)                 ? BRT_OVERFLOWED

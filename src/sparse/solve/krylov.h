@@ -14,7 +14,8 @@ typedef struct {
     int restart;
     double *vectors; /* the first is the residual */
     double *coefficients;
-    double *numbers; /* the host's: GMRES's triangle, rotations and right-hand side */
+    brt_number *numbers; /* the host's: GMRES's triangle, rotations and right-hand side */
+    double *reals;       /* the host's too: coefficients on their way to and from the queue */
 } brt_krylov;
 
 /* Declares the work space, on the queue's device and on the host. Only GMRES uses `restart`. */

@@ -19,28 +19,30 @@ static double aim_of(const brt_refinement *work) {
 }
 
 /* The backward errors, as a multiple of what is aimed at. */
-static double excess(const brt_measure *m, double componentwise, double aim) {
-    return fmax(brt_normwise_error(m) / BRT_NORMWISE_TARGET,
-                componentwise / BRT_COMPONENTWISE_TARGET) /
+static double excess(const brt_limits *limits, const brt_measure *m, double componentwise,
+                     double aim) {
+    return fmax(brt_normwise_error(m) / limits->normwise, componentwise / limits->componentwise) /
            aim;
 }
 
 /* Says whether the trial is to be kept, and leaves the answer active if another step may help. A
  * backward error stays near one until a row has its first correct digit, so corrections that shrink
  * count as progress too. */
-static bool weigh_trial(brt_answer *answer, brt_measure trial, double aim) {
+static bool weigh_trial(const brt_refinement *work, brt_answer *answer, brt_measure trial) {
+    const brt_limits *limits = brt_limits_of(work->a->form->type);
+    const double aim = aim_of(work);
     if (!(trial.correction <= trial.x / 2)) {
         trial.relaxed_error = trial.strict_error; /* its allowance came from a very different x */
     }
-    const double before = excess(&answer->measure, answer->measure.relaxed_error, aim);
-    const double after = excess(&trial, trial.relaxed_error, aim);
+    const double before = excess(limits, &answer->measure, answer->measure.relaxed_error, aim);
+    const double after = excess(limits, &trial, trial.relaxed_error, aim);
     const double shrinkage = trial.correction / answer->last_correction;
     const bool is_settling =
         shrinkage < 0.5 && shrinkage * trial.correction > DBL_EPSILON * trial.x;
-    const bool is_better =
-        after < before || after <= 1 ||
-        (is_settling && excess(&trial, 0, AIM) <= fmax(excess(&answer->measure, 0, AIM), 1));
-    answer->is_active = is_better && excess(&trial, trial.strict_error, aim) > 1 &&
+    const bool is_better = after < before || after <= 1 ||
+                           (is_settling && excess(limits, &trial, 0, AIM) <=
+                                               fmax(excess(limits, &answer->measure, 0, AIM), 1));
+    answer->is_active = is_better && excess(limits, &trial, trial.strict_error, aim) > 1 &&
                         (is_settling || (after > 1 && after < SLOWEST_FALL * before));
     if (is_better) {
         answer->measure = trial;
@@ -63,7 +65,7 @@ static int take_step(const brt_refinement *work, brt_operator inverse, int vecto
     for (int v = 0; v < vectors && !queue->failure.status; v++) {
         brt_answer *answer = &work->answers[v];
         better += work->is_better[v] =
-            answer->is_active && weigh_trial(answer, work->measures[v], aim_of(work));
+            answer->is_active && weigh_trial(work, answer, work->measures[v]);
         active += answer->is_active;
     }
     if (better == vectors) {
@@ -78,6 +80,7 @@ static int take_step(const brt_refinement *work, brt_operator inverse, int vecto
 
 void brt_refine(const brt_refinement *work, brt_operator inverse, int most_steps) {
     berth_error *failure = &work->a->queue->failure;
+    const brt_limits *limits = brt_limits_of(work->a->form->type);
     const int vectors = work->x.cols * work->x.batch;
     brt_residual first = {work->op, work->x, work->b, work->r, .sizes = work->sizes};
     brt_find_residual(work->a, &first, work->measures);
@@ -89,7 +92,7 @@ void brt_refine(const brt_refinement *work, brt_operator inverse, int most_steps
     for (int v = 0; v < vectors && !failure->status; v++) {
         brt_answer *answer = &work->answers[v];
         const double error =
-            excess(&work->measures[v], work->measures[v].strict_error, aim_of(work));
+            excess(limits, &work->measures[v], work->measures[v].strict_error, aim_of(work));
         answer->measure = work->measures[v];
         answer->last_correction = 3 * answer->measure.x; /* the first step may replace all of x */
         active += answer->is_active = answer->is_active && error > 1 && isfinite(error);

@@ -2,6 +2,7 @@
  * depends on the device, so the first is made for the likelier winner. */
 #include "base/numbers.h"
 #include "sparse/driver/placement/placement.h"
+#include "sparse/matrix/scalars.h"
 
 #include <math.h>
 
@@ -22,7 +23,7 @@ typedef struct {
 } chooser;
 
 static double entry_bytes(const brt_workload *job) {
-    return (double)(job->is_single ? sizeof(float) : sizeof(double)) * job->batch;
+    return (double)brt_scalar_bytes(brt_scalar_type(job->is_complex, job->is_single)) * job->batch;
 }
 
 static brt_speeds gpu_speeds(const brt_workload *job, int64_t memory_limit) {

@@ -50,8 +50,8 @@ static double phase_ms(brt_rates rates, const brt_symbolic *shape, double arithm
 static double job_ms(const brt_workload *job, const brt_symbolic *shape, brt_speeds speeds,
                      double refinement, double arithmetic, double memory) {
     double solves = job->solves * (job->refines ? refinement : 1);
-    arithmetic *= job->batch;
-    memory *= job->batch;
+    arithmetic *= job->batch * (job->is_complex ? 4 : 1);
+    memory *= job->batch * (job->is_complex ? 2 : 1);
     return job->factorisations * phase_ms(speeds.factor, shape, arithmetic, memory) +
            solves * phase_ms(speeds.solve, shape, arithmetic, memory);
 }
@@ -82,7 +82,9 @@ double brt_gpu_job_ms(const brt_workload *job, const brt_symbolic *shape,
                       const brt_gpu_record *gpu) {
     double copied = job->factorisations * (double)job->values +
                     (job->passes > 0 ? 0 : job->solves * 2 * shape->n);
-    return BRT_GPU_START_MS + copied * job->batch * sizeof(double) / BRT_COPIED_BYTES_PER_MS +
+    return BRT_GPU_START_MS +
+           copied * job->batch * (job->is_complex ? 2 : 1) * sizeof(double) /
+               BRT_COPIED_BYTES_PER_MS +
            passed_bytes(job, shape) / gpu->rates.bytes_per_ms +
            job_ms(job, shape, with_latencies(&gpu->rates), GPU_REFINEMENT_COST,
                   MODEL_FLOPS_PER_MS / gpu->rates.flops_per_ms,

@@ -20,6 +20,7 @@ typedef struct {
     double solves;
     bool refines;
     bool is_single;
+    bool is_complex;
     int batch;
     int threads;
     int64_t values; /* that one member's factorisation sends to a GPU */

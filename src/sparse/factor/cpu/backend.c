@@ -28,10 +28,14 @@ static void *carve(carver *from, int64_t count, size_t item_bytes) {
 
 #define CARVE(from, type, count) ((type *)carve(from, count, sizeof(type)))
 
+static void *carve_scalars(const brt_cpu_plan *plan, carver *from, int64_t count) {
+    return carve(from, count, (size_t)brt_scalar_bytes(plan->type));
+}
+
 static brt_cpu_scratch carve_scratch(const brt_cpu_plan *plan, carver *from) {
     brt_cpu_scratch scratch;
-    scratch.front = CARVE(from, double, plan->largest_front);
-    scratch.packed = CARVE(from, double, brt_packed_values(plan));
+    scratch.front = carve_scalars(plan, from, plan->largest_front);
+    scratch.packed = carve_scalars(plan, from, brt_packed_values(plan));
     scratch.positions = CARVE(from, int32_t, plan->n);
     return scratch;
 }
@@ -40,9 +44,9 @@ static brt_cpu_member carve_member(const brt_cpu *cpu, bool is_first_side, carve
     const brt_cpu_plan *plan = &cpu->plan;
     brt_cpu_member member = {0};
     member.signals = CARVE(from, brt_signal, plan->task_count);
-    member.pivots = CARVE(from, double, plan->n);
-    member.inverses = CARVE(from, double, plan->n);
-    member.lower = CARVE(from, double, plan->panels[plan->panel_count].values);
+    member.pivots = carve_scalars(plan, from, plan->n);
+    member.inverses = carve_scalars(plan, from, plan->n);
+    member.lower = carve_scalars(plan, from, plan->panels[plan->panel_count].values);
     if (cpu->rule.most_growth > 0) {
         member.interchanges = CARVE(from, brt_interchange, plan->n);
         member.records = CARVE(from, pivot_record, is_first_side ? plan->n : 0);
@@ -68,7 +72,7 @@ static int64_t lay_out(brt_cpu *cpu, char *block) {
             cpu->scratches[t] = scratch;
         }
     }
-    size_t all_vectors = (size_t)cpu->batch * (size_t)cpu->columns * sizeof(double);
+    size_t all_vectors = (size_t)(brt_scalar_bytes(cpu->plan.type) * cpu->batch * cpu->columns);
     cpu->slots = carve(&from, brt_cpu_slot_count(&cpu->plan), all_vectors);
     return from.used < 0 ? -1 : from.used + CACHE_LINE;
 }
@@ -104,23 +108,24 @@ static void destroy(void *self) {
 
 static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *elimination, void **self,
                          brt_needs *needs, berth_error *error) {
+    static brt_kernel_chooser *const choosers[] = {BRT_EACH_TYPE(brt_cpu_choose_kernels)};
+    const berth_scalar type = brt_factor_type(spec);
     *self = NULL;
-    if (spec->precision != BERTH_DOUBLE) {
-        return brt_fail(error, BERTH_UNSUPPORTED, "the CPU factors in double precision only");
-    }
     brt_cpu *cpu = BRT_NEW(brt_cpu, 1);
     if (!cpu) {
         return brt_no_memory(error, "the plan");
     }
-    *cpu = (brt_cpu){.value_stride = spec->value_stride,
+    *cpu = (brt_cpu){.is_hermitian = spec->is_hermitian,
+                     .value_stride = spec->value_stride,
                      .rule = spec->rule,
                      .progress = spec->progress,
                      .batch = spec->batch,
                      .sides = spec->is_lu ? 2 : 1,
                      .columns = spec->columns};
-    berth_status status = brt_cpu_choose_kernels(&cpu->kernels, error);
+    berth_status status = choosers[type](&cpu->kernels, error);
     if (!status) {
-        status = brt_cpu_plan_build(spec->pattern, elimination, spec->threads, &cpu->plan, error);
+        status =
+            brt_cpu_plan_build(spec->pattern, elimination, type, spec->threads, &cpu->plan, error);
     }
     if (status) {
         destroy(cpu);
@@ -158,7 +163,7 @@ static berth_status reserve(void *self, const double *values, const double *row_
     }
     lay_out(cpu, cpu->block);
     for (int64_t m = 0; m < (int64_t)cpu->batch * cpu->sides; m++) {
-        cpu->members[m].matrix = values + m * cpu->value_stride;
+        cpu->members[m].matrix = values + m * cpu->value_stride * brt_components(cpu->plan.type);
         cpu->members[m].scales = row_norms + m / cpu->sides * cpu->plan.n;
     }
     if (cpu->sides == 2) {
@@ -169,9 +174,11 @@ static berth_status reserve(void *self, const double *values, const double *row_
 }
 
 static berth_status extract(void *self, brt_factor_copy *to, berth_error *error) {
-    (void)error;
     const brt_cpu *cpu = self;
     const brt_cpu_plan *plan = &cpu->plan;
+    if (plan->type != BERTH_FLOAT64) {
+        return brt_fail(error, BERTH_UNSUPPORTED, "only a factor of real doubles can be read");
+    }
     to->count = 0;
     for (const brt_panel *panel = plan->panels; panel < plan->panels + plan->panel_count; panel++) {
         const int width = brt_panel_width(panel);
@@ -205,7 +212,7 @@ static berth_status read_pivots(void *self, pivot_record *records, const int32_t
 }
 
 static int64_t wide_bytes(const brt_cpu *cpu, int columns) {
-    return brt_cpu_slot_count(&cpu->plan) * cpu->batch * columns * (int64_t)sizeof(double);
+    return brt_cpu_slot_count(&cpu->plan) * cpu->batch * columns * brt_scalar_bytes(cpu->plan.type);
 }
 
 static berth_status widen(void *self, int columns, berth_error *error) {
@@ -223,7 +230,9 @@ static void add_wide_needs(const void *self, int columns, brt_needs *needs) {
 static brt_dense pivots(const void *self) {
     const brt_cpu *cpu = self;
     brt_dense all = brt_block_at(cpu->members->pivots, 0, cpu->plan.n, 1, cpu->batch);
-    all.at.batch_stride = cpu->batch > 1 ? cpu->members[1].pivots - cpu->members->pivots : 0;
+    const char *next = (char *)cpu->members[cpu->batch > 1 ? cpu->sides : 0].pivots;
+    all.at.batch_stride = (next - (char *)all.base) / brt_scalar_bytes(cpu->plan.type);
+    all.format = brt_is_single(cpu->plan.type) ? GIVEN_SINGLE : 0;
     return all;
 }
 

@@ -66,6 +66,7 @@ static void run_task(factorisation *f, int64_t ticket, int thread) {
     int32_t task = cpu->plan.sequence[ticket / cpu->batch];
     brt_factor_job job = {.plan = &cpu->plan,
                           .rule = &cpu->rule,
+                          .is_hermitian = cpu->is_hermitian,
                           .member = cpu->members[ticket % cpu->batch],
                           .scratch = cpu->scratches[(int64_t)thread * cpu->sides],
                           .stats = brt_no_pivots};
@@ -76,10 +77,12 @@ static void run_task(factorisation *f, int64_t ticket, int thread) {
         partner.scratch = cpu->scratches[2 * thread + 1];
         job.partner = &partner;
     }
+    const unsigned mode = brt_flush_subnormals(cpu);
     cpu->kernels.factor(&job, task);
+    brt_restore_subnormals(cpu, mode);
     brt_announce(&job.member.signals[task], BRT_TASK_DONE);
     if (job.member.records) {
-        brt_cpu_test_pivots(&job, task);
+        cpu->kernels.test_pivots(&job, task);
     }
     add_stats(f, &f->stats[ticket % cpu->batch], &job.stats);
 }

@@ -1,21 +1,19 @@
 /* The test of each pivot against the rows under its panel. */
-#include "sparse/factor/cpu/state.h"
-
-#include <math.h>
+#include "sparse/factor/cpu/kernels.h"
 
 /* Sets the growth of each of the panel's columns, and its row where it may be delayed. */
-static void measure_side(const brt_cpu_plan *plan, const brt_panel *panel, const double *lower,
+static void measure_side(const brt_cpu_plan *plan, const brt_panel *panel, const scalar *lower,
                          const pivot_record *pivots, pivot_record *records) {
     const int64_t width = brt_panel_width(panel);
     const int32_t below = brt_panel_below(panel);
-    const double *rows = lower + panel->values + brt_triangle(width);
-    double largest[PIVOT_BLOCK];
+    const scalar *rows = lower + panel->values + brt_triangle(width);
+    real largest[PIVOT_BLOCK];
     for (int k = 0; k < width; k++) {
         largest[k] = 0;
     }
     for (int32_t i = 0; i < below; i++) {
         for (int k = 0; k < width; k++) {
-            const double size = fabs(rows[i * width + k]);
+            const real size = magnitude(rows[i * width + k]);
             largest[k] = size > largest[k] ? size : largest[k];
         }
     }
@@ -24,7 +22,7 @@ static void measure_side(const brt_cpu_plan *plan, const brt_panel *panel, const
         records[k].growth = (float)largest[k];
         if (largest[k] > (pivots[k].outcome == PIVOT_PERTURBED ? 0 : HARMLESS_GROWTH)) {
             int32_t i = 0;
-            while (fabs(rows[i * width + k]) != largest[k]) {
+            while (magnitude(rows[i * width + k]) != largest[k]) {
                 i++;
             }
             records[k].largest = brt_slot_row(plan, plan->rows[panel->rows + i]);
@@ -45,17 +43,17 @@ static void test_panel(brt_factor_job *job, const brt_panel *panel) {
     for (int k = 0; k < width; k++) {
         const int32_t j = panel->column + k;
         const brt_interchange taken = width > 1 ? upper->interchanges[j] : (brt_interchange){0};
-        sides[0][k].size = (float)fabs(lower->pivots[j]);
+        sides[0][k].size = (float)magnitude(lower->pivots[j]);
         pivot_record *record = &records[taken.own];
-        *record = test_pivot(sides[0][k], sides[job->partner != NULL][k], lower->scales[0],
-                             job->rule->most_growth);
+        *record = test_pivot(sides[0][k], sides[job->partner != NULL][k], (real)lower->scales[0],
+                             (real)job->rule->most_growth);
         record->other = panel->column + (job->partner || taken.sign ? taken.other : taken.own);
         job->stats.failed += record->has_failed;
         job->stats.pairs += taken.sign != 0;
     }
 }
 
-void brt_cpu_test_pivots(brt_factor_job *job, int32_t task) {
+void BRT_TYPED(brt_test_pivots)(brt_factor_job *job, int32_t task) {
     const brt_cpu_plan *plan = job->plan;
     for (int32_t p = plan->tasks[task].panel; p < plan->tasks[task + 1].panel; p++) {
         test_panel(job, &plan->panels[p]);

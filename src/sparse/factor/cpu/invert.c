@@ -4,11 +4,12 @@
 #include "base/memory.h"
 #include "os/pool.h"
 
-enum { ALIGNMENT = BRT_MOST_LANES * sizeof(double) };
+enum { ALIGNMENT = 64 };
 
 /* The factorisation's scratch serves for the rest. */
-static int64_t scratch_values(const brt_cpu_plan *plan) {
-    return plan->largest_front + (int64_t)BRT_WIDEST_PANEL * BRT_SQUARE_STRIDE;
+static int64_t scratch_bytes(const brt_cpu_plan *plan) {
+    return (plan->largest_front + (int64_t)BRT_WIDEST_PANEL * BRT_SQUARE_STRIDE) *
+           brt_scalar_bytes(plan->type);
 }
 
 static int64_t most_rows(const brt_cpu_plan *plan) {
@@ -39,8 +40,9 @@ berth_status brt_cpu_plan_inverse(void *self, brt_arena *arena, berth_error *err
             z->panel_of[j] = p;
         }
     }
-    BRT_DECLARE(arena, BRT_SPACE, z->panels, z->entries * cpu->batch);
-    BRT_DECLARE(arena, BRT_SPACE, z->scratch, scratch_values(plan) * threads + BRT_MOST_LANES);
+    BRT_DECLARE(arena, BRT_SPACE, z->panels,
+                z->entries * cpu->batch * brt_scalar_bytes(plan->type));
+    BRT_DECLARE(arena, BRT_SPACE, z->scratch, scratch_bytes(plan) * threads + ALIGNMENT);
     BRT_DECLARE(arena, BRT_SPACE, z->rows, z->most_rows * threads);
     return BERTH_OK;
 }
@@ -56,21 +58,26 @@ typedef struct {
 static void run_task(const inversion *call, int64_t member, int32_t task, int thread) {
     const brt_cpu *cpu = call->cpu;
     const brt_cpu_inverse *z = &cpu->inverse;
-    double *scratch = z->scratch + (-(uintptr_t)z->scratch % ALIGNMENT) / sizeof *z->scratch +
-                      thread * scratch_values(&cpu->plan);
-    const brt_inverse_job job = {.plan = &cpu->plan,
-                                 .member = cpu->members[member],
-                                 .panel_of = z->panel_of,
-                                 .starts = z->starts,
-                                 .panels = z->panels + member * z->entries,
-                                 .results =
-                                     call->results.base + vector_start(call->results.at, member, 0),
-                                 .scratch = {.x = cpu->scratches[thread].front,
-                                             .y = scratch,
-                                             .square = scratch + cpu->plan.largest_front,
-                                             .rows = z->rows + thread * z->most_rows,
-                                             .positions = cpu->scratches[thread].positions}};
+    const int64_t bytes = brt_scalar_bytes(cpu->plan.type);
+    char *scratch =
+        z->scratch + -(uintptr_t)z->scratch % ALIGNMENT + thread * scratch_bytes(&cpu->plan);
+    const brt_inverse_job job = {
+        .plan = &cpu->plan,
+        .member = cpu->members[member],
+        .is_hermitian = cpu->is_hermitian,
+        .panel_of = z->panel_of,
+        .starts = z->starts,
+        .panels = (void *)(z->panels + member * z->entries * bytes),
+        .results = call->results.base +
+                   vector_start(call->results.at, member, 0) * brt_components(cpu->plan.type),
+        .scratch = {.x = cpu->scratches[thread].front,
+                    .y = (void *)scratch,
+                    .square = (void *)(scratch + cpu->plan.largest_front * bytes),
+                    .rows = z->rows + thread * z->most_rows,
+                    .positions = cpu->scratches[thread].positions}};
+    const unsigned mode = brt_flush_subnormals(cpu);
     cpu->kernels.invert(&job, task);
+    brt_restore_subnormals(cpu, mode);
     brt_announce(&job.member.signals[task], BRT_TASK_DONE);
 }
 

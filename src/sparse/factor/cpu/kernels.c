@@ -5,29 +5,40 @@
 #include <stdlib.h>
 #include <string.h>
 
-berth_status brt_cpu_choose_kernels(brt_cpu_kernels *kernels, berth_error *error) {
+static void output(const brt_cpu_plan *plan, bool is_hermitian, const void *slots, int64_t first,
+                   int64_t end, void *x) {
+    const scalar *solved = slots;
+    for (int64_t i = first; i < end; i++) {
+        ((wide_scalar *)x)[i] = to_wide(conjugate_if(is_hermitian, solved[plan->column_of[i]]));
+    }
+}
+
+berth_status BRT_TYPED(brt_cpu_choose_kernels)(brt_cpu_kernels *kernels, berth_error *error) {
     const struct {
         const char *name;
         bool runs;
-        brt_cpu_kernels kernels;
+        brt_factor_kernel *factor;
+        brt_solve_kernel *forward;
+        brt_solve_kernel *backward;
+        brt_inverse_kernel *invert;
     } choices[] = {
 #ifdef __x86_64__
-        /* A solve waits for memory, and gains nothing from wider vectors. */
-        {"avx512",
-         __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl"),
-         {brt_factor_avx512, brt_forward_avx2, brt_backward_avx2, brt_invert_avx512}},
-        {"avx2",
-         __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"),
-         {brt_factor_avx2, brt_forward_avx2, brt_backward_avx2, brt_invert_avx2}},
+        {"avx512", __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl"),
+         BRT_TYPED(brt_factor_avx512), BRT_TYPED(brt_forward_avx2), BRT_TYPED(brt_backward_avx2),
+         BRT_TYPED(brt_invert_avx512)},
+        {"avx2", __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"),
+         BRT_TYPED(brt_factor_avx2), BRT_TYPED(brt_forward_avx2), BRT_TYPED(brt_backward_avx2),
+         BRT_TYPED(brt_invert_avx2)},
 #endif
-        {"portable",
-         true,
-         {brt_factor_portable, brt_forward_portable, brt_backward_portable, brt_invert_portable}},
+        {"portable", true, BRT_TYPED(brt_factor_portable), BRT_TYPED(brt_forward_portable),
+         BRT_TYPED(brt_backward_portable), BRT_TYPED(brt_invert_portable)},
     };
     const char *wanted = getenv("BERTH_CPU_KERNELS");
     for (size_t i = 0; i < BRT_LENGTH(choices); i++) {
         if (choices[i].runs && (!wanted || !*wanted || strcmp(wanted, choices[i].name) == 0)) {
-            *kernels = choices[i].kernels;
+            *kernels = (brt_cpu_kernels){choices[i].factor,          choices[i].forward,
+                                         choices[i].backward,        choices[i].invert,
+                                         BRT_TYPED(brt_test_pivots), output};
             return BERTH_OK;
         }
     }

@@ -29,7 +29,7 @@ bool brt_cpu_should_merge(const brt_block *child, const brt_block *parent, const
 }
 
 /* Narrow panels keep threads busy on a small front; wide ones reread less of a large front. */
-static int32_t panel_width(const brt_supernodes *supernodes, int32_t s) {
+static int32_t panel_width(const brt_supernodes *supernodes, int32_t s, int lanes) {
     int64_t pivots = supernodes->first[s + 1] - supernodes->first[s];
     int64_t front = pivots + supernodes->row_starts[s + 1] - supernodes->row_starts[s];
     if (supernodes->block_width && pivots > 1) {
@@ -39,18 +39,16 @@ static int32_t panel_width(const brt_supernodes *supernodes, int32_t s) {
         return 1;
     }
     int64_t widest = front < 2000 ? 96 : BRT_WIDEST_PANEL;
-    return (int32_t)brt_round_up(brt_divide_up(pivots, brt_divide_up(pivots, widest)),
-                                 BRT_MOST_LANES);
+    return (int32_t)brt_round_up(brt_divide_up(pivots, brt_divide_up(pivots, widest)), lanes);
 }
 
-static void count_panels(const brt_supernodes *supernodes, int32_t *panel_count,
-                         int64_t *row_count) {
+static void count_panels(const brt_supernodes *supernodes, brt_cpu_plan *plan, int64_t *row_count) {
     for (int32_t s = 0; s < supernodes->count; s++) {
-        int32_t width = panel_width(supernodes, s);
+        int32_t width = panel_width(supernodes, s, plan->lanes);
         int64_t below = supernodes->row_starts[s + 1] - supernodes->row_starts[s];
         for (int64_t left = supernodes->first[s + 1] - supernodes->first[s]; left > 0;
              left -= width) {
-            ++*panel_count;
+            plan->panel_count++;
             *row_count += brt_max(left - width, 0) + below;
         }
     }
@@ -61,7 +59,7 @@ static bool cut_panels(const brt_supernodes *supernodes, brt_cpu_plan *plan, brt
     int32_t p = 0;
     int64_t at = 0;
     for (int32_t s = 0; s < supernodes->count; s++) {
-        int32_t width = panel_width(supernodes, s);
+        int32_t width = panel_width(supernodes, s, plan->lanes);
         int32_t end = supernodes->first[s + 1];
         for (int32_t column = supernodes->first[s]; column < end; p++) {
             if (brt_is_cancelled_at(p)) {
@@ -100,7 +98,8 @@ static int32_t end_of_update(const int32_t *rows, int32_t offset, int32_t below,
 
 /* Counts each panel's updates into the next panel's start, and estimates the times. */
 static void weigh_panels(brt_cpu_plan *plan, brt_panel_node *tree, const int32_t *panel_of) {
-    const float ns_per_product = 0.05F;
+    const float ns_per_product =
+        brt_is_complex(plan->type) ? 0.8F / (float)plan->lanes : 0.4F / (float)plan->lanes;
     for (int32_t p = 0; p < plan->panel_count && !brt_is_cancelled_at(p); p++) {
         const int32_t *rows = plan->rows + plan->panels[p].rows;
         int32_t below = brt_panel_below(&plan->panels[p]);
@@ -119,8 +118,8 @@ static void weigh_panels(brt_cpu_plan *plan, brt_panel_node *tree, const int32_t
         plan->factor_ns += tree[p].factor_ns;
         plan->solve_ns += tree[p].solve_ns;
         plan->widest = (int32_t)brt_max(plan->widest, width);
-        plan->largest_front = brt_max(plan->largest_front, brt_round_up(width, BRT_MOST_LANES) *
-                                                               ((int64_t)width + below));
+        plan->largest_front = brt_max(plan->largest_front,
+                                      brt_round_up(width, plan->lanes) * ((int64_t)width + below));
     }
 }
 
@@ -157,10 +156,10 @@ static void place_values(brt_cpu_plan *plan) {
             plan->panels[p].values = at;
             at += brt_triangle(width) + width * brt_panel_below(&plan->panels[p]);
         }
-        at += BRT_MOST_LANES;
+        at += plan->lanes;
     }
     plan->panels[plan->panel_count].values = at;
-    plan->stored_entries = at - (int64_t)plan->task_count * BRT_MOST_LANES + plan->n;
+    plan->stored_entries = at - (int64_t)plan->task_count * plan->lanes + plan->n;
 }
 
 static bool list_inputs(const brt_pattern *pattern, brt_cpu_plan *plan) {
@@ -197,7 +196,7 @@ static bool list_inputs(const brt_pattern *pattern, brt_cpu_plan *plan) {
 
 static bool plan_panels(const brt_supernodes *supernodes, brt_cpu_plan *plan) {
     int64_t row_count = 0;
-    count_panels(supernodes, &plan->panel_count, &row_count);
+    count_panels(supernodes, plan, &row_count);
     plan->panels = BRT_NEW(brt_panel, plan->panel_count + INT64_C(1));
     plan->rows = BRT_NEW(int32_t, row_count);
     brt_panel_node *tree = BRT_NEW(brt_panel_node, plan->panel_count);
@@ -235,8 +234,10 @@ static void plan_parts(void *context, int64_t first, int64_t end, int thread) {
 }
 
 berth_status brt_cpu_plan_build(const brt_pattern *pattern, const brt_symbolic *elimination,
-                                int threads, brt_cpu_plan *plan, berth_error *error) {
-    *plan = (brt_cpu_plan){.n = pattern->n};
+                                berth_scalar type, int threads, brt_cpu_plan *plan,
+                                berth_error *error) {
+    *plan = (brt_cpu_plan){
+        .n = pattern->n, .type = type, .lanes = (int)(BRT_WIDEST_VECTOR / brt_scalar_bytes(type))};
     brt_supernodes supernodes;
     berth_status status = brt_find_supernodes(pattern, elimination, brt_cpu_should_merge, NULL,
                                               threads, &supernodes, error);

@@ -7,11 +7,11 @@
 
 #include "sparse/analysis/symbolic/supernodes.h"
 
-#include <stdbool.h>
+#include "sparse/matrix/scalars.h"
 
 enum {
     BRT_WIDEST_PANEL = 192,
-    BRT_MOST_LANES = 8, /* doubles in the widest vector of any kernel */
+    BRT_WIDEST_VECTOR = 64, /* of any kernel, in bytes */
 };
 
 /* Columns with one structure. Its values are stored by rows, so that any range of rows is one
@@ -55,6 +55,8 @@ typedef struct {
 
 typedef struct {
     int32_t n;
+    berth_scalar type;
+    int lanes;             /* values in the widest vector */
     int32_t *order;        /* the unknown of each column */
     int32_t *column_of;    /* its inverse */
     int32_t *input_starts; /* for each column; the diagonal comes first */
@@ -81,7 +83,8 @@ typedef struct {
 
 brt_merge_rule brt_cpu_should_merge;
 berth_status brt_cpu_plan_build(const brt_pattern *pattern, const brt_symbolic *elimination,
-                                int threads, brt_cpu_plan *plan, berth_error *error);
+                                berth_scalar type, int threads, brt_cpu_plan *plan,
+                                berth_error *error);
 int64_t brt_cpu_plan_bytes(const brt_cpu_plan *plan);
 void brt_cpu_plan_free(brt_cpu_plan *plan);
 

@@ -13,9 +13,14 @@ typedef struct {
     brt_dense x;
 } solve_call;
 
-static double *slots_of(const brt_cpu *cpu, int64_t member, int k) {
-    return (cpu->wide_slots ? cpu->wide_slots : cpu->slots) +
-           (member * cpu->columns + k) * brt_cpu_slot_count(&cpu->plan);
+static void *slots_of(const brt_cpu *cpu, int64_t member, int k) {
+    return (cpu->wide_slots ? cpu->wide_slots : cpu->slots) + (member * cpu->columns + k) *
+                                                                  brt_cpu_slot_count(&cpu->plan) *
+                                                                  brt_scalar_bytes(cpu->plan.type);
+}
+
+static double *vector_of(const brt_cpu *cpu, brt_dense block, int64_t member, int k) {
+    return block.base + vector_start(block.at, member, k) * brt_components(cpu->plan.type);
 }
 
 /* The tasks run forward in the plan's sequence, and then backward in its reverse. */
@@ -24,6 +29,7 @@ static void run_step(const solve_call *call, int64_t member, int64_t step) {
     const brt_cpu_plan *plan = &cpu->plan;
     brt_solve_job job;
     job.plan = plan;
+    job.is_hermitian = cpu->is_hermitian;
     job.member = cpu->members[member];
     if (cpu->sides == 2 && (step < plan->task_count) == (call->op == BRT_TRANSPOSE)) {
         job.member.lower = cpu->members[1].lower;
@@ -31,7 +37,7 @@ static void run_step(const solve_call *call, int64_t member, int64_t step) {
     }
     job.count = call->b.cols;
     for (int k = 0; k < job.count; k++) {
-        job.b[k] = call->b.base + vector_start(call->b.at, member, k);
+        job.b[k] = vector_of(cpu, call->b, member, k);
         job.slots[k] = slots_of(cpu, member, k);
     }
     if (step < plan->task_count) {
@@ -49,20 +55,19 @@ static void run_step(const solve_call *call, int64_t member, int64_t step) {
 static void run_steps(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
     const solve_call *call = context;
+    const unsigned mode = brt_flush_subnormals(call->cpu);
     for (int64_t ticket = first; ticket < end; ticket++) {
         run_step(call, ticket % call->cpu->batch, ticket / call->cpu->batch);
     }
+    brt_restore_subnormals(call->cpu, mode);
 }
 
 static void write_block(const solve_call *call, int64_t member, int64_t first) {
     const brt_cpu *cpu = call->cpu;
     int64_t end = brt_min(first + OUTPUT_BLOCK, cpu->plan.n);
     for (int k = 0; k < call->x.cols; k++) {
-        const double *solved = slots_of(cpu, member, k);
-        double *x = call->x.base + vector_start(call->x.at, member, k);
-        for (int64_t i = first; i < end; i++) {
-            x[i] = solved[cpu->plan.column_of[i]];
-        }
+        cpu->kernels.output(&cpu->plan, cpu->is_hermitian, slots_of(cpu, member, k), first, end,
+                            vector_of(cpu, call->x, member, k));
     }
 }
 

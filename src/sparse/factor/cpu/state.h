@@ -11,12 +11,13 @@ typedef struct {
     int64_t most_rows;
     int64_t *starts;
     int32_t *panel_of;
-    double *panels;
-    double *scratch; /* these two are for each thread */
+    char *panels;
+    char *scratch; /* these two are for each thread */
     int32_t *rows;
 } brt_cpu_inverse;
 
 typedef struct {
+    bool is_hermitian;
     int64_t value_stride;
     brt_pivot_rule rule;
     brt_progress progress;
@@ -31,9 +32,9 @@ typedef struct {
     void *block; /* everything below lies in it */
     brt_cpu_member *members;
     brt_cpu_scratch *scratches; /* for each side of each thread */
-    double *slots;              /* brt_cpu_slot_count values for each column of each member */
+    char *slots;                /* brt_cpu_slot_count values for each column of each member */
 
-    double *wide_slots; /* or NULL; a widened factor solves in these instead */
+    char *wide_slots; /* or NULL; a widened factor solves in these instead */
     brt_cpu_inverse inverse;
 } brt_cpu;
 
@@ -41,8 +42,29 @@ static inline int64_t brt_cpu_slot_count(const brt_cpu_plan *plan) {
     return plan->tasks[plan->task_count].slot;
 }
 
-/* Completes the records of a task that is factored, and counts its failures and pairs. */
-void brt_cpu_test_pivots(brt_factor_job *job, int32_t task);
+/* Fill decays into a float's subnormal range, where x86 is a hundred times slower. The thread is
+ * the caller's, so its mode is put back after each task. */
+static inline unsigned brt_flush_subnormals(const brt_cpu *cpu) {
+#ifdef __x86_64__
+    enum { FLUSH_TO_ZERO = 0x8000, DENORMALS_ARE_ZERO = 0x40 };
+    if (brt_is_single(cpu->plan.type)) {
+        const unsigned mode = __builtin_ia32_stmxcsr();
+        __builtin_ia32_ldmxcsr(mode | FLUSH_TO_ZERO | DENORMALS_ARE_ZERO);
+        return mode;
+    }
+#endif
+    (void)cpu;
+    return 0;
+}
+
+static inline void brt_restore_subnormals(const brt_cpu *cpu, unsigned mode) {
+#ifdef __x86_64__
+    if (brt_is_single(cpu->plan.type)) {
+        __builtin_ia32_ldmxcsr(mode);
+    }
+#endif
+    (void)cpu, (void)mode;
+}
 
 /* These are the factor's operations of the same names. */
 berth_status brt_cpu_factor(void *self, brt_pivot_stats *stats, berth_error *error);

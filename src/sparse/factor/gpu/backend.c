@@ -58,7 +58,7 @@ static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *elimin
     }
     self->spec = *spec;
     self->batch_count = spec->is_lu ? 2 : spec->batch;
-    self->real_bytes = spec->precision == BERTH_SINGLE ? sizeof(float) : sizeof(double);
+    self->scalar_bytes = brt_scalar_bytes(brt_factor_type(spec));
     self->number_bytes = brt_gpu_traits_of(spec->gpu)->has_fp64 ? sizeof(double) : sizeof(float);
     self->summary_groups = (int)brt_min(brt_divide_up(brt_groups_for(elimination->n), 4),
                                         brt_divide_up(MOST_SUMMARY_GROUPS, spec->batch));
@@ -83,14 +83,12 @@ static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *elimin
 }
 
 static berth_status load_kernels(brt_gpu_state *self, berth_error *error) {
-    brt_gpu *gpu = self->spec.gpu;
-    const berth_precision precision = self->spec.precision;
     berth_status status = brt_load_factor_kernels(&self->spec, &self->factor_kernels, error);
     if (!status) {
-        status = brt_load_solve_kernels(gpu, precision, false, &self->narrow.kernels, error);
+        status = brt_load_solve_kernels(&self->spec, false, &self->narrow.kernels, error);
     }
     if (!status && brt_takes_wide_kernels(self->spec.columns)) {
-        status = brt_load_solve_kernels(gpu, precision, true, &self->wide.kernels, error);
+        status = brt_load_solve_kernels(&self->spec, true, &self->wide.kernels, error);
     }
     return status;
 }
@@ -181,8 +179,7 @@ static berth_status widen(void *state, int columns, berth_error *error) {
     berth_status status = BERTH_OK;
     if (!brt_takes_wide_kernels(columns) ||
         (status = brt_gpu_allocate_group(gpu, bytes, 2, self->widened, error)) ||
-        (status =
-             brt_load_solve_kernels(gpu, self->spec.precision, true, &self->wide.kernels, error))) {
+        (status = brt_load_solve_kernels(&self->spec, true, &self->wide.kernels, error))) {
         return status;
     }
     return brt_is_cut(self) ? BERTH_OK : brt_gpu_record_solves(self, &self->wide, error);
@@ -199,7 +196,9 @@ static void add_wide_needs(const void *state, int columns, brt_needs *needs) {
 
 static brt_dense pivots(const void *state) {
     const brt_gpu_state *self = state;
-    return brt_block_at(self->arrays[ARRAY_PIVOTS], 0, self->plan.n, 1, self->spec.batch);
+    brt_dense all = brt_block_at(self->arrays[ARRAY_PIVOTS], 0, self->plan.n, 1, self->spec.batch);
+    all.format = self->spec.precision == BERTH_SINGLE ? GIVEN_SINGLE : 0;
+    return all;
 }
 
 const brt_factor_ops brt_gpu_factor_ops = {plan,

@@ -11,7 +11,7 @@ enum {
 };
 
 static int64_t entry_bytes(const brt_gpu_state *self) {
-    return self->batch_count * self->real_bytes;
+    return self->batch_count * self->scalar_bytes;
 }
 
 int64_t brt_partition_bytes(const brt_gpu_state *self, int64_t partition) {
@@ -23,14 +23,15 @@ int64_t brt_partition_bytes(const brt_gpu_state *self, int64_t partition) {
  * factor's unscaled simplicial columns, which are idle by then. */
 static int64_t borrowed_bytes(const brt_gpu_state *self) {
     return brt_gpu_groups_are_contiguous(self->spec.gpu) && !brt_is_cut(self)
-               ? self->plan.simplicial_entries * self->real_bytes
+               ? self->plan.simplicial_entries * self->scalar_bytes
                : 0;
 }
 
 void brt_size_solves(const brt_gpu_state *self, int columns, int64_t bytes[2]) {
-    const int64_t width = brt_takes_wide_kernels(columns) ? brt_wide_width(self->spec.gpu) : 1;
-    bytes[0] = self->plan.solve_rows * width * self->real_bytes * self->spec.batch;
-    bytes[1] = self->plan.partials * width * self->number_bytes * self->batch_count;
+    const int64_t width =
+        brt_takes_wide_kernels(columns) ? brt_wide_width(self->spec.gpu, self->spec.is_complex) : 1;
+    bytes[0] = self->plan.solve_rows * width * self->scalar_bytes * self->spec.batch;
+    bytes[1] = self->plan.partials * width * self->scalar_bytes * self->batch_count;
 }
 
 /* Returns the bytes of those that no choice of partitions would shrink. */

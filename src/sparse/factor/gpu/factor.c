@@ -25,7 +25,8 @@ static values_step values_numbers(const brt_gpu_state *self) {
                          .shift = for_device(self, self->spec.rule.shift),
                          .n = pattern->n,
                          .entries = pattern->entries,
-                         .value_index = brt_index_kind(&self->plan)};
+                         .value_index = brt_index_kind(&self->plan),
+                         .is_hermitian = self->spec.is_hermitian};
 }
 
 static brt_launch values_launch(const brt_gpu_state *self, const brt_stage *stage) {
@@ -41,7 +42,7 @@ static brt_launch values_launch(const brt_gpu_state *self, const brt_stage *stag
                           step, own.array);
     case WORK_PLACE_VALUES:
         return BRT_LAUNCH(kernels->place_values, brt_groups_for(step.entries), THREADS, step,
-                          self->values, all[TABLE_VALUE_INDEX], own.array);
+                          self->values, all[TABLE_VALUE_INDEX], all[TABLE_MIRRORED], own.array);
     case WORK_REGULARISE:
         return BRT_LAUNCH(kernels->regularise, step.shift != 0 ? brt_groups_for(step.n) : 0,
                           THREADS, step, all[TABLE_DIAGONALS], all[TABLE_VALUE_INDEX],
@@ -66,7 +67,8 @@ static brt_launch sums_launch(const brt_gpu_state *self, const brt_stage *stage)
                    .right = simplicial.held.entries,
                    .targets = brt_index_kind(&self->plan),
                    .terms = TERMS_NEARBY,
-                   .partner = self->spec.is_lu});
+                   .partner = self->spec.is_lu,
+                   .conjugates = self->spec.is_hermitian ? CONJUGATES_RIGHT : CONJUGATES_NONE});
 }
 
 #define SMALL_ROWS(rows) rows,
@@ -108,7 +110,9 @@ static brt_launch elimination_launch(const brt_gpu_state *self, const brt_stage 
     const bool many_registers = brt_gpu_traits_of(self->spec.gpu)->tier > 0;
     const int tile_threads = TILE_THREADS_WITH(many_registers);
     const int side =
-        stage->work < WORK_CLEAR ? SMALL_SIDE(many_registers, small_rows[stage->work]) : 0;
+        stage->work < WORK_CLEAR
+            ? SMALL_SIDE(many_registers, brt_entry_weight(&self->spec), small_rows[stage->work])
+            : 0;
     const brt_factor_kernels *kernels = &self->factor_kernels;
     const brt_gpu_plan *plan = &self->plan;
     void *const *all = self->arrays;
@@ -133,7 +137,8 @@ static brt_launch elimination_launch(const brt_gpu_state *self, const brt_stage 
                               .to = stage->to,
                               .scaled = plan->simplicial_entries,
                               .partner = self->spec.is_lu,
-                              .most_growth = (float)self->spec.rule.most_growth};
+                              .most_growth = (float)self->spec.rule.most_growth,
+                              .is_hermitian = self->spec.is_hermitian};
     if (brt_plan_pivots(plan) && (stage->work < WORK_CLEAR || stage->work == WORK_FACTOR_DIAGONAL ||
                                   stage->work >= WORK_MEASURE_SIMPLICIAL)) {
         return pivoting_launch(self, stage, own.array, step);
@@ -194,7 +199,7 @@ brt_launch brt_factor_launch(const brt_gpu_state *self, const brt_stage *stage) 
                         : work >= WORK_SUMS ? sums_launch(self, stage)
                                             : elimination_launch(self, stage);
     launch.groups[1] = serves_l_and_u ? self->spec.batch : self->batch_count;
-    launch.group_flops = group_flops(stage);
+    launch.group_flops = group_flops(stage) * (self->spec.is_complex ? 4 : 1);
     launch.origin_at = offsetof(factor_step, first);
     launch.phase = stage->phase;
     launch.lane = stage->lane;

@@ -27,10 +27,10 @@ static void choose_assembly(front *f, const front *children, int32_t count, int 
 void brt_choose_assembly(brt_gpu_plan *plan) {
     front *fronts = brt_table_items(plan, TABLE_FRONTS);
     const int32_t *children = plan->children.items;
-    const int most_small_rows =
-        brt_plan_pivots(plan)
-            ? PIVOT_BLOCK
-            : MOST_SMALL_ROWS(brt_gpu_traits_of(plan->spec->gpu)->tier > 0, plan->spec->is_lu);
+    const int most_small_rows = brt_plan_pivots(plan)
+                                    ? PIVOT_BLOCK
+                                    : MOST_SMALL_ROWS(brt_gpu_traits_of(plan->spec->gpu)->tier > 0,
+                                                      brt_entry_weight(plan->spec));
     for (int64_t i = 0; i < plan->children.count; i++) {
         choose_assembly(&fronts[i], fronts + fronts[i].first_child, children[i], most_small_rows);
         fronts[i].square = brt_plan_pivots(plan);

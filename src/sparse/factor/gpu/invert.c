@@ -177,7 +177,8 @@ static void plan_with_fronts(brt_gpu_state *self, const front *fronts, brt_arena
                              .n = plan->n,
                              .simplicial = plan->simplicial,
                              .scaled = plan->simplicial_entries,
-                             .value_index = brt_index_kind(plan)};
+                             .value_index = brt_index_kind(plan),
+                             .is_hermitian = self->spec.is_hermitian};
     BRT_DECLARE(arena, BRT_TABLE, z->places, planning.count);
     BRT_DECLARE(arena, BRT_TABLE, z->front_of, plan->n - plan->simplicial);
     if (z->places && z->front_of) {
@@ -192,9 +193,9 @@ static void plan_with_fronts(brt_gpu_state *self, const front *fronts, brt_arena
         brt_arena_lacks_memory(arena);
     }
     brt_list_free(&planning.tasks);
-    brt_declare(arena, BRT_SPACE, &z->entries, z->step.factor * batch, self->real_bytes);
-    brt_declare(arena, BRT_SPACE, &z->squares, z->step.squares * batch, self->real_bytes);
-    brt_declare(arena, BRT_SPACE, &z->columns, z->step.columns * batch, self->real_bytes);
+    brt_declare(arena, BRT_SPACE, &z->entries, z->step.factor * batch, self->scalar_bytes);
+    brt_declare(arena, BRT_SPACE, &z->squares, z->step.squares * batch, self->scalar_bytes);
+    brt_declare(arena, BRT_SPACE, &z->columns, z->step.columns * batch, self->scalar_bytes);
 }
 
 berth_status brt_gpu_plan_inverse(void *state, brt_arena *arena, berth_error *error) {
@@ -279,7 +280,8 @@ berth_status brt_gpu_invert(void *state, brt_dense results, berth_error *error) 
     step.count = (int)results.rows;
     step.results = results.at.batch_stride;
     brt_launch launch = BRT_LAUNCH(z->kernels[SELECT_ENTRIES], brt_groups_for(step.count), THREADS,
-                                   step, z->entries, self->arrays[TABLE_VALUE_INDEX], results.base);
+                                   step, z->entries, self->arrays[TABLE_VALUE_INDEX],
+                                   self->arrays[TABLE_MIRRORED], results.base);
     launch.groups[1] = self->spec.batch;
     return status ? status : brt_gpu_launch(self->spec.gpu, &launch, error);
 }

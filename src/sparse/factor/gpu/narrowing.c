@@ -34,6 +34,10 @@ static int64_t value_sets(const brt_factor_spec *spec) {
     return spec->is_lu ? 2 : spec->batch;
 }
 
+static int64_t parts_of(const brt_factor_spec *spec) {
+    return brt_components(brt_factor_type(spec));
+}
+
 static void destroy(void *state) {
     narrowed *self = state;
     if (self->card) {
@@ -46,8 +50,9 @@ static void destroy(void *state) {
 
 static void declare_arrays(narrowed *self) {
     const int64_t unknowns = (int64_t)self->spec.batch * self->spec.pattern->n;
-    const int64_t values = value_sets(&self->spec) * self->spec.pattern->entries;
-    const int64_t vectors = unknowns * self->spec.columns;
+    const int64_t values =
+        value_sets(&self->spec) * self->spec.pattern->entries * parts_of(&self->spec);
+    const int64_t vectors = unknowns * self->spec.columns * parts_of(&self->spec);
     self->on_card = (brt_arena){.gpu = self->spec.gpu, .failure = &self->failure};
     self->on_host = (brt_arena){.failure = &self->failure};
     BRT_DECLARE(&self->on_card, BRT_SPACE, self->card_values, values);
@@ -105,7 +110,8 @@ static bool narrow_values(const narrowed *self, int64_t set, float *floats, floa
     const brt_pattern *pattern = self->spec.pattern;
     const bool may_scale = self->spec.rule.shift == 0 && self->spec.rule.replacement == 0;
     const int64_t first = self->spec.is_lu ? 0 : set * pattern->n;
-    const double *values = self->values + set * self->spec.value_stride;
+    const int64_t parts = parts_of(&self->spec);
+    const double *values = self->values + set * self->spec.value_stride * parts;
     double *scales = self->scales + first;
     for (int32_t j = 0; j < pattern->n; j++) {
         const double norm = self->row_norms[first + j];
@@ -116,8 +122,8 @@ static bool narrow_values(const narrowed *self, int64_t set, float *floats, floa
         }
     }
     for (int32_t j = 0; j < pattern->n; j++) {
-        for (int32_t e = pattern->colptr[j]; e < pattern->colptr[j + 1]; e++) {
-            floats[e] = (float)(values[e] * scales[j] * scales[pattern->rows[e]]);
+        for (int64_t k = pattern->colptr[j] * parts; k < pattern->colptr[j + 1] * parts; k++) {
+            floats[k] = (float)(values[k] * scales[j] * scales[pattern->rows[k / parts]]);
         }
     }
     return true;
@@ -126,7 +132,7 @@ static bool narrow_values(const narrowed *self, int64_t set, float *floats, floa
 static berth_status factor(void *state, brt_pivot_stats *stats, berth_error *error) {
     const narrowed *self = state;
     const brt_factor_spec *spec = &self->spec;
-    const int64_t entries = spec->pattern->entries;
+    const int64_t entries = spec->pattern->entries * parts_of(spec);
     float *norms = self->floats + value_sets(spec) * entries;
     for (int set = 0; set < value_sets(spec); set++) {
         if (!narrow_values(self, set, self->floats + set * entries, norms)) {
@@ -148,30 +154,32 @@ static berth_status factor(void *state, brt_pivot_stats *stats, berth_error *err
 
 static berth_status solve(void *state, brt_op op, brt_dense b, brt_dense x, berth_error *error) {
     const narrowed *self = state;
-    const int64_t n = b.rows;
+    const int64_t parts = parts_of(&self->spec);
+    const int64_t n = b.rows * parts;
     const int vectors = b.cols * b.batch;
     for (int v = 0; v < vectors; v++) {
-        const double *from = b.base + brt_vector_of(b, v).at.offset;
-        const double *scales = self->scales + v / b.cols * n;
+        const double *from = b.base + brt_vector_of(b, v).at.offset * parts;
+        const double *scales = self->scales + v / b.cols * b.rows;
         double largest = 0;
         for (int64_t i = 0; i < n; i++) {
-            largest = fmax(largest, fabs(from[i] * scales[i]));
+            largest = fmax(largest, fabs(from[i] * scales[i / parts]));
         }
         self->sizes[v] = power_of_two_near(largest);
         for (int64_t i = 0; i < n; i++) {
-            self->floats[v * n + i] = (float)(from[i] * scales[i] / self->sizes[v]);
+            self->floats[v * n + i] = (float)(from[i] * scales[i / parts] / self->sizes[v]);
         }
     }
     brt_gpu *gpu = self->spec.gpu;
-    const brt_dense block = brt_block_at((void *)self->card_vectors, 0, n, b.cols, b.batch);
+    const brt_dense block = brt_block_at((void *)self->card_vectors, 0, b.rows, b.cols, b.batch);
     const int64_t bytes = vectors * n * (int64_t)sizeof(float);
     berth_status status = brt_gpu_upload(gpu, block.base, 0, self->floats, bytes, error);
     status = status ? status : brt_gpu_factor_ops.solve(self->card, op, block, block, error);
     status = status ? status : brt_gpu_download(gpu, block.base, 0, self->floats, bytes, error);
     for (int v = 0; v < vectors && !status; v++) {
-        double *to = x.base + brt_vector_of(x, v).at.offset;
+        double *to = x.base + brt_vector_of(x, v).at.offset * parts;
         for (int64_t i = 0; i < n; i++) {
-            to[i] = self->floats[v * n + i] * self->sizes[v] * self->scales[v / b.cols * n + i];
+            to[i] = self->floats[v * n + i] * self->sizes[v] *
+                    self->scales[v / b.cols * b.rows + i / parts];
         }
     }
     return status;

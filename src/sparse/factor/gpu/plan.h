@@ -14,6 +14,7 @@ enum { SUM_GROUPS, SUM_ROWPTR, SUM_TARGETS, SUM_TERMS, SUM_TABLES };
 typedef enum {
     TABLE_DIAGONALS,         /* int: each unknown's diagonal entry */
     TABLE_VALUE_INDEX,       /* each entry's index in the factor */
+    TABLE_MIRRORED,          /* char, if Hermitian: whether the pivot order transposes an entry */
     TABLE_COLUMN_OF,         /* int: each unknown's column */
     TABLE_SIGNS,             /* signed char, by column */
     TABLE_SIMPLICIAL_COLPTR, /* int: each simplicial column's index in the factor */
@@ -146,6 +147,10 @@ static inline void *brt_table_items(const brt_gpu_plan *plan, int table) {
 
 static inline bool brt_plan_pivots(const brt_gpu_plan *plan) {
     return plan->spec->rule.most_growth > 0;
+}
+
+static inline int brt_entry_weight(const brt_factor_spec *spec) {
+    return ENTRY_WEIGHT(spec->is_lu ? 2 : 1, brt_scalar_bytes(brt_factor_type(spec)));
 }
 
 brt_merge_rule brt_gpu_should_merge;

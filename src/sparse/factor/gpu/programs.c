@@ -4,23 +4,51 @@ extern const char brt_factor_source[], brt_gauss_jordan_source[], brt_solve_sour
     brt_measure_source[], brt_pivoting_source[], brt_invert_source[];
 
 #ifdef BRT_HAVE_PTX
-extern const char brt_factor_double_1_90[], brt_factor_double_1_80[], brt_factor_double_1_50[],
-    brt_factor_float_1_50[], brt_gauss_jordan_double_1_50[], brt_gauss_jordan_double_2_50[],
-    brt_gauss_jordan_float_1_50[], brt_gauss_jordan_float_2_50[], brt_solve_double_1_50[],
-    brt_solve_double_16_80[], brt_solve_double_16_50[], brt_solve_float_1_50[],
-    brt_solve_float_16_50[], brt_measure_double_1_50[], brt_pivoting_double_1_50[],
-    brt_pivoting_double_2_50[], brt_pivoting_float_1_50[], brt_pivoting_float_2_50[],
-    brt_invert_double_1_90[], brt_invert_double_1_80[], brt_invert_double_1_50[];
-#define PTX(name, tier) \
-    { tier, brt_##name##_##tier }
+#define EACH_PTX(program, width, tier)                                                          \
+    brt_##program##_##width##_##tier##_float64[], brt_##program##_##width##_##tier##_float32[], \
+        brt_##program##_##width##_##tier##_complex128[],                                        \
+        brt_##program##_##width##_##tier##_complex64[]
+extern const char EACH_PTX(factor, 1, 50), EACH_PTX(gauss_jordan, 1, 50),
+    EACH_PTX(gauss_jordan, 2, 50), EACH_PTX(pivoting, 1, 50), EACH_PTX(pivoting, 2, 50),
+    EACH_PTX(solve, 1, 50), brt_factor_1_90_float64[], brt_factor_1_80_float64[],
+    brt_factor_1_90_complex128[], brt_factor_1_80_complex128[], brt_solve_16_80_float64[],
+    brt_solve_16_50_float64[], brt_solve_16_50_float32[], brt_solve_8_50_complex128[],
+    brt_solve_8_50_complex64[], brt_measure_1_50_float64[],
+    EACH_PTX(invert, 1, 50), brt_invert_1_90_float64[], brt_invert_1_80_float64[],
+    brt_invert_1_90_complex128[], brt_invert_1_80_complex128[];
+#define PTX(program, width, tier, type) \
+    { tier, brt_##program##_##width##_##tier##_##type }
 #else
-#define PTX(name, tier) \
+#define PTX(program, width, tier, type) \
     { 0, NULL }
 #endif
 
+#define DEFINES_float64 "-DREAL=double"
+#define DEFINES_float32 "-DREAL=float"
+#define DEFINES_complex128 "-DREAL=double -DCOMPLEX=1"
+#define DEFINES_complex64 "-DREAL=float -DCOMPLEX=1"
+
+#define CODE(program, width, type, ...)                              \
+    {                                                                \
+        brt_##program##_source, DEFINES_##type " -DWIDTH=" #width, { \
+            __VA_ARGS__                                              \
+        }                                                            \
+    }
+#define PLAIN_CODE(program, width, type) CODE(program, width, type, PTX(program, width, 50, type))
+#define TENSOR_CODE(program, type)                                               \
+    CODE(program, 1, type, PTX(program, 1, 90, type), PTX(program, 1, 80, type), \
+         PTX(program, 1, 50, type))
+
+/* In the order of berth_scalar. */
+#define EACH_CODE(program, width)                                                         \
+    {                                                                                     \
+        PLAIN_CODE(program, width, float64), PLAIN_CODE(program, width, float32),         \
+            PLAIN_CODE(program, width, complex128), PLAIN_CODE(program, width, complex64) \
+    }
+
 /* Sixteen rows of doubles would not fit in OpenCL's least local memory. */
-int brt_wide_width(const brt_gpu *gpu) {
-    return brt_gpu_traits_of(gpu)->api == BRT_CUDA ? 16 : 8;
+int brt_wide_width(const brt_gpu *gpu, bool is_complex) {
+    return (brt_gpu_traits_of(gpu)->api == BRT_CUDA ? 16 : 8) / (is_complex ? 2 : 1);
 }
 
 #define SMALL_NAME(rows) "brt_factor_small_" #rows,
@@ -28,13 +56,9 @@ int brt_wide_width(const brt_gpu *gpu) {
 static berth_status load_gauss_jordan_kernels(const brt_factor_spec *spec,
                                               brt_gauss_jordan_kernels *kernels,
                                               berth_error *error) {
-    static const brt_gpu_code codes[2][2] = {
-        {{brt_gauss_jordan_source, "-DREAL=double -DWIDTH=1", {PTX(gauss_jordan_double_1, 50)}},
-         {brt_gauss_jordan_source, "-DREAL=double -DWIDTH=2", {PTX(gauss_jordan_double_2, 50)}}},
-        {{brt_gauss_jordan_source, "-DREAL=float -DWIDTH=1", {PTX(gauss_jordan_float_1, 50)}},
-         {brt_gauss_jordan_source, "-DREAL=float -DWIDTH=2", {PTX(gauss_jordan_float_2, 50)}}}};
+    static const brt_gpu_code codes[][4] = {EACH_CODE(gauss_jordan, 1), EACH_CODE(gauss_jordan, 2)};
     static const char *const names[] = {SMALL_CLASSES(SMALL_NAME) "brt_factor_diagonal", NULL};
-    return brt_gpu_load(spec->gpu, &codes[spec->precision == BERTH_SINGLE][spec->is_lu], names,
+    return brt_gpu_load(spec->gpu, &codes[spec->is_lu][brt_factor_type(spec)], names,
                         (void **)kernels, error);
 }
 
@@ -42,71 +66,62 @@ static berth_status load_gauss_jordan_kernels(const brt_factor_spec *spec,
 
 static berth_status load_pivoting_kernels(const brt_factor_spec *spec,
                                           brt_pivoting_kernels *kernels, berth_error *error) {
-    static const brt_gpu_code codes[2][2] = {
-        {{brt_pivoting_source, "-DREAL=double -DWIDTH=1", {PTX(pivoting_double_1, 50)}},
-         {brt_pivoting_source, "-DREAL=double -DWIDTH=2", {PTX(pivoting_double_2, 50)}}},
-        {{brt_pivoting_source, "-DREAL=float -DWIDTH=1", {PTX(pivoting_float_1, 50)}},
-         {brt_pivoting_source, "-DREAL=float -DWIDTH=2", {PTX(pivoting_float_2, 50)}}}};
+    static const brt_gpu_code codes[][4] = {EACH_CODE(pivoting, 1), EACH_CODE(pivoting, 2)};
     static const char *const names[] = {PIVOTING_CLASSES(PIVOTING_NAME) "brt_pivot_diagonal",
                                         "brt_measure_tiled", "brt_measure_simplicial",
                                         "brt_test_pivots", NULL};
-    return brt_gpu_load(spec->gpu, &codes[spec->precision == BERTH_SINGLE][spec->is_lu], names,
+    return brt_gpu_load(spec->gpu, &codes[spec->is_lu][brt_factor_type(spec)], names,
                         (void **)kernels, error);
 }
 
 berth_status brt_load_factor_kernels(const brt_factor_spec *spec, brt_factor_kernels *kernels,
                                      berth_error *error) {
     static const brt_gpu_code codes[] = {
-        {brt_factor_source,
-         "-DREAL=double -DWIDTH=1",
-         {PTX(factor_double_1, 90), PTX(factor_double_1, 80), PTX(factor_double_1, 50)}},
-        {brt_factor_source, "-DREAL=float -DWIDTH=1", {PTX(factor_float_1, 50)}}};
+        TENSOR_CODE(factor, float64), PLAIN_CODE(factor, 1, float32),
+        TENSOR_CODE(factor, complex128), PLAIN_CODE(factor, 1, complex64)};
     static const char *const names[] = {"brt_place_norms",       "brt_clear_factor",
                                         "brt_place_values",      "brt_regularise",
                                         "brt_finish_simplicial", "brt_extend_add",
                                         "brt_update_tiles",      "brt_scale_tiles",
                                         "brt_count_pivots",      NULL};
-    berth_status status = brt_gpu_load(spec->gpu, &codes[spec->precision == BERTH_SINGLE], names,
-                                       (void **)kernels, error);
+    berth_status status =
+        brt_gpu_load(spec->gpu, &codes[brt_factor_type(spec)], names, (void **)kernels, error);
     return status ? status
            : spec->rule.most_growth > 0
                ? load_pivoting_kernels(spec, &kernels->pivoting, error)
                : load_gauss_jordan_kernels(spec, &kernels->gauss_jordan, error);
 }
 
-berth_status brt_load_solve_kernels(brt_gpu *gpu, berth_precision precision, bool wide,
+berth_status brt_load_solve_kernels(const brt_factor_spec *spec, bool wide,
                                     brt_solve_kernels *kernels, berth_error *error) {
-    static const brt_gpu_code codes[2][2] = {
-        {{brt_solve_source, "-DREAL=double -DWIDTH=1", {PTX(solve_double_1, 50)}},
-         {brt_solve_source,
-          "-DREAL=double -DWIDTH=8",
-          {PTX(solve_double_16, 80), PTX(solve_double_16, 50)}}},
-        {{brt_solve_source, "-DREAL=float -DWIDTH=1", {PTX(solve_float_1, 50)}},
-         {brt_solve_source, "-DREAL=float -DWIDTH=8", {PTX(solve_float_16, 50)}}}};
+    static const brt_gpu_code codes[][4] = {
+        EACH_CODE(solve, 1),
+        {CODE(solve, 8, float64, PTX(solve, 16, 80, float64), PTX(solve, 16, 50, float64)),
+         CODE(solve, 8, float32, PTX(solve, 16, 50, float32)),
+         CODE(solve, 4, complex128, PTX(solve, 8, 50, complex128)),
+         CODE(solve, 4, complex64, PTX(solve, 8, 50, complex64))}};
     static const char *const names[] = {
         "brt_sum_products", "brt_load_rows", "brt_store_rows",     "brt_forward_small",
         "brt_forward",      "brt_backward",  "brt_backward_small", NULL};
-    kernels->slices = wide ? brt_wide_width(gpu) / 2 : 1;
-    return brt_gpu_load(gpu, &codes[precision == BERTH_SINGLE][wide], names, (void **)kernels,
+    kernels->slices = wide ? brt_wide_width(spec->gpu, spec->is_complex) / 2 : 1;
+    return brt_gpu_load(spec->gpu, &codes[wide][brt_factor_type(spec)], names, (void **)kernels,
                         error);
 }
 
 berth_status brt_load_inverse_kernels(const brt_factor_spec *spec,
                                       void *kernels[INVERSE_KERNEL_COUNT], berth_error *error) {
-    static const brt_gpu_code code = {
-        brt_invert_source,
-        "-DREAL=double -DWIDTH=1",
-        {PTX(invert_double_1, 90), PTX(invert_double_1, 80), PTX(invert_double_1, 50)}};
+    static const brt_gpu_code codes[] = {
+        TENSOR_CODE(invert, float64), PLAIN_CODE(invert, 1, float32),
+        TENSOR_CODE(invert, complex128), PLAIN_CODE(invert, 1, complex64)};
     static const char *const names[] = {
         "brt_invert_columns", "brt_gather_square",     "brt_invert_below",   "brt_invert_pivots",
         "brt_invert_small",   "brt_invert_simplicial", "brt_select_entries", NULL};
-    return brt_gpu_load(spec->gpu, &code, names, kernels, error);
+    return brt_gpu_load(spec->gpu, &codes[brt_factor_type(spec)], names, kernels, error);
 }
 
 berth_status brt_load_measure_kernels(brt_gpu *gpu, brt_measure_kernels *kernels,
                                       berth_error *error) {
-    static const brt_gpu_code code = {
-        brt_measure_source, "-DREAL=double -DWIDTH=1", {PTX(measure_double_1, 50)}};
+    static const brt_gpu_code code = PLAIN_CODE(measure, 1, float64);
     static const char *const names[] = {"brt_measure_multiply", "brt_measure_copy", NULL};
     return brt_gpu_load(gpu, &code, names, (void **)kernels, error);
 }

@@ -1,4 +1,4 @@
-/* The solver's kernels, in each precision and width. */
+/* The solver's kernels, in each scalar type and width. */
 #ifndef BERTH_SPARSE_GPU_PROGRAMS_H
 #define BERTH_SPARSE_GPU_PROGRAMS_H
 
@@ -67,7 +67,7 @@ berth_status brt_load_inverse_kernels(const brt_factor_spec *spec,
                                       void *kernels[INVERSE_KERNEL_COUNT], berth_error *error);
 berth_status brt_load_factor_kernels(const brt_factor_spec *spec, brt_factor_kernels *kernels,
                                      berth_error *error);
-berth_status brt_load_solve_kernels(brt_gpu *gpu, berth_precision precision, bool wide,
+berth_status brt_load_solve_kernels(const brt_factor_spec *spec, bool wide,
                                     brt_solve_kernels *kernels, berth_error *error);
 berth_status brt_load_measure_kernels(brt_gpu *gpu, brt_measure_kernels *kernels,
                                       berth_error *error);

@@ -30,7 +30,10 @@ brt_launch brt_solve_launch(const brt_gpu_state *self, const brt_solve_kernels *
                                       .right = plan->solve_rows,
                                       .mode = is_forward ? SUM_SUBTRACTS : SUM_NEGATES,
                                       .targets = is_forward ? INDEX_32 : INDEX_NONE,
-                                      .terms = is_forward ? TERMS_PAIRED : TERMS_IN_ORDER}));
+                                      .terms = is_forward ? TERMS_PAIRED : TERMS_IN_ORDER,
+                                      .conjugates = self->spec.is_hermitian && !is_forward
+                                                        ? CONJUGATES_LEFT
+                                                        : CONJUGATES_NONE}));
     }
     const int kind = (int)stage->work - WORK_FORWARD_SMALL;
     void *const in_order[SOLVE_TICKETS] = {kernels->forward_small, kernels->forward,
@@ -42,7 +45,8 @@ brt_launch brt_solve_launch(const brt_gpu_state *self, const brt_solve_kernels *
                              .slots = 3 * plan->n - plan->simplicial,
                              .first = (int)stage->first,
                              .ticket =
-                                 plan->chained ? (int)plan->solve_rows - SOLVE_TICKETS + kind : -1};
+                                 plan->chained ? (int)plan->solve_rows - SOLVE_TICKETS + kind : -1,
+                             .is_hermitian = self->spec.is_hermitian};
     return for_batch(self, BRT_LAUNCH(in_order[kind], stage->count, THREADS, step, factor.array,
                                       all[ARRAY_PIVOTS], rows, all[TABLE_FRONTS],
                                       all[TABLE_FRONT_LIST], all[TABLE_EXTEND_INDICES],

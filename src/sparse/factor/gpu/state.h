@@ -54,8 +54,9 @@ typedef struct {
     brt_factor_spec spec;
     brt_gpu_plan plan;
     int batch_count; /* the batch, or L D U's two */
-    int64_t real_bytes;
-    int64_t number_bytes; /* of values and vectors, which narrowing.c gives as floats */
+    int64_t scalar_bytes;
+    int64_t number_bytes; /* of a real among the values and vectors, which narrowing.c gives as
+                             floats */
     const double *values;
     const double *row_norms;
     int summary_groups;

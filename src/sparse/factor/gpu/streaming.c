@@ -13,7 +13,7 @@ static bool is_on_host(const brt_gpu_state *self, int partition) {
 }
 
 static int64_t bytes_of(const brt_gpu_state *self, int64_t entries) {
-    return entries * self->batch_count * self->real_bytes;
+    return entries * self->batch_count * self->scalar_bytes;
 }
 
 /* The host holds the handed contribution blocks, and then its partitions. */
@@ -42,21 +42,21 @@ static berth_status fetch(brt_gpu_state *self, int partition, int array, berth_e
 static berth_status hand_contributions(const brt_gpu_state *self, const brt_stage *stage,
                                        berth_error *error) {
     const window handed = stage->handed;
-    const int64_t real_bytes = self->real_bytes;
+    const int64_t scalar_bytes = self->scalar_bytes;
     const int64_t workspace =
         stage->workspace.entries ? stage->workspace.entries : self->plan.workspace_entries;
     berth_status status = BERTH_OK;
     for (int batch_index = 0; batch_index < self->batch_count && handed.entries && !status;
          batch_index++) {
         char *host =
-            self->host + (batch_index * self->plan.handed_entries + handed.origin) * real_bytes;
+            self->host + (batch_index * self->plan.handed_entries + handed.origin) * scalar_bytes;
         status = stage->work == WORK_TAKE_CONTRIBUTIONS
                      ? brt_gpu_queue_upload(self->spec.gpu, self->arrays[ARRAY_SOURCE],
-                                            batch_index * handed.entries * real_bytes, host,
-                                            handed.entries * real_bytes, error)
+                                            batch_index * handed.entries * scalar_bytes, host,
+                                            handed.entries * scalar_bytes, error)
                      : brt_gpu_queue_download(self->spec.gpu, self->arrays[ARRAY_WORKSPACE],
-                                              batch_index * workspace * real_bytes, host,
-                                              handed.entries * real_bytes, error);
+                                              batch_index * workspace * scalar_bytes, host,
+                                              handed.entries * scalar_bytes, error);
     }
     return status;
 }

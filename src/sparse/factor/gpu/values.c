@@ -13,10 +13,14 @@ static void write_value_index(void *context, int64_t first, int64_t end, int thr
     const int32_t *column_of = brt_table_items(plan, TABLE_COLUMN_OF);
     const int8_t *given_signs = plan->spec->rule.signs;
     int8_t *signs = brt_table_items(plan, TABLE_SIGNS);
+    char *is_mirrored = brt_table_items(plan, TABLE_MIRRORED);
     for (int64_t j = first; j < end; j++) {
         signs[column_of[j]] = (int8_t)(given_signs ? given_signs[j] : 0);
         for (int32_t entry = pattern->colptr[j]; entry < pattern->colptr[j + 1]; entry++) {
             int32_t other = column_of[pattern->rows[entry]];
+            if (plan->spec->is_hermitian) {
+                is_mirrored[entry] = (char)(other < column_of[j]);
+            }
             brt_set_value_index(plan, TABLE_VALUE_INDEX, entry,
                                 (int32_t)brt_max(other, column_of[j]),
                                 (int32_t)brt_min(other, column_of[j]));
@@ -27,6 +31,7 @@ static void write_value_index(void *context, int64_t first, int64_t end, int thr
 static bool find_value_index(brt_gpu_plan *plan) {
     const int32_t entries = plan->spec->pattern->entries;
     if (!BRT_EXTEND(&plan->tables[TABLE_SIGNS], int8_t, plan->n) ||
+        (plan->spec->is_hermitian && !BRT_EXTEND(&plan->tables[TABLE_MIRRORED], char, entries)) ||
         !brt_extend_value_index(plan, TABLE_VALUE_INDEX, entries)) {
         return false;
     }

@@ -12,16 +12,18 @@ static brt_dense entries_in(const brt_incomplete *self, const double *array) {
 static brt_call call_of(const brt_incomplete *self, brt_operation operation, int mode, double *to) {
     const brt_spmat *a = self->spec.matrix;
     const brt_csr *columns = &brt_product_for(a, BRT_TRANSPOSE)->rows;
-    return (brt_call){
-        operation, .to = entries_in(self, to),
-        .on = {.tasks = self->schedule.tasks,
-               .entries = self->entries,
-               .indices = a->products[BRT_PLAIN].rows.columns,
-               .crossing = columns->columns,
-               .value_index = columns->value_index,
-               .diagonals = a->diagonals,
-               .values = a->values},
-        .with = {.b = self->spec.rule.shift, .count = self->schedule.count, .mode = mode}};
+    return (brt_call){operation, .to = entries_in(self, to),
+                      .on = {.tasks = self->schedule.tasks,
+                             .entries = self->entries,
+                             .indices = a->products[BRT_PLAIN].rows.columns,
+                             .crossing = columns->columns,
+                             .value_index = columns->value_index,
+                             .diagonals = a->diagonals,
+                             .values = a->values},
+                      .with = {.b = self->spec.rule.shift,
+                               .count = self->schedule.count,
+                               .mode = mode,
+                               .is_hermitian = a->form->is_hermitian}};
 }
 
 static void copy_matrix(const brt_incomplete *self, double *to) {
@@ -111,18 +113,25 @@ static berth_status solve(void *state, brt_op op, brt_dense b, brt_dense x, bert
     const brt_incomplete *self = state;
     const brt_spmat *a = self->spec.matrix;
     const int side = op == BRT_TRANSPOSE && !a->form->is_symmetric;
-    brt_triangle_values triangle = {a, self->factor, self->work, MODE_PLAIN};
+    brt_triangle_values triangle = {a, self->factor, self->work, .mode = MODE_PLAIN};
     brt_substitute(&self->forward[side], &triangle, b, x);
     triangle.mode = self->spec.is_definite ? MODE_MAGNITUDES : MODE_TIMES_DIAGONAL;
+    triangle.is_conjugated = a->form->is_hermitian;
     brt_substitute(&self->backward[side], &triangle, x, x);
     return brt_queue_status(a->queue, error);
 }
 
+static berth_scalar wide_type(const brt_matrix *form) {
+    return brt_scalar_type(brt_is_complex(form->type), false);
+}
+
 /* Of duplicates the first takes the value. */
-static void write_value(const brt_matrix *form, int32_t value_index, double value, double *values) {
+static void write_value(const brt_matrix *form, int32_t value_index, brt_number value,
+                        double *values) {
     const int32_t source = brt_source_of(form, value_index);
     if (source >= 0 || source <= SOURCE_LISTS) {
-        values[source >= 0 ? source : form->lists[SOURCE_LISTS - source + 1]] = value;
+        brt_write_number(wide_type(form), values,
+                         source >= 0 ? source : form->lists[SOURCE_LISTS - source + 1], value);
     }
 }
 
@@ -132,12 +141,15 @@ static void write_row(const brt_incomplete *self, const double *factor, int32_t 
     for (int32_t k = form->rows.rowptr[row]; k < form->rows.rowptr[row + 1]; k++) {
         const int32_t column = form->rows.columns[k];
         const int32_t index = brt_value_index(&form->rows, k);
-        const double pivot = factor[form->diagonals[row < column ? row : column]];
-        const double value = factor[index] / (self->spec.is_cholesky ? sqrt(pivot)
-                                              : row > column         ? pivot
-                                                                     : 1);
+        const brt_number pivot =
+            brt_read_number(wide_type(form), factor, form->diagonals[row < column ? row : column]);
+        brt_number value = brt_read_number(wide_type(form), factor, index);
+        value = form->is_hermitian && column > row ? brt_conjugate(value) : value;
+        value = self->spec.is_cholesky ? value / sqrt(__real__ pivot)
+                : row > column         ? value / pivot
+                                       : value;
         if (column == row && to->diagonal) {
-            to->diagonal[row] = value;
+            brt_write_number(wide_type(form), to->diagonal, row, value);
         }
         if (!form->is_symmetric ||
             form->given_triangle != (column > row ? BERTH_LOWER : BERTH_UPPER) || column == row) {
@@ -150,13 +162,13 @@ static void write_row(const brt_incomplete *self, const double *factor, int32_t 
 static berth_status extract(void *state, brt_factor_copy *to, berth_error *error) {
     const brt_incomplete *self = state;
     const brt_spmat *a = self->spec.matrix;
-    double *factor = BRT_NEW(double, a->form->entries);
+    double *factor = BRT_NEW(double, brt_doubles(a->queue, a->form->entries));
     if (!factor) {
         return brt_no_memory(error, "a copy of the factor");
     }
-    brt_get(a->queue, self->factor, 0, factor, a->form->entries * (int64_t)sizeof *factor);
+    brt_get(a->queue, self->factor, 0, factor, brt_bytes(a->queue, a->form->entries));
     const berth_status status = brt_queue_status(a->queue, error);
-    for (int32_t k = 0; !status && k < a->form->given; k++) {
+    for (int64_t k = 0; !status && k < brt_doubles(a->queue, a->form->given); k++) {
         to->values[k] = 0;
     }
     for (int32_t row = 0; !status && row < a->form->n; row++) {

@@ -144,9 +144,11 @@ berth_status brt_plan_incomplete(const brt_factor_spec *spec, const brt_symbolic
     brt_plan_substitutions(arena, planners, form->is_symmetric ? 2 : 4, spec->threads,
                            plan_elimination, &job);
     for (int i = 0; i < (spec->sweeps ? 2 : 1); i++) {
-        BRT_DECLARE(arena, BRT_SPACE, self->buffers[i], form->entries);
+        BRT_DECLARE(arena, BRT_SPACE, self->buffers[i],
+                    brt_doubles(spec->matrix->queue, form->entries));
     }
-    BRT_DECLARE_COLUMNS(arena, self->work, form->n, spec->columns);
+    BRT_DECLARE_COLUMNS(arena, self->work, brt_doubles(spec->matrix->queue, form->n),
+                        spec->columns);
     *needs = (brt_needs){.factor_entries = form->entries,
                          .flops = job.flops * (double)brt_max(spec->sweeps, 1),
                          .stored_entries = form->entries,

@@ -32,7 +32,8 @@ static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *symbol
         {&form->rows, spec->is_lower, .plan = &self->plans[BRT_PLAIN]},
         {&form->columns, !spec->is_lower, .plan = &self->plans[BRT_TRANSPOSE]}};
     brt_plan_substitutions(&self->memory, planners, 2, spec->threads, NULL, NULL);
-    BRT_DECLARE_COLUMNS(&self->memory, self->work, form->n, spec->columns);
+    BRT_DECLARE_COLUMNS(&self->memory, self->work, brt_doubles(spec->matrix->queue, form->n),
+                        spec->columns);
     *needs = (brt_needs){.levels = self->plans[BRT_PLAIN].levels};
     brt_add_needs(needs, &self->memory);
     return brt_queue_status(spec->matrix->queue, error);
@@ -62,7 +63,8 @@ static berth_status solve(void *state, brt_op op, brt_dense b, brt_dense x, bert
     const triangular *self = state;
     brt_substitute(
         &self->plans[op],
-        &(brt_triangle_values){self->matrix, self->matrix->values, self->work, MODE_PLAIN}, b, x);
+        &(brt_triangle_values){self->matrix, self->matrix->values, self->work, .mode = MODE_PLAIN},
+        b, x);
     return brt_queue_status(self->matrix->queue, error);
 }
 

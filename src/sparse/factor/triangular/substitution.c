@@ -137,15 +137,16 @@ void brt_substitute(const brt_substitution *plan, const brt_triangle_values *tri
     if (brt_chains(queue->gpu)) {
         brt_run(queue, (brt_call){OPERATION_mark_unwritten, .to = x, .on.work = triangle->work});
     }
-    brt_run(queue, (brt_call){OPERATION_substitute, b, .to = x,
-                              .on = {.tasks = plan->schedule.tasks,
-                                     .order = plan->order,
-                                     .rowptr = plan->terms.rowptr,
-                                     .indices = plan->terms.columns,
-                                     .value_index = plan->terms.value_index,
-                                     .diagonals = triangle->matrix->diagonals,
-                                     .values = triangle->values,
-                                     .work = triangle->work},
-                              .with.mode = triangle->mode, .ranges = &plan->schedule.ranges,
-                              .is_ordered = true});
+    brt_run(queue,
+            (brt_call){OPERATION_substitute, b, .to = x,
+                       .on = {.tasks = plan->schedule.tasks,
+                              .order = plan->order,
+                              .rowptr = plan->terms.rowptr,
+                              .indices = plan->terms.columns,
+                              .value_index = plan->terms.value_index,
+                              .diagonals = triangle->matrix->diagonals,
+                              .values = triangle->values,
+                              .work = triangle->work},
+                       .with = {.mode = triangle->mode, .is_hermitian = triangle->is_conjugated},
+                       .ranges = &plan->schedule.ranges, .is_ordered = true});
 }

@@ -34,6 +34,7 @@ typedef struct {
     const double *values; /* on that matrix's pattern */
     double *work;         /* as long as the right-hand sides */
     int mode;             /* MODE_PLAIN, or how the diagonal multiplies b first */
+    bool is_conjugated;
 } brt_triangle_values;
 
 /* x = T⁻¹ b, where x may be b. */

@@ -12,13 +12,14 @@ static inline void note_first(int32_t *first, int32_t column) {
 }
 
 /* Stores the pivot as the rule leaves it, and returns its inverse. */
-static inline double accept_pivot(brt_factor_job *job, int32_t column, double pivot) {
+static inline scalar accept_pivot(brt_factor_job *job, int32_t column, scalar pivot) {
     const brt_pivot_rule *rule = job->rule;
     brt_pivot_stats *stats = &job->stats;
     int32_t unknown = job->plan->order[column];
-    int outcome =
-        settle_pivot(&pivot, job->member.scales[unknown], rule->signs ? rule->signs[unknown] : 0,
-                     rule->threshold, rule->replacement);
+    pivot = real_if(job->is_hermitian, pivot);
+    int outcome = settle_pivot(&pivot, (real)job->member.scales[unknown],
+                               rule->signs ? rule->signs[unknown] : 0, (real)rule->threshold,
+                               (real)rule->replacement);
     if (__builtin_expect(outcome != PIVOT_KEPT, 0)) {
         if (job->member.records) {
             job->member.records[column].outcome = (short)outcome;
@@ -26,7 +27,7 @@ static inline double accept_pivot(brt_factor_job *job, int32_t column, double pi
         stats->regularised += outcome == PIVOT_REGULARISED;
         if (outcome == PIVOT_PERTURBED) {
             stats->perturbed++;
-            stats->negative -= pivot < 0;
+            stats->negative -= real_part(pivot) < 0;
             note_first(&stats->first_perturbed, column);
         } else if (outcome == PIVOT_NOT_FINITE) {
             note_first(&stats->first_not_finite, column);
@@ -36,17 +37,17 @@ static inline double accept_pivot(brt_factor_job *job, int32_t column, double pi
             note_first(&stats->first_small, column);
         }
     }
-    stats->negative += pivot < 0;
+    stats->negative += real_part(pivot) < 0;
     job->member.pivots[column] = pivot;
-    return job->member.inverses[column] = 1 / pivot;
+    return job->member.inverses[column] = inverse_of(pivot);
 }
 
 /* Takes the columns before `start` out of the block's columns of some rows, then the block's own.
  */
-SPECIALISED void substitute_tile(double *const rows[TILE_ROWS], const vector *strip, int start,
+SPECIALISED void substitute_tile(scalar *const rows[TILE_ROWS], const vector *strip, int start,
                                  int vectors) {
     vector sums[TILE_ROWS][TILE_VECTORS];
-    multiply_tile((const double *const *)rows, strip, start, vectors, sums);
+    multiply_tile((const scalar *const *)rows, strip, start, vectors, sums);
     UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
         UNROLLED for (int v = 0; v < vectors; v++) {
             sums[r][v] = ((vector *)(rows[r] + start))[v] - sums[r][v];
@@ -55,9 +56,9 @@ SPECIALISED void substitute_tile(double *const rows[TILE_ROWS], const vector *st
     strip += (int64_t)start * vectors;
     UNROLLED for (int k = 0; k < vectors * LANES - 1; k++) {
         UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
-            double solved = sums[r][k / LANES][k % LANES];
+            scalar solved = lane_of(sums[r][k / LANES], k % LANES);
             UNROLLED for (int v = (k + 1) / LANES; v < vectors; v++) {
-                sums[r][v] -= solved * strip[k * vectors + v];
+                sums[r][v] = minus_multiple(sums[r][v], solved, strip[k * vectors + v]);
             }
         }
     }
@@ -68,7 +69,7 @@ SPECIALISED void substitute_tile(double *const rows[TILE_ROWS], const vector *st
     }
 }
 
-APART void substitute_block(double *const rows[TILE_ROWS], const vector *strip, int start,
+APART void substitute_block(scalar *const rows[TILE_ROWS], const vector *strip, int start,
                             int width) {
     if (width - start > LANES) {
         substitute_tile(rows, strip, start, 2);
@@ -79,7 +80,7 @@ APART void substitute_block(double *const rows[TILE_ROWS], const vector *strip, 
 
 /* Spare rows repeat the first: a substitution reads all of a tile before it writes any. */
 static inline void point_at_rows(const front *panel, int32_t first, int32_t end,
-                                 double *rows[TILE_ROWS]) {
+                                 scalar *rows[TILE_ROWS]) {
     UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
         rows[r] = panel->values + (first + r < end ? first + r : first) * panel->stride;
     }
@@ -88,16 +89,17 @@ static inline void point_at_rows(const front *panel, int32_t first, int32_t end,
 /* Brings the block's own square up to date, and starts its strip from the rows of `across`. */
 SPECIALISED void prepare_block(const brt_factor_job *job, const front *panel, const front *across,
                                int start, int size, vector *strip) {
-    const double *lanes[BLOCK];
+    const scalar *lanes[BLOCK];
     int vectors = vectors_for(size);
     int places[TILE_VECTORS] = {start / LANES, start / LANES + 1};
     UNROLLED for (int i = 0; i < BLOCK; i++) {
         lanes[i] = i < size ? across->values + (start + i) * panel->stride : zero_row;
     }
-    pack_strip(lanes, job->member.inverses + panel->column, start, vectors, strip);
+    pack_strip(lanes, job->member.inverses + panel->column, job->is_hermitian, start, vectors,
+               strip);
     for (int first = 0; first < size; first += TILE_ROWS) {
-        const double *rows[TILE_ROWS];
-        double *targets[TILE_ROWS];
+        const scalar *rows[TILE_ROWS];
+        scalar *targets[TILE_ROWS];
         point_at_rows(panel, start + first, start + size, targets);
         UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
             rows[r] = first + r < size ? targets[r] : zero_row;
@@ -109,7 +111,7 @@ SPECIALISED void prepare_block(const brt_factor_job *job, const front *panel, co
 /* `lines` receives the block's strict upper triangle of Lᵀ, with zeros elsewhere. */
 SPECIALISED void eliminate_block(brt_factor_job *job, const front *panel, int start, int size,
                                  int vectors, vector *lines) {
-    double *square = panel->values + start * panel->stride + start;
+    scalar *square = panel->values + start * panel->stride + start;
     int64_t stride = panel->stride;
     UNROLLED for (int i = 0; i < vectors * LANES; i++) {
         UNROLLED for (int v = 0; v < vectors; v++) {
@@ -117,14 +119,16 @@ SPECIALISED void eliminate_block(brt_factor_job *job, const front *panel, int st
         }
     }
     for (int k = 0; k < size; k++, lines += vectors) {
-        double inverse = accept_pivot(job, panel->column + start + k, square[k * stride + k]);
+        scalar inverse = accept_pivot(job, panel->column + start + k, square[k * stride + k]);
         for (int i = k + 1; i < size; i++) {
-            ((double *)lines)[i] = square[i * stride + k] * inverse;
+            ((scalar *)lines)[i] =
+                mul(conjugate_if(job->is_hermitian, square[i * stride + k]), inverse);
         }
         for (int i = k + 1; i < size; i++) {
-            double scaled = square[i * stride + k];
+            scalar scaled = square[i * stride + k];
+            vector *row = (vector *)(square + i * stride);
             UNROLLED for (int v = 0; v < vectors; v++) {
-                ((vector *)(square + i * stride))[v] -= scaled * lines[v];
+                row[v] = minus_multiple(row[v], scaled, lines[v]);
             }
         }
     }
@@ -133,7 +137,7 @@ SPECIALISED void eliminate_block(brt_factor_job *job, const front *panel, int st
 /* The square's rows under a block that has been eliminated. */
 static inline void substitute_in_square(const front *panel, const vector *strip, int start) {
     for (int first = start + BLOCK; first < panel->width; first += TILE_ROWS) {
-        double *rows[TILE_ROWS];
+        scalar *rows[TILE_ROWS];
         point_at_rows(panel, first, panel->width, rows);
         substitute_block(rows, strip, start, panel->width);
     }
@@ -157,26 +161,27 @@ APART void eliminate_square(brt_factor_job *job, const front *panel) {
 }
 
 /* It writes whole vectors; the next row overwrites the excess. */
-static inline double *store_row(const double *row, const double *inverses, int count,
-                                double *lower) {
+static inline scalar *store_row(const scalar *row, const scalar *inverses, int count,
+                                scalar *lower) {
     for (int k = 0; k < count; k += LANES) {
-        *(vector *)(lower + k) = *(const vector *)(row + k) * *(const vector *)(inverses + k);
+        *(vector *)(lower + k) =
+            lanewise(*(const vector *)(row + k), *(const vector *)(inverses + k));
     }
     return lower + count;
 }
 
 /* Stores an eliminated square, and solves for the rows below it. */
-APART void finish_front(const brt_factor_job *job, const front *panel, double *lower) {
+APART void finish_front(const brt_factor_job *job, const front *panel, scalar *lower) {
     int width = panel->width;
-    _Alignas(64) double inverses[BRT_WIDEST_PANEL];
+    _Alignas(64) scalar inverses[BRT_WIDEST_PANEL];
     ((vector *)inverses)[(width - 1) / LANES] = (vector){0};
-    memcpy(inverses, job->member.inverses + panel->column, (size_t)width * sizeof(double));
+    memcpy(inverses, job->member.inverses + panel->column, (size_t)width * sizeof(scalar));
     for (int i = 1; i < width; i++) {
         lower = store_row(panel->values + i * panel->stride, inverses, i, lower);
     }
     int32_t end = width + panel->below;
     for (int32_t first = width; first < end; first += TILE_ROWS) {
-        double *rows[TILE_ROWS];
+        scalar *rows[TILE_ROWS];
         point_at_rows(panel, first, end, rows);
         const vector *strip = (const vector *)job->scratch.packed;
         for (int start = 0; start < width; start += BLOCK) {

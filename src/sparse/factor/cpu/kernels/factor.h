@@ -6,26 +6,34 @@
 
 #define SHORT_COLUMN 24
 
-static inline double diagonal_entry(const brt_factor_job *job, int32_t column) {
+static inline scalar diagonal_entry(const brt_factor_job *job, int32_t column) {
     const brt_cpu_plan *plan = job->plan;
-    double entry = job->member.matrix[plan->inputs[plan->input_starts[column]].entry];
+    scalar entry = from_wide(job->member.matrix[plan->inputs[plan->input_starts[column]].entry]);
     if (job->rule->shift == 0) {
         return entry;
     }
     int sign = job->rule->signs ? job->rule->signs[plan->order[column]] : 0;
-    return regularised_diagonal(entry, sign, job->rule->shift);
+    return regularised_diagonal(entry, sign, (real)job->rule->shift);
+}
+
+/* The pivot order may take an entry from the other triangle. */
+static inline scalar input_value(const brt_factor_job *job, int32_t column, brt_input input) {
+    const int32_t *order = job->plan->order;
+    return conjugate_if(COMPLEX && job->is_hermitian && order[input.row] < order[column],
+                        from_wide(job->member.matrix[input.entry]));
 }
 
 /* Returns what the source takes from the pivot. */
-SPECIALISED double subtract_from_column(const brt_factor_job *job, const update_source *source,
-                                        int width, double *column) {
-    double from_pivot = 0;
+SPECIALISED scalar subtract_from_column(const brt_factor_job *job, const update_source *source,
+                                        int width, scalar *column) {
+    scalar from_pivot = 0;
     for (int k = 0; k < width; k++) {
-        const double *values = source->values + k;
-        double scaled = *values * source->pivots[k];
-        from_pivot += scaled * *values;
+        const scalar *values = source->values + k;
+        scalar scaled = mul(conjugate_if(job->is_hermitian, *values), source->pivots[k]);
+        from_pivot = plus_product(from_pivot, scaled, *values);
         for (int32_t i = 1; i < source->rows; i++) {
-            column[position_of(job, source->slots[i])] -= scaled * values[(int64_t)i * width];
+            scalar *entry = column + position_of(job, source->slots[i]);
+            *entry = minus_product(*entry, scaled, values[(int64_t)i * width]);
         }
     }
     return from_pivot;
@@ -34,7 +42,7 @@ SPECIALISED double subtract_from_column(const brt_factor_job *job, const update_
 static inline void factor_column(brt_factor_job *job, const brt_panel *panel) {
     const brt_cpu_plan *plan = job->plan;
     const int32_t *slots = plan->rows + panel->rows;
-    double *column = job->member.lower + panel->values;
+    scalar *column = job->member.lower + panel->values;
     int32_t below = brt_panel_below(panel);
     int32_t j = panel->column;
     for (int32_t i = 0; i < below; i++) {
@@ -43,17 +51,17 @@ static inline void factor_column(brt_factor_job *job, const brt_panel *panel) {
     }
     for (int32_t e = plan->input_starts[j] + 1; e < plan->input_starts[j + 1]; e++) {
         brt_input input = plan->inputs[e];
-        column[job->scratch.positions[input.row]] = job->member.matrix[input.entry];
+        column[job->scratch.positions[input.row]] = input_value(job, j, input);
     }
-    double pivot = diagonal_entry(job, j);
+    scalar pivot = diagonal_entry(job, j);
     for (int64_t u = panel->updates; u < panel[1].updates; u++) {
         update_source source = await_source(job, plan->updates[u], panel->task);
         pivot -= source.width == 1 ? subtract_from_column(job, &source, 1, column)
                                    : subtract_from_column(job, &source, source.width, column);
     }
-    double inverse = accept_pivot(job, j, pivot);
+    scalar inverse = accept_pivot(job, j, pivot);
     for (int32_t i = 0; i < below; i++) {
-        column[i] *= inverse;
+        column[i] = mul(column[i], inverse);
     }
 }
 
@@ -85,7 +93,7 @@ static inline front assemble_front(const brt_factor_job *job, const brt_panel *p
                   .column = panel->column,
                   .width = brt_panel_width(panel),
                   .below = brt_panel_below(panel)};
-    memset(made.values, 0, (size_t)((made.width + made.below) * made.stride) * sizeof(double));
+    memset(made.values, 0, (size_t)((made.width + made.below) * made.stride) * sizeof(scalar));
     for (int k = 0; k < made.width; k++) {
         positions[made.column + k] = k;
     }
@@ -97,7 +105,7 @@ static inline front assemble_front(const brt_factor_job *job, const brt_panel *p
         made.values[k * made.stride + k] = diagonal_entry(job, j);
         for (int32_t e = plan->input_starts[j] + 1; e < plan->input_starts[j + 1]; e++) {
             brt_input input = plan->inputs[e];
-            made.values[positions[input.row] * made.stride + k] = job->member.matrix[input.entry];
+            made.values[positions[input.row] * made.stride + k] = input_value(job, j, input);
         }
     }
     return made;

@@ -12,7 +12,7 @@ static inline void eliminate_blocks(brt_factor_job *job, const front panels[SIDE
                                     int size, vector *const strips[SIDES]) {
     int vectors = vectors_for(size);
     int64_t stride = panels->stride;
-    double *squares[SIDES];
+    scalar *squares[SIDES];
     vector *lines[SIDES];
     for (int side = 0; side < SIDES; side++) {
         squares[side] = panels[side].values + start * stride + start;
@@ -20,20 +20,20 @@ static inline void eliminate_blocks(brt_factor_job *job, const front panels[SIDE
         memset(lines[side], 0, (size_t)vectors * vectors * LANES * sizeof(vector));
     }
     for (int64_t k = 0; k < size; k++) {
-        double inverse =
+        scalar inverse =
             accept_pivot(job, (int32_t)(panels->column + start + k), squares[0][k * stride + k]);
         for (int side = 0; side < SIDES; side++) {
             for (int64_t i = k + 1; i < size; i++) {
-                ((double *)(lines[side] + k * vectors))[i] =
-                    squares[!side][i * stride + k] * inverse;
+                ((scalar *)(lines[side] + k * vectors))[i] =
+                    mul(squares[!side][i * stride + k], inverse);
             }
         }
         for (int side = 0; side < SIDES; side++) {
             for (int64_t i = k + 1; i < size; i++) {
-                double scaled = squares[side][i * stride + k];
+                scalar scaled = squares[side][i * stride + k];
+                vector *row = (vector *)(squares[side] + i * stride);
                 for (int v = 0; v < vectors; v++) {
-                    ((vector *)(squares[side] + i * stride))[v] -=
-                        scaled * lines[side][k * vectors + v];
+                    row[v] = minus_multiple(row[v], scaled, lines[side][k * vectors + v]);
                 }
             }
         }

@@ -1,8 +1,8 @@
-/* A task's part in a solve: forward with L, and backward with D and Lᵀ. */
+/* A task's part in a solve: forward with L, and backward with D and Lᵀ. For a Hermitian matrix the
+ * backward half works on conjugates, since conj(x) = L⁻ᵀ D⁻¹ conj(y). */
 #ifndef BERTH_SPARSE_CPU_KERNELS_SOLVE_H
 #define BERTH_SPARSE_CPU_KERNELS_SOLVE_H
 
-#include "sparse/factor/cpu/kernels.h"
 #include "sparse/factor/cpu/kernels/substitute.h"
 
 #include <string.h>
@@ -18,46 +18,47 @@ static inline row_range rows_of(const brt_solve_job *job, const brt_panel *panel
                        job->plan->rows + panel->rows + first, end - first};
 }
 
-static inline void divide_by_pivots(const double *inverses, int width, double *own) {
-    for (int k = 0; k < width; k++) {
-        own[k] *= inverses[k];
+static inline void divide_by_pivots(const brt_solve_job *job, const brt_panel *panel, scalar *own) {
+    const scalar *inverses = job->member.inverses + panel->column;
+    for (int k = 0, width = brt_panel_width(panel); k < width; k++) {
+        own[k] = mul(conjugate_if(job->is_hermitian, own[k]), inverses[k]);
     }
 }
 
 /* From the panel's unknowns to its pivots. */
-static inline void to_pivots(const brt_solve_job *job, const brt_panel *panel, double *own) {
+static inline void to_pivots(const brt_solve_job *job, const brt_panel *panel, scalar *own) {
     const int width = brt_panel_width(panel);
     if (job->member.interchanges) {
-        double given[PIVOT_BLOCK];
+        scalar given[PIVOT_BLOCK];
         memcpy(given, own, (size_t)width * sizeof *own);
-        brt_interchange_line(job->member.interchanges + panel->column, width, given, own);
+        brt_interchange_line(false, job->member.interchanges + panel->column, width, given, own);
     }
 }
 
 /* The transpose of that. A pair's second unknown is a later pivot. */
-static inline void from_pivots(const brt_solve_job *job, const brt_panel *panel, double *own) {
+static inline void from_pivots(const brt_solve_job *job, const brt_panel *panel, scalar *own) {
     const int width = brt_panel_width(panel);
     if (job->member.interchanges) {
         const brt_interchange *taken = job->member.interchanges + panel->column;
-        double solved[PIVOT_BLOCK];
+        scalar solved[PIVOT_BLOCK];
         memcpy(solved, own, (size_t)width * sizeof *own);
         for (int k = width - 1; k >= 0; k--) {
             own[taken[k].own] = solved[k];
             if (taken[k].sign) {
-                own[taken[k].other] += taken[k].sign * solved[k];
+                own[taken[k].other] += signed_by(taken[k].sign, solved[k]);
             }
         }
     }
 }
 
 APART void forward_panels(const brt_solve_job *job, const brt_panel *panel, const brt_panel *end,
-                          double *x) {
-    const double *lower = job->member.lower;
+                          scalar *x) {
+    const scalar *lower = job->member.lower;
     const int32_t *rows = job->plan->rows;
     for (; panel < end; panel++) {
-        const double *values = lower + panel->values;
+        const scalar *values = lower + panel->values;
         const int32_t *slots = rows + panel->rows;
-        double *own = x + panel->column;
+        scalar *own = x + panel->column;
         int32_t below = brt_panel_below(panel);
         int width = brt_panel_width(panel);
         if (width == 1) {
@@ -79,29 +80,30 @@ APART void forward_panels(const brt_solve_job *job, const brt_panel *panel, cons
 }
 
 APART void backward_panels(const brt_solve_job *job, const brt_panel *first, const brt_panel *end,
-                           double *x) {
-    const double *lower = job->member.lower;
+                           scalar *x) {
+    const scalar *lower = job->member.lower;
     const int32_t *rows = job->plan->rows;
     while (end > first) {
         const brt_panel *panel = --end;
-        const double *values = lower + panel->values;
-        const double *inverses = job->member.inverses + panel->column;
+        const scalar *values = lower + panel->values;
+        const scalar *inverses = job->member.inverses + panel->column;
         const int32_t *slots = rows + panel->rows;
-        double *own = x + panel->column;
+        scalar *own = x + panel->column;
         int32_t below = brt_panel_below(panel);
         int width = brt_panel_width(panel);
         if (width == 1) {
-            backward_narrow(values, slots, below, 1, inverses, own, x);
+            backward_narrow(values, slots, below, 1, inverses, job->is_hermitian, own, x);
             continue;
         }
         if (width > NARROW) {
-            divide_by_pivots(inverses, width, own);
+            divide_by_pivots(job, panel, own);
             backward_rows(rows_of(job, panel, 0, below), width, own, x);
             backward_triangle(values, width, own);
         } else {
             UNROLLED for (int narrow = 2; narrow <= NARROW; narrow++) {
                 if (width == narrow) {
-                    backward_narrow(values, slots, below, narrow, inverses, own, x);
+                    backward_narrow(values, slots, below, narrow, inverses, job->is_hermitian, own,
+                                    x);
                 }
             }
         }
@@ -118,9 +120,9 @@ static inline void receive_forward(const brt_solve_job *job, const brt_task *tas
     const brt_cpu_plan *plan = job->plan;
     int32_t end = plan->panels[task[1].panel].column;
     for (int v = 0; v < job->count; v++) {
-        double *x = job->slots[v];
+        scalar *x = job->slots[v];
         for (int32_t j = plan->panels[task->panel].column; j < end; j++) {
-            x[j] = job->b[v][plan->order[j]];
+            x[j] = from_wide(job->b[v][plan->order[j]]);
         }
         memset(x + task->slot, 0, (size_t)(task[1].slot - task->slot) * sizeof *x);
     }
@@ -128,7 +130,7 @@ static inline void receive_forward(const brt_solve_job *job, const brt_task *tas
         brt_flow flow = plan->inflows[f];
         brt_await(&job->member.signals[flow.task], flow.end);
         for (int v = 0; v < job->count; v++) {
-            double *x = job->slots[v];
+            scalar *x = job->slots[v];
             for (int32_t slot = flow.begin; slot < flow.end; slot++) {
                 x[plan->shared_rows[slot - plan->n]] += x[slot];
             }
@@ -139,7 +141,7 @@ static inline void receive_forward(const brt_solve_job *job, const brt_task *tas
 static inline void receive_backward(const brt_solve_job *job, brt_flow flow) {
     brt_await(&job->member.signals[flow.task], BRT_TASK_DONE);
     for (int v = 0; v < job->count; v++) {
-        double *x = job->slots[v];
+        scalar *x = job->slots[v];
         for (int32_t slot = flow.begin; slot < flow.end; slot++) {
             x[slot] = x[job->plan->shared_rows[slot - job->plan->n]];
         }
@@ -168,8 +170,7 @@ static inline void backward_wide_panel(const brt_solve_job *job, const brt_task 
     const brt_panel *panel = &job->plan->panels[task->panel];
     int width = brt_panel_width(panel);
     for (int v = 0; v < job->count; v++) {
-        divide_by_pivots(job->member.inverses + panel->column, width,
-                         job->slots[v] + panel->column);
+        divide_by_pivots(job, panel, job->slots[v] + panel->column);
     }
     for (int32_t f = task[1].outflow - 1; f >= task->outflow; f--) {
         brt_flow flow = job->plan->outflows[f];

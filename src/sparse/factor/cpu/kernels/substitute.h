@@ -3,22 +3,21 @@
 #define BERTH_SPARSE_CPU_KERNELS_SUBSTITUTE_H
 
 #include "sparse/factor/cpu/kernels/vector.h"
-#include "sparse/factor/cpu/plan.h"
 
 /* Rows are taken GROUP at a time, and panels up to NARROW need no vectors. */
 enum { GROUP = 4, NARROW = 4 };
-#ifndef AHEAD
-#define AHEAD 256
-#endif
+
+/* The values in a cache line, and how many a prefetch runs ahead. */
+enum { LINE = 64 / SCALAR_BYTES, AHEAD = 32 * LINE };
 
 typedef struct {
-    const double *values;
+    const scalar *values;
     const int32_t *slots;
     int32_t count;
 } row_range;
 
-SPECIALISED void add_lanes(const vector sums[GROUP], double totals[GROUP]) {
-#if LANES == 4
+SPECIALISED void add_lanes(const vector sums[GROUP], scalar totals[GROUP]) {
+#if LANES == 4 && !COMPLEX
     vector a = (vector){sums[0][0], sums[1][0], sums[0][2], sums[1][2]} +
                (vector){sums[0][1], sums[1][1], sums[0][3], sums[1][3]};
     vector b = (vector){sums[2][0], sums[3][0], sums[2][2], sums[3][2]} +
@@ -26,46 +25,49 @@ SPECIALISED void add_lanes(const vector sums[GROUP], double totals[GROUP]) {
     *(vector *)totals = (vector){a[0], a[1], b[0], b[1]} + (vector){a[2], a[3], b[2], b[3]};
 #else
     UNROLLED for (int r = 0; r < GROUP; r++) {
-        totals[r] = sums[r][0] + sums[r][1];
+        totals[r] = lane_of(sums[r], 0);
+        UNROLLED for (int lane = 1; lane < LANES; lane++) {
+            totals[r] += lane_of(sums[r], lane);
+        }
     }
 #endif
 }
 
 /* sums[r] += rows[r] * own, lane by lane, over `whole` columns: a multiple of LANES. */
-SPECIALISED void multiply_rows(const double *const rows[GROUP], int count, const double *own,
+SPECIALISED void multiply_rows(const scalar *const rows[GROUP], int count, const scalar *own,
                                int64_t whole, vector sums[GROUP]) {
-    const double *ahead = rows[count - 1] + whole + AHEAD;
+    const scalar *ahead = rows[count - 1] + whole + AHEAD;
     for (int64_t k = 0; k < whole; k += LANES) {
         vector known = *(const vector *)(own + k);
-        UNROLLED for (int line = 0; line < count * LANES; line += 8) {
+        UNROLLED for (int line = 0; line < count * LANES; line += LINE) {
             __builtin_prefetch(ahead + k * count + line);
         }
         UNROLLED for (int r = 0; r < count; r++) {
-            sums[r] += *(const vector *)(rows[r] + k) * known;
+            sums[r] = plus_lanewise(sums[r], *(const vector *)(rows[r] + k), known);
         }
     }
 }
 
 /* own -= the sum of rows[r] * known[r], over `whole` columns. */
-SPECIALISED void subtract_rows(const double *const rows[GROUP], int count,
-                               const double known[GROUP], double *own, int64_t whole) {
-    const double *ahead = rows[0] - AHEAD;
+SPECIALISED void subtract_rows(const scalar *const rows[GROUP], int count,
+                               const scalar known[GROUP], scalar *own, int64_t whole) {
+    const scalar *ahead = rows[0] - AHEAD;
     for (int64_t k = 0; k < whole; k += LANES) {
-        vector sum = *(const vector *)(rows[0] + k) * known[0];
-        UNROLLED for (int line = 0; line < count * LANES; line += 8) {
+        vector sum = multiple_of(known[0], *(const vector *)(rows[0] + k));
+        UNROLLED for (int line = 0; line < count * LANES; line += LINE) {
             __builtin_prefetch(ahead - k * count - line);
         }
         UNROLLED for (int r = 1; r < count; r++) {
-            sum += *(const vector *)(rows[r] + k) * known[r];
+            sum = plus_multiple(sum, known[r], *(const vector *)(rows[r] + k));
         }
         *(vector *)(own + k) -= sum;
     }
 }
 
-SPECIALISED void forward_triangle_rows(const double *triangle, int start, int count, double *own) {
-    const double *rows[GROUP];
+SPECIALISED void forward_triangle_rows(const scalar *triangle, int start, int count, scalar *own) {
+    const scalar *rows[GROUP];
     vector sums[GROUP] = {0};
-    double solved[GROUP] = {0};
+    scalar solved[GROUP] = {0};
     UNROLLED for (int r = 0; r < count; r++) {
         rows[r] = triangle + brt_triangle(start + r);
     }
@@ -76,27 +78,27 @@ SPECIALISED void forward_triangle_rows(const double *triangle, int start, int co
     UNROLLED for (int r = 0; r < count; r++) {
         solved[r] = own[start + r] - solved[r];
         UNROLLED for (int k = 0; k < r; k++) {
-            solved[r] -= rows[r][start + k] * solved[k];
+            solved[r] = minus_product(solved[r], rows[r][start + k], solved[k]);
         }
         own[start + r] = solved[r];
     }
 }
 
-SPECIALISED void backward_triangle_rows(const double *triangle, int start, int count, double *own) {
-    const double *rows[GROUP];
-    double solved[GROUP];
+SPECIALISED void backward_triangle_rows(const scalar *triangle, int start, int count, scalar *own) {
+    const scalar *rows[GROUP];
+    scalar solved[GROUP];
     UNROLLED for (int r = count - 1; r >= 0; r--) {
         rows[r] = triangle + brt_triangle(start + r);
         solved[r] = own[start + r];
         UNROLLED for (int k = count - 1; k > r; k--) {
-            solved[r] -= rows[k][start + r] * solved[k];
+            solved[r] = minus_product(solved[r], rows[k][start + r], solved[k]);
         }
         own[start + r] = solved[r];
     }
     subtract_rows(rows, count, solved, own, start);
 }
 
-APART void forward_triangle(const double *triangle, int width, double *own) {
+APART void forward_triangle(const scalar *triangle, int width, scalar *own) {
     int start = 0;
     for (; start + GROUP <= width; start += GROUP) {
         forward_triangle_rows(triangle, start, GROUP, own);
@@ -108,7 +110,7 @@ APART void forward_triangle(const double *triangle, int width, double *own) {
     }
 }
 
-APART void backward_triangle(const double *triangle, int width, double *own) {
+APART void backward_triangle(const scalar *triangle, int width, scalar *own) {
     int start = width / GROUP * GROUP;
     UNROLLED for (int rest = 1; rest < GROUP; rest++) {
         if (width - start == rest) {
@@ -122,13 +124,13 @@ APART void backward_triangle(const double *triangle, int width, double *own) {
 
 /* A row's last vector ends with the row, and so overlaps the one before; `last` has zeros there. */
 SPECIALISED void forward_group(const row_range *range, int32_t first, int count, int width,
-                               const double *own, vector last, double *x) {
-    const double *rows[GROUP];
+                               const scalar *own, vector last, scalar *x) {
+    const scalar *rows[GROUP];
     vector sums[GROUP] = {0};
-    double totals[GROUP];
+    scalar totals[GROUP];
     UNROLLED for (int r = 0; r < count; r++) {
         rows[r] = range->values + (int64_t)(first + r) * width;
-        sums[r] = *(const vector *)(rows[r] + width - LANES) * last;
+        sums[r] = lanewise(*(const vector *)(rows[r] + width - LANES), last);
     }
     multiply_rows(rows, count, own, (width - 1) / LANES * (int64_t)LANES, sums);
     add_lanes(sums, totals);
@@ -138,25 +140,25 @@ SPECIALISED void forward_group(const row_range *range, int32_t first, int count,
 }
 
 SPECIALISED void backward_group(const row_range *range, int32_t first, int count, int width,
-                                double *own, vector *last, const double *x) {
-    const double *rows[GROUP];
-    double known[GROUP];
+                                scalar *own, vector *last, const scalar *x) {
+    const scalar *rows[GROUP];
+    scalar known[GROUP];
     vector sum = {0};
     UNROLLED for (int r = 0; r < count; r++) {
         rows[r] = range->values + (int64_t)(first + r) * width;
         known[r] = x[range->slots[first + r]];
-        sum += *(const vector *)(rows[r] + width - LANES) * known[r];
+        sum = plus_multiple(sum, known[r], *(const vector *)(rows[r] + width - LANES));
     }
     *last += sum;
     subtract_rows(rows, count, known, own, (width - 1) / LANES * (int64_t)LANES);
 }
 
 /* The panel is at least LANES wide. */
-APART void forward_rows(row_range range, int width, const double *own, double *x) {
+APART void forward_rows(row_range range, int width, const scalar *own, scalar *x) {
     int whole = (width - 1) / LANES * LANES;
     vector last = {0};
     UNROLLED for (int lane = 0; lane < LANES; lane++) {
-        last[lane] = width - LANES + lane < whole ? 0 : own[width - LANES + lane];
+        last = with_lane(last, lane, width - LANES + lane < whole ? 0 : own[width - LANES + lane]);
     }
     int32_t first = 0;
     for (; first + GROUP <= range.count; first += GROUP) {
@@ -167,7 +169,7 @@ APART void forward_rows(row_range range, int width, const double *own, double *x
     }
 }
 
-APART void backward_rows(row_range range, int width, double *own, const double *x) {
+APART void backward_rows(row_range range, int width, scalar *own, const scalar *x) {
     int whole = (width - 1) / LANES * LANES;
     vector last = {0};
     int32_t end = range.count;
@@ -178,47 +180,48 @@ APART void backward_rows(row_range range, int width, double *own, const double *
         backward_group(&range, end - 1, 1, width, own, &last, x);
     }
     UNROLLED for (int lane = 0; lane < LANES; lane++) {
-        own[width - LANES + lane] -= width - LANES + lane < whole ? 0 : last[lane];
+        own[width - LANES + lane] -= width - LANES + lane < whole ? 0 : lane_of(last, lane);
     }
 }
 
-SPECIALISED void forward_narrow(const double *values, const int32_t *slots, int32_t below,
-                                int width, double *own, double *x) {
-    double solved[NARROW];
+SPECIALISED void forward_narrow(const scalar *values, const int32_t *slots, int32_t below,
+                                int width, scalar *own, scalar *x) {
+    scalar solved[NARROW];
     UNROLLED for (int r = 0; r < width; r++) {
         solved[r] = own[r];
         UNROLLED for (int k = 0; k < r; k++) {
-            solved[r] -= *values++ * solved[k];
+            solved[r] = minus_product(solved[r], *values++, solved[k]);
         }
         own[r] = solved[r];
     }
     for (int32_t i = 0; i < below; i++) {
-        double rest = x[slots[i]];
+        scalar rest = x[slots[i]];
         UNROLLED for (int k = 0; k < width; k++) {
-            rest -= *values++ * solved[k];
+            rest = minus_product(rest, *values++, solved[k]);
         }
         x[slots[i]] = rest;
     }
 }
 
 /* The nearest row was solved last, so it is taken last. */
-SPECIALISED void backward_narrow(const double *values, const int32_t *slots, int32_t below,
-                                 int width, const double *inverses, double *own, const double *x) {
-    double solved[NARROW];
-    const double *rows = values + brt_triangle(width);
+SPECIALISED void backward_narrow(const scalar *values, const int32_t *slots, int32_t below,
+                                 int width, const scalar *inverses, bool is_hermitian, scalar *own,
+                                 const scalar *x) {
+    scalar solved[NARROW];
+    const scalar *rows = values + brt_triangle(width);
     UNROLLED for (int k = 0; k < width; k++) {
-        solved[k] = own[k] * inverses[k];
+        solved[k] = mul(conjugate_if(is_hermitian, own[k]), inverses[k]);
     }
     for (int64_t i = below - 1; i >= 0; i--) {
-        double known = x[slots[i]];
+        scalar known = x[slots[i]];
         UNROLLED for (int k = 0; k < width; k++) {
-            solved[k] -= rows[i * width + k] * known;
+            solved[k] = minus_product(solved[k], rows[i * width + k], known);
         }
     }
     UNROLLED for (int r = width - 1; r >= 0; r--) {
         own[r] = solved[r];
         UNROLLED for (int k = 0; k < r; k++) {
-            solved[k] -= values[brt_triangle(r) + k] * solved[r];
+            solved[k] = minus_product(solved[k], values[brt_triangle(r) + k], solved[r]);
         }
     }
 }

@@ -2,7 +2,6 @@
 #ifndef BERTH_SPARSE_CPU_KERNELS_UPDATE_H
 #define BERTH_SPARSE_CPU_KERNELS_UPDATE_H
 
-#include "sparse/factor/cpu/kernels.h"
 #include "sparse/factor/cpu/kernels/tiles.h"
 
 #include <string.h>
@@ -11,7 +10,7 @@ enum { MOST_VECTORS = BRT_WIDEST_PANEL / LANES };
 
 /* The panel being factored, by rows of whole vectors: its square, then the rows below. */
 typedef struct {
-    double *values;
+    scalar *values;
     int64_t stride;
     int32_t column;
     int width;
@@ -20,9 +19,9 @@ typedef struct {
 
 /* The part of an earlier panel from its first row in the front on. */
 typedef struct {
-    const double *values;
-    const double *across; /* the same rows of the right-hand factor: of L again, or of Uᵀ */
-    const double *pivots;
+    const scalar *values;
+    const scalar *across; /* the same rows of the right-hand factor: of L again, or of Uᵀ */
+    const scalar *pivots;
     const int32_t *slots;
     int32_t rows;
     int width;
@@ -35,7 +34,7 @@ static inline update_source await_source(const brt_factor_job *job, brt_update u
         brt_await(&job->member.signals[panel->task], BRT_TASK_DONE);
     }
     int width = brt_panel_width(panel);
-    const double *values =
+    const scalar *values =
         job->member.lower + panel->values + brt_triangle(width) + (int64_t)update.offset * width;
     return (update_source){.values = values,
                            .across = values,
@@ -54,16 +53,17 @@ static inline void subtract_column(const brt_factor_job *job, const update_sourc
                                    const front *target) {
     int columns[BRT_WIDEST_PANEL];
     int count = 0;
-    double pivot = *source->pivots;
+    scalar pivot = *source->pivots;
     for (int32_t i = 0; i < source->rows; i++) {
         int32_t position = position_of(job, source->slots[i]);
         if (position < target->width) {
             columns[count++] = position;
         }
-        double *row = target->values + position * target->stride;
-        double scaled = source->values[i] * pivot;
+        scalar *row = target->values + position * target->stride;
+        scalar scaled = mul(source->values[i], pivot);
         for (int j = 0; j < count; j++) {
-            row[columns[j]] -= scaled * source->across[j];
+            row[columns[j]] = minus_product(row[columns[j]], scaled,
+                                            conjugate_if(job->is_hermitian, source->across[j]));
         }
     }
 }
@@ -102,9 +102,10 @@ static inline void map_lanes(const brt_factor_job *job, const update_source *sou
     }
 }
 
-static inline void pack_update(const update_source *source, const lane_map *map, vector *packed) {
+static inline void pack_update(const update_source *source, bool is_hermitian, const lane_map *map,
+                               vector *packed) {
     for (int first = 0, j = 0; first < map->vectors; first += TILE_VECTORS) {
-        const double *rows[TILE_VECTORS * LANES];
+        const scalar *rows[TILE_VECTORS * LANES];
         int vectors = map->vectors - first < TILE_VECTORS ? map->vectors - first : TILE_VECTORS;
         UNROLLED for (int lane = 0; lane < TILE_VECTORS * LANES; lane++) {
             rows[lane] = zero_row;
@@ -119,16 +120,16 @@ static inline void pack_update(const update_source *source, const lane_map *map,
                 rows[v * LANES + lane] = source->across + (int64_t)j * source->width;
             }
         }
-        pack_strip(rows, source->pivots, source->width, vectors,
+        pack_strip(rows, source->pivots, is_hermitian, source->width, vectors,
                    packed + (int64_t)first * source->width);
     }
 }
 
-static inline void subtract_scattered(const double *const rows[TILE_ROWS], const vector *packed,
+static inline void subtract_scattered(const scalar *const rows[TILE_ROWS], const vector *packed,
                                       int depth, const lane_map *map, int count,
-                                      double *const targets[TILE_ROWS]) {
-    _Alignas(64) double products[TILE_ROWS][BRT_WIDEST_PANEL];
-    double *lines[TILE_ROWS];
+                                      scalar *const targets[TILE_ROWS]) {
+    _Alignas(64) scalar products[TILE_ROWS][BRT_WIDEST_PANEL];
+    scalar *lines[TILE_ROWS];
     UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
         lines[r] = products[r];
     }
@@ -151,10 +152,10 @@ APART void subtract_panel(const brt_factor_job *job, const update_source *source
     lane_map map;
     vector *packed = (vector *)job->scratch.packed;
     map_lanes(job, source, target, &map);
-    pack_update(source, &map, packed);
+    pack_update(source, job->is_hermitian, &map, packed);
     for (int32_t first = 0; first < source->rows; first += TILE_ROWS) {
-        const double *rows[TILE_ROWS];
-        double *targets[TILE_ROWS];
+        const scalar *rows[TILE_ROWS];
+        scalar *targets[TILE_ROWS];
         /* Spare rows of the last tile take zero from its first row. */
         UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
             bool present = first + r < source->rows;
