@@ -41,7 +41,7 @@ static double analysis_ms(const char *device, const char *path) {
     berth_solver *solver;
     berth_options options = {.size = sizeof options, .device = device};
     berth_statistics facts = {.size = sizeof facts};
-    require(brt_read_matrix(path, brt_thread_count(0), &matrix, &error));
+    require(brt_read_matrix(path, brt_thread_count(0), &matrix, NULL, &error));
     start_device(&options);
     double start = brt_now_ms();
     require(berth_analyse(&matrix, &options, &solver, &error));

@@ -12,14 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import qdldl
 import scipy.io
 import scipy.sparse as sp
 
 # QDLDL takes minutes on larger factors, where PARDISO is many times faster.
 QDLDL_MOST_ENTRIES = 2e7
 ANALYSE, FACTOR, SOLVE, RELEASE = 11, 22, 33, -1
-DEFINITE, SYMMETRIC_INDEFINITE, UNSYMMETRIC = 2, -2, 11
+DEFINITE, SYMMETRIC_INDEFINITE, COMPLEX_SYMMETRIC, UNSYMMETRIC = 2, -2, 6, 11
 FACTOR_ENTRIES = 17
 # By index into iparm: own settings, threaded dissection, pivots perturbed to 1e-8, count the
 # factor's entries, Bunch-Kaufman pivots, and indices from 0.
@@ -88,7 +87,7 @@ def time_pardiso(
 ) -> tuple[Times, int]:
     """Also returns the factor's entries."""
     n = full.shape[0]
-    b, x = full @ np.ones(n), np.zeros(n)
+    b, x = full @ np.ones(n), np.zeros(n, full.dtype)
     stored = with_diagonal(full if kind == UNSYMMETRIC else sp.triu(full))
     solver = Pardiso(mkl, stored, settings, kind)
     run = partial(solver.run, b=b, x=x)
@@ -108,6 +107,8 @@ def time_pardiso(
 
 def time_best_pardiso(mkl: ctypes.CDLL, full: Any, is_symmetric: bool) -> tuple[Times, int]:
     """In the cheapest mode that gives the right answer."""
+    if is_symmetric and full.dtype == complex:
+        return time_pardiso(mkl, full, COMPLEX_SYMMETRIC, PARDISO_OPTIONS)
     kind = SYMMETRIC_INDEFINITE if is_symmetric else UNSYMMETRIC
     modes = [(DEFINITE, PARDISO_OPTIONS)] if is_symmetric and full.diagonal().min() > 0 else []
     for mode in [*modes, (kind, PARDISO_OPTIONS)]:
@@ -117,6 +118,8 @@ def time_best_pardiso(mkl: ctypes.CDLL, full: Any, is_symmetric: bool) -> tuple[
 
 
 def time_qdldl(full: Any) -> Times:
+    import qdldl  # the races without it should not need it
+
     upper = sp.csc_matrix(sp.triu(full))
     b = full @ np.ones(full.shape[0])
     solvers = []

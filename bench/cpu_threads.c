@@ -66,7 +66,7 @@ static outcome measure(const berth_matrix *matrix, bool threaded) {
 
 static bool compare(const char *path) {
     berth_matrix matrix;
-    require(brt_read_matrix(path, brt_thread_count(0), &matrix, &error));
+    require(brt_read_matrix(path, brt_thread_count(0), &matrix, NULL, &error));
     if (matrix.entries < matrix.rows) {
         require(brt_fail(&error, BERTH_UNSUPPORTED, "%s has fewer entries than rows", path));
     }

@@ -25,7 +25,8 @@ import scipy.io
 import scipy.sparse as sp
 
 ANALYSE, FACTOR, REFACTOR, SOLVE = 3, 4, 8, 0x3F0
-DOUBLE, INT32 = 1, 10
+INT32 = 10
+VALUE_TYPES = {"float32": 0, "float64": 1, "complex64": 4, "complex128": 5}
 GENERAL_AND_FULL, SYMMETRIC_AND_UPPER = (0, 0), (1, 2)
 BASE_ZERO, COLUMN_MAJOR = 0, 0
 DATA_FACTOR_ENTRIES, DATA_HYBRID_MINIMUM = 1, 10
@@ -90,7 +91,7 @@ class Cudss:
     def sparse(self, form: tuple[int, int], starts: Any, columns: Any, values: Any) -> c_void_p:
         matrix, n = c_void_p(), c_int64(starts.size - 1)
         arrays = address(starts), None, address(columns), address(values)
-        kinds = *self.dialect.index_types, DOUBLE, *form, BASE_ZERO
+        kinds = *self.dialect.index_types, VALUE_TYPES[values.dtype.name], *form, BASE_ZERO
         self.call(
             "cudssMatrixCreateCsr", byref(matrix), n, n, c_int64(columns.size), *arrays, *kinds
         )
@@ -99,9 +100,8 @@ class Cudss:
     def dense(self, vectors: Any) -> c_void_p:
         matrix, n = c_void_p(), c_int64(vectors.shape[1])
         sizes = n, c_int64(1), n
-        self.call(
-            "cudssMatrixCreateDn", byref(matrix), *sizes, address(vectors), DOUBLE, COLUMN_MAJOR
-        )
+        kinds = VALUE_TYPES[vectors.dtype.name], COLUMN_MAJOR
+        self.call("cudssMatrixCreateDn", byref(matrix), *sizes, address(vectors), *kinds)
         return matrix
 
     def time_phase(self, phase: int, objects: list[c_void_p]) -> float:
@@ -118,7 +118,7 @@ class Cudss:
         rhs = full @ np.random.default_rng(1).uniform(-1, 1, (full.shape[0], copies))
         starts, columns = (cp.asarray(a.astype(np.int32)) for a in (stored.indptr, stored.indices))
         values = cp.asarray(np.tile(stored.data, copies))
-        b = cp.asarray(np.ascontiguousarray(rhs.T))
+        b = cp.asarray(np.ascontiguousarray(rhs.T, full.dtype))
         x = cp.zeros_like(b)
 
         free_before = cp.cuda.runtime.memGetInfo()[0]

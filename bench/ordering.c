@@ -132,7 +132,7 @@ static void race(const char *path, int methods, int threads, int runs,
                  double logs[METHODS][FIGURES]) {
     berth_matrix matrix;
     brt_matrix stored;
-    require(brt_read_matrix(path, threads, &matrix, &error));
+    require(brt_read_matrix(path, threads, &matrix, NULL, &error));
     require(brt_import_symmetric(&matrix, threads, &stored, &error));
     brt_matrix_free(&matrix);
     const char *name = basename(path);

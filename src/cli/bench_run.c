@@ -27,13 +27,14 @@ typedef struct {
     const solver_flags *flags;
     berth_solver *solver;
     brt_gpu *gpu;
+    berth_scalar type;
     int64_t batch;
     int64_t columns; /* the most for one member */
     array values;
     array diagonal;
     array b;
     array x;
-    double *work;      /* 2 n */
+    double *work;      /* two vectors */
     double *first_x;   /* one vector for each member */
     int64_t gpu_bytes; /* of these arrays */
     berth_error *error;
@@ -42,26 +43,26 @@ typedef struct {
 typedef berth_status phase(bench *run);
 
 static berth_status factor(bench *run) {
-    return berth_factor(run->solver, run->values.resident, run->error);
+    return berth_factor_as(run->solver, run->type, run->values.resident, run->error);
 }
 
 static berth_status refactor_diagonal(bench *run) {
-    return berth_refactor_diagonal(run->solver, run->diagonal.resident, run->error);
+    return berth_refactor_diagonal_as(run->solver, run->type, run->diagonal.resident, run->error);
 }
 
 static berth_status solve(bench *run) {
-    return berth_solve_with(run->solver, &run->flags->solve, run->b.resident, run->x.resident, 1,
-                            run->error);
+    return berth_solve_as(run->solver, &run->flags->solve, run->type, run->b.resident,
+                          run->x.resident, 1, run->error);
 }
 
 static berth_status solve_many(bench *run) {
-    return berth_solve_with(run->solver, &run->flags->solve, run->b.resident, run->x.resident,
-                            run->columns, run->error);
+    return berth_solve_as(run->solver, &run->flags->solve, run->type, run->b.resident,
+                          run->x.resident, run->columns, run->error);
 }
 
 static berth_status solve_on_host(bench *run) {
-    return berth_solve_with(run->solver, &run->flags->solve, run->b.host, run->x.host, 1,
-                            run->error);
+    return berth_solve_as(run->solver, &run->flags->solve, run->type, run->b.host, run->x.host, 1,
+                          run->error);
 }
 
 static berth_status time_once(bench *run, phase *work, double *ms) {
@@ -107,13 +108,14 @@ static double next_random(uint64_t *state) {
 /* Every member is the matrix, and every right-hand side its product with a random vector. */
 static berth_status make_host_arrays(bench *run) {
     const berth_matrix *a = run->matrix;
-    int64_t n = a->rows;
-    run->values.host = brt_allocate(run->batch * a->entries, sizeof(double));
-    run->diagonal.host = BRT_NEW_ZEROED(double, run->batch *n);
-    run->b.host = brt_allocate_zeroed(run->batch * run->columns, (size_t)n * sizeof(double));
-    run->x.host = brt_allocate_zeroed(run->batch * run->columns, (size_t)n * sizeof(double));
-    run->first_x = BRT_NEW(double, run->batch *n);
-    run->work = BRT_NEW(double, 2 * n);
+    const berth_scalar type = run->type;
+    const int64_t length = a->rows * brt_components(type);
+    run->values.host = brt_allocate(run->batch * a->entries, (size_t)brt_scalar_bytes(type));
+    run->diagonal.host = brt_allocate_zeroed(run->batch, (size_t)length * sizeof(double));
+    run->b.host = brt_allocate_zeroed(run->batch * run->columns, (size_t)length * sizeof(double));
+    run->x.host = brt_allocate_zeroed(run->batch * run->columns, (size_t)length * sizeof(double));
+    run->first_x = brt_allocate(run->batch, (size_t)length * sizeof(double));
+    run->work = BRT_NEW(double, 2 * length);
     if (!run->values.host || !run->diagonal.host || !run->b.host || !run->x.host || !run->first_x ||
         !run->work) {
         return brt_no_memory(run->error, "the benchmark's arrays");
@@ -121,18 +123,21 @@ static berth_status make_host_arrays(bench *run) {
     for (int64_t member = 0; member < run->batch; member++) {
         for (int64_t k = 0; k < a->entries; k++) {
             int32_t row = ((const int32_t *)a->indices)[k];
-            run->values.host[member * a->entries + k] = a->values[k];
+            const brt_number value = brt_read_number(type, a->values, k);
+            brt_write_number(type, run->values.host, member * a->entries + k, value);
             if (row == ((const int32_t *)a->column_indices)[k]) {
-                run->diagonal.host[member * n + row - 1] += a->values[k];
+                const int64_t at = member * a->rows + row - 1;
+                brt_write_number(type, run->diagonal.host, at,
+                                 brt_read_number(type, run->diagonal.host, at) + value);
             }
         }
     }
     uint64_t state = 1;
     for (int64_t vector = 0; vector < run->batch * run->columns; vector++) {
-        for (int64_t i = 0; i < n; i++) {
+        for (int64_t i = 0; i < length; i++) {
             run->work[i] = next_random(&state);
         }
-        multiply_add(a, run->flags, run->work, run->b.host + vector * n, NULL);
+        multiply_add(a, run->flags, run->work, run->b.host + vector * length, NULL);
     }
     return BERTH_OK;
 }
@@ -142,7 +147,7 @@ static berth_status make_resident(bench *run, array *a, int64_t count) {
         a->resident = a->host;
         return BERTH_OK;
     }
-    int64_t bytes = count * (int64_t)sizeof(double);
+    int64_t bytes = count * brt_scalar_bytes(run->type);
     void *resident;
     berth_status status = brt_gpu_allocate(run->gpu, bytes, &resident, run->error);
     if (status) {
@@ -178,7 +183,7 @@ static void free_arrays(bench *run) {
 }
 
 static berth_status fetch_x(bench *run, int64_t vectors) {
-    int64_t bytes = vectors * run->matrix->rows * (int64_t)sizeof(double);
+    int64_t bytes = vectors * run->matrix->rows * brt_scalar_bytes(run->type);
     return run->gpu ? brt_gpu_download(run->gpu, run->x.resident, 0, run->x.host, bytes, run->error)
                     : BERTH_OK;
 }
@@ -193,7 +198,7 @@ static double largest(const double *values, int64_t count) {
 
 /* The worst of the first solutions in the host's x, computed apart from the solver. */
 static double backward_error(const bench *run, int64_t vectors) {
-    int64_t n = run->matrix->rows;
+    int64_t n = run->matrix->rows * brt_components(run->type);
     double *residual = run->work;
     double *row_sums = run->work + n;
     double worst = 0;
@@ -223,7 +228,7 @@ static berth_status time_solve(bench *run, phase *work, int64_t vectors, double 
 
 /* The answer of the timed solve, which is in the host's x, is the first of the repeats. */
 static berth_status compare_repeats(bench *run, int64_t repeats, bench_result *result) {
-    size_t bytes = (size_t)(run->batch * run->matrix->rows) * sizeof(double);
+    size_t bytes = (size_t)(run->batch * run->matrix->rows * brt_scalar_bytes(run->type));
     memcpy(run->first_x, run->x.host, bytes);
     result->same_bits = true;
     for (result->repeats = 1; result->repeats < repeats; result->repeats++) {
@@ -282,7 +287,7 @@ static berth_status time_phases(bench *run, const bench_request *request, bench_
 /* What a program with host arrays and default options would wait for. */
 static berth_status time_job(bench *run, int64_t solves, bench_result *result) {
     double start = brt_now_ms();
-    berth_status status = berth_factor(run->solver, run->values.host, run->error);
+    berth_status status = berth_factor_as(run->solver, run->type, run->values.host, run->error);
     result->factor = brt_now_ms() - start;
     for (int64_t k = 0; k < solves && !status; k++) {
         status = solve_on_host(run);
@@ -353,6 +358,7 @@ berth_status run_bench(const bench_request *request, const berth_matrix *matrix,
         NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, .driver_device_bytes = -1};
     bench run = {.matrix = matrix,
                  .flags = &request->flags,
+                 .type = type_of(&request->flags),
                  .batch = brt_max(request->flags.options.batch, 1),
                  .columns = brt_max(request->right_hand_sides, 1),
                  .error = error};

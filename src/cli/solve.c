@@ -6,6 +6,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/interrupts.h"
+#include "sparse/driver/solver.h"
 #include "sparse/matrix/market.h"
 
 #include <inttypes.h>
@@ -14,7 +15,8 @@
 
 static const char help[] =
     "usage: berth solve A [B] [-o X] [OPTIONS]\n\n"
-    "Solves A X = B for a sparse A; if A is not square, by least squares or least norm.\n"
+    "Solves A X = B for a real or complex sparse A; if A is not square, by least squares or\n"
+    "least norm. "
     "Files are Matrix Market, plain or gzip, and - is standard input. B may also be a plain\n"
     "column of numbers. Without B, it is A times a vector of ones.\n\n"
     "  -o, --output X        write the solution to X; with -, print it in place of the "
@@ -77,14 +79,16 @@ static int64_t unknowns(const solve_job *job) {
 
 static berth_status multiply_by_ones(solve_job *job, berth_error *error) {
     int64_t n = unknowns(job);
+    const berth_scalar type = type_of(&job->flags);
     job->vectors =
-        (brt_vectors){equations(job), 1, .values = BRT_NEW_ZEROED(double, equations(job))};
-    double *ones = BRT_NEW(double, n);
+        (brt_vectors){equations(job), 1,
+                      BRT_NEW_ZEROED(double, equations(job) * brt_components(type)), .type = type};
+    double *ones = BRT_NEW(double, n *brt_components(type));
     berth_status status =
         ones && job->vectors.values ? BERTH_OK : brt_no_memory(error, "the right-hand side");
     if (!status) {
         for (int64_t i = 0; i < n; i++) {
-            ones[i] = 1;
+            brt_write_number(type, ones, i, 1);
         }
         multiply_add(&job->matrix, &job->flags, ones, job->vectors.values, NULL);
     }
@@ -134,13 +138,21 @@ static berth_status read_guesses(solve_job *job, berth_error *error) {
                           job->guess_path, job->guesses.count, job->vectors.count);
 }
 
+/* If A, B or the guesses are complex, so is X. */
+static berth_status settle_types(solve_job *job, berth_error *error) {
+    berth_status status = brt_promote_vectors(&job->vectors, type_of(&job->flags), error);
+    status = status ? status : brt_promote_vectors(&job->vectors, job->guesses.type, error);
+    return status ? status : brt_promote_vectors(&job->guesses, job->vectors.type, error);
+}
+
 /* Leaves X in place of B. */
 static berth_status solve_vectors(solve_job *job, berth_error *error) {
     brt_vectors b = job->vectors;
     if (!job->guess_path && unknowns(job) != b.rows) {
-        job->guesses =
-            (brt_vectors){unknowns(job), b.count,
-                          .values = brt_allocate(unknowns(job), (size_t)b.count * sizeof(double))};
+        job->guesses = (brt_vectors){
+            unknowns(job), b.count,
+            .values = brt_allocate(unknowns(job), (size_t)(b.count * brt_scalar_bytes(b.type))),
+            .type = b.type};
         if (!job->guesses.values) {
             return brt_no_memory(error, "the solution");
         }
@@ -149,13 +161,14 @@ static berth_status solve_vectors(solve_job *job, berth_error *error) {
         job->vectors = job->guesses;
         job->guesses = b;
     }
-    return berth_solve_with(job->solver, &job->flags.solve, b.values, job->vectors.values, b.count,
-                            error);
+    return berth_solve_as(job->solver, &job->flags.solve, b.type, b.values, job->vectors.values,
+                          b.count, error);
 }
 
 /* It comes before the solve, which then has the better factor if the check asks for one. */
 static berth_status find_inertia(solve_job *job, berth_error *error) {
-    if (statistics_of(job->solver).method != BERTH_METHOD_LDL) {
+    if (statistics_of(job->solver).method != BERTH_METHOD_LDL ||
+        !brt_has_real_pivots(job->solver)) {
         return BERTH_OK;
     }
     berth_status status = berth_inertia(job->solver, 0, job->inertia, error);
@@ -170,7 +183,9 @@ static berth_status read_from_factor(solve_job *job, berth_error *error) {
     if (status || !job->diagonal_path) {
         return status;
     }
-    job->diagonal = (brt_vectors){job->matrix.rows, 1, .values = BRT_NEW(double, job->matrix.rows)};
+    const berth_scalar type = type_of(&job->flags);
+    job->diagonal = (brt_vectors){
+        job->matrix.rows, 1, BRT_NEW(double, job->matrix.rows *brt_components(type)), .type = type};
     return job->diagonal.values
                ? berth_selected_inverse(job->solver, NULL, job->diagonal.values, error)
                : brt_no_memory(error, "the inverse's diagonal");
@@ -189,6 +204,7 @@ static berth_status run_solve(solve_job *job, berth_error *error) {
     }
     status = job->rhs_path ? read_right_hand_sides(job, error) : multiply_by_ones(job, error);
     status = status || !job->guess_path ? status : read_guesses(job, error);
+    status = status ? status : settle_types(job, error);
     job->ms.read = lap(&mark);
     status = status ? status : make_earlier_factor(&job->flags, error);
     double earlier_factor_ms = lap(&mark);
@@ -202,7 +218,8 @@ static berth_status run_solve(solve_job *job, berth_error *error) {
     }
     status = save_ordering(job->solver, &job->flags, error);
     job->ms.analyse = lap(&mark);
-    if (status || (status = berth_factor(job->solver, job->matrix.values, error)) ||
+    if (status ||
+        (status = berth_factor_as(job->solver, type_of(&job->flags), job->matrix.values, error)) ||
         (status = find_inertia(job, error)) || (status = read_from_factor(job, error))) {
         return status;
     }
@@ -218,7 +235,7 @@ static berth_status run_solve(solve_job *job, berth_error *error) {
 
 static void warn_of_doubts(const solve_job *job) {
     berth_statistics s = statistics_of(job->solver);
-    if (s.method == BERTH_METHOD_TRIANGULAR && job->matrix.kind == BERTH_SYMMETRIC &&
+    if (s.method == BERTH_METHOD_TRIANGULAR && job->matrix.kind != BERTH_GENERAL &&
         !job->flags.options.triangle) {
         brt_log(BERTH_LOG_WARNING, "this solved with the stored triangle alone, which is no "
                                    "factorisation; --method ldl solves the symmetric system");

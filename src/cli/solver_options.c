@@ -85,6 +85,10 @@ static int iterative_option(int option, char **argv, solver_flags *flags) {
     int index = 0;
     int status = EXIT_DONE;
     switch (option) {
+    case OPTION_ADJOINT:
+        flags->solve.transpose = true;
+        flags->solve.conjugate = true;
+        break;
     case OPTION_TRANSPOSE:
         flags->solve.transpose = true;
         return EXIT_DONE;

@@ -21,6 +21,7 @@ enum {
     OPTION_SYMMETRIC,
     OPTION_JSON,
     OPTION_TRANSPOSE,
+    OPTION_ADJOINT,
     OPTION_TRIANGLE,
     OPTION_UNIT_DIAGONAL,
     OPTION_TOLERANCE,
@@ -47,6 +48,7 @@ enum {
     {"symmetric", no_argument, NULL, OPTION_SYMMETRIC},                 \
     {"json", no_argument, NULL, OPTION_JSON},                           \
     {"transpose", no_argument, NULL, OPTION_TRANSPOSE},                 \
+    {"adjoint", no_argument, NULL, OPTION_ADJOINT},                     \
     {"triangle", required_argument, NULL, OPTION_TRIANGLE},             \
     {"unit-diagonal", no_argument, NULL, OPTION_UNIT_DIAGONAL},         \
     {"tolerance", required_argument, NULL, OPTION_TOLERANCE},           \
@@ -74,7 +76,8 @@ enum {
 
 /* A command adds its own lines to each group. */
 #define ITERATIVE_OPTIONS_HELP(triangular, krylov)                                    \
-    "  --transpose           solve with the transpose of A\n\n"                       \
+    "  --transpose           solve with the transpose of A\n"                         \
+    "  --adjoint             solve with its conjugate transpose\n\n"                  \
     "Triangular solves:\n"                                                            \
     "  --triangle T          lower or upper: solve with that side of A alone\n"       \
     "  --unit-diagonal       take ones for the diagonal\n" triangular "\n"            \

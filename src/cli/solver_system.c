@@ -9,7 +9,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <math.h>
 #include <unistd.h>
 
 /* Up to this many, empty rows are left for the factorisation to find. Each takes about 1 KiB. */
@@ -33,12 +32,14 @@ void restore_output(int output) {
 }
 
 /* Entries on both sides are no one triangle, so --symmetric holds only if the sides agree. */
-static berth_status check_symmetry(const char *path, const berth_matrix *matrix,
+static berth_status check_symmetry(const char *path, const berth_matrix *matrix, berth_scalar type,
                                    berth_error *error) {
     brt_matrix folded = {0};
     double *values = NULL;
     berth_status status = brt_check_entries(matrix, error);
-    if (!status && !(status = brt_import_symmetric(matrix, 1, &folded, error)) &&
+    status = status ? status : brt_import_symmetric(matrix, 1, &folded, error);
+    folded.type = type;
+    if (!status &&
         (status = brt_gather_on_host(&folded, NULL, matrix->values, 1, &values, error))) {
         brt_describe(error, status, "%s has entries on both sides, and despite --symmetric %s",
                      path, error->message);
@@ -58,10 +59,11 @@ static berth_status settle_triangle(const char *path, const solver_flags *flags,
     for (int64_t k = 0; k < matrix->entries; k++) {
         above |= rows[k] < columns[k];
         below |= rows[k] > columns[k];
-        has_nonzero |= rows[k] != columns[k] && matrix->values[k] != 0;
+        has_nonzero |=
+            rows[k] != columns[k] && brt_read_number(type_of(flags), matrix->values, k) != 0;
     }
     if (above && below && flags->symmetric) {
-        return check_symmetry(path, matrix, error);
+        return check_symmetry(path, matrix, type_of(flags), error);
     }
     if (above == below || !has_nonzero) {
         return BERTH_OK;
@@ -85,10 +87,12 @@ static berth_status settle_triangle(const char *path, const solver_flags *flags,
     return needs_symmetry ? brt_pass_on(error, &hint) : BERTH_OK;
 }
 
-berth_status read_system(const char *path, const solver_flags *flags, berth_matrix *matrix,
+berth_status read_system(const char *path, solver_flags *flags, berth_matrix *matrix,
                          berth_error *error) {
+    berth_scalar type;
     berth_status status =
-        brt_read_matrix(path, brt_thread_count(flags->options.threads), matrix, error);
+        brt_read_matrix(path, brt_thread_count(flags->options.threads), matrix, &type, error);
+    flags->options.scalar = type;
     if (status) {
         return status;
     }
@@ -112,18 +116,23 @@ berth_status read_system(const char *path, const solver_flags *flags, berth_matr
 typedef struct {
     berth_triangle side;
     bool transposes;
+    bool conjugates;
+    berth_scalar type;
     const double *x;
     double *y;
     double *row_sums;
 } product;
 
-static void add_entry(const product *p, int32_t row, int32_t column, double value) {
+static void add_entry(const product *p, int32_t row, int32_t column, brt_number value) {
     if (p->side == (row < column ? BERTH_LOWER : BERTH_UPPER) && row != column) {
         return;
     }
-    p->y[p->transposes ? column : row] += value * p->x[p->transposes ? row : column];
+    const int32_t to = p->transposes ? column : row;
+    const brt_number term = (p->conjugates ? brt_conjugate(value) : value) *
+                            brt_read_number(p->type, p->x, p->transposes ? row : column);
+    brt_write_number(p->type, p->y, to, brt_read_number(p->type, p->y, to) + term);
     if (p->row_sums) {
-        p->row_sums[p->transposes ? column : row] += fabs(value);
+        p->row_sums[to] += brt_magnitude(value);
     }
 }
 
@@ -131,16 +140,23 @@ void multiply_add(const berth_matrix *matrix, const solver_flags *flags, const d
                   double *row_sums) {
     const berth_options *options = &flags->options;
     bool takes_stored_side = options->method == BERTH_METHOD_TRIANGULAR && !options->triangle;
-    product p = {takes_stored_side ? matrix->triangle : options->triangle, flags->solve.transpose,
-                 x, y, row_sums};
+    product p = {takes_stored_side ? matrix->triangle : options->triangle,
+                 flags->solve.transpose,
+                 flags->solve.conjugate,
+                 type_of(flags),
+                 x,
+                 y,
+                 row_sums};
     for (int64_t k = 0; k < matrix->entries; k++) {
         int32_t row = ((const int32_t *)matrix->indices)[k] - 1;
         int32_t column = ((const int32_t *)matrix->column_indices)[k] - 1;
+        const brt_number value = brt_read_number(p.type, matrix->values, k);
         if (row != column || !options->unit_diagonal) {
-            add_entry(&p, row, column, matrix->values[k]);
+            add_entry(&p, row, column, value);
         }
-        if (row != column && matrix->kind == BERTH_SYMMETRIC && matrix->triangle != BERTH_BOTH) {
-            add_entry(&p, column, row, matrix->values[k]);
+        if (row != column && matrix->kind != BERTH_GENERAL && matrix->triangle != BERTH_BOTH) {
+            add_entry(&p, column, row,
+                      matrix->kind == BERTH_HERMITIAN ? brt_conjugate(value) : value);
         }
     }
     for (int32_t row = 0; options->unit_diagonal && row < brt_min(matrix->rows, matrix->cols);
@@ -172,22 +188,24 @@ berth_status make_earlier_factor(solver_flags *flags, berth_error *error) {
     if (!flags->factor_path) {
         return BERTH_OK;
     }
-    const solver_flags own = {.options = {.size = sizeof own.options,
-                                          .device = flags->options.device,
-                                          .threads = flags->options.threads,
-                                          .ordering = flags->options.ordering,
-                                          .ordering_file = flags->options.ordering_file,
-                                          .memory_limit = flags->options.memory_limit,
-                                          .precision = flags->options.precision,
-                                          .pivoting = flags->options.pivoting,
-                                          .pivot_threshold = flags->options.pivot_threshold,
-                                          .expected_factorisations = 1},
-                              .symmetric = flags->symmetric};
+    solver_flags own = {.options = {.size = sizeof own.options,
+                                    .device = flags->options.device,
+                                    .threads = flags->options.threads,
+                                    .ordering = flags->options.ordering,
+                                    .ordering_file = flags->options.ordering_file,
+                                    .memory_limit = flags->options.memory_limit,
+                                    .precision = flags->options.precision,
+                                    .pivoting = flags->options.pivoting,
+                                    .pivot_threshold = flags->options.pivot_threshold,
+                                    .expected_factorisations = 1},
+                        .symmetric = flags->symmetric};
     berth_matrix matrix;
     berth_status status = read_system(flags->factor_path, &own, &matrix, error);
     if (!status) {
         status = analyse_quietly(&matrix, &own.options, &flags->options.factor, error);
-        status = status ? status : berth_factor(flags->options.factor, matrix.values, error);
+        status = status
+                     ? status
+                     : berth_factor_as(flags->options.factor, type_of(&own), matrix.values, error);
         if (status) {
             brt_describe(error, status, "%s: %s", flags->factor_path, error->message);
         }

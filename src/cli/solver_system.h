@@ -3,17 +3,22 @@
 #define BERTH_CLI_SOLVER_SYSTEM_H
 
 #include "cli/solver_options.h"
+#include "sparse/matrix/scalars.h"
+
+static inline berth_scalar type_of(const solver_flags *flags) {
+    return (berth_scalar)flags->options.scalar;
+}
 
 /* Between these two, whatever a driver prints as it loads goes to standard error. */
 int divert_output(void);
 void restore_output(int output);
 
-/* Free the matrix with brt_matrix_free, after a failure too. */
-berth_status read_system(const char *path, const solver_flags *flags, berth_matrix *matrix,
+/* Sets the option scalar. Free the matrix with brt_matrix_free, after a failure too. */
+berth_status read_system(const char *path, solver_flags *flags, berth_matrix *matrix,
                          berth_error *error);
 
 /* Adds A x to y, and the magnitudes in A's rows to `row_sums` unless that is NULL. A is what the
- * flags make of the matrix: perhaps one triangle, or its transpose. */
+ * flags make of the matrix: perhaps one triangle, or its transpose. The vectors have its type. */
 void multiply_add(const berth_matrix *matrix, const solver_flags *flags, const double *x, double *y,
                   double *row_sums);
 

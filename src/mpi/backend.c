@@ -1,23 +1,35 @@
 /* The factor by MUMPS, over MPI_COMM_WORLD, in Berth's ordering.
  *
  * Every process makes the same calls with the same data. Each receives every solution and measures
- * it alike, so all take the same refinement steps. Only the factor is distributed. */
+ * it alike, so all take the same refinement steps. Only the factor is distributed.
+ *
+ * This text is compiled for real and for complex values. MUMPS has no Hermitian form, so such a
+ * matrix goes to it whole, as an unsymmetric one. */
 #include "sparse/factor/factor.h"
 
 #include "base/memory.h"
 
-#include <dmumps_c.h>
 #include <inttypes.h>
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
+
+#if COMPLEX
+#include <zmumps_c.h>
+typedef ZMUMPS_STRUC_C mumps_state;
+#define call_mumps zmumps_c
+#else
+#include <dmumps_c.h>
+typedef DMUMPS_STRUC_C mumps_state;
+#define call_mumps dmumps_c
+#endif
 
 /* MUMPS's manual counts from 1. */
 #define ICNTL(k) icntl[(k)-1]
 #define INFOG(k) infog[(k)-1]
 
 enum { JOB_END = -2, JOB_START = -1, JOB_ANALYSE = 1, JOB_FACTOR = 2, JOB_SOLVE = 3 };
-enum { SYMMETRIC_INDEFINITE = 2, MOST_SPARE_PERCENT = 5000 };
+enum { UNSYMMETRIC = 0, SYMMETRIC_INDEFINITE = 2, MOST_SPARE_PERCENT = 5000 };
 
 /* The values of INFOG(1). */
 enum { SINGULAR = -10 };
@@ -29,10 +41,11 @@ enum { SHORT_SEND_BUFFER = -17, SHORT_RECEIVE_BUFFER = -20 };
 typedef struct {
     const brt_pattern *pattern;
     brt_pivot_rule rule;
+    bool is_hermitian;
     int rank;
     bool has_started;
-    DMUMPS_STRUC_C mumps;
-    const double *values; /* as the caller gave them; MUMPS's own are regularised */
+    mumps_state mumps;
+    const scalar *values; /* as the caller gave them; MUMPS's own are regularised */
 } mpi_solver;
 
 static bool has_mpi_ended(void) {
@@ -49,7 +62,7 @@ static void end_mpi(void) {
 
 static berth_status run(mpi_solver *self, int job, berth_error *error) {
     self->mumps.job = job;
-    dmumps_c(&self->mumps);
+    call_mumps(&self->mumps);
     int code = self->mumps.INFOG(1);
     if (code == SINGULAR) {
         return brt_fail(error, BERTH_FAILED_PIVOT, "MUMPS finds the matrix singular");
@@ -65,7 +78,7 @@ static berth_status run(mpi_solver *self, int job, berth_error *error) {
 
 /* Delayed pivots can outgrow the spare work space and the buffers that MUMPS allowed for. If the
  * last job failed for that, this allows more for the next factorisation. */
-static bool allows_more(DMUMPS_STRUC_C *mumps) {
+static bool allows_more(mumps_state *mumps) {
     const int code = mumps->INFOG(1);
     const bool is_short = code == TOO_FEW_INTEGERS || code == TOO_FEW_REALS ||
                           code == TOO_FEW_REALS_TO_SOLVE || code == TOO_FEW_INTEGERS_TO_SOLVE ||
@@ -108,10 +121,10 @@ static berth_status start(mpi_solver *self, berth_error *error) {
         return brt_fail(error, BERTH_OUT_OF_ORDER, "mpi is asked for after MPI_Finalize");
     }
     MPI_Comm_rank(MPI_COMM_WORLD, &self->rank);
-    DMUMPS_STRUC_C *mumps = &self->mumps;
+    mumps_state *mumps = &self->mumps;
     mumps->comm_fortran = MPI_Comm_c2f(MPI_COMM_WORLD);
     mumps->par = 1;
-    mumps->sym = SYMMETRIC_INDEFINITE;
+    mumps->sym = self->is_hermitian ? UNSYMMETRIC : SYMMETRIC_INDEFINITE;
     berth_status status = run(self, JOB_START, error);
     self->has_started = !status;
     mumps->ICNTL(1) = mumps->ICNTL(2) = mumps->ICNTL(3) = mumps->ICNTL(4) = 0; /* no printing */
@@ -121,16 +134,21 @@ static berth_status start(mpi_solver *self, berth_error *error) {
     return status;
 }
 
+/* The upper triangle follows the lower one, without its diagonal. */
+static int64_t mirror_of(const brt_pattern *pattern, int32_t column, int32_t entry) {
+    return (int64_t)pattern->entries + entry - column - 1;
+}
+
 static berth_status describe_pattern(mpi_solver *self, const int32_t *order, berth_error *error) {
     const brt_pattern *pattern = self->pattern;
-    DMUMPS_STRUC_C *mumps = &self->mumps;
+    mumps_state *mumps = &self->mumps;
     mumps->n = mumps->lrhs = pattern->n;
-    mumps->nnz = pattern->entries;
-    mumps->irn = BRT_NEW(MUMPS_INT, pattern->entries);
-    mumps->jcn = BRT_NEW(MUMPS_INT, pattern->entries);
+    mumps->nnz = self->is_hermitian ? 2 * (int64_t)pattern->entries - pattern->n : pattern->entries;
+    mumps->irn = BRT_NEW(MUMPS_INT, mumps->nnz);
+    mumps->jcn = BRT_NEW(MUMPS_INT, mumps->nnz);
     mumps->perm_in = BRT_NEW(MUMPS_INT, pattern->n);
-    mumps->a = BRT_NEW_ZEROED(double, pattern->entries);
-    mumps->rhs = BRT_NEW(double, pattern->n);
+    mumps->a = brt_allocate_zeroed(mumps->nnz, sizeof(scalar));
+    mumps->rhs = brt_allocate(pattern->n, sizeof(scalar));
     int has_memory = mumps->rhs && mumps->irn && mumps->jcn && mumps->perm_in && mumps->a;
     int all_have_memory = has_memory;
     MPI_Allreduce(MPI_IN_PLACE, &all_have_memory, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
@@ -142,6 +160,10 @@ static berth_status describe_pattern(mpi_solver *self, const int32_t *order, ber
         for (int32_t e = pattern->colptr[j]; e < pattern->colptr[j + 1]; e++) {
             mumps->irn[e] = pattern->rows[e] + 1;
             mumps->jcn[e] = j + 1;
+            if (self->is_hermitian && e > pattern->colptr[j]) {
+                mumps->irn[mirror_of(pattern, j, e)] = mumps->jcn[e];
+                mumps->jcn[mirror_of(pattern, j, e)] = mumps->irn[e];
+            }
         }
     }
     return BERTH_OK;
@@ -149,8 +171,8 @@ static berth_status describe_pattern(mpi_solver *self, const int32_t *order, ber
 
 static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *elimination, void **state,
                          brt_needs *needs, berth_error *error) {
-    if (spec->is_complex) {
-        return brt_fail(error, BERTH_UNSUPPORTED, "mpi takes only real values");
+    if (COMPLEX && spec->rule.signs) {
+        return brt_fail(error, BERTH_UNSUPPORTED, "mpi cannot hold complex pivots to signs");
     }
     if (spec->batch > 1 || spec->rule.replacement > 0) {
         return brt_fail(error, BERTH_UNSUPPORTED,
@@ -162,6 +184,7 @@ static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *elimin
     }
     self->pattern = spec->pattern;
     self->rule = spec->rule;
+    self->is_hermitian = spec->is_hermitian;
     berth_status status = start(self, error);
     if (status || (status = describe_pattern(self, elimination->order, error)) ||
         (status = run(self, JOB_ANALYSE, error))) {
@@ -179,7 +202,7 @@ static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *elimin
 static berth_status reserve(void *state, const double *values, const double *row_norms,
                             berth_error *error) {
     (void)row_norms, (void)error;
-    ((mpi_solver *)state)->values = values;
+    ((mpi_solver *)state)->values = (const scalar *)values;
     return BERTH_OK;
 }
 
@@ -205,10 +228,15 @@ static berth_status check_signs(const mpi_solver *self, const brt_pivot_stats *r
 static berth_status factor(void *state, brt_pivot_stats *result, berth_error *error) {
     mpi_solver *self = state;
     const brt_pattern *pattern = self->pattern;
-    DMUMPS_STRUC_C *mumps = &self->mumps;
-    memcpy(mumps->a, self->values, (size_t)pattern->entries * sizeof *mumps->a);
+    mumps_state *mumps = &self->mumps;
+    scalar *values = (scalar *)mumps->a;
+    memcpy(values, self->values, (size_t)pattern->entries * sizeof *values);
     for (int32_t j = 0; j < pattern->n; j++) {
-        double *entry = &mumps->a[pattern->colptr[j]];
+        for (int32_t e = pattern->colptr[j] + 1; self->is_hermitian && e < pattern->colptr[j + 1];
+             e++) {
+            values[mirror_of(pattern, j, e)] = conjugate_if(true, values[e]);
+        }
+        scalar *entry = &values[pattern->colptr[j]];
         *entry = regularised_diagonal(*entry, self->rule.signs ? self->rule.signs[j] : 0,
                                       self->rule.shift);
     }
@@ -234,16 +262,17 @@ static berth_status solve(void *state, brt_op op, brt_dense b, brt_dense x, bert
     mpi_solver *self = state;
     berth_status status = BERTH_OK;
     for (int k = 0; k < b.cols && !status; k++) {
-        const size_t bytes = (size_t)b.rows * sizeof *b.base;
+        const size_t bytes = (size_t)b.rows * sizeof(scalar);
         do {
-            memcpy(self->mumps.rhs, b.base + vector_start(b.at, 0, k), bytes);
+            memcpy(self->mumps.rhs, b.base + COMPONENTS * vector_start(b.at, 0, k), bytes);
             status = run(self, JOB_SOLVE, error);
         } while (status && allows_more(&self->mumps) && !(status = run_factor(self, error)));
-        MPI_Bcast(self->mumps.rhs, self->pattern->n, MPI_DOUBLE, 0, MPI_COMM_WORLD);
-        memcpy(x.base + vector_start(x.at, 0, k), self->mumps.rhs, bytes);
+        MPI_Bcast(self->mumps.rhs, self->pattern->n, COMPLEX ? MPI_C_DOUBLE_COMPLEX : MPI_DOUBLE, 0,
+                  MPI_COMM_WORLD);
+        memcpy(x.base + COMPONENTS * vector_start(x.at, 0, k), self->mumps.rhs, bytes);
     }
     return status;
 }
 
-BERTH_API const brt_factor_ops berth_mpi_factor_ops = {plan, reserve, factor, solve,
-                                                       .destroy = destroy};
+BERTH_API const brt_factor_ops BRT_TYPED(berth_mpi_factor_ops) = {plan, reserve, factor, solve,
+                                                                  .destroy = destroy};

@@ -5,6 +5,8 @@ BERTH_TYPES="DEVICE..." runs all of it, on those devices.
 
 import os
 import pickle
+import runpy
+from pathlib import Path
 
 import berth
 import numpy as np
@@ -318,6 +320,11 @@ def test_an_answer_beyond_a_float_fails(size, method):
     A = sp.csc_array(size * np.array([[2.0, 1], [1, 2]]))
     with pytest.raises(berth.Error, match="overflows or underflows"):
         berth.solve(A, np.full(2, 1 / size), dtype="float32", method=method)
+
+
+def test_the_frequency_sweep_finds_the_resonance():
+    found = runpy.run_path(Path(__file__).parents[2] / "examples" / "frequency_sweep.py")
+    assert abs(found["resonance"] - np.pi * 2**0.5) < 0.05
 
 
 HERMITIAN = sp.csc_array([[2, 1j], [-1j, 2]])

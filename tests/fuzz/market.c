@@ -9,14 +9,15 @@
 
 enum { MOST_SOLVED = 64 };
 
-static void solve(const berth_matrix *matrix) {
-    double b[MOST_SOLVED] = {1, -2, 3};
-    double x[MOST_SOLVED];
-    berth_options options = {.size = sizeof options, .device = "cpu", .threads = 1};
+static void solve(const berth_matrix *matrix, berth_scalar type) {
+    double b[2 * MOST_SOLVED] = {1, -2, 3};
+    double x[2 * MOST_SOLVED];
+    berth_options options = {.size = sizeof options, .device = "cpu", .threads = 1, .scalar = type};
     berth_solver *solver;
     if (!berth_analyse(matrix, &options, &solver, NULL) &&
-        !berth_factor(solver, matrix->values, NULL) && !berth_solve(solver, b, x, 1, NULL)) {
-        for (int64_t i = 0; i < matrix->cols; i++) {
+        !berth_factor_as(solver, type, matrix->values, NULL) &&
+        !berth_solve_as(solver, NULL, type, b, x, 1, NULL)) {
+        for (int64_t i = 0; i < matrix->cols * brt_components(type); i++) {
             if (!isfinite(x[i])) {
                 abort();
             }
@@ -33,9 +34,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
         brt_free(vectors.values);
     }
     berth_matrix matrix;
-    if (!brt_read_matrix(path, 1, &matrix, &error) && matrix.rows <= MOST_SOLVED &&
+    berth_scalar type;
+    if (!brt_read_matrix(path, 1, &matrix, &type, &error) && matrix.rows <= MOST_SOLVED &&
         matrix.cols <= MOST_SOLVED) {
-        solve(&matrix);
+        solve(&matrix, type);
     }
     brt_matrix_free(&matrix);
     return 0;

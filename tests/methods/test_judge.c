@@ -252,7 +252,7 @@ static berth_matrix hard_file(const char *name) {
     char path[128];
     snprintf(path, sizeof path, "data/hard/%s.mtx.gz", name);
     berth_matrix file;
-    OK(brt_read_matrix(corpus_path(path), 1, &file, &error));
+    OK(brt_read_matrix(corpus_path(path), 1, &file, NULL, &error));
     return file;
 }
 

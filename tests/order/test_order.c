@@ -316,7 +316,7 @@ static void real_matrices_fill_about_as_little_as_under_metis_and_amd(void **sta
         berth_matrix matrix;
         brt_matrix stored;
         berth_error error;
-        assert_ok(brt_read_matrix(corpus_path(known[k].path), 1, &matrix, &error), &error);
+        assert_ok(brt_read_matrix(corpus_path(known[k].path), 1, &matrix, NULL, &error), &error);
         assert_ok(brt_import_symmetric(&matrix, 1, &stored, &error), &error);
         brt_matrix_free(&matrix);
         assert_in_range(shape_of(&stored.triangle, for_a_gpu, BERTH_ORDER_DISSECTION).entries, 1,

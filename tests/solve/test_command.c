@@ -85,6 +85,58 @@ static void the_report_holds_the_contracts_fields(void **state) {
     assert_contains(run_shell(SOLVE "kkt.mtx").out, "1800 positive, 900 negative, 0 zero");
 }
 
+#define COMPLEX_FILE(form) "%%MatrixMarket matrix " form "\n"
+
+/* The expected values are the real and imaginary parts of two unknowns. */
+static void assert_complex_answer(const char *arguments, const double *expected) {
+    take_report(run_shell(SOLVE "%s -o z.mtx --json", arguments));
+    brt_vectors x;
+    berth_error error;
+    assert_ok(brt_read_vectors("z.mtx", 2, &x, &error), &error);
+    assert_int_equal(x.type, BERTH_COMPLEX128);
+    for (int k = 0; k < 4; k++) {
+        assert_true(fabs(x.values[k] - expected[k]) < 1e-8);
+    }
+    brt_free(x.values);
+}
+
+static void complex_files_give_complex_answers(void **state) {
+    (void)state;
+    scratch_file("h.mtx",
+                 COMPLEX_FILE("coordinate complex hermitian") "2 2 3\n1 1 2 0\n1 2 0 1\n2 2 1 0\n");
+    scratch_file("s.mtx", COMPLEX_FILE("array complex symmetric") "2 2\n2 0\n0 1\n0 0\n");
+    scratch_file("k.mtx", COMPLEX_FILE("coordinate complex skew-symmetric") "2 2 1\n2 1 0 1\n");
+    scratch_file("c.mtx", COMPLEX_FILE("array complex general") "2 1\n5 3\n-3 1\n");
+    assert_complex_answer("h.mtx b.txt", (double[]){1, -2, 4, 1});
+    assert_inertia(2, 0);
+    assert_complex_answer("h.mtx b.txt --transpose", (double[]){1, 2, 4, -1});
+    assert_complex_answer("h.mtx b.txt --method cg --guess b.txt", (double[]){1, -2, 4, 1});
+    assert_complex_answer("h.mtx b.txt --factor-of h.mtx", (double[]){1, -2, 4, 1});
+    assert_complex_answer("s.mtx b.txt", (double[]){0, -2, 4, -1});
+    assert_true(json_is_null(json_object_get(report, "inertia")));
+    assert_complex_answer("s.mtx b.txt --adjoint", (double[]){0, 2, 4, 1});
+    assert_complex_answer("k.mtx b.txt", (double[]){0, -2, 0, 1});
+    assert_complex_answer("h.mtx --adjoint", (double[]){1, 0, 1, 0});
+    assert_complex_answer("a.mtx c.mtx", (double[]){1, 1, 2, 0});
+    take_report(run_shell(BENCH "h.mtx --rhs 3 --json"));
+    assert_true(number_in(report, "backward_error") < 1e-15);
+    assert_int_equal(run_shell("BERTH_DUMP=complex " SOLVE "h.mtx").status, 0);
+    assert_complex_answer("complex/*.mtx b.txt", (double[]){1, -2, 4, 1});
+    scratch_file("half.mtx", COMPLEX_FILE("coordinate complex general") "1 1 1\n1 1 2\n");
+    assert_contains(run_shell(SOLVE "half.mtx").err,
+                    "line 3: the line ends where the imaginary part");
+}
+
+static void published_complex_systems_are_solved(void **state) {
+    (void)state;
+    static const char *const names[] = {"data/hard/young1c.mtx.gz", "data/hard/mhd1280b.mtx.gz"};
+    for (size_t i = 0; i < BRT_LENGTH(names); i++) {
+        take_report(run_shell(SOLVE "'%s' -o z.mtx --json", corpus_path(names[i])));
+        assert_int_equal(
+            run_shell("awk 'NR > 2 && ($1 - 1)^2 + $2^2 > 1e-12 { exit 1 }' z.mtx").status, 0);
+    }
+}
+
 static void the_solution_is_written_with_all_its_digits(void **state) {
     (void)state;
     take_report(run_shell(SOLVE "a.mtx two.mtx -o x.mtx --json"));
@@ -356,6 +408,8 @@ int main(void) {
         cmocka_unit_test(the_report_holds_the_contracts_fields),
         cmocka_unit_test(the_solution_is_written_with_all_its_digits),
         cmocka_unit_test(the_determinant_and_the_inverses_diagonal_are_given),
+        cmocka_unit_test(complex_files_give_complex_answers),
+        cmocka_unit_test(published_complex_systems_are_solved),
         cmocka_unit_test(failures_have_their_exit_status_and_cause),
         cmocka_unit_test(no_command_replaces_its_input_or_a_read_only_file),
         cmocka_unit_test(other_kinds_of_file_get_one_message),

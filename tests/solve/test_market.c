@@ -28,7 +28,7 @@ static void assert_means(const char *path, int64_t rows, int64_t count, const do
 
 static void assert_refused(const char *path, berth_status status, const char *words) {
     berth_matrix matrix;
-    assert_int_equal(brt_read_matrix(path, 3, &matrix, &error), status);
+    assert_int_equal(brt_read_matrix(path, 3, &matrix, NULL, &error), status);
     assert_contains(error.message, words);
 }
 
@@ -156,7 +156,7 @@ static void threads_change_neither_a_large_matrix_nor_its_errors(void **state) {
     const char *path = large_file(ENTRIES, ENTRIES, ENTRIES);
     for (int threads = 1; threads < 30; threads *= 5) {
         berth_matrix matrix;
-        assert_ok(brt_read_matrix(path, threads, &matrix, &error), &error);
+        assert_ok(brt_read_matrix(path, threads, &matrix, NULL, &error), &error);
         assert_int_equal(matrix.entries, ENTRIES);
         for (int k = 0; k < ENTRIES; k++) {
             assert_true(((const int32_t *)matrix.indices)[k] == k + 1 &&

@@ -40,6 +40,24 @@ static void a_real_system_has_its_known_inertia(void **state) {
     assert_solves(corpus_path("data/matrices/qp-cont-050.mtx.gz"), 2597, 4998);
 }
 
+static void complex_systems_are_solved(void **state) {
+    (void)state;
+    static const char *const kinds[] = {"symmetric", "hermitian"};
+    for (int i = 0; i < 2; i++) {
+        const shell_result run =
+            run_shell("(echo '%%%%MatrixMarket matrix coordinate complex %s'; awk '/^%%/ { next } "
+                      "{ print $0, lines++ ? ($1 != $2) / 4 : \"\" }' kkt.mtx) > z.mtx && " SOLVE
+                      "z.mtx -o x.mtx --json",
+                      kinds[i]);
+        assert_int_equal(run.status, 0);
+        json_t *report = parse_json(run.out);
+        assert_true(json_integer_value(json_object_get(report, "refinement_steps")) <= 2);
+        json_decref(report);
+        assert_int_equal(
+            run_shell("awk 'NR > 2 && ($1 - 1)^2 + $2^2 > 1e-10 { exit 1 }' x.mtx").status, 0);
+    }
+}
+
 static void a_singular_system_fails(void **state) {
     (void)state;
     shell_result run = run_shell(SOLVE "singular.mtx b.txt");
@@ -72,6 +90,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_ranks_give_one_report_and_one_answer),
         cmocka_unit_test(a_real_system_has_its_known_inertia),
+        cmocka_unit_test(complex_systems_are_solved),
         cmocka_unit_test(a_singular_system_fails),
         cmocka_unit_test(short_buffers_are_enlarged_and_a_lack_of_memory_is_named),
         cmocka_unit_test(nothing_else_links_mpi),

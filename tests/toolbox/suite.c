@@ -102,7 +102,7 @@ triplets *corpus_matrix(const char *name) {
     char path[128];
     snprintf(path, sizeof path, "data/matrices/%s.mtx.gz", name);
     berth_matrix file;
-    OK(brt_read_matrix(corpus_path(path), 1, &file, &error));
+    OK(brt_read_matrix(corpus_path(path), 1, &file, NULL, &error));
     triplets *a = new_triplets((int32_t)file.rows, 2 * (int32_t)file.entries);
     for (int64_t k = 0; k < file.entries; k++) {
         int32_t row = ((const int32_t *)file.indices)[k] - 1;

@@ -46,7 +46,7 @@ static void the_defaults_solve_a_grid(void **state) {
 static void minres_solves_a_real_kkt_system(void **state) {
     (void)state;
     berth_matrix matrix;
-    OK(brt_read_matrix(corpus_path("data/matrices/qp-aug3dc.mtx.gz"), 1, &matrix, &error));
+    OK(brt_read_matrix(corpus_path("data/matrices/qp-aug3dc.mtx.gz"), 1, &matrix, NULL, &error));
     const triplets *a = corpus_matrix("qp-aug3dc");
     berth_solver *solver = factored(matrix, OPTIONS(.method = BERTH_METHOD_MINRES));
     assert_in_range(check_solver(solver, a, false), 1, 1000);

@@ -18,9 +18,12 @@ berth_status berth_inertia(berth_solver *solver, int member, int64_t inertia[3],
                         brt_method_name(solver->options.method));
     }
     if (!brt_has_real_pivots(solver)) {
-        return brt_fail(error, BERTH_UNSUPPORTED,
-                        "a complex symmetric matrix has complex eigenvalues, and so no inertia; a "
-                        "Hermitian one has");
+        return brt_fail(
+            error, BERTH_UNSUPPORTED,
+            solver->matrix.is_hermitian
+                ? "the device mpi gives no inertia of a complex matrix"
+                : "a complex symmetric matrix has complex eigenvalues, and so no inertia; a "
+                  "Hermitian one has");
     }
     /* A factor whose pivots failed says why. */
     return solver->has_factor || solver->factor.is_current

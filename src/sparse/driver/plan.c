@@ -161,12 +161,14 @@ static brt_factor_spec spec_of(const berth_solver *solver) {
         .sweeps_from_last = options->sweeps_from_last};
 }
 
-static berth_status load_mpi(const brt_factor_ops **ops, berth_error *error) {
+static berth_status load_mpi(bool is_complex, const brt_factor_ops **ops, berth_error *error) {
+    const char *name =
+        is_complex ? "berth_mpi_factor_ops_complex128" : "berth_mpi_factor_ops_float64";
     void *library;
     berth_error cause;
     if (brt_library_open((const char *[]){"libberth-mpi.so." BERTH_VERSION, NULL}, &library,
                          &cause) ||
-        brt_library_bind(library, (const char *[]){"berth_mpi_factor_ops", NULL}, ops, &cause)) {
+        brt_library_bind(library, (const char *[]){name, NULL}, ops, &cause)) {
         return brt_fail(error, BERTH_MISSING_LIBRARY,
                         "the device 'mpi' needs the module that -DBERTH_MPI=ON builds: %s",
                         cause.message);
@@ -228,7 +230,7 @@ static berth_status plan_factor(berth_solver *solver, berth_error *error) {
     f->spec.other_bytes = others.device_bytes;
     status = status ? status : brt_queue_status(&s->queue, error);
     if (!status && solver->place.is_mpi) {
-        status = load_mpi(&f->ops, error);
+        status = load_mpi(f->spec.is_complex, &f->ops, error);
     }
     if (!status && f->ops) {
         status = plan_with_tree(solver, error);

@@ -197,7 +197,8 @@ static inline bool brt_has_incomplete_factor(const berth_solver *solver) {
 }
 
 static inline bool brt_has_real_pivots(const berth_solver *solver) {
-    return !brt_is_complex(brt_type_of(solver)) || solver->matrix.is_hermitian;
+    return !brt_is_complex(brt_type_of(solver)) ||
+           (solver->matrix.is_hermitian && !solver->place.is_mpi);
 }
 
 static inline bool brt_needs_real_pivots(const berth_options *options) {

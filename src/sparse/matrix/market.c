@@ -20,15 +20,22 @@ static berth_status list_array(brt_market *market, berth_error *error) {
         int64_t row =
             market->symmetry == BRT_UNSYMMETRIC ? 1 : column + (market->symmetry == BRT_SKEW);
         for (; row <= market->rows; row++, k++) {
-            if (market->values[k] != 0) {
+            if (brt_market_value(market, k) != 0) {
                 market->row_of[kept] = (int32_t)row;
                 market->column_of[kept] = (int32_t)column;
-                market->values[kept++] = market->values[k];
+                brt_market_put(market, kept++, brt_market_value(market, k));
             }
         }
     }
     market->count = kept;
     return status;
+}
+
+static brt_number mirror_of(const brt_market *market, int64_t k) {
+    const brt_number value = brt_market_value(market, k);
+    return market->symmetry == BRT_SKEW        ? -value
+           : market->symmetry == BRT_HERMITIAN ? brt_conjugate(value)
+                                               : value;
 }
 
 static int64_t pack(int32_t row, int32_t column) {
@@ -60,9 +67,11 @@ static berth_status refuse_both_sides(const brt_market *market, int64_t above, b
         int64_t key = pack(row, column);
         if (row > column && bsearch(&key, mirrored, (size_t)above, sizeof key, compare_packed)) {
             status = brt_fail(error, BERTH_BAD_FILE,
-                              "%s is marked symmetric, yet lists both triangles: row %d, column %d "
+                              "%s is marked %s, yet lists both triangles: row %d, column %d "
                               "and row %d, column %d; keep one, or write 'general' in the banner",
-                              market->name, row, column, column, row);
+                              market->name,
+                              market->symmetry == BRT_HERMITIAN ? "hermitian" : "symmetric", row,
+                              column, column, row);
         }
     }
     brt_free(mirrored);
@@ -82,7 +91,7 @@ static berth_status fold_into_lower(brt_market *market, berth_error *error) {
         if (row < market->column_of[k]) {
             market->row_of[k] = market->column_of[k];
             market->column_of[k] = row;
-            market->values[k] *= market->symmetry == BRT_SKEW ? -1 : 1;
+            brt_market_put(market, k, mirror_of(market, k));
         }
     }
     return status;
@@ -95,8 +104,7 @@ static berth_status add_upper(brt_market *market, berth_error *error) {
         if (market->row_of[k] != market->column_of[k]) {
             market->row_of[market->count] = market->column_of[k];
             market->column_of[market->count] = market->row_of[k];
-            market->values[market->count++] =
-                market->symmetry == BRT_SKEW ? -market->values[k] : market->values[k];
+            brt_market_put(market, market->count++, mirror_of(market, k));
         }
     }
     market->symmetry = BRT_UNSYMMETRIC;
@@ -109,25 +117,32 @@ static berth_status make_triplets(brt_market *market, bool keep_symmetric, berth
         return status;
     }
     status = fold_into_lower(market, error);
-    return status || (keep_symmetric && market->symmetry == BRT_SYMMETRIC)
-               ? status
-               : add_upper(market, error);
+    return status || (keep_symmetric && market->symmetry != BRT_SKEW) ? status
+                                                                      : add_upper(market, error);
 }
 
 berth_status brt_read_matrix(const char *path, int threads, berth_matrix *matrix,
-                             berth_error *error) {
+                             berth_scalar *type, berth_error *error) {
     *matrix = (berth_matrix){0};
     brt_market market;
     berth_status status = brt_market_parse(path, BRT_ANY_ROWS, threads, &market, error);
+    if (type) {
+        *type = market.type;
+    } else if (!status && brt_is_complex(market.type)) {
+        status = brt_fail(error, BERTH_UNSUPPORTED, "%s is complex, where a real matrix is needed",
+                          market.name);
+    }
     if (status || (status = make_triplets(&market, true, error))) {
         brt_market_free(&market);
         return status;
     }
-    bool symmetric = market.symmetry == BRT_SYMMETRIC;
+    bool symmetric = market.symmetry != BRT_UNSYMMETRIC;
     *matrix = (berth_matrix){.rows = market.rows,
                              .cols = market.cols,
                              .layout = BERTH_TRIPLETS,
-                             .kind = symmetric ? BERTH_SYMMETRIC : BERTH_GENERAL,
+                             .kind = market.symmetry == BRT_HERMITIAN ? BERTH_HERMITIAN
+                                     : symmetric                      ? BERTH_SYMMETRIC
+                                                                      : BERTH_GENERAL,
                              .triangle = symmetric ? BERTH_LOWER : BERTH_BOTH,
                              .base = 1,
                              .index_bits = 32,
@@ -173,13 +188,15 @@ static berth_status make_dense(brt_market *market, double **values, berth_error 
     if (status) {
         return status;
     }
-    *values = BRT_NEW_ZEROED(double, market->rows * market->cols);
+    *values =
+        brt_allocate_zeroed(market->rows * market->cols, (size_t)brt_scalar_bytes(market->type));
     if (!*values) {
         return brt_no_memory(error, market->name);
     }
     for (int64_t k = 0; k < market->count; k++) {
-        (*values)[(market->column_of[k] - 1) * market->rows + market->row_of[k] - 1] +=
-            market->values[k];
+        const int64_t at = (market->column_of[k] - 1) * market->rows + market->row_of[k] - 1;
+        brt_write_number(market->type, *values, at,
+                         brt_read_number(market->type, *values, at) + brt_market_value(market, k));
     }
     return BERTH_OK;
 }
@@ -191,6 +208,7 @@ berth_status brt_read_vectors(const char *path, int64_t rows, brt_vectors *vecto
     berth_status status = brt_market_parse(path, rows, 1, &market, error);
     if (!status && !(status = check_vector_sizes(&market, rows, error))) {
         vectors->count = market.cols;
+        vectors->type = market.type;
         vectors->listed = market.count;
         status = brt_check_empty_vectors(market.name, vectors, rows, error);
         status = status ? status : make_dense(&market, &vectors->values, error);
@@ -199,11 +217,30 @@ berth_status brt_read_vectors(const char *path, int64_t rows, brt_vectors *vecto
     return status;
 }
 
+berth_status brt_promote_vectors(brt_vectors *vectors, berth_scalar type, berth_error *error) {
+    if (!vectors->values || brt_is_complex(vectors->type) || !brt_is_complex(type)) {
+        return BERTH_OK;
+    }
+    const int64_t count = vectors->rows * vectors->count;
+    double *values = brt_reallocate(vectors->values, count, sizeof(brt_number));
+    if (!values) {
+        return brt_no_memory(error, "the complex vectors");
+    }
+    for (int64_t k = count - 1; k >= 0; k--) {
+        brt_write_number(BERTH_COMPLEX128, values, k, values[k]);
+    }
+    vectors->values = values;
+    vectors->type = BERTH_COMPLEX128;
+    return BERTH_OK;
+}
+
 void brt_write_vectors(FILE *stream, const void *vectors) {
     const brt_vectors *x = vectors;
-    fprintf(stream, "%%%%MatrixMarket matrix array real general\n%" PRId64 " %" PRId64 "\n",
-            x->rows, x->count);
+    fprintf(stream, "%%%%MatrixMarket matrix array %s general\n%" PRId64 " %" PRId64 "\n",
+            brt_is_complex(x->type) ? "complex" : "real", x->rows, x->count);
     for (int64_t k = 0; k < x->rows * x->count; k++) {
-        fprintf(stream, "%.16e\n", x->values[k]);
+        const brt_number value = brt_read_number(x->type, x->values, k);
+        fprintf(stream, brt_is_complex(x->type) ? "%.16e %.16e\n" : "%.16e\n", __real__ value,
+                __imag__ value);
     }
 }

@@ -3,21 +3,26 @@
 #define BERTH_SPARSE_MATRIX_MARKET_H
 
 #include "sparse/matrix/entries.h"
+#include "sparse/matrix/scalars.h"
 
 #include <stdio.h>
 
-/* Gives 32-bit triplets from 1: a symmetric file's lower triangle, or every entry of any other.
- * They are for brt_matrix_free. */
+/* Gives 32-bit triplets from 1: a symmetric or Hermitian file's lower triangle, or every entry of
+ * any other. They are for brt_matrix_free. Without a place for the type, it must be real. */
 berth_status brt_read_matrix(const char *path, int threads, berth_matrix *matrix,
-                             berth_error *error);
+                             berth_scalar *type, berth_error *error);
 
 /* Column after column. */
 typedef struct {
     int64_t rows;
     int64_t count;
     double *values;
-    int64_t listed; /* the entries that their file held */
+    int64_t listed;    /* the entries that their file held */
+    berth_scalar type; /* of doubles, real or complex */
 } brt_vectors;
+
+/* Makes real vectors complex if the type is. */
+berth_status brt_promote_vectors(brt_vectors *vectors, berth_scalar type, berth_error *error);
 
 /* Reads vectors of `rows` values from a file that may also be a plain column of numbers. The
  * caller frees the values with brt_free. */

@@ -102,22 +102,23 @@ static berth_status parse_banner(parser *p) {
     } else if (!take_word(p, "coordinate")) {
         return unexpected(p, "'coordinate' or 'array'");
     }
-    if (take_word(p, "complex")) {
-        return brt_fail_at(&p->lines, p->error, BERTH_UNSUPPORTED,
-                           "the values are complex, and Berth solves real systems only");
-    }
     p->is_pattern = market->format == BRT_COORDINATE && take_word(p, "pattern");
-    if (!p->is_pattern && !take_word(p, "real") && !take_word(p, "double") &&
-        !take_word(p, "integer") && !take_word(p, "unsigned-integer")) {
-        return unexpected(p, market->format == BRT_ARRAY ? "'real' or 'integer'"
-                                                         : "'real', 'integer' or 'pattern'");
+    if (!p->is_pattern && take_word(p, "complex")) {
+        market->type = BERTH_COMPLEX128;
+    } else if (!p->is_pattern && !take_word(p, "real") && !take_word(p, "double") &&
+               !take_word(p, "integer") && !take_word(p, "unsigned-integer")) {
+        return unexpected(p, market->format == BRT_ARRAY
+                                 ? "'real', 'complex' or 'integer'"
+                                 : "'real', 'complex', 'integer' or 'pattern'");
     }
-    if (take_word(p, "symmetric") || take_word(p, "hermitian")) {
+    if (take_word(p, "symmetric")) {
         market->symmetry = BRT_SYMMETRIC;
+    } else if (take_word(p, "hermitian")) {
+        market->symmetry = brt_is_complex(market->type) ? BRT_HERMITIAN : BRT_SYMMETRIC;
     } else if (take_word(p, "skew-symmetric")) {
         market->symmetry = BRT_SKEW;
     } else if (!take_word(p, "general")) {
-        return unexpected(p, "'general', 'symmetric' or 'skew-symmetric'");
+        return unexpected(p, "'general', 'symmetric', 'hermitian' or 'skew-symmetric'");
     }
     return ends_line(*p->at) ? BERTH_OK : unexpected(p, "the banner's end");
 }
@@ -153,13 +154,23 @@ static berth_status bad_value(parser *p) {
     return unexpected(p, "a number");
 }
 
-static berth_status take_value(parser *p, double *value) {
+static berth_status take_real(parser *p, double *value) {
     const char *end = brt_parse_decimal(p->at, value);
     if (!end || !ends_word(*end) || !isfinite(*value)) {
         return bad_value(p);
     }
     p->at = skip_blanks(end);
     return BERTH_OK;
+}
+
+static berth_status take_value(parser *p, brt_number *value) {
+    double parts[2] = {0, 0};
+    berth_status status = take_real(p, &parts[0]);
+    if (!status && brt_is_complex(p->market->type)) {
+        status = ends_line(*p->at) ? unexpected(p, "the imaginary part") : take_real(p, &parts[1]);
+    }
+    *value = __builtin_complex(parts[0], parts[1]);
+    return status;
 }
 
 static inline berth_status take_whole(parser *p, const char *name, int64_t *whole) {
@@ -194,8 +205,8 @@ static berth_status take_size(parser *p, const char *name, int64_t *size) {
 static int64_t array_length(const brt_market *market) {
     int64_t n = market->rows;
     return market->symmetry == BRT_UNSYMMETRIC ? n * market->cols
-           : market->symmetry == BRT_SYMMETRIC ? n * (n + 1) / 2
-                                               : n * (n - 1) / 2;
+           : market->symmetry == BRT_SKEW      ? n * (n - 1) / 2
+                                               : n * (n + 1) / 2;
 }
 
 static berth_status wrong_rows(const parser *p, const char *qualifier, int64_t rows) {
@@ -258,7 +269,7 @@ berth_status brt_market_reserve(brt_market *market, int64_t count, berth_error *
         return brt_fail(error, BERTH_BAD_FILE, "%s has more than the limit of %d entries",
                         market->name, BRT_MOST_ENTRIES);
     }
-    bool resized = resize(&market->values, count, sizeof(double));
+    bool resized = resize(&market->values, count, (size_t)brt_scalar_bytes(market->type));
     if (market->format == BRT_COORDINATE) {
         resized = resized && resize(&market->row_of, count, sizeof(int32_t)) &&
                   resize(&market->column_of, count, sizeof(int32_t));
@@ -316,7 +327,7 @@ static berth_status parse_entry(parser *p) {
     brt_market *market = p->market;
     int64_t row = 0;
     int64_t column = 0;
-    double value = 1;
+    brt_number value = 1;
     berth_status status;
     if ((status = take_whole(p, "a row index", &row)) ||
         (status = take_whole(p, "a column index", &column)) ||
@@ -332,7 +343,7 @@ static berth_status parse_entry(parser *p) {
     }
     market->row_of[market->count] = (int32_t)row;
     market->column_of[market->count] = (int32_t)column;
-    market->values[market->count++] = value;
+    brt_market_put(market, market->count++, value);
     return BERTH_OK;
 }
 
@@ -341,15 +352,17 @@ static berth_status parse_values(parser *p) {
     brt_market *market = p->market;
     berth_status status;
     do {
-        if ((status = make_room(p)) || (status = take_value(p, &market->values[market->count]))) {
+        brt_number value;
+        if ((status = make_room(p)) || (status = take_value(p, &value))) {
             return status;
         }
-        market->count++;
+        brt_market_put(market, market->count++, value);
     } while (!ends_line(*p->at) && market->format == BRT_ARRAY && market->cols == 1);
     if (!ends_line(*p->at)) {
-        return BAD_LINE(p, "%s has one number on each line",
+        return BAD_LINE(p, "%s has one %snumber on each line",
                         market->format == BRT_ARRAY ? "an array of several columns"
-                                                    : "a file with no %%MatrixMarket banner");
+                                                    : "a file with no %%MatrixMarket banner",
+                        brt_is_complex(market->type) ? "complex " : "");
     }
     return BERTH_OK;
 }
@@ -389,10 +402,11 @@ static berth_status parse_part(parser part, brt_market *slice) {
 static void append_slice(brt_market *market, const brt_market *slice) {
     int64_t at = market->count;
     size_t count = (size_t)slice->count;
-    if (slice->values != market->values + at) {
+    double *values = market->values + at * brt_components(market->type);
+    if (slice->values != values) {
         memmove(market->row_of + at, slice->row_of, count * sizeof(int32_t));
         memmove(market->column_of + at, slice->column_of, count * sizeof(int32_t));
-        memmove(market->values + at, slice->values, count * sizeof(double));
+        memmove(values, slice->values, count * (size_t)brt_scalar_bytes(market->type));
     }
     market->count += slice->count;
 }
@@ -415,7 +429,7 @@ static void parse_parts(void *context, int64_t first, int64_t end, int thread) {
         slice->count = 0;
         slice->row_of += at;
         slice->column_of += at;
-        slice->values += at;
+        slice->values += at * brt_components(slice->type);
         part.lines = d->parts[i];
         part.error = &d->errors[i];
         d->errors[i].status = parse_part(part, slice);

@@ -2,13 +2,10 @@
 #ifndef BERTH_SPARSE_MATRIX_MARKET_TEXT_H
 #define BERTH_SPARSE_MATRIX_MARKET_TEXT_H
 
-#include <berth/berth.h>
-
-#include <stdbool.h>
-#include <stdint.h>
+#include "sparse/matrix/scalars.h"
 
 typedef enum { BRT_COORDINATE, BRT_ARRAY, BRT_PLAIN_COLUMN } brt_market_format;
-typedef enum { BRT_UNSYMMETRIC, BRT_SYMMETRIC, BRT_SKEW } brt_market_symmetry;
+typedef enum { BRT_UNSYMMETRIC, BRT_SYMMETRIC, BRT_SKEW, BRT_HERMITIAN } brt_market_symmetry;
 
 typedef struct {
     const char *name; /* for messages */
@@ -19,8 +16,17 @@ typedef struct {
     int64_t count;
     int32_t *row_of; /* from 1; coordinate files only */
     int32_t *column_of;
+    berth_scalar type; /* of doubles, real or complex */
     double *values;
 } brt_market;
+
+static inline brt_number brt_market_value(const brt_market *market, int64_t k) {
+    return brt_read_number(market->type, market->values, k);
+}
+
+static inline void brt_market_put(const brt_market *market, int64_t k, brt_number value) {
+    brt_write_number(market->type, market->values, k, value);
+}
 
 enum { BRT_ANY_ROWS = -1 };
 
