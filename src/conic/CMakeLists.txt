@@ -15,7 +15,7 @@ berth_embed(berth-splitting brt_conic_source ${program}.cl)
 if(BERTH_HAVE_PTX)
   set_property(SOURCE operations.c PROPERTY COMPILE_DEFINITIONS BRT_HAVE_PTX)
   berth_ptx(${program}.ptx ${program}.cl ARCH 50 ISA 60 DEFINES REAL=double WIDTH=1)
-  berth_embed(berth-splitting brt_conic_ptx ${program}.ptx)
+  berth_embed(berth-splitting brt_conic_ptx ${program}.ptx GZIP)
 endif()
 
 set_property(SOURCE operations.c PROPERTY COMPILE_OPTIONS -fno-math-errno -fno-trapping-math)

@@ -1,7 +1,9 @@
 /* NVIDIA cards through the driver API. */
 #include "device/driver.h"
+#include "device/inflate.h"
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "device/graph.h"
 #include "device/stages.h"
@@ -306,11 +308,15 @@ static berth_status cuda_load(brt_gpu *gpu, const brt_gpu_code *code, void **pro
     /* The fast paths in the kernels start at sm_80. */
     const int64_t tier =
         brt_min(gpu->traits.tier, gpu->fast_paths == BRT_NO_FAST_PATHS ? 79 : INT_MAX);
-    for (size_t i = 0; i < sizeof code->ptx / sizeof code->ptx[0] && code->ptx[i].text; i++) {
+    for (size_t i = 0; i < sizeof code->ptx / sizeof code->ptx[0] && code->ptx[i].gzip; i++) {
         if (code->ptx[i].tier <= tier) {
+            char *text = brt_inflate_text(code->ptx[i].gzip);
+            if (!text) {
+                return brt_no_memory(error, "the solver's kernels");
+            }
             cuda_module module = NULL;
-            cuda_result result =
-                INSIDE(self, self->api.cuModuleLoadData(&module, code->ptx[i].text));
+            cuda_result result = INSIDE(self, self->api.cuModuleLoadData(&module, text));
+            brt_free(text);
             *program = module;
             return check(self, result, "load the solver's kernels", error);
         }

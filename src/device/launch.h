@@ -7,14 +7,14 @@
 
 typedef struct {
     int tier; /* the least compute capability that runs it */
-    const char *text;
+    const char *gzip;
 } brt_ptx;
 
 /* One program in the form that each API takes. */
 typedef struct {
     const char *source;
     const char *defines;
-    brt_ptx ptx[3]; /* the highest tier first; unused ones have no text */
+    brt_ptx ptx[3]; /* the highest tier first; unused ones are NULL */
 } brt_gpu_code;
 
 /* Fills a kernel for each of the NULL-terminated `names`. They last until the GPU is closed. */

@@ -12,7 +12,7 @@ if(BERTH_HAVE_PTX)
   set_property(SOURCE ${CMAKE_CURRENT_LIST_DIR}/gpu.c PROPERTY COMPILE_DEFINITIONS BRT_HAVE_PTX)
   foreach(type float64 complex128)
     berth_ptx(${linalg}_${type}.ptx ${linalg}.cl ARCH 50 ISA 60 DEFINES ${BERTH_TYPE_${type}} WIDTH=1)
-    berth_embed(berth-solver brt_linalg_${type} ${linalg}_${type}.ptx)
+    berth_embed(berth-solver brt_linalg_${type} ${linalg}_${type}.ptx GZIP)
   endforeach()
 endif()
 

@@ -23,7 +23,7 @@ function(solver_ptx program width arch isa)
     set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}.ptx)
     berth_ptx(${output} ${CMAKE_CURRENT_BINARY_DIR}/${program}.cl ARCH ${arch} ISA ${isa}
               DEFINES ${BERTH_TYPE_${type}} WIDTH=${width})
-    berth_embed(berth-solver brt_${name} ${output})
+    berth_embed(berth-solver brt_${name} ${output} GZIP)
   endforeach()
 endfunction()
 
@@ -37,7 +37,7 @@ if(BERTH_HAVE_PTX)
         solver_ptx(${program} 1 90 78 ${type})
       else()
         berth_embed(berth-solver brt_${program}_1_90_${type}
-                    ${CMAKE_CURRENT_BINARY_DIR}/${program}_1_80_${type}.ptx)
+                    ${CMAKE_CURRENT_BINARY_DIR}/${program}_1_80_${type}.ptx GZIP)
       endif()
     endforeach()
     solver_ptx(${program} 1 80 70 float64 complex128)
