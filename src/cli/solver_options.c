@@ -86,10 +86,8 @@ static int iterative_option(int option, char **argv, solver_flags *flags) {
     int status = EXIT_DONE;
     switch (option) {
     case OPTION_ADJOINT:
-        flags->solve.transpose = true;
-        flags->solve.conjugate = true;
-        break;
     case OPTION_TRANSPOSE:
+        flags->solve.conjugate |= option == OPTION_ADJOINT;
         flags->solve.transpose = true;
         return EXIT_DONE;
     case OPTION_TRIANGLE:

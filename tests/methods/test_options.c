@@ -56,7 +56,7 @@ static void a_pivoted_factor_takes_blocks_and_single_precision(void **state) {
     assert_solves(solver, a, false);
     assert_solves(solver, a, true);
     assert_true(statistics(solver).pivoted);
-    assert_int_equal(statistics(solver).precision, on_cpu() ? BERTH_DOUBLE : BERTH_SINGLE);
+    assert_int_equal(statistics(solver).precision, BERTH_SINGLE);
     berth_solver_free(solver);
 }
 

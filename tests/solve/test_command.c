@@ -111,7 +111,7 @@ static void complex_files_give_complex_answers(void **state) {
     assert_inertia(2, 0);
     assert_complex_answer("h.mtx b.txt --transpose", (double[]){1, 2, 4, -1});
     assert_complex_answer("h.mtx b.txt --method cg --guess b.txt", (double[]){1, -2, 4, 1});
-    assert_complex_answer("h.mtx b.txt --factor-of h.mtx", (double[]){1, -2, 4, 1});
+    assert_complex_answer("h.mtx b.txt --method gmres --factor-of h.mtx", (double[]){1, -2, 4, 1});
     assert_complex_answer("s.mtx b.txt", (double[]){0, -2, 4, -1});
     assert_true(json_is_null(json_object_get(report, "inertia")));
     assert_complex_answer("s.mtx b.txt --adjoint", (double[]){0, 2, 4, 1});

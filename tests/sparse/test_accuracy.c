@@ -131,8 +131,8 @@ static void a_single_precision_factor_refines_to_double_accuracy(void **state) {
     options.precision = BERTH_SINGLE;
     berth_solver *solver = factored(system, &options);
     assert_solves(solver, system, 2, 1e-14);
-    assert_int_equal(statistics(solver).precision, on_cpu() ? BERTH_DOUBLE : BERTH_SINGLE);
-    assert_in_range(statistics(solver).refinement_steps, on_cpu() ? 0 : 1, 4);
+    assert_int_equal(statistics(solver).precision, BERTH_SINGLE);
+    assert_in_range(statistics(solver).refinement_steps, 1, 4);
     assert_inertia(solver, 0, 120, 180, 0);
     berth_solver_free(solver);
 }
@@ -145,10 +145,6 @@ static void keep_warning(berth_log_level level, const char *line, void *text) {
 
 static void single_precision_gives_way_to_double_and_says_so(void **state) {
     (void)state;
-    if (on_cpu()) {
-        print_message("the CPU has no single-precision factor\n");
-        skip();
-    }
     char *warning = held(1, sizeof error.message);
     berth_options options = suite_options();
     options.precision = BERTH_SINGLE;
