@@ -1,11 +1,15 @@
 /* Z = A⁻¹ = C M⁻¹ R on A's pattern. It is judged by the diagonal of A Z = I, which needs no other
  * entries: the backward error is the largest |1 - Σⱼ aᵢⱼ zⱼᵢ| / (1 + Σⱼ |aᵢⱼ zⱼᵢ|). That cannot see
- * a zᵢᵢ whose aᵢᵢ is small, so an indefinite matrix's factor and cancellation are measured too. */
+ * a zᵢᵢ whose aᵢᵢ is small, so an indefinite matrix's growth is measured too. */
 #include "sparse/driver/steps.h"
 
+#include "base/memory.h"
 #include "sparse/solve/accuracy.h"
 
 #define WHAT "the inverse"
+
+/* Rounding seldom comes nearer to its bound than this many times. */
+#define USUAL_SHARE 16
 
 typedef struct {
     void *values; /* the caller's, or NULL */
@@ -62,17 +66,34 @@ static brt_dense per_member(const berth_solver *solver, const double *array, int
     return brt_block_at(array, 0, count, 1, solver->options.batch);
 }
 
-/* Each diagonal entry of M⁻¹ is its pivot's reciprocal plus later terms, which may cancel it. Adds
- * that rounding, beside the largest entry, to the factor's errors, and leaves them in check_sizes.
- */
-static void measure_cancellation(berth_solver *solver, brt_dense inverse) {
+static berth_status read_growth(const berth_solver *solver, double *growth, berth_error *error) {
+    const brt_factor *f = &solver->factor;
+    const int32_t *order;
+    pivot_record *records = BRT_NEW(pivot_record, solver->matrix.n);
+    const berth_status status =
+        records ? f->ops->read_pivots(f->self, records, &order, error) : brt_no_memory(error, WHAT);
+    for (int32_t j = 0; !status && j < solver->matrix.n; j++) {
+        *growth = fmax(*growth, records[j].growth);
+    }
+    brt_free(records);
+    return status;
+}
+
+/* A diagonal entry of M⁻¹ is 1/d + lᵀ Z l, whose rounding errors are ε times the square of L's
+ * growth. Static pivots leave no record of that growth, but it shows in the factor's backward
+ * error, or in a 1/d far above the inverse's entries. Leaves each matrix's error in check_sizes. */
+static berth_status measure_growth(berth_solver *solver, brt_dense inverse, berth_error *error) {
     brt_system *s = &solver->system;
     const brt_factor *f = &solver->factor;
     const int batch = solver->options.batch;
-    const bool may_cancel = !brt_are_plainly_definite(solver);
+    const bool may_grow = !brt_are_plainly_definite(solver);
+    const bool estimates = may_grow && !solver->pivoting.is_on;
     const brt_dense reciprocals = brt_work_vectors(solver, BRT_X, 1);
+    double growth = 0;
+    const berth_status status =
+        may_grow && !estimates ? read_growth(solver, &growth, error) : BERTH_OK;
     brt_measure_factor(solver);
-    if (may_cancel) {
+    if (estimates) {
         brt_run(&s->queue, (brt_call){OPERATION_take_reciprocal, .to = reciprocals,
                                       .given = f->ops->pivots(f->self)});
         brt_reduce(&s->queue, (brt_call){OPERATION_largest, .from = reciprocals}, s->check_sizes);
@@ -81,10 +102,12 @@ static void measure_cancellation(berth_solver *solver, brt_dense inverse) {
     }
     const double epsilon = brt_limits_of(brt_factor_type(&f->spec))->epsilon;
     for (int m = 0; m < batch; m++) {
-        const double lost =
-            may_cancel ? epsilon * s->check_sizes[m] / s->check_sizes[batch + m] : 0;
-        s->check_sizes[m] = fmax(lost, s->measures[m].relaxed_error);
+        const double backward = s->measures[m].relaxed_error;
+        growth = estimates ? fmax(backward / epsilon, s->check_sizes[m] / s->check_sizes[batch + m])
+                           : growth;
+        s->check_sizes[m] = fmax(backward, epsilon * growth * growth / USUAL_SHARE);
     }
+    return status;
 }
 
 /* The row sums of the entries' products are the residual of a system whose x and b are ones. */
@@ -130,10 +153,10 @@ static berth_status attempt(berth_solver *solver, void *context, berth_error *er
         return status;
     }
     const brt_dense inverse = per_member(solver, f->inverse.entries, solver->matrix.entries);
-    if ((status = f->ops->invert(f->self, inverse, error))) {
+    if ((status = f->ops->invert(f->self, inverse, error)) ||
+        (status = measure_growth(solver, inverse, error))) {
         return status;
     }
-    measure_cancellation(solver, inverse);
     if (brt_is_transformed(solver)) {
         brt_run(&s->queue, (brt_call){OPERATION_gather, inverse, .to = inverse,
                                       .on.weights = f->value_map.weights});

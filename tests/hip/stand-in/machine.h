@@ -13,7 +13,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MOST_ARGUMENTS = 16, MOST_ARGUMENT_BYTES = 256 };
+enum { MOST_ARGUMENTS = 20, MOST_ARGUMENT_BYTES = 256 };
 
 /* A work-item, as its kernel sees it. */
 typedef struct {
