@@ -55,6 +55,24 @@ static void a_single_factor_is_refined_to_double_accuracy(void **state) {
     berth_solver_free(solver);
 }
 
+static void complex_values_pass_as_floats_too(void **state) {
+    (void)state;
+    const berth_matrix matrix = {.rows = 2,
+                                 .cols = 2,
+                                 .kind = BERTH_HERMITIAN,
+                                 .triangle = BERTH_LOWER,
+                                 .starts = (int[]){0, 2, 3},
+                                 .indices = (int[]){0, 1, 1}};
+    double x[] = {200, 1, 2, -1};
+    berth_solver *solver;
+    OK(analyse(&matrix, (berth_options){.scalar = BERTH_COMPLEX128}, &solver));
+    OK(berth_factor_as(solver, BERTH_COMPLEX128, (double[]){200, 0, 0, -1, 2, 0}, &error));
+    OK(berth_solve_as(solver, NULL, BERTH_COMPLEX128, x, x, 1, &error));
+    assert_true(fabs(x[0] - 1) + fabs(x[1]) + fabs(x[2] - 1) + fabs(x[3]) < 1e-12);
+    assert_in_range(statistics(solver).refinement_steps, 0, 2);
+    berth_solver_free(solver);
+}
+
 static void values_may_lie_beyond_a_floats_range(void **state) {
     (void)state;
     for (int exponent = -100; exponent <= 100; exponent += 200) {
@@ -161,6 +179,7 @@ int main(void) {
     setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable", 1);
     const struct CMUnitTest tests[] = {
         TEST(a_single_factor_is_refined_to_double_accuracy),
+        TEST(complex_values_pass_as_floats_too),
         TEST(values_may_lie_beyond_a_floats_range),
         TEST(each_member_and_vector_has_its_own_answer),
         TEST(regularisation_reaches_the_card),

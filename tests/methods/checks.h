@@ -39,5 +39,6 @@ int run_least_squares_tests(void);
 int run_choice_tests(void);
 int run_judge_tests(void);
 int run_option_tests(void);
+int run_type_tests(void);
 
 #endif

@@ -36,7 +36,7 @@ int run_suite(bool only_small) {
     if (!only_small) {
         failed += run_indefinite_tests() + run_pivoting_tests() + run_lu_tests() +
                   run_least_squares_tests() + run_choice_tests() + run_judge_tests() +
-                  run_option_tests() + run_resource_tests();
+                  run_option_tests() + run_type_tests() + run_resource_tests();
     }
     return failed;
 }
