@@ -91,6 +91,7 @@ module berth_sparse
         integer(c_int) :: singular
         real(c_double) :: componentwise_error
         integer(c_int64_t) :: delayed_pivots
+        integer(c_int64_t) :: rank
     end type
 
     type, bind(c) :: berth_determinant
@@ -133,6 +134,14 @@ module berth_sparse
             type(c_ptr), value :: solver
             integer(c_int), value :: scalar
             type(*), intent(in) :: diagonal(*)
+            type(berth_error), optional :: error
+        end function
+
+        integer(c_int) function berth_set_damping(solver, d, count, error) bind(c)
+            import
+            type(c_ptr), value :: solver
+            real(c_double), intent(in) :: d(*)
+            integer(c_int64_t), value :: count
             type(berth_error), optional :: error
         end function
 

@@ -86,6 +86,19 @@ static PyObject *factor(PyObject *module, PyObject *arguments) {
     return resume(thread, wait ? wait_after(status, solver, &error) : status, &error);
 }
 
+static PyObject *set_damping(PyObject *module, PyObject *arguments) {
+    (void)module;
+    berth_solver *solver;
+    const double *damping;
+    long long count;
+    if (!PyArg_ParseTuple(arguments, "O&O&L", to_solver, &solver, to_address, &damping, &count)) {
+        return NULL;
+    }
+    berth_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    return resume(thread, berth_set_damping(solver, damping, count, &error), &error);
+}
+
 /* Says whether the matrix was found singular. */
 static PyObject *solve(PyObject *module, PyObject *arguments) {
     (void)module;
@@ -262,6 +275,7 @@ PyMODINIT_FUNC PyInit__core(void) {
         {"stream", stream, METH_O, NULL},
         {"factors_in_graph", factors_in_graph, METH_O, NULL},
         {"factor", factor, METH_VARARGS, NULL},
+        {"set_damping", set_damping, METH_VARARGS, NULL},
         {"solve", solve, METH_VARARGS, NULL},
         {"solve_once", solve_once, METH_VARARGS, NULL},
         {"inertia", inertia, METH_O, NULL},

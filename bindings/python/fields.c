@@ -51,7 +51,7 @@ static const field figures[] = {
     FIGURE(refinement_steps), FIGURE(backward_error), FIGURE(iterations), FIGURE(residual),
     FIGURE(mpi_rank), FIGURE(why_method), FIGURE(ordering), FIGURE(entries), FIGURE(stored_entries),
     FIGURE(pivot_pairs), FIGURE(pivoted), FIGURE(inertia_certain), FIGURE(preconditioner),
-    FIGURE(singular), FIGURE(componentwise_error), FIGURE(delayed_pivots),
+    FIGURE(singular), FIGURE(componentwise_error), FIGURE(delayed_pivots), FIGURE(rank),
 };
 
 static const field cone_fields[] = {

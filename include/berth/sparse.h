@@ -59,7 +59,7 @@ typedef enum {
     BERTH_METHOD_AUTO, /* one of the next four, by the matrix's shape, kind and values */
     BERTH_METHOD_LDL,
     BERTH_METHOD_LU,
-    BERTH_METHOD_LEAST_SQUARES, /* or, with fewer rows than columns, the least norm */
+    BERTH_METHOD_LEAST_SQUARES, /* of any shape and rank; of several minimisers, the least */
     BERTH_METHOD_TRIANGULAR,
     BERTH_METHOD_CG,
     BERTH_METHOD_MINRES,
@@ -164,6 +164,12 @@ BERTH_API berth_status berth_factor(berth_solver *solver, const double *values, 
 BERTH_API berth_status berth_refactor_diagonal(berth_solver *solver, const double *diagonal,
                                                berth_error *error);
 
+/* Makes least squares minimise ‖b - A x‖² + Σ (dⱼ xⱼ)² until it is called again. `count` is `cols`,
+ * or 1 for one d throughout. It only changes the factored matrix's diagonal, and leaves factoring
+ * to the next berth_factor or, with the last values, the next solve. */
+BERTH_API berth_status berth_set_damping(berth_solver *solver, const double *d, int64_t count,
+                                         berth_error *error);
+
 /* Solves for `count` vectors for each member. They lie one after another, with `rows` values in b
  * and `cols` in x. If the matrix is square, x may be b; otherwise they must not overlap.
  *
@@ -258,6 +264,7 @@ typedef struct {
     int singular;               /* the matrix was found singular, so an answer is one of many */
     double componentwise_error; /* the backward error that sees every row; as backward_error */
     int64_t delayed_pivots;     /* how often a column has moved, since the last ordering */
+    int64_t rank; /* that least squares found, with the damping as further equations; else -1 */
 } berth_statistics;
 
 BERTH_API berth_status berth_read_statistics(const berth_solver *solver,

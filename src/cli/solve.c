@@ -15,19 +15,26 @@
 
 static const char help[] =
     "usage: berth solve A [B] [-o X] [OPTIONS]\n\n"
-    "Solves A X = B for a real or complex sparse A; if A is not square, by least squares or\n"
-    "least norm. "
+    "Solves A X = B for a real or complex sparse A; if A is not square, by least squares with\n"
+    "the least norm. "
     "Files are Matrix Market, plain or gzip, and - is standard input. B may also be a plain\n"
     "column of numbers. Without B, it is A times a vector of ones.\n\n"
     "  -o, --output X        write the solution to X; with -, print it in place of the "
     "report\n"
+    "  --damping D           least squares that also keeps D times X small, for a number D\n"
     "  --determinant         report the sign of det A and the logarithm of its size\n"
     "  --inverse-diagonal D  write the diagonal of a symmetric A's inverse to D, or with - print "
     "it\n" SOLVER_OPTIONS_HELP ITERATIVE_OPTIONS_HELP(
         "  --alpha NUMBER        solve A X = alpha B\n",
         "  --guess X0            start from the vectors in this file\n");
 
-enum { OPTION_ALPHA = FIRST_OWN_OPTION, OPTION_GUESS, OPTION_DETERMINANT, OPTION_INVERSE_DIAGONAL };
+enum {
+    OPTION_ALPHA = FIRST_OWN_OPTION,
+    OPTION_GUESS,
+    OPTION_DAMPING,
+    OPTION_DETERMINANT,
+    OPTION_INVERSE_DIAGONAL
+};
 enum { QUIET_MS = 500, REDRAW_MS = 100 };
 
 typedef struct {
@@ -43,6 +50,8 @@ typedef struct {
     const char *diagonal_path;
     bool wants_determinant;
     double alpha;
+    double damping;
+    bool is_damped;
     solver_flags flags;
     progress_line progress;
 
@@ -217,6 +226,9 @@ static berth_status run_solve(solve_job *job, berth_error *error) {
         return status;
     }
     status = save_ordering(job->solver, &job->flags, error);
+    if (!status && job->is_damped) {
+        status = berth_set_damping(job->solver, &job->damping, 1, error);
+    }
     job->ms.analyse = lap(&mark);
     if (status ||
         (status = berth_factor_as(job->solver, type_of(&job->flags), job->matrix.values, error)) ||
@@ -240,7 +252,12 @@ static void warn_of_doubts(const solve_job *job) {
         brt_log(BERTH_LOG_WARNING, "this solved with the stored triangle alone, which is no "
                                    "factorisation; --method ldl solves the symmetric system");
     }
-    if (s.singular) {
+    if (s.singular && s.rank >= 0) {
+        brt_log(BERTH_LOG_WARNING,
+                "the matrix does not have full rank: its rank is %" PRId64
+                ", and this is the minimiser of least norm",
+                s.rank);
+    } else if (s.singular) {
         brt_log(BERTH_LOG_WARNING,
                 "the matrix does not have full rank to working precision, so this is one solution "
                 "of many%s",
@@ -340,6 +357,17 @@ static int take_paths(int argc, char **argv, solve_job *job) {
     return check_outputs(argv[0], job);
 }
 
+static int settle_damping(const char *command, solve_job *job) {
+    berth_method *method = &job->flags.options.method;
+    *method = *method ? *method : BERTH_METHOD_LEAST_SQUARES;
+    return *method != BERTH_METHOD_LEAST_SQUARES
+               ? cli_usage_error(command, "--damping needs --method least-squares")
+           : job->damping < 0
+               ? cli_usage_error(command, "--damping takes a number from 0 up, not %g",
+                                 job->damping)
+               : EXIT_DONE;
+}
+
 static int solve_and_report(solve_job *job) {
     if (isatty(STDERR_FILENO)) {
         job->progress.next_ms = brt_now_ms() + QUIET_MS;
@@ -370,6 +398,7 @@ int solve_command(int argc, char **argv) {
         SOLVER_OPTIONS,
         {"alpha", required_argument, NULL, OPTION_ALPHA},
         {"guess", required_argument, NULL, OPTION_GUESS},
+        {"damping", required_argument, NULL, OPTION_DAMPING},
         {"determinant", no_argument, NULL, OPTION_DETERMINANT},
         {"inverse-diagonal", required_argument, NULL, OPTION_INVERSE_DIAGONAL},
         {"output", required_argument, NULL, 'o'},
@@ -391,6 +420,9 @@ int solve_command(int argc, char **argv) {
             job.wants_determinant = true;
         } else if (option == OPTION_INVERSE_DIAGONAL) {
             job.diagonal_path = optarg;
+        } else if (option == OPTION_DAMPING) {
+            job.is_damped = true;
+            status = number_option(argv, "--damping", &job.damping);
         } else if (option == OPTION_GUESS) {
             job.flags.solve.warm_start = true;
             job.guess_path = optarg;
@@ -398,6 +430,7 @@ int solve_command(int argc, char **argv) {
             status = solver_option(option, argv, &job.flags);
         }
     }
+    status = status || !job.is_damped ? status : settle_damping(argv[0], &job);
     status = status ? status : settle_method_flags(argv[0], &job.flags);
     if (!status && !(status = take_paths(argc, argv, &job))) {
         status = solve_and_report(&job);

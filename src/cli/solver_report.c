@@ -29,15 +29,16 @@ static json_t *describe_iterations(const berth_statistics *s) {
 json_t *describe_solver(const berth_solver *solver, const berth_matrix *matrix) {
     berth_statistics s = statistics_of(solver);
     json_t *report = json_pack(
-        "{sI sI sI sf ss ss ss ss ss si sI sI sI sI sI ss sb sI sI}", "n", (json_int_t)matrix->cols,
-        "nnz", (json_int_t)matrix->entries, "factor_nnz", (json_int_t)s.factor_entries, "flops",
-        s.flops, "method", brt_method_name(s.method), "ordering", ordering_names[s.ordering],
-        "precision", precision_names[s.precision], "device", s.device, "why", s.why, "threads",
-        s.threads, "perturbed_pivots", (json_int_t)s.perturbed_pivots, "host_bytes",
-        (json_int_t)s.host_bytes, "device_bytes", (json_int_t)s.device_bytes, "streamed_bytes",
-        (json_int_t)s.streamed_bytes, "rows", (json_int_t)matrix->rows, "why_method", s.why_method,
-        "pivoted", s.pivoted, "pivot_pairs", (json_int_t)s.pivot_pairs, "delayed_pivots",
-        (json_int_t)s.delayed_pivots);
+        "{sI sI sI sf ss ss ss ss ss si sI sI sI sI sI ss sb sI sI so}", "n",
+        (json_int_t)matrix->cols, "nnz", (json_int_t)matrix->entries, "factor_nnz",
+        (json_int_t)s.factor_entries, "flops", s.flops, "method", brt_method_name(s.method),
+        "ordering", ordering_names[s.ordering], "precision", precision_names[s.precision], "device",
+        s.device, "why", s.why, "threads", s.threads, "perturbed_pivots",
+        (json_int_t)s.perturbed_pivots, "host_bytes", (json_int_t)s.host_bytes, "device_bytes",
+        (json_int_t)s.device_bytes, "streamed_bytes", (json_int_t)s.streamed_bytes, "rows",
+        (json_int_t)matrix->rows, "why_method", s.why_method, "pivoted", s.pivoted, "pivot_pairs",
+        (json_int_t)s.pivot_pairs, "delayed_pivots", (json_int_t)s.delayed_pivots, "rank",
+        s.rank < 0 ? json_null() : json_integer(s.rank));
     return with_fields(report, describe_iterations(&s));
 }
 
@@ -54,6 +55,9 @@ void print_solver(const berth_solver *solver, const berth_matrix *matrix) {
     if (s.method < BERTH_METHOD_TRIANGULAR) {
         printf("factor          %" PRId64 " entries, %.3g flops, %s ordering, %s precision\n",
                s.factor_entries, s.flops, ordering_names[s.ordering], precision_names[s.precision]);
+    }
+    if (s.rank >= 0) {
+        printf("rank            %" PRId64 "\n", s.rank);
     }
     if (brt_is_krylov(s.method)) {
         printf("iterations      %d to a relative residual of %.1e; preconditioner: %s\n",

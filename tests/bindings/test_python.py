@@ -370,7 +370,7 @@ def test_refinement_can_be_turned_off_and_on():
         (
             "berth_options",
             berth.Options,
-            {"kind", "dtype", "scalar", "batch", "progress", "progress_context"},
+            {"kind", "damping", "dtype", "scalar", "batch", "progress", "progress_context"},
         ),
         ("berth_statistics", berth.Statistics, set()),
     ],

@@ -91,14 +91,14 @@ static void a_lack_of_rank_is_reported(void **state) {
     }
     berth_solver *solver = factored(rectangle(a, 3), OPTIONS());
     double x[3];
-    assert_int_equal(statistics(solver).perturbed_pivots, 1);
-    REFUSED(berth_solve(solver, (double[]){1, 2}, x, 1, &error), BERTH_SINGULAR, "full rank");
+    assert_int_equal(statistics(solver).rank, 1);
+    OK(berth_solve(solver, (double[]){1, 2}, x, 1, &error));
+    assert_at_most(largest_difference(3, x, (double[]){0.5, 0.5, 0.5}), 1e-15);
     OK(berth_solve(solver, (double[]){3, 3}, x, 1, &error));
     assert_at_most(largest_difference(3, x, (double[]){1, 1, 1}), 1e-15);
     berth_solver_free(solver);
 }
 
-/* The second equation says 0 = 1. */
 /* Heights from their differences on a grid lack only a constant. */
 static void one_missing_rank_costs_a_large_fit_little(void **state) {
     (void)state;
@@ -125,15 +125,37 @@ static void one_missing_rank_costs_a_large_fit_little(void **state) {
     berth_solver_free(solver);
 }
 
-static void a_small_equation_hides_no_impossible_one(void **state) {
+/* The second equation says 0 = 1. */
+static void an_impossible_equation_hides_no_small_one(void **state) {
     (void)state;
     triplets *a = new_triplets(2, 1);
     put(a, 0, 0, 1e-12);
     berth_solver *solver = factored(rectangle(a, 3), OPTIONS());
     double x[3];
-    REFUSED(berth_solve(solver, (double[]){1, 1}, x, 1, &error), BERTH_SINGULAR, "full rank");
-    OK(berth_solve(solver, (double[]){1e-12, 0}, x, 1, &error));
+    OK(berth_solve(solver, (double[]){1e-12, 1}, x, 1, &error));
     assert_at_most(largest_difference(3, x, (double[]){1, 0, 0}), 1e-15);
+    berth_solver_free(solver);
+}
+
+static void damping_lasts_until_it_is_changed(void **state) {
+    (void)state;
+    triplets *a = new_triplets(2, 2);
+    put(a, 0, 0, 1);
+    put(a, 1, 0, 1);
+    berth_solver *solver = factored(rectangle(a, 1), OPTIONS());
+    const double b[] = {2, 4};
+    double x;
+    OK(berth_set_damping(solver, &(double){2}, 1, &error));
+    OK(berth_solve(solver, b, &x, 1, &error));
+    assert_at_most(fabs(x - 1), 1e-15);
+    REFUSED(berth_set_damping(solver, NULL, 1, &error), BERTH_NULL_POINTER, "damping");
+    REFUSED(berth_set_damping(solver, &(double){-1}, 1, &error), BERTH_BAD_OPTION, "-1");
+    OK(berth_factor(solver, (double[]){0, 2}, &error));
+    OK(berth_solve(solver, b, &x, 1, &error));
+    assert_at_most(fabs(x - 1), 1e-15);
+    OK(berth_set_damping(solver, &(double){0}, 1, &error));
+    OK(berth_solve(solver, b, &x, 1, &error));
+    assert_at_most(fabs(x - 2), 1e-15);
     berth_solver_free(solver);
 }
 
@@ -194,7 +216,8 @@ int run_least_squares_tests(void) {
         TEST(polynomial_fits_lose_no_more_digits_than_lapack),
         TEST(a_lack_of_rank_is_reported),
         TEST(one_missing_rank_costs_a_large_fit_little),
-        TEST(a_small_equation_hides_no_impossible_one),
+        TEST(an_impossible_equation_hides_no_small_one),
+        TEST(damping_lasts_until_it_is_changed),
         TEST(an_answer_beyond_the_doubles_is_a_failure),
         TEST(compressed_layouts_and_mistakes),
     };

@@ -42,6 +42,7 @@ class Options(TypedDict, total=False):
     - `dtype` is the option scalar: float64, float32, complex128 or complex64;
     - `stream` is CuPy's, PyTorch's or a handle, and `factor` is a Solver;
     - `allocator` takes a number of bytes, and returns an array of that size on the GPU;
+    - `damping` is a number or one for each unknown, as berth_set_damping takes them;
     - `refinement_steps=0` turns refinement off.
     """
 
@@ -70,6 +71,8 @@ class Options(TypedDict, total=False):
     dynamic_regularisation: float
     refuse_tiny_pivots: bool
     refinement_steps: int
+
+    damping: Any
 
     triangle: Triangle
     unit_diagonal: bool
@@ -112,6 +115,7 @@ class Statistics:
     pivoted: bool
     inertia_certain: bool
     singular: bool
+    rank: int
     refinement_steps: int
     backward_error: float
     componentwise_error: float

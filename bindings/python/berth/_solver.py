@@ -39,7 +39,10 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 PER_THREAD_STREAM = 2  # CUDA's one handle for a different stream in each thread
-SINGULAR = "the matrix is singular to working precision, so this is one answer of many"
+SINGULAR = (
+    "the matrix is singular to working precision, so this is one answer of many; "
+    "least squares gives the one of least norm"
+)
 PLAIN_OPTIONS = frozenset(("kind", "device", "threads", "ordering", "triangle", "unit_diagonal"))
 STATUSES_WITH_AN_ANSWER = ("BERTH_SINGULAR", "BERTH_INACCURATE", "BERTH_NOT_CONVERGED")
 
@@ -47,6 +50,16 @@ STATUSES_WITH_AN_ANSWER = ("BERTH_SINGULAR", "BERTH_INACCURATE", "BERTH_NOT_CONV
 class LogDeterminant(NamedTuple):
     sign: float | complex
     logabsdet: float
+
+
+def as_damping(damping: Array) -> NDArray[np.float64]:
+    """A copy on the host."""
+    if isinstance(damping, str):
+        raise TypeError(f"damping cannot be {damping!r}")
+    d = np.array(on_host(as_columns(damping, FLOAT64)), ndmin=1)
+    if d.ndim != 1:
+        raise InputError(f"the damping has the shape {d.shape}, but must be a number or a vector")
+    return d
 
 
 class Solver:
@@ -70,6 +83,9 @@ class Solver:
         self._shape, self._is_lasting = matrix.shape, is_lasting
         self._is_converted = matrix.is_converted
         self._kind, self._allocator = given.pop("kind", None), given.pop("allocator", None)
+        self._damping = as_damping(given.pop("damping")) if "damping" in given else None
+        if self._damping is not None:
+            given.setdefault("method", "least-squares")
 
         self._earlier: Solver | None = given.pop("factor", None)
         if self._earlier is not None and not isinstance(self._earlier, Solver):
@@ -129,6 +145,8 @@ class Solver:
         )
         self._pattern, self._earlier_handle = pattern, earlier
         self._stream: int = _core.stream(self._handle)  # which may be the earlier factor's
+        if self._damping is not None:
+            _core.set_damping(self._handle, address_of(self._damping), len(self._damping))
 
     def _factor(self, values: Array, diagonal_only: bool) -> None:
         library = library_of(values)
@@ -175,6 +193,14 @@ class Solver:
         require_shape("the diagonal", d, self._shape[:1])
         with self._lock:
             self._factor(d, diagonal_only=True)
+
+    def set_damping(self, damping: Array) -> None:
+        """Makes least squares minimise ‖b - A x‖² + ‖damping * x‖², for a number or a vector. The
+        next update or solve factors with it."""
+        d = as_damping(damping)
+        with self._lock:
+            _core.set_damping(self._handle, address_of(d), len(d))
+            self._damping = d
 
     def solve(
         self,
@@ -318,7 +344,7 @@ class Solver:
         given = (
             options | lists | {"kind": self._kind, "dtype": self._dtype, "factor": self._earlier}
         )
-        return restore, (matrix, diagonal, given)
+        return restore, (matrix, diagonal, given | {"damping": self._damping})
 
     @property
     def dtype(self) -> Dtype:

@@ -127,9 +127,10 @@ DEVICE double scrambled(unsigned bits) {
     return (bits + 0.5) * 0x1p-31 - 1;
 }
 
+/* `terms` is the seed. */
 DEVICE void randomise(ITEM_ARGUMENTS) {
-    (void)with;
-    on->to[item] = scalar_of(scrambled((unsigned)item + 1), scrambled(~(unsigned)item));
+    const unsigned bits = (unsigned)(item + with->terms * with->count);
+    on->to[item] = scalar_of(scrambled(bits + 1), scrambled(~bits));
 }
 
 /* to = from / diagonal, shifted by b. A zero counts as one. */

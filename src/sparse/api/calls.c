@@ -153,9 +153,10 @@ berth_status berth_refactor_diagonal_as(berth_solver *solver, berth_scalar type,
         return status;
     }
     if (solver->options.method == BERTH_METHOD_LEAST_SQUARES) {
-        return brt_fail(error, BERTH_UNSUPPORTED,
-                        "the method %s takes no new diagonal alone; call berth_factor",
-                        brt_method_name(solver->options.method));
+        return brt_fail(
+            error, BERTH_UNSUPPORTED,
+            "the method %s takes no new diagonal alone; call berth_factor or berth_set_damping",
+            brt_method_name(solver->options.method));
     }
     if (!solver->has_values) {
         return brt_fail(error, BERTH_OUT_OF_ORDER,
@@ -173,6 +174,27 @@ berth_status berth_refactor_diagonal_as(berth_solver *solver, berth_scalar type,
 berth_status berth_refactor_diagonal(berth_solver *solver, const double *diagonal,
                                      berth_error *error) {
     return berth_refactor_diagonal_as(solver, BERTH_FLOAT64, diagonal, error);
+}
+
+berth_status berth_set_damping(berth_solver *solver, const double *d, int64_t count,
+                               berth_error *error) {
+    if (!solver) {
+        return brt_fail(error, BERTH_NULL_POINTER, "the solver is NULL");
+    }
+    if (solver->options.method != BERTH_METHOD_LEAST_SQUARES) {
+        return brt_fail(error, BERTH_UNSUPPORTED,
+                        "damping is for least-squares, and the method is %s",
+                        brt_method_name(solver->options.method));
+    }
+    if (count != 1 && count != solver->cols) {
+        return brt_fail(error, BERTH_WRONG_SIZE,
+                        "the damping has %" PRId64 " values, not 1 or one for each of %" PRId64
+                        " columns",
+                        count, solver->cols);
+    }
+    const berth_status status =
+        brt_accept_array(solver, BERTH_FLOAT64, d, count, "the damping", error);
+    return status ? status : brt_keep_damping(solver, d, count, error);
 }
 
 static berth_status import_solve_options(const berth_solver *solver,

@@ -12,7 +12,7 @@ enum { MOST_BATCH = 1 << 24 };
 /* A later field must not land in padding that today's programs leave unset. */
 #define ENDS_WITH(type, field) (offsetof(type, field) + sizeof((type){0}.field) == sizeof(type))
 _Static_assert(ENDS_WITH(berth_options, scalar) && ENDS_WITH(berth_solve_options, conjugate) &&
-                   ENDS_WITH(berth_statistics, delayed_pivots),
+                   ENDS_WITH(berth_statistics, rank),
                "a public struct ends in padding");
 
 static berth_status check_numbers(const berth_options *options, berth_error *error) {

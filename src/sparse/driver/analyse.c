@@ -94,4 +94,5 @@ void brt_end_solver(berth_solver *solver) {
     brt_symbolic_free(&solver->symbolic);
     brt_release_matrix(&solver->matrix);
     brt_free(solver->inputs.kept);
+    brt_free(solver->least_squares.damping);
 }

@@ -45,6 +45,9 @@ berth_status brt_capture_solve(berth_solver *solver, const berth_solve_options *
     if (brt_is_being_captured(solver)) {
         return fix_plan(solver,
                         iterates ? "a Krylov method needs the host"
+                        : solver->matrix.tall &&
+                                (solver->least_squares.qr_level || brt_null_pivots(solver))
+                            ? "this least-squares problem is solved with the host's help"
                         : judges ? "refinement needs the host; turn it off"
                                  : NULL,
                         error);

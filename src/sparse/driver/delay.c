@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "sparse/analysis/symbolic/blocks.h"
+#include "sparse/analysis/transform/augmented.h"
 
 #include <math.h>
 
@@ -128,6 +129,9 @@ static berth_status set_tolerance(berth_solver *solver, double tolerance, berth_
 /* A failed pivot that is only rounding error swamps those above it, and hides their failures. */
 static berth_status delay_failures(berth_solver *solver, const pivot_list *pivots,
                                    berth_error *error) {
+    if (solver->matrix.tall && !brt_spare_null_columns(solver, pivots->records, pivots->order)) {
+        return brt_no_memory(error, "the delays");
+    }
     double noise = 0;
     for (const pivot_record *r = pivots->records; r < pivots->records + pivots->n; r++) {
         noise = r->has_failed && r->size < LIKELY_NOISE ? fmax(noise, r->size) : noise;
@@ -143,17 +147,18 @@ static berth_status delay_failures(berth_solver *solver, const pivot_list *pivot
 
 /* The smallest pivots, up to the first wide gap in their sizes, may be rounding errors. Returns a
  * size in that gap, or 0 if the smallest is above `likely`. */
-static double bound_noise(const pivot_list *pivots, double likely, double most) {
+static double bound_noise(const pivot_list *pivots, double likely) {
     double smallest = INFINITY;
     for (int32_t j = 0; j < pivots->n; j++) {
         smallest = fmin(smallest, pivots->records[j].size);
     }
     double largest = smallest;
-    for (double before = 0; largest > before && largest <= most;) {
+    for (double before = 0; largest > before && largest <= LARGEST_NOISE;) {
         before = largest;
         for (int32_t j = 0; j < pivots->n; j++) {
             const double size = pivots->records[j].size;
-            largest = size > largest && size <= fmin(NOISE_GAP * before, most) ? size : largest;
+            largest =
+                size > largest && size <= fmin(NOISE_GAP * before, LARGEST_NOISE) ? size : largest;
         }
     }
     return smallest <= likely ? 4 * largest : 0;
@@ -174,13 +179,10 @@ static berth_status learn(berth_solver *solver, brt_shortfall shortfall, const p
     /* Earlier values that were nearly singular spare these a vain search for null pivots. */
     const bool is_hopeless =
         state->was_exhausted && shortfall == BRT_FAILED_CHECK && !solver->matrix.tall;
-    /* The small identity of a fit must not pass for noise. */
-    const double most_noise =
-        solver->transform.stage == BRT_WEIGHTED ? LIKELY_NOISE : LARGEST_NOISE;
     const double noise =
         state->keeps_tolerance || !(is_null || (check == BRT_STALLS && !is_hopeless))
             ? 0
-            : bound_noise(pivots, state->has_seen_null ? most_noise : LIKELY_NOISE, most_noise);
+            : bound_noise(pivots, state->has_seen_null ? LARGEST_NOISE : LIKELY_NOISE);
     if (noise > 0) {
         return set_tolerance(solver, noise, error);
     }
@@ -189,7 +191,11 @@ static berth_status learn(berth_solver *solver, brt_shortfall shortfall, const p
         growth = fmaxf(growth, pivots->records[j].growth);
     }
     const bool is_strict = shortfall == BRT_STALL || solver->matrix.tall || state->has_seen_null;
-    const float most_growth = fmaxf(sqrtf(growth), is_strict ? HARMLESS_GROWTH : MODEST_GROWTH);
+    /* Without dense rows, least squares has a semidefinite matrix, where growth does no harm. */
+    const bool is_semidefinite = solver->matrix.tall && brt_count_dense_rows(&solver->matrix) == 0;
+    const float most_growth =
+        is_semidefinite ? INFINITY
+                        : fmaxf(sqrtf(growth), is_strict ? HARMLESS_GROWTH : MODEST_GROWTH);
     const bool is_refuted =
         check == BRT_STALLS && brt_null_pivots(solver) > 0 && solver->transform.row_norms[0] > 1;
     if (growth <= most_growth && is_refuted) {

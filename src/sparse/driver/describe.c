@@ -58,6 +58,9 @@ static void describe_pivots(const berth_solver *solver, berth_statistics *s) {
     }
     s->inertia_certain =
         s->method == BERTH_METHOD_LDL && brt_has_real_pivots(solver) && is_certain(solver);
+    if (solver->matrix.tall && solver->system.checks[0] != BRT_STALLS) {
+        s->rank = solver->matrix.n - solver->matrix.tall - s->perturbed_pivots;
+    }
     s->pivot_pairs = solver->system.stats->pairs;
 }
 
@@ -87,6 +90,8 @@ void brt_describe_solver(const berth_solver *solver, berth_statistics *s) {
         .pivoted =
             brt_is_transformed(solver) || (brt_has_complete_factor(solver) && !symbolic->order),
         .inertia_certain = solver->matrix.n == 0 && solver->options.method == BERTH_METHOD_LDL,
+        .rank =
+            solver->matrix.n == 0 && solver->options.method == BERTH_METHOD_LEAST_SQUARES ? 0 : -1,
         .refinement_steps = solver->last.steps,
         .iterations = solver->last.iterations,
         .backward_error = solver->last.backward_error,

@@ -27,6 +27,7 @@ static berth_status keep(berth_solver *solver, const void **input, int64_t offse
 static berth_status load_inputs(berth_solver *solver, berth_error *error) {
     brt_inputs *inputs = &solver->inputs;
     brt_system *s = &solver->system;
+    const bool has_new_values = !s->has_values;
     berth_status status = BERTH_OK;
     if (!s->has_values && !(status = keep(solver, &inputs->values, 0, solver->given, error))) {
         status = brt_take_values(&s->matrix, inputs->values, error);
@@ -36,6 +37,9 @@ static berth_status load_inputs(berth_solver *solver, berth_error *error) {
         !(status = keep(solver, &inputs->diagonal, solver->given, solver->rows, error))) {
         brt_take_diagonal(&s->matrix, inputs->diagonal);
         status = brt_queue_status(&s->queue, error);
+    }
+    if (!status && solver->matrix.tall && !s->has_diagonal) {
+        status = brt_damp(solver, has_new_values, error);
     }
     s->has_diagonal = !status;
     return status;
@@ -94,6 +98,9 @@ berth_status brt_check_factor(berth_solver *solver, berth_error *error) {
                                  brt_work_vectors(solver, BRT_RESIDUAL, 1), s->check_sizes,
                                  s->measures};
     brt_check_inverse(&s->matrix, &inverse, &work, s->checks);
+    if (solver->matrix.tall && inverse.has_null_pivots && s->checks[0] == BRT_CONVERGES) {
+        s->checks[0] = brt_confirm_rank(solver, &inverse, &work);
+    }
     const berth_status status = brt_queue_status(&s->queue, error);
     for (int member = 0; status && member < solver->options.batch; member++) {
         s->checks[member] = BRT_UNCHECKED;
@@ -151,6 +158,7 @@ static berth_status run_factor(berth_solver *solver, berth_error *error) {
     }
     solver->preconditioner = brt_first_preconditioner(options);
     s->stats[0] = brt_no_pivots;
+    s->null_space.count = 0;
     berth_status status = brt_queue_status(&s->queue, error);
     status = status || !f->ops ? status : f->ops->factor(f->self, s->stats, error);
     if (status == BERTH_FAILED_PIVOT && brt_is_krylov(options->method) &&
@@ -187,8 +195,15 @@ static berth_status find_shortfall(berth_solver *solver, bool is_first, berth_er
     for (int member = 0; member < solver->options.batch; member++) {
         has_lost |= s->stats[member].perturbed > 0;
     }
+    bool has_old_scales = !is_first;
+    berth_status status = has_lost && has_old_scales && solver->matrix.tall
+                              ? brt_find_drift(solver, &has_old_scales, error)
+                              : BERTH_OK;
+    if (status) {
+        return status;
+    }
     if (brt_pivot_status(solver, -1, NULL) || s->stats->failed > 0 ||
-        (has_lost && (!brt_is_transformed(solver) || !is_first || brt_may_promote(solver)))) {
+        (has_lost && (!brt_is_transformed(solver) || has_old_scales || brt_may_promote(solver)))) {
         return brt_ask_for_better(solver, BRT_LOST_PIVOT);
     }
     if (!brt_is_transformed(solver) ||
@@ -196,10 +211,10 @@ static berth_status find_shortfall(berth_solver *solver, bool is_first, berth_er
           s->stats->regularised > 0)) {
         return BERTH_OK;
     }
-    const berth_status status = brt_check_factor(solver, error);
-    return status || s->checks[0] == (has_lost ? BRT_NULL_SPACE : BRT_CONVERGES)
-               ? status
-               : brt_ask_for_better(solver, BRT_FAILED_CHECK);
+    status = brt_check_factor(solver, error);
+    const bool passes = s->checks[0] == (has_lost ? BRT_NULL_SPACE : BRT_CONVERGES) &&
+                        !(has_lost && solver->matrix.tall && brt_rank_needs_qr(solver));
+    return status || passes ? status : brt_ask_for_better(solver, BRT_FAILED_CHECK);
 }
 
 berth_status brt_make_factor(berth_solver *solver, berth_error *error) {
@@ -242,6 +257,13 @@ static berth_status check_diagonal_is_stored(const brt_matrix *matrix, berth_err
     return BERTH_OK;
 }
 
+void brt_outdate_factor(berth_solver *solver) {
+    solver->pivoting.was_exhausted |= solver->is_exhausted;
+    solver->pivoting.revisions = solver->pivoting.failures = 0;
+    solver->pivoting.keeps_tolerance = solver->pivoting.has_seen_null = false;
+    solver->system.has_diagonal = solver->factor.is_current = solver->is_exhausted = false;
+}
+
 berth_status brt_factorise(berth_solver *solver, const void *values, const void *diagonal,
                            berth_error *error) {
     brt_inputs *inputs = &solver->inputs;
@@ -255,10 +277,7 @@ berth_status brt_factorise(berth_solver *solver, const void *values, const void 
     inputs->diagonal = diagonal;
     brt_allow_conjugation(solver);
     solver->system.has_values &= !values;
-    solver->pivoting.was_exhausted |= solver->is_exhausted;
-    solver->pivoting.revisions = solver->pivoting.failures = 0;
-    solver->pivoting.keeps_tolerance = solver->pivoting.has_seen_null = false;
-    solver->system.has_diagonal = solver->factor.is_current = solver->is_exhausted = false;
+    brt_outdate_factor(solver);
     return brt_recover(solver, attempt_factor, NULL, error);
 }
 

@@ -30,8 +30,17 @@ static bool has_factor(const berth_solver *solver, int member) {
     return !brt_pivot_status(solver, member, NULL);
 }
 
+/* Least squares gives up the equation of a dependent column, which its check has shown to follow
+ * from the others, but only to within the rounding errors of them all. */
+static bool has_dropped_rows(const berth_solver *solver) {
+    return solver->matrix.tall && solver->system.checks[0] == BRT_NULL_SPACE;
+}
+
 /* Single precision is there for speed, so it must do all that double would. */
 static bool falls_short(const berth_solver *solver, const brt_measure *m) {
+    if (has_dropped_rows(solver)) {
+        return !(brt_normwise_error(m) <= limits_of(solver)->most);
+    }
     return !brt_is_within(
         m, brt_may_promote(solver) ? limits_of(solver)->normwise : limits_of(solver)->componentwise,
         limits_of(solver)->componentwise);
@@ -88,7 +97,7 @@ static berth_status mend(berth_solver *solver, brt_block_job *job, const brt_ref
     if (!falls_short(solver, &answer->measure) || (was_cut_short && !brt_may_promote(solver))) {
         return BERTH_OK;
     }
-    if (solver->system.checks[0] == BRT_NULL_SPACE &&
+    if (!solver->matrix.tall && solver->system.checks[0] == BRT_NULL_SPACE &&
         brt_leaves_b(limits_of(solver), &answer->measure)) {
         return BERTH_OK; /* the system has no solution */
     }
@@ -134,10 +143,7 @@ static berth_status no_solution(const berth_solver *solver, int member, const br
                                 berth_error *error) {
     const brt_pivot_stats *stats = &solver->system.stats[member];
     berth_error cause;
-    if (solver->matrix.tall) {
-        brt_describe(&cause, BERTH_SINGULAR,
-                     "it lacks full rank to working precision, and no x meets every equation");
-    } else if (brt_null_pivots(solver) > 0) {
+    if (brt_null_pivots(solver) > 0) {
         brt_describe(&cause, BERTH_SINGULAR, "column %d depends on others",
                      stats->first_perturbed + solver->base);
     } else if (stats->perturbed > 0 && !brt_is_transformed(solver)) {
@@ -166,17 +172,19 @@ static berth_status verdict_on(const berth_solver *solver, int member, const brt
     /* No allowance may excuse an equation that a singular matrix cannot meet. */
     const bool is_excused = is_singular && m->strict_error > limits_of(solver)->most &&
                             m->residual > limits_of(solver)->singular * m->b;
-    if (solver->matrix.tall && !converges && !is_singular) {
+    if (solver->matrix.tall && !converges && !has_dropped_rows(solver)) {
         return brt_fail(error, BERTH_INACCURATE,
                         "the fit cannot be confirmed: the matrix is too ill-conditioned for "
-                        "refinement to converge; take fewer columns, or better separated ones");
+                        "refinement to converge; take better separated columns, or add damping");
     }
-    if (is_accurate && !is_excused && (converges || !brt_leaves_b(limits_of(solver), m))) {
+    if (has_dropped_rows(solver)
+            ? !falls_short(solver, m)
+            : is_accurate && !is_excused && (converges || !brt_leaves_b(limits_of(solver), m))) {
         return brt_is_out_of_range(brt_type_of(solver), m->x) ? brt_out_of_range(error) : BERTH_OK;
     }
-    if (is_singular || is_accurate ||
-        (!converges && brt_leaves_b(limits_of(solver), m) &&
-         solver->system.stats[member].perturbed > 0)) {
+    if (!solver->matrix.tall && (is_singular || is_accurate ||
+                                 (!converges && brt_leaves_b(limits_of(solver), m) &&
+                                  solver->system.stats[member].perturbed > 0))) {
         return no_solution(solver, member, m, error);
     }
     if (isinf(brt_normwise_error(m)) || m->scaled_b < DBL_MIN) {

@@ -149,12 +149,9 @@ berth_status brt_import_matrix(berth_solver *solver, const berth_matrix *given,
     const berth_method method = options->method;
     const bool is_symmetric = given->kind == BERTH_SYMMETRIC;
     if (method == BERTH_METHOD_LEAST_SQUARES) {
-        const berth_status status =
-            is_symmetric && given->triangle != BERTH_BOTH
-                ? brt_fail(error, BERTH_UNSUPPORTED,
-                           "the method least-squares needs every entry, not one triangle of a "
-                           "symmetric matrix; ldl solves that")
-                : brt_import_augmented(given, options->threads, &solver->matrix, error);
+        const berth_status status = brt_import_augmented(
+            given, solver->kind == BERTH_HERMITIAN && brt_is_complex(brt_type_of(solver)),
+            options->threads, &solver->matrix, error);
         set_type(solver);
         return status;
     }

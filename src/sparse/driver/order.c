@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "sparse/analysis/symbolic/blocks.h"
+#include "sparse/analysis/transform/augmented.h"
 
 #include <string.h>
 
@@ -20,8 +21,13 @@ static berth_status order(berth_solver *solver, const brt_pattern *pattern, brt_
                           berth_error *error) {
     const berth_options *options = &solver->options;
     const int32_t *given = options->permutation;
+    bool *goes_first = solver->matrix.tall ? brt_mark_sparse_rows(&solver->matrix) : NULL;
+    if (solver->matrix.tall && !goes_first) {
+        return brt_no_memory(error, "the ordering");
+    }
     brt_order_request request = {.method = given ? BERTH_ORDER_GIVEN : options->ordering,
                                  .given = given,
+                                 .goes_first = goes_first,
                                  .threads = options->threads,
                                  .progress = brt_progress_of(solver)};
     const brt_workload workload = {.factorisations = options->expected_factorisations,
@@ -36,6 +42,7 @@ static berth_status order(berth_solver *solver, const brt_pattern *pattern, brt_
     berth_ordering used;
     const berth_status status = brt_order_for_place(pattern, workload, !solver->is_placed, &request,
                                                     &solver->place, symbolic, &used, error);
+    brt_free(goes_first);
     solver->is_placed |= !status;
     solver->ordering = status ? solver->ordering : used;
     return status;
@@ -60,13 +67,16 @@ static berth_status keep_pairs_together(const berth_solver *solver, brt_transfor
 
 static berth_status order_transformed(berth_solver *solver, brt_transform *transform, bool pivots,
                                       brt_symbolic *symbolic, berth_error *error) {
-    berth_status status = brt_find_transformed_pattern(&solver->matrix, transform)
+    const bool is_matched = transform->stage == BRT_MATCHED;
+    berth_status status = !is_matched ? order(solver, &solver->matrix.triangle, symbolic, error)
+                          : brt_find_transformed_pattern(&solver->matrix, transform)
                               ? order(solver, &transform->pattern, symbolic, error)
                               : brt_no_memory(error, "the pivoted matrix");
-    if (!status && solver->matrix.is_symmetric) {
+    if (!status && is_matched && solver->matrix.is_symmetric) {
         status = keep_pairs_together(solver, transform, symbolic, error);
     }
-    return status || !pivots
+    return status || !pivots ||
+                   (!is_matched && brt_starts_with_qr(solver, transform, symbolic->flops))
                ? status
                : brt_form_blocks(transform->partners, brt_factor_ops_for(solver)->should_merge,
                                  symbolic, error);
@@ -111,19 +121,20 @@ static void install(berth_solver *solver, bool pivots, brt_transform *transform,
         solver->pivoting = (brt_threshold_pivoting){
             pivots, solver->symbolic.flops, solver->transformed_values, solver->symbolic.flops,
             .revisions = solver->pivoting.revisions};
+        solver->least_squares.qr_level = solver->matrix.tall && !solver->symbolic.blocks;
     }
 }
 
 /* Delays only add up, so the plan for a long run of values must start afresh now and then. */
 static bool is_overgrown(const berth_solver *solver) {
-    return solver->pivoting.is_on &&
+    return solver->pivoting.is_on && !solver->least_squares.qr_level &&
            solver->symbolic.flops > MOST_OVERGROWTH * solver->pivoting.needed_flops;
 }
 
 /* New scales alone keep the plan, with its delays. After a failure the solver is as it was. */
 static berth_status transform_to(berth_solver *solver, brt_transform_stage stage, bool pivots,
                                  const double *values, berth_error *error) {
-    static const char *const names[] = {"", "scaling", "a matching", "a smaller identity"};
+    static const char *const names[] = {"", "scaling", "a matching", "the normal equations"};
     brt_log(BERTH_LOG_DETAIL, "pivoting: it tries %s, with %s pivots", names[stage],
             pivots ? "threshold" : "static");
     brt_transform transform;
@@ -187,7 +198,7 @@ static berth_status match_first(berth_solver *solver, const void *given, bool fi
     }
     if (!status && !is_zero) {
         status =
-            transform_to(solver, BRT_MATCHED,
+            transform_to(solver, matrix->tall ? BRT_AUGMENTED : BRT_MATCHED,
                          matrix->is_symmetric || solver->options.pivoting == BERTH_PIVOTING_ALWAYS,
                          values, &cause);
     }
@@ -221,25 +232,19 @@ static bool has_whole_diagonal(const brt_matrix *matrix, const double *values) {
     return is_whole;
 }
 
-/* With threshold pivoting and fresh scales. A fit that falls short for any reason but its rank
- * takes a smaller identity first. Where delays lead nowhere, an ordering for other values may be to
- * blame. */
+/* With threshold pivoting and fresh scales. Where delays lead nowhere, an ordering for other values
+ * may be to blame. */
 static berth_status revise(berth_solver *solver, brt_shortfall shortfall, const double *values,
                            berth_error *error) {
-    const bool has_failures = solver->system.stats->failed > 0;
-    const bool may_weigh =
-        solver->matrix.tall && solver->transform.stage == BRT_MATCHED && !has_failures;
-    if (!may_weigh || brt_is_singular(solver, 0)) {
-        const berth_status status = brt_revise_pivots(solver, shortfall, error);
-        const bool may_reorder =
-            has_failures && solver->pivoting.ordered_values != solver->transformed_values;
-        if (status || !solver->is_exhausted || !(may_weigh || may_reorder)) {
-            return status;
-        }
+    const bool may_reorder = solver->system.stats->failed > 0 &&
+                             solver->pivoting.ordered_values != solver->transformed_values;
+    const berth_status status = brt_revise_pivots(solver, shortfall, error);
+    if (status || !solver->is_exhausted || !may_reorder) {
+        return status;
     }
     solver->is_exhausted = false;
-    solver->pivoting.needed_flops = may_weigh ? solver->symbolic.flops : 0;
-    return transform_to(solver, may_weigh ? BRT_WEIGHTED : BRT_MATCHED, true, values, error);
+    solver->pivoting.needed_flops = 0;
+    return transform_to(solver, BRT_MATCHED, true, values, error);
 }
 
 /* Scaling by powers of two changes which pivots count as lost, but no rounding, so it mends no
@@ -249,6 +254,10 @@ static berth_status take_next_stage(berth_solver *solver, brt_shortfall shortfal
                                     const double *values, berth_error *error) {
     const bool is_fresh = brt_is_transformed(solver) &&
                           solver->transformed_values == fingerprint(&solver->matrix, values);
+    if (solver->matrix.tall) {
+        return is_fresh ? brt_revise_least_squares(solver, shortfall, error)
+                        : transform_to(solver, BRT_AUGMENTED, true, values, error);
+    }
     if (is_fresh && solver->pivoting.is_on) {
         return revise(solver, shortfall, values, error);
     }

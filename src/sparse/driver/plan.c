@@ -117,6 +117,9 @@ static brt_pivot_rule pivot_rule(const berth_solver *solver) {
     if (!brt_has_complete_factor(solver)) {
         return (brt_pivot_rule){.shift = options->diagonal_shift};
     }
+    if (solver->least_squares.qr_level > 0) {
+        return brt_qr_rule_of(solver);
+    }
     if (solver->pivoting.is_on) {
         const double threshold =
             options->pivot_threshold > 0 ? options->pivot_threshold : USUAL_THRESHOLD;
@@ -150,9 +153,10 @@ static brt_factor_spec spec_of(const berth_solver *solver) {
         .is_hermitian = solver->matrix.is_hermitian,
         .value_stride = brt_is_transformed(solver) ? brt_factored_pattern(solver)->entries
                                                    : solver->matrix.value_count,
-        .precision = is_single ? BERTH_SINGLE : BERTH_DOUBLE,
+        .precision = is_single && !solver->least_squares.qr_level ? BERTH_SINGLE : BERTH_DOUBLE,
         .gpu = gpu,
         .matrix = &solver->system.matrix,
+        .scales = solver->transform.column_scales,
         .is_lower = options->triangle == BERTH_LOWER,
         .is_cholesky = method == BERTH_METHOD_IC0 ||
                        brt_first_preconditioner(options) == BERTH_PRECONDITION_IC0,
@@ -178,6 +182,10 @@ static berth_status load_mpi(bool is_complex, const brt_factor_ops **ops, berth_
 
 const brt_factor_ops *brt_factor_ops_for(const berth_solver *solver) {
     const brt_gpu *gpu = solver->place.gpu;
+    if (solver->least_squares.qr_level > 0) {
+        return brt_is_complex(brt_type_of(solver)) ? &brt_qr_factor_ops_complex128
+                                                   : &brt_qr_factor_ops_float64;
+    }
     if (brt_has_complete_factor(solver)) {
         return !gpu                 ? &brt_cpu_factor_ops
                : lacks_doubles(gpu) ? &brt_narrowed_factor_ops
@@ -331,6 +339,8 @@ void brt_drop_system(berth_solver *solver) {
     brt_drop_factor(solver);
     brt_arena_free(&s->gmres_memory[0]);
     brt_arena_free(&s->gmres_memory[1]);
+    brt_arena_free(&s->null_space_memory[0]);
+    brt_arena_free(&s->null_space_memory[1]);
     brt_arena_free(&s->on_host);
     brt_queue_free(&s->queue);
     *s = (brt_system){0};

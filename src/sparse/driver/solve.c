@@ -14,13 +14,6 @@ typedef struct {
     int64_t first_x_row;
 } solve_job;
 
-/* The caller's rows among those of an augmented system. Any other has no more. */
-static brt_dense rows_of(brt_dense block, int64_t first, int64_t rows) {
-    block.at.offset += first;
-    block.rows = rows;
-    return block;
-}
-
 /* The caller's own arrays serve where they can. A b that is also x must last until the verdict. */
 static void take_vectors(berth_solver *solver, solve_job *job, bool keeps_b) {
     brt_queue *queue = &solver->system.queue;
@@ -36,7 +29,7 @@ static void take_vectors(berth_solver *solver, solve_job *job, bool keeps_b) {
         if (is_augmented) {
             brt_axpby(queue, 0, block->b, 0, block->b);
         }
-        brt_import(queue, job->b, rows_of(block->b, block->first_b_row, job->b.rows));
+        brt_import(queue, job->b, brt_rows_of(block->b, block->first_b_row, job->b.rows));
     }
     if (alpha != 1) {
         brt_axpby(queue, 0, block->b, alpha, block->b);
@@ -53,7 +46,7 @@ static void take_vectors(berth_solver *solver, solve_job *job, bool keeps_b) {
 /* A GPU that fails halfway must not spoil an x that the next attempt reads. */
 static void give_answers(berth_solver *solver, const solve_job *job) {
     brt_queue *queue = &solver->system.queue;
-    const brt_dense answers = rows_of(job->block.x, job->first_x_row, job->x.rows);
+    const brt_dense answers = brt_rows_of(job->block.x, job->first_x_row, job->x.rows);
     const bool is_input = job->x.base == job->b.base || job->block.options->warm_start;
     (is_input && brt_may_move(&solver->place) ? brt_export_whole : brt_export)(queue, answers,
                                                                                job->x);
@@ -75,6 +68,8 @@ static berth_status attempt_block(berth_solver *solver, void *context, berth_err
     take_vectors(solver, job, iterates || judges);
     if (iterates) {
         status = brt_iterate(solver, block, error);
+    } else if (solver->matrix.tall && brt_null_pivots(solver) > 0) {
+        status = brt_solve_for_least_norm(solver, block, error);
     } else {
         const brt_inverse inverse = brt_inverse_of(solver);
         brt_apply(brt_inverse_operator(&inverse), block->op, block->b, block->x);

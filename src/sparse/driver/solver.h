@@ -7,6 +7,7 @@
 #include "sparse/driver/placement/placement.h"
 #include "sparse/solve/inverse.h"
 #include "sparse/solve/krylov.h"
+#include "sparse/solve/null_space.h"
 
 /* The most for one solve, unless the options say otherwise. */
 enum { BRT_REFINEMENT_STEPS = 40 };
@@ -25,6 +26,10 @@ typedef struct {
     brt_krylov krylov;
     brt_arena gmres_memory[2]; /* on the device and on the host */
     double *sizes;
+
+    /* Of least squares, once it has lacked rank. */
+    brt_null_space null_space;
+    brt_arena null_space_memory[2];
 
     brt_arena on_host;
     brt_pivot_stats *stats; /* for each matrix of the batch, as are the checks */
@@ -99,6 +104,15 @@ typedef struct {
     bool has_seen_null;
 } brt_threshold_pivoting;
 
+typedef struct {
+    double *damping; /* NULL, or on the host: one value if it is even, else one for each unknown */
+    double most_damping;
+    bool is_damping_even;
+    double identity;   /* α, for the system's values */
+    bool has_left_out; /* M has zeros in place of some columns */
+    int qr_level;      /* 0 while the factor is LDLᵀ */
+} brt_least_squares;
+
 struct berth_solver {
     /* With the method, the threads, the batch and the refinement steps settled. The signs, the
      * ordering's file and the permutation, now in 32 bits from 0, are the solver's own copies. */
@@ -130,6 +144,7 @@ struct berth_solver {
     brt_symbolic symbolic;       /* without its tree, once it is planned */
     berth_ordering ordering;
     brt_threshold_pivoting pivoting;
+    brt_least_squares least_squares;
     brt_shortfall shortfall; /* of the attempt that has just ended */
     bool is_exhausted;       /* no better transform is to be had for the present values */
 
@@ -155,6 +170,10 @@ berth_status brt_capture_factoring(berth_solver *solver, const void *input, bert
 /* One of the two arrays is NULL. */
 berth_status brt_factorise(berth_solver *solver, const void *values, const void *diagonal,
                            berth_error *error);
+
+/* Copies 1 value or `cols`, for the next factor. */
+berth_status brt_keep_damping(berth_solver *solver, const double *damping, int64_t count,
+                              berth_error *error);
 
 /* Solves for `count` columns of the blocks. The options' refinement_steps is not zero. */
 berth_status brt_solve(berth_solver *solver, const berth_solve_options *options, brt_dense b,

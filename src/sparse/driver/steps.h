@@ -87,6 +87,9 @@ void brt_drop_widening(berth_solver *solver);
 /* Leaves a current factor whose pivots will do, but perhaps for those of some of a batch. */
 berth_status brt_make_factor(berth_solver *solver, berth_error *error);
 
+/* The values or the diagonal have changed. */
+void brt_outdate_factor(berth_solver *solver);
+
 /* Why a matrix of a factored batch has no factor, or BERTH_OK. A member of -1 is the first such. */
 berth_status brt_pivot_status(const berth_solver *solver, int member, berth_error *error);
 
@@ -169,5 +172,34 @@ berth_status brt_out_of_range(berth_error *error);
 /* Names the first row of one of the job's vectors that is not finite. */
 berth_status brt_check_vector(berth_solver *solver, const brt_block_job *job, brt_dense block,
                               int index, const char *what, berth_error *error);
+
+/* least_squares.c */
+
+/* Gives the system's matrix the diagonal that the damping asks for. */
+berth_status brt_damp(berth_solver *solver, bool has_new_values, berth_error *error);
+brt_pivot_rule brt_qr_rule_of(const berth_solver *solver);
+
+/* Whether the present values would have very different scales. */
+berth_status brt_find_drift(const berth_solver *solver, bool *has_drifted, berth_error *error);
+
+/* The check's outcome for a factor that converges beside its null pivots. */
+brt_check_outcome brt_confirm_rank(const berth_solver *solver, const brt_inverse *inverse,
+                                   const brt_check_work *work);
+
+/* Whether LDLᵀ's null pivots may be false even so. */
+bool brt_rank_needs_qr(const berth_solver *solver);
+
+/* Whether LDLᵀ is not worth trying, once the device is chosen. */
+bool brt_starts_with_qr(const berth_solver *solver, const brt_transform *transform, double flops);
+
+/* Clears the failures that need no delay. False is a lack of memory. */
+bool brt_spare_null_columns(berth_solver *solver, pivot_record *records, const int32_t *order);
+
+/* Revises LDLᵀ's pivots, takes the next QR, or finds that nothing would help. */
+berth_status brt_revise_least_squares(berth_solver *solver, brt_shortfall shortfall,
+                                      berth_error *error);
+
+/* Applies a factor with null pivots, and has the answers judged. */
+berth_status brt_solve_for_least_norm(berth_solver *solver, brt_block_job *job, berth_error *error);
 
 #endif

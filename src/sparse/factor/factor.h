@@ -44,10 +44,11 @@ typedef struct {
 
     /* The other factors read the matrix where it lies. */
     const brt_spmat *matrix;
-    bool is_lower;    /* a triangular matrix */
-    bool is_cholesky; /* pivots must be positive */
-    bool is_definite; /* a solve takes the pivots without their signs */
-    int sweeps;       /* 0 for the exact incomplete factor */
+    const double *scales; /* QR: what M has each of the caller's unknowns multiplied by */
+    bool is_lower;        /* a triangular matrix */
+    bool is_cholesky;     /* pivots must be positive */
+    bool is_definite;     /* a solve takes the pivots without their signs */
+    int sweeps;           /* 0 for the exact incomplete factor */
     bool sweeps_from_last;
 } brt_factor_spec;
 
@@ -149,6 +150,10 @@ typedef struct {
 extern const brt_factor_ops brt_cpu_factor_ops;
 extern const brt_factor_ops brt_gpu_factor_ops;
 extern const brt_factor_ops brt_narrowed_factor_ops;
+
+/* An augmented matrix by QR on the host, for any device. Of the rule it takes `most_growth`, and
+ * `threshold` as the norm of a dependent column, which it counts as a null pivot. */
+extern const brt_factor_ops BRT_EACH_WIDE_TYPE(brt_qr_factor_ops);
 
 /* A triangular matrix is its own factor. Jacobi has only `solve`, whose `self` is the spec. */
 extern const brt_factor_ops brt_triangular_factor_ops;

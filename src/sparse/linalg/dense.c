@@ -44,6 +44,33 @@ int64_t brt_first_not_finite(brt_queue *queue, brt_dense x) {
     return brt_find(queue, (brt_call){OPERATION_first_not_finite, .from = x});
 }
 
+void brt_add_multiples(brt_queue *queue, brt_dense basis, double scale, const brt_number *numbers,
+                       brt_staging staging, brt_dense to) {
+    for (int k = 0; k < basis.cols; k++) {
+        brt_write_number(brt_queue_type(queue), staging.on_host, k, numbers[k]);
+    }
+    brt_put(queue, staging.on_device, 0, staging.on_host, brt_bytes(queue, basis.cols));
+    brt_run(queue,
+            (brt_call){OPERATION_add_multiples, basis, .to = to, .on.values = staging.on_device,
+                       .with = {.a = scale, .terms = basis.cols}});
+}
+
+void brt_gram_schmidt(brt_queue *queue, brt_dense basis, brt_dense v, brt_number *products,
+                      brt_staging staging) {
+    v.at.ld = 0; /* the same for each of the basis's vectors */
+    double *imaginary = staging.on_host + basis.cols;
+    brt_call product = {OPERATION_dot_product, basis, v, .with.a = 1};
+    brt_reduce(queue, product, staging.on_host);
+    if (queue->is_complex) {
+        product.with.mode = MODE_IMAGINARY;
+        brt_reduce(queue, product, imaginary);
+    }
+    for (int k = 0; k < basis.cols; k++) {
+        products[k] = __builtin_complex(staging.on_host[k], queue->is_complex ? imaginary[k] : 0.0);
+    }
+    brt_add_multiples(queue, basis, -1, products, staging, v);
+}
+
 bool brt_is_resident(const brt_queue *queue, const double *array) {
     brt_gpu_api api;
     return !queue->gpu || brt_is_device_array(array, &api);

@@ -20,6 +20,12 @@ static inline brt_dense brt_vector_of(brt_dense block, int index) {
     return (brt_dense){block.base, {start, block.rows, block.rows}, block.rows, 1, 1, block.format};
 }
 
+static inline brt_dense brt_rows_of(brt_dense block, int64_t first, int64_t rows) {
+    block.at.offset += first;
+    block.rows = rows;
+    return block;
+}
+
 /* A Hermitian matrix's transposed operation is its adjoint. */
 typedef enum { BRT_PLAIN, BRT_TRANSPOSE } brt_op;
 
@@ -46,6 +52,20 @@ double brt_dot(brt_queue *queue, brt_dense x, brt_dense y);
 double brt_largest(brt_queue *queue, brt_dense x);
 double brt_norm(brt_queue *queue, brt_dense x);
 int64_t brt_first_not_finite(brt_queue *queue, brt_dense x);
+
+/* Room for a number for each vector of a basis, in the queue's type. */
+typedef struct {
+    double *on_host;
+    double *on_device;
+} brt_staging;
+
+/* to += scale Σ numbers[k] basis_k, for vectors that lie one after another. */
+void brt_add_multiples(brt_queue *queue, brt_dense basis, double scale, const brt_number *numbers,
+                       brt_staging staging, brt_dense to);
+
+/* One pass of classical Gram-Schmidt, which leaves v's products with the basis on the host. */
+void brt_gram_schmidt(brt_queue *queue, brt_dense basis, brt_dense v, brt_number *products,
+                      brt_staging staging);
 
 /* Whether operations can use the caller's array where it is. */
 bool brt_is_resident(const brt_queue *queue, const double *array);

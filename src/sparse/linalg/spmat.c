@@ -229,12 +229,20 @@ berth_status brt_take_values(const brt_spmat *a, const void *given, berth_error 
                : brt_queue_status(a->queue, error);
 }
 
-void brt_take_diagonal(const brt_spmat *a, const void *diagonal) {
-    brt_run(a->queue,
-            (brt_call){OPERATION_take_diagonal, .given = resident(a, diagonal, a->form->n),
-                       .to = per_member(a, a->values, a->form->value_count),
-                       .on.diagonals = a->diagonals, .with.count = a->form->n});
+static void place_diagonal(const brt_spmat *a, brt_dense diagonal) {
+    brt_run(a->queue, (brt_call){OPERATION_take_diagonal, .given = diagonal,
+                                 .to = per_member(a, a->values, a->form->value_count),
+                                 .on.diagonals = a->diagonals, .with.count = a->form->n});
     find_row_norms(a);
+}
+
+void brt_take_diagonal(const brt_spmat *a, const void *diagonal) {
+    place_diagonal(a, resident(a, diagonal, a->form->n));
+}
+
+void brt_set_diagonal(const brt_spmat *a, const double *diagonal) {
+    brt_put(a->queue, a->scratch, 0, diagonal, brt_bytes(a->queue, a->batch * (int64_t)a->form->n));
+    place_diagonal(a, per_member(a, a->scratch, a->form->n));
 }
 
 static void take_magnitudes(const brt_matrix *form, double *values) {

@@ -53,6 +53,9 @@ void brt_find_residual(const brt_spmat *a, const brt_residual *residual, brt_mea
 berth_status brt_take_values(const brt_spmat *a, const void *given, berth_error *error);
 void brt_take_diagonal(const brt_spmat *a, const void *diagonal);
 
+/* The same for the solver's own diagonal, which is on the host in the queue's type. */
+void brt_set_diagonal(const brt_spmat *a, const double *diagonal);
+
 /* Names the first value that is not finite. */
 berth_status brt_check_values(const brt_spmat *a, berth_error *error);
 

@@ -8,13 +8,58 @@
 #include <math.h>
 #include <string.h>
 
-berth_status brt_import_augmented(const berth_matrix *given, int threads, brt_matrix *matrix,
-                                  berth_error *error) {
+/* Appends the mirror of each triplet off the diagonal, and notes the triplet that it repeats. */
+static berth_status add_mirrors(berth_matrix *triplets, int32_t **originals, berth_error *error) {
+    const int64_t given = triplets->entries;
+    int32_t *rows = brt_reallocate((void *)triplets->indices, 2 * given, sizeof *rows);
+    triplets->indices = rows ? rows : triplets->indices;
+    int32_t *columns = brt_reallocate((void *)triplets->column_indices, 2 * given, sizeof *columns);
+    triplets->column_indices = columns ? columns : triplets->column_indices;
+    if (!rows || !columns || !(*originals = BRT_NEW(int32_t, given))) {
+        return brt_no_memory(error, "the matrix's pattern");
+    }
+    for (int32_t k = 0; k < given; k++) {
+        if (rows[k] != columns[k]) {
+            (*originals)[triplets->entries - given] = k;
+            rows[triplets->entries] = columns[k];
+            columns[triplets->entries++] = rows[k];
+        }
+    }
+    return BERTH_OK;
+}
+
+static void point_at_originals(int32_t *sources, int32_t count, int32_t given,
+                               const int32_t *originals) {
+    for (int32_t k = 0; k < count; k++) {
+        sources[k] = sources[k] < given ? sources[k] : originals[sources[k] - given];
+    }
+}
+
+static berth_status fold_mirrors(brt_matrix *matrix, const int32_t *originals, bool is_hermitian,
+                                 berth_error *error) {
+    if (is_hermitian && !(matrix->conjugates = BRT_NEW(int32_t, matrix->entries))) {
+        return brt_no_memory(error, "the matrix's pattern");
+    }
+    for (int32_t k = 0; is_hermitian && k < matrix->entries; k++) {
+        const int32_t source = matrix->sources[k];
+        matrix->conjugates[k] = (source <= SOURCE_LISTS ? matrix->lists[SOURCE_LISTS - source + 1]
+                                                        : source) >= matrix->given;
+    }
+    point_at_originals(matrix->sources, matrix->entries, matrix->given, originals);
+    for (int32_t at = 0; at < matrix->list_items; at += matrix->lists[at] + 1) {
+        point_at_originals(matrix->lists + at + 1, matrix->lists[at], matrix->given, originals);
+    }
+    return BERTH_OK;
+}
+
+berth_status brt_import_augmented(const berth_matrix *given, bool is_hermitian, int threads,
+                                  brt_matrix *matrix, berth_error *error) {
     const int64_t n = given->rows + given->cols;
     const int32_t tall = (int32_t)brt_max(given->rows, given->cols);
     const bool is_wide = given->rows < given->cols;
+    const bool mirrors = given->kind == BERTH_SYMMETRIC && given->triangle != BERTH_BOTH;
     *matrix = (brt_matrix){0};
-    if (n + brt_entry_count(given) > BRT_MOST_ENTRIES) {
+    if (n + (1 + mirrors) * brt_entry_count(given) > BRT_MOST_ENTRIES) {
         return brt_fail(error, BERTH_WRONG_SIZE,
                         "the augmented system of a %" PRId64 " by %" PRId64 " matrix with %" PRId64
                         " entries has more than %d",
@@ -22,6 +67,8 @@ berth_status brt_import_augmented(const berth_matrix *given, int threads, brt_ma
     }
     berth_matrix block;
     berth_status status = brt_copy_as_triplets(given, &block, error);
+    int32_t *originals = NULL;
+    status = status || !mirrors ? status : add_mirrors(&block, &originals, error);
     int32_t *narrow_indices = (int32_t *)(is_wide ? block.indices : block.column_indices);
     for (int64_t k = 0; !status && k < block.entries; k++) {
         narrow_indices[k] += tall;
@@ -33,6 +80,11 @@ berth_status brt_import_augmented(const berth_matrix *given, int threads, brt_ma
     for (int32_t i = 0; !status && i < tall; i++) {
         matrix->sources[matrix->diagonals[i]] = SOURCE_IDENTITY;
     }
+    if (!status && mirrors) {
+        matrix->given = (int32_t)brt_entry_count(given);
+        status = fold_mirrors(matrix, originals, is_hermitian, error);
+    }
+    brt_free(originals);
     matrix->tall = tall;
     matrix->is_wide = is_wide;
     return status;

@@ -43,9 +43,10 @@ typedef struct {
 berth_status brt_import_symmetric(const berth_matrix *given, int threads, brt_matrix *matrix,
                                   berth_error *error);
 
-/* T is the given matrix or its transpose, whichever is tall. */
-berth_status brt_import_augmented(const berth_matrix *given, int threads, brt_matrix *matrix,
-                                  berth_error *error);
+/* T is the given matrix or its transpose, whichever is tall. One triangle of a symmetric or
+ * Hermitian matrix stands for both. */
+berth_status brt_import_augmented(const berth_matrix *given, bool is_hermitian, int threads,
+                                  brt_matrix *matrix, berth_error *error);
 
 typedef struct {
     bool mirrors;        /* the one triangle that is given stands for both */

@@ -18,37 +18,13 @@ typedef struct {
     brt_number *products;
 } least_squares;
 
-/* to += scale Σ coefficients[k] vector(first + k). */
-static void add_vectors(const brt_krylov *krylov, int first, int count, double scale,
-                        const brt_number *coefficients, brt_dense to) {
-    for (int k = 0; k < count; k++) {
-        brt_write_number(brt_queue_type(krylov->queue), krylov->reals, k, coefficients[k]);
-    }
-    brt_put(krylov->queue, krylov->coefficients, 0, krylov->reals, brt_bytes(krylov->queue, count));
-    brt_run(krylov->queue,
-            (brt_call){OPERATION_add_multiples, brt_krylov_vector(krylov, first), .to = to,
-                       .on.values = krylov->coefficients, .with = {.a = scale, .terms = count}});
-}
-
 /* Makes vector j + 1 orthogonal to those before it, and fills column j of H. */
 static void orthogonalise(const brt_krylov *krylov, int j, brt_number *products,
                           brt_number *column) {
     const brt_dense basis = brt_block_at(krylov->vectors, 0, krylov->n, j + 1, 1);
-    brt_dense w = brt_krylov_vector(krylov, j + 1);
-    w.at.ld = 0; /* the same for each of the basis's vectors */
+    const brt_dense w = brt_krylov_vector(krylov, j + 1);
     for (int pass = 0; pass < 2; pass++) {
-        double *imaginary = krylov->reals + j + 1;
-        brt_call product = {OPERATION_dot_product, basis, w, .with.a = 1};
-        brt_reduce(krylov->queue, product, krylov->reals);
-        if (krylov->queue->is_complex) {
-            product.with.mode = MODE_IMAGINARY;
-            brt_reduce(krylov->queue, product, imaginary);
-        }
-        for (int i = 0; i <= j; i++) {
-            products[i] =
-                __builtin_complex(krylov->reals[i], krylov->queue->is_complex ? imaginary[i] : 0.0);
-        }
-        add_vectors(krylov, 0, j + 1, -1, products, w);
+        brt_gram_schmidt(krylov->queue, basis, w, products, krylov->staging);
         for (int i = 0; i <= j; i++) {
             column[i] = pass ? column[i] + products[i] : products[i];
         }
@@ -124,5 +100,7 @@ void brt_gmres_cycle(brt_cycle *cycle) {
         }
     }
     back_substitute(&small, columns);
-    add_vectors(krylov, m + 1, columns, cycle->scale, small.right, cycle->x);
+    brt_add_multiples(krylov->queue,
+                      brt_block_at(krylov->vectors, stride * krylov->n, krylov->n, columns, 1),
+                      cycle->scale, small.right, krylov->staging, cycle->x);
 }

@@ -98,7 +98,7 @@ static bool refine_error(const brt_spmat *a, const brt_inverse *inverse, const b
                                : falls && step < CHECK_STEPS ? BRT_UNCHECKED
                                                              : BRT_STALLS;
             unchecked -= outcomes[member] != BRT_UNCHECKED;
-            may_be_null |= outcomes[member] == BRT_STALLS;
+            may_be_null |= outcomes[member] == BRT_STALLS && !a->form->tall;
             before[member] = size;
         }
     }
@@ -121,7 +121,8 @@ void brt_check_inverse(const brt_spmat *a, const brt_inverse *inverse, const brt
         start_beside_null_pivots(a, inverse, work);
     }
     bool may_be_null = refine_error(a, inverse, work, false, outcomes);
-    if (inverse->has_null_pivots && outcomes[0] == BRT_CONVERGES) {
+    /* An augmented matrix's null vectors have a test of their own. */
+    if (inverse->has_null_pivots && outcomes[0] == BRT_CONVERGES && !a->form->tall) {
         brt_run(a->queue, randomise);
         may_be_null = refine_error(a, inverse, work, true, outcomes);
     }

@@ -25,9 +25,9 @@ void brt_krylov_plan(brt_queue *queue, brt_arena *on_device, brt_arena *on_host,
                                                  : 2 * m + 1;
     BRT_DECLARE(on_device, BRT_SPACE, krylov->vectors, brt_doubles(queue, vectors * n));
     if (kind == BRT_GMRES) {
-        BRT_DECLARE(on_device, BRT_SPACE, krylov->coefficients, brt_doubles(queue, m));
+        BRT_DECLARE(on_device, BRT_SPACE, krylov->staging.on_device, brt_doubles(queue, m));
         BRT_DECLARE(on_host, BRT_SPACE, krylov->numbers, (m + 4) * (m + 1));
-        BRT_DECLARE(on_host, BRT_SPACE, krylov->reals, brt_doubles(queue, m));
+        BRT_DECLARE(on_host, BRT_SPACE, krylov->staging.on_host, brt_doubles(queue, m));
     }
 }
 

@@ -13,9 +13,8 @@ typedef struct {
     int32_t n;
     int restart;
     double *vectors; /* the first is the residual */
-    double *coefficients;
+    brt_staging staging;
     brt_number *numbers; /* the host's: GMRES's triangle, rotations and right-hand side */
-    double *reals;       /* the host's too: coefficients on their way to and from the queue */
 } brt_krylov;
 
 /* Declares the work space, on the queue's device and on the host. Only GMRES uses `restart`. */

@@ -39,8 +39,11 @@ static bool weigh_trial(const brt_refinement *work, brt_answer *answer, brt_meas
     const double shrinkage = trial.correction / answer->last_correction;
     const bool is_settling =
         shrinkage < 0.5 && shrinkage * trial.correction > DBL_EPSILON * trial.x;
+    /* The equations that a fit gives up for lack of rank keep their errors, and hide the others'.
+     */
+    const bool is_progress = is_settling || (work->a->form->tall && shrinkage < 0.5);
     const bool is_better = after < before || after <= 1 ||
-                           (is_settling && excess(limits, &trial, 0, AIM) <=
+                           (is_progress && excess(limits, &trial, 0, AIM) <=
                                                fmax(excess(limits, &answer->measure, 0, AIM), 1));
     answer->is_active = is_better && excess(limits, &trial, trial.strict_error, aim) > 1 &&
                         (is_settling || (after > 1 && after < SLOWEST_FALL * before));

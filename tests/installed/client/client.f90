@@ -84,6 +84,16 @@ contains
         call check(berth_solve(solver, x, 2, error))
         call expect([x], [1, 2, 3, 4])
         call berth_solver_free(solver)
+
+        call check(berth_analyse(2, 2, BERTH_TRIPLETS, BERTH_SYMMETRIC, BERTH_LOWER, [1, 2], &
+                                 [1, 2], solver, &
+                                 options=berth_options(method=BERTH_METHOD_LEAST_SQUARES)))
+        call check(berth_set_damping(solver, [1d0, 0d0], 2_c_int64_t, error))
+        call check(berth_factor(solver, [1d0, 1d0], error))
+        x(1, :) = 2 * x(1, :)
+        call check(berth_solve(solver, x, 2, error))
+        call expect([x], [1, 2, 3, 4])
+        call berth_solver_free(solver)
     end subroutine
 
     subroutine give_too_few_values

@@ -96,7 +96,8 @@ static berth_status reduce(ordering *o, bool shallow) {
     brt_reduction_free(&o->reduction);
     o->shallow = shallow;
     double start = brt_now_ms();
-    if (!brt_reduce_graph(&o->graph, shallow, o->request->threads, &o->reduction)) {
+    if (!brt_reduce_graph(&o->graph, o->request->goes_first, shallow, o->request->threads,
+                          &o->reduction)) {
         return checked(false, o);
     }
     brt_log(BERTH_LOG_DETAIL, "ordering: reduced %d unknowns to %d vertices in %.1f ms", o->graph.n,

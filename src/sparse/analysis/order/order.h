@@ -7,8 +7,9 @@
 
 typedef struct {
     berth_ordering method;
-    const int32_t *given; /* for BERTH_ORDER_GIVEN: a checked permutation from 0 */
-    brt_speeds speeds;    /* of the device that will factor */
+    const int32_t *given;   /* for BERTH_ORDER_GIVEN: a checked permutation from 0 */
+    const bool *goes_first; /* NULL, or marks unknowns of which no two are neighbours */
+    brt_speeds speeds;      /* of the device that will factor */
     double factorisations;
     double solves;
     int threads; /* changes the time taken, never the result */

@@ -269,6 +269,18 @@ static void eliminate_if_worthwhile(reducer *r) {
     }
 }
 
+static bool eliminate_marked(reducer *r, const bool *is_marked) {
+    begin_round(r);
+    for (int32_t v = 0; v < r->graph->n; v++) {
+        if (is_marked[v]) {
+            remove_vertex(r, v, ELIMINATED);
+            r->degrees[v] = 0;
+        }
+    }
+    set_dense_aside(r);
+    return rebuild(r);
+}
+
 /* The first round always makes a reduced graph, however little it removes. */
 static bool eliminate_in_rounds(reducer *r) {
     for (bool first = true, worthwhile = true; worthwhile; first = false) {
@@ -369,7 +381,8 @@ static bool merge_indistinguishable(reducer *r, int32_t unknown_count) {
     return true;
 }
 
-bool brt_reduce_graph(const brt_graph *graph, bool shallow, int threads, brt_reduction *reduction) {
+bool brt_reduce_graph(const brt_graph *graph, const bool *goes_first, bool shallow, int threads,
+                      brt_reduction *reduction) {
     int32_t n = graph->n;
     *reduction = (brt_reduction){.order = BRT_NEW(int32_t, n), .unknowns = BRT_NEW(int32_t, n)};
     reducer r = {.graph = graph,
@@ -384,7 +397,8 @@ bool brt_reduce_graph(const brt_graph *graph, bool shallow, int threads, brt_red
     for (int32_t v = 0; ok && v < n; v++) {
         reduction->unknowns[v] = v;
     }
-    ok = ok && eliminate_in_rounds(&r) && merge_indistinguishable(&r, n);
+    ok = ok && (!goes_first || eliminate_marked(&r, goes_first)) && eliminate_in_rounds(&r) &&
+         merge_indistinguishable(&r, n);
     brt_free(r.fates);
     brt_free(r.degrees);
     brt_free(r.candidates);

@@ -14,9 +14,10 @@ typedef struct {
 
 /* Sets dense rows aside, eliminates independent sets of rows of low degree, and merges
  * indistinguishable variables. Each set adds one column to the tree's height. With `shallow` the
- * sets are larger, and halve chains at the price of some fill. The reduction may be freed after a
- * failure. */
-bool brt_reduce_graph(const brt_graph *graph, bool shallow, int threads, brt_reduction *reduction);
+ * sets are larger, and halve chains at the price of some fill. `goes_first` is NULL, or marks the
+ * first set. The reduction may be freed after a failure. */
+bool brt_reduce_graph(const brt_graph *graph, const bool *goes_first, bool shallow, int threads,
+                      brt_reduction *reduction);
 
 /* Fills the gap in the reduction's order. */
 void brt_expand_order(brt_reduction *reduction, const int32_t *reduced_order);

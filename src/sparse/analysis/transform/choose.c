@@ -2,6 +2,7 @@
 #include "sparse/analysis/transform/transform.h"
 
 #include "base/memory.h"
+#include "sparse/analysis/transform/augmented.h"
 #include "sparse/analysis/transform/scaling.h"
 
 #include <math.h>
@@ -11,10 +12,6 @@
 #define FIRM_DIAGONAL 0.01
 
 #define LARGEST_EXPONENT 1000
-
-/* Pivots from an augmented matrix's identity square T's condition number. They fail the threshold
- * test once they are scaled by the square of 2 to this power, and T is left as it is. */
-#define WEIGHT_EXPONENT (-13)
 
 typedef struct {
     const brt_matrix *matrix;
@@ -62,6 +59,7 @@ void brt_transform_free(brt_transform *transform) {
 void brt_take_scales(const brt_transform *from, brt_transform *to) {
     const size_t bytes = (size_t)from->n * sizeof(double);
     to->stage = from->stage;
+    to->is_stiff = from->is_stiff;
     memcpy(to->row_scales, from->row_scales, bytes);
     memcpy(to->column_scales, from->column_scales, bytes);
     memcpy(to->row_norms, from->row_norms, bytes);
@@ -80,20 +78,6 @@ static void apply_scaling(const brt_scaling *scaling, brt_transform *transform) 
         transform->row_scales[u] = power_of_two(prior + (is_symmetric ? mean : scaling->rows[u]));
         transform->column_scales[u] =
             power_of_two(prior + (is_symmetric ? mean : scaling->columns[u]));
-    }
-}
-
-/* Brings the largest entry in each column of T near one, and α near 4 to the power `exponent`. */
-static void scale_augmented(const valued_matrix *request, int exponent, brt_transform *transform) {
-    const brt_matrix *a = request->matrix;
-    const double of_identity = exponent - floor(logb(request->values[0]) / 2);
-    for (int32_t u = 0; u < a->n; u++) {
-        double largest = 0;
-        for (int32_t k = a->rows.rowptr[u]; u >= a->tall && k < a->rows.rowptr[u + 1]; k++) {
-            largest = fmax(largest, fabs(request->values[a->rows.value_index[k]]));
-        }
-        transform->row_scales[u] = transform->column_scales[u] = power_of_two(
-            u < a->tall ? of_identity : -of_identity - (largest > 0 ? logb(largest) : 0));
     }
 }
 
@@ -212,10 +196,11 @@ berth_status brt_choose_transform(const brt_matrix *matrix, const double *values
         return brt_no_memory(error, "the choice of pivots");
     }
     transform->stage = stage;
-    if (matrix->tall) {
-        scale_augmented(&a, stage == BRT_WEIGHTED ? WEIGHT_EXPONENT : 0, transform);
+    if (stage != BRT_AUGMENTED) {
+        return choose_by_entries(&a, stage, transform, error);
     }
-    return stage == BRT_WEIGHTED ? BERTH_OK : choose_by_entries(&a, stage, transform, error);
+    brt_scale_augmented(matrix, values, transform);
+    return BERTH_OK;
 }
 
 enum { NOBODY_WAITS = -1, PLACED = -2 };

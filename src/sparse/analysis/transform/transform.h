@@ -10,7 +10,7 @@ typedef enum {
     BRT_IDENTITY, /* nothing else of the transform is set */
     BRT_SCALED,   /* for a symmetric matrix with a whole diagonal */
     BRT_MATCHED,
-    BRT_WEIGHTED /* an augmented matrix whose identity is too small to give pivots */
+    BRT_AUGMENTED /* the only one for such a matrix */
 } brt_transform_stage;
 
 /* Result i is weights[i] times the input sources[i], or zero if that is -1. */
@@ -27,6 +27,7 @@ typedef struct {
     double *row_scales; /* by A's rows and columns */
     double *column_scales;
     double *row_norms; /* the scale that a pivot of M is negligible beside: at first one */
+    bool is_stiff;     /* the rows of an augmented matrix's T differ greatly in weight */
 
     /* What a symmetric matching asks of the ordering. An unknown may have neither, as -1. */
     int32_t *partners; /* in a 2 × 2 pivot */
