@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.22)
 
 file(STRINGS include/berth/berth.h version_line REGEX "define BERTH_VERSION ")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
+include(cmake/Dependencies.cmake)
+berth_require_compiler()
 project(berth VERSION ${version} LANGUAGES C
         DESCRIPTION "Find the GPUs that work, plan what fits, and solve sparse systems on them")
 
@@ -28,6 +30,9 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${BERTH_WERROR}>:-Werror>)
 include_directories(include src)
 
+if(NOT WIN32)
+  berth_require_dependencies()
+endif()
 include(GNUInstallDirs)
 include(cmake/Embed.cmake)
 include(cmake/Types.cmake)

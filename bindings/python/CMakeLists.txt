@@ -16,7 +16,7 @@ if(WIN32)
   return()
 endif()
 
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.9 REQUIRED COMPONENTS Interpreter Development.Module)
 set(package ${PROJECT_BINARY_DIR}/package/berth)
 set_target_properties(berth-python PROPERTIES SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})
 target_link_libraries(berth-python PRIVATE Python::Module)

@@ -31,7 +31,7 @@ PyObject *raise_error(const berth_error *error) {
 
 PyObject *resume(PyThreadState *thread, berth_status status, const berth_error *error) {
     PyEval_RestoreThread(thread);
-    return status || PyErr_Occurred() ? raise_error(error) : Py_NewRef(Py_None);
+    return status || PyErr_Occurred() ? raise_error(error) : Py_BuildValue("");
 }
 
 static void *allocate(int64_t bytes, void *stream, void *memory) {

@@ -75,7 +75,7 @@ static PyObject *set(PyObject *module, PyObject *arguments) {
     }
     berth_error error;
     return berth_conic_update_settings(solver, &settings, &error) ? raise_error(&error)
-                                                                  : Py_NewRef(Py_None);
+                                                                  : Py_BuildValue("");
 }
 
 /* An exception from the function cancels the solve, and stays set. */

@@ -84,8 +84,8 @@ static bool fill(PyObject *dict, const field *fields, size_t count, void *record
     PyObject *key;
     PyObject *value;
     for (Py_ssize_t at = 0; PyDict_Next(dict, &at, &key, &value);) {
-        const char *name = PyUnicode_AsUTF8AndSize(key, NULL);
-        if (!name) {
+        const char *name;
+        if (!PyArg_Parse(key, "s", &name)) {
             return false;
         }
         const field *f = fields;

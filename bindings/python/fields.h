@@ -2,7 +2,7 @@
 #ifndef BERTH_PYTHON_FIELDS_H
 #define BERTH_PYTHON_FIELDS_H
 
-#define Py_LIMITED_API 0x030A0000
+#define Py_LIMITED_API 0x03090000
 #include <Python.h>
 
 #include <berth/conic.h>

@@ -58,6 +58,11 @@ def test_pkg_config(shell, compiler):
     assert_client_works(shell(f"{compiler} {STRICT} {CLIENT}/client.c {LINK}; ./a.out"))
 
 
+def test_the_eigen_header(shell):
+    flags = f"-std=c++11 {STRICT} -isystem /usr/include/eigen3"
+    shell(f"c++ {flags} {CLIENT}/eigen.cpp {LINK}; ./a.out")
+
+
 def test_pkg_config_statically(shell):
     shell('mkdir only; cp "$PREFIX"/lib/*.a only')
     flags = "-Lonly $(pkg-config --static --cflags --libs berth-sparse)"
@@ -77,6 +82,12 @@ def test_libberth_builds_alone(shell):
     shell(f"cmake -S {CLIENT} -B . {FETCH} {options}; cmake --build . -t client")
     assert LISTED in shell("./client")
     assert not re.search("berth-sparse|blas", shell("ldd client"))
+
+
+def test_a_build_that_lacks_a_library_gives_the_command_for_it(shell):
+    output = shell('! PKG_CONFIG_LIBDIR=/none cmake -S "$ROOT" -B . -DBERTH_PYTHON=ON 2>&1')
+    assert "lacks Jansson." in output
+    assert re.search("sudo apt-get install .*libjansson-dev .*python3-dev\n", output)
 
 
 def test_only_berths_names_are_exported(shell):
@@ -101,8 +112,9 @@ def assert_pip_installs(shell, source):
 
 
 def test_a_self_contained_wheel(shell):
-    shell('git clone --quiet "$ROOT" source; source/packaging/make-wheel')
-    assert_pip_installs(shell, "source/dist/*.whl")
+    shell('git clone --quiet "$ROOT" source')
+    shell('BERTH_WHEEL_TOOLS="$ROOT/build/wheel-tools" source/packaging/make-wheel')
+    assert_pip_installs(shell, "source/dist/*-cp39-abi3-manylinux_2_28_x86_64.whl")
     for program in ("_core.abi3.so", "berth", "berth-probe"):
         libraries = shell(f"ldd new/lib/*/site-packages/berth/{program}")
         assert not re.search("jansson.* => /(usr/)?lib", libraries)

@@ -2,6 +2,8 @@
 GPU that has DLPack. No such package is imported here: its array shows that the caller has done so.
 """
 
+from __future__ import annotations
+
 import math
 import sys
 from typing import Any, NamedTuple

@@ -1,15 +1,17 @@
 """Devices and plans, as the bundled command's JSON gives them."""
 
+from __future__ import annotations
+
 import json
 import os
 import subprocess
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, Union
 
 from ._errors import Error, InputError
 
-Name = str | os.PathLike[str]
+Name = Union[str, os.PathLike[str]]
 
 PROGRAM = Path(__file__).with_name("berth.exe" if os.name == "nt" else "berth")
 NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)

@@ -1,5 +1,7 @@
 """The library's statuses as exceptions."""
 
+from __future__ import annotations
+
 from typing import Any, NoReturn
 
 

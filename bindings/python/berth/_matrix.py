@@ -1,5 +1,7 @@
 """The sparse matrices of SciPy, CuPy and PyTorch, as berth_matrix."""
 
+from __future__ import annotations
+
 import importlib
 import sys
 from functools import cached_property

@@ -1,5 +1,7 @@
 """berth_options and berth_statistics of <berth/sparse.h>, with words for enumerators."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -78,7 +80,7 @@ class Options(TypedDict, total=False):
     unit_diagonal: bool
 
     preconditioner: Preconditioner
-    factor: "Solver"
+    factor: Solver
     sweeps: int
     sweeps_from_last: bool
     diagonal_shift: float

@@ -1,5 +1,7 @@
 """The solver's life cycle."""
 
+from __future__ import annotations
+
 import os
 import warnings
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -68,7 +70,7 @@ class Solver:
     Threads may share a solver, and then take turns.
     """
 
-    def __init__(self, A: Sparse, **options: "Unpack[Options]") -> None:
+    def __init__(self, A: Sparse, **options: Unpack[Options]) -> None:
         self._start(A, options, is_lasting=True)
 
     def _start(self, A: Sparse, options: Options, is_lasting: bool) -> None:
@@ -313,7 +315,7 @@ class Solver:
             return self._select_inverse(is_diagonal=True)
 
     @property
-    def inverse(self) -> "LinearOperator":
+    def inverse(self) -> LinearOperator:
         """A SciPy operator that solves, as `eigsh` takes for OPinv and `cg` for M. It follows the
         solver's updates."""
         from scipy.sparse.linalg import LinearOperator  # the `berth` command should not wait
@@ -451,7 +453,7 @@ def solve_plain(A: Parts, b: Array, fields: dict[str, Any], options: Options) ->
         raise
 
 
-def solve(A: Sparse, b: Array, **options: "Unpack[Options]") -> Array:
+def solve(A: Sparse, b: Array, **options: Unpack[Options]) -> Array:
     """Solves A x = b once, on b's GPU if it has one."""
     b = as_columns(b, COMPLEX128 if library_of(b).is_complex(b) else FLOAT64)
     x, is_singular = solve_once(A, b, options)

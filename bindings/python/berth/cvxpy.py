@@ -1,5 +1,7 @@
 """Berth as a solver for CVXPY: `problem.solve(solver=berth.cvxpy.Berth())`."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 

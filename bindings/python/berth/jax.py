@@ -7,6 +7,8 @@ recent pattern, and knows a pattern and its values by digests that XLA computes.
 # The package is checked without the framework, whose classes and decorators then have no types.
 # mypy: disable-error-code="misc, untyped-decorator"
 
+from __future__ import annotations
+
 import functools
 from typing import Any, NamedTuple
 
@@ -25,7 +27,7 @@ __all__ = ["cache_info", "clear_cache", "logdet", "slogdet", "solve"]
 
 SOLVE, SOLVE_TRANSPOSED, DETERMINANT, SELECTED_INVERSE = range(4)  # as xla.c's jobs
 
-for platform, handler in zip(("cpu", "CUDA", "ROCM"), _core.xla_handlers(), strict=True):
+for platform, handler in zip(("cpu", "CUDA", "ROCM"), _core.xla_handlers()):
     jax.ffi.register_ffi_target("berth", handler, platform=platform)
 
 
@@ -166,7 +168,7 @@ def entries_of(A: BCOO | BCSR, dtype: Any) -> Entries:
 
 
 def prepared(A: BCOO | BCSR, options: dict[str, Any], *others: Array) -> tuple[Plan, Entries]:
-    if not isinstance(A, BCOO | BCSR):
+    if not isinstance(A, (BCOO, BCSR)):
         raise TypeError(f"A must be a BCOO or BCSR matrix, and this {type(A).__name__} is not")
     if A.n_batch or A.n_dense:
         raise InputError("A must have no dense dimensions; map over a batch with jax.vmap")

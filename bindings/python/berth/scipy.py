@@ -5,6 +5,8 @@ Berth chooses its own method and pivots, so the arguments that tune SuperLU's ar
 singular matrix raises, where SciPy would return NaNs or an answer that rounding happened to allow.
 """
 
+from __future__ import annotations
+
 import functools
 import sys
 from collections.abc import Callable

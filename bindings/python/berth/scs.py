@@ -4,6 +4,8 @@ It minimises x'Px / 2 + c'x subject to Ax + s = b, with s in a product of cones.
 settings it takes `device`, `threads` and `memory_limit`, as berth.Solver does.
 """
 
+from __future__ import annotations
+
 import csv
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager

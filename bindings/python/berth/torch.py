@@ -7,6 +7,8 @@ derivative of log det A is A⁻ᵀ on that pattern.
 # The package is checked without the framework, whose classes and decorators then have no types.
 # mypy: disable-error-code="misc, untyped-decorator"
 
+from __future__ import annotations
+
 import functools
 import threading
 from collections.abc import Iterator
@@ -83,7 +85,7 @@ class Factor:
             return torch.as_tensor(solver._select_inverse(is_diagonal=False)).to(values.dtype)
 
     @functools.cached_property
-    def _doubled(self) -> "Factor":
+    def _doubled(self) -> Factor:
         (rows, columns), n = self.places, self._matrix.shape[0]
         matrix = Parts((2 * n, 2 * n), "coo", (rows.long() + n, columns.long()), None)
         return Factor(matrix, self._options | {"kind": "symmetric", "method": "ldl"})

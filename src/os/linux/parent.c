@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "os/linux/socket.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -23,11 +24,25 @@ static void *die_with_caller(void *socket) {
     _exit(EXIT_SUCCESS);
 }
 
+/* glibc has closefrom only since 2.34, and the wheels are for 2.28. */
+static void close_from(int first) {
+    DIR *open_files = opendir("/proc/self/fd");
+    for (const struct dirent *entry; open_files && (entry = readdir(open_files));) {
+        const int file = (int)strtol(entry->d_name, NULL, 10);
+        if (file >= first && file != dirfd(open_files)) {
+            close(file);
+        }
+    }
+    if (open_files) {
+        closedir(open_files);
+    }
+}
+
 FILE *brt_join_parent(void (*crashed)(int signal)) {
     static const int fatal[] = {SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
     /* Hold none of the host's files open, and move the socket away from the low numbers, where a
      * careless library may write. */
-    closefrom(BRT_PARENT_SOCKET + 1);
+    close_from(BRT_PARENT_SOCKET + 1);
     parent = fcntl(BRT_PARENT_SOCKET, F_DUPFD_CLOEXEC, 32);
     close(BRT_PARENT_SOCKET);
     if (parent < 0) {

@@ -1,0 +1,56 @@
+# A build on Linux that lacks something stops here, with the command that installs all it needs.
+include(CheckIncludeFile)
+
+function(berth_stop_for missing)
+  file(STRINGS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../scripts/packages/build packages)
+  list(TRANSFORM packages REPLACE ".*\\|" "") # of alternatives, the last is in every release
+  list(FILTER packages EXCLUDE REGEX "^clang-")
+  if(BERTH_PYTHON)
+    list(APPEND packages python3-dev)
+  endif()
+  list(JOIN packages " " packages)
+  list(JOIN missing ", " missing)
+  message(FATAL_ERROR "Berth's build lacks ${missing}. On Debian or Ubuntu, run this and try again:\n"
+                      "  sudo apt-get update && sudo apt-get install ${packages}\n"
+                      "On another system, install its packages of those things.")
+endfunction()
+
+# Before project(), which would fail first.
+function(berth_require_compiler)
+  find_program(compiler NAMES cc gcc clang NO_CACHE)
+  if(NOT (compiler OR CMAKE_C_COMPILER OR CMAKE_TOOLCHAIN_FILE OR DEFINED ENV{CC}))
+    berth_stop_for("a C compiler")
+  endif()
+endfunction()
+
+function(berth_require_dependencies)
+  set(missing)
+  find_package(PkgConfig QUIET)
+  find_package(ZLIB QUIET)
+  if(PKG_CONFIG_FOUND)
+    pkg_check_modules(JANSSON QUIET jansson)
+  endif()
+  if(BERTH_PYTHON)
+    find_package(Python 3.9 QUIET COMPONENTS Interpreter Development.Module)
+  endif()
+  foreach(pair PKG_CONFIG:pkg-config ZLIB:zlib JANSSON:Jansson "Python:Python's headers")
+    string(REPLACE ":" ";" pair ${pair})
+    list(POP_FRONT pair name)
+    if(NOT ${name}_FOUND AND (BERTH_PYTHON OR NOT name STREQUAL Python))
+      list(APPEND missing ${pair})
+    endif()
+  endforeach()
+
+  set(CMAKE_REQUIRED_QUIET ON)
+  foreach(header CL/cl.h level_zero/zes_api.h libdrm/amdgpu_drm.h vulkan/vulkan_core.h)
+    string(MAKE_C_IDENTIFIER BERTH_HAS_${header} found)
+    check_include_file(${header} ${found})
+    if(NOT ${found})
+      unset(${found} CACHE) # so that the next try looks again
+      list(APPEND missing ${header})
+    endif()
+  endforeach()
+  if(missing)
+    berth_stop_for("${missing}")
+  endif()
+endfunction()

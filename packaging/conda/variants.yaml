@@ -1,0 +1,5 @@
+c_compiler: [gcc]
+c_compiler_version: ["13"]
+c_stdlib: [sysroot]
+c_stdlib_version: ["2.28"]
+python: ["3.11"]
