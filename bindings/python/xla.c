@@ -43,6 +43,13 @@ static int64_t product(const xla_buffer *buffer, int64_t from, int64_t to) {
     return items;
 }
 
+static berth_scalar scalar_of(const xla_buffer *buffer) {
+    return buffer->type == XLA_F32    ? BERTH_FLOAT32
+           : buffer->type == XLA_C128 ? BERTH_COMPLEX128
+           : buffer->type == XLA_C64  ? BERTH_COMPLEX64
+                                      : BERTH_FLOAT64;
+}
+
 /* Those of any other type are integers of 32 bits. */
 static int64_t item_bytes(const xla_buffer *buffer) {
     return buffer->type == XLA_C128                             ? 16
@@ -104,7 +111,8 @@ static berth_status factor(const call *self, kept *entry, digest values, berth_e
         analyses++;
     }
     if (!status && (!entry->has_factor || memcmp(&entry->values, &values, sizeof values) != 0)) {
-        status = berth_factor(entry->solver, matrix.values, error);
+        status =
+            berth_factor_as(entry->solver, (berth_scalar)key->options.scalar, matrix.values, error);
         entry->has_factor = !status;
         entry->values = values;
         factorisations++;
@@ -123,8 +131,8 @@ static berth_status solve(const call *self, berth_solver *solver, berth_error *e
     const berth_solve_options options = {sizeof options,
                                          .transpose = self->asked.job == SOLVE_TRANSPOSED};
     const berth_status status =
-        berth_solve_with(solver, &options, part_of(self, self->operands[VECTORS]), part_of(self, x),
-                         product(x, self->batch_rank, x->rank - 1), error);
+        berth_solve_as(solver, &options, scalar_of(x), part_of(self, self->operands[VECTORS]),
+                       part_of(self, x), product(x, self->batch_rank, x->rank - 1), error);
     return status || !statistics_of(solver).singular
                ? status
                : brt_fail(error, BERTH_SINGULAR,
@@ -181,13 +189,11 @@ static berth_status run(call *self, const xla_frame *frame, void *stream, berth_
         return brt_fail(error, BERTH_UNSUPPORTED, "the program was compiled for another release");
     }
     const xla_buffer *values = self->operands[VALUES];
-    if (values->type != XLA_F64) {
-        return brt_fail(error, BERTH_UNSUPPORTED, "the values must be float64");
-    }
     memcpy(&self->asked, frame->attributes.items[0]->data, sizeof self->asked);
     memset(&self->key, 0, sizeof self->key);
     memcpy(&self->key.options, options->data, options->count);
     self->key.options.stream = stream;
+    self->key.options.scalar = scalar_of(values);
     self->key.n = self->asked.n;
     self->key.is_lower = self->asked.is_lower;
     self->key.entries = values->dimensions[values->rank - 1];

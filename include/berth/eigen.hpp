@@ -20,7 +20,7 @@
 
 namespace berth {
 
-/* With `UpLo` of Eigen::Lower or Eigen::Upper, the matrix is symmetric and only that triangle is
+/* With `UpLo` of Eigen::Lower or Eigen::Upper, the matrix is self-adjoint and only that triangle is
  * read. With both, Berth chooses LDLᵀ, LU, a triangular solve or least squares. */
 template <typename MatrixType_, int UpLo = Eigen::Lower | Eigen::Upper>
 class Solver : public Eigen::SparseSolverBase<Solver<MatrixType_, UpLo>> {
@@ -33,7 +33,8 @@ class Solver : public Eigen::SparseSolverBase<Solver<MatrixType_, UpLo>> {
     using StorageIndex = typename MatrixType::StorageIndex;
     enum { ColsAtCompileTime = Eigen::Dynamic, MaxColsAtCompileTime = Eigen::Dynamic };
 
-    static_assert(std::is_same<Scalar, double>::value, "Berth takes values of the type double");
+    static_assert(std::is_same<RealScalar, double>::value || std::is_same<RealScalar, float>::value,
+                  "Berth takes doubles, floats and their complex forms");
     static_assert(sizeof(StorageIndex) == 4 || sizeof(StorageIndex) == 8,
                   "Berth takes indices of 32 or 64 bits");
 
@@ -115,7 +116,12 @@ class Solver : public Eigen::SparseSolverBase<Solver<MatrixType_, UpLo>> {
     }
 
     Scalar signDeterminant() const {
-        return Scalar(findDeterminant().sign[0]);
+        const berth_determinant found = findDeterminant();
+        Scalar sign(static_cast<RealScalar>(found.sign[0]));
+        if (isComplex) {
+            reinterpret_cast<RealScalar *>(&sign)[isComplex] = RealScalar(found.sign[1]);
+        }
+        return sign;
     }
 
     Scalar determinant() const {
@@ -128,11 +134,11 @@ class Solver : public Eigen::SparseSolverBase<Solver<MatrixType_, UpLo>> {
         using StorageIndex = typename Solver::StorageIndex;
         enum { ColsAtCompileTime = Eigen::Dynamic, MaxColsAtCompileTime = Eigen::Dynamic };
 
-        Transposed(const Solver &solver) : m_of(solver) {
+        Transposed(const Solver &solver, bool conjugates) : m_of(solver), m_conjugates(conjugates) {
             this->m_isInitialized = solver.m_isInitialized;
         }
 
-        Transposed(const Transposed &other) : Transposed(other.m_of) {
+        Transposed(const Transposed &other) : Transposed(other.m_of, other.m_conjugates) {
         }
 
         Eigen::Index rows() const {
@@ -146,28 +152,37 @@ class Solver : public Eigen::SparseSolverBase<Solver<MatrixType_, UpLo>> {
         using Eigen::SparseSolverBase<Transposed>::_solve_impl;
         template <typename B, typename X>
         void _solve_impl(const Eigen::MatrixBase<B> &b, Eigen::MatrixBase<X> &x) const {
-            x = m_of.solveDense(b, true);
+            x = m_of.solveDense(b, true, m_conjugates);
         }
 
       private:
         const Solver &m_of;
+        bool m_conjugates;
     };
 
     /* As in `solver.transpose().solve(b)`. */
     Transposed transpose() const {
-        return Transposed(*this);
+        return Transposed(*this, false);
+    }
+
+    Transposed adjoint() const {
+        return Transposed(*this, true);
     }
 
     using Base::_solve_impl;
     template <typename B, typename X>
     void _solve_impl(const Eigen::MatrixBase<B> &b, Eigen::MatrixBase<X> &x) const {
-        x = solveDense(b, false);
+        x = solveDense(b, false, false);
     }
 
   private:
     using Dense = Eigen::Matrix<Scalar, Eigen::Dynamic, Eigen::Dynamic, Eigen::ColMajor>;
     using Stored =
         Eigen::SparseMatrix<Scalar, MatrixType::IsRowMajor ? Eigen::RowMajor : 0, StorageIndex>;
+    static constexpr bool isComplex = Eigen::NumTraits<Scalar>::IsComplex;
+    static constexpr berth_scalar scalar = sizeof(RealScalar) == sizeof(double)
+                                               ? (isComplex ? BERTH_COMPLEX128 : BERTH_FLOAT64)
+                                               : (isComplex ? BERTH_COMPLEX64 : BERTH_FLOAT32);
     static constexpr bool isWhole = UpLo == (Eigen::Lower | Eigen::Upper);
 
     /* Copies the entries that are read, and says whether their pattern is the last one. */
@@ -200,12 +215,13 @@ class Solver : public Eigen::SparseSolverBase<Solver<MatrixType_, UpLo>> {
         matrix.rows = rows();
         matrix.cols = cols();
         matrix.layout = Stored::IsRowMajor ? BERTH_CSR : BERTH_CSC;
-        matrix.kind = isWhole ? BERTH_GENERAL : BERTH_SYMMETRIC;
+        matrix.kind = isWhole ? BERTH_GENERAL : isComplex ? BERTH_HERMITIAN : BERTH_SYMMETRIC;
         matrix.triangle = isWhole ? BERTH_BOTH : UpLo == Eigen::Lower ? BERTH_LOWER : BERTH_UPPER;
         matrix.index_bits = 8 * sizeof(StorageIndex);
         matrix.starts = m_matrix.outerIndexPtr();
         matrix.indices = m_matrix.innerIndexPtr();
-        matrix.values = m_matrix.valuePtr();
+        matrix.values = reinterpret_cast<const double *>(m_matrix.valuePtr());
+        m_options.scalar = scalar;
         berth_solver *made = nullptr;
         const berth_status status = berth_analyse(&matrix, &m_options, &made, &m_error);
         m_solver.reset(made);
@@ -221,22 +237,23 @@ class Solver : public Eigen::SparseSolverBase<Solver<MatrixType_, UpLo>> {
     }
 
     void factor() {
-        if (succeeds(berth_factor(handle(), m_matrix.valuePtr(), &m_error))) {
+        if (succeeds(berth_factor_as(handle(), scalar, m_matrix.valuePtr(), &m_error))) {
             reportSingular();
         }
     }
 
     /* What the library does not write stays NaN. */
-    Dense solveDense(const Dense &b, bool transposes) const {
+    Dense solveDense(const Dense &b, bool transposes, bool conjugates) const {
         Dense x = Dense::Constant(transposes ? rows() : cols(), b.cols(),
                                   std::numeric_limits<RealScalar>::quiet_NaN());
         berth_solve_options how{};
         how.size = sizeof how;
         how.transpose = transposes;
+        how.conjugate = conjugates;
         if (b.rows() != (transposes ? cols() : rows())) {
             m_error = berth_error{BERTH_WRONG_SIZE, "b has the wrong number of rows"};
-        } else if (m_solver && succeeds(berth_solve_with(handle(), &how, b.data(), x.data(),
-                                                         b.cols(), &m_error))) {
+        } else if (m_solver && succeeds(berth_solve_as(handle(), &how, scalar, b.data(), x.data(),
+                                                       b.cols(), &m_error))) {
             reportSingular();
         }
         return x;

@@ -7,7 +7,15 @@ import numpy as np
 import scipy.sparse as sp
 
 N = 7
-KINDS = ["definite", "indefinite", "general", "triangular"]
+KINDS = [
+    "definite",
+    "indefinite",
+    "general",
+    "triangular",
+    "hermitian",
+    "complex-symmetric",
+    "complex-general",
+]
 
 
 def system(kind, seed=3):

@@ -55,6 +55,24 @@ def test_check_grads(kind):
     check_grads(solve, (values, b), order=2 if kind == "general" else 1)
 
 
+@pytest.mark.parametrize("kind", ["definite", "complex-general"])
+def test_single_precision_needs_no_doubles(kind):
+    def results():
+        make, values, b = arrays(kind)
+
+        def loss(values):
+            A = make(values)
+            return abs(berth.jax.solve(A, b)).sum() + berth.jax.slogdet(A).logabsdet
+
+        return jax.jit(jax.value_and_grad(loss))(values)
+
+    with jax.enable_x64(False):
+        found = results()
+    for single, double in zip(found, results(), strict=True):
+        assert 2 * single.dtype.itemsize == double.dtype.itemsize
+        np.testing.assert_allclose(single, double, atol=1e-5)
+
+
 def test_a_pattern_is_analysed_once_and_a_factor_serves_both_passes():
     make, values, b = arrays("definite")
 

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWa
 
 GENERAL = sp.csc_array(K + sp.triu(K, 1))
 MANY = np.stack([B, 2 * B, np.eye(100)[0]], axis=1)
-TYPES = [np.float32, np.float64, np.int16, np.int64]
+TYPES = [np.float32, np.float64, np.complex64, np.complex128, np.int16, np.int64]
 
 
 def of_type(array, dtype):
@@ -50,7 +50,9 @@ def test_result_types(a_type, b_type):
     matrix, b = of_type(GENERAL, a_type), of_type(MANY, b_type)
     assert_same(ours.spsolve(matrix, b), theirs.spsolve(matrix, b))
     lower = sp.tril(matrix, format="csr")
-    assert_same(ours.spsolve_triangular(lower, b), theirs.spsolve_triangular(lower, b))
+    dtype = theirs.spsolve_triangular(lower, b).dtype  # whose digits are only the matrix's
+    expected = theirs.spsolve_triangular(lower.astype(dtype), b)
+    assert_same(ours.spsolve_triangular(lower, b), expected)
 
 
 @pytest.mark.parametrize("trans", "NTH")

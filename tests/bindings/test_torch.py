@@ -93,13 +93,18 @@ def test_the_cache_is_bounded_and_a_pending_pass_keeps_its_solver(device):
     torch.testing.assert_close(A.to_dense().T @ b.grad, torch.ones_like(b))
 
 
-def test_single_precision_stays_single(device):
-    A, _, b = tensors("general", device, torch.sparse_coo)
-    A, b = A.float().requires_grad_(), b.float()
-    x = berth.torch.solve(A, b)
-    torch.testing.assert_close(x, torch.linalg.solve(A.to_dense(), b))
-    (x.sum() + berth.torch.logdet(A)).backward()
-    assert A.grad.dtype == torch.float32
+@pytest.mark.parametrize("kind", ["definite", "general", "hermitian"])
+def test_single_precision_stays_single(device, kind):
+    A, values, b = tensors(kind, device)
+    single = torch.complex64 if values.is_complex() else torch.float32
+
+    def results(values):
+        x = berth.torch.solve(A, b.to(values.dtype), values=values)
+        loss = x.abs().sum() + berth.torch.slogdet(A, values=values).logabsdet
+        return x, torch.autograd.grad(loss, values)[0]
+
+    expected = [result.to(single) for result in results(values)]
+    torch.testing.assert_close(list(results(values.to(single))), expected)
 
 
 def test_errors():
@@ -113,6 +118,7 @@ def test_errors():
         (lambda: berth.torch.solve(A, b.to("meta")), ValueError, "b on meta"),
         (lambda: berth.torch.solve(b.to_sparse(), b), ValueError, "square"),
         (lambda: berth.torch.solve(A, b, kind="symmetric"), TypeError, "'kind' is not among"),
+        (lambda: berth.torch.logdet(A, values=values.half()), TypeError, "single or double"),
         (lambda: berth.torch.solve(singular, torch.ones(N)), berth.SingularError, "singular"),
     ):
         with pytest.raises(kind, match=words):

@@ -108,8 +108,8 @@ def solve_entries(plan: Plan, A: Entries, b: Array) -> Array:
 
 
 def inverse_transpose(plan: Plan, A: Entries) -> Array:
-    """A⁻ᵀ at each entry. Only a symmetric matrix has a selected inverse, so any other is taken as
-    the lower block of [0 Aᵀ; A 0], whose inverse has A⁻ᵀ there."""
+    """A⁻ᵀ at each entry. Only a real symmetric matrix's selected inverse is that. Any other is
+    taken as the lower block of [0 Aᵀ; A 0], whose inverse has A⁻ᵀ there."""
     results = (
         jax.ShapeDtypeStruct(A.values.shape, A.values.dtype),
         jax.ShapeDtypeStruct((), np.int32),

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from ._arrays import SCALARS
 from ._errors import InputError, SingularError
 from ._gradients import CacheInfo, checked, require_rows, require_square
 from ._matrix import Parts, is_sparse, tensor_index
@@ -26,6 +27,7 @@ from ._solver import Solver
 __all__ = ["cache_info", "clear_cache", "logdet", "slogdet", "solve"]
 
 MOST_KEPT = 8
+DTYPES = {getattr(torch, dtype.name): dtype for dtype in SCALARS}
 
 
 class Factor:
@@ -55,7 +57,7 @@ class Factor:
         with self._lock:
             solver, values = self._solver, values.detach().resolve_conj()
             if solver is None:
-                options: Any = {"kind": "general"} | self._options
+                options: Any = {"kind": "general", "dtype": DTYPES[values.dtype]} | self._options
                 if values.is_cuda:
                     options["allocator"] = functools.partial(
                         torch.empty, dtype=torch.uint8, device=values.device
@@ -70,19 +72,19 @@ class Factor:
 
     def solve(self, values: Tensor, b: Tensor, adjoint: bool) -> Tensor:
         with self.holding(values) as solver:
-            x, is_singular = solver._solve(b.conj() if adjoint else b, adjoint)
+            x, is_singular = solver._solve(b, adjoint, conjugate=adjoint)
         if is_singular:
             raise SingularError("the matrix is singular to working precision, so x has no gradient")
-        return (torch.conj_physical(x) if adjoint else x).to(b.dtype)
+        return x
 
     def inverse_transpose(self, values: Tensor) -> Tensor:
-        """A⁻ᵀ at each entry. Only a symmetric matrix has a selected inverse, so any other is taken
-        as the lower block of [0 Aᵀ; A 0], whose inverse has A⁻ᵀ there."""
+        """A⁻ᵀ at each entry. Only a real symmetric matrix's selected inverse is that. Any other is
+        taken as the lower block of [0 Aᵀ; A 0], whose inverse has A⁻ᵀ there."""
         with self.holding(values) as solver:
             if solver.statistics.method == "ldl" and not values.is_complex():
-                return torch.as_tensor(solver._select_inverse(is_diagonal=False)).to(values.dtype)
+                return solver._select_inverse(is_diagonal=False)
         with self._doubled.holding(values) as solver:
-            return torch.as_tensor(solver._select_inverse(is_diagonal=False)).to(values.dtype)
+            return solver._select_inverse(is_diagonal=False)
 
     @functools.cached_property
     def _doubled(self) -> Factor:
@@ -162,7 +164,7 @@ class Slogdet(torch.autograd.Function):
     def forward(values: Tensor, factor: Factor) -> tuple[Tensor, Tensor]:
         with factor.holding(values) as solver:
             sign, logarithm = solver.slogdet()
-        return values.new_tensor(sign), values.real.new_tensor(logarithm)
+        return values.new_tensor(sign), values.new_tensor(logarithm, dtype=values.dtype.to_real())
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
@@ -198,6 +200,8 @@ def prepared(
             raise InputError(f"A is on {A.device}, but {name} on {other.device}")
     dtype = values.dtype if b is None else torch.promote_types(values.dtype, b.dtype)
     values = values.to(dtype if dtype.is_floating_point or dtype.is_complex else torch.float64)
+    if values.dtype not in DTYPES:
+        raise TypeError(f"the values are {dtype}, and Berth solves in single or double precision")
     matrix = Parts((A.shape[0], A.shape[1]), layout, indices, values)
     return values, CACHE.find(matrix, dict(checked(options)))
 

@@ -17,7 +17,6 @@ static berth_status fix_plan(berth_solver *solver, const char *obstacle, berth_e
                         obstacle);
     }
     solver->is_in_graph = true;
-    solver->may_become_lu = false;
     return BERTH_OK;
 }
 

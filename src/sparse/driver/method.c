@@ -189,7 +189,7 @@ void brt_allow_conjugation(berth_solver *solver) {
 }
 
 bool brt_may_change_form(const berth_solver *solver) {
-    return solver->may_conjugate || solver->may_become_lu;
+    return !solver->is_in_graph && (solver->may_conjugate || solver->may_become_lu);
 }
 
 berth_status brt_change_form(berth_solver *solver, berth_error *error) {

@@ -56,6 +56,18 @@ template <typename Matrix, int UpLo> static void one_triangle_of_a_whole_matrix(
     CHECK(!berth_inertia(solver.handle(), 0, inertia, nullptr) && inertia[1] == 12);
 }
 
+static void complex_singles() {
+    using Matrix = Eigen::SparseMatrix<std::complex<float>>;
+    const Eigen::MatrixXcf dense = Eigen::MatrixXcf::Random(6, 6),
+                           b = dense.leftCols(2).conjugate();
+    const Matrix a = dense.sparseView();
+    berth::SparseLU<Matrix> solver(a);
+    CHECK((dense.adjoint() * solver.adjoint().solve(b)).isApprox(b));
+    CHECK(std::abs(solver.determinant() / dense.determinant() - 1.0F) < 1e-4);
+    const Eigen::MatrixXcf hermitian = dense + dense.adjoint();
+    CHECK((hermitian * berth::SparseLDLT<Matrix>(hermitian.sparseView()).solve(b)).isApprox(b));
+}
+
 static void failures_are_reported() {
     const Sparse ones = MatrixXd::Ones(3, 3).sparseView();
     const MatrixXd b = MatrixXd::Ones(3, 1);
@@ -72,6 +84,7 @@ int main() {
     one_triangle_of_a_whole_matrix<Sparse, Eigen::Lower>();
     one_triangle_of_a_whole_matrix<Eigen::SparseMatrix<double, Eigen::RowMajor, long>,
                                    Eigen::Upper>();
+    complex_singles();
     failures_are_reported();
     return failures != 0;
 }
