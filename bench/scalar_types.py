@@ -23,7 +23,7 @@ from cpu_peers import Times, best_ms, load_mkl, time_best_pardiso
 from harness import chosen_names, make_parser, matrix_path, mean, print_table, ratio
 
 UNKNOWNS = {"cuda": {2: 1e6, 3: 1e6}, "cpu": {2: 5e5, 3: 1.25e5}}
-GOALS = {"cuda": {"refactor": 3, "solve": 3}, "cpu": {"refactor": 1.5}}
+GOALS: dict[str, dict[str, float]] = {"cuda": {"refactor": 3, "solve": 3}, "cpu": {"refactor": 1.5}}
 POINTS_PER_WAVELENGTH = 10
 
 
@@ -65,8 +65,13 @@ def time_berth(A: Any, is_symmetric: bool, device: str) -> tuple[Times, str]:
     values = xp.asarray(stored.data)
     b = xp.asarray(A @ np.random.default_rng(1).uniform(-1, 1, A.shape[0]), A.dtype)
     x = solver.solve(b)
+
+    def refactor() -> None:
+        solver.update(values)
+        wait()
+
     times = {
-        "refactor": best_ms(lambda: (solver.update(values), wait()), 3),
+        "refactor": best_ms(refactor, 3),
         "solve": best_ms(lambda: (solver.solve(b, out=x, refinement_steps=0), wait()), 9),
         "judged": best_ms(lambda: (solver.solve(b, out=x), wait()), 3),
     }

@@ -146,14 +146,15 @@ berth_status brt_unfold(const brt_matrix *symmetric, brt_unfolding how, brt_matr
                            .lists = BRT_NEW(int32_t, symmetric->list_items),
                            .given_triangle = symmetric->given_triangle,
                            .base = symmetric->base};
-    if (matrix->rows.rowptr && matrix->diagonals && matrix->lists) {
-        memcpy(matrix->lists, symmetric->lists, (size_t)matrix->list_items * sizeof(int32_t));
-        matrix->entries = unfold_rows(symmetric, how, matrix);
-        matrix->value_count = matrix->rows.entries = matrix->entries;
-        matrix->rows.columns = BRT_NEW(int32_t, matrix->entries);
-        matrix->sources = BRT_NEW(int32_t, matrix->entries);
-        matrix->conjugates = conjugates ? BRT_NEW(int32_t, matrix->entries) : NULL;
+    if (!matrix->rows.rowptr || !matrix->diagonals || !matrix->lists) {
+        return brt_no_memory(error, "the matrix's rows");
     }
+    memcpy(matrix->lists, symmetric->lists, (size_t)matrix->list_items * sizeof(int32_t));
+    matrix->entries = unfold_rows(symmetric, how, matrix);
+    matrix->value_count = matrix->rows.entries = matrix->entries;
+    matrix->rows.columns = BRT_NEW(int32_t, matrix->entries);
+    matrix->sources = BRT_NEW(int32_t, matrix->entries);
+    matrix->conjugates = conjugates ? BRT_NEW(int32_t, matrix->entries) : NULL;
     if (matrix->rows.columns && matrix->sources && (matrix->conjugates || !conjugates)) {
         unfold_rows(symmetric, how, matrix);
         if (brt_transpose(&matrix->rows, &matrix->columns)) {
