@@ -30,6 +30,7 @@ VALUE_TYPES = {"float32": 0, "float64": 1, "complex64": 4, "complex128": 5}
 GENERAL_AND_FULL, SYMMETRIC_AND_UPPER = (0, 0), (1, 2)
 BASE_ZERO, COLUMN_MAJOR = 0, 0
 DATA_FACTOR_ENTRIES, DATA_HYBRID_MINIMUM = 1, 10
+SCHUR_MODE, DATA_SCHUR_INDICES, DATA_SCHUR_MATRIX = 23, 18, 20  # as 1.0 numbers them
 RUNS = {"refactor": 3, "solve": 21}
 
 
@@ -111,9 +112,7 @@ class Cudss:
         cp.cuda.Device().synchronize()
         return (time.perf_counter() - start) * 1e3
 
-    def measure(
-        self, full: Any, copies: int, limit: int = 0, lu: bool = False
-    ) -> dict[str, object]:
+    def measure(self, full: Any, copies: int, limit: int = 0, lu: bool = False) -> dict[str, Any]:
         stored = full.tocsr() if lu else sp.triu(full, format="csr")
         rhs = full @ np.random.default_rng(1).uniform(-1, 1, (full.shape[0], copies))
         starts, columns = (cp.asarray(a.astype(np.int32)) for a in (stored.indptr, stored.indices))
@@ -152,6 +151,36 @@ class Cudss:
             "factor_nnz": entries,
             "device_memory": {"driver_bytes": held, "limit_bytes": limit},
         }
+
+    def schur(self, full: Any, keep: Any) -> tuple[Any, dict[str, float]]:
+        """The dense complement on ascending unknowns, and its times. Only for version 1.0."""
+        stored, n = sp.triu(full, format="csr"), full.shape[0]
+        starts, columns = (cp.asarray(a.astype(np.int32)) for a in (stored.indptr, stored.indices))
+        values, vectors = cp.asarray(stored.data), cp.zeros((2, 1, n))
+        config, data, dense = self.configure(1, False), c_void_p(), c_void_p()
+        self.call("cudssConfigSet", config, SCHUR_MODE, byref(c_int(1)), c_size_t(4))
+        self.call("cudssDataCreate", self.handle, byref(data))
+        marks = np.isin(np.arange(n), keep).astype(np.int32)
+        given = c_void_p(marks.ctypes.data), c_size_t(marks.nbytes)
+        self.call("cudssDataSet", self.handle, data, DATA_SCHUR_INDICES, *given)
+        matrix = self.sparse(SYMMETRIC_AND_UPPER, starts, columns, values)
+        objects = [config, data, matrix, *map(self.dense, vectors)]
+        S, sizes = cp.zeros((len(keep),) * 2, order="F"), [c_int64(len(keep))] * 3
+        kinds = VALUE_TYPES["float64"], COLUMN_MAJOR
+        self.call("cudssMatrixCreateDn", byref(dense), *sizes, address(S), *kinds)
+
+        def find(phase: int) -> float:
+            start = time.perf_counter()
+            self.time_phase(phase, objects)
+            taken = byref(dense), c_size_t(8), byref(c_size_t())
+            self.call("cudssDataGet", self.handle, data, DATA_SCHUR_MATRIX, *taken)
+            cp.cuda.Device().synchronize()
+            return (time.perf_counter() - start) * 1e3
+
+        cold = self.time_phase(ANALYSE, objects) + find(FACTOR)
+        again = min(find(FACTOR) for _ in range(RUNS["refactor"]))
+        self.call("cudssDataDestroy", self.handle, data)
+        return S, {"cold": cold, "again": again}
 
 
 def main(folder: str, jobs: list[str]) -> None:

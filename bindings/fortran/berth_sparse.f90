@@ -35,6 +35,9 @@ module berth_sparse
         enumerator :: BERTH_PRECONDITION_AUTO, BERTH_PRECONDITION_NONE, BERTH_PRECONDITION_JACOBI, &
             BERTH_PRECONDITION_ILU0, BERTH_PRECONDITION_IC0, BERTH_PRECONDITION_FACTOR
     end enum
+    enum, bind(c)
+        enumerator :: BERTH_SOLVE_WHOLE, BERTH_SOLVE_HALF, BERTH_SOLVE_CONDENSE, BERTH_SOLVE_EXPAND
+    end enum
 
     type, bind(c) :: c_matrix
         integer(c_int64_t) :: rows, cols
@@ -68,6 +71,8 @@ module berth_sparse
         real(c_double) :: pivot_threshold = 0
         type(c_ptr) :: allocator = c_null_ptr
         integer(c_int64_t) :: scalar = BERTH_FLOAT64
+        type(c_ptr) :: keep = c_null_ptr
+        integer(c_int64_t) :: keep_count = 0
     end type
 
     type, bind(c) :: berth_solve_options
@@ -76,6 +81,8 @@ module berth_sparse
         real(c_double) :: tolerance = 0
         type(c_ptr) :: alpha = c_null_ptr
         integer(c_int64_t) :: conjugate = 0
+        integer(c_int) :: part = BERTH_SOLVE_WHOLE
+        type(c_ptr) :: kept_x = c_null_ptr
     end type
 
     type, bind(c) :: berth_statistics
@@ -173,6 +180,13 @@ module berth_sparse
             import
             type(c_ptr), value :: solver
             type(*), optional :: values(*), diagonal(*)
+            type(berth_error), optional :: error
+        end function
+
+        integer(c_int) function berth_schur_complement(solver, complement, error) bind(c)
+            import
+            type(c_ptr), value :: solver
+            type(*) :: complement(*)
             type(berth_error), optional :: error
         end function
 

@@ -201,6 +201,20 @@ static PyObject *selected_inverse(PyObject *module, PyObject *arguments) {
     return resume(thread, wait ? wait_after(status, solver, &error) : status, &error);
 }
 
+static PyObject *schur_complement(PyObject *module, PyObject *arguments) {
+    (void)module;
+    berth_solver *solver;
+    void *complement;
+    int wait;
+    if (!PyArg_ParseTuple(arguments, "O&O&p", to_solver, &solver, to_address, &complement, &wait)) {
+        return NULL;
+    }
+    berth_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    berth_status status = berth_schur_complement(solver, complement, &error);
+    return resume(thread, wait ? wait_after(status, solver, &error) : status, &error);
+}
+
 static PyObject *statistics(PyObject *module, PyObject *capsule) {
     (void)module;
     berth_solver *solver;
@@ -281,6 +295,7 @@ PyMODINIT_FUNC PyInit__core(void) {
         {"inertia", inertia, METH_O, NULL},
         {"log_determinant", log_determinant, METH_O, NULL},
         {"selected_inverse", selected_inverse, METH_VARARGS, NULL},
+        {"schur_complement", schur_complement, METH_VARARGS, NULL},
         {"statistics", statistics, METH_O, NULL},
         {"save_ordering", save_ordering, METH_VARARGS, NULL},
         {"read_permutation", read_permutation, METH_VARARGS, NULL},

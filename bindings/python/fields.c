@@ -36,12 +36,13 @@ static const field option_fields[] = {
     OPTION(precision), OPTION(method), OPTION(pivoting), OPTION(unit_diagonal),
     OPTION(preconditioner), OPTION(tolerance), OPTION(iteration_limit), OPTION(memory_limit),
     OPTION(permutation), OPTION(triangle), OPTION(sweeps), OPTION(sweeps_from_last),
-    OPTION(diagonal_shift), OPTION(restart), OPTION(pivot_threshold), OPTION(scalar),
+    OPTION(diagonal_shift), OPTION(restart), OPTION(keep), OPTION(keep_count),
+    OPTION(pivot_threshold), OPTION(scalar),
 };
 
 static const field solve_option_fields[] = {
     SOLVE_OPTION(transpose), SOLVE_OPTION(refinement_steps), SOLVE_OPTION(tolerance),
-    SOLVE_OPTION(warm_start), SOLVE_OPTION(conjugate),
+    SOLVE_OPTION(warm_start), SOLVE_OPTION(conjugate), SOLVE_OPTION(part), SOLVE_OPTION(kept_x),
 };
 
 static const field figures[] = {

@@ -145,6 +145,10 @@ typedef struct {
 
     const berth_gpu_allocator *allocator; /* for a GPU that is named; Berth copies the struct */
     int64_t scalar;                       /* a berth_scalar: the type of the values */
+
+    const void
+        *keep; /* host; the unknowns of a Schur complement, with the matrix's base and width */
+    int64_t keep_count;
 } berth_options;
 
 /* A cl_mem in the form that the calls below take in place of a pointer. */
@@ -180,6 +184,14 @@ BERTH_API berth_status berth_set_damping(berth_solver *solver, const double *d, 
 BERTH_API berth_status berth_solve(berth_solver *solver, const double *b, double *x, int64_t count,
                                    berth_error *error);
 
+/* The last two are the solves of a solver with the option keep, whose unknowns are 2 below. */
+typedef enum {
+    BERTH_SOLVE_WHOLE,
+    BERTH_SOLVE_HALF, /* x = G⁻¹ b, where A = G Gᴴ is positive definite; it is not refined */
+    BERTH_SOLVE_CONDENSE, /* x = b₂ - A₂₁ A₁₁⁻¹ b₁, which has keep_count values */
+    BERTH_SOLVE_EXPAND    /* x₂ is `kept_x`, and x₁ = A₁₁⁻¹ (b₁ - A₁₂ x₂) */
+} berth_solve_part;
+
 /* Zero is the default of every field. */
 typedef struct {
     size_t size;
@@ -189,6 +201,8 @@ typedef struct {
     double tolerance;     /* in place of the solver's */
     const double *alpha;  /* host; b is multiplied by it */
     int64_t conjugate;    /* solves with A's conjugate, and so with `transpose` Aᴴ x = b */
+    berth_solve_part part;
+    const void *kept_x; /* to expand: keep_count values for each of b's vectors, of their type */
 } berth_solve_options;
 
 /* berth_solve with options, which may be NULL. */
@@ -227,6 +241,11 @@ BERTH_API berth_status berth_log_determinant(berth_solver *solver, berth_determi
  * takes them in the analysed matrix's order, and `diagonal` the n on the diagonal; one of the two
  * may be NULL. Duplicates each get the whole entry. The first call takes memory, which stays. */
 BERTH_API berth_status berth_selected_inverse(berth_solver *solver, void *values, void *diagonal,
+                                              berth_error *error);
+
+/* Writes A₂₂ - A₂₁ A₁₁⁻¹ A₁₂ for each member, whole and by columns. Its unknowns are those of the
+ * option keep, in their order. */
+BERTH_API berth_status berth_schur_complement(berth_solver *solver, void *complement,
                                               berth_error *error);
 
 /* Set `size` before reading into it. Text lasts until the next call that changes the solver. */

@@ -3,7 +3,7 @@ berth_objects(berth-splitting .)
 set(parts layout.h elementary.h team.h splitting.h triples.h cones.h semidefinite.h anderson.h
           residuals.h operations.cl)
 list(TRANSFORM parts PREPEND conic/)
-list(PREPEND parts dialect.h sum_groups.h)
+list(PREPEND parts dialect.h square_root.h sum_groups.h)
 list(TRANSFORM parts PREPEND ${PROJECT_SOURCE_DIR}/src/kernels/)
 set(program ${CMAKE_CURRENT_BINARY_DIR}/conic)
 add_custom_command(

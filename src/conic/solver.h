@@ -5,6 +5,8 @@
 #include "sparse/driver/extension.h"
 
 #define UNROLLED
+#include "kernels/square_root.h"
+
 #include "kernels/conic/elementary.h"
 #include "kernels/conic/layout.h"
 

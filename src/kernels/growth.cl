@@ -16,7 +16,9 @@ brt_measure_tiled(GLOBAL const scalar *factor, GLOBAL const front *fronts,
     sized_row own = {0, 0};
     for (int row = tile_start(&f, task.column / TILE + 1) + THREAD; row < f.pivots + f.below;
          row += COLUMN_THREADS) {
-        const real size = magnitude(factor[tiled_index(&f, row, task.column)]);
+        const int is_kept = row >= f.pivots && step.eliminated < step.n &&
+                            slot_columns[f.slots + row - f.pivots] >= step.eliminated;
+        const real size = is_kept ? 0 : magnitude(factor[tiled_index(&f, row, task.column)]);
         own.index = size > own.size ? row : own.index;
         own.size = size > own.size ? size : own.size;
     }
@@ -46,7 +48,7 @@ brt_measure_simplicial(GLOBAL const scalar *factor, GLOBAL const int *colptr,
     const int64 own = BATCH_INDEX * step.n + ITEM;
     factor += window_shift(step.factor, BATCH_INDEX) + step.scaled;
     pivot_record record = {(float)magnitude(pivots[own]), 0, 0, (int)ITEM, outcomes[own], 0};
-    for (int at = colptr[ITEM] + 1; at < colptr[ITEM + 1]; at++) {
+    for (int at = colptr[ITEM] + 1; at < colptr[ITEM + 1] && rows[at] < step.eliminated; at++) {
         const float size = (float)magnitude(factor[at]);
         record.largest = size > record.growth ? rows[at] : record.largest;
         record.growth = size > record.growth ? size : record.growth;

@@ -128,6 +128,7 @@ typedef struct {
     int partner; /* 1 where L and Uᵀ multiply by each other */
     float most_growth;
     int is_hermitian;
+    int eliminated; /* columns; later rows are kept for a Schur complement */
 } factor_step;
 
 #define STEP_BATCH_INDEX (step.first_batch_index + BATCH_INDEX)
@@ -181,6 +182,8 @@ typedef struct {
     int n;
     int count;
     int awaited;
+    int is_half; /* the rows are y, of which a half solve takes or gives y / √d */
+    int simplicial;
 } vector_step;
 
 enum { MEASURED_CHAINS = 8 };

@@ -42,6 +42,7 @@ typedef struct {
     real threshold;
     real replacement;
     int is_hermitian;
+    int eliminated;
 } block_place;
 
 #define EACH_HALF(h) UNROLLED for (int h = 0; h < HALVES; h++)
@@ -163,8 +164,12 @@ DEVICE void store_pivot(const block_place *to, rook_search search, scalar pivot,
         }
     }
     if (thread < HALVES) {
-        const block_entry below = largest_of(lines->entries[thread], to->pivots,
-                                             has_large ? to->size : 0, all_of(PIVOT_BLOCK));
+        int end = has_large ? to->size : 0;
+        while (end > to->pivots && to->columns_below[end - 1 - to->pivots] >= to->eliminated) {
+            end--;
+        }
+        const block_entry below =
+            largest_of(lines->entries[thread], to->pivots, end, all_of(PIVOT_BLOCK));
         const real size = magnitude(below.value);
         const pivot_record record = {(float)magnitude(pivot),
                                      size != 0 ? (float)magnitude(quotient(below.value, pivot)) : 0,
@@ -294,7 +299,7 @@ DEVICE void store_below(held_block *held, const int side, const int reach, const
         factor_step step
 #define PIVOT_FIELDS                                                                         \
     (real) scales[0], pivots, records, step.n, (real)step.threshold, (real)step.replacement, \
-        HALVES == 1 && step.is_hermitian
+        HALVES == 1 && step.is_hermitian, step.eliminated
 
 #define SHAPED_KERNEL(rows, side_, reach_)                                                         \
     KERNEL(side_ *side_, RESIDENT(side_, reach_))                                                  \

@@ -11,9 +11,18 @@ DEVICE int64 unknown_in_pass(int pass) {
     return (int64)GROUP * THREADS + pass * SLICED_ROWS + THREAD / SLICES;
 }
 
+/* The simplicial columns' y lies in place of their input. */
+DEVICE int64 row_of_y(const vector_step *step, int64 column) {
+    return column < step->simplicial ? column : 2 * (int64)step->n - step->simplicial + column;
+}
+
+DEVICE real root_of_pivot(GLOBAL const scalar *pivots, const vector_step *step, int64 column) {
+    return (real)square_root(real_part(pivots[BATCH_INDEX * step->n + column]));
+}
+
 KERNEL(THREADS, 1)
-brt_load_rows(GLOBAL const wide_scalar *b, GLOBAL const int *column_of, GLOBAL slice *rows,
-              vector_step step) {
+brt_load_rows(GLOBAL const wide_scalar *b, GLOBAL const int *column_of, GLOBAL const scalar *pivots,
+              GLOBAL slice *rows, vector_step step) {
     const int part = THREAD % SLICES;
     rows += BATCH_INDEX * step.rows * SLICES;
     slice values[SLICES];
@@ -34,9 +43,19 @@ brt_load_rows(GLOBAL const wide_scalar *b, GLOBAL const int *column_of, GLOBAL s
     }
     for (int64 at = (int64)step.awaited * SLICES + ITEM; at < step.rows * SLICES;
          at += (int64)GROUPS * THREADS) {
-        rows[at] = blank;
+        if (!step.is_half || at < 2 * (int64)step.n * SLICES ||
+            at >= (3 * (int64)step.n - step.simplicial) * SLICES) {
+            rows[at] = blank;
+        }
     }
     EACH_PASS(pass) {
+        if (columns[pass] >= 0 && step.is_half) {
+            const real root = root_of_pivot(pivots, &step, columns[pass]);
+            EACH_OF_SLICE(w) {
+                values[pass].at[w] = as_written(values[pass].at[w] * root);
+            }
+            columns[pass] = row_of_y(&step, columns[pass]);
+        }
         if (columns[pass] >= 0) {
             rows[columns[pass] * SLICES + part] = values[pass];
         }
@@ -44,16 +63,21 @@ brt_load_rows(GLOBAL const wide_scalar *b, GLOBAL const int *column_of, GLOBAL s
 }
 
 KERNEL(THREADS, 1)
-brt_store_rows(GLOBAL const slice *rows, GLOBAL const int *column_of, GLOBAL wide_scalar *x,
-               vector_step step) {
+brt_store_rows(GLOBAL const slice *rows, GLOBAL const int *column_of, GLOBAL const scalar *pivots,
+               GLOBAL wide_scalar *x, vector_step step) {
     const int part = THREAD % SLICES;
     slice values[SLICES];
     EACH_PASS(pass) {
         const int64 unknown = unknown_in_pass(pass);
-        values[pass] =
-            rows[(BATCH_INDEX * step.rows + step.n + column_of[unknown < step.n ? unknown : 0]) *
-                     SLICES +
-                 part];
+        const int64 column = column_of[unknown < step.n ? unknown : 0];
+        const int64 at = step.is_half ? row_of_y(&step, column) : step.n + column;
+        values[pass] = rows[(BATCH_INDEX * step.rows + at) * SLICES + part];
+        if (step.is_half) {
+            const real root = root_of_pivot(pivots, &step, column);
+            EACH_OF_SLICE(w) {
+                values[pass].at[w] /= root;
+            }
+        }
     }
     EACH_PASS(pass) {
         EACH_OF_SLICE(w) {

@@ -4,6 +4,9 @@ BERTH_FACTORS="SEED COUNT DEVICE..." runs a longer form, or one on other devices
 """
 
 import os
+import pickle
+import runpy
+from pathlib import Path
 
 import berth
 import numpy as np
@@ -257,3 +260,114 @@ def test_a_solver_without_a_selected_inverse_says_why(device):
         berth.Solver(neumann(9, 9), device=device).inverse_diagonal()
     with pytest.raises(berth.Error, match="regularised"):
         berth.Solver(laplacian(4), device=device, static_regularisation=1e-8).inverse_diagonal()
+
+
+@each_case(*DEFINITE)
+def test_half_solves_are_those_of_a_cholesky_factor(r, A, options):
+    solver = factored(A, **options)
+    if np.any(A.diagonal().imag):
+        with pytest.raises(berth.Error, match="needs a Hermitian matrix"):
+            solver.solve_half(A[0])
+        return
+    B, d = balanced(A)
+    b = r.normal(size=(len(A), 6)) / d[:, None]
+    expected = np.linalg.solve(B, b * d[:, None])
+    y = solver.solve_half(b)
+    assert_near(y.conj().T @ y, (b * d[:, None]).T @ expected, allowance(A, B))
+    assert_near(solver.solve_half(y, transpose=True) / d[:, None], expected, allowance(A, B))
+    x = solver.solve_half(solver.solve_half(b[:, 0]), transpose=True)
+    assert_near(x / d, expected[:, 0], allowance(A, B))
+
+
+def test_a_solver_without_half_solves_says_why(device):
+    b = np.ones(4)
+    with pytest.raises(berth.SingularError, match="positive definite.* 4 negative eigenvalues"):
+        berth.Solver(-laplacian(4), device=device).solve_half(b)
+    with pytest.raises(berth.SingularError, match="singular"):
+        berth.Solver(neumann(4), device=device).solve_half(b)
+    with pytest.raises(berth.Error, match="lu gives no half solve"):
+        berth.Solver(laplacian(4), device=device, method="lu").solve_half(b)
+    with pytest.raises(berth.InputError, match="row 2 of right-hand side 0"):
+        berth.Solver(laplacian(4), device=device).solve_half([0, 1, np.nan, 0])
+
+
+def bordered(r, A, count):
+    """A with further unknowns to keep, anywhere and in any order."""
+    n = len(A) + count
+    whole = (scattered(r, n, n, 6) * (1 + 2j if A.dtype.kind == "c" else 1)).astype(A.dtype)
+    if np.allclose(A, A.conj().T):
+        whole += whole.conj().T
+    elif np.allclose(A, A.T):
+        whole += whole.T
+    whole[count:, count:] = A
+    order = r.permutation(n)
+    return whole[order][:, order], np.argsort(order)[:count]
+
+
+@each_case(definite, field, indefinite, saddle, quasi_definite, hollow, unsymmetric)
+def test_the_schur_complement_is_lapacks(r, A, options):
+    limit = allowance(A, A)
+    A, keep = bordered(r, A, int(r.integers(1, 2 + len(A) // 3)))
+    solver = factored(A, keep=keep, **options)
+    A = A.astype(np.result_type(A, float))
+    rest = np.setdiff1d(np.arange(len(A)), keep)
+    b, kept = r.normal(size=(len(A), 5)), r.normal(size=(len(keep), 5))
+    for M, how in (A, {}), (A.conj().T, {"adjoint": True}):
+        solved = np.linalg.solve(M[rest][:, rest], np.c_[M[rest][:, keep], b[rest]])
+        reduced = np.c_[M[keep][:, keep], b[keep]] - M[keep][:, rest] @ solved
+        if not how:
+            assert_near(solver.schur(), reduced[:, :-5], limit)
+        assert_near(solver.condense(b, **how), reduced[:, -5:], limit)
+        x = solver.expand(b, kept, **how)
+        assert_near(x[keep], kept, 1e-7)
+        assert_near(x[rest], solved[:, -5:] - solved[:, :-5] @ kept, limit)
+
+
+def test_a_schur_complement_may_be_singular_and_is_refactored(device):
+    A, keep = neumann(12, 12), np.arange(12)[::-1]
+    S = berth.schur(A, keep, device=device)
+    assert np.abs(S.sum(axis=1)).max() < 1e-13 < S.diagonal().min()
+    solver = berth.Solver(laplacian(12, 12), keep=np.arange(144) < 12, device=device)
+    solver.update(3 * A)
+    assert not solver.statistics.pivoted
+    assert_near(solver.schur(), 3 * S[::-1, ::-1], 1e-13)
+    assert_near(pickle.loads(pickle.dumps(solver)).schur(), solver.schur(), 1e-13)
+    solver.update_diagonal(np.full(144, 20.0))
+    b = np.arange(144.0)
+    x = solver.expand(b, np.linalg.solve(solver.schur(), solver.condense(b)))
+    assert_near(3 * (A @ x - A.diagonal() * x) + 20 * x, b, 1e-13)
+    assert_near(berth.schur(A, range(144), device=device), A.toarray(), 0)
+
+
+@pytest.mark.parametrize("delta", [1e-7, 1e-11])
+def test_a_small_pivot_does_not_spoil_the_schur_complement(device, delta):
+    A = sp.csc_array([[-delta, 0.7, 0.3], [0.7, 1e-20, 0], [0.3, 0, 2.1]])
+    assert_near(berth.schur(A, [2], device=device, ordering="natural"), np.array([[2.1]]), 1e-11)
+
+
+def test_a_solver_without_a_schur_complement_says_why(device):
+    A = laplacian(4)
+    for keep, words in ([1, 1], "came before"), ([4], "keep has 4"), ([], "one unknown"):
+        with pytest.raises(berth.InputError, match=words):
+            berth.schur(A, keep, device=device)
+    with pytest.raises(berth.InputError, match="keep is for ldl and lu"):
+        berth.schur(A, [0], method="cg")
+    with pytest.raises(berth.SingularError, match="block to eliminate is singular"):
+        berth.schur(sp.csc_array([[1.0, 1, 1], [1, 1, 0], [1, 0, 1]]), [2], device=device)
+    with pytest.raises(berth.InputError, match="row 0, column 0 is NaN"):
+        berth.schur(sp.diags([np.nan, 1]).tocsc(), [0], device=device)
+    partial, whole = berth.Solver(A, keep=[3], device=device), berth.Solver(A, device=device)
+    with pytest.raises(berth.InputError, match="row 3 of right-hand side"):
+        partial.condense([0, 0, 0, np.inf])
+    for call in partial.slogdet, partial.inverse_diagonal, lambda: partial.solve(np.ones(4)):
+        with pytest.raises(berth.Error, match="the factor is partial"):
+            call()
+    for call in whole.schur, lambda: whole.condense(np.ones(4)):
+        with pytest.raises(berth.Error, match="name its unknowns in the option keep"):
+            call()
+
+
+def test_the_gaussian_field_example():
+    with pytest.raises(SystemExit) as caught:
+        runpy.run_path(Path(__file__).parents[2] / "examples" / "gaussian_field.py")
+    assert caught.value.code == 0

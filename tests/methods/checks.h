@@ -32,6 +32,11 @@ void assert_solves(berth_solver *solver, const triplets *a, bool transpose);
 /* Checks unrefined solves with threshold pivoting. */
 void check_pivots_alone(const triplets *a, bool is_symmetric, int64_t memory_limit);
 
+/* Checks all that the factors of a random definite batch give, in device arrays if there are any.
+ */
+void check_factors_of_batch(int32_t n, int per_row);
+
+int run_factor_tests(void);
 int run_pivoting_tests(void);
 int run_indefinite_tests(void);
 int run_lu_tests(void);

@@ -16,7 +16,7 @@ from ._errors import (
     SingularWarning,
 )
 from ._options import Options, Statistics
-from ._solver import Solver, solve
+from ._solver import Solver, schur, solve
 
 __all__ = [
     "DeviceError",
@@ -33,6 +33,7 @@ __all__ = [
     "devices",
     "fit",
     "ipopt",
+    "schur",
     "solve",
 ]
 

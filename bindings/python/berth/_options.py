@@ -64,6 +64,7 @@ class Options(TypedDict, total=False):
     expected_factorisations: float
     expected_solves: float
     right_hand_sides: int
+    keep: ArrayLike
 
     pivoting: Pivoting
     pivot_threshold: float

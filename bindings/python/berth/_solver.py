@@ -46,6 +46,7 @@ SINGULAR = (
     "least squares gives the one of least norm"
 )
 PLAIN_OPTIONS = frozenset(("kind", "device", "threads", "ordering", "triangle", "unit_diagonal"))
+WHOLE, HALF, CONDENSE, EXPAND = range(4)  # as berth_solve_part
 STATUSES_WITH_AN_ANSWER = ("BERTH_SINGULAR", "BERTH_INACCURATE", "BERTH_NOT_CONVERGED")
 
 
@@ -100,6 +101,9 @@ class Solver:
                 self._lists[name] = on_host(given.pop(name)).copy()
                 require_shape(name, self._lists[name], self._shape[1:])
 
+        if "keep" in given:
+            self._lists["keep"] = as_unknowns(given.pop("keep"), self._shape[1])
+
         place = place_of(values)
         self._stream_owner = given.pop("stream", place and place.stream)  # CuPy's needs a reference
         if (place or self._stream_owner is not None) and given.get("device", "auto") == "auto":
@@ -136,6 +140,9 @@ class Solver:
             lists["signs"] = np.sign(lists["signs"]).astype(np.int8)
         if "permutation" in lists:
             lists["permutation"] = lists["permutation"].astype(pattern.width, casting="same_kind")
+        if "keep" in lists:
+            lists["keep"] = lists["keep"].astype(pattern.width)
+            options["keep_count"] = len(lists["keep"])
         for name, array in lists.items():
             options[name] = address_of(array)
         earlier = self._earlier._handle if self._earlier else None
@@ -235,16 +242,28 @@ class Solver:
         refinement_steps: int | None = None,
         out: Array = None,
         conjugate: bool = False,
+        part: int = WHOLE,
+        kept_x: Array = None,
     ) -> tuple[Array, bool]:
         """The answer, and whether the matrix is singular."""
         library = library_of(b)
-        dtype = complex_type(self._dtype) if library.is_complex(b) else self._dtype
+        if part == EXPAND and library_of(kept_x) is not library:
+            raise TypeError("the kept unknowns must be an array of the same library as b")
+        is_complex = library.is_complex(b) or (part == EXPAND and library.is_complex(kept_x))
+        dtype = complex_type(self._dtype) if is_complex else self._dtype
         b = library.as_columns(b, dtype)
         rows, unknowns = self._shape[::-1] if transpose else self._shape
         if b.ndim not in (1, 2) or b.shape[0] != rows:
             raise InputError(f"b has the shape {tuple(b.shape)}, but needs {rows} rows")
         options: dict[str, Any] = {"transpose": bool(transpose), "warm_start": guess is not None}
         options["conjugate"] = bool(conjugate)
+        if part:
+            options["part"] = part
+            unknowns = self._kept if part == CONDENSE else unknowns
+        if part == EXPAND and self._kept:
+            kept_x = library.as_columns(kept_x, dtype)
+            require_shape("the array of kept unknowns", kept_x, (self._kept, *b.shape[1:]))
+            options["kept_x"] = library.address(kept_x)
         if tolerance is not None or refinement_steps is not None:
             options |= to_fields({"tolerance": tolerance, "refinement_steps": refinement_steps})
         if guess is None and out is None:
@@ -277,6 +296,44 @@ class Solver:
         elif (x := library.as_output(out, dtype)) is None:
             raise TypeError(f"out must be a writable array of {dtype}, stored by columns")
         require_shape(name, x, shape)
+        return x
+
+    def solve_half(self, b: Array, transpose: bool = False) -> Array:
+        """G⁻¹ b, or with `transpose` G⁻ᴴ b, where the matrix is G Gᴴ and so positive definite.
+        The second turns white noise into a sample whose covariance is the matrix's inverse."""
+        return self._solve(b, transpose, conjugate=transpose, part=HALF)[0]
+
+    @property
+    def _kept(self) -> int:
+        return len(self._lists.get("keep", ()))
+
+    def schur(self) -> Array:
+        """The dense Schur complement on the unknowns of the option `keep`, in their order. It is
+        where the matrix's values are."""
+        with self._lock:
+            result = self._empty(self._kept**2)
+            wait = self._join(library_of(result), result)
+            _core.schur_complement(self._handle, address_of(result), wait)
+        return result.reshape(self._kept, self._kept).T
+
+    def condense(self, b: Array, *, transpose: bool = False, adjoint: bool = False) -> Array:
+        """The Schur complement's right-hand side, for a vector or each column of a matrix."""
+        return self._solve_inside(b, transpose, adjoint, CONDENSE)
+
+    def expand(
+        self, b: Array, kept: Array, *, transpose: bool = False, adjoint: bool = False
+    ) -> Array:
+        """The whole solution for b, given the values of the kept unknowns."""
+        return self._solve_inside(b, transpose, adjoint, EXPAND, kept)
+
+    def _solve_inside(
+        self, b: Array, transpose: bool, adjoint: bool, part: int, kept: Array = None
+    ) -> Array:
+        x, is_singular = self._solve(
+            b, transpose or adjoint, conjugate=adjoint, part=part, kept_x=kept
+        )
+        if is_singular:
+            warnings.warn(SINGULAR, SingularWarning, stacklevel=3)
         return x
 
     def slogdet(self) -> LogDeterminant:
@@ -394,6 +451,26 @@ class Solver:
         factor.sum_duplicates()
         factor.setdiag(diagonal)
         return factor.astype(self._dtype, copy=False)
+
+
+def as_unknowns(keep: Array, n: int) -> NDArray[Any]:
+    """From integers, or from a mask."""
+    keep = on_host(keep)
+    if keep.dtype == bool:
+        require_shape("the mask keep", keep, (n,))
+        keep = np.flatnonzero(keep)
+    if keep.ndim != 1 or not keep.size or keep.dtype.kind not in "iu":
+        raise InputError("keep must list one unknown or more, as integers or as a mask")
+    if (outside := keep[(keep < 0) | (keep >= n)]).size:
+        raise InputError(f"keep has {outside[0]}, and the unknowns run from 0 to {n - 1}")
+    return np.array(keep)
+
+
+def schur(A: Sparse, keep: Array, **options: Unpack[Options]) -> Array:  # type: ignore[misc]
+    """The dense Schur complement on those unknowns, in their order. To find it again for new
+    values, or to solve with it, make a `Solver` with the option `keep`."""
+    usual: Options = {"keep": keep, "expected_factorisations": 1}
+    return Solver(A, **(usual | cast(Options, options))).schur()
 
 
 def restore(matrix: Parts, diagonals: list[Array], options: Options) -> Solver:

@@ -19,21 +19,6 @@ DEVICE double absolute(double value) {
     return __builtin_fabs(value);
 }
 
-DEVICE double square_root(double value) {
-#if defined(__OPENCL_VERSION__)
-    return sqrt(value);
-#elif defined(__HIP__)
-    /* Before ROCm 6 this is the bare instruction, which has half the digits. */
-    double root = __builtin_sqrt(value);
-    for (int step = 0; step < 2 && root > 0 && root < __builtin_inf(); step++) {
-        root = (root + value / root) / 2;
-    }
-    return root;
-#else
-    return __builtin_sqrt(value);
-#endif
-}
-
 /* ln 2 in two parts, of which the first has exact multiples. */
 #define LN2_HIGH 0x1.62e42feep-1
 #define LN2_LOW 0x1.a39ef35793c76p-33

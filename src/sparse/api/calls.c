@@ -66,7 +66,7 @@ berth_status berth_private_analyse(const berth_matrix *matrix, const berth_optio
         extension->threads = asked.threads;
     }
     solver->options.device = solver->options.ordering_file = NULL;
-    solver->options.permutation = solver->options.signs = NULL;
+    solver->options.permutation = solver->options.keep = solver->options.signs = NULL;
     if ((status = analyse(solver, matrix, &asked, error))) {
         berth_solver_free(solver);
         return status;
@@ -242,11 +242,14 @@ berth_status berth_solve_as(berth_solver *solver, const berth_solve_options *giv
         return brt_lacks_factor(error);
     }
     berth_solve_options options;
-    if ((status = import_solve_options(solver, given, &options, error))) {
+    if ((status = import_solve_options(solver, given, &options, error)) ||
+        (status = brt_check_part(solver, &options, error))) {
         return status;
     }
     int64_t b_length = options.transpose ? solver->cols : solver->rows;
-    int64_t x_length = options.transpose ? solver->rows : solver->cols;
+    int64_t x_length = options.part == BERTH_SOLVE_CONDENSE ? solver->kept.count
+                       : options.transpose                  ? solver->rows
+                                                            : solver->cols;
     if (x && x == b && b_length != x_length) {
         return brt_fail(error, BERTH_WRONG_SIZE,
                         "x cannot be b: a solution has %" PRId64
@@ -255,7 +258,10 @@ berth_status berth_solve_as(berth_solver *solver, const berth_solve_options *giv
     }
     if ((status = accept_vectors(solver, type, b, b_length, count, "the right-hand side", error)) ||
         ((!x || x != b) &&
-         (status = accept_vectors(solver, type, x, x_length, count, "the solution", error)))) {
+         (status = accept_vectors(solver, type, x, x_length, count, "the solution", error))) ||
+        (options.part == BERTH_SOLVE_EXPAND &&
+         (status = accept_vectors(solver, type, options.kept_x, solver->kept.count, count,
+                                  "the option kept_x", error)))) {
         return status;
     }
     const int batch = solver->options.batch;

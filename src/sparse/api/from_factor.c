@@ -15,6 +15,10 @@ static berth_status check_solver(const berth_solver *solver, const char *what, u
         return brt_fail(error, BERTH_UNSUPPORTED, "the method %s gives no %s; that needs %s",
                         brt_method_name(solver->options.method), what, names);
     }
+    if (solver->kept.count) {
+        return brt_fail(error, BERTH_UNSUPPORTED,
+                        "with the option keep the factor is partial, and gives no %s", what);
+    }
     if (solver->place.is_mpi) {
         return brt_fail(error, BERTH_UNSUPPORTED, "the device mpi gives no %s", what);
     }
@@ -51,4 +55,51 @@ berth_status berth_selected_inverse(berth_solver *solver, void *values, void *di
         return status;
     }
     return brt_select_inverse(solver, values, diagonal, error);
+}
+
+static berth_status lacks_kept(berth_error *error) {
+    return brt_fail(error, BERTH_UNSUPPORTED,
+                    "the solver has no Schur complement; name its unknowns in the option keep");
+}
+
+berth_status brt_check_part(const berth_solver *solver, const berth_solve_options *options,
+                            berth_error *error) {
+    if (options->kept_x && options->part != BERTH_SOLVE_EXPAND) {
+        return brt_fail(error, BERTH_BAD_OPTION, "the option kept_x is for BERTH_SOLVE_EXPAND");
+    }
+    switch (options->part) {
+    case BERTH_SOLVE_WHOLE:
+        return solver->kept.count
+                   ? brt_fail(error, BERTH_UNSUPPORTED,
+                              "with the option keep the factor is partial: condense b, solve with "
+                              "the Schur complement, and expand")
+                   : BERTH_OK;
+    case BERTH_SOLVE_HALF: {
+        const berth_status status = check_solver(solver, "half solve", ONLY(LDL),
+                                                 "ldl, and a positive definite matrix", error);
+        return status || brt_has_real_pivots(solver)
+                   ? status
+                   : brt_fail(error, BERTH_UNSUPPORTED,
+                              "a half solve needs a Hermitian matrix, not a complex symmetric one");
+    }
+    case BERTH_SOLVE_CONDENSE:
+    case BERTH_SOLVE_EXPAND:
+        return solver->kept.count ? BERTH_OK : lacks_kept(error);
+    }
+    return brt_fail(error, BERTH_BAD_OPTION, "the option part is %d, which is no berth_solve_part",
+                    (int)options->part);
+}
+
+berth_status berth_schur_complement(berth_solver *solver, void *complement, berth_error *error) {
+    if (!solver) {
+        return brt_fail(error, BERTH_NULL_POINTER, "the solver is NULL");
+    }
+    const int64_t kept = solver->kept.count;
+    const berth_status status =
+        !kept ? lacks_kept(error)
+        : !solver->has_factor
+            ? brt_lacks_factor(error)
+            : brt_accept_array(solver, brt_type_of(solver), complement,
+                               solver->options.batch * kept * kept, "the Schur complement", error);
+    return status ? status : brt_find_complement(solver, complement, error);
 }

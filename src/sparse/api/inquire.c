@@ -25,6 +25,10 @@ berth_status berth_inertia(berth_solver *solver, int member, int64_t inertia[3],
                 : "a complex symmetric matrix has complex eigenvalues, and so no inertia; a "
                   "Hermitian one has");
     }
+    if (solver->kept.count) {
+        return brt_fail(error, BERTH_UNSUPPORTED,
+                        "with the option keep the factor is partial, and gives no inertia");
+    }
     /* A factor whose pivots failed says why. */
     return solver->has_factor || solver->factor.is_current
                ? brt_find_inertia(solver, member, inertia, error)

@@ -23,6 +23,7 @@ static berth_status check_table(const berth_solver *solver, berth_error *error) 
     } table[] = {
         {"the device 'mpi'", solver->place.is_mpi, ONLY(LDL), "ldl only", BERTH_NO_DEVICE},
         {"a batch", o->batch > 1, ONLY(LDL), "ldl", BERTH_UNSUPPORTED},
+        {"the option keep", o->keep_count, ONLY(LDL) | ONLY(LU), "ldl and lu", BERTH_BAD_OPTION},
         {"the option signs", o->signs, ONLY(LDL), "ldl", BERTH_BAD_OPTION},
         {"regularisation", o->static_regularisation > 0 || o->dynamic_regularisation > 0, ONLY(LDL),
          "ldl", BERTH_BAD_OPTION},
@@ -76,6 +77,10 @@ static berth_status check_earlier_factor(const berth_solver *solver, berth_error
                         "the earlier factor is of %s values, and this matrix has %s ones",
                         brt_scalar_name(brt_type_of(factor)), brt_scalar_name(brt_type_of(solver)));
     }
+    if (factor->kept.count) {
+        return brt_fail(error, BERTH_UNSUPPORTED,
+                        "the earlier factor is partial: it has the option keep");
+    }
     if (factor->options.batch > 1 || factor->place.is_mpi) {
         return brt_fail(error, BERTH_UNSUPPORTED,
                         "the earlier factor must be of one matrix, in one process");
@@ -96,6 +101,9 @@ berth_status brt_check_method_options(const berth_solver *solver, berth_error *e
         return brt_fail(error, BERTH_BAD_OPTION,
                         "signs and regularisation are for real pivots, which a complex matrix has "
                         "only if it is Hermitian");
+    }
+    if (o->keep_count && solver->place.is_mpi) {
+        return brt_fail(error, BERTH_UNSUPPORTED, "the device mpi gives no Schur complement");
     }
     const berth_status status = check_table(solver, error);
     if (!status && o->method == BERTH_METHOD_LDL && o->pivoting == BERTH_PIVOTING_ALWAYS &&

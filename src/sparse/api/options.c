@@ -6,12 +6,13 @@
 #include "os/threads.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { MOST_BATCH = 1 << 24 };
 
 /* A later field must not land in padding that today's programs leave unset. */
 #define ENDS_WITH(type, field) (offsetof(type, field) + sizeof((type){0}.field) == sizeof(type))
-_Static_assert(ENDS_WITH(berth_options, scalar) && ENDS_WITH(berth_solve_options, conjugate) &&
+_Static_assert(ENDS_WITH(berth_options, keep_count) && ENDS_WITH(berth_solve_options, kept_x) &&
                    ENDS_WITH(berth_statistics, rank),
                "a public struct ends in padding");
 
@@ -41,6 +42,7 @@ static berth_status check_numbers(const berth_options *options, berth_error *err
         {"restart", options->restart, INT32_MAX},
         {"tolerance", options->tolerance, 1e300},
         {"iteration_limit", options->iteration_limit, INT32_MAX},
+        {"keep_count", (double)options->keep_count, INT32_MAX},
         {"pivot_threshold", options->pivot_threshold, 1},
         {"scalar", (double)options->scalar, BERTH_COMPLEX64},
     };
@@ -59,6 +61,10 @@ static berth_status check_options(const berth_options *given, berth_options *opt
         brt_import_struct(options, sizeof *options, given, "berth_options", error);
     if (status || (status = check_numbers(options, error))) {
         return status;
+    }
+    if (options->keep && !options->keep_count) {
+        return brt_fail(error, BERTH_BAD_OPTION,
+                        "the option keep has no unknowns: keep_count is 0");
     }
     if (options->dynamic_threshold > 0 && options->dynamic_regularisation == 0) {
         return brt_fail(error, BERTH_BAD_OPTION,
@@ -112,28 +118,53 @@ static berth_status copy_signs(berth_solver *solver, const int8_t *signs, berth_
     return BERTH_OK;
 }
 
+/* Copies distinct unknowns, and gives each unknown's place among them or -1. */
+static berth_status copy_unknowns(const berth_solver *solver, const void *given, int32_t count,
+                                  const char *name, int32_t **copy, int32_t **place_of,
+                                  berth_error *error) {
+    const int32_t n = (int32_t)solver->cols;
+    const int base = solver->base;
+    *copy = BRT_NEW(int32_t, count);
+    *place_of = BRT_NEW(int32_t, n);
+    if (!*copy || !*place_of) {
+        return brt_no_memory(error, name);
+    }
+    memset(*place_of, -1, (size_t)n * sizeof **place_of);
+    for (int32_t k = 0; k < count; k++) {
+        const int64_t unknown = brt_index_at(given, solver->index_bits, k);
+        const bool outside = unknown < base || unknown >= n + base;
+        if (outside || (*place_of)[unknown - base] >= 0) {
+            return brt_fail(error, BERTH_BAD_INDEX, "item %d of %s is %" PRId64 ", which %s",
+                            k + base, name, unknown, outside ? "is not an unknown" : "came before");
+        }
+        (*place_of)[unknown - base] = k;
+        (*copy)[k] = (int32_t)(unknown - base);
+    }
+    return BERTH_OK;
+}
+
 static berth_status copy_permutation(berth_solver *solver, const void *permutation,
                                      berth_error *error) {
-    int32_t n = (int32_t)solver->cols;
-    int base = solver->base;
-    bool *seen = BRT_NEW_ZEROED(bool, n);
-    int32_t *order = BRT_NEW(int32_t, n);
+    int32_t *order;
+    int32_t *place_of;
+    const berth_status status = copy_unknowns(solver, permutation, (int32_t)solver->cols,
+                                              "the permutation", &order, &place_of, error);
     solver->options.permutation = order;
-    berth_status status = seen && order ? BERTH_OK : brt_no_memory(error, "the permutation");
-    for (int32_t k = 0; k < n && !status; k++) {
-        int64_t unknown = brt_index_at(permutation, solver->index_bits, k);
-        bool outside = unknown < base || unknown >= n + base;
-        if (outside || seen[unknown - base]) {
-            status = brt_fail(error, BERTH_BAD_INDEX,
-                              "item %d of the permutation is %" PRId64 ", which %s", k + base,
-                              unknown, outside ? "is not an unknown" : "came before");
-        } else {
-            seen[unknown - base] = true;
-            order[k] = (int32_t)(unknown - base);
-        }
-    }
-    brt_free(seen);
+    brt_free(place_of);
     return status;
+}
+
+static berth_status copy_kept(berth_solver *solver, const berth_options *given,
+                              berth_error *error) {
+    brt_kept *kept = &solver->kept;
+    brt_gpu_api api;
+    if (!given->keep || brt_is_device_array(given->keep, &api)) {
+        return brt_fail(error, given->keep ? BERTH_BAD_OPTION : BERTH_NULL_POINTER,
+                        "the option keep_count needs keep to be a host array");
+    }
+    kept->count = (int32_t)given->keep_count;
+    return copy_unknowns(solver, given->keep, kept->count, "the option keep", &kept->unknowns,
+                         &kept->place_of, error);
 }
 
 berth_status brt_import_option_arrays(berth_solver *solver, const berth_options *given,
@@ -143,10 +174,13 @@ berth_status brt_import_option_arrays(berth_solver *solver, const berth_options 
         return brt_no_memory(error, "the options");
     }
     berth_status status = permutation ? copy_permutation(solver, permutation, error) : BERTH_OK;
+    status = status || !given->keep_count ? status : copy_kept(solver, given, error);
     return status || !given->signs ? status : copy_signs(solver, given->signs, error);
 }
 
 void brt_free_option_arrays(berth_solver *solver) {
+    brt_free(solver->kept.unknowns);
+    brt_free(solver->kept.place_of);
     brt_free((void *)solver->options.signs);
     brt_free((void *)solver->options.permutation);
     brt_free((void *)solver->options.ordering_file);

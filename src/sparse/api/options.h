@@ -21,6 +21,10 @@ static inline berth_status brt_lacks_factor(berth_error *error) {
                     "the solver holds no factor; berth_factor must succeed first");
 }
 
+/* Whether the solver has the part of a solve that the options ask for. */
+berth_status brt_check_part(const berth_solver *solver, const berth_solve_options *options,
+                            berth_error *error);
+
 /* Checks one of the caller's arrays. One in a device's memory ties the solver to that device. */
 berth_status brt_accept_array(berth_solver *solver, berth_scalar type, const void *array,
                               int64_t count, const char *name, berth_error *error);

@@ -140,7 +140,8 @@ berth_status brt_find_determinants(berth_solver *solver, berth_determinant *resu
     if (solver->matrix.n == 0) {
         return BERTH_OK;
     }
-    const berth_status failure = brt_recover(solver, attempt, results, error);
+    berth_status failure = brt_start_unrefined(solver, WHAT, error);
+    failure = failure ? failure : brt_recover(solver, attempt, results, error);
     berth_status status = failure;
     for (int member = 0; member < batch; member++) {
         berth_error cause;

@@ -81,11 +81,9 @@ int64_t brt_null_pivots(const berth_solver *solver) {
 }
 
 brt_inverse brt_inverse_of(const berth_solver *solver) {
-    return (brt_inverse){{apply_factor, solver},
-                         {apply_left, solver},
-                         {apply_right, solver},
-                         solver->factor.work,
-                         brt_null_pivots(solver) > 0};
+    return (brt_inverse){{apply_factor, solver},      {apply_left, solver},
+                         {apply_right, solver},       solver->factor.work,
+                         brt_null_pivots(solver) > 0, solver->system.inner.others};
 }
 
 berth_status brt_check_factor(berth_solver *solver, berth_error *error) {
@@ -97,7 +95,8 @@ berth_status brt_check_factor(berth_solver *solver, berth_error *error) {
     const brt_check_work work = {brt_work_vectors(solver, BRT_TRIAL, 1),
                                  brt_work_vectors(solver, BRT_RESIDUAL, 1), s->check_sizes,
                                  s->measures};
-    brt_check_inverse(&s->matrix, &inverse, &work, s->checks);
+    const brt_spmat a = brt_solved_matrix(solver);
+    brt_check_inverse(&a, &inverse, &work, s->checks);
     if (solver->matrix.tall && inverse.has_null_pivots && s->checks[0] == BRT_CONVERGES) {
         s->checks[0] = brt_confirm_rank(solver, &inverse, &work);
     }
@@ -174,7 +173,8 @@ static berth_status run_factor(berth_solver *solver, berth_error *error) {
  */
 static berth_status factor_values(berth_solver *solver, berth_error *error) {
     brt_system *s = &solver->system;
-    const bool shows_bad_values = brt_has_complete_factor(solver) && !solver->place.is_mpi;
+    const bool shows_bad_values =
+        brt_has_complete_factor(solver) && !solver->place.is_mpi && !solver->kept.count;
     berth_status status = shows_bad_values ? BERTH_OK : brt_check_values(&s->matrix, error);
     status = status ? status : run_factor(solver, error);
     bool is_finite = true;

@@ -234,7 +234,8 @@ berth_status brt_judge(berth_solver *solver, brt_block_job *job, berth_error *er
     const int cols = job->x.cols;
     const int vectors = cols * job->x.batch;
     const brt_inverse inverse = brt_inverse_of(solver);
-    const brt_refinement work = {.a = &s->matrix,
+    const brt_spmat a = brt_solved_matrix(solver);
+    const brt_refinement work = {.a = &a,
                                  .op = job->op,
                                  .b = job->b,
                                  .x = job->x,

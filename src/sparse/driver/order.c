@@ -45,7 +45,8 @@ static berth_status order(berth_solver *solver, const brt_pattern *pattern, brt_
     brt_free(goes_first);
     solver->is_placed |= !status;
     solver->ordering = status ? solver->ordering : used;
-    return status;
+    return status ? status
+                  : brt_keep_last(pattern, &solver->kept, options->threads, symbolic, error);
 }
 
 /* The ordering saw one structure for each pair, which the factor does not need. */
@@ -62,7 +63,9 @@ static berth_status keep_pairs_together(const berth_solver *solver, brt_transfor
                                symbolic, error);
     }
     brt_free(arranged);
-    return status;
+    return status ? status
+                  : brt_keep_last(&solver->matrix.triangle, &solver->kept, solver->options.threads,
+                                  symbolic, error);
 }
 
 static berth_status order_transformed(berth_solver *solver, brt_transform *transform, bool pivots,
@@ -143,6 +146,10 @@ static berth_status transform_to(berth_solver *solver, brt_transform_stage stage
     brt_begin_phase(&phase, "pivoting", brt_progress_of(solver));
     brt_advance_phase(0);
     berth_status status = brt_choose_transform(&solver->matrix, values, stage, &transform, error);
+    for (int32_t k = 0; !status && k < solver->kept.count; k++) {
+        transform.row_scales[solver->kept.unknowns[k]] = 1;
+        transform.column_scales[solver->kept.unknowns[k]] = 1;
+    }
     const bool keeps_plan = !status && pivots == solver->pivoting.is_on && !is_overgrown(solver) &&
                             has_same_rows(&solver->transform, &transform);
     status = status || keeps_plan ? status : prepare(solver, &transform, pivots, &symbolic, error);
@@ -171,7 +178,8 @@ static bool holds_only_zeros(const brt_matrix *matrix, const void *given) {
 }
 
 /* Values that are all zero, or on a device, are taken to stand in for later ones. */
-static bool gives_zero_diagonal(const brt_matrix *matrix, const void *given) {
+static bool gives_zero_diagonal(const berth_solver *solver, const void *given) {
+    const brt_matrix *matrix = &solver->matrix;
     brt_gpu_api api;
     if (!given || brt_is_device_array(given, &api)) {
         return false;
@@ -179,8 +187,10 @@ static bool gives_zero_diagonal(const brt_matrix *matrix, const void *given) {
     bool has_zero = false;
     for (int32_t j = 0; j < matrix->n; j++) {
         const int32_t source = brt_source_of(matrix, matrix->diagonals[j]);
-        has_zero |= source == SOURCE_ZERO ||
-                    (source >= 0 && brt_read_number(matrix->type, given, source) == 0);
+        const bool is_kept = solver->kept.count && solver->kept.place_of[j] >= 0;
+        has_zero |=
+            !is_kept && (source == SOURCE_ZERO ||
+                         (source >= 0 && brt_read_number(matrix->type, given, source) == 0));
     }
     return has_zero && !holds_only_zeros(matrix, given);
 }
@@ -197,6 +207,7 @@ static berth_status match_first(berth_solver *solver, const void *given, bool fi
         is_zero = values[k] == 0 || brt_source_of(matrix, k) == SOURCE_IDENTITY;
     }
     if (!status && !is_zero) {
+        brt_hide_kept_values(solver, values);
         status =
             transform_to(solver, matrix->tall ? BRT_AUGMENTED : BRT_MATCHED,
                          matrix->is_symmetric || solver->options.pivoting == BERTH_PIVOTING_ALWAYS,
@@ -214,7 +225,7 @@ berth_status brt_order_first(berth_solver *solver, const void *values, bool fina
     }
     const bool is_ldl = solver->options.method == BERTH_METHOD_LDL;
     const bool needs_pivots =
-        is_ldl && brt_may_pivot(solver) && gives_zero_diagonal(&solver->matrix, values);
+        is_ldl && brt_may_pivot(solver) && gives_zero_diagonal(solver, values);
     if (needs_pivots && solver->why_method) {
         solver->why_method = "the matrix is symmetric, with zeros on its diagonal";
     }
@@ -276,7 +287,10 @@ berth_status brt_transform_further(berth_solver *solver, brt_shortfall shortfall
     }
     double *values;
     berth_status status = brt_read_values(&solver->system.matrix, &values, error);
-    status = status ? status : take_next_stage(solver, shortfall, values, error);
+    if (!status) {
+        brt_hide_kept_values(solver, values);
+        status = take_next_stage(solver, shortfall, values, error);
+    }
     brt_free(values);
     return status;
 }

@@ -58,6 +58,9 @@ static berth_status plan_system(berth_solver *solver, berth_error *error) {
     brt_plan_spmat(&s->queue, &solver->matrix, s->columns, options->batch,
                    blocks * options->batch * solver->matrix.n, &s->matrix);
     BRT_DECLARE_COLUMNS(&s->queue.memory, s->chosen, options->batch, s->columns);
+    if (solver->kept.count) {
+        brt_plan_inner_block(solver);
+    }
     plan_host_arrays(solver);
     brt_extension *e = solver->extension;
     for (int i = 0; e && i < e->array_count; i++) {
@@ -207,6 +210,9 @@ static berth_status plan_with_tree(berth_solver *solver, berth_error *error) {
     if (kept->order && !kept->parent && !kept->blocks) {
         tree = (brt_symbolic){0};
         status = brt_eliminate(f->spec.pattern, kept->order, f->spec.threads, &tree, error);
+        status = status
+                     ? status
+                     : brt_keep_last(f->spec.pattern, &solver->kept, f->spec.threads, &tree, error);
     }
     status = status ? status : f->ops->plan(&f->spec, &tree, &f->self, &f->needs, error);
     status = brt_end_phase(&phase, status, error);
@@ -343,5 +349,7 @@ void brt_drop_system(berth_solver *solver) {
     brt_arena_free(&s->null_space_memory[1]);
     brt_arena_free(&s->on_host);
     brt_queue_free(&s->queue);
+    brt_csr_free(&s->inner.rows[0]);
+    brt_csr_free(&s->inner.rows[1]);
     *s = (brt_system){0};
 }

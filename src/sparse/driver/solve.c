@@ -11,6 +11,7 @@ typedef struct {
     brt_block_job block;
     brt_dense b; /* the caller's, from the block's first vector on */
     brt_dense x;
+    brt_dense kept_x;
     int64_t first_x_row;
 } solve_job;
 
@@ -21,8 +22,10 @@ static void take_vectors(berth_solver *solver, solve_job *job, bool keeps_b) {
     const double alpha = block->options->alpha ? *block->options->alpha : 1;
     const bool is_augmented = solver->matrix.tall > 0;
     const bool is_in_place = job->x.base == job->b.base && job->x.at.offset == job->b.at.offset;
-    const bool has_b = !job->b.format && brt_is_resident(queue, job->b.base);
-    const bool has_x = is_in_place ? has_b : !job->x.format && brt_is_resident(queue, job->x.base);
+    const bool may_borrow = !solver->kept.count;
+    const bool has_b = may_borrow && !job->b.format && brt_is_resident(queue, job->b.base);
+    const bool has_x =
+        is_in_place ? has_b : may_borrow && !job->x.format && brt_is_resident(queue, job->x.base);
     block->b = job->b;
     if (!has_b || is_augmented || alpha != 1) {
         block->b = brt_work_vectors(solver, BRT_B, job->b.cols);
@@ -55,25 +58,36 @@ static void give_answers(berth_solver *solver, const solve_job *job) {
 static berth_status attempt_block(berth_solver *solver, void *context, berth_error *error) {
     solve_job *job = context;
     brt_block_job *block = &job->block;
-    berth_status status = brt_make_factor(solver, error);
+    const bool is_half = block->options->part == BERTH_SOLVE_HALF;
+    berth_status status = is_half ? brt_make_unrefined_factor(solver, BRT_HALF_SOLVE, error)
+                                  : brt_make_factor(solver, error);
     if (status) {
         return status;
     }
     const bool iterates = brt_is_krylov(solver->options.method);
     const bool judges = block->options->refinement_steps > 0;
     brt_widen(solver, job->b.cols);
-    job->b.cols = job->x.cols = (int)brt_min(job->b.cols, solver->system.columns);
+    job->b.cols = job->x.cols = job->kept_x.cols =
+        (int)brt_min(job->b.cols, solver->system.columns);
     block->record = (brt_solve_record){0, 0, NAN, NAN, NAN};
     block->verdict.status = BERTH_OK;
     take_vectors(solver, job, iterates || judges);
+    if (solver->kept.count && (status = brt_start_inner_solve(solver, block, job->kept_x, error))) {
+        return status;
+    }
     if (iterates) {
         status = brt_iterate(solver, block, error);
     } else if (solver->matrix.tall && brt_null_pivots(solver) > 0) {
         status = brt_solve_for_least_norm(solver, block, error);
+    } else if (is_half) {
+        status = brt_solve_half(solver, block, error);
     } else {
         const brt_inverse inverse = brt_inverse_of(solver);
         brt_apply(brt_inverse_operator(&inverse), block->op, block->b, block->x);
         status = judges ? brt_judge(solver, block, error) : BERTH_OK;
+    }
+    if (!status && solver->kept.count) {
+        brt_end_inner_solve(solver, block, job->b, job->kept_x);
     }
     if (!status && block->x.base != job->x.base) {
         give_answers(solver, job);
@@ -106,6 +120,13 @@ static berth_status solve_blocks(berth_solver *solver, const berth_solve_options
         job.x = x;
         job.b.at.offset += first * b.at.ld;
         job.x.at.offset += first * x.at.ld;
+        const int64_t kept = solver->kept.count;
+        job.kept_x = (brt_dense){(double *)options->kept_x,
+                                 {first * kept, kept, count * kept},
+                                 kept,
+                                 0,
+                                 b.batch,
+                                 b.format};
         job.b.cols = (int)brt_min(count - first, BRT_MOST_COLUMNS);
         berth_status status = brt_report(&progress, "solve", (double)first / (double)count, error);
         if (status || (status = brt_recover(solver, attempt_block, &job, error))) {
@@ -132,7 +153,9 @@ berth_status brt_solve(berth_solver *solver, const berth_solve_options *options,
         solver->last = (brt_solve_record){.residual = NAN};
         return BERTH_OK;
     }
-    berth_status status = brt_capture_solve(solver, options, error);
+    berth_status status = options->part == BERTH_SOLVE_HALF
+                              ? brt_start_unrefined(solver, BRT_HALF_SOLVE, error)
+                              : brt_capture_solve(solver, options, error);
     if (status) {
         return status;
     }

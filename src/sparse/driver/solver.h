@@ -12,11 +12,22 @@
 /* The most for one solve, unless the options say otherwise. */
 enum { BRT_REFINEMENT_STEPS = 40 };
 
+/* What a solver with the option keep adds to its system. */
+typedef struct {
+    brt_kept kept;
+    int32_t *others; /* each unknown that is eliminated, and -1 for the rest */
+    brt_csr
+        rows[2]; /* on the host: for each brt_op, the matrix without its kept rows and columns */
+    brt_product products[2];
+    brt_measure *parts;
+} brt_inner_block;
+
 /* The matrix and the vectors, on the solver's device. It outlives any one factor. */
 typedef struct {
     bool is_planned;
     brt_queue queue;
     brt_spmat matrix; /* whose scratch holds the vectors of a solve */
+    brt_inner_block inner;
     bool has_values;
     bool has_diagonal;
     int columns; /* the most right-hand sides of one block */
@@ -133,6 +144,7 @@ struct berth_solver {
     berth_kind kind;    /* as given. The driver takes a Hermitian one as symmetric. */
     bool may_conjugate; /* a general complex matrix may yet be the other of those two */
     brt_matrix matrix;
+    brt_kept kept;
 
     brt_place place;
     bool is_placed; /* the choice of device is made */
@@ -184,6 +196,7 @@ berth_status brt_find_determinants(berth_solver *solver, berth_determinant *resu
                                    berth_error *error);
 berth_status brt_select_inverse(berth_solver *solver, void *values, void *diagonal,
                                 berth_error *error);
+berth_status brt_find_complement(berth_solver *solver, void *complement, berth_error *error);
 berth_status brt_extract(berth_solver *solver, brt_factor_copy *copy, berth_error *error);
 void brt_describe_solver(const berth_solver *solver, berth_statistics *statistics);
 

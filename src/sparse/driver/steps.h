@@ -105,6 +105,9 @@ bool brt_is_singular(const berth_solver *solver, int member);
 
 /* unrefined.c. `what` names the result in a message. */
 
+/* It comes once in each such call, before the attempts. */
+berth_status brt_start_unrefined(berth_solver *solver, const char *what, berth_error *error);
+
 /* Leaves a factor in the values' precision that has passed its check, if any can. */
 berth_status brt_make_unrefined_factor(berth_solver *solver, const char *what, berth_error *error);
 
@@ -167,11 +170,33 @@ typedef struct {
 berth_status brt_judge(berth_solver *solver, brt_block_job *job, berth_error *error);
 berth_status brt_iterate(berth_solver *solver, brt_block_job *job, berth_error *error);
 
-berth_status brt_out_of_range(berth_error *error);
-
 /* Names the first row of one of the job's vectors that is not finite. */
 berth_status brt_check_vector(berth_solver *solver, const brt_block_job *job, brt_dense block,
                               int index, const char *what, berth_error *error);
+berth_status brt_out_of_range(berth_error *error);
+
+/* half.c */
+
+#define BRT_HALF_SOLVE "a half solve"
+
+/* After brt_make_unrefined_factor. */
+berth_status brt_solve_half(berth_solver *solver, brt_block_job *job, berth_error *error);
+
+/* schur.c */
+
+void brt_plan_inner_block(berth_solver *solver);
+
+/* The matrix that the factor solves with: the system's, less any kept rows and columns. */
+brt_spmat brt_solved_matrix(const berth_solver *solver);
+
+/* Makes those the identity's, among the values that a transform is chosen for. */
+void brt_hide_kept_values(const berth_solver *solver, double *values);
+
+/* These go around the solve that condenses or expands, whose b and x are work blocks. The other
+ * blocks are the caller's. */
+berth_status brt_start_inner_solve(berth_solver *solver, brt_block_job *job, brt_dense kept_x,
+                                   berth_error *error);
+void brt_end_inner_solve(berth_solver *solver, brt_block_job *job, brt_dense b, brt_dense kept_x);
 
 /* least_squares.c */
 

@@ -12,11 +12,15 @@ static bool has_replaced_pivots(const brt_pivot_stats *stats) {
     return stats->perturbed > 0 || stats->regularised > 0;
 }
 
+/* Kept columns count as positive. */
+static bool has_both_signs(const berth_solver *solver, const brt_pivot_stats *stats) {
+    return stats->positive > solver->kept.count && stats->negative > 0;
+}
+
 static bool is_plainly_definite(const berth_solver *solver, int member) {
     const brt_pivot_stats *stats = &solver->system.stats[member];
     return solver->options.method == BERTH_METHOD_LDL && brt_has_real_pivots(solver) &&
-           !has_replaced_pivots(stats) && stats->first_small < 0 &&
-           (stats->positive == 0 || stats->negative == 0);
+           !has_replaced_pivots(stats) && stats->first_small < 0 && !has_both_signs(solver, stats);
 }
 
 bool brt_are_plainly_definite(const berth_solver *solver) {
@@ -42,7 +46,7 @@ static bool is_settled(const berth_solver *solver, int member) {
 static bool hides_small_pivots(const berth_solver *solver) {
     const brt_pivot_stats *stats = solver->system.stats;
     return solver->transform.stage == BRT_SCALED &&
-           (!brt_has_real_pivots(solver) || (stats->positive > 0 && stats->negative > 0));
+           (!brt_has_real_pivots(solver) || has_both_signs(solver, stats));
 }
 
 static berth_status match_precision(berth_solver *solver, const char *what, berth_error *error) {
@@ -64,8 +68,16 @@ static berth_status match_precision(berth_solver *solver, const char *what, bert
     return brt_make_factor(solver, error);
 }
 
-berth_status brt_make_unrefined_factor(berth_solver *solver, const char *what, berth_error *error) {
+berth_status brt_start_unrefined(berth_solver *solver, const char *what, berth_error *error) {
+    if (brt_is_being_captured(solver)) {
+        return brt_fail(error, BERTH_UNSUPPORTED,
+                        "the stream is being captured in a graph, but %s needs the host", what);
+    }
     brt_forget_graphs_factor(solver);
+    return BERTH_OK;
+}
+
+berth_status brt_make_unrefined_factor(berth_solver *solver, const char *what, berth_error *error) {
     berth_status status = brt_make_factor(solver, error);
     status = status ? status : match_precision(solver, what, error);
     for (int member = 0; !status && member < solver->options.batch; member++) {
@@ -93,7 +105,8 @@ static berth_status judge_member(const berth_solver *solver, int member, const c
     }
     if (brt_is_singular(solver, member)) {
         return brt_fail(error, BERTH_SINGULAR,
-                        "the matrix is singular to working precision, so %s does not exist", what);
+                        "the %s is singular to working precision, so %s does not exist",
+                        solver->kept.count ? "block to eliminate" : "matrix", what);
     }
     return brt_fail(error, BERTH_INACCURATE, "%s cannot be trusted: %s; the matrix may %s", what,
                     has_replaced_pivots(stats) ? "a zero or tiny pivot was perturbed"
@@ -155,10 +168,10 @@ void brt_measure_factor(berth_solver *solver) {
     } else {
         brt_axpby(&s->queue, 1, b, 1, x);
     }
-    brt_multiply(&s->matrix, BRT_PLAIN, x, b);
+    const brt_spmat a = brt_solved_matrix(solver);
+    brt_multiply(&a, BRT_PLAIN, x, b);
     brt_apply(brt_inverse_operator(&inverse), BRT_PLAIN, b, x);
-    brt_find_residual(&s->matrix,
-                      &(brt_residual){.x = x, .b = b, .r = brt_work_vectors(solver, BRT_X, 1)},
+    brt_find_residual(&a, &(brt_residual){.x = x, .b = b, .r = brt_work_vectors(solver, BRT_X, 1)},
                       s->measures);
 }
 

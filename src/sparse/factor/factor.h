@@ -140,6 +140,14 @@ typedef struct {
     /* Only a complete factor on the queue's own device has the rest. */
     brt_dense (*pivots)(const void *self); /* D, in any order, and in the factor's format */
 
+    /* x = op(L √D)⁻¹ b, for positive pivots, and otherwise as `solve`. */
+    berth_status (*solve_half)(void *self, brt_op op, brt_dense b, brt_dense x, berth_error *error);
+
+    /* Where the symbolic factorisation keeps columns: their Schur complement by columns, as one
+     * vector for each matrix. Pivots are tested against the other rows only, and a solve is with
+     * the eliminated block. */
+    brt_dense (*complement)(const void *self);
+
     /* M⁻¹ on the pattern of a symmetric M, in its order. The first call declares the memory, which
      * the caller then reserves, and keeps for as long as the factor. */
     berth_status (*plan_inverse)(void *self, brt_arena *arena, berth_error *error);

@@ -113,17 +113,24 @@ static void start_beside_null_pivots(const brt_spmat *a, const brt_inverse *inve
     brt_axpby(a->queue, 0, work->error, 1 / fmax(size, 0x1p-20), work->error);
 }
 
+static void randomise_error(const brt_spmat *a, const brt_inverse *inverse, brt_dense error) {
+    brt_run(a->queue, (brt_call){OPERATION_randomise, .to = error});
+    if (inverse->inside) {
+        brt_run(a->queue,
+                (brt_call){OPERATION_pick, error, .to = error, .on.indices = inverse->inside});
+    }
+}
+
 void brt_check_inverse(const brt_spmat *a, const brt_inverse *inverse, const brt_check_work *work,
                        brt_check_outcome *outcomes) {
-    const brt_call randomise = {OPERATION_randomise, .to = work->error};
-    brt_run(a->queue, randomise);
+    randomise_error(a, inverse, work->error);
     if (inverse->has_null_pivots) {
         start_beside_null_pivots(a, inverse, work);
     }
     bool may_be_null = refine_error(a, inverse, work, false, outcomes);
     /* An augmented matrix's null vectors have a test of their own. */
     if (inverse->has_null_pivots && outcomes[0] == BRT_CONVERGES && !a->form->tall) {
-        brt_run(a->queue, randomise);
+        randomise_error(a, inverse, work->error);
         may_be_null = refine_error(a, inverse, work, true, outcomes);
     }
     if (may_be_null) {

@@ -12,6 +12,9 @@ typedef struct {
     brt_operator right;
     double *work; /* as long as the vectors of one application */
     bool has_null_pivots;
+
+    /* Where it inverts only a block of A: each unknown of that, and -1 for the rest; else NULL. */
+    const int32_t *inside;
 } brt_inverse;
 
 /* It also works in place. */

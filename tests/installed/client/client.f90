@@ -10,6 +10,7 @@ program client
     call fit_a_line
     call iterate
     call keep_an_ordering
+    call use_a_factor
     call give_too_few_values
 
 contains
@@ -93,6 +94,36 @@ contains
         x(1, :) = 2 * x(1, :)
         call check(berth_solve(solver, x, 2, error))
         call expect([x], [1, 2, 3, 4])
+        call berth_solver_free(solver)
+    end subroutine
+
+    subroutine use_a_factor
+        real(c_double) :: values(3) = [4, 2, 10], b(2) = [8, 22], x(2), inverse(3), s(1)
+        real(c_double), target :: kept(1)
+        integer, target :: keep(1) = [2]
+        type(berth_determinant) :: determinant(1)
+        call check(berth_analyse(2, 2, BERTH_CSC, BERTH_SYMMETRIC, BERTH_LOWER, [1, 3, 4], &
+                                 [1, 2, 2], solver, &
+                                 options=berth_options(ordering=BERTH_ORDER_NATURAL)))
+        call check(berth_factor(solver, values, error))
+        call check(berth_log_determinant(solver, determinant, error))
+        call expect([real(determinant%sign) * exp(determinant%logarithm)], [36])
+        call check(berth_selected_inverse(solver, inverse, error=error))
+        call expect(36 * inverse, [10, -2, 4])
+        call check(berth_solve_with(solver, berth_solve_options(part=BERTH_SOLVE_HALF), b, x))
+        call expect(x, [4, 6])
+        call berth_solver_free(solver)
+
+        call check(berth_analyse(2, 2, BERTH_CSC, BERTH_SYMMETRIC, BERTH_LOWER, [1, 3, 4], &
+                                 [1, 2, 2], solver, &
+                                 options=berth_options(keep=c_loc(keep), keep_count=1)))
+        call check(berth_factor(solver, values, error))
+        call check(berth_schur_complement(solver, s, error))
+        call check(berth_solve_with(solver, berth_solve_options(part=BERTH_SOLVE_CONDENSE), b, kept))
+        kept = kept / s
+        call check(berth_solve_with(solver, &
+                   berth_solve_options(part=BERTH_SOLVE_EXPAND, kept_x=c_loc(kept)), b, x))
+        call expect([s, x], [9, 1, 2])
         call berth_solver_free(solver)
     end subroutine
 

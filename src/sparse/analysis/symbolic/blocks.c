@@ -130,6 +130,11 @@ static void move_columns(const brt_symbolic *before, const int32_t *block_of,
     }
 }
 
+static bool has_eliminated_parent(const brt_symbolic *symbolic, int32_t block) {
+    const int32_t parent = symbolic->blocks[block].parent;
+    return parent >= 0 && symbolic->blocks[parent].first < symbolic->n - symbolic->kept;
+}
+
 berth_status brt_delay_columns(const brt_symbolic *before, const brt_delay *given, int32_t count,
                                int32_t overshoot, brt_symbolic *after, berth_error *error) {
     *after = (brt_symbolic){
@@ -138,6 +143,7 @@ berth_status brt_delay_columns(const brt_symbolic *before, const brt_delay *give
         .entries = before->entries,
         .flops = before->flops,
         .height = before->height,
+        .kept = before->kept,
         .blocks = BRT_NEW_ZEROED(brt_pivot_block, (int64_t)before->block_count + count + 1)};
     int32_t *block_of = BRT_NEW(int32_t, before->n);
     block_change *changes = BRT_NEW_ZEROED(block_change, before->block_count);
@@ -150,7 +156,8 @@ berth_status brt_delay_columns(const brt_symbolic *before, const brt_delay *give
         }
         for (int32_t i = 0; i < count; i++) {
             int32_t target = block_of[given[i].target];
-            for (int32_t step = 0; step < overshoot && before->blocks[target].parent >= 0; step++) {
+            for (int32_t step = 0; step < overshoot && has_eliminated_parent(before, target);
+                 step++) {
                 target = before->blocks[target].parent;
             }
             delays[i] = (brt_delay){given[i].unknown, target, given[i].rank};

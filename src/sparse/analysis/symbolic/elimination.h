@@ -22,6 +22,8 @@ typedef struct {
     double flops;    /* the sum of their squares */
     int32_t height;  /* the most columns on a path from a leaf to a root */
 
+    int32_t kept; /* the last columns, which form one dense root that is not eliminated */
+
     /* Only for threshold pivoting, which needs no parents or counts beside them. */
     int32_t block_count;
     brt_pivot_block *blocks; /* and one more, where the last ends */
@@ -31,7 +33,18 @@ typedef struct {
 berth_status brt_eliminate(const brt_pattern *pattern, const int32_t *order, int threads,
                            brt_symbolic *elimination, berth_error *error);
 
-/* The same for the pattern's graph. */
+/* The unknowns of a Schur complement. */
+typedef struct {
+    int32_t count;
+    int32_t *unknowns;
+    int32_t *place_of; /* each unknown among those, or -1 */
+} brt_kept;
+
+/* Moves them, if there are any, to the end of an elimination's order. */
+berth_status brt_keep_last(const brt_pattern *pattern, const brt_kept *kept, int threads,
+                           brt_symbolic *elimination, berth_error *error);
+
+/* The same as brt_eliminate, for the pattern's graph. */
 bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, brt_symbolic *elimination);
 
 void brt_symbolic_free(brt_symbolic *elimination);

@@ -36,8 +36,8 @@ static int32_t mark_fundamental_starts(const brt_symbolic *tree, bool *starts) {
     int32_t count = 0;
     memset(starts, 0, (size_t)tree->n);
     for (int32_t j = 0; j < tree->n; j++) {
-        starts[j] |=
-            j == 0 || tree->parent[j - 1] != j || tree->counts[j - 1] != tree->counts[j] + 1;
+        starts[j] |= j == 0 || j == tree->n - tree->kept || tree->parent[j - 1] != j ||
+                     tree->counts[j - 1] != tree->counts[j] + 1;
         count += starts[j];
         if (tree->parent[j] > j + 1) {
             starts[tree->parent[j]] = true;
@@ -117,8 +117,8 @@ static void amalgamate(const brt_symbolic *tree, const int32_t *partners, const 
         sort_candidates(candidates, block.children);
         const bool is_paired =
             partners && c > 0 && partners[tree->order[first]] == tree->order[first - 1];
-        merge_children(nodes, c, candidates, block.children, is_paired ? c - 1 : NONE, merge,
-                       context);
+        merge_children(nodes, c, candidates, first < tree->n - tree->kept ? block.children : 0,
+                       is_paired ? c - 1 : NONE, merge, context);
     }
 }
 

@@ -60,8 +60,12 @@ static int64_t lay_out(brt_cpu *cpu, char *block) {
     cpu->members = CARVE(&from, brt_cpu_member, (int64_t)cpu->batch * cpu->sides);
     cpu->scratches =
         CARVE(&from, brt_cpu_scratch, (int64_t)cpu->factor_throttle.threads * cpu->sides);
+    const int64_t complement =
+        (int64_t)cpu->plan.kept * cpu->plan.kept * brt_components(cpu->plan.type);
+    double *complements = carve(&from, complement, cpu->batch * sizeof(double));
     for (int m = 0; m < cpu->batch * cpu->sides; m++) {
         brt_cpu_member member = carve_member(cpu, m % cpu->sides == 0, &from);
+        member.complement = complements ? complements + m / cpu->sides * complement : NULL;
         if (cpu->members) {
             cpu->members[m] = member;
         }
@@ -236,6 +240,12 @@ static brt_dense pivots(const void *self) {
     return all;
 }
 
+static brt_dense complement(const void *self) {
+    const brt_cpu *cpu = self;
+    return brt_block_at(cpu->members->complement, 0, (int64_t)cpu->plan.kept * cpu->plan.kept, 1,
+                        cpu->batch);
+}
+
 const brt_factor_ops brt_cpu_factor_ops = {plan,
                                            reserve,
                                            brt_cpu_factor,
@@ -247,6 +257,8 @@ const brt_factor_ops brt_cpu_factor_ops = {plan,
                                            widen,
                                            add_wide_needs,
                                            .pivots = pivots,
+                                           .solve_half = brt_cpu_solve_half,
+                                           .complement = complement,
                                            .plan_inverse = brt_cpu_plan_inverse,
                                            .invert = brt_cpu_invert};
 

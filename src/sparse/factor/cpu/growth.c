@@ -5,7 +5,11 @@
 static void measure_side(const brt_cpu_plan *plan, const brt_panel *panel, const scalar *lower,
                          const pivot_record *pivots, pivot_record *records) {
     const int64_t width = brt_panel_width(panel);
-    const int32_t below = brt_panel_below(panel);
+    int32_t below = brt_panel_below(panel);
+    while (plan->kept && below > 0 &&
+           brt_slot_row(plan, plan->rows[panel->rows + below - 1]) >= plan->n - plan->kept) {
+        below--;
+    }
     const scalar *rows = lower + panel->values + brt_triangle(width);
     real largest[PIVOT_BLOCK];
     for (int k = 0; k < width; k++) {

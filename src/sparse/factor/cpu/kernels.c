@@ -1,6 +1,7 @@
 #include "sparse/factor/cpu/kernels.h"
 
 #include "base/memory.h"
+#include "kernels/square_root.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,24 @@ static void output(const brt_cpu_plan *plan, bool is_hermitian, const void *slot
     const scalar *solved = slots;
     for (int64_t i = first; i < end; i++) {
         ((wide_scalar *)x)[i] = to_wide(conjugate_if(is_hermitian, solved[plan->column_of[i]]));
+    }
+}
+
+static void output_half(const brt_cpu_plan *plan, const void *pivots, void *slots, int64_t first,
+                        int64_t end, void *x) {
+    for (int64_t i = first; i < end; i++) {
+        const int32_t j = plan->column_of[i];
+        ((wide_scalar *)x)[i] =
+            to_wide(((scalar *)slots)[j]) / square_root(real_part(((const scalar *)pivots)[j]));
+    }
+}
+
+/* The backward half divides by the whole pivot. */
+static void input_half(const brt_cpu_plan *plan, const void *pivots, void *slots, int64_t first,
+                       int64_t end, void *b) {
+    for (int64_t j = first; j < end; j++) {
+        ((scalar *)slots)[j] = from_wide(((wide_scalar *)b)[plan->order[j]] *
+                                         square_root(real_part(((const scalar *)pivots)[j])));
     }
 }
 
@@ -36,9 +55,14 @@ berth_status BRT_TYPED(brt_cpu_choose_kernels)(brt_cpu_kernels *kernels, berth_e
     const char *wanted = getenv("BERTH_CPU_KERNELS");
     for (size_t i = 0; i < BRT_LENGTH(choices); i++) {
         if (choices[i].runs && (!wanted || !*wanted || strcmp(wanted, choices[i].name) == 0)) {
-            *kernels = (brt_cpu_kernels){choices[i].factor,          choices[i].forward,
-                                         choices[i].backward,        choices[i].invert,
-                                         BRT_TYPED(brt_test_pivots), output};
+            *kernels = (brt_cpu_kernels){choices[i].factor,
+                                         choices[i].forward,
+                                         choices[i].backward,
+                                         choices[i].invert,
+                                         BRT_TYPED(brt_test_pivots),
+                                         output,
+                                         output_half,
+                                         input_half};
             return BERTH_OK;
         }
     }

@@ -34,6 +34,7 @@ typedef struct {
     scalar *pivots;            /* D, by column */
     scalar *inverses;          /* of the pivots */
     brt_signal *signals;
+    wide_scalar *complement; /* of the kept columns; L's member has that of LU */
 
     /* NULL for static pivots. L has the interchanges of the rows, and Uᵀ those of the columns. */
     brt_interchange *interchanges;
@@ -99,6 +100,10 @@ typedef void brt_solve_kernel(const brt_solve_job *job, int32_t task);
 typedef void brt_output_kernel(const brt_cpu_plan *plan, bool is_hermitian, const void *slots,
                                int64_t first, int64_t end, void *x);
 
+/* For a half solve: the same after the forward half, and the reverse before the backward one. */
+typedef void brt_half_kernel(const brt_cpu_plan *plan, const void *pivots, void *slots,
+                             int64_t first, int64_t end, void *vector);
+
 typedef struct {
     brt_factor_kernel *factor;
     brt_solve_kernel *forward;
@@ -106,6 +111,8 @@ typedef struct {
     brt_inverse_kernel *invert;
     brt_factor_kernel *test_pivots; /* completes the records of a task that is factored */
     brt_output_kernel *output;
+    brt_half_kernel *output_half;
+    brt_half_kernel *input_half;
 } brt_cpu_kernels;
 
 brt_factor_kernel BRT_TYPED(brt_factor_portable), BRT_TYPED(brt_factor_avx2),

@@ -105,7 +105,7 @@ static void weigh_panels(brt_cpu_plan *plan, brt_panel_node *tree, const int32_t
         int32_t below = brt_panel_below(&plan->panels[p]);
         int width = brt_panel_width(&plan->panels[p]);
         float depth = (float)width;
-        for (int32_t offset = 0, end; offset < below; offset = end) {
+        for (int32_t offset = 0, end; p < plan->eliminated_panels && offset < below; offset = end) {
             int32_t target = panel_of[rows[offset]];
             end = end_of_update(rows, offset, below, &plan->panels[target]);
             plan->panels[target + 1].updates++;
@@ -137,7 +137,7 @@ static bool list_updates(brt_cpu_plan *plan, const int32_t *panel_of) {
         for (int32_t p = task->panel; p < task[1].panel && !brt_is_cancelled_at(p); p++) {
             const int32_t *rows = plan->rows + plan->panels[p].rows;
             int32_t below = brt_panel_below(&plan->panels[p]);
-            for (int32_t offset = 0; offset < below;) {
+            for (int32_t offset = 0; p < plan->eliminated_panels && offset < below;) {
                 brt_panel *target = &plan->panels[panel_of[rows[offset]]];
                 plan->updates[target[1].updates++] = (brt_update){p, offset};
                 offset = end_of_update(rows, offset, below, target);
@@ -204,6 +204,7 @@ static bool plan_panels(const brt_supernodes *supernodes, brt_cpu_plan *plan) {
     bool done = plan->panels && plan->rows && tree && panel_of &&
                 cut_panels(supernodes, plan, tree, panel_of);
     if (done) {
+        plan->eliminated_panels = plan->kept ? panel_of[plan->n - plan->kept] : plan->panel_count;
         weigh_panels(plan, tree, panel_of);
         done = !brt_is_cancelled() && brt_cpu_form_tasks(plan, tree) &&
                list_updates(plan, panel_of) && brt_cpu_connect_tasks(plan, tree, panel_of);
@@ -244,6 +245,7 @@ berth_status brt_cpu_plan_build(const brt_pattern *pattern, const brt_symbolic *
     if (status) {
         return status;
     }
+    plan->kept = elimination->kept;
     plan->order = supernodes.order;
     plan->column_of = supernodes.column_of;
     supernodes.order = supernodes.column_of = NULL;

@@ -62,6 +62,8 @@ typedef struct {
     int32_t *input_starts; /* for each column; the diagonal comes first */
     brt_input *inputs;
 
+    int32_t kept; /* the last columns, of a Schur complement */
+    int32_t eliminated_panels;
     int32_t panel_count;
     brt_panel *panels;
     int32_t *rows; /* under each panel, as slots, by ascending row */

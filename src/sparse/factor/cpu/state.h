@@ -69,6 +69,8 @@ static inline void brt_restore_subnormals(const brt_cpu *cpu, unsigned mode) {
 /* These are the factor's operations of the same names. */
 berth_status brt_cpu_factor(void *self, brt_pivot_stats *stats, berth_error *error);
 berth_status brt_cpu_solve(void *self, brt_op op, brt_dense b, brt_dense x, berth_error *error);
+berth_status brt_cpu_solve_half(void *self, brt_op op, brt_dense b, brt_dense x,
+                                berth_error *error);
 berth_status brt_cpu_plan_inverse(void *self, brt_arena *arena, berth_error *error);
 berth_status brt_cpu_invert(void *self, brt_dense results, berth_error *error);
 

@@ -13,6 +13,7 @@ static int resident_partitions(const brt_gpu_state *self) {
 static void release_wide(brt_gpu_state *self) {
     for (int transposed = 0; transposed < 2; transposed++) {
         brt_sequence_free(self->spec.gpu, &self->wide.sequences[transposed]);
+        brt_sequence_free(self->spec.gpu, &self->wide.halves[transposed]);
     }
     brt_gpu_release_group(self->spec.gpu, self->widened, 2);
 }
@@ -22,6 +23,7 @@ static void release_device(brt_gpu_state *self) {
     brt_sequence_free(gpu, &self->factoring);
     for (int transposed = 0; transposed < 2; transposed++) {
         brt_sequence_free(gpu, &self->narrow.sequences[transposed]);
+        brt_sequence_free(gpu, &self->narrow.halves[transposed]);
     }
     release_wide(self);
     brt_gpu_forget_inverse(self);
@@ -201,6 +203,12 @@ static brt_dense pivots(const void *state) {
     return all;
 }
 
+static brt_dense complement(const void *state) {
+    const brt_gpu_state *self = state;
+    return brt_block_at(self->arrays[ARRAY_COMPLEMENT], 0,
+                        (int64_t)self->plan.kept * self->plan.kept, 1, self->spec.batch);
+}
+
 const brt_factor_ops brt_gpu_factor_ops = {plan,
                                            reserve,
                                            brt_gpu_factor,
@@ -212,6 +220,8 @@ const brt_factor_ops brt_gpu_factor_ops = {plan,
                                            widen,
                                            add_wide_needs,
                                            .pivots = pivots,
+                                           .solve_half = brt_gpu_solve_half,
+                                           .complement = complement,
                                            .plan_inverse = brt_gpu_plan_inverse,
                                            .invert = brt_gpu_invert};
 

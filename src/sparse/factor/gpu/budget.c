@@ -54,6 +54,8 @@ static int64_t size_arrays(brt_gpu_state *self) {
     bytes[ARRAY_OUTCOMES] = n * self->batch_count;
     bytes[ARRAY_RECORDS] =
         brt_plan_pivots(plan) ? n * self->batch_count * (int64_t)sizeof(pivot_record) : 0;
+    bytes[ARRAY_COMPLEMENT] = (int64_t)plan->kept * plan->kept * self->spec.batch * number *
+                              (self->spec.is_complex ? 2 : 1);
     bytes[ARRAY_PARTIALS] = solves[1];
     bytes[ARRAY_SUMMARY] = (int64_t)sizeof(pivot_stats) * self->summary_groups * self->spec.batch;
     bytes[ARRAY_WORKSPACE] =

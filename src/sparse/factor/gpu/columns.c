@@ -74,8 +74,8 @@ static void find_simplicial(numbering *self) {
         int32_t pivots = pivots_of(nodes, s);
         int64_t depth = (int64_t)self->depths[s] + pivots;
         if (depth > SIMPLICIAL_LEVELS || pivots + below_of(nodes, s) > SIMPLICIAL_ROWS + 1 ||
-            (nodes->block_width && pivots > 1) || products > MOST_PRODUCTS ||
-            entries > MOST_SIMPLICIAL_ENTRIES) {
+            (nodes->block_width && pivots > 1) || nodes->first[s] >= nodes->n - self->plan->kept ||
+            products > MOST_PRODUCTS || entries > MOST_SIMPLICIAL_ENTRIES) {
             depth = NOT_SIMPLICIAL;
         } else {
             products += products_of(pivots, below_of(nodes, s));

@@ -137,6 +137,7 @@ static brt_launch elimination_launch(const brt_gpu_state *self, const brt_stage 
                               .to = stage->to,
                               .scaled = plan->simplicial_entries,
                               .partner = self->spec.is_lu,
+                              .eliminated = plan->n - plan->kept,
                               .most_growth = (float)self->spec.rule.most_growth,
                               .is_hermitian = self->spec.is_hermitian};
     if (brt_plan_pivots(plan) && (stage->work < WORK_CLEAR || stage->work == WORK_FACTOR_DIAGONAL ||
@@ -162,6 +163,10 @@ static brt_launch elimination_launch(const brt_gpu_state *self, const brt_stage 
         return BRT_LAUNCH(kernels->gauss_jordan.diagonal, count, THREADS, step, own.array,
                           all[TABLE_FRONTS], all[TABLE_TILE_TASKS], all[ARRAY_SCALES],
                           all[TABLE_SIGNS], all[ARRAY_PIVOTS], all[ARRAY_OUTCOMES]);
+    case WORK_TAKE_COMPLEMENT:
+        return BRT_LAUNCH(kernels->take_complement, count, THREADS, step, own.array,
+                          all[TABLE_FRONTS], all[TABLE_TILE_TASKS], all[ARRAY_PIVOTS],
+                          all[ARRAY_OUTCOMES], all[ARRAY_RECORDS], all[ARRAY_COMPLEMENT]);
     case WORK_SCALE_TILES:
         return BRT_LAUNCH(kernels->scale_tiles, count, tile_threads, step, own.array,
                           all[TABLE_FRONTS], all[TABLE_TILE_TASKS], all[ARRAY_PIVOTS]);

@@ -131,7 +131,25 @@ static brt_stage list_columns(const brt_factor_schedule *self, brt_range strips)
     return stage;
 }
 
+/* The kept unknowns' front is only assembled. */
+static int schedule_complement(brt_factor_schedule *self, brt_range strips) {
+    const brt_list *tasks = &self->plan->tables[TABLE_TILE_TASKS];
+    brt_stage stage = {.work = WORK_UPDATE_TILES, .first = tasks->count};
+    strips.end = least(strips.end, tiles_in(self->fronts->pivots));
+    brt_add_tiles(self, 0, strips);
+    if (self->fronts->gathered) {
+        add_stage(self, TABLE_TILE_TASKS, stage);
+    }
+    stage.work = WORK_TAKE_COMPLEMENT;
+    add_stage(self, TABLE_TILE_TASKS, stage);
+    self->active.count = 0;
+    return strips.end;
+}
+
 int brt_schedule_strips(brt_factor_schedule *self, brt_range strips) {
+    if (self->plan->kept && self->active.count && *(int *)self->active.items == 0) {
+        return schedule_complement(self, strips);
+    }
     const brt_stage measuring = list_columns(self, strips);
     int *active = self->active.items;
     int strip = strips.first;

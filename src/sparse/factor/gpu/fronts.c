@@ -32,7 +32,8 @@ void brt_choose_assembly(brt_gpu_plan *plan) {
                                     : MOST_SMALL_ROWS(brt_gpu_traits_of(plan->spec->gpu)->tier > 0,
                                                       brt_entry_weight(plan->spec));
     for (int64_t i = 0; i < plan->children.count; i++) {
-        choose_assembly(&fronts[i], fronts + fronts[i].first_child, children[i], most_small_rows);
+        choose_assembly(&fronts[i], fronts + fronts[i].first_child, children[i],
+                        i == 0 && plan->kept ? 0 : most_small_rows);
         fronts[i].square = brt_plan_pivots(plan);
     }
 }

@@ -26,6 +26,7 @@ static void free_scaffolding(brt_gpu_plan *plan) {
 berth_status brt_gpu_plan_build(const brt_symbolic *elimination, brt_gpu_plan *plan,
                                 berth_error *error) {
     plan->n = elimination->n;
+    plan->kept = elimination->kept;
     berth_status status = brt_plan_columns(plan, elimination, error);
     if (status) {
         return status;

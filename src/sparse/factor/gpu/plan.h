@@ -51,6 +51,7 @@ typedef enum {
     WORK_UPDATE_TILES,
     WORK_FACTOR_DIAGONAL,
     WORK_SCALE_TILES,
+    WORK_TAKE_COMPLEMENT,
     WORK_MEASURE_SIMPLICIAL,
     WORK_MEASURE_TILED,
     WORK_TEST_PIVOTS,
@@ -110,6 +111,9 @@ typedef struct {
 
     int32_t n;
     int32_t *order; /* the unknown of each column */
+
+    int32_t kept; /* the last columns, of a Schur complement: the first front's, which is the one
+                     root */
 
     int32_t simplicial;
     int32_t simplicial_levels[SIMPLICIAL_LEVELS + 1]; /* each level's first column */

@@ -79,11 +79,17 @@ berth_status brt_load_factor_kernels(const brt_factor_spec *spec, brt_factor_ker
     static const brt_gpu_code codes[] = {
         TENSOR_CODE(factor, float64), PLAIN_CODE(factor, 1, float32),
         TENSOR_CODE(factor, complex128), PLAIN_CODE(factor, 1, complex64)};
-    static const char *const names[] = {"brt_place_norms",       "brt_clear_factor",
-                                        "brt_place_values",      "brt_regularise",
-                                        "brt_finish_simplicial", "brt_extend_add",
-                                        "brt_update_tiles",      "brt_scale_tiles",
-                                        "brt_count_pivots",      NULL};
+    static const char *const names[] = {"brt_place_norms",
+                                        "brt_clear_factor",
+                                        "brt_place_values",
+                                        "brt_regularise",
+                                        "brt_finish_simplicial",
+                                        "brt_extend_add",
+                                        "brt_update_tiles",
+                                        "brt_scale_tiles",
+                                        "brt_count_pivots",
+                                        "brt_take_complement",
+                                        NULL};
     berth_status status =
         brt_gpu_load(spec->gpu, &codes[brt_factor_type(spec)], names, (void **)kernels, error);
     return status ? status

@@ -31,6 +31,7 @@ typedef struct {
     void *update_tiles;
     void *scale_tiles;
     void *count_pivots;
+    void *take_complement;
     brt_gauss_jordan_kernels gauss_jordan; /* a factor has these or the next */
     brt_pivoting_kernels pivoting;
 } brt_factor_kernels;

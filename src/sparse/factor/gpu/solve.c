@@ -10,18 +10,25 @@ static brt_launch for_batch(const brt_gpu_state *self, brt_launch launch) {
     return launch;
 }
 
+static bool is_of_sums(const brt_stage *stage) {
+    return stage->work == WORK_SUMS || stage->work == WORK_FINISH_SUMS;
+}
+
+static bool goes_forward(const brt_stage *stage) {
+    return is_of_sums(stage) ? stage->from == TABLE_FORWARD : stage->work <= WORK_FORWARD;
+}
+
 brt_launch brt_solve_launch(const brt_gpu_state *self, const brt_solve_kernels *kernels,
                             const brt_stage *stage) {
     const brt_gpu_plan *plan = &self->plan;
     void *const *all = self->arrays;
     void *rows = brt_solve_array(self, kernels, ARRAY_WORKSPACE);
-    const bool is_sums = stage->work == WORK_SUMS || stage->work == WORK_FINISH_SUMS;
-    const bool is_forward = is_sums ? stage->from == TABLE_FORWARD : stage->work <= WORK_FORWARD;
+    const bool is_forward = goes_forward(stage);
     brt_panels factor = brt_find_panels(self, stage->partition);
     if (self->spec.is_lu && is_forward == self->transposed) {
         factor.held.origin -= factor.held.entries; /* Uᵀ follows L */
     }
-    if (is_sums) {
+    if (is_of_sums(stage)) {
         return for_batch(
             self,
             brt_sum_launch(self, kernels, stage, (brt_sum_arrays){rows, rows, factor.array, rows},
@@ -54,28 +61,50 @@ brt_launch brt_solve_launch(const brt_gpu_state *self, const brt_solve_kernels *
                                       all[TABLE_SLOT_COLUMNS], all[TABLE_SOLVE_TASKS]));
 }
 
-berth_status brt_gpu_record_solves(brt_gpu_state *self, brt_gpu_solves *solves,
-                                   berth_error *error) {
+static brt_range stages_of(const brt_gpu_state *self, bool is_half, brt_op op) {
     const brt_stage *stages = self->plan.solve_stages.items;
-    berth_status status = BERTH_OK;
-    for (int transposed = 0; transposed <= self->spec.is_lu && !status; transposed++) {
-        self->transposed = transposed;
-        for (int64_t i = 0; i < self->plan.solve_stages.count; i++) {
-            brt_launch launch = brt_solve_launch(self, &solves->kernels, &stages[i]);
-            brt_sequence_append(&solves->sequences[transposed], &launch);
-        }
-        status = brt_sequence_record(self->spec.gpu, &solves->sequences[transposed], error);
+    const int count = (int)self->plan.solve_stages.count;
+    int middle = 0;
+    while (is_half && middle < count && goes_forward(&stages[middle])) {
+        middle++;
+    }
+    return is_half && op == BRT_PLAIN ? (brt_range){0, middle} : (brt_range){middle, count};
+}
+
+static berth_status record(const brt_gpu_state *self, const brt_solve_kernels *kernels,
+                           brt_range range, brt_sequence *sequence, berth_error *error) {
+    const brt_stage *stages = self->plan.solve_stages.items;
+    for (int i = range.first; i < range.end; i++) {
+        const brt_launch launch = brt_solve_launch(self, kernels, &stages[i]);
+        brt_sequence_append(sequence, &launch);
+    }
+    const berth_status status = brt_sequence_record(self->spec.gpu, sequence, error);
+    if (status) {
+        brt_sequence_free(self->spec.gpu, sequence);
     }
     return status;
 }
 
-static vector_step vector_numbers(const brt_gpu_state *self, brt_dense block) {
+berth_status brt_gpu_record_solves(brt_gpu_state *self, brt_gpu_solves *solves,
+                                   berth_error *error) {
+    berth_status status = BERTH_OK;
+    for (int transposed = 0; transposed <= self->spec.is_lu && !status; transposed++) {
+        self->transposed = transposed;
+        status = record(self, &solves->kernels, stages_of(self, false, BRT_PLAIN),
+                        &solves->sequences[transposed], error);
+    }
+    return status;
+}
+
+static vector_step vector_numbers(const brt_gpu_state *self, brt_dense block, bool is_half) {
     return (vector_step){.offset = block.at.offset,
                          .batch_stride = block.at.batch_stride,
                          .rows = self->plan.solve_rows,
                          .n = self->plan.n,
                          .count = block.cols,
-                         .awaited = awaited_row(&self->plan)};
+                         .awaited = awaited_row(&self->plan),
+                         .is_half = is_half,
+                         .simplicial = self->plan.simplicial};
 }
 
 static berth_status run(const brt_gpu_state *self, brt_launch launch, berth_error *error) {
@@ -83,39 +112,58 @@ static berth_status run(const brt_gpu_state *self, brt_launch launch, berth_erro
     return brt_gpu_launch(self->spec.gpu, &launch, error);
 }
 
-static berth_status solve_block(brt_gpu_state *self, brt_op op, brt_dense b, brt_dense x,
-                                berth_error *error) {
-    const brt_gpu_solves *solves = b.cols > 1 ? &self->wide : &self->narrow;
-    const vector_step steps[] = {vector_numbers(self, b), vector_numbers(self, x)};
+static berth_status run_stages(brt_gpu_state *self, brt_gpu_solves *solves, bool is_half, brt_op op,
+                               berth_error *error) {
+    self->transposed = self->spec.is_lu && op == BRT_TRANSPOSE;
+    if (brt_is_cut(self)) {
+        return brt_stream_solves(self, &solves->kernels, stages_of(self, is_half, op), error);
+    }
+    brt_sequence *sequence = is_half ? &solves->halves[op] : &solves->sequences[self->transposed];
+    const berth_status status =
+        is_half && !sequence->launches.count
+            ? record(self, &solves->kernels, stages_of(self, true, op), sequence, error)
+            : BERTH_OK;
+    return status ? status : brt_sequence_run(self->spec.gpu, sequence, error);
+}
+
+static berth_status solve_block(brt_gpu_state *self, bool is_half, brt_op op, brt_dense b,
+                                brt_dense x, berth_error *error) {
+    brt_gpu_solves *solves = b.cols > 1 ? &self->wide : &self->narrow;
+    const vector_step steps[] = {vector_numbers(self, b, is_half && op != BRT_PLAIN),
+                                 vector_numbers(self, x, is_half && op == BRT_PLAIN)};
     const int64_t groups = brt_groups_for(self->plan.n);
     void *const *all = self->arrays;
     void *rows = brt_solve_array(self, &solves->kernels, ARRAY_WORKSPACE);
-    self->transposed = self->spec.is_lu && op == BRT_TRANSPOSE;
     berth_status status = run(self,
                               BRT_LAUNCH(solves->kernels.load_rows, groups, THREADS, steps[0],
-                                         b.base, all[TABLE_COLUMN_OF], rows),
+                                         b.base, all[TABLE_COLUMN_OF], all[ARRAY_PIVOTS], rows),
                               error);
-    if (!status) {
-        status = brt_is_cut(self) ? brt_stream_solves(self, &solves->kernels, error)
-                                  : brt_sequence_run(self->spec.gpu,
-                                                     &solves->sequences[self->transposed], error);
-    }
+    status = status ? status : run_stages(self, solves, is_half, op, error);
     return status ? status
                   : run(self,
                         BRT_LAUNCH(solves->kernels.store_rows, groups, THREADS, steps[1], rows,
-                                   all[TABLE_COLUMN_OF], x.base),
+                                   all[TABLE_COLUMN_OF], all[ARRAY_PIVOTS], x.base),
                         error);
 }
 
-berth_status brt_gpu_solve(void *state, brt_op op, brt_dense b, brt_dense x, berth_error *error) {
-    brt_gpu_state *self = state;
+static berth_status solve(brt_gpu_state *self, bool is_half, brt_op op, brt_dense b, brt_dense x,
+                          berth_error *error) {
     const int columns = b.cols;
     b.cols = x.cols = brt_takes_wide_kernels(columns) ? columns : 1;
     berth_status status = BERTH_OK;
     for (int done = 0; done < columns && !status; done += b.cols) {
-        status = solve_block(self, op, b, x, error);
+        status = solve_block(self, is_half, op, b, x, error);
         b.at.offset += self->plan.n;
         x.at.offset += self->plan.n;
     }
     return status;
+}
+
+berth_status brt_gpu_solve(void *state, brt_op op, brt_dense b, brt_dense x, berth_error *error) {
+    return solve(state, false, op, b, x, error);
+}
+
+berth_status brt_gpu_solve_half(void *state, brt_op op, brt_dense b, brt_dense x,
+                                berth_error *error) {
+    return solve(state, true, op, b, x, error);
 }

@@ -17,6 +17,7 @@ enum {
     ARRAY_PIVOTS,
     ARRAY_OUTCOMES,
     ARRAY_RECORDS,
+    ARRAY_COMPLEMENT,
     ARRAY_PARTIALS,
     ARRAY_SUMMARY, /* pivot statistics, for each work-group */
     ARRAY_COUNT
@@ -25,6 +26,7 @@ enum {
 typedef struct {
     brt_solve_kernels kernels;
     brt_sequence sequences[2]; /* the second is L D U's transpose */
+    brt_sequence halves[2];    /* forward and backward, once they have been asked for */
 } brt_gpu_solves;
 
 typedef struct {
@@ -123,7 +125,7 @@ typedef struct {
 brt_panels brt_find_panels(const brt_gpu_state *self, int partition);
 berth_status brt_stream_factoring(brt_gpu_state *self, berth_error *error);
 berth_status brt_stream_solves(brt_gpu_state *self, const brt_solve_kernels *kernels,
-                               berth_error *error);
+                               brt_range range, berth_error *error);
 
 /* The arrays of result[target] = base[target] - Σ left[l] right[r]. */
 typedef struct {
@@ -144,6 +146,8 @@ berth_status brt_gpu_factor(void *state, brt_pivot_stats *stats, berth_error *er
 
 berth_status brt_gpu_record_solves(brt_gpu_state *self, brt_gpu_solves *solves, berth_error *error);
 berth_status brt_gpu_solve(void *state, brt_op op, brt_dense b, brt_dense x, berth_error *error);
+berth_status brt_gpu_solve_half(void *state, brt_op op, brt_dense b, brt_dense x,
+                                berth_error *error);
 
 berth_status brt_gpu_plan_inverse(void *state, brt_arena *arena, berth_error *error);
 berth_status brt_gpu_invert(void *state, brt_dense results, berth_error *error);

@@ -109,10 +109,10 @@ berth_status brt_stream_factoring(brt_gpu_state *self, berth_error *error) {
 }
 
 berth_status brt_stream_solves(brt_gpu_state *self, const brt_solve_kernels *kernels,
-                               berth_error *error) {
+                               brt_range range, berth_error *error) {
     const brt_stage *stages = self->plan.solve_stages.items;
     berth_status status = BERTH_OK;
-    for (int64_t i = 0; i < self->plan.solve_stages.count && !status; i++) {
+    for (int i = range.first; i < range.end && !status; i++) {
         if (is_on_host(self, stages[i].partition) &&
             stages[i].partition != self->passing_partition) {
             status = fetch(self, stages[i].partition, ARRAY_PASSING, error);

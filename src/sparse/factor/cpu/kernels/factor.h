@@ -18,8 +18,8 @@ static inline scalar diagonal_entry(const brt_factor_job *job, int32_t column) {
 
 /* The pivot order may take an entry from the other triangle. */
 static inline scalar input_value(const brt_factor_job *job, int32_t column, brt_input input) {
-    const int32_t *order = job->plan->order;
-    return conjugate_if(COMPLEX && job->is_hermitian && order[input.row] < order[column],
+    return conjugate_if(COMPLEX && job->is_hermitian &&
+                            job->plan->order[input.row] < job->plan->order[column],
                         from_wide(job->member.matrix[input.entry]));
 }
 
@@ -133,10 +133,10 @@ APART void factor_panel(brt_factor_job *job, const brt_panel *panel) {
     finish_front(job, &target, job->member.lower + panel->values);
 }
 
-static inline void factor_task(brt_factor_job *job, int32_t task) {
+static inline void factor_task(brt_factor_job *job, int32_t first_panel, int32_t end_panel) {
     const brt_cpu_plan *plan = job->plan;
-    const brt_panel *end = &plan->panels[plan->tasks[task + 1].panel];
-    for (const brt_panel *panel = &plan->panels[plan->tasks[task].panel]; panel < end;) {
+    const brt_panel *end = &plan->panels[end_panel];
+    for (const brt_panel *panel = &plan->panels[first_panel]; panel < end;) {
         if (is_short_column(panel)) {
             panel = factor_columns(job, panel, end);
         } else {

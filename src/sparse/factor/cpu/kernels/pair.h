@@ -76,10 +76,10 @@ static inline void factor_panels(brt_factor_job *const jobs[SIDES], const brt_pa
     }
 }
 
-static inline void factor_pair_task(brt_factor_job *job, int32_t task) {
+static inline void factor_pair_task(brt_factor_job *job, int32_t first_panel, int32_t end_panel) {
     const brt_cpu_plan *plan = job->plan;
     brt_factor_job *const jobs[SIDES] = {job, job->partner};
-    for (int32_t p = plan->tasks[task].panel; p < plan->tasks[task + 1].panel; p++) {
+    for (int32_t p = first_panel; p < end_panel; p++) {
         factor_panels(jobs, &plan->panels[p]);
     }
 }

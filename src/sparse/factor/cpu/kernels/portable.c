@@ -7,11 +7,11 @@
 #endif
 
 #include "sparse/factor/cpu/kernels/invert.h"
-#include "sparse/factor/cpu/kernels/pair.h"
+#include "sparse/factor/cpu/kernels/schur.h"
 #include "sparse/factor/cpu/kernels/solve.h"
 
 void BRT_TYPED(brt_factor_portable)(brt_factor_job *job, int32_t task) {
-    (job->partner ? factor_pair_task : factor_task)(job, task);
+    factor_any_task(job, task);
 }
 
 void BRT_TYPED(brt_invert_portable)(const brt_inverse_job *job, int32_t task) {
