@@ -19,6 +19,11 @@ void brt_describe(berth_error *error, berth_status status, const char *format, .
 #define brt_no_memory(error, what) \
     brt_fail(error, BERTH_OUT_OF_MEMORY, "the host has too little memory for %s", what)
 
+/* Gives the caller, whose error may be NULL, a failure that could not be mended. */
+static inline berth_status brt_pass_on(berth_error *error, const berth_error *cause) {
+    return brt_fail(error, cause->status, "%s", cause->message);
+}
+
 void brt_log(berth_log_level level, const char *format, ...) BRT_PRINTF(2);
 
 #endif

@@ -70,4 +70,5 @@ add_dependencies(test-hip-command amdhip64-${newest} make-kkt)
 
 berth_test(hip-fallback SOURCES test_fallback.c LIBRARIES one-gpu test-conic-programs test-programs amdhip64-${newest})
 target_link_options(test-hip-fallback PRIVATE
-                    -Wl,--no-as-needed,--wrap=brt_gpu_measure,--wrap=brt_gpu_job_ms,--wrap=brt_cpu_job_ms)
+                    -Wl,--no-as-needed,--wrap=brt_gpu_measure,--wrap=brt_gpu_job_ms,--wrap=brt_cpu_job_ms
+                    -Wl,--wrap=brt_gpu_open,--wrap=brt_gpu_close,--wrap=brt_order)

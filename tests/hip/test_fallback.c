@@ -2,9 +2,11 @@
  * OpenCL is PoCL, and a GPU is predicted to be all but free. */
 #include "conic/programs.h"
 #include "faults/one_gpu.h"
-#include "sparse/driver/placement/predict.h"
+#include "os/clock.h"
+#include "sparse/driver/placement/placement.h"
 #include "sparse/systems.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -102,6 +104,100 @@ static void a_cone_program_starts_again_on_the_next_device(void **state) {
     berth_conic_free(solver);
 }
 
+/* With `is_held`, the next GPU opens only once an ordering has ended, and then with this outcome.
+ */
+static atomic_bool is_held, has_ordered, has_overlapped;
+static berth_status held_outcome;
+static atomic_int opened, closed;
+
+__typeof__(brt_gpu_open) __real_brt_gpu_open;
+__typeof__(brt_gpu_close) __real_brt_gpu_close;
+__typeof__(brt_order) __real_brt_order;
+
+berth_status __wrap_brt_gpu_open(const brt_gpu_request *request, brt_gpu **gpu,
+                                 berth_error *error) {
+    if (atomic_exchange(&is_held, false)) {
+        for (const double start = brt_now_ms(); !has_ordered && brt_now_ms() < start + 60e3;) {
+            nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        }
+        has_overlapped = has_ordered;
+        if (held_outcome) {
+            *gpu = NULL;
+            return brt_fail(error, held_outcome, "the card has gone");
+        }
+    }
+    const berth_status status = __real_brt_gpu_open(request, gpu, error);
+    opened += !status;
+    return status;
+}
+
+void __wrap_brt_gpu_close(brt_gpu *gpu) {
+    closed += gpu != NULL;
+    __real_brt_gpu_close(gpu);
+}
+
+berth_status __wrap_brt_order(const brt_pattern *pattern, const brt_order_request *request,
+                              brt_symbolic *symbolic, berth_ordering *used, berth_error *error) {
+    const berth_status status = __real_brt_order(pattern, request, symbolic, used, error);
+    has_ordered = true;
+    return status;
+}
+
+static int cancel_at_once(const char *phase, double done, void *context) {
+    (void)phase, (void)done, (void)context;
+    return 1;
+}
+
+static void a_gpu_starts_beside_the_ordering(void **state) {
+    (void)state;
+    setenv("XDG_CACHE_HOME", scratch_path("working"), 1);
+    unsetenv("STAND_IN_FAULT");
+    const berth_matrix small = lower_triplets(grid_system(2));
+    const berth_matrix large = lower_triplets(grid_system(64));
+    berth_options options = {.size = sizeof options, .device = "hip", .threads = 1};
+    berth_statistics alone = {.size = sizeof alone};
+    berth_solver *solver;
+    berth_error error;
+    assert_ok(berth_analyse(&small, NULL, &solver, &error), &error);
+    berth_solver_free(solver);
+    assert_ok(berth_analyse(&large, &options, &solver, &error), &error);
+    assert_ok(berth_read_statistics(solver, &alone, &error), &error);
+    berth_solver_free(solver);
+
+    const struct {
+        const char *device;
+        berth_status outcome;
+        berth_status status;
+        berth_progress *progress;
+        const char *place;
+    } cases[] = {{"hip", .place = "hip:0"},
+                 {"auto", .place = "hip:0"},
+                 {"hip", BERTH_NO_DEVICE, .status = BERTH_NO_DEVICE},
+                 {"auto", BERTH_NO_DEVICE, .place = "opencl:0"},
+                 {"hip", .progress = cancel_at_once, .status = BERTH_CANCELLED},
+                 {"auto", .progress = cancel_at_once, .status = BERTH_CANCELLED}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        options.threads = 2;
+        options.device = cases[i].device;
+        options.progress = cases[i].progress;
+        held_outcome = cases[i].outcome;
+        opened = closed = 0;
+        has_ordered = has_overlapped = false;
+        is_held = true;
+        assert_int_equal(berth_analyse(&large, &options, &solver, &error), cases[i].status);
+        assert_true(has_overlapped);
+        if (cases[i].place) {
+            berth_statistics statistics = {.size = sizeof statistics};
+            assert_ok(berth_read_statistics(solver, &statistics, &error), &error);
+            assert_string_equal(statistics.device, cases[i].place);
+            assert_true(i > 0 || statistics.factor_entries == alone.factor_entries);
+        }
+        berth_solver_free(solver);
+        assert_int_equal(opened, cases[i].status != BERTH_NO_DEVICE);
+        assert_int_equal(closed, opened);
+    }
+}
+
 int main(int argc, char **argv) {
     berth_probe_main(argc, argv);
     card = (berth_device){.id = "card",
@@ -117,7 +213,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(a_card_that_hiprtc_crashes_on_runs_through_opencl),
         TEST(a_runtime_that_aborts_at_its_first_launch_leaves_the_caller_alive),
-        TEST(hip_comes_first_and_opencl_takes_over),
+        TEST(hip_comes_first_and_opencl_takes_over), TEST(a_gpu_starts_beside_the_ordering),
         TEST(a_cone_program_starts_again_on_the_next_device)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

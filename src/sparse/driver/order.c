@@ -221,7 +221,7 @@ static berth_status match_first(berth_solver *solver, const void *given, bool fi
 berth_status brt_order_first(berth_solver *solver, const void *values, bool final,
                              berth_error *error) {
     if (!brt_has_complete_factor(solver) || solver->symbolic.order) {
-        return BERTH_OK;
+        return brt_await_gpu(&solver->place, error);
     }
     const bool is_ldl = solver->options.method == BERTH_METHOD_LDL;
     const bool needs_pivots =
@@ -232,7 +232,8 @@ berth_status brt_order_first(berth_solver *solver, const void *values, bool fina
     if (is_ldl && !needs_pivots && solver->options.pivoting != BERTH_PIVOTING_ALWAYS) {
         return order(solver, &solver->matrix.triangle, &solver->symbolic, error);
     }
-    return values ? match_first(solver, values, final, error) : BERTH_OK;
+    const berth_status status = brt_await_gpu(&solver->place, error);
+    return status || !values ? status : match_first(solver, values, final, error);
 }
 
 static bool has_whole_diagonal(const brt_matrix *matrix, const double *values) {

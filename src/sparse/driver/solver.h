@@ -242,9 +242,4 @@ static inline bool brt_needs_real_pivots(const berth_options *options) {
 bool brt_prescribes_pivots(const berth_solver *solver);
 #define BRT_STATIC_OPTIONS "signs, regularisation, refuse_tiny_pivots, a batch or the device mpi"
 
-/* Gives the caller, whose error may be NULL, a failure that could not be mended. */
-static inline berth_status brt_pass_on(berth_error *error, const berth_error *cause) {
-    return brt_fail(error, cause->status, "%s", cause->message);
-}
-
 #endif

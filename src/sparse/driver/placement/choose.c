@@ -19,7 +19,8 @@ typedef struct {
     int64_t memory_limit;
     bool has_surveyed;
     brt_survey survey;
-    const brt_symbolic *shape; /* once it is settled */
+    const brt_candidate *fastest; /* by the last prediction */
+    const brt_symbolic *shape;    /* once it is settled */
 } chooser;
 
 static double entry_bytes(const brt_workload *job) {
@@ -58,7 +59,9 @@ static double best_gpu_ms(chooser *c, const brt_symbolic *shape) {
     }
     double best = INFINITY;
     for (int i = 0; i < c->survey.count; i++) {
-        best = fmin(best, gpu_ms(c, &c->survey.candidates[i], shape));
+        const double ms = gpu_ms(c, &c->survey.candidates[i], shape);
+        c->fastest = ms < best ? &c->survey.candidates[i] : c->fastest;
+        best = fmin(best, ms);
     }
     return best;
 }
@@ -103,6 +106,9 @@ static berth_status reorder(chooser *c, double ms_to_beat, brt_symbolic *elimina
 static berth_status choose(chooser *c, brt_place *place, brt_symbolic *elimination,
                            berth_ordering *used, berth_error *error) {
     bool for_gpu = gpu_is_likelier(c);
+    if (for_gpu) {
+        brt_expect_gpu(place, c->fastest, c->pattern->n);
+    }
     c->request->speeds = for_gpu ? gpu_speeds(&c->job, c->memory_limit) : brt_cpu_speeds();
     berth_status status = brt_order(c->pattern, c->request, elimination, used, error);
     if (status) {
@@ -127,17 +133,21 @@ berth_status brt_order_for_place(const brt_pattern *pattern, brt_workload job, b
                                  brt_order_request *request, brt_place *place,
                                  brt_symbolic *elimination, berth_ordering *used,
                                  berth_error *error) {
-    const double habit = place->gpu ? GPU_HABIT : 1;
+    const bool has_gpu = place->gpu || place->opening;
+    const double habit = has_gpu ? GPU_HABIT : 1;
     request->factorisations = job.factorisations =
         job.factorisations > 0 ? job.factorisations : habit * BRT_USUAL_FACTORISATIONS;
     request->solves = job.solves = job.solves > 0 ? job.solves : habit * BRT_USUAL_SOLVES;
     if (!chooses || !place->is_automatic) {
-        request->speeds = place->gpu ? gpu_speeds(&job, place->memory_limit) : brt_cpu_speeds();
-        return brt_order(pattern, request, elimination, used, error);
+        request->speeds = has_gpu ? gpu_speeds(&job, place->memory_limit) : brt_cpu_speeds();
+        const berth_status status = brt_order(pattern, request, elimination, used, error);
+        return status ? status : brt_await_gpu(place, error);
     }
     chooser c = {pattern, request, job, .memory_limit = place->memory_limit};
     place->why[0] = '\0';
     brt_explain(place, "predicted for %g factorisation%s and %g solve%s: ", job.factorisations,
                 job.factorisations == 1 ? "" : "s", job.solves, job.solves == 1 ? "" : "s");
-    return choose(&c, place, elimination, used, error);
+    const berth_status status = choose(&c, place, elimination, used, error);
+    brt_abandon_opening(&place->opening);
+    return status;
 }

@@ -59,11 +59,15 @@ static const void *first_device_array(const berth_matrix *matrix, const berth_op
     return NULL;
 }
 
-static berth_status open_named(const brt_gpu_request *request, brt_place *place,
-                               berth_error *error) {
-    const berth_status status = brt_open_self_tested(request, &place->gpu, error);
+static berth_status open_named(brt_place *place, berth_error *error) {
+    const berth_status status =
+        brt_open_self_tested(&place->opening, &place->named, &place->gpu, error);
     place->spelling = status ? place->spelling : brt_gpu_traits_of(place->gpu)->spelling;
     return status;
+}
+
+berth_status brt_await_gpu(brt_place *place, berth_error *error) {
+    return place->opening ? open_named(place, error) : BERTH_OK;
 }
 
 berth_status brt_place_as_asked(const berth_matrix *matrix, const berth_options *options,
@@ -102,7 +106,15 @@ berth_status brt_place_as_asked(const berth_matrix *matrix, const berth_options 
     place->is_mpi = kind == MPI_RANKS;
     place->spelling = place->is_mpi ? "mpi" : "cpu";
     place->is_automatic = kind == ANY_DEVICE && !is_fixed;
-    return kind == A_GPU || is_fixed ? open_named(&request, place, error) : BERTH_OK;
+    if (kind != A_GPU && !is_fixed) {
+        return BERTH_OK;
+    }
+    /* A GPU that has never opened may well not, which the caller should hear at once. */
+    place->named = request;
+    if (!is_fixed && !options->factor && !options->allocator && brt_has_opened(&request)) {
+        place->opening = brt_start_opening(&request, matrix->rows);
+    }
+    return place->opening ? BERTH_OK : open_named(place, error);
 }
 
 bool brt_should_leave(const brt_place *place, berth_status status) {
@@ -124,14 +136,22 @@ void brt_explain(brt_place *place, const char *format, ...) {
     }
 }
 
+static brt_gpu_request request_of(const brt_place *place, const brt_candidate *gpu) {
+    return (brt_gpu_request){
+        .api = gpu->record.api, .index = gpu->record.index, .host_threads = place->threads};
+}
+
+void brt_expect_gpu(brt_place *place, const brt_candidate *gpu, int64_t rows) {
+    const brt_gpu_request request = request_of(place, gpu);
+    place->opening = brt_start_opening(&request, rows);
+}
+
 /* Opens the fastest untried GPU that will open; with none, the place is the CPU. */
 static void take_next_device(brt_place *place) {
     while (!place->gpu && place->untried_count > 0) {
-        const brt_gpu_record *chosen = &place->untried[--place->untried_count].record;
+        const brt_gpu_request request = request_of(place, &place->untried[--place->untried_count]);
         berth_error error;
-        brt_gpu_request request = {
-            .api = chosen->api, .index = chosen->index, .host_threads = place->threads};
-        if (brt_gpu_open(&request, &place->gpu, &error)) {
+        if (brt_finish_opening(&place->opening, &request, &place->gpu, &error)) {
             brt_explain(place, "; but %s", error.message);
             brt_log(BERTH_LOG_WARNING, "the solver passes over a GPU: %s", error.message);
         } else {
@@ -207,6 +227,7 @@ void brt_leave_device(brt_place *place, const char *cause) {
 }
 
 void brt_place_free(brt_place *place) {
+    brt_abandon_opening(&place->opening);
     if (place->gpu) {
         brt_gpu_close(place->gpu);
     }

@@ -3,6 +3,7 @@
 #define BERTH_SPARSE_PLACEMENT_PLACEMENT_H
 
 #include "sparse/analysis/order/order.h"
+#include "sparse/driver/placement/opening.h"
 #include "sparse/driver/placement/predict.h"
 #include "sparse/factor/factor.h"
 
@@ -14,15 +15,23 @@ typedef struct {
     int64_t memory_limit; /* the option */
     int threads;
 
+    /* Only during the first analysis: a GPU that is still starting, and if it is named, how. */
+    brt_opening *opening;
+    brt_gpu_request named;
+
     bool is_automatic; /* the choice is Berth's, which may therefore change it */
     int untried_count;
     brt_candidate untried[BRT_MOST_CANDIDATES]; /* others that beat the CPU, the fastest last */
 } brt_place;
 
 /* Opens the device that the options, BERTH_DEVICE, a stream or a device array name. If none does,
- * the place is automatic, and the CPU until one of the next three has decided. */
+ * the place is automatic, and the CPU until an ordering, passes or an earlier factor decide. */
 berth_status brt_place_as_asked(const berth_matrix *matrix, const berth_options *options,
                                 brt_place *place, berth_error *error);
+
+/* Where the caller's arrays are on the host, a named GPU may start beside the analysis. `gpu` is
+ * then NULL until this call or the next. */
+berth_status brt_await_gpu(brt_place *place, berth_error *error);
 
 /* Orders for the place's device. With `chooses` it first chooses that, if the place is automatic.
  * It fills in the request's speeds and counts. */
@@ -60,6 +69,9 @@ void brt_leave_device(brt_place *place, const char *cause);
 
 /* Whether work on both is queued in one order on one device. */
 bool brt_same_queue(const brt_gpu *a, const brt_gpu *b);
+
+/* Starts the GPU that a choice is likely to take. The chooser abandons it if none is taken. */
+void brt_expect_gpu(brt_place *place, const brt_candidate *gpu, int64_t rows);
 
 /* The two steps of a choice, which both add to `why`. `gpu_ms` is infinite for a GPU that has too
  * little memory. */

@@ -169,9 +169,13 @@ static berth_status test_in_probe(self_test *test, bool *stands, berth_error *er
     return status ? brt_fail(error, status, "%s", rest) : BERTH_OK;
 }
 
+bool brt_has_opened(const brt_gpu_request *request) {
+    return has_passed(opening_of(request).text);
+}
+
 /* Fails if the API's libraries crash or hang a probe, as they then would the caller. */
 static berth_status test_before_opening(const brt_gpu_request *request, berth_error *error) {
-    if (has_passed(opening_of(request).text)) {
+    if (brt_has_opened(request)) {
         return BERTH_OK;
     }
     self_test test = {.request = *request};
@@ -202,18 +206,18 @@ static berth_status test_open_gpu(const brt_gpu *gpu, berth_error *error) {
 }
 
 /* A caller who has a stream or an array has loaded the driver already. */
-berth_status brt_open_self_tested(const brt_gpu_request *request, brt_gpu **gpu,
-                                  berth_error *error) {
+berth_status brt_open_self_tested(brt_opening **early, const brt_gpu_request *request,
+                                  brt_gpu **gpu, berth_error *error) {
     const bool is_loaded = request->stream || request->array;
-    berth_status status = is_loaded ? BERTH_OK : test_before_opening(request, error);
-    if (status || (status = brt_gpu_open(request, gpu, error))) {
+    berth_status status = is_loaded || *early ? BERTH_OK : test_before_opening(request, error);
+    if (status || (status = brt_finish_opening(early, request, gpu, error))) {
         return status;
     }
     status = test_open_gpu(*gpu, error);
     if (status) {
         brt_gpu_close(*gpu);
         *gpu = NULL;
-    } else if (!is_loaded && !has_passed(opening_of(request).text)) {
+    } else if (!is_loaded && !brt_has_opened(request)) {
         note_pass(opening_of(request).text);
     }
     return status;
