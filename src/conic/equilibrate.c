@@ -28,8 +28,8 @@ enum { MOST_PASSES = 25, PARTS = 256, ROW_WORK = 4 /* in entries */ };
 typedef struct {
     berth_conic *solver;
     brt_kkt *kkt;
-    const brt_csr *rows; /* K's, whole */
-    double *magnitudes;  /* in the rows' order */
+    const brt_csr *rows; /* K's, whole. From its diagonal on, a row is a column of `kkt` */
+    double *magnitudes;  /* of what is left of the diagonal, in the rows' order */
     double *norms;
     double sigma;
     bool is_last;
@@ -83,43 +83,88 @@ static void divide_rows(equilibration *e) {
     }
 }
 
+/* Row i's entries left of the diagonal. */
+typedef struct {
+    const int32_t *columns;
+    double *magnitudes;
+    int32_t count;
+} left_part;
+
+static left_part left_of(const equilibration *e, int32_t i) {
+    const int32_t *rowptr = e->rows->rowptr;
+    const int32_t before = rowptr[i] - e->kkt->starts[i];
+    return (left_part){e->rows->columns + rowptr[i], e->magnitudes + before,
+                       rowptr[i + 1] - e->kkt->starts[i + 1] - before};
+}
+
 /* Finds A's largest entry, and h's. */
 static void take_magnitudes(equilibration *e, int32_t first, int32_t end, double *found) {
     double largest[2] = {0, 0};
     for (int32_t i = first; i < end; i++) {
         e->solver->scaling[i] = 1;
         largest[1] = larger(largest[1], fabs(e->solver->given[i]));
-        for (int32_t at = e->rows->rowptr[i]; at < e->rows->rowptr[i + 1]; at++) {
-            e->magnitudes[at] = fabs(e->kkt->values[brt_value_index(e->rows, at)]);
-            largest[0] = larger(largest[0], i < e->solver->shape.n ? 0 : e->magnitudes[at]);
+        const left_part left = left_of(e, i);
+        for (int32_t k = 0; k < left.count; k++) {
+            const int32_t index = brt_value_index(e->rows, e->rows->rowptr[i] + k);
+            left.magnitudes[k] = fabs(e->kkt->values[index]);
+            largest[0] = larger(largest[0], i < e->solver->shape.n ? 0 : left.magnitudes[k]);
         }
     }
     found[0] = largest[0];
     found[1] = largest[1];
 }
 
-static void find_norms(equilibration *e, int32_t first, int32_t end, double *found) {
+/* Two running maxima, since one would make a long row wait on each comparison. */
+static inline double largest_scaled(const double *values, const int32_t *columns, int32_t count,
+                                    const double *scaling) {
+    double even = count % 2 ? fabs(values[count - 1]) * scaling[columns[count - 1]] : 0;
+    double odd = 0;
+    for (int32_t k = 1; k < count; k += 2) {
+        even = larger(even, fabs(values[k - 1]) * scaling[columns[k - 1]]);
+        odd = larger(odd, fabs(values[k]) * scaling[columns[k]]);
+    }
+    return larger(even, odd);
+}
+
+static void find_largest(equilibration *e, int32_t first, int32_t end, double *found) {
     (void)found;
     const double *scaling = e->solver->scaling;
-    const int32_t *columns = e->rows->columns;
+    const brt_kkt *kkt = e->kkt;
     for (int32_t i = first; i < end; i++) {
-        const int32_t row_end = e->rows->rowptr[i + 1];
-        double norm = fabs(e->solver->given[i]) * e->sigma;
-        if (!e->is_last) {
-            for (int32_t at = e->rows->rowptr[i]; at < row_end; at++) {
-                norm = larger(norm, e->magnitudes[at] * scaling[columns[at]]);
-            }
-            e->norms[i] = norm * scaling[i];
-            continue;
+        const left_part left = left_of(e, i);
+        const int32_t at = kkt->starts[i];
+        const double norm = larger(
+            largest_scaled(left.magnitudes, left.columns, left.count, scaling),
+            largest_scaled(kkt->values + at, kkt->rows + at, kkt->starts[i + 1] - at, scaling));
+        e->norms[i] = larger(norm, fabs(e->solver->given[i]) * e->sigma) * scaling[i];
+    }
+}
+
+typedef struct {
+    double sum;
+    int32_t count; /* of those that are not zero */
+} squares;
+
+static void add_square(squares *to, double entry) {
+    to->sum += entry * entry;
+    to->count += entry != 0;
+}
+
+static void find_means(equilibration *e, int32_t first, int32_t end, double *found) {
+    (void)found;
+    const double *scaling = e->solver->scaling;
+    const brt_kkt *kkt = e->kkt;
+    for (int32_t i = first; i < end; i++) {
+        const left_part left = left_of(e, i);
+        squares row = {0};
+        add_square(&row, e->solver->given[i] * e->sigma * scaling[i]);
+        for (int32_t k = 0; k < left.count; k++) {
+            add_square(&row, left.magnitudes[k] * scaling[left.columns[k]] * scaling[i]);
         }
-        int32_t count = norm > 0;
-        double squares = (norm * scaling[i]) * (norm * scaling[i]);
-        for (int32_t at = e->rows->rowptr[i]; at < row_end; at++) {
-            const double entry = e->magnitudes[at] * scaling[columns[at]] * scaling[i];
-            squares += entry * entry;
-            count += entry > 0;
+        for (int32_t at = kkt->starts[i]; at < kkt->starts[i + 1]; at++) {
+            add_square(&row, kkt->values[at] * scaling[kkt->rows[at]] * scaling[i]);
         }
-        e->norms[i] = count ? sqrt(squares / count) : 0;
+        e->norms[i] = row.count ? sqrt(row.sum / row.count) : 0;
     }
 }
 
@@ -151,15 +196,21 @@ static double limited(double norm) {
 
 /* Finds how far the norms were from 1, and the largest entry of h under the new scaling. */
 static void apply_norms(equilibration *e, int32_t first, int32_t end, double *found) {
-    double largest[2] = {1, 0};
+    double *restrict scaling = e->solver->scaling;
+    const double *given = e->solver->given;
+    const double *norms = e->norms;
+    double least = 1;
+    double most = 1;
+    double cost = 0;
     for (int32_t i = first; i < end; i++) {
-        const double norm = limited(e->norms[i]);
-        e->solver->scaling[i] /= sqrt(norm);
-        largest[0] = larger(largest[0], larger(norm, 1 / norm));
-        largest[1] = larger(largest[1], fabs(e->solver->given[i]) * e->solver->scaling[i]);
+        const double norm = limited(norms[i]);
+        scaling[i] /= sqrt(norm);
+        least = least < norm ? least : norm;
+        most = larger(most, norm);
+        cost = larger(cost, fabs(given[i]) * scaling[i]);
     }
-    found[0] = largest[0];
-    found[1] = largest[1];
+    found[0] = larger(most, 1 / least);
+    found[1] = cost;
 }
 
 static berth_status find_scaling(equilibration *e, berth_error *error) {
@@ -171,7 +222,7 @@ static berth_status find_scaling(equilibration *e, berth_error *error) {
     for (int done = 0; done <= MOST_PASSES && !status; done++) {
         e->is_last = done == MOST_PASSES;
         const double border = e->sigma * e->found[0][1];
-        pass_over(e, find_norms);
+        pass_over(e, e->is_last ? find_means : find_largest);
         share_out(e, blocks, solver->shape.size - solver->shape.box_end, share_norms, e);
         pass_over(e, apply_norms);
         e->sigma /= sqrt(limited(border));
@@ -203,7 +254,7 @@ berth_status brt_scale_problem(berth_conic *solver, brt_kkt *kkt, berth_error *e
     equilibration e = {.solver = solver,
                        .kkt = kkt,
                        .rows = rows,
-                       .magnitudes = BRT_NEW(double, rows->entries),
+                       .magnitudes = BRT_NEW(double, rows->entries - kkt->starts[rows->n]),
                        .norms = BRT_NEW(double, rows->n)};
     berth_status status =
         e.magnitudes && e.norms ? BERTH_OK : brt_no_memory(error, "the equilibration");

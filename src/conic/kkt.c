@@ -2,6 +2,8 @@
 #include "conic/solver.h"
 
 #include "base/memory.h"
+#include "base/numbers.h"
+#include "os/threads.h"
 
 #include <math.h>
 
@@ -9,6 +11,8 @@
  * covers entries that were rounded to six digits. The second share is of P's largest entry. */
 #define ROW_SLACK 5e-6
 #define MATRIX_SLACK 1e-13
+
+enum { PARTS = 256 };
 
 void brt_kkt_free(brt_kkt *kkt) {
     brt_free(kkt->starts);
@@ -176,30 +180,69 @@ static berth_status check_semidefinite(const brt_kkt *p, int32_t n,
     return status;
 }
 
-static bool join_blocks(const brt_kkt *p, const berth_conic_matrix *a, brt_kkt *kkt) {
+typedef struct {
+    const brt_kkt *p;
+    const berth_conic_matrix *a;
+    brt_kkt *kkt;
+} joining;
+
+static int32_t start_of(const joining *blocks, int32_t j) {
+    const int32_t inside = (int32_t)brt_min(j, blocks->a->n);
+    return blocks->p->starts[inside] + blocks->a->p[inside] + (j - inside);
+}
+
+/* The first column that starts at or after that share of the entries. */
+static int32_t column_at(const joining *blocks, int64_t part) {
+    int32_t low = 0;
+    int32_t high = blocks->a->n + blocks->a->m;
+    const int64_t entry = start_of(blocks, high) * part / PARTS;
+    while (low < high) {
+        const int32_t middle = low + (high - low) / 2;
+        if (start_of(blocks, middle) < entry) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static void join_parts(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const joining *blocks = context;
+    const brt_kkt p = *blocks->p;
+    const berth_conic_matrix a = *blocks->a;
+    const brt_kkt kkt = *blocks->kkt;
+    const int32_t end_column = column_at(blocks, end);
+    for (int32_t j = column_at(blocks, first); j < end_column; j++) {
+        int32_t count = kkt.starts[j] = start_of(blocks, j);
+        if (j >= a.n) {
+            kkt.rows[count] = j;
+            kkt.values[count] = 0;
+            continue;
+        }
+        for (int32_t at = p.starts[j]; at < p.starts[j + 1]; at++) {
+            kkt.rows[count] = p.rows[at];
+            kkt.values[count++] = p.values[at];
+        }
+        for (int32_t at = a.p[j]; at < a.p[j + 1]; at++) {
+            kkt.rows[count] = a.n + a.i[at];
+            kkt.values[count++] = a.x[at];
+        }
+    }
+}
+
+static bool join_blocks(const brt_kkt *p, const berth_conic_matrix *a, int threads, brt_kkt *kkt) {
+    joining blocks = {p, a, kkt};
     const int32_t size = a->n + a->m;
+    const int32_t entries = start_of(&blocks, size);
     kkt->starts = BRT_NEW(int32_t, size + 1);
-    if (!kkt->starts || !reserve_entries(kkt, (int64_t)p->starts[a->n] + a->p[a->n] + a->m)) {
+    if (!kkt->starts || !reserve_entries(kkt, entries)) {
         return false;
     }
-    int32_t count = 0;
-    for (int32_t j = 0; j < a->n; j++) {
-        kkt->starts[j] = count;
-        for (int32_t at = p->starts[j]; at < p->starts[j + 1]; at++) {
-            kkt->rows[count] = p->rows[at];
-            kkt->values[count++] = p->values[at];
-        }
-        for (int32_t at = a->p[j]; at < a->p[j + 1]; at++) {
-            kkt->rows[count] = a->n + a->i[at];
-            kkt->values[count++] = a->x[at];
-        }
-    }
-    for (int32_t j = a->n; j < size; j++) {
-        kkt->starts[j] = count;
-        kkt->rows[count] = j;
-        kkt->values[count++] = 0;
-    }
-    kkt->starts[size] = count;
+    brt_throttle throttle = {.threads = brt_thread_count(threads)};
+    berth_private_share_out(&throttle, PARTS, entries, join_parts, &blocks);
+    kkt->starts[size] = entries;
     return true;
 }
 
@@ -218,7 +261,7 @@ berth_status brt_assemble_kkt(const berth_conic_data *data, const berth_conic_se
     const berth_status status =
         has_room && data->P ? check_semidefinite(&p, n, settings, error) : BERTH_OK;
     const berth_conic_matrix a = must_sort ? view_of(&sorted, data->m, n) : *data->A;
-    has_room = has_room && (status || join_blocks(&p, &a, kkt));
+    has_room = has_room && (status || join_blocks(&p, &a, settings->threads, kkt));
     brt_kkt_free(&p);
     brt_kkt_free(&sorted);
     return has_room ? status : brt_no_memory(error, "the KKT matrix");
