@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Writes the large benchmark systems into a folder, side by side, unless they are there already.
 
-The lap3d systems are positive definite, and the convection ones unsymmetric. The others are what an
-ADMM solver factors for a quadratic program,
+The lap3d systems are positive definite, and the convection ones unsymmetric, as are the circuits
+and power flows of networks.py. The others are what an ADMM solver factors for a quadratic program,
 
     K = [ P + SIGMA I    A^T     ]
         [ A             -diag(r) ],
@@ -23,6 +23,7 @@ from typing import Any
 
 import graphs
 import meshes
+import networks
 import numpy as np
 import scipy.io
 import scipy.sparse as sp
@@ -192,6 +193,17 @@ CONVECTION = {
     for side, dims in [(320, 2), (600, 2), (1000, 2), (50, 3), (100, 3)]
 }
 
+NETWORK_SHAPES: dict[str, Callable[..., Sparse]] = {
+    "circuit-dc": partial(networks.circuit, transient=False),
+    "circuit-transient": partial(networks.circuit, transient=True),
+    "power-flow": networks.power_flow,
+}
+NETWORKS: dict[str, Callable[[np.random.Generator], Sparse]] = {
+    f"{name}-{size}": partial(shape, n=n)
+    for name, shape in NETWORK_SHAPES.items()
+    for size, n in [("100k", 100_000), ("1m", 1_000_000)]
+}
+
 WIDE: dict[str, Callable[[np.random.Generator, int], Sparse]] = {
     **{
         f"{shape.__name__}{dims}d": partial(shape, dims=dims)
@@ -206,7 +218,7 @@ WIDE: dict[str, Callable[[np.random.Generator, int], Sparse]] = {
     "barrier": graphs.barrier,
     "power-law": graphs.power_law,
 }
-NAMES = [*SYSTEMS, *CONVECTION, *WIDE]
+NAMES = [*SYSTEMS, *CONVECTION, *NETWORKS, *WIDE]
 
 
 def write_symmetric(name: str, path: Path) -> None:
@@ -230,6 +242,9 @@ def write(name: str, folder: Path) -> None:
     unfinished = folder / f"{name}.{os.getpid()}.mtx"
     if form := wide_form(name):
         write_wide(*form, unfinished)
+    elif name in NETWORKS:
+        matrix = NETWORKS[name](np.random.default_rng(SEED))
+        scipy.io.mmwrite(unfinished, matrix.tocoo(), symmetry="general")
     elif name in CONVECTION:
         scipy.io.mmwrite(unfinished, convection(*CONVECTION[name]).tocoo(), symmetry="general")
     else:

@@ -37,10 +37,11 @@ BELOW = {
     "sparse/factor/qr": "sparse/factor",
     "sparse/factor/triangular": "sparse/factor",
     "sparse/factor/incomplete": "sparse/factor/triangular",
+    "sparse/factor/split": "sparse/factor/triangular",
     "sparse/solve": "sparse/linalg",
     "sparse/driver/placement": "sparse/factor/cpu sparse/factor/gpu sparse/analysis/order",
     "sparse/driver": "sparse/driver/placement sparse/solve sparse/factor/incomplete "
-    "sparse/factor/qr sparse/analysis/transform",
+    "sparse/factor/qr sparse/factor/split sparse/analysis/transform",
     "sparse/api": "sparse/driver",
     "conic": "sparse/api",
     "mpi": "sparse/factor",

@@ -121,7 +121,7 @@ typedef struct {
     berth_precision precision; /* of the factor, which becomes double if single falls short */
     int refinement_steps;      /* the most for one solve; negative for none; else 40 */
     int right_hand_sides;      /* the most that go together; with 0, solves make room as needed */
-    int batch;                 /* how many matrices, its members, share the pattern; LDLᵀ only */
+    int batch;                 /* how many matrices, its members, share the pattern; LDLᵀ or LU */
 
     const int8_t *signs;           /* host; each unknown's pivot sign: 1, -1, or 0 for either */
     double static_regularisation;  /* moves every diagonal entry this far from zero */

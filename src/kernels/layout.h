@@ -141,6 +141,7 @@ typedef struct {
     int entries;
     int value_index;
     int is_hermitian;
+    int sides; /* 2 for L D U, whose matrices all have the first one's norms */
 } values_step;
 
 enum { SUM_SUBTRACTS, SUM_NEGATES };
@@ -165,6 +166,7 @@ typedef struct {
 typedef struct {
     window factor;
     int64 rows;
+    int64 pivots; /* from one matrix's to the next */
     int n;
     int y; /* less the simplicial columns, which have none */
     int slots;
@@ -174,9 +176,10 @@ typedef struct {
     int is_hermitian;
 } solve_step;
 
-/* Vector k of matrix m starts at offset + m * batch_stride + k * n. */
+/* Vector k of matrix m starts at offset + m * batch_stride + k * ld. */
 typedef struct {
     int64 offset;
+    int64 ld;
     int64 batch_stride;
     int64 rows;
     int n;

@@ -365,7 +365,7 @@ DEVICE void solve_run_of_tiles(const solve_arrays *in, solve_task task, LOCAL so
         SHARED solve_memory memory;                                                            \
         rows += BATCH_INDEX * step.rows;                                                       \
         const solve_arrays in = {factor + window_shift(step.factor, BATCH_INDEX),              \
-                                 pivots + BATCH_INDEX * step.n,                                \
+                                 pivots + BATCH_INDEX * step.pivots,                           \
                                  rows,                                                         \
                                  rows + step.n,                                                \
                                  rows + step.y,                                                \

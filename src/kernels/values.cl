@@ -4,7 +4,8 @@ KERNEL(THREADS, 1)
 brt_place_norms(GLOBAL const double *row_norms, GLOBAL const int *column_of, GLOBAL double *scales,
                 values_step step) {
     if (ITEM < step.n) {
-        scales[BATCH_INDEX * step.n + column_of[ITEM]] = row_norms[BATCH_INDEX * step.n + ITEM];
+        scales[BATCH_INDEX * step.n + column_of[ITEM]] =
+            row_norms[(step.sides == 1 ? BATCH_INDEX * step.n : 0) + ITEM];
     }
 }
 
@@ -71,10 +72,10 @@ brt_count_pivots(GLOBAL const scalar *pivots, GLOBAL const char *outcomes,
     pivot_stats own = {{0, 0, 0, 0, 0, 0}, {n, n, n, n}};
     for (int64 at = ITEM; at < n; at += (int64)GROUPS * THREADS) {
         int column = (int)at;
-        int flags = outcomes[BATCH_INDEX * n + at];
+        int flags = outcomes[BATCH_INDEX * step.sides * n + at];
         int outcome = flags % OUTCOME_FAILED;
         int counted = outcome != PIVOT_PERTURBED && outcome != PIVOT_NOT_FINITE;
-        real pivot = real_part(pivots[BATCH_INDEX * n + at]);
+        real pivot = real_part(pivots[BATCH_INDEX * step.sides * n + at]);
         pivot_stats one = {
             {counted && pivot > 0, counted && pivot < 0, outcome == PIVOT_PERTURBED,
              outcome == PIVOT_REGULARISED, (flags & OUTCOME_FAILED) != 0,

@@ -1,7 +1,7 @@
 /* The caller's vectors, into the solve's rows and back. */
 
 DEVICE int64 column_start(const vector_step *step, int64 column) {
-    return step->offset + BATCH_INDEX * step->batch_stride + column * step->n;
+    return step->offset + BATCH_INDEX * step->batch_stride + column * step->ld;
 }
 
 #define EACH_PASS(pass) UNROLLED for (int pass = 0; pass < SLICES; pass++)

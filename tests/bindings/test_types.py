@@ -354,3 +354,17 @@ SYMMETRIC = sp.csc_array([[2, 1j], [1j, 2]])
 def test_a_call_that_does_not_apply_says_why(call, words):
     with pytest.raises((berth.Error, TypeError), match=words):
         call()
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_a_block_triangular_matrix_is_split(device, dtype):
+    skip_slow_compilation(device, dtype)
+    r = np.random.default_rng(2)
+    A = sp.block_diag([made("general", dtype, n, seed=n) for n in (4, 260, 1, 5)]).toarray()
+    A += np.tril(normal(r, dtype, *A.shape) * (r.random(A.shape) < 0.001), -1)
+    A = A[r.permutation(len(A))].astype(dtype)
+    solver = berth.Solver(
+        sp.csc_array(A), dtype=dtype, device=device, expected_factorisations=1, expected_solves=1
+    )
+    assert_factor_is_right(solver, A, dtype)
+    assert_spectrum(solver, A, "general")

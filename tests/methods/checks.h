@@ -32,6 +32,9 @@ void assert_solves(berth_solver *solver, const triplets *a, bool transpose);
 /* Checks unrefined solves with threshold pivoting. */
 void check_pivots_alone(const triplets *a, bool is_symmetric, int64_t memory_limit);
 
+/* Checks LU on a batch of split matrices. */
+void check_small_batches(void);
+
 /* Checks all that the factors of a random definite batch give, in device arrays if there are any.
  */
 void check_factors_of_batch(int32_t n, int per_row);
@@ -40,6 +43,7 @@ int run_factor_tests(void);
 int run_pivoting_tests(void);
 int run_indefinite_tests(void);
 int run_lu_tests(void);
+int run_split_tests(void);
 int run_least_squares_tests(void);
 int run_choice_tests(void);
 int run_judge_tests(void);

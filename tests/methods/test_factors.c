@@ -170,9 +170,11 @@ void check_factors_of_batch(int32_t n, int per_row) {
     check_determinants_and_halves(solver, &p);
     check_selected_inverses(solver, &p);
     berth_solver_free(solver);
-    solver = batch_of(&p, *OPTIONS(.keep = keep, .keep_count = n / 3));
-    check_complements(solver, &p, keep, n / 3);
-    berth_solver_free(solver);
+    for (berth_method method = BERTH_METHOD_LDL; method <= BERTH_METHOD_LU; method++) {
+        solver = batch_of(&p, *OPTIONS(.method = method, .keep = keep, .keep_count = n / 3));
+        check_complements(solver, &p, keep, n / 3);
+        berth_solver_free(solver);
+    }
     if (gpu) {
         brt_gpu_close(gpu);
         gpu = NULL;

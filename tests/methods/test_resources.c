@@ -71,7 +71,8 @@ static void whole_life(berth_matrix matrix, const double *values, const berth_op
     }
     if (facts.method == BERTH_METHOD_LDL || facts.method == BERTH_METHOD_LU) {
         OK(berth_read_permutation(solver, room, &error));
-        OK(berth_save_ordering(solver, scratch_path("ordering"), &error));
+        while (is_refused(berth_save_ordering(solver, scratch_path("ordering"), &error))) {
+        }
     }
     while (facts.preconditioner == BERTH_PRECONDITION_ILU0 &&
            is_refused(berth_read_incomplete_factor(solver, room, NULL, &error))) {

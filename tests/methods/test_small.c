@@ -22,6 +22,11 @@ static void lu_solves_a_system_and_its_transpose(void **state) {
     berth_solver_free(solver);
 }
 
+static void lu_takes_a_batch_of_reducible_matrices(void **state) {
+    (void)state;
+    check_small_batches();
+}
+
 static void small_and_tiled_fronts_pivot(void **state) {
     (void)state;
     check_pivots_alone(random_square(30, 4, 0, REAL_VALUES, false), false, 0);
@@ -36,12 +41,14 @@ static void a_factor_gives_more_than_solutions(void **state) {
 int run_suite(bool only_small) {
     const struct CMUnitTest small[] = {
         TEST(a_zero_diagonal_takes_paired_pivots), TEST(lu_solves_a_system_and_its_transpose),
-        TEST(small_and_tiled_fronts_pivot), TEST(a_factor_gives_more_than_solutions)};
+        TEST(lu_takes_a_batch_of_reducible_matrices), TEST(small_and_tiled_fronts_pivot),
+        TEST(a_factor_gives_more_than_solutions)};
     int failed = cmocka_run_group_tests(small, NULL, NULL);
     if (!only_small) {
         failed += run_indefinite_tests() + run_pivoting_tests() + run_lu_tests() +
-                  run_least_squares_tests() + run_choice_tests() + run_judge_tests() +
-                  run_option_tests() + run_type_tests() + run_factor_tests() + run_resource_tests();
+                  run_split_tests() + run_least_squares_tests() + run_choice_tests() +
+                  run_judge_tests() + run_option_tests() + run_type_tests() + run_factor_tests() +
+                  run_resource_tests();
     }
     return failed;
 }

@@ -118,6 +118,11 @@ DEVICE void weigh(ITEM_ARGUMENTS) {
                                               : on->from[item] * on->weights[item];
 }
 
+DEVICE void multiply_items(ITEM_ARGUMENTS) {
+    (void)with;
+    on->to[item] = mul(on->from[item], on->other[item]);
+}
+
 /* A fixed pseudo-random number from -1 to 1. */
 DEVICE double scrambled(unsigned bits) {
     for (int round = 0; round < 3; round++) {

@@ -15,6 +15,7 @@
     MAP(add_multiples)                         \
     MAP(gather)                                \
     MAP(weigh)                                 \
+    MAP(multiply_items)                        \
     MAP(randomise)                             \
     MAP(divide_by_diagonal)                    \
     MAP(mark_unwritten)                        \
@@ -29,6 +30,7 @@
     REDUCTION(first_not_finite, MAXIMISES)     \
     REDUCTION(first_bad_pivot, MAXIMISES)      \
     RECURRENCE(substitute)                     \
+    RECURRENCE(subtract_products)              \
     RECURRENCE(eliminate)
 
 /* Each makes one pass over the rows of a sparse matrix. */
@@ -66,6 +68,10 @@ typedef struct {
     int column_first;
     int column_end;
 } factor_entry;
+
+/* What follows a sum of subtract_products. A scale of 0 or more names a value to multiply by. */
+enum { NO_SCALE = -1 };
+#define INVERTS_TO(value) (-2 - (value))
 
 /* Each operation says which of these it takes. The others are NULL. */
 #define WORK_ARRAYS(X)             \

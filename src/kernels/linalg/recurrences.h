@@ -160,4 +160,35 @@ DEVICE void eliminate_end(ITEM_ARGUMENTS, pending_sum pending, scalar sum) {
         real_if(COMPLEX && with->is_hermitian && on->entries[item].is_pivot, pending.base - sum));
 }
 
+/* to[order] -= Σ other[value_index] to[indices], in place and never chained. `diagonals` holds the
+ * scales. A pivot of at most a counts as b. */
+
+DEVICE scalar invert_pivot(scalar pivot, double limit, double replacement) {
+    return inverse_of(magnitude(pivot) <= limit ? from_real(replacement) : pivot);
+}
+
+DEVICE pending_sum subtract_products_begin(ITEM_ARGUMENTS) {
+    (void)with;
+    const pending_sum pending = {on->to[on->order[item]], from_real(1), on->order[item]};
+    return pending;
+}
+
+DEVICE scalar subtract_products_share(ITEM_ARGUMENTS, int lane, int lanes) {
+    (void)with;
+    scalar sum = 0;
+    for (int64 at = (int64)on->rowptr[item] + lane; at < on->rowptr[item + 1]; at += lanes) {
+        sum = plus_product(sum, on->other[on->value_index[at]], on->to[on->indices[at]]);
+    }
+    return sum;
+}
+
+DEVICE void subtract_products_end(ITEM_ARGUMENTS, pending_sum pending, scalar sum) {
+    const int scale = on->diagonals[item];
+    const scalar value = pending.base - sum;
+    on->to[pending.target] = scale >= 0 ? mul(value, on->to[scale]) : value;
+    if (scale < NO_SCALE) {
+        on->to[INVERTS_TO(scale)] = invert_pivot(value, with->a, with->b);
+    }
+}
+
 #endif

@@ -1,4 +1,5 @@
 /* What a solver can tell about itself. */
+#include "base/memory.h"
 #include "base/options.h"
 #include "sparse/analysis/order/saved.h"
 #include "sparse/api/options.h"
@@ -64,7 +65,7 @@ berth_status berth_read_permutation(const berth_solver *solver, void *permutatio
     }
     berth_status status = check_has_order(solver, error);
     for (int32_t k = 0; !status && k < solver->cols; k++) {
-        int32_t unknown = solver->symbolic.order[k] + solver->base;
+        int32_t unknown = brt_pivot_column(solver, k) + solver->base;
         if (solver->index_bits == 64) {
             ((int64_t *)permutation)[k] = unknown;
         } else {
@@ -79,8 +80,18 @@ berth_status berth_save_ordering(const berth_solver *solver, const char *path, b
         return brt_fail(error, BERTH_NULL_POINTER, "the %s is NULL", solver ? "path" : "solver");
     }
     berth_status status = check_has_order(solver, error);
+    if (status) {
+        return status;
+    }
     const brt_pattern pattern = brt_pattern_for_saving(solver);
-    return status ? status : brt_save_ordering(path, &pattern, solver->symbolic.order, error);
+    int32_t *order = BRT_NEW(int32_t, pattern.n);
+    for (int32_t k = 0; order && k < pattern.n; k++) {
+        order[k] = brt_pivot_column(solver, k);
+    }
+    status = order ? brt_save_ordering(path, &pattern, order, error)
+                   : brt_no_memory(error, "the ordering");
+    brt_free(order);
+    return status;
 }
 
 berth_status berth_read_incomplete_factor(berth_solver *solver, double *values, double *diagonal,

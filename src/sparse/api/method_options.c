@@ -22,7 +22,7 @@ static berth_status check_table(const berth_solver *solver, berth_error *error) 
         berth_status status;
     } table[] = {
         {"the device 'mpi'", solver->place.is_mpi, ONLY(LDL), "ldl only", BERTH_NO_DEVICE},
-        {"a batch", o->batch > 1, ONLY(LDL), "ldl", BERTH_UNSUPPORTED},
+        {"a batch", o->batch > 1, ONLY(LDL) | ONLY(LU), "ldl and lu", BERTH_UNSUPPORTED},
         {"the option keep", o->keep_count, ONLY(LDL) | ONLY(LU), "ldl and lu", BERTH_BAD_OPTION},
         {"the option signs", o->signs, ONLY(LDL), "ldl", BERTH_BAD_OPTION},
         {"regularisation", o->static_regularisation > 0 || o->dynamic_regularisation > 0, ONLY(LDL),
@@ -106,7 +106,7 @@ berth_status brt_check_method_options(const berth_solver *solver, berth_error *e
         return brt_fail(error, BERTH_UNSUPPORTED, "the device mpi gives no Schur complement");
     }
     const berth_status status = check_table(solver, error);
-    if (!status && o->method == BERTH_METHOD_LDL && o->pivoting == BERTH_PIVOTING_ALWAYS &&
+    if (!status && o->method <= BERTH_METHOD_LU && o->pivoting == BERTH_PIVOTING_ALWAYS &&
         brt_prescribes_pivots(solver)) {
         return brt_fail(error, BERTH_BAD_OPTION, "pivoting does not go with " BRT_STATIC_OPTIONS);
     }

@@ -92,6 +92,7 @@ void brt_end_solver(berth_solver *solver) {
     brt_place_free(&solver->place);
     brt_transform_free(&solver->transform);
     brt_symbolic_free(&solver->symbolic);
+    brt_forget_splitting(solver);
     brt_release_matrix(&solver->matrix);
     brt_free(solver->inputs.kept);
     brt_free(solver->least_squares.damping);

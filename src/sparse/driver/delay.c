@@ -206,7 +206,7 @@ static berth_status learn(berth_solver *solver, brt_shortfall shortfall, const p
 }
 
 berth_status brt_revise_pivots(berth_solver *solver, brt_shortfall shortfall, berth_error *error) {
-    pivot_list pivots = {BRT_NEW(pivot_record, solver->matrix.n), NULL, solver->matrix.n};
+    pivot_list pivots = {BRT_NEW(pivot_record, solver->symbolic.n), NULL, solver->symbolic.n};
     berth_status status = pivots.records
                               ? solver->factor.ops->read_pivots(solver->factor.self, pivots.records,
                                                                 &pivots.order, error)

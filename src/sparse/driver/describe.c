@@ -86,7 +86,7 @@ void brt_describe_solver(const berth_solver *solver, berth_statistics *s) {
         .host_bytes = needs->host_bytes,
         .device_bytes = needs->device_bytes,
         .streamed_bytes = needs->streamed_bytes,
-        .delayed_pivots = solver->pivoting.delays,
+        .delayed_pivots = solver->pivoting.delays + solver->splitting.delays,
         .pivoted =
             brt_is_transformed(solver) || (brt_has_complete_factor(solver) && !symbolic->order),
         .inertia_certain = solver->matrix.n == 0 && solver->options.method == BERTH_METHOD_LDL,

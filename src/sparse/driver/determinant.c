@@ -37,19 +37,22 @@ static bool is_odd(int32_t *permutation, int32_t n) {
 static berth_status count_interchanges(const berth_solver *solver, bool *odd, berth_error *error) {
     const int32_t n = solver->matrix.n;
     const brt_factor *f = &solver->factor;
+    const int32_t searched = solver->pivoting.is_on ? solver->symbolic.n : 0;
     int32_t *rows = BRT_NEW(int32_t, n);
-    pivot_record *records = BRT_NEW(pivot_record, solver->pivoting.is_on ? n : 0);
+    pivot_record *records = BRT_NEW(pivot_record, searched);
     const int32_t *order;
     berth_status status = rows && records ? BERTH_OK : brt_no_memory(error, WHAT);
-    if (!status && solver->pivoting.is_on &&
-        !(status = f->ops->read_pivots(f->self, records, &order, error))) {
-        for (int32_t j = 0; j < n; j++) {
-            rows[order[j]] = solver->transform.row_of[order[records[j].other]];
-        }
-    } else if (!status) {
-        memcpy(rows, solver->transform.row_of, (size_t)n * sizeof *rows);
+    if (!status && searched > 0) {
+        status = f->ops->read_pivots(f->self, records, &order, error);
     }
-    *odd = !status && is_odd(rows, n);
+    if (!status) {
+        for (int32_t j = 0; j < searched; j++) {
+            rows[j] = records[j].other;
+        }
+        *odd = is_odd(rows, searched);
+        memcpy(rows, solver->transform.row_of, (size_t)n * sizeof *rows);
+        *odd ^= is_odd(rows, n);
+    }
     brt_free(rows);
     brt_free(records);
     return status;

@@ -152,8 +152,9 @@ static berth_status run_factor(berth_solver *solver, berth_error *error) {
     brt_system *s = &solver->system;
     brt_factor *f = &solver->factor;
     if (brt_is_transformed(solver)) {
-        apply_map(solver, &f->value_map, brt_vector(s->matrix.values, solver->matrix.entries),
-                  brt_vector(f->values, f->value_map.count));
+        apply_map(solver, &f->value_map,
+                  brt_block_at(s->matrix.values, 0, solver->matrix.value_count, 1, options->batch),
+                  brt_block_at(f->values, 0, f->value_map.count, 1, options->batch));
     }
     solver->preconditioner = brt_first_preconditioner(options);
     s->stats[0] = brt_no_pivots;
@@ -186,6 +187,13 @@ static berth_status factor_values(berth_solver *solver, berth_error *error) {
     return status || is_finite ? status : brt_check_values(&s->matrix, error);
 }
 
+/* A replaced pivot costs every factorisation a check and every solve a further step, so an LU that
+ * will be factored again is better off with threshold pivoting. */
+static bool replacements_recur(const berth_solver *solver) {
+    return solver->options.method == BERTH_METHOD_LU && solver->system.stats->regularised > 0 &&
+           solver->options.expected_factorisations != 1 && brt_may_pivot(solver);
+}
+
 /* The first factor of a plan or of new scales is checked at once, as is every one of a fit or with
  * scaling alone. The others wait for a lost pivot or a doubtful answer. Null pivots count only with
  * scales that were chosen for the present values. */
@@ -202,7 +210,7 @@ static berth_status find_shortfall(berth_solver *solver, bool is_first, berth_er
     if (status) {
         return status;
     }
-    if (brt_pivot_status(solver, -1, NULL) || s->stats->failed > 0 ||
+    if (brt_pivot_status(solver, -1, NULL) || s->stats->failed > 0 || replacements_recur(solver) ||
         (has_lost && (!brt_is_transformed(solver) || has_old_scales || brt_may_promote(solver)))) {
         return brt_ask_for_better(solver, BRT_LOST_PIVOT);
     }
@@ -259,7 +267,7 @@ static berth_status check_diagonal_is_stored(const brt_matrix *matrix, berth_err
 
 void brt_outdate_factor(berth_solver *solver) {
     solver->pivoting.was_exhausted |= solver->is_exhausted;
-    solver->pivoting.revisions = solver->pivoting.failures = 0;
+    solver->pivoting.revisions = solver->pivoting.failures = solver->splitting.rounds = 0;
     solver->pivoting.keeps_tolerance = solver->pivoting.has_seen_null = false;
     solver->system.has_diagonal = solver->factor.is_current = solver->is_exhausted = false;
 }

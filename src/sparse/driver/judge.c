@@ -36,13 +36,16 @@ static bool has_dropped_rows(const berth_solver *solver) {
     return solver->matrix.tall && solver->system.checks[0] == BRT_NULL_SPACE;
 }
 
-/* Single precision is there for speed, so it must do all that double would. */
+/* Single precision is there for speed, so it must do all that double would. So must the split of a
+ * singular matrix, whose null pivots are sought in its core alone. */
 static bool falls_short(const berth_solver *solver, const brt_measure *m) {
     if (has_dropped_rows(solver)) {
         return !(brt_normwise_error(m) <= limits_of(solver)->most);
     }
+    const bool is_strict = brt_may_promote(solver) || (brt_null_pivots(solver) > 0 &&
+                                                       !brt_is_one_core(&solver->transform.split));
     return !brt_is_within(
-        m, brt_may_promote(solver) ? limits_of(solver)->normwise : limits_of(solver)->componentwise,
+        m, is_strict ? limits_of(solver)->normwise : limits_of(solver)->componentwise,
         limits_of(solver)->componentwise);
 }
 

@@ -3,16 +3,21 @@
 
 #include "base/memory.h"
 
+#define NOT_SYMMETRIC "the matrix is square and not symmetric"
+
 const char *brt_method_name(berth_method method) {
     static const char *const names[] = {"auto", "ldl",    "lu",    "least-squares", "triangular",
                                         "cg",   "minres", "gmres", "ilu0",          "ic0"};
     return names[method];
 }
 
-bool brt_prescribes_pivots(const berth_solver *solver) {
+static bool needs_ldl(const berth_solver *solver) {
     const berth_options *options = &solver->options;
-    return brt_needs_real_pivots(options) || options->refuse_tiny_pivots || options->batch > 1 ||
-           solver->place.is_mpi;
+    return brt_needs_real_pivots(options) || options->refuse_tiny_pivots || solver->place.is_mpi;
+}
+
+bool brt_prescribes_pivots(const berth_solver *solver) {
+    return needs_ldl(solver) || solver->options.batch > 1;
 }
 
 berth_preconditioner brt_first_preconditioner(const berth_options *options) {
@@ -83,12 +88,12 @@ static berth_status choose_by_entries(berth_solver *solver, const berth_matrix *
                !given->values                ? "the pattern is symmetric"
                : solver->matrix.is_hermitian ? "the general matrix is numerically Hermitian"
                                              : "the general matrix is numerically symmetric");
-    } else if (count.below == 0 || count.above == 0) {
+    } else if ((count.below == 0 || count.above == 0) && solver->options.batch == 1) {
         settle(solver, BERTH_METHOD_TRIANGULAR,
                count.above == 0 ? "the matrix has no entries above its diagonal"
                                 : "the matrix has no entries below its diagonal");
     } else {
-        settle(solver, BERTH_METHOD_LU, "the matrix is square and not symmetric");
+        settle(solver, BERTH_METHOD_LU, NOT_SYMMETRIC);
     }
     return status;
 }
@@ -111,8 +116,11 @@ berth_status brt_choose_method(berth_solver *solver, const berth_matrix *given,
                                                : "the matrix is symmetric");
     } else if (given->kind == BERTH_TRIANGULAR || given->triangle != BERTH_BOTH) {
         settle(solver, BERTH_METHOD_TRIANGULAR, "the matrix is triangular");
-    } else if (brt_prescribes_pivots(solver)) {
+    } else if (needs_ldl(solver)) {
         settle(solver, BERTH_METHOD_LDL, "no other method has those options");
+    } else if (given->values && !brt_is_device_array(given->values, &(brt_gpu_api){0}) &&
+               brt_is_plainly_unsymmetric(given, brt_type_of(solver))) {
+        settle(solver, BERTH_METHOD_LU, NOT_SYMMETRIC);
     } else {
         return choose_by_entries(solver, given, error);
     }
@@ -154,6 +162,14 @@ berth_status brt_import_matrix(berth_solver *solver, const berth_matrix *given,
             options->threads, &solver->matrix, error);
         set_type(solver);
         return status;
+    }
+    if (method == BERTH_METHOD_LU && !is_symmetric && given->triangle == BERTH_BOTH &&
+        !solver->matrix.is_symmetric) {
+        const berth_status status = brt_import_sorted(given, &solver->matrix, error);
+        solver->matrix.type = brt_type_of(solver);
+        if (status || solver->matrix.sources) {
+            return status;
+        }
     }
     const bool needs_symmetry = method == BERTH_METHOD_LDL || method == BERTH_METHOD_CG ||
                                 method == BERTH_METHOD_MINRES || method == BERTH_METHOD_IC0 ||

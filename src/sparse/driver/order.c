@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "sparse/analysis/symbolic/blocks.h"
 #include "sparse/analysis/transform/augmented.h"
+#include "sparse/factor/split/split.h"
 
 #include <string.h>
 
@@ -16,37 +17,44 @@ const brt_pattern *brt_factored_pattern(const berth_solver *solver) {
     return solver->matrix.is_symmetric ? &solver->matrix.triangle : &solver->transform.pattern;
 }
 
-/* Only the first ordering may choose the device. */
-static berth_status order(berth_solver *solver, const brt_pattern *pattern, brt_symbolic *symbolic,
-                          berth_error *error) {
+berth_status brt_order_pattern(berth_solver *solver, const brt_pattern *pattern,
+                               const brt_split *split, brt_order_request *request,
+                               brt_symbolic *symbolic, berth_error *error) {
     const berth_options *options = &solver->options;
-    const int32_t *given = options->permutation;
-    bool *goes_first = solver->matrix.tall ? brt_mark_sparse_rows(&solver->matrix) : NULL;
-    if (solver->matrix.tall && !goes_first) {
-        return brt_no_memory(error, "the ordering");
+    request->method = request->given ? BERTH_ORDER_GIVEN : options->ordering;
+    request->threads = options->threads;
+    request->progress = brt_progress_of(solver);
+    brt_workload workload = {.factorisations = options->expected_factorisations,
+                             .solves = options->expected_solves,
+                             .refines = options->refinement_steps > 0,
+                             .is_single = solver->precision == BERTH_SINGLE,
+                             .is_complex = brt_is_complex(brt_type_of(solver)),
+                             .batch = options->batch,
+                             .threads = options->threads,
+                             .values = solver->given,
+                             .passes = solver->extension ? solver->extension->passes : 0};
+    for (int on_gpu = 0; split && on_gpu < 2; on_gpu++) {
+        workload.beside[on_gpu] = brt_split_ms(split, on_gpu);
     }
-    brt_order_request request = {.method = given ? BERTH_ORDER_GIVEN : options->ordering,
-                                 .given = given,
-                                 .goes_first = goes_first,
-                                 .threads = options->threads,
-                                 .progress = brt_progress_of(solver)};
-    const brt_workload workload = {.factorisations = options->expected_factorisations,
-                                   .solves = options->expected_solves,
-                                   .refines = options->refinement_steps > 0,
-                                   .is_single = solver->precision == BERTH_SINGLE,
-                                   .is_complex = brt_is_complex(brt_type_of(solver)),
-                                   .batch = options->batch,
-                                   .threads = options->threads,
-                                   .values = solver->given,
-                                   .passes = solver->extension ? solver->extension->passes : 0};
     berth_ordering used;
-    const berth_status status = brt_order_for_place(pattern, workload, !solver->is_placed, &request,
+    const berth_status status = brt_order_for_place(pattern, workload, !solver->is_placed, request,
                                                     &solver->place, symbolic, &used, error);
-    brt_free(goes_first);
     solver->is_placed |= !status;
     solver->ordering = status ? solver->ordering : used;
     return status ? status
                   : brt_keep_last(pattern, &solver->kept, options->threads, symbolic, error);
+}
+
+static berth_status order(berth_solver *solver, const brt_pattern *pattern, brt_symbolic *symbolic,
+                          berth_error *error) {
+    bool *goes_first = solver->matrix.tall ? brt_mark_sparse_rows(&solver->matrix) : NULL;
+    if (solver->matrix.tall && !goes_first) {
+        return brt_no_memory(error, "the ordering");
+    }
+    brt_order_request request = {.given = solver->options.permutation, .goes_first = goes_first};
+    const berth_status status = brt_order_pattern(solver, pattern, NULL, &request, symbolic, error);
+    brt_free(goes_first);
+    return status;
 }
 
 /* The ordering saw one structure for each pair, which the factor does not need. */
@@ -72,7 +80,9 @@ static berth_status order_transformed(berth_solver *solver, brt_transform *trans
                                       brt_symbolic *symbolic, berth_error *error) {
     const bool is_matched = transform->stage == BRT_MATCHED;
     berth_status status = !is_matched ? order(solver, &solver->matrix.triangle, symbolic, error)
-                          : brt_find_transformed_pattern(&solver->matrix, transform)
+                          : !solver->matrix.is_symmetric
+                              ? brt_split_and_order(solver, transform, pivots, symbolic, error)
+                          : brt_find_paired_pattern(&solver->matrix, transform)
                               ? order(solver, &transform->pattern, symbolic, error)
                               : brt_no_memory(error, "the pivoted matrix");
     if (!status && is_matched && solver->matrix.is_symmetric) {
@@ -117,6 +127,7 @@ static void install(berth_solver *solver, bool pivots, brt_transform *transform,
     brt_drop_factor(solver);
     solver->transform = *transform;
     *transform = old;
+    solver->splitting.is_stale = false;
     if (symbolic->order) {
         const brt_symbolic old_symbolic = solver->symbolic;
         solver->symbolic = *symbolic;
@@ -150,8 +161,13 @@ static berth_status transform_to(berth_solver *solver, brt_transform_stage stage
         transform.row_scales[solver->kept.unknowns[k]] = 1;
         transform.column_scales[solver->kept.unknowns[k]] = 1;
     }
-    const bool keeps_plan = !status && pivots == solver->pivoting.is_on && !is_overgrown(solver) &&
-                            has_same_rows(&solver->transform, &transform);
+    const bool may_keep =
+        !status && !is_overgrown(solver) && has_same_rows(&solver->transform, &transform);
+    if (!status && !may_keep) {
+        brt_forget_splitting(solver);
+    }
+    const bool keeps_plan =
+        may_keep && pivots == solver->pivoting.is_on && !solver->splitting.is_stale;
     status = status || keeps_plan ? status : prepare(solver, &transform, pivots, &symbolic, error);
     status = brt_end_phase(&phase, status, error);
     if (!status) {
@@ -259,6 +275,24 @@ static berth_status revise(berth_solver *solver, brt_shortfall shortfall, const 
     return transform_to(solver, BRT_MATCHED, true, values, error);
 }
 
+/* A core takes the simplicial pivots that are weak. Where that and the core's own delays lead
+ * nowhere, it takes the whole matrix. */
+static berth_status revise_split(berth_solver *solver, brt_shortfall shortfall,
+                                 const double *values, berth_error *error) {
+    brt_splitting *state = &solver->splitting;
+    berth_status status = brt_withhold_weak_pivots(solver, error);
+    if (!status && solver->pivoting.is_on && !state->is_stale) {
+        if (solver->symbolic.n > 0 &&
+            ((status = revise(solver, shortfall, values, error)) || !solver->is_exhausted)) {
+            return status;
+        }
+        solver->is_exhausted = false;
+        solver->pivoting.revisions = 1;
+        state->is_given_up = state->is_stale = true;
+    }
+    return status ? status : transform_to(solver, BRT_MATCHED, true, values, error);
+}
+
 /* Scaling by powers of two changes which pivots count as lost, but no rounding, so it mends no
  * stall and removes no null vector. A transform that was chosen for other values is chosen again
  * before any costlier one. */
@@ -269,6 +303,12 @@ static berth_status take_next_stage(berth_solver *solver, brt_shortfall shortfal
     if (solver->matrix.tall) {
         return is_fresh ? brt_revise_least_squares(solver, shortfall, error)
                         : transform_to(solver, BRT_AUGMENTED, true, values, error);
+    }
+    if ((solver->is_exhausted = is_fresh && !brt_may_pivot(solver))) {
+        return BERTH_OK;
+    }
+    if (is_fresh && !brt_is_one_core(&solver->transform.split)) {
+        return revise_split(solver, shortfall, values, error);
     }
     if (is_fresh && solver->pivoting.is_on) {
         return revise(solver, shortfall, values, error);

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "os/library.h"
 #include "sparse/driver/placement/budget.h"
+#include "sparse/factor/split/split.h"
 
 #include <math.h>
 
@@ -91,6 +92,7 @@ static void plan_transform(berth_solver *solver) {
     const brt_transform *transform = &solver->transform;
     const brt_queue *queue = &solver->system.queue;
     const int cols = solver->system.columns;
+    const int64_t batch = solver->options.batch;
     brt_factor *f = &solver->factor;
     plan_map(&f->memory, &transform->values, &f->value_map);
     for (int side = 0; side < (solver->matrix.is_symmetric ? 1 : 2); side++) {
@@ -99,8 +101,9 @@ static void plan_transform(berth_solver *solver) {
     }
     f->row_norms = transform->row_norms;
     BRT_DECLARE(&f->memory, BRT_BORROWED, f->row_norms, transform->n);
-    BRT_DECLARE(&f->memory, BRT_SPACE, f->values, brt_doubles(queue, transform->values.count));
-    BRT_DECLARE_COLUMNS(&f->memory, f->work, brt_doubles(queue, transform->n), cols);
+    BRT_DECLARE(&f->memory, BRT_SPACE, f->values,
+                brt_doubles(queue, transform->values.count * batch));
+    BRT_DECLARE_COLUMNS(&f->memory, f->work, brt_doubles(queue, transform->n * batch), cols);
 }
 
 /* A static pivot of a scaled matrix that is this small is taken for a zero that a better choice
@@ -231,6 +234,11 @@ static berth_status plan_factor(berth_solver *solver, berth_error *error) {
                       .memory = brt_arena_on(&s->queue)};
     if (brt_is_transformed(solver)) {
         plan_transform(solver);
+    }
+    if (!brt_is_one_core(&solver->transform.split)) {
+        f->spec.split = &solver->transform.split;
+        f->spec.core_ops = f->ops;
+        f->ops = &brt_split_factor_ops;
     }
     brt_needs others = {.host_bytes = brt_matrix_bytes(&solver->matrix) +
                                       brt_transform_bytes(&solver->transform)};

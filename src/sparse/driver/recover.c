@@ -9,7 +9,7 @@ bool brt_may_promote(const berth_solver *solver) {
 
 berth_status brt_ask_for_better(berth_solver *solver, brt_shortfall shortfall) {
     if (!solver->is_in_graph &&
-        (brt_may_promote(solver) || (brt_may_pivot(solver) && !solver->is_exhausted))) {
+        (brt_may_promote(solver) || (brt_may_transform(solver) && !solver->is_exhausted))) {
         solver->shortfall = shortfall;
     }
     return solver->shortfall ? BERTH_INACCURATE : BERTH_OK;

@@ -124,6 +124,15 @@ typedef struct {
     int qr_level;      /* 0 while the factor is LDLᵀ */
 } brt_least_squares;
 
+/* What the pivots have shown of the split of an LU's matrix, for the present matching. */
+typedef struct {
+    bool *withheld; /* the columns that a core must take, or NULL */
+    int64_t delays;
+    int rounds;    /* for the present values */
+    bool is_stale; /* the transform's split does not follow these yet */
+    bool is_given_up;
+} brt_splitting;
+
 struct berth_solver {
     /* With the method, the threads, the batch and the refinement steps settled. The signs, the
      * ordering's file and the permutation, now in 32 bits from 0, are the solver's own copies. */
@@ -157,6 +166,7 @@ struct berth_solver {
     berth_ordering ordering;
     brt_threshold_pivoting pivoting;
     brt_least_squares least_squares;
+    brt_splitting splitting;
     brt_shortfall shortfall; /* of the attempt that has just ended */
     bool is_exhausted;       /* no better transform is to be had for the present values */
 
@@ -202,6 +212,9 @@ void brt_describe_solver(const berth_solver *solver, berth_statistics *statistic
 
 /* Frees what those calls made. */
 void brt_end_solver(berth_solver *solver);
+
+/* The column of A that is the k-th pivot, once there is an order. */
+int32_t brt_pivot_column(const berth_solver *solver, int32_t k);
 
 /* What a saved ordering is known by, which no transform changes. */
 brt_pattern brt_pattern_for_saving(const berth_solver *solver);

@@ -3,6 +3,7 @@
 #ifndef BERTH_SPARSE_DRIVER_STEPS_H
 #define BERTH_SPARSE_DRIVER_STEPS_H
 
+#include "sparse/analysis/order/order.h"
 #include "sparse/driver/solver.h"
 
 /* method.c */
@@ -27,12 +28,24 @@ static inline bool brt_may_pivot(const berth_solver *solver) {
            !brt_prescribes_pivots(solver);
 }
 
+/* A batch of LU factors keeps static pivots, but may be matched again. */
+static inline bool brt_may_transform(const berth_solver *solver) {
+    return brt_may_pivot(solver) || (solver->options.method == BERTH_METHOD_LU &&
+                                     solver->options.pivoting != BERTH_PIVOTING_NEVER);
+}
+
 static inline brt_progress brt_progress_of(const berth_solver *solver) {
     return (brt_progress){solver->options.progress, solver->options.progress_context};
 }
 
-/* M's pattern. */
+/* M's pattern, or for LU that of its cores. */
 const brt_pattern *brt_factored_pattern(const berth_solver *solver);
+
+/* Completes the request, in which only `given` and `goes_first` are set. `split` is NULL unless the
+ * pattern is that of its cores. Only the first ordering may choose the device. */
+berth_status brt_order_pattern(berth_solver *solver, const brt_pattern *pattern,
+                               const brt_split *split, brt_order_request *request,
+                               brt_symbolic *symbolic, berth_error *error);
 
 /* Makes the first ordering, after a matching for `values` if the method needs one. Values that are
  * NULL or of no use leave that undone, unless they are `final`. */
@@ -43,6 +56,21 @@ berth_status brt_order_first(berth_solver *solver, const void *values, bool fina
 berth_status brt_transform_further(berth_solver *solver, brt_shortfall shortfall,
                                    berth_error *error);
 
+/* split.c */
+
+/* Whether LU may factor less than the whole matrix as one core. */
+static inline bool brt_may_split(const berth_solver *solver) {
+    return solver->options.method == BERTH_METHOD_LU && solver->kept.count == 0;
+}
+
+/* Makes the transform's split and pattern, and orders the cores. */
+berth_status brt_split_and_order(berth_solver *solver, brt_transform *transform, bool pivots,
+                                 brt_symbolic *symbolic, berth_error *error);
+
+/* Leaves the splitting stale if the present factor has weak simplicial pivots. */
+berth_status brt_withhold_weak_pivots(berth_solver *solver, berth_error *error);
+void brt_forget_splitting(berth_solver *solver);
+
 /* delay.c */
 
 /* Changes the plan by what the present factor's pivots show, or finds that nothing would help. */
@@ -50,7 +78,7 @@ berth_status brt_revise_pivots(berth_solver *solver, brt_shortfall shortfall, be
 
 /* plan.c */
 
-/* The factor that the solver's method has on its device. */
+/* The factor that the solver's method has on its device, and that a split matrix's cores have. */
 const brt_factor_ops *brt_factor_ops_for(const berth_solver *solver);
 
 berth_status brt_plan(berth_solver *solver, berth_error *error);

@@ -6,6 +6,7 @@
 
 #include "base/progress.h"
 #include "sparse/analysis/symbolic/speeds.h"
+#include "sparse/analysis/symbolic/split.h"
 #include "sparse/analysis/symbolic/supernodes.h"
 #include "sparse/linalg/spmat.h"
 
@@ -30,8 +31,9 @@ typedef struct {
     int columns; /* the most vectors of one solve, for each matrix of the batch */
     brt_progress progress;
 
-    /* A complete factor: P M Pᵀ = L D Lᵀ, or with `is_lu` L D U. The latter has two sets of values,
-     * the lower triangles of P M Pᵀ and of its transpose, a batch of 1, and no signs or shift. */
+    /* A complete factor: P M Pᵀ = L D Lᵀ, or with `is_lu` L D U. The latter has two sets of values
+     * for each matrix, the lower triangles of P M Pᵀ and of its transpose. It has one set of norms
+     * for the whole batch, and no signs or shift. */
     const brt_pattern *pattern;
     bool is_lu;
     bool is_complex;
@@ -41,6 +43,10 @@ typedef struct {
     brt_gpu *gpu;         /* NULL for the CPU */
     int64_t memory_limit; /* the most of the GPU's bytes for the whole solver, or 0 */
     int64_t other_bytes;  /* what the rest of the solver takes of those */
+
+    /* A split matrix: the pattern is then that of its cores. */
+    const brt_split *split;
+    const struct brt_factor_ops *core_ops;
 
     /* The other factors read the matrix where it lies. */
     const brt_spmat *matrix;
@@ -56,8 +62,12 @@ static inline berth_scalar brt_factor_type(const brt_factor_spec *spec) {
     return brt_scalar_type(spec->is_complex, spec->precision == BERTH_SINGLE);
 }
 
+static inline int brt_sides_of(const brt_factor_spec *spec) {
+    return spec->is_lu ? 2 : 1;
+}
+
 typedef struct {
-    int64_t factor_entries; /* these two only where no symbolic factorisation gives them */
+    int64_t factor_entries; /* these two are beside those of a symbolic factorisation */
     double flops;
     int64_t stored_entries; /* of one factor, with padding */
     int64_t host_bytes;     /* held from `reserve` on */
@@ -105,7 +115,7 @@ typedef struct {
     int32_t *order;
 } brt_factor_copy;
 
-typedef struct {
+typedef struct brt_factor_ops {
     /* Plans on the host. Only a complete factor has `symbolic`, which it does not keep. If
      * `*self` is set after a failure, it is still to be destroyed. */
     berth_status (*plan)(const brt_factor_spec *spec, const brt_symbolic *symbolic, void **self,

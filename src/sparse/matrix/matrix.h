@@ -58,6 +58,14 @@ typedef struct {
 berth_status brt_unfold(const brt_matrix *symmetric, brt_unfolding how, brt_matrix *matrix,
                         berth_error *error);
 
+/* Whether a sample of a general matrix's compressed lines shows that it is neither triangular,
+ * symmetric nor Hermitian. Its values are on the host. */
+bool brt_is_plainly_unsymmetric(const berth_matrix *given, berth_scalar type);
+
+/* What unfolding gives for a whole general matrix, in fewer passes. It leaves the result empty
+ * unless the lines are compressed, and their indices ascend. */
+berth_status brt_import_sorted(const berth_matrix *given, brt_matrix *matrix, berth_error *error);
+
 void brt_release_matrix(brt_matrix *matrix);
 int64_t brt_matrix_bytes(const brt_matrix *matrix);
 

@@ -20,6 +20,11 @@ typedef struct {
     double room;       /* a factor with more entries may not fit the device; 0 means any does */
 } brt_speeds;
 
+typedef struct {
+    double factor;
+    double solve;
+} brt_phase_ms;
+
 static inline double brt_predict_ms(const brt_rates *rates, const brt_symbolic *shape) {
     return rates->fixed + rates->per_unknown * shape->n +
            rates->per_entry * (double)shape->entries + rates->per_flop * shape->flops +

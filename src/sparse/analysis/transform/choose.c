@@ -47,6 +47,7 @@ void brt_transform_free(brt_transform *transform) {
     brt_free(transform->leaders);
     brt_free(transform->row_norms);
     brt_pattern_free(&transform->pattern);
+    brt_split_free(&transform->split);
     brt_map *maps[] = {&transform->values, &transform->left[0], &transform->left[1],
                        &transform->right[0], &transform->right[1]};
     for (size_t i = 0; i < BRT_LENGTH(maps); i++) {

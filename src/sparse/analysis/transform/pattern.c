@@ -1,4 +1,4 @@
-/* The pattern of M + Mᵀ, in which the two unknowns of a pair have one structure. */
+/* The patterns of M that the orderings take. */
 #include "sparse/analysis/transform/transform.h"
 
 #include "base/memory.h"
@@ -40,17 +40,19 @@ static void free_collector(collector *c) {
     brt_free(c->items);
 }
 
-static void list_pattern(const brt_matrix *a, const brt_transform *transform, collector *c) {
-    const int32_t *partners = transform->partners;
+/* The two unknowns of a pair get one structure. Without partners, the rows are unsymmetric. */
+static void list_pattern(const brt_csr *a, const int32_t *partners, collector *c) {
     for (int32_t u = 0; u < a->n; u++) {
-        const int32_t row = transform->row_of[u];
-        for (int32_t k = a->rows.rowptr[row]; k < a->rows.rowptr[row + 1]; k++) {
-            const int32_t j = a->rows.columns[k];
-            for (int which = 0; brt_enters_transform(a, k) && which < 4; which++) {
+        for (int32_t k = a->rowptr[u]; k < a->rowptr[u + 1]; k++) {
+            const int32_t j = a->columns[k];
+            if (!partners && u != j) {
+                offer(c, u > j ? u : j, u > j ? j : u);
+            }
+            for (int which = 0; partners && which < 4; which++) {
                 const int32_t p = which & 1 ? partners[u] : u;
                 const int32_t q = which & 2 ? partners[j] : j;
-                if (p >= 0 && q >= 0 && (p >= q || !a->is_symmetric)) {
-                    offer(c, p > q ? p : q, p > q ? q : p);
+                if (q >= 0 && p >= q) {
+                    offer(c, p, q);
                 }
             }
         }
@@ -72,16 +74,16 @@ static void list_by_columns(const collector *rows, int32_t *last_row, collector 
     }
 }
 
-static bool collect_pattern(const brt_matrix *a, const brt_transform *transform, collector *rows,
+static bool collect_pattern(const brt_csr *a, const int32_t *partners, collector *rows,
                             int32_t *last_row, collector *columns) {
-    if (!start_counting(rows, transform->n) || !start_counting(columns, transform->n)) {
+    if (!start_counting(rows, a->n) || !start_counting(columns, a->n)) {
         return false;
     }
-    list_pattern(a, transform, rows);
+    list_pattern(a, partners, rows);
     if (!start_storing(rows)) {
         return false;
     }
-    list_pattern(a, transform, rows);
+    list_pattern(a, partners, rows);
     list_by_columns(rows, last_row, columns);
     if (!start_storing(columns)) {
         return false;
@@ -90,18 +92,45 @@ static bool collect_pattern(const brt_matrix *a, const brt_transform *transform,
     return true;
 }
 
-bool brt_find_transformed_pattern(const brt_matrix *matrix, brt_transform *transform) {
+static bool find_pattern(const brt_csr *a, const int32_t *partners, brt_pattern *pattern) {
     collector rows = {0};
     collector columns = {0};
-    int32_t *last_row = BRT_NEW(int32_t, matrix->n);
-    const bool done = last_row && collect_pattern(matrix, transform, &rows, last_row, &columns);
+    int32_t *last_row = BRT_NEW(int32_t, a->n);
+    const bool done = last_row && collect_pattern(a, partners, &rows, last_row, &columns);
     brt_free(last_row);
     free_collector(&rows);
     if (!done) {
         free_collector(&columns);
         return false;
     }
-    transform->pattern =
-        (brt_pattern){matrix->n, (int32_t)columns.total, columns.next - 1, columns.items};
+    *pattern = (brt_pattern){a->n, (int32_t)columns.total, columns.next - 1, columns.items};
+    return true;
+}
+
+bool brt_find_paired_pattern(const brt_matrix *matrix, brt_transform *transform) {
+    return find_pattern(&matrix->rows, transform->partners, &transform->pattern);
+}
+
+bool brt_symmetrise(const brt_csr *rows, brt_pattern *pattern) {
+    return find_pattern(rows, NULL, pattern);
+}
+
+bool brt_matched_rows(const brt_matrix *matrix, const brt_transform *transform, brt_csr *rows) {
+    const brt_csr a = matrix->rows;
+    *rows =
+        (brt_csr){a.n, 0, BRT_NEW(int32_t, a.n + INT64_C(1)), BRT_NEW(int32_t, a.entries), NULL};
+    if (!rows->rowptr || !rows->columns) {
+        return false;
+    }
+    int32_t count = rows->rowptr[0] = 0;
+    for (int32_t u = 0; u < a.n; u++) {
+        const int32_t row = transform->row_of[u];
+        for (int32_t k = a.rowptr[row]; k < a.rowptr[row + 1]; k++) {
+            rows->columns[count] = a.columns[k];
+            count += a.columns[k] != u && brt_enters_transform(matrix, k);
+        }
+        rows->rowptr[u + 1] = count;
+    }
+    rows->entries = count;
     return true;
 }

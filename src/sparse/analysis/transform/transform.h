@@ -1,8 +1,9 @@
 /* The change of variables M = R A C. R and C scale by powers of two, and for LU, R also brings a
- * row to each column. */
+ * row to each column. Both then number the unknowns as the split does. */
 #ifndef BERTH_SPARSE_TRANSFORM_TRANSFORM_H
 #define BERTH_SPARSE_TRANSFORM_TRANSFORM_H
 
+#include "sparse/analysis/symbolic/split.h"
 #include "sparse/matrix/matrix.h"
 
 /* In order of cost. */
@@ -23,7 +24,7 @@ typedef struct {
 typedef struct {
     brt_transform_stage stage;
     int32_t n;
-    int32_t *row_of;    /* the row of A that is each row of M */
+    int32_t *row_of;    /* the row of A that is matched to each column */
     double *row_scales; /* by A's rows and columns */
     double *column_scales;
     double *row_norms; /* the scale that a pivot of M is negligible beside: at first one */
@@ -33,8 +34,9 @@ typedef struct {
     int32_t *partners; /* in a 2 × 2 pivot */
     int32_t *leaders;  /* an unknown to be eliminated first */
 
-    /* Only from brt_find_transformed_pattern: that of M + Mᵀ, with one structure for each pair. */
+    /* What is ordered: a symmetric M with one structure for each pair, or LU's cores. */
     brt_pattern pattern;
+    brt_split split; /* only for LU */
 
     /* Only from brt_allocate_maps. A symmetric matrix has the first of each pair. */
     brt_map values;   /* from A's values to those that a factor takes */
@@ -48,12 +50,19 @@ berth_status brt_choose_transform(const brt_matrix *matrix, const double *values
                                   berth_error *error);
 
 /* Here and below, false is a lack of memory. */
-bool brt_find_transformed_pattern(const brt_matrix *matrix, brt_transform *transform);
+bool brt_find_paired_pattern(const brt_matrix *matrix, brt_transform *transform);
+
+/* The pattern of X + Xᵀ. */
+bool brt_symmetrise(const brt_csr *rows, brt_pattern *pattern);
+
+/* An unsymmetric matrix's rows where the matching puts them, without that diagonal. Free the result
+ * after a failure too. */
+bool brt_matched_rows(const brt_matrix *matrix, const brt_transform *transform, brt_csr *rows);
 
 /* Brings each pair together where its first member stood, and each unknown after its leader. */
 bool brt_arrange_pivots(const brt_transform *transform, const int32_t *order, int32_t *arranged);
 
-/* LU's maps need the pattern, and hold for one pivot order only. */
+/* LU's maps need the split and the pattern, and hold for one pivot order only. */
 bool brt_allocate_maps(const brt_matrix *matrix, brt_transform *transform);
 void brt_fill_maps(const brt_matrix *matrix, const int32_t *order, const brt_transform *transform);
 

@@ -56,6 +56,11 @@ static double job_ms(const brt_workload *job, const brt_symbolic *shape, brt_spe
            solves * phase_ms(speeds.solve, shape, arithmetic, memory);
 }
 
+static double beside_ms(const brt_workload *job, bool on_gpu) {
+    const brt_phase_ms ms = job->beside[on_gpu];
+    return (job->factorisations * ms.factor + job->solves * ms.solve) * (on_gpu ? 1 : job->batch);
+}
+
 static double passed_bytes(const brt_workload *job, const brt_symbolic *shape) {
     return job->solves * job->passes * shape->n * sizeof(double);
 }
@@ -65,6 +70,7 @@ double brt_cpu_job_ms(const brt_workload *job, const brt_symbolic *shape) {
     double share = MODEL_THREADS / fmin(job->threads, useful);
     return job_ms(job, shape, brt_cpu_speeds(), CPU_REFINEMENT_COST, pow(share, ARITHMETIC_SCALING),
                   pow(share, MEMORY_SCALING)) +
+           beside_ms(job, false) +
            passed_bytes(job, shape) / CPU_BYTES_PER_MS * pow(share, MEMORY_SCALING);
 }
 
@@ -85,7 +91,7 @@ double brt_gpu_job_ms(const brt_workload *job, const brt_symbolic *shape,
     return BRT_GPU_START_MS +
            copied * job->batch * (job->is_complex ? 2 : 1) * sizeof(double) /
                BRT_COPIED_BYTES_PER_MS +
-           passed_bytes(job, shape) / gpu->rates.bytes_per_ms +
+           beside_ms(job, true) + passed_bytes(job, shape) / gpu->rates.bytes_per_ms +
            job_ms(job, shape, with_latencies(&gpu->rates), GPU_REFINEMENT_COST,
                   MODEL_FLOPS_PER_MS / gpu->rates.flops_per_ms,
                   MODEL_BYTES_PER_MS / gpu->rates.bytes_per_ms);

@@ -25,6 +25,7 @@ typedef struct {
     int threads;
     int64_t values; /* that one member's factorisation sends to a GPU */
     double passes;  /* over a vector, between solves; unless it is 0, vectors stay on the device */
+    brt_phase_ms beside[2]; /* work that the shape leaves out, on the CPU and on a GPU */
 } brt_workload;
 
 double brt_cpu_job_ms(const brt_workload *job, const brt_symbolic *shape);

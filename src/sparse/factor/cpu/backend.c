@@ -124,7 +124,7 @@ static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *elimin
                      .rule = spec->rule,
                      .progress = spec->progress,
                      .batch = spec->batch,
-                     .sides = spec->is_lu ? 2 : 1,
+                     .sides = brt_sides_of(spec),
                      .columns = spec->columns};
     berth_status status = choosers[type](&cpu->kernels, error);
     if (!status) {
@@ -168,11 +168,9 @@ static berth_status reserve(void *self, const double *values, const double *row_
     lay_out(cpu, cpu->block);
     for (int64_t m = 0; m < (int64_t)cpu->batch * cpu->sides; m++) {
         cpu->members[m].matrix = values + m * cpu->value_stride * brt_components(cpu->plan.type);
-        cpu->members[m].scales = row_norms + m / cpu->sides * cpu->plan.n;
-    }
-    if (cpu->sides == 2) {
-        cpu->members[1].pivots = cpu->members[0].pivots;
-        cpu->members[1].inverses = cpu->members[0].inverses;
+        cpu->members[m].scales = row_norms + (cpu->sides == 1 ? m * cpu->plan.n : 0);
+        cpu->members[m].pivots = cpu->members[m - m % cpu->sides].pivots;
+        cpu->members[m].inverses = cpu->members[m - m % cpu->sides].inverses;
     }
     return BERTH_OK;
 }

@@ -64,16 +64,17 @@ static void finish_result(const brt_cpu *cpu, brt_pivot_stats *result) {
 static void run_task(factorisation *f, int64_t ticket, int thread) {
     brt_cpu *cpu = f->cpu;
     int32_t task = cpu->plan.sequence[ticket / cpu->batch];
+    const brt_cpu_member *member = brt_cpu_member_of(cpu, ticket % cpu->batch);
     brt_factor_job job = {.plan = &cpu->plan,
                           .rule = &cpu->rule,
                           .is_hermitian = cpu->is_hermitian,
-                          .member = cpu->members[ticket % cpu->batch],
+                          .member = *member,
                           .scratch = cpu->scratches[(int64_t)thread * cpu->sides],
                           .stats = brt_no_pivots};
     brt_factor_job partner;
     if (cpu->sides == 2) {
         partner = job;
-        partner.member = cpu->members[1];
+        partner.member = member[1];
         partner.scratch = cpu->scratches[2 * thread + 1];
         job.partner = &partner;
     }
@@ -112,7 +113,7 @@ berth_status brt_cpu_factor(void *self, brt_pivot_stats *stats, berth_error *err
     int threads = brt_throttle_threads(&cpu->factor_throttle);
     for (int m = 0; m < cpu->batch; m++) {
         stats[m] = brt_no_pivots;
-        brt_clear_signals(cpu->members[m].signals, cpu->plan.task_count);
+        brt_clear_signals(brt_cpu_member_of(cpu, m)->signals, cpu->plan.task_count);
     }
     if (cpu->members->records) {
         memset(cpu->members->records, 0, (size_t)cpu->plan.n * sizeof(pivot_record));

@@ -32,10 +32,11 @@ static void run_step(const solve_call *call, int64_t member, int64_t step) {
     brt_solve_job job;
     job.plan = plan;
     job.is_hermitian = cpu->is_hermitian;
-    job.member = cpu->members[member];
+    const brt_cpu_member *sides = brt_cpu_member_of(cpu, member);
+    job.member = *sides;
     if (cpu->sides == 2 && (step < plan->task_count) == (call->op == BRT_TRANSPOSE)) {
-        job.member.lower = cpu->members[1].lower;
-        job.member.interchanges = cpu->members[1].interchanges;
+        job.member.lower = sides[1].lower;
+        job.member.interchanges = sides[1].interchanges;
     }
     job.count = call->b.cols;
     for (int k = 0; k < job.count; k++) {
@@ -102,7 +103,7 @@ static void run_call(brt_cpu *cpu, solve_call call) {
     const int64_t tickets = halves * (int64_t)cpu->plan.task_count * cpu->batch;
     const int64_t blocks = brt_divide_up(cpu->plan.n, OUTPUT_BLOCK) * cpu->batch;
     for (int m = 0; m < cpu->batch; m++) {
-        brt_clear_signals(cpu->members[m].signals, cpu->plan.task_count);
+        brt_clear_signals(brt_cpu_member_of(cpu, m)->signals, cpu->plan.task_count);
     }
     const double start = brt_now_ms();
     const int threads = brt_throttle_threads(&cpu->solve_throttle);

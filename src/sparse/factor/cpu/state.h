@@ -38,6 +38,11 @@ typedef struct {
     brt_cpu_inverse inverse;
 } brt_cpu;
 
+/* A matrix's first side. */
+static inline const brt_cpu_member *brt_cpu_member_of(const brt_cpu *cpu, int64_t matrix) {
+    return &cpu->members[matrix * cpu->sides];
+}
+
 static inline int64_t brt_cpu_slot_count(const brt_cpu_plan *plan) {
     return plan->tasks[plan->task_count].slot;
 }

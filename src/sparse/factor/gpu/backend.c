@@ -50,16 +50,16 @@ static void destroy(void *state) {
 
 static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *elimination, void **state,
                          brt_needs *needs, berth_error *error) {
-    if (spec->batch > MOST_BATCH) {
+    if (spec->batch > MOST_BATCH / brt_sides_of(spec)) {
         return brt_fail(error, BERTH_UNSUPPORTED, "a GPU's batch holds at most %d matrices, not %d",
-                        MOST_BATCH, spec->batch);
+                        MOST_BATCH / brt_sides_of(spec), spec->batch);
     }
     brt_gpu_state *self = BRT_NEW_ZEROED(brt_gpu_state, 1);
     if (!self) {
         return brt_no_memory(error, "the GPU's plan");
     }
     self->spec = *spec;
-    self->batch_count = spec->is_lu ? 2 : spec->batch;
+    self->batch_count = brt_sides_of(spec) * spec->batch;
     self->scalar_bytes = brt_scalar_bytes(brt_factor_type(spec));
     self->number_bytes = brt_gpu_traits_of(spec->gpu)->has_fp64 ? sizeof(double) : sizeof(float);
     self->summary_groups = (int)brt_min(brt_divide_up(brt_groups_for(elimination->n), 4),
@@ -200,6 +200,7 @@ static brt_dense pivots(const void *state) {
     const brt_gpu_state *self = state;
     brt_dense all = brt_block_at(self->arrays[ARRAY_PIVOTS], 0, self->plan.n, 1, self->spec.batch);
     all.format = self->spec.precision == BERTH_SINGLE ? GIVEN_SINGLE : 0;
+    all.at.batch_stride *= brt_sides_of(&self->spec);
     return all;
 }
 

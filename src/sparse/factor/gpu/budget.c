@@ -49,7 +49,7 @@ static int64_t size_arrays(brt_gpu_state *self) {
     bytes[ARRAY_PASSING] =
         plan->partition_entries ? (plan->partition_entries + TILE) * entry_bytes(self) : 0;
     bytes[ARRAY_SOURCE] = bytes[ARRAY_PASSING];
-    bytes[ARRAY_SCALES] = n * number * self->spec.batch;
+    bytes[ARRAY_SCALES] = n * number * self->batch_count;
     bytes[ARRAY_PIVOTS] = n * entry_bytes(self);
     bytes[ARRAY_OUTCOMES] = n * self->batch_count;
     bytes[ARRAY_RECORDS] =

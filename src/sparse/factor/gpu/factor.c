@@ -26,7 +26,8 @@ static values_step values_numbers(const brt_gpu_state *self) {
                          .n = pattern->n,
                          .entries = pattern->entries,
                          .value_index = brt_index_kind(&self->plan),
-                         .is_hermitian = self->spec.is_hermitian};
+                         .is_hermitian = self->spec.is_hermitian,
+                         .sides = brt_sides_of(&self->spec)};
 }
 
 static brt_launch values_launch(const brt_gpu_state *self, const brt_stage *stage) {
@@ -198,8 +199,7 @@ brt_launch brt_factor_launch(const brt_gpu_state *self, const brt_stage *stage) 
     const bool moves_values =
         (work >= WORK_CLEAR && work <= WORK_PLACE_NORMS) || work == WORK_COUNT_PIVOTS;
     const bool serves_l_and_u = work < WORK_CLEAR || work == WORK_FACTOR_DIAGONAL ||
-                                work == WORK_PLACE_NORMS || work == WORK_TEST_PIVOTS ||
-                                work == WORK_COUNT_PIVOTS;
+                                work == WORK_TEST_PIVOTS || work == WORK_COUNT_PIVOTS;
     brt_launch launch = moves_values        ? values_launch(self, stage)
                         : work >= WORK_SUMS ? sums_launch(self, stage)
                                             : elimination_launch(self, stage);

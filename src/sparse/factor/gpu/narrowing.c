@@ -31,7 +31,7 @@ typedef struct {
 } narrowed;
 
 static int64_t value_sets(const brt_factor_spec *spec) {
-    return spec->is_lu ? 2 : spec->batch;
+    return (int64_t)brt_sides_of(spec) * spec->batch;
 }
 
 static int64_t parts_of(const brt_factor_spec *spec) {
@@ -109,12 +109,12 @@ static double power_of_two_near(double size) {
 static bool narrow_values(const narrowed *self, int64_t set, float *floats, float *norms) {
     const brt_pattern *pattern = self->spec.pattern;
     const bool may_scale = self->spec.rule.shift == 0 && self->spec.rule.replacement == 0;
-    const int64_t first = self->spec.is_lu ? 0 : set * pattern->n;
+    const int64_t first = set / brt_sides_of(&self->spec) * pattern->n;
     const int64_t parts = parts_of(&self->spec);
     const double *values = self->values + set * self->spec.value_stride * parts;
     double *scales = self->scales + first;
     for (int32_t j = 0; j < pattern->n; j++) {
-        const double norm = self->row_norms[first + j];
+        const double norm = self->row_norms[(self->spec.is_lu ? 0 : first) + j];
         scales[j] = may_scale ? 1 / power_of_two_near(sqrt(norm)) : 1;
         norms[first + j] = (float)(norm * scales[j] * scales[j]);
         if (!may_scale && norm > FLT_MAX / 2 && isfinite(norm)) {
@@ -139,7 +139,7 @@ static berth_status factor(void *state, brt_pivot_stats *stats, berth_error *err
             brt_describe(error, BERTH_NOT_FINITE,
                          "the values are too large for %s, which has only single precision",
                          brt_gpu_traits_of(spec->gpu)->spelling);
-            return brt_name_member(spec->batch, set, BERTH_NOT_FINITE, error);
+            return brt_name_member(spec->batch, set / brt_sides_of(spec), BERTH_NOT_FINITE, error);
         }
     }
     const int64_t number = sizeof(float);

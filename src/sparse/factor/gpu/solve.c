@@ -28,6 +28,7 @@ brt_launch brt_solve_launch(const brt_gpu_state *self, const brt_solve_kernels *
     if (self->spec.is_lu && is_forward == self->transposed) {
         factor.held.origin -= factor.held.entries; /* Uᵀ follows L */
     }
+    factor.held.entries *= brt_sides_of(&self->spec);
     if (is_of_sums(stage)) {
         return for_batch(
             self,
@@ -47,6 +48,7 @@ brt_launch brt_solve_launch(const brt_gpu_state *self, const brt_solve_kernels *
                                            kernels->backward, kernels->backward_small};
     const solve_step step = {.factor = factor.held,
                              .rows = plan->solve_rows,
+                             .pivots = (int64_t)brt_sides_of(&self->spec) * plan->n,
                              .n = plan->n,
                              .y = 2 * plan->n - plan->simplicial,
                              .slots = 3 * plan->n - plan->simplicial,
@@ -98,6 +100,7 @@ berth_status brt_gpu_record_solves(brt_gpu_state *self, brt_gpu_solves *solves,
 
 static vector_step vector_numbers(const brt_gpu_state *self, brt_dense block, bool is_half) {
     return (vector_step){.offset = block.at.offset,
+                         .ld = block.at.ld,
                          .batch_stride = block.at.batch_stride,
                          .rows = self->plan.solve_rows,
                          .n = self->plan.n,
@@ -153,8 +156,8 @@ static berth_status solve(brt_gpu_state *self, bool is_half, brt_op op, brt_dens
     berth_status status = BERTH_OK;
     for (int done = 0; done < columns && !status; done += b.cols) {
         status = solve_block(self, is_half, op, b, x, error);
-        b.at.offset += self->plan.n;
-        x.at.offset += self->plan.n;
+        b.at.offset += b.at.ld;
+        x.at.offset += x.at.ld;
     }
     return status;
 }

@@ -55,7 +55,7 @@ typedef struct {
 typedef struct {
     brt_factor_spec spec;
     brt_gpu_plan plan;
-    int batch_count; /* the batch, or L D U's two */
+    int batch_count; /* the batch, or for L D U twice that */
     int64_t scalar_bytes;
     int64_t number_bytes; /* of a real among the values and vectors, which narrowing.c gives as
                              floats */

@@ -107,7 +107,7 @@ static bool plan_tasks(const brt_gpu *gpu, const int32_t *levels, const int32_t 
     brt_list starts = {0};
     cut_tasks(schedule->count, levels, lanes, order, &schedule->undeclared, &starts);
     const bool has_room = !schedule->undeclared.lacked_memory && !starts.lacked_memory;
-    if (has_room && brt_chains(gpu) && starts.count > 2) {
+    if (has_room && brt_chains(gpu) && !schedule->works_in_place && starts.count > 2) {
         add_chained_range(gpu, starts.items, starts.count - 1, &schedule->ranges);
     } else if (has_room) {
         add_level_ranges(starts.items, starts.count - 1, &schedule->ranges);

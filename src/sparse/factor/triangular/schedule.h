@@ -6,6 +6,7 @@
 #include "sparse/linalg/dense.h"
 
 typedef struct {
+    bool works_in_place; /* so no group can tell a result that is still to come; set it first */
     int32_t count;
     level_task *tasks;
     brt_list ranges;

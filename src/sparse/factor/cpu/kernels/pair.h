@@ -76,11 +76,74 @@ static inline void factor_panels(brt_factor_job *const jobs[SIDES], const brt_pa
     }
 }
 
+/* As factor_column, for a column of L and the row of U that crosses it. */
+static inline void factor_cross(brt_factor_job *job, const brt_cpu_member *other,
+                                const brt_panel *panel) {
+    const brt_cpu_plan *plan = job->plan;
+    const int32_t *slots = plan->rows + panel->rows;
+    scalar *column = job->member.lower + panel->values;
+    scalar *row = other->lower + panel->values;
+    const int32_t below = brt_panel_below(panel);
+    const int32_t j = panel->column;
+    for (int32_t i = 0; i < below; i++) {
+        job->scratch.positions[brt_slot_row(plan, slots[i])] = i;
+        column[i] = row[i] = 0;
+    }
+    for (int32_t e = plan->input_starts[j] + 1; e < plan->input_starts[j + 1]; e++) {
+        const brt_input input = plan->inputs[e];
+        column[job->scratch.positions[input.row]] = from_wide(job->member.matrix[input.entry]);
+        row[job->scratch.positions[input.row]] = from_wide(other->matrix[input.entry]);
+    }
+    scalar pivot = diagonal_entry(job, j);
+    for (int64_t u = panel->updates; u < panel[1].updates; u++) {
+        const update_source source = await_source(job, plan->updates[u], panel->task);
+        for (int k = 0; k < source.width; k++) {
+            const scalar *lower = source.values + k;
+            const scalar *upper = other->lower + (lower - job->member.lower);
+            const scalar for_column = mul(*upper, source.pivots[k]);
+            const scalar for_row = mul(*lower, source.pivots[k]);
+            pivot = minus_product(pivot, for_column, *lower);
+            for (int64_t i = 1; i < source.rows; i++) {
+                const int32_t position = position_of(job, source.slots[i]);
+                column[position] =
+                    minus_product(column[position], for_column, lower[i * source.width]);
+                row[position] = minus_product(row[position], for_row, upper[i * source.width]);
+            }
+        }
+    }
+    const scalar inverse = accept_pivot(job, j, pivot);
+    for (int32_t i = 0; i < below; i++) {
+        column[i] = mul(column[i], inverse);
+        row[i] = mul(row[i], inverse);
+    }
+}
+
+/* As factor_columns. */
+APART const brt_panel *factor_crosses(brt_factor_job *job, const brt_panel *panel,
+                                      const brt_panel *end) {
+    const brt_cpu_plan plan = *job->plan;
+    const brt_pivot_rule rule = *job->rule;
+    const brt_cpu_member other = job->partner->member;
+    brt_factor_job own = *job;
+    own.plan = &plan;
+    own.rule = &rule;
+    do {
+        factor_cross(&own, &other, panel++);
+    } while (panel < end && is_short_column(panel));
+    job->stats = own.stats;
+    return panel;
+}
+
 static inline void factor_pair_task(brt_factor_job *job, int32_t first_panel, int32_t end_panel) {
     const brt_cpu_plan *plan = job->plan;
     brt_factor_job *const jobs[SIDES] = {job, job->partner};
-    for (int32_t p = first_panel; p < end_panel; p++) {
-        factor_panels(jobs, &plan->panels[p]);
+    const brt_panel *end = &plan->panels[end_panel];
+    for (const brt_panel *panel = &plan->panels[first_panel]; panel < end;) {
+        if (is_short_column(panel)) {
+            panel = factor_crosses(job, panel, end);
+        } else {
+            factor_panels(jobs, panel++);
+        }
     }
 }
 
