@@ -5,13 +5,13 @@ import signal
 import subprocess
 import sys
 
-from ._command import PROGRAM
+from ._command import PROGRAM, environment
 
 
 def main() -> None:
     words = [str(PROGRAM), *sys.argv[1:]]
     if os.name != "nt":
-        os.execv(PROGRAM, words)
+        os.execve(PROGRAM, words, environment())
     # Windows cannot replace a process. Ctrl-C reaches the command by itself.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.exit(subprocess.call(words))

@@ -19,6 +19,12 @@ EXIT_BAD_INPUT = 2
 WARNING = "berth: warning: "
 
 
+def environment() -> dict[str, str]:
+    """A wheel's libraries lie relative to the program, which glibc finds by this if /proc is not
+    mounted."""
+    return {**os.environ, "LD_ORIGIN_PATH": str(PROGRAM.parent)}
+
+
 def ask(command: str, *arguments: object) -> dict[str, Any]:
     words = [str(PROGRAM), command, "--json", *map(str, arguments)]
     done = subprocess.run(
@@ -27,6 +33,7 @@ def ask(command: str, *arguments: object) -> dict[str, Any]:
         encoding="utf-8",
         errors="replace",
         check=False,
+        env=environment(),
         creationflags=NO_WINDOW,
     )
     remarks = []
