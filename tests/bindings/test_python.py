@@ -370,7 +370,8 @@ def test_refinement_can_be_turned_off_and_on():
         (
             "berth_options",
             berth.Options,
-            {"kind", "damping", "dtype", "scalar", "batch", "progress", "progress_context"},
+            {"kind", "damping", "dtype", "scalar", "batch", "progress", "progress_context"}
+            | {"keep_count"},
         ),
         ("berth_statistics", berth.Statistics, set()),
     ],
@@ -383,6 +384,7 @@ def test_each_field_of_the_header_is_offered(name, ours, differences):
 
 def test_each_option_reaches_the_library():
     translated = {"dtype", "device", "ordering_file", "stream", "factor", "signs", "permutation"}
+    translated |= {"keep"}
     for name in berth.Options.__annotations__.keys() - translated:
         with pytest.raises((TypeError, ValueError), match=f"{name} (cannot be|is) 'some'"):
             berth.Solver(K, **{name: "some"})
