@@ -36,7 +36,7 @@ static berth_status check_symmetry(const char *path, const berth_matrix *matrix,
                                    berth_error *error) {
     brt_matrix folded = {0};
     double *values = NULL;
-    berth_status status = brt_check_entries(matrix, error);
+    berth_status status = brt_check_entries(matrix, 1, error);
     status = status ? status : brt_import_symmetric(matrix, 1, &folded, error);
     folded.type = type;
     if (!status &&

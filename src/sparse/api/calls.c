@@ -18,7 +18,7 @@ static berth_status analyse(berth_solver *solver, const berth_matrix *matrix,
     brt_host_indices host;
     if (!(status =
               brt_bring_indices(solver->place.gpu, matrix, asked->permutation, &host, error)) &&
-        !(status = brt_check_entries(&host.matrix, error))) {
+        !(status = brt_check_entries(&host.matrix, solver->options.threads, error))) {
         solver->given = brt_entry_count(&host.matrix);
         status = matrix->values ? brt_check_array(solver->place.gpu, matrix->values, solver->given,
                                                   (size_t)brt_scalar_bytes(brt_type_of(solver)),

@@ -27,18 +27,16 @@ static berth_status store(brt_dumper *self, const berth_matrix *given, const ber
                           berth_error *error) {
     const bool is_symmetric = given->kind == BERTH_SYMMETRIC && given->triangle != BERTH_BOTH;
     berth_matrix square;
-    brt_matrix folded = {0};
     berth_status status = brt_copy_as_triplets(given, &square, error);
     square.rows = square.cols = brt_max(given->rows, given->cols);
     if (!status) {
-        status = brt_import_symmetric(&square, 1, is_symmetric ? &self->matrix : &folded, error);
+        status = is_symmetric
+                     ? brt_import_symmetric(&square, 1, &self->matrix, error)
+                     : brt_import_general(&square, (brt_unfolding){0}, 1, &self->matrix, error);
     }
-    self->matrix.type = folded.type = brt_type_of(solver);
-    self->matrix.is_hermitian = solver->kind == BERTH_HERMITIAN && brt_is_complex(folded.type);
-    if (!status && !is_symmetric) {
-        status = brt_unfold(&folded, (brt_unfolding){0}, &self->matrix, error);
-    }
-    brt_release_matrix(&folded);
+    self->matrix.type = brt_type_of(solver);
+    self->matrix.is_hermitian =
+        is_symmetric && solver->kind == BERTH_HERMITIAN && brt_is_complex(self->matrix.type);
     brt_matrix_free(&square);
     return status;
 }

@@ -88,7 +88,8 @@ static void adopt(berth_solver *solver, brt_symbolic *delayed) {
         solver->pivoting.needed_flops = solver->symbolic.flops;
     }
     if (!solver->matrix.is_symmetric) {
-        brt_fill_maps(&solver->matrix, solver->symbolic.order, &solver->transform);
+        brt_fill_maps(&solver->matrix, solver->symbolic.order, solver->options.threads,
+                      &solver->transform);
     }
 }
 

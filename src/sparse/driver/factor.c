@@ -255,7 +255,7 @@ static berth_status attempt_factor(berth_solver *solver, void *job, berth_error 
 
 static berth_status check_diagonal_is_stored(const brt_matrix *matrix, berth_error *error) {
     for (int32_t row = 0; row < matrix->n; row++) {
-        if (matrix->sources[matrix->diagonals[row]] == SOURCE_ZERO) {
+        if (brt_source_of(matrix, matrix->diagonals[row]) == SOURCE_ZERO) {
             return brt_fail(error, BERTH_UNSUPPORTED,
                             "row %d has no diagonal entry, so the method lu has no place for a new "
                             "one; store a zero there",

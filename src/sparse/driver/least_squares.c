@@ -127,7 +127,9 @@ berth_status brt_find_drift(const berth_solver *solver, bool *has_drifted, berth
     double *values;
     brt_transform fresh = {0};
     berth_status status = brt_read_values(a, &values, error);
-    status = status ? status : brt_choose_transform(a->form, values, BRT_AUGMENTED, &fresh, error);
+    status = status ? status
+                    : brt_choose_transform(a->form, values, BRT_AUGMENTED, solver->options.threads,
+                                           &fresh, error);
     *has_drifted = fresh.is_stiff != solver->transform.is_stiff;
     for (int32_t u = 0; !status && u < a->form->n; u++) {
         const double ratio = fresh.row_scales[u] / solver->transform.row_scales[u];
@@ -256,7 +258,8 @@ berth_status brt_revise_least_squares(berth_solver *solver, brt_shortfall shortf
     }
     if (solver->least_squares.has_left_out && solver->system.stats->failed == 0) {
         solver->least_squares.has_left_out = false;
-        brt_fill_maps(&solver->matrix, solver->symbolic.order, &solver->transform);
+        brt_fill_maps(&solver->matrix, solver->symbolic.order, solver->options.threads,
+                      &solver->transform);
         return brt_refresh_scales(solver, error);
     }
     brt_symbolic tree = {0};
@@ -274,7 +277,7 @@ berth_status brt_revise_least_squares(berth_solver *solver, brt_shortfall shortf
     }
     if (!status && solver->is_exhausted && is_affordable) {
         take_next_qr(solver);
-        brt_fill_maps(&solver->matrix, tree.order, &solver->transform);
+        brt_fill_maps(&solver->matrix, tree.order, solver->options.threads, &solver->transform);
         const brt_symbolic old = solver->symbolic;
         solver->symbolic = tree;
         tree = old;

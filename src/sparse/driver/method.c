@@ -129,7 +129,8 @@ berth_status brt_choose_method(berth_solver *solver, const berth_matrix *given,
 
 static berth_status unfold(berth_solver *solver, brt_unfolding how, berth_error *error) {
     brt_matrix unfolded;
-    const berth_status status = brt_unfold(&solver->matrix, how, &unfolded, error);
+    const berth_status status =
+        brt_unfold(&solver->matrix, how, solver->options.threads, &unfolded, error);
     brt_release_matrix(status ? &unfolded : &solver->matrix);
     if (!status) {
         solver->matrix = unfolded;
@@ -163,14 +164,6 @@ berth_status brt_import_matrix(berth_solver *solver, const berth_matrix *given,
         set_type(solver);
         return status;
     }
-    if (method == BERTH_METHOD_LU && !is_symmetric && given->triangle == BERTH_BOTH &&
-        !solver->matrix.is_symmetric) {
-        const berth_status status = brt_import_sorted(given, &solver->matrix, error);
-        solver->matrix.type = brt_type_of(solver);
-        if (status || solver->matrix.sources) {
-            return status;
-        }
-    }
     const bool needs_symmetry = method == BERTH_METHOD_LDL || method == BERTH_METHOD_CG ||
                                 method == BERTH_METHOD_MINRES || method == BERTH_METHOD_IC0 ||
                                 solver->preconditioner == BERTH_PRECONDITION_IC0;
@@ -186,16 +179,24 @@ berth_status brt_import_matrix(berth_solver *solver, const berth_matrix *given,
                         "cg, minres and ic0 need a Hermitian matrix, not a complex symmetric one; "
                         "ldl, gmres and ilu0 take that");
     }
-    berth_status status =
-        solver->matrix.is_symmetric ? BERTH_OK : import_symmetric(solver, given, error);
+    const bool stays_symmetric =
+        needs_symmetry || (is_symmetric && method > BERTH_METHOD_TRIANGULAR);
+    const brt_unfolding how = {is_symmetric, options->triangle, options->unit_diagonal};
+    berth_status status = BERTH_OK;
+    if (!solver->matrix.is_symmetric && (stays_symmetric || is_symmetric)) {
+        status = import_symmetric(solver, given, error);
+    } else if (!solver->matrix.is_symmetric) {
+        status = brt_import_general(given, how, options->threads, &solver->matrix, error);
+        solver->matrix.type = brt_type_of(solver);
+    }
     if (!status && method == BERTH_METHOD_TRIANGULAR && options->triangle == BERTH_BOTH) {
         status = choose_triangle(solver, error);
     }
-    if (status || needs_symmetry || (is_symmetric && method > BERTH_METHOD_TRIANGULAR)) {
-        return status;
-    }
-    return unfold(solver, (brt_unfolding){is_symmetric, options->triangle, options->unit_diagonal},
-                  error);
+    return status || stays_symmetric || !solver->matrix.is_symmetric
+               ? status
+               : unfold(solver,
+                        (brt_unfolding){how.mirrors, options->triangle, how.has_unit_diagonal},
+                        error);
 }
 
 void brt_allow_conjugation(berth_solver *solver) {

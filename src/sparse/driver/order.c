@@ -45,49 +45,31 @@ berth_status brt_order_pattern(berth_solver *solver, const brt_pattern *pattern,
                   : brt_keep_last(pattern, &solver->kept, options->threads, symbolic, error);
 }
 
-static berth_status order(berth_solver *solver, const brt_pattern *pattern, brt_symbolic *symbolic,
-                          berth_error *error) {
+static berth_status order_symmetric(berth_solver *solver, brt_pairs pairs, brt_symbolic *symbolic,
+                                    berth_error *error) {
     bool *goes_first = solver->matrix.tall ? brt_mark_sparse_rows(&solver->matrix) : NULL;
     if (solver->matrix.tall && !goes_first) {
         return brt_no_memory(error, "the ordering");
     }
-    brt_order_request request = {.given = solver->options.permutation, .goes_first = goes_first};
-    const berth_status status = brt_order_pattern(solver, pattern, NULL, &request, symbolic, error);
+    brt_order_request request = {.given = solver->options.permutation,
+                                 .goes_first = goes_first,
+                                 .pairs = pairs,
+                                 .rows = &solver->matrix.rows};
+    const berth_status status =
+        brt_order_pattern(solver, &solver->matrix.triangle, NULL, &request, symbolic, error);
     brt_free(goes_first);
     return status;
-}
-
-/* The ordering saw one structure for each pair, which the factor does not need. */
-static berth_status keep_pairs_together(const berth_solver *solver, brt_transform *transform,
-                                        brt_symbolic *symbolic, berth_error *error) {
-    int32_t *arranged = BRT_NEW(int32_t, transform->n);
-    berth_status status = arranged && brt_arrange_pivots(transform, symbolic->order, arranged)
-                              ? BERTH_OK
-                              : brt_no_memory(error, "the ordering");
-    brt_pattern_free(&transform->pattern);
-    if (!status) {
-        brt_symbolic_free(symbolic);
-        status = brt_eliminate(&solver->matrix.triangle, arranged, solver->options.threads,
-                               symbolic, error);
-    }
-    brt_free(arranged);
-    return status ? status
-                  : brt_keep_last(&solver->matrix.triangle, &solver->kept, solver->options.threads,
-                                  symbolic, error);
 }
 
 static berth_status order_transformed(berth_solver *solver, brt_transform *transform, bool pivots,
                                       brt_symbolic *symbolic, berth_error *error) {
     const bool is_matched = transform->stage == BRT_MATCHED;
-    berth_status status = !is_matched ? order(solver, &solver->matrix.triangle, symbolic, error)
-                          : !solver->matrix.is_symmetric
-                              ? brt_split_and_order(solver, transform, pivots, symbolic, error)
-                          : brt_find_paired_pattern(&solver->matrix, transform)
-                              ? order(solver, &transform->pattern, symbolic, error)
-                              : brt_no_memory(error, "the pivoted matrix");
-    if (!status && is_matched && solver->matrix.is_symmetric) {
-        status = keep_pairs_together(solver, transform, symbolic, error);
-    }
+    const brt_pairs pairs =
+        is_matched ? (brt_pairs){transform->partners, transform->leaders} : (brt_pairs){0};
+    const berth_status status =
+        solver->matrix.is_symmetric
+            ? order_symmetric(solver, pairs, symbolic, error)
+            : brt_split_and_order(solver, transform, pivots, symbolic, error);
     return status || !pivots ||
                    (!is_matched && brt_starts_with_qr(solver, transform, symbolic->flops))
                ? status
@@ -156,7 +138,8 @@ static berth_status transform_to(berth_solver *solver, brt_transform_stage stage
     brt_phase phase;
     brt_begin_phase(&phase, "pivoting", brt_progress_of(solver));
     brt_advance_phase(0);
-    berth_status status = brt_choose_transform(&solver->matrix, values, stage, &transform, error);
+    berth_status status = brt_choose_transform(&solver->matrix, values, stage,
+                                               solver->options.threads, &transform, error);
     for (int32_t k = 0; !status && k < solver->kept.count; k++) {
         transform.row_scales[solver->kept.unknowns[k]] = 1;
         transform.column_scales[solver->kept.unknowns[k]] = 1;
@@ -177,7 +160,8 @@ static berth_status transform_to(berth_solver *solver, brt_transform_stage stage
         } else {
             install(solver, pivots, &transform, &symbolic);
         }
-        brt_fill_maps(&solver->matrix, solver->symbolic.order, &solver->transform);
+        brt_fill_maps(&solver->matrix, solver->symbolic.order, solver->options.threads,
+                      &solver->transform);
         status = brt_refresh_scales(solver, error);
     }
     brt_transform_free(&transform);
@@ -246,7 +230,7 @@ berth_status brt_order_first(berth_solver *solver, const void *values, bool fina
         solver->why_method = "the matrix is symmetric, with zeros on its diagonal";
     }
     if (is_ldl && !needs_pivots && solver->options.pivoting != BERTH_PIVOTING_ALWAYS) {
-        return order(solver, &solver->matrix.triangle, &solver->symbolic, error);
+        return order_symmetric(solver, (brt_pairs){0}, &solver->symbolic, error);
     }
     const berth_status status = brt_await_gpu(&solver->place, error);
     return status || !values ? status : match_first(solver, values, final, error);

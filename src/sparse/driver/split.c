@@ -58,7 +58,7 @@ static berth_status make_candidate(berth_solver *solver, const brt_csr *rows,
                                    const brt_split_request *asked, candidate *c,
                                    berth_error *error) {
     if (!brt_find_split(rows, asked, &c->split, &c->is_fine) ||
-        !brt_symmetrise(&c->split.core, &c->pattern)) {
+        !brt_symmetrise(&c->split.core, solver->options.threads, &c->pattern)) {
         return brt_stopped(error, "the block triangular form");
     }
     const int32_t *given = solver->options.permutation;
@@ -129,9 +129,10 @@ berth_status brt_split_and_order(berth_solver *solver, brt_transform *transform,
         .most_stages = pivots || solver->place.memory_limit > 0 ? 1 : MOST_STAGES};
     brt_csr rows;
     candidate best = {0};
-    const berth_status status = brt_matched_rows(&solver->matrix, transform, &rows)
-                                    ? choose(solver, &rows, &asked, &best, error)
-                                    : brt_no_memory(error, "the pivoted matrix");
+    const berth_status status =
+        brt_matched_rows(&solver->matrix, transform, options->threads, &rows)
+            ? choose(solver, &rows, &asked, &best, error)
+            : brt_no_memory(error, "the pivoted matrix");
     brt_csr_free(&rows);
     transform->split = best.split;
     transform->pattern = best.pattern;

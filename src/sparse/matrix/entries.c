@@ -3,9 +3,13 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/pool.h"
+#include "sparse/matrix/pattern.h"
 
 #include <inttypes.h>
 #include <stdbool.h>
+
+enum { ITEMS_PER_TASK = 4096 };
 
 berth_status brt_check_shape(const berth_matrix *matrix, berth_error *error) {
     if (!matrix) {
@@ -105,10 +109,72 @@ static inline position position_of(const berth_matrix *matrix, int64_t k, int64_
                                        : (position){*line + matrix->base, index};
 }
 
-berth_status brt_check_entries(const berth_matrix *matrix, berth_error *error) {
-    berth_status status = check_count(matrix, error);
+typedef struct {
+    const berth_matrix *matrix;
+    _Atomic bool has_fault;
+} screening;
+
+/* Whether an index lies outside a range. Both are without the base. */
+static bool any_is_outside(const berth_matrix *matrix, const void *indices, int64_t first,
+                           int64_t end, int64_t lowest, int64_t highest) {
+    bool is_outside = false;
+    for (int64_t k = first; k < end; k++) {
+        const int64_t index = brt_index_at(indices, matrix->index_bits, k);
+        is_outside |= (index < lowest + matrix->base) | (index > highest + matrix->base);
+    }
+    return is_outside;
+}
+
+static void screen_lines(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    screening *s = context;
+    const berth_matrix m = *s->matrix;
+    const bool by_columns = m.layout == BERTH_CSC;
+    const bool starts_at_diagonal = m.triangle == (by_columns ? BERTH_LOWER : BERTH_UPPER);
+    const bool ends_at_diagonal = m.triangle != BERTH_BOTH && !starts_at_diagonal;
+    const int64_t last = (by_columns ? m.rows : m.cols) - 1;
+    bool has_fault = false;
+    for (int64_t line = first; line < end; line++) {
+        has_fault |= any_is_outside(&m, m.indices, start_of(&m, line) - m.base,
+                                    start_of(&m, line + 1) - m.base, starts_at_diagonal ? line : 0,
+                                    ends_at_diagonal ? line : last);
+    }
+    if (has_fault) {
+        s->has_fault = true;
+    }
+}
+
+static void screen_triplets(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    screening *s = context;
+    const berth_matrix m = *s->matrix;
+    bool has_fault = any_is_outside(&m, m.indices, first, end, 0, m.rows - 1) ||
+                     any_is_outside(&m, m.column_indices, first, end, 0, m.cols - 1);
+    for (int64_t k = first; m.triangle != BERTH_BOTH && k < end; k++) {
+        const position at = position_of(&m, k, NULL);
+        has_fault |= m.triangle == BERTH_LOWER ? at.row < at.column : at.row > at.column;
+    }
+    if (has_fault) {
+        s->has_fault = true;
+    }
+}
+
+static bool has_bad_entry(const berth_matrix *matrix, int threads) {
+    const bool has_triplets = matrix->layout == BERTH_TRIPLETS;
+    screening s = {matrix, false};
+    brt_parallel_for(brt_threads_for(brt_entry_count(matrix), threads),
+                     has_triplets ? matrix->entries : brt_line_count(matrix), ITEMS_PER_TASK,
+                     has_triplets ? screen_triplets : screen_lines, &s);
+    return s.has_fault;
+}
+
+berth_status brt_check_entries(const berth_matrix *matrix, int threads, berth_error *error) {
+    const berth_status status = check_count(matrix, error);
+    if (status || !has_bad_entry(matrix, threads)) {
+        return status;
+    }
     int base = matrix->base;
-    for (int64_t k = 0, line = 0, count = status ? 0 : brt_entry_count(matrix); k < count; k++) {
+    for (int64_t k = 0, line = 0, count = brt_entry_count(matrix); k < count; k++) {
         position at = position_of(matrix, k, &line);
         bool bad_row = at.row < base || at.row >= matrix->rows + base;
         if (bad_row || at.column < base || at.column >= matrix->cols + base) {

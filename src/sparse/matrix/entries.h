@@ -21,7 +21,7 @@ static inline int64_t brt_line_count(const berth_matrix *matrix) {
 berth_status brt_check_shape(const berth_matrix *matrix, berth_error *error);
 
 /* Checks the starts and the indices, which are on the host. The calls below need that done. */
-berth_status brt_check_entries(const berth_matrix *matrix, berth_error *error);
+berth_status brt_check_entries(const berth_matrix *matrix, int threads, berth_error *error);
 
 int64_t brt_entry_count(const berth_matrix *matrix);
 

@@ -26,9 +26,17 @@ typedef struct {
          (u) < u##_end; (u)++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* Starts to fetch the list of a vertex that is needed soon, and the place of a later one's. */
+static inline void brt_prefetch_lists(const brt_graph *graph, int32_t soon, int32_t later) {
+    __builtin_prefetch(&graph->rowptr[later]);
+    __builtin_prefetch(&graph->degrees[later]);
+    __builtin_prefetch(graph->neighbours + graph->rowptr[soon]);
+}
+
 /* Like every function of the orderings that returns a bool, these fail only for lack of memory or
  * because the phase is cancelled. The graph may be freed either way. */
 bool brt_graph_allocate(int32_t n, int64_t room, brt_graph *graph);
+bool brt_graph_of_rows(const brt_csr *whole_rows, int threads, brt_graph *graph);
 bool brt_graph_of_pattern(const brt_pattern *pattern, int threads, brt_graph *graph);
 void brt_graph_free(brt_graph *graph);
 

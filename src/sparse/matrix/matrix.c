@@ -132,8 +132,8 @@ static int32_t unfold_rows(const brt_matrix *from, brt_unfolding how, const brt_
     return to->rows.rowptr[from->n] = entry;
 }
 
-berth_status brt_unfold(const brt_matrix *symmetric, brt_unfolding how, brt_matrix *matrix,
-                        berth_error *error) {
+berth_status brt_unfold(const brt_matrix *symmetric, brt_unfolding how, int threads,
+                        brt_matrix *matrix, berth_error *error) {
     const int32_t n = symmetric->n;
     const bool conjugates =
         how.mirrors && symmetric->is_hermitian && symmetric->given_triangle != BERTH_BOTH;
@@ -157,7 +157,7 @@ berth_status brt_unfold(const brt_matrix *symmetric, brt_unfolding how, brt_matr
     matrix->conjugates = conjugates ? BRT_NEW(int32_t, matrix->entries) : NULL;
     if (matrix->rows.columns && matrix->sources && (matrix->conjugates || !conjugates)) {
         unfold_rows(symmetric, how, matrix);
-        if (brt_transpose(&matrix->rows, &matrix->columns)) {
+        if (brt_transpose(&matrix->rows, threads, &matrix->columns)) {
             return BERTH_OK;
         }
     }
@@ -185,7 +185,7 @@ int64_t brt_matrix_bytes(const brt_matrix *matrix) {
     return indices * (int64_t)sizeof(int32_t);
 }
 
-brt_sides brt_count_sides(const brt_matrix *symmetric) {
+static brt_sides count_folded_sides(const brt_matrix *symmetric) {
     const brt_pattern *t = &symmetric->triangle;
     const int32_t off_diagonal = t->entries - t->n;
     if (symmetric->given_triangle != BERTH_BOTH) {
@@ -195,12 +195,23 @@ brt_sides brt_count_sides(const brt_matrix *symmetric) {
     brt_sides count = {0};
     for (int32_t j = 0; j < t->n; j++) {
         for (int32_t e = t->colptr[j] + 1; e < t->colptr[j + 1]; e++) {
-            count.below += symmetric->sources[e] != SOURCE_ZERO;
-            count.above += symmetric->sources[t->entries + e] != SOURCE_ZERO;
+            count.below += brt_source_of(symmetric, e) != SOURCE_ZERO;
+            count.above += brt_source_of(symmetric, t->entries + e) != SOURCE_ZERO;
         }
     }
     count.both = count.below - off_diagonal + count.above;
     return count;
+}
+
+brt_sides brt_count_sides(const brt_matrix *matrix) {
+    if (matrix->is_symmetric) {
+        return count_folded_sides(matrix);
+    }
+    int32_t below = 0;
+    for (int32_t row = 0; row < matrix->n; row++) {
+        below += matrix->diagonals[row] - matrix->rows.rowptr[row];
+    }
+    return (brt_sides){.below = below, .above = matrix->entries - matrix->n - below};
 }
 
 berth_status brt_name_bad_value(const brt_matrix *matrix, int32_t value_index, double value,

@@ -54,17 +54,17 @@ typedef struct {
     bool has_unit_diagonal;
 } brt_unfolding;
 
+/* Reads a square matrix as it is given, so `how` does not mirror. */
+berth_status brt_import_general(const berth_matrix *given, brt_unfolding how, int threads,
+                                brt_matrix *matrix, berth_error *error);
+
 /* The unsymmetric matrix with the same values from the caller. */
-berth_status brt_unfold(const brt_matrix *symmetric, brt_unfolding how, brt_matrix *matrix,
-                        berth_error *error);
+berth_status brt_unfold(const brt_matrix *symmetric, brt_unfolding how, int threads,
+                        brt_matrix *matrix, berth_error *error);
 
 /* Whether a sample of a general matrix's compressed lines shows that it is neither triangular,
  * symmetric nor Hermitian. Its values are on the host. */
 bool brt_is_plainly_unsymmetric(const berth_matrix *given, berth_scalar type);
-
-/* What unfolding gives for a whole general matrix, in fewer passes. It leaves the result empty
- * unless the lines are compressed, and their indices ascend. */
-berth_status brt_import_sorted(const berth_matrix *given, brt_matrix *matrix, berth_error *error);
 
 void brt_release_matrix(brt_matrix *matrix);
 int64_t brt_matrix_bytes(const brt_matrix *matrix);
@@ -80,15 +80,15 @@ static inline int32_t brt_diagonal_entry(const brt_matrix *matrix, int32_t row) 
                                 : matrix->diagonals[row];
 }
 
-/* How many entries off a symmetric matrix's diagonal are given below it, above it, and on both
- * sides. */
+/* How many entries off the diagonal are given below it, above it and, of a symmetric matrix, on
+ * both sides. */
 typedef struct {
     int32_t below;
     int32_t above;
     int32_t both;
 } brt_sides;
 
-brt_sides brt_count_sides(const brt_matrix *symmetric);
+brt_sides brt_count_sides(const brt_matrix *matrix);
 
 /* Names a value that is not finite by the caller's row and column. */
 berth_status brt_name_bad_value(const brt_matrix *matrix, int32_t value_index, double value,

@@ -12,12 +12,12 @@
 
 enum {
     UNMATCHED = -1,
-    WINDOW = 256,  /* vertices are visited at random within so many, which stay in the cache */
-    BLOCK = 32768, /* and blocks of so many are matched side by side */
+    WINDOW = 256, /* vertices are visited at random within so many, which stay in the cache */
+    BLOCK = BRT_MATCHING_BLOCK
 };
 
 typedef struct {
-    const brt_coarse_graph *fine;
+    const brt_level *fine;
     int32_t heaviest;
     uint64_t seed;
     int32_t *mates;
@@ -89,7 +89,7 @@ static void match(matching *m, int chunks) {
  * length. `slots` remembers where each neighbour was last written; the first place is a sink for
  * the edge inside each pair. */
 static int64_t contract_chunk(const matching *m, int32_t first, int32_t end, int64_t start,
-                              uint32_t *slots, brt_coarse_graph *coarse) {
+                              uint32_t *slots, brt_level *coarse) {
     const brt_graph *graph = &m->fine->graph;
     const uint32_t *fine_edge_weights = m->fine->edge_weights;
     const int32_t *coarse_of = coarse->coarse_of;
@@ -136,7 +136,7 @@ typedef struct {
     int chunks;
     const int64_t *starts;
     uint32_t *slots;
-    brt_coarse_graph *coarse;
+    brt_level *coarse;
     _Atomic int64_t size;
 } contraction;
 
@@ -151,7 +151,7 @@ static void contract_chunks(void *context, int64_t first, int64_t end, int threa
     }
 }
 
-static bool contract(const matching *m, int chunks, brt_coarse_graph *coarse) {
+static bool contract(const matching *m, int chunks, brt_level *coarse) {
     const brt_graph *graph = &m->fine->graph;
     int64_t starts[BRT_MOST_CHUNKS + 1] = {0};
     int32_t n = 0;
@@ -180,11 +180,11 @@ static bool contract(const matching *m, int chunks, brt_coarse_graph *coarse) {
     return ok;
 }
 
-bool brt_coarsen(const brt_coarse_graph *fine, int32_t heaviest, uint64_t seed, int threads,
-                 brt_coarse_graph *coarse) {
+static bool coarsen_once(const brt_level *fine, int32_t heaviest, uint64_t seed, int threads,
+                         brt_level *coarse) {
     int chunks = brt_threads_for(fine->graph.size / 2, threads);
     matching m = {fine, heaviest, seed, BRT_NEW(int32_t, fine->graph.n)};
-    *coarse = (brt_coarse_graph){.coarse_of = BRT_NEW(int32_t, fine->graph.n)};
+    *coarse = (brt_level){.coarse_of = BRT_NEW(int32_t, fine->graph.n)};
     bool ok = m.mates && coarse->coarse_of;
     if (ok) {
         match(&m, chunks);
@@ -194,8 +194,31 @@ bool brt_coarsen(const brt_coarse_graph *fine, int32_t heaviest, uint64_t seed, 
     return ok;
 }
 
-void brt_coarse_graph_free(brt_coarse_graph *coarse) {
-    brt_graph_free(&coarse->graph);
-    brt_free(coarse->edge_weights);
-    brt_free(coarse->coarse_of);
+bool brt_coarsen(const brt_level *fine, int32_t coarsest, int32_t heaviest, uint64_t seed,
+                 int threads, brt_level **coarser) {
+    for (*coarser = NULL; fine->graph.n > coarsest; seed = brt_scramble(seed)) {
+        brt_level *coarse = *coarser = BRT_NEW(brt_level, 1);
+        if (!coarse || !coarsen_once(fine, heaviest, seed, threads, coarse)) {
+            return false;
+        }
+        if (coarse->graph.n > fine->graph.n - fine->graph.n / 16) {
+            brt_levels_free(coarse);
+            *coarser = NULL;
+            break;
+        }
+        fine = coarse;
+        coarser = &coarse->coarser;
+    }
+    return true;
+}
+
+void brt_levels_free(brt_level *level) {
+    while (level) {
+        brt_level *coarser = level->coarser;
+        brt_graph_free(&level->graph);
+        brt_free(level->edge_weights);
+        brt_free(level->coarse_of);
+        brt_free(level);
+        level = coarser;
+    }
 }

@@ -116,7 +116,7 @@ static bool pass(brt_refiner *r, int to) {
     if (!start_pass(r, !to)) {
         return false;
     }
-    int32_t patience = (int32_t)brt_min(3 * (int64_t)r->listed + 1, 300);
+    int32_t patience = (int32_t)brt_min(2 * (int64_t)r->listed + 1, 300);
     brt_cut best = *cut;
     double best_cost = brt_cut_cost(cut->weights);
     int32_t best_listed = r->listed;
@@ -132,7 +132,7 @@ static bool pass(brt_refiner *r, int to) {
             best_cost = cost;
             best_listed = r->listed;
             best_moves = moves;
-        } else if (cost > 1.5 * best_cost) {
+        } else if (cost > 1.25 * best_cost) {
             break;
         }
     }

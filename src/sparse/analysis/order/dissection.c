@@ -3,24 +3,27 @@
  * small parts by minimum degree with their halo.
  *
  * A. George, "Nested dissection of a regular finite element mesh", SIAM J. Numer. Anal. 10(2),
- *   345-363, 1973.
- * F. Pellegrini, J. Roman and P. Amestoy, "Hybridizing nested dissection and halo approximate
- *   minimum degree for efficient sparse matrix ordering", Concurrency: Practice and Experience
- *   12, 69-84, 2000. */
+ *   345-363, 1973. */
 #include "sparse/analysis/order/dissection.h"
 
 #include "base/memory.h"
 #include "os/pool.h"
-#include "sparse/analysis/order/minimum_degree.h"
+#include "sparse/analysis/order/halo.h"
+#include "sparse/analysis/order/levels.h"
 #include "sparse/analysis/order/separator.h"
+#include "sparse/analysis/order/subgraph.h"
 
 #include <math.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
     LEAF_WEIGHT = 120,
-    SMALLEST_TASK = 4096 /* list entries */
+    LEAF_VERTICES = 2,
+    SMALLEST_TASK = 4096, /* list entries */
+    FALSE_EDGES = 8,      /* a small separator has under one edge in so many */
+    SAMPLES = 256
 };
 
 typedef struct {
@@ -33,169 +36,93 @@ typedef struct {
     _Atomic bool failed;
 } dissection;
 
+/* How a breadth-first level did against the multilevel cuts, when they last met above a part. */
+typedef enum { LEVELS_MAY_WIN, LEVELS_WON, LEVELS_LOST_CLEARLY } record;
+
 /* A part's vertices wait in the stretch of the order that they will fill. */
 typedef struct {
-    brt_graph graph;
     int32_t first;
-    brt_tries tries; /* what won above it */
+    int32_t count;
+    brt_level *levels; /* NULL for a leaf */
+    record above;
 } part;
 
-/* The leaf's own number for each vertex of the whole graph that it has met. */
-typedef struct {
-    struct {
-        int32_t vertex;
-        int32_t number;
-    } * entries;
-    int bits;
-} numbering;
-
-static int32_t number_of(const numbering *table, const brt_graph *whole, int32_t vertex,
-                         brt_graph *leaf) {
-    uint64_t mask = (UINT64_C(1) << table->bits) - 1;
-    uint64_t at = (uint64_t)vertex * UINT64_C(0x9E3779B97F4A7C15) >> (64 - table->bits);
-    while (table->entries[at].vertex != vertex) {
-        if (table->entries[at].vertex < 0) {
-            table->entries[at].vertex = vertex;
-            table->entries[at].number = leaf->n;
-            leaf->degrees[leaf->n] = 0;
-            leaf->weights[leaf->n] = whole->weights[vertex];
-            return leaf->n++;
-        }
-        at = (at + 1) & mask;
-    }
-    return table->entries[at].number;
+static double share_of(const dissection *d, int32_t count) {
+    return (double)count / d->whole->n;
 }
 
-static void link_halo(int32_t count, brt_graph *leaf) {
-    for (int32_t h = count; h < leaf->n; h++) {
-        leaf->rowptr[h] = leaf->size += leaf->degrees[h];
-    }
-    for (int32_t v = 0; v < count; v++) {
-        BRT_EACH_NEIGHBOUR (u, leaf, v) {
-            if (*u >= count) {
-                leaf->neighbours[--leaf->rowptr[*u]] = v;
-            }
-        }
-    }
+static int threads_for(const dissection *d, int32_t count) {
+    return (int)ceil(d->threads * share_of(d, count));
 }
 
-/* The graph of some vertices, followed by their neighbours in the separators around them. */
-static bool graph_with_halo(const brt_graph *whole, const int32_t *vertices, int32_t count,
-                            brt_graph *leaf) {
-    int64_t size = 0;
-    for (int32_t v = 0; v < count; v++) {
-        size += whole->degrees[vertices[v]];
-    }
-    int32_t most = (int32_t)brt_min(count + size, whole->n);
-    numbering table = {.bits = 64 - __builtin_clzll((uint64_t)most + (uint64_t)most / 2)};
-    table.entries = brt_allocate(INT64_C(1) << table.bits, sizeof *table.entries);
-    bool ok = brt_graph_allocate(most, 2 * size, leaf) && table.entries;
-    if (ok) {
-        memset(table.entries, -1, sizeof *table.entries << table.bits);
-        leaf->n = 0;
-        for (int32_t v = 0; v < count; v++) {
-            number_of(&table, whole, vertices[v], leaf);
-        }
-        for (int32_t v = 0; v < count && !brt_is_cancelled_at(v); v++) {
-            leaf->rowptr[v] = leaf->size;
-            leaf->degrees[v] = whole->degrees[vertices[v]];
-            BRT_EACH_NEIGHBOUR (u, whole, vertices[v]) {
-                int32_t number = number_of(&table, whole, *u, leaf);
-                leaf->neighbours[leaf->size++] = number;
-                leaf->degrees[number] += number >= count;
-            }
-        }
-        if ((ok = !brt_is_cancelled())) {
-            link_halo(count, leaf);
-        }
-    }
-    brt_free(table.entries);
-    return ok;
-}
-
-static bool order_leaf(const brt_graph *whole, int32_t *vertices, int32_t count) {
-    brt_graph leaf;
-    int32_t *order = BRT_NEW(int32_t, count);
-    bool ok = graph_with_halo(whole, vertices, count, &leaf) && order &&
-              brt_minimum_degree(&leaf, count, INT64_MAX, order) == count;
-    if (ok) {
-        for (int32_t k = 0; k < count; k++) {
-            order[k] = vertices[order[k]];
-        }
-        memcpy(vertices, order, (size_t)count * sizeof *order);
-    }
-    brt_graph_free(&leaf);
-    brt_free(order);
-    return ok;
+/* Large parts hold most of the flops, and try both kinds of cut. Small ones repeat what won above.
+ * Where levels won, the graph is a grid, and more multilevel cuts would lose too. */
+static brt_tries tries_for(const dissection *d, const part *p) {
+    const bool is_grid = p->above == LEVELS_WON;
+    const double effort = (is_grid ? 1 : d->tries) * sqrt(share_of(d, p->count));
+    return effort > 0.25 ? (brt_tries){p->above != LEVELS_LOST_CLEARLY, (int)ceil(effort)}
+                         : (brt_tries){is_grid, !is_grid};
 }
 
 typedef struct {
-    const brt_graph *graph;
-    const uint8_t *sides;
-    const int32_t *numbers;
+    const dissection *d;
+    const part *whole;
+    const brt_cut *cut;
+    const int32_t *members; /* the whole's vertices, by side */
+    bool inherits;
     part *halves;
+    _Atomic bool failed;
 } splitting;
 
-static void copy_lists(void *context, int64_t first, int64_t end, int thread) {
+static void take_halves(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
-    const splitting *s = context;
-    const brt_graph *graph = s->graph;
-    const uint8_t *sides = s->sides;
-    const int32_t *numbers = s->numbers;
-    part *halves = s->halves;
-    for (int64_t v = first; v < end && !brt_is_cancelled_at(v); v++) {
-        if (sides[v] == BRT_SEPARATOR || !halves[sides[v]].graph.rowptr) {
-            continue;
+    splitting *s = context;
+    for (int64_t side = first; side < end; side++) {
+        part *half = &s->halves[side];
+        const bool inherits = s->inherits && tries_for(s->d, half).multilevel;
+        if (s->cut->weights[side] > LEAF_WEIGHT && half->count > LEAF_VERTICES &&
+            !brt_take_subgraph(s->whole->levels, s->members + (half->first - s->whole->first),
+                               half->count, inherits ? BRT_COARSEST : INT32_MAX,
+                               threads_for(s->d, half->count), &half->levels)) {
+            s->failed = true;
         }
-        brt_graph *half = &halves[sides[v]].graph;
-        int32_t *list = half->neighbours + half->rowptr[numbers[v]];
-        int32_t degree = 0;
-        BRT_EACH_NEIGHBOUR (u, graph, v) {
-            list[degree] = numbers[*u];
-            degree += sides[*u] != BRT_SEPARATOR;
-        }
-        half->degrees[numbers[v]] = degree;
-        half->weights[numbers[v]] = graph->weights[v];
     }
 }
 
-/* Sorts the part's vertices by side, and makes the graph of each half that is more than a leaf. */
-static bool split(const part *whole, const brt_cut *cut, int threads, int32_t *vertices,
-                  part halves[2]) {
-    const brt_graph *graph = &whole->graph;
-    int32_t *numbers = BRT_NEW(int32_t, 2 * (int64_t)graph->n);
-    if (!numbers) {
+/* Sorts the part's vertices by side, and makes the graph of each half that is more than a leaf.
+ * The halves inherit its coarsening, unless the separator leaves many false edges there. */
+static bool split(const dissection *d, const part *whole, const brt_cut *cut, part halves[2]) {
+    const brt_graph *graph = &whole->levels->graph;
+    const uint8_t *sides = cut->sides;
+    int32_t *vertices = d->order + whole->first;
+    int32_t *members = BRT_NEW(int32_t, 2 * (int64_t)graph->n);
+    if (!members) {
         return false;
     }
-    int32_t *unsorted = memcpy(numbers + graph->n, vertices, (size_t)graph->n * sizeof *vertices);
-    int32_t counts[3] = {0};
-    int64_t room[3] = {0};
+    int32_t *unsorted = memcpy(members + graph->n, vertices, (size_t)graph->n * sizeof *vertices);
+    int32_t left = 0;
+    int32_t right = 0;
     for (int32_t v = 0; v < graph->n; v++) {
-        numbers[v] = counts[cut->sides[v]]++;
-        room[cut->sides[v]] += graph->degrees[v];
+        left += sides[v] == BRT_LEFT;
+        right += sides[v] == BRT_RIGHT;
     }
-    int32_t offsets[3] = {0, counts[0], counts[0] + counts[1]};
-    bool ok = true;
-    for (int side = 0; side < 2; side++) {
-        halves[side] = (part){.graph.n = counts[side], .first = whole->first + offsets[side]};
-        if (cut->weights[side] > LEAF_WEIGHT) {
-            ok = ok && brt_graph_allocate(counts[side], room[side], &halves[side].graph);
-        }
+    int32_t next[3] = {0, left, left + right};
+    for (int32_t v = 0; v < graph->n; v++) {
+        const int32_t at = next[sides[v]]++;
+        members[at] = v;
+        vertices[at] = unsorted[v];
     }
-    for (int32_t v = 0; ok && v < graph->n; v++) {
-        int side = cut->sides[v];
-        vertices[offsets[side] + numbers[v]] = unsorted[v];
-        if (side != BRT_SEPARATOR && halves[side].graph.rowptr) {
-            halves[side].graph.rowptr[numbers[v]] = halves[side].graph.size;
-            halves[side].graph.size += graph->degrees[v];
-        }
+    int64_t separator_size = 0;
+    for (int32_t k = left + right; k < graph->n; k++) {
+        separator_size += graph->degrees[members[k]];
     }
-    if (ok) {
-        brt_parallel_for(brt_threads_for(graph->size, threads), graph->n, BRT_EVEN_RANGES,
-                         copy_lists, &(splitting){graph, cut->sides, numbers, halves});
-    }
-    brt_free(numbers);
-    return ok;
+    halves[0] = (part){whole->first, left, NULL, whole->above};
+    halves[1] = (part){whole->first + left, right, NULL, whole->above};
+    splitting s = {d,      whole, cut, members, separator_size * FALSE_EDGES < graph->size,
+                   halves, false};
+    brt_parallel_for(threads_for(d, graph->n), 2, 1, take_halves, &s);
+    brt_free(members);
+    return !s.failed;
 }
 
 static void count_placed(dissection *d, int32_t count, int thread) {
@@ -206,40 +133,58 @@ static void count_placed(dissection *d, int32_t count, int thread) {
     }
 }
 
-/* Large parts hold most of the flops, and try both kinds of cut. Small ones repeat what won above.
- * Where levels won, the graph is a grid, and more multilevel cuts would lose too. */
-static brt_tries tries_for(const dissection *d, brt_tries won, double share) {
-    double effort = (won.levels ? 1 : d->tries) * sqrt(share);
-    return effort > 0.25 ? (brt_tries){true, (int)ceil(effort)} : won;
+static uint64_t seed_of(const part *p) {
+    return brt_scramble((uint64_t)p->first << 32 | (uint64_t)p->count);
 }
 
-/* Leaves the halves empty if it ordered the part as a leaf. */
-static bool divide(dissection *d, const part *p, part halves[2]) {
-    int32_t n = p->graph.n;
-    int32_t *vertices = d->order + p->first;
-    if (p->graph.rowptr && n > 2) {
-        double share = (double)n / d->whole->n;
-        int threads = (int)ceil(d->threads * share);
-        brt_tries tries = tries_for(d, p->tries, share);
-        uint64_t seed = brt_scramble((uint64_t)p->first << 32 | (uint64_t)n);
-        brt_cut cut = {.sides = BRT_NEW(uint8_t, n)};
-        bool ok = cut.sides && brt_separate(&p->graph, &tries, seed, threads, &cut) &&
-                  !brt_is_cancelled();
+/* A part that inherits a coarsening was cut by a small separator, and seldom falls apart. */
+static bool find_cut(const dissection *d, part *p, int32_t root, brt_cut *cut) {
+    const brt_tries tries = tries_for(d, p);
+    if (root < 0 && (tries.levels || !p->levels->coarser)) {
+        int32_t *queue = BRT_NEW(int32_t, p->count);
+        root = queue ? brt_cut_components(&p->levels->graph,
+                                          (int32_t)(seed_of(p) % (uint64_t)p->count), queue, cut)
+                     : -1;
+        brt_free(queue);
+        if (root < 0) {
+            return queue;
+        }
+    }
+    double level_cost;
+    if (!brt_separate(p->levels, tries, root, seed_of(p), threads_for(d, p->count), cut,
+                      &level_cost)) {
+        return false;
+    }
+    if (tries.levels) {
+        const double excess = level_cost / brt_cut_cost(cut->weights);
+        p->above = excess > 1.25   ? LEVELS_LOST_CLEARLY
+                   : excess > 1.05 ? LEVELS_MAY_WIN
+                                   : LEVELS_WON;
+    }
+    return true;
+}
+
+/* Leaves the halves empty if it ordered the part as a leaf. `root` is a vertex at the rim of a part
+ * that is known to be connected, or -1. */
+static bool divide(const dissection *d, part *p, int32_t root, part halves[2]) {
+    if (p->levels && p->count > 2) {
+        brt_cut cut = {.sides = BRT_NEW(uint8_t, p->count)};
+        bool ok = cut.sides && find_cut(d, p, root, &cut) && !brt_is_cancelled();
         bool parted = ok && cut.weights[BRT_SEPARATOR] < brt_min(cut.weights[0], cut.weights[1]);
-        ok = ok && (!parted || split(p, &cut, threads, vertices, halves));
-        halves[0].tries = halves[1].tries = tries;
+        ok = ok && (!parted || split(d, p, &cut, halves));
         brt_free(cut.sides);
         if (parted || !ok) {
             return ok;
         }
     }
-    return order_leaf(d->whole, vertices, n);
+    return brt_order_leaf(d->whole, d->order + p->first, p->count);
 }
 
 typedef struct {
     brt_job job;
     dissection *d;
     part p;
+    int32_t root;
 } part_job;
 
 static void run_part(brt_job *job, int thread);
@@ -247,39 +192,38 @@ static void run_part(brt_job *job, int thread);
 static bool spawn_part(dissection *d, part p) {
     part_job *job = BRT_NEW(part_job, 1);
     if (job) {
-        *job = (part_job){{.run = run_part}, d, p};
+        *job = (part_job){{.run = run_part}, d, p, -1};
         brt_spawn(&job->job);
     }
     return job;
 }
 
-static void dissect(dissection *d, part p, int thread) {
+static void dissect(dissection *d, part p, int32_t root, int thread) {
     part halves[2] = {0};
-    if (!d->failed && (brt_is_cancelled() || !divide(d, &p, halves))) {
+    if (!d->failed && (brt_is_cancelled() || !divide(d, &p, root, halves))) {
         d->failed = true;
     }
-    count_placed(d, p.graph.n - halves[0].graph.n - halves[1].graph.n, thread);
-    if (p.graph.rowptr != d->whole->rowptr) {
-        brt_graph_free(&p.graph);
-    }
-    bool shared =
-        d->threads > 1 && halves[1].graph.size >= SMALLEST_TASK && spawn_part(d, halves[1]);
+    count_placed(d, p.count - halves[0].count - halves[1].count, thread);
+    brt_levels_free(p.count < d->whole->n ? p.levels : p.levels->coarser);
+    bool shared = d->threads > 1 && halves[1].levels &&
+                  halves[1].levels->graph.size >= SMALLEST_TASK && spawn_part(d, halves[1]);
     for (int side = 0; side < (shared ? 1 : 2); side++) {
-        if (halves[side].graph.n > 0) {
-            dissect(d, halves[side], thread);
+        if (halves[side].count > 0) {
+            dissect(d, halves[side], -1, thread);
         }
     }
 }
 
 static void run_part(brt_job *job, int thread) {
     part_job taken = *(part_job *)job;
-    if (taken.p.graph.rowptr != taken.d->whole->rowptr) {
+    if (taken.p.count < taken.d->whole->n) {
         brt_free(job);
     }
-    dissect(taken.d, taken.p, thread);
+    dissect(taken.d, taken.p, taken.root, thread);
 }
 
-bool brt_dissect(const brt_graph *graph, int tries, int threads, int32_t *order) {
+static bool dissect_whole(const brt_graph *graph, int32_t root, int tries, int threads,
+                          int32_t *order) {
     for (int32_t v = 0; v < graph->n; v++) {
         order[v] = v;
     }
@@ -288,8 +232,43 @@ bool brt_dissect(const brt_graph *graph, int tries, int threads, int32_t *order)
                     .tries = tries,
                     .threads = (int)brt_min(threads, 1 + graph->size / SMALLEST_TASK)};
     if (graph->n > 0) {
-        part_job root = {{.run = run_part}, &d, {.graph = *graph}};
-        brt_wait(d.threads, &root.job);
+        brt_level finest = {.graph = *graph};
+        part_job whole = {{.run = run_part}, &d, {0, graph->n, &finest, LEVELS_MAY_WIN}, root};
+        brt_wait(d.threads, &whole.job);
     }
     return !d.failed;
+}
+
+/* Whether many of a sample of edges are too long for the cache, and for matching in blocks. */
+static bool is_scattered(const brt_graph *graph) {
+    int64_t balance = 0;
+    for (int sample = 0; graph->n > 2 * BRT_MATCHING_BLOCK && sample < SAMPLES; sample++) {
+        const int32_t v = brt_chunk_start(graph->n, sample, SAMPLES);
+        BRT_EACH_NEIGHBOUR (u, graph, v) {
+            balance += abs(*u - v) > BRT_MATCHING_BLOCK / 2 ? 2 : -1;
+        }
+    }
+    return balance > 0;
+}
+
+bool brt_dissect(const brt_graph *graph, int tries, int threads, int32_t *order) {
+    if (!is_scattered(graph)) {
+        return dissect_whole(graph, -1, tries, threads, order);
+    }
+    int32_t *visits = BRT_NEW(int32_t, graph->n);
+    uint8_t *marks = BRT_NEW(uint8_t, graph->n);
+    const bool is_connected = visits && marks && brt_visit_breadth_first(graph, marks, visits);
+    brt_level *near = NULL;
+    const bool ok =
+        visits && marks && !brt_is_cancelled() &&
+        brt_take_subgraph(&(brt_level){.graph = *graph}, visits, graph->n, INT32_MAX, threads,
+                          &near) &&
+        dissect_whole(&near->graph, is_connected ? graph->n - 1 : -1, tries, threads, order);
+    for (int32_t k = 0; ok && k < graph->n; k++) {
+        order[k] = visits[order[k]];
+    }
+    brt_levels_free(near);
+    brt_free(visits);
+    brt_free(marks);
+    return ok;
 }

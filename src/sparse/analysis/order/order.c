@@ -10,9 +10,11 @@
 
 #include <math.h>
 
-/* On one core, for each entry of the reduced graph's lists. Dissection pays it at each halving. */
-static const double MINIMUM_DEGREE_MS = 5e-5;
-static const double DISSECTION_MS = 2.4e-5;
+/* On one core, for each entry of the reduced graph's lists. Dissection pays it at each halving. A
+ * vertex costs as much as a few entries. */
+static const double MINIMUM_DEGREE_MS = 3e-5;
+static const double DISSECTION_MS = 7e-6;
+enum { ENTRIES_PER_VERTEX = 12 };
 
 /* Dissection speeds up by this power of the number of cores. */
 static const double DISSECTION_SCALING = 0.85;
@@ -22,6 +24,9 @@ static const double SECOND_ORDERING_MS = 6e-5;
 
 /* For each entry that minimum degree reads. */
 static const double STEP_MS = 4e-6;
+
+/* Where an ordering is likely to save this many times its price, both are worth trying. */
+enum { HIGH_STAKES = 10 };
 
 enum { MOST_TRIES = 8 };
 
@@ -48,8 +53,12 @@ static double symbolic_cost_ms(const brt_order_request *request, const brt_symbo
     return cost_ms(request, (double)symbolic->entries, symbolic->flops, symbolic->height);
 }
 
+static double work_of(const brt_graph *reduced) {
+    return (double)reduced->size + (double)ENTRIES_PER_VERTEX * reduced->n;
+}
+
 static double serial_dissection_ms(const brt_graph *reduced) {
-    return DISSECTION_MS * (double)reduced->size * log2(reduced->n + 1.0);
+    return DISSECTION_MS * work_of(reduced) * log2(reduced->n + 1.0);
 }
 
 static double dissection_ms(const ordering *o) {
@@ -96,8 +105,9 @@ static berth_status reduce(ordering *o, bool shallow) {
     brt_reduction_free(&o->reduction);
     o->shallow = shallow;
     double start = brt_now_ms();
-    if (!brt_reduce_graph(&o->graph, o->request->goes_first, shallow, o->request->threads,
-                          &o->reduction)) {
+    const brt_reduction_request request = {o->request->goes_first, o->request->pairs.partners,
+                                           shallow, o->request->threads};
+    if (!brt_reduce_graph(&o->graph, &request, &o->reduction)) {
         return checked(false, o);
     }
     brt_log(BERTH_LOG_DETAIL, "ordering: reduced %d unknowns to %d vertices in %.1f ms", o->graph.n,
@@ -105,11 +115,22 @@ static berth_status reduce(ordering *o, bool shallow) {
     return BERTH_OK;
 }
 
+static bool eliminate(const ordering *o, const int32_t *order, brt_symbolic *elimination) {
+    const brt_pairs pairs = o->request->pairs;
+    int32_t *arranged = pairs.partners ? BRT_NEW(int32_t, o->graph.n) : NULL;
+    const bool ok =
+        (!pairs.partners || (arranged && brt_arrange_pairs(pairs, o->graph.n, order, arranged))) &&
+        brt_eliminate_graph(&o->graph, arranged ? arranged : order, o->request->threads,
+                            elimination);
+    brt_free(arranged);
+    return ok;
+}
+
 static berth_status expand(ordering *o, const int32_t *reduced_order, const char *method,
                            double start, brt_symbolic *elimination) {
     double ordered = brt_now_ms();
     brt_expand_order(&o->reduction, reduced_order);
-    if (!brt_eliminate_graph(&o->graph, o->reduction.order, elimination)) {
+    if (!eliminate(o, o->reduction.order, elimination)) {
         return checked(false, o);
     }
     brt_log(BERTH_LOG_DETAIL,
@@ -185,7 +206,8 @@ static berth_status choose(ordering *o, brt_symbolic *elimination, berth_orderin
         return status;
     }
     double saving_ms = likely_saving_ms(request, reduced);
-    bool evident = saving_ms + MINIMUM_DEGREE_MS * (double)reduced->size > dissection_ms(o);
+    double degree_ms = MINIMUM_DEGREE_MS * work_of(reduced);
+    bool evident = saving_ms + degree_ms > dissection_ms(o) && saving_ms < HIGH_STAKES * degree_ms;
     if (request->method == BERTH_ORDER_MINIMUM_DEGREE ||
         (automatic && !(shallow && saving_ms > 0 && evident))) {
         *used = BERTH_ORDER_MINIMUM_DEGREE;
@@ -208,8 +230,7 @@ static berth_status order_as_told(const ordering *o, brt_symbolic *elimination) 
     for (int32_t v = 0; natural && v < o->graph.n; v++) {
         natural[v] = v;
     }
-    bool ok =
-        (given || natural) && brt_eliminate_graph(&o->graph, given ? given : natural, elimination);
+    bool ok = (given || natural) && eliminate(o, given ? given : natural, elimination);
     brt_free(natural);
     return checked(ok, o);
 }
@@ -222,8 +243,11 @@ berth_status brt_order(const brt_pattern *pattern, const brt_order_request *requ
     brt_begin_phase(&phase, "ordering", request->progress);
     brt_advance_phase(0);
     ordering o = {.request = request, .error = error};
-    berth_status status = checked(
-        !brt_is_cancelled() && brt_graph_of_pattern(pattern, request->threads, &o.graph), &o);
+    berth_status status =
+        checked(!brt_is_cancelled() &&
+                    (request->rows ? brt_graph_of_rows(request->rows, request->threads, &o.graph)
+                                   : brt_graph_of_pattern(pattern, request->threads, &o.graph)),
+                &o);
     if (!status) {
         status = request->method == BERTH_ORDER_NATURAL || request->method == BERTH_ORDER_GIVEN
                      ? order_as_told(&o, elimination)

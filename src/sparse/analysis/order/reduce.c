@@ -1,200 +1,190 @@
-/* Multiple elimination and graph compression. Each round eliminates an independent set of
- * vertices v of low degree, which makes each Adj(v) a clique. Then indistinguishable variables,
- * those with Adj(u) ∪ {u} = Adj(v) ∪ {v}, are merged into supervariables.
+/* Graph compression and multiple elimination. Vertices with the same neighbours are merged into
+ * supervariables, so that a matrix of blocks is ordered on the graph of its blocks. Each round then
+ * eliminates an independent set of vertices v of low degree, which makes each Adj(v) a clique.
  *
  * J. W. H. Liu, "Modification of the minimum-degree algorithm by multiple elimination", ACM
- *   Trans. Math. Software 11(2), 141-153, 1985.
- * C. Ashcraft, "Compressed graphs and the minimum degree algorithm", SIAM J. Sci. Comput. 16(6),
- *   1404-1411, 1995. */
+ *   Trans. Math. Software 11(2), 141-153, 1985. */
 #include "sparse/analysis/order/reduce.h"
 
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "os/pool.h"
+#include "sparse/analysis/order/quotient.h"
+#include "sparse/analysis/order/twins.h"
 
 #include <math.h>
+#include <string.h>
 
-/* A vertex's fate in a round is its number in the next graph, or one of these. */
-enum { DROPPED = -1, ELIMINATED = -2 };
+/* A survivor's fate, until it has its number. */
 enum { UNDECIDED, BLOCKED };
 
 enum {
-    LOW_DEGREE = 6,     /* a grid's, in three dimensions */
-    MODEST_DEGREE = 32, /* the most that is ever eliminated here */
-    WORTHWHILE = 16     /* a round must remove one vertex in so many */
+    LOW_DEGREE = 6,      /* a grid's, in three dimensions */
+    MODEST_DEGREE = 32,  /* the most that is ever eliminated here */
+    WORTHWHILE = 16,     /* a round must remove one vertex in so many */
+    LARGE_SET = 3,       /* and a large set has one in so many */
+    FILL_FREE_DEGREE = 3 /* eliminating such a vertex leaves no more edges than before */
 };
 
+/* An outlying set has at most this share of the mean degree. */
+#define OUTLYING 0.6
+
 typedef struct {
-    const brt_graph *graph;
+    const brt_reduction_request *request;
+    brt_graph *graph;
+    int32_t unknown_count;
     int32_t *fates;
-    int32_t *degrees;
+    int32_t *degrees; /* the weight of the neighbours, in units of the mean weight */
     int32_t *candidates;
+    int32_t unit;
     int32_t dense_start; /* in the order */
-    int threads;
-    bool shallow;
     brt_reduction *result;
 } reducer;
 
-static int64_t bound_on_degree(const brt_graph *graph, const int32_t *fates, int32_t v) {
-    int64_t bound = 0;
-    BRT_EACH_NEIGHBOUR (u, graph, v) {
-        bound += fates[*u] == ELIMINATED ? graph->degrees[*u] - 1 : fates[*u] >= 0;
-    }
-    return bound;
-}
-
-static inline int32_t add_once(int32_t fate, uint8_t *seen, int32_t *list, int32_t length) {
-    if (!seen[fate]) {
-        seen[fate] = 1;
-        list[length++] = fate;
-    }
-    return length;
-}
-
-/* `seen` is set at the two fates that are no vertex, and otherwise clear before and after. */
-static int32_t list_neighbours(const brt_graph *graph, const int32_t *fates, int32_t v,
-                               uint8_t *seen, int32_t *list) {
-    int32_t length = 0;
-    seen[fates[v]] = 1;
-    BRT_EACH_NEIGHBOUR (u, graph, v) {
-        if (fates[*u] != ELIMINATED) {
-            length = add_once(fates[*u], seen, list, length);
-            continue;
-        }
-        if (u + 8 < u_end) {
-            __builtin_prefetch(&graph->rowptr[u[8]]);
-            __builtin_prefetch(graph->neighbours + graph->rowptr[u[4]]);
-        }
-        BRT_EACH_NEIGHBOUR (w, graph, *u) {
-            length = add_once(fates[*w], seen, list, length);
-        }
-    }
-    seen[fates[v]] = 0;
-    for (int32_t k = 0; k < length; k++) {
-        seen[list[k]] = 0;
-    }
-    return length;
-}
-
-/* Rows of a kind stand together and differ much in work, so each thread takes many chunks. */
-enum { CHUNKS_EACH = 8, CACHE_LINE = 64 };
-
-typedef struct {
-    const reducer *r;
-    int32_t n;
-    int chunks;
-    brt_graph *next;
-    uint8_t *marks; /* for each thread, a cache line and then n zeros */
-    _Atomic int64_t size;
-    int64_t starts[CHUNKS_EACH * BRT_MOST_CHUNKS + 1];
-} builder;
-
-static void bound_chunks(void *context, int64_t first, int64_t end, int thread) {
-    (void)thread;
-    builder *b = context;
-    const reducer *r = b->r;
-    for (int s = (int)first; s < end; s++) {
-        int64_t bound = 0;
-        int32_t stop = brt_chunk_start(b->n, s + 1, b->chunks);
-        for (int32_t v = brt_chunk_start(b->n, s, b->chunks); v < stop && !brt_is_cancelled_at(v);
-             v++) {
-            bound += brt_min(bound_on_degree(r->graph, r->fates, r->candidates[v]), b->n);
-        }
-        b->starts[s + 1] = bound;
-    }
-}
-
-static void build_chunks(void *context, int64_t first, int64_t end, int thread) {
-    builder *b = context;
-    const reducer *r = b->r;
-    brt_graph *next = b->next;
-    uint8_t *seen = b->marks + thread * ((int64_t)b->n + CACHE_LINE) + CACHE_LINE;
-    seen[DROPPED] = seen[ELIMINATED] = 1;
-    int64_t at = b->starts[first];
-    int32_t stop = brt_chunk_start(b->n, (int)end, b->chunks);
-    for (int32_t v = brt_chunk_start(b->n, (int)first, b->chunks);
-         v < stop && !brt_is_cancelled_at(v); v++) {
-        next->rowptr[v] = at;
-        next->weights[v] = 1;
-        next->degrees[v] =
-            list_neighbours(r->graph, r->fates, r->candidates[v], seen, next->neighbours + at);
-        at += next->degrees[v];
-    }
-    b->size += at - b->starts[first];
-}
-
-static bool build_graph(const reducer *r, int32_t n, brt_graph *next) {
-    int threads = brt_threads_for(r->graph->size, r->threads);
-    builder b = {r, n, threads > 1 ? CHUNKS_EACH * threads : 1, next,
-                 .marks = BRT_NEW_ZEROED(uint8_t, threads * ((int64_t)n + CACHE_LINE))};
-    brt_parallel_for(threads, b.chunks, 1, bound_chunks, &b);
-    for (int s = 0; s < b.chunks; s++) {
-        b.starts[s + 1] += b.starts[s];
-    }
-    bool ok = brt_graph_allocate(n, b.starts[b.chunks], next) && b.marks && !brt_is_cancelled();
-    if (ok) {
-        brt_parallel_for(threads, b.chunks, 1, build_chunks, &b);
-        next->size = b.size;
-    }
-    brt_free(b.marks);
-    return ok && !brt_is_cancelled();
-}
-
-/* Replaces the graph by its survivors, joined wherever they shared an eliminated neighbour. */
-static bool rebuild(reducer *r) {
+/* Numbers the survivors, and replaces the graph by theirs. With `twins`, those that have an earlier
+ * one join it. */
+static bool rebuild(reducer *r, int32_t *twins, const int32_t *partners) {
+    brt_reduction *result = r->result;
     int32_t *survivors = r->candidates;
-    int32_t *unknowns = r->result->unknowns;
     int32_t n = 0;
     for (int32_t v = 0; v < r->graph->n; v++) {
-        if (r->fates[v] >= 0) {
+        if (twins ? twins[v] == v : r->fates[v] >= 0) {
             survivors[n] = v;
-            unknowns[n] = unknowns[v];
             r->fates[v] = n++;
+        } else if (twins) {
+            twins[v] = twins[twins[v]];
+            r->fates[v] = partners ? r->fates[twins[v]] : BRT_DROPPED;
         }
     }
     brt_graph next;
-    bool ok = build_graph(r, n, &next);
-    brt_graph_free(&r->result->reduced);
-    r->result->reduced = next;
-    r->graph = &r->result->reduced;
+    const bool ok = brt_build_quotient((brt_quotient){r->graph, r->fates, survivors, partners, n},
+                                       r->request->threads, &next);
+    for (int32_t v = 0; ok && twins && v < r->graph->n; v++) {
+        if (twins[v] != v) {
+            int32_t *after_twin = &result->next_merged[result->unknowns[twins[v]]];
+            int32_t *after_own = &result->next_merged[result->unknowns[v]];
+            const int32_t swapped = *after_twin;
+            *after_twin = *after_own;
+            *after_own = swapped;
+            next.weights[r->fates[twins[v]]] += r->graph->weights[v];
+        }
+    }
+    for (int32_t k = 0; k < n; k++) {
+        result->unknowns[k] = result->unknowns[survivors[k]];
+    }
+    if (result->owns_graph) {
+        brt_graph_free(r->graph);
+    }
+    result->owns_graph = true;
+    *r->graph = next;
     return ok;
 }
 
-static void remove_vertex(reducer *r, int32_t v, int32_t fate) {
-    r->fates[v] = fate;
-    r->result->order[r->result->eliminated++] = r->result->unknowns[v];
+static bool merge(reducer *r, int32_t *twins, const int32_t *partners) {
+    brt_reduction *result = r->result;
+    if (!result->next_merged) {
+        if (!(result->next_merged = BRT_NEW(int32_t, r->unknown_count))) {
+            return false;
+        }
+        for (int32_t u = 0; u < r->unknown_count; u++) {
+            result->next_merged[u] = u;
+        }
+    }
+    return rebuild(r, twins, partners);
 }
 
-static void begin_round(reducer *r) {
+static bool merge_partners(reducer *r, const int32_t *partners) {
+    int32_t *twins = r->degrees;
+    bool has_pairs = false;
     for (int32_t v = 0; v < r->graph->n; v++) {
-        r->fates[v] = UNDECIDED;
-        r->degrees[v] = r->graph->degrees[v];
+        twins[v] = partners[v] >= 0 && partners[v] < v ? partners[v] : v;
+        has_pairs |= twins[v] != v;
+    }
+    return !has_pairs || merge(r, twins, partners);
+}
+
+static bool merge_twins(reducer *r) {
+    int32_t *twins = r->degrees;
+    const int32_t least = r->graph->n / WORTHWHILE;
+    const int32_t found = brt_find_twins(r->graph, least, r->request->threads, twins);
+    return found >= 0 && (found <= least || merge(r, twins, NULL));
+}
+
+/* Writes a vertex's unknowns, and returns their end. */
+static int32_t *list_unknowns(const brt_reduction *reduction, int32_t v, int32_t *to) {
+    const int32_t first = reduction->unknowns[v];
+    int32_t unknown = first;
+    do {
+        *to++ = unknown;
+    } while (reduction->next_merged && (unknown = reduction->next_merged[unknown]) != first);
+    return to;
+}
+
+static void put_first(reducer *r, int32_t v) {
+    brt_reduction *result = r->result;
+    result->eliminated =
+        (int32_t)(list_unknowns(result, v, result->order + result->eliminated) - result->order);
+}
+
+static void weigh_neighbours(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const reducer *r = context;
+    const brt_graph *graph = r->graph;
+    for (int64_t v = first; v < end && !brt_is_cancelled_at(v); v++) {
+        int32_t weight = 0;
+        BRT_EACH_NEIGHBOUR (u, graph, v) {
+            weight += graph->weights[*u];
+        }
+        r->degrees[v] = (int32_t)brt_divide_up(weight, r->unit);
     }
 }
 
-/* These cause no fill, so they need not keep their neighbour from going in the same round. */
-static void drop_leaves(reducer *r) {
+static bool begin_round(reducer *r) {
     const brt_graph *graph = r->graph;
+    memset(r->fates, UNDECIDED, (size_t)graph->n * sizeof *r->fates);
+    if (r->result->next_merged && graph->n > 0) {
+        r->unit = brt_graph_weight(graph) / graph->n;
+        brt_parallel_for(brt_threads_for(graph->size, r->request->threads), graph->n,
+                         BRT_EVEN_RANGES, weigh_neighbours, r);
+    } else {
+        memcpy(r->degrees, graph->degrees, (size_t)graph->n * sizeof *r->degrees);
+    }
+    return !brt_is_cancelled();
+}
+
+/* These cause no fill, so they need not keep their neighbour from going in the same round.
+ * Lists them as the first candidates, and returns their number. */
+static int32_t drop_leaves(reducer *r, bool *lost_leaf) {
+    const brt_graph *graph = r->graph;
+    int32_t count = 0;
     for (int32_t v = 0; v < graph->n; v++) {
-        int32_t degree = graph->degrees[v];
-        if (degree <= 1) {
-            remove_vertex(r, v, DROPPED);
+        if (graph->degrees[v] > 1) {
+            continue;
         }
-        if (degree == 1) {
-            r->degrees[graph->neighbours[graph->rowptr[v]]]--;
+        const int32_t u = graph->degrees[v] ? graph->neighbours[graph->rowptr[v]] : v;
+        if (graph->weights[u] <= graph->weights[v]) {
+            r->fates[v] = BRT_DROPPED;
+            r->candidates[count++] = v;
+            r->degrees[u] = (int32_t)brt_max(r->degrees[u] - graph->weights[v] / r->unit, 0);
+            lost_leaf[u] = true;
         }
     }
+    return count;
 }
 
-static void set_dense_aside(reducer *r) {
+static int32_t set_dense_aside(reducer *r) {
     const brt_graph *graph = r->graph;
-    int32_t limit = (int32_t)(10 * sqrt(graph->n));
+    const int32_t limit = (int32_t)(10 * sqrt((double)brt_graph_weight(graph)) / r->unit);
+    int32_t count = 0;
     for (int32_t v = graph->n - 1; v >= 0; v--) {
-        if (r->degrees[v] > limit) {
-            r->fates[v] = DROPPED;
-            r->result->order[--r->dense_start] = r->result->unknowns[v];
+        if (r->degrees[v] > limit && r->fates[v] >= 0) {
+            r->fates[v] = BRT_DROPPED;
+            r->dense_start -= graph->weights[v];
+            list_unknowns(r->result, v, r->result->order + r->dense_start);
+            count++;
         }
     }
+    return count;
 }
 
 /* Minimum degree would take such a vertex before any of its neighbours too. */
@@ -209,21 +199,21 @@ static bool has_least_degree(const reducer *r, int32_t v) {
 
 /* Among equal degrees, a vertex that has lost a leaf goes first. In a quasi-definite matrix an
  * update only enlarges a pivot, so its pivot is the less likely to be tiny. */
-static int rank_of(const reducer *r, int32_t v) {
-    return 2 * r->degrees[v] + (r->degrees[v] == r->graph->degrees[v]);
+static int rank_of(const reducer *r, const bool *lost_leaf, int32_t v) {
+    return 2 * r->degrees[v] + !lost_leaf[v];
 }
 
 /* Sorts the vertices of at most a low or the median degree as the candidates, and returns their
  * number. Rarer ones may be what links the parts of the graph, and eliminating them would hide its
  * separators. */
-static int32_t list_candidates(reducer *r) {
+static int32_t list_candidates(const reducer *r, const bool *lost_leaf, int32_t *candidates) {
     enum { RANKS = 2 * (MODEST_DEGREE + 1) };
     int32_t next[RANKS + 1] = {0};
     int32_t live = 0;
     for (int32_t v = 0; v < r->graph->n; v++) {
         live += r->fates[v] >= 0;
         if (r->fates[v] >= 0 && r->degrees[v] <= MODEST_DEGREE) {
-            next[rank_of(r, v) + 1]++;
+            next[rank_of(r, lost_leaf, v) + 1]++;
         }
     }
     int limit = LOW_DEGREE;
@@ -235,170 +225,113 @@ static int32_t list_candidates(reducer *r) {
     }
     for (int32_t v = 0; v < r->graph->n; v++) {
         if (r->fates[v] >= 0 && r->degrees[v] <= limit) {
-            r->candidates[next[rank_of(r, v)]++] = v;
+            candidates[next[rank_of(r, lost_leaf, v)]++] = v;
         }
     }
     return next[2 * limit + 1];
 }
 
-static void eliminate_independent_set(reducer *r) {
+/* Leaves the set at the start of the candidates, and returns its size. `edges` receives how many
+ * it has to the survivors. */
+static int32_t choose_independent_set(const reducer *r, int32_t *candidates, int32_t count,
+                                      int64_t *edges) {
     const brt_graph *graph = r->graph;
-    int32_t always = r->shallow ? LOW_DEGREE : 0;
-    for (int32_t k = 0, count = list_candidates(r); k < count && !brt_is_cancelled_at(k); k++) {
-        int32_t v = r->candidates[k];
+    const int32_t always = r->request->shallow ? LOW_DEGREE : 0;
+    int32_t chosen = 0;
+    for (int32_t k = 0; k < count && !brt_is_cancelled_at(k); k++) {
+        const int32_t v = candidates[k];
         if (r->fates[v] != UNDECIDED || (r->degrees[v] > always && !has_least_degree(r, v))) {
             continue;
         }
-        remove_vertex(r, v, ELIMINATED);
+        candidates[chosen++] = v;
+        r->fates[v] = BRT_ELIMINATED;
         BRT_EACH_NEIGHBOUR (u, graph, v) {
-            int32_t *fate = &r->fates[*u];
-            *fate = *fate == UNDECIDED ? BLOCKED : *fate;
+            const int32_t fate = r->fates[*u];
+            r->fates[*u] = fate | (fate == UNDECIDED ? BLOCKED : 0);
+            *edges += fate >= 0;
         }
     }
+    return chosen;
 }
 
-static void eliminate_if_worthwhile(reducer *r) {
-    int32_t before = r->result->eliminated;
-    eliminate_independent_set(r);
-    if (r->result->eliminated - before > r->graph->n / WORTHWHILE) {
-        return;
+/* A set of usual degrees must be large. On an unstructured mesh it is not, and would only bend the
+ * separators. Returns how many vertices the round removes, with those that it puts first at the
+ * start of the candidates. */
+static int32_t choose_round(reducer *r, bool *lost_leaf, int32_t *dense) {
+    const int32_t n = r->graph->n;
+    memset(lost_leaf, false, (size_t)n);
+    const int32_t leaves = drop_leaves(r, lost_leaf);
+    if (dense) {
+        *dense = set_dense_aside(r);
     }
-    r->result->eliminated = before;
-    for (int32_t v = 0; v < r->graph->n; v++) {
-        r->fates[v] = r->fates[v] == ELIMINATED ? UNDECIDED : r->fates[v];
+    int32_t *candidates = r->candidates + leaves;
+    int64_t edges = 0;
+    const int32_t chosen =
+        choose_independent_set(r, candidates, list_candidates(r, lost_leaf, candidates), &edges);
+    const bool is_outlying =
+        (double)edges <= chosen * fmax(FILL_FREE_DEGREE, OUTLYING * (double)r->graph->size / n);
+    if (leaves + chosen > n / (is_outlying ? WORTHWHILE : LARGE_SET)) {
+        return leaves + chosen;
     }
+    for (int32_t k = 0; k < chosen; k++) {
+        r->fates[candidates[k]] = UNDECIDED;
+    }
+    return leaves;
+}
+
+static bool eliminate_in_rounds(reducer *r) {
+    bool *lost_leaf = BRT_NEW(bool, r->graph->n);
+    bool ok = lost_leaf;
+    for (bool first = true, worthwhile = true; ok && worthwhile && (ok = begin_round(r));
+         first = false) {
+        int32_t dense = 0;
+        const int32_t removed = choose_round(r, lost_leaf, first ? &dense : NULL);
+        worthwhile = removed > r->graph->n / WORTHWHILE;
+        if (worthwhile || dense || (first && removed)) {
+            for (int32_t k = 0; k < removed; k++) {
+                put_first(r, r->candidates[k]);
+            }
+            ok = rebuild(r, NULL, NULL) && merge_twins(r);
+        }
+    }
+    brt_free(lost_leaf);
+    return ok && !brt_is_cancelled();
 }
 
 static bool eliminate_marked(reducer *r, const bool *is_marked) {
     begin_round(r);
     for (int32_t v = 0; v < r->graph->n; v++) {
         if (is_marked[v]) {
-            remove_vertex(r, v, ELIMINATED);
-            r->degrees[v] = 0;
+            r->fates[v] = BRT_ELIMINATED;
+            put_first(r, v);
         }
     }
     set_dense_aside(r);
-    return rebuild(r);
+    return rebuild(r, NULL, NULL);
 }
 
-/* The first round always makes a reduced graph, however little it removes. */
-static bool eliminate_in_rounds(reducer *r) {
-    for (bool first = true, worthwhile = true; worthwhile; first = false) {
-        int32_t before = r->result->eliminated;
-        begin_round(r);
-        drop_leaves(r);
-        if (first) {
-            set_dense_aside(r);
-        }
-        eliminate_if_worthwhile(r);
-        worthwhile = r->result->eliminated - before > r->graph->n / WORTHWHILE;
-        if (!worthwhile && !first) {
-            r->result->eliminated = before;
-        } else if (!rebuild(r)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* Equal hashes stand for equal sets: a collision would cost some fill, and nothing else. */
-typedef struct {
-    const brt_graph *graph;
-    uint64_t *hashes;
-    int32_t *principals;
-    _Atomic int32_t merged;
-} supervariable_search;
-
-static void hash_neighbours(void *context, int64_t first, int64_t end, int thread) {
-    (void)thread;
-    supervariable_search *s = context;
-    for (int64_t v = first; v < end && !brt_is_cancelled_at(v); v++) {
-        uint64_t hash = brt_scramble((uint64_t)v);
-        BRT_EACH_NEIGHBOUR (u, s->graph, v) {
-            hash += brt_scramble((uint64_t)*u);
-        }
-        s->hashes[v] = hash;
-    }
-}
-
-static void find_principals(void *context, int64_t first, int64_t end, int thread) {
-    (void)thread;
-    supervariable_search *s = context;
-    const uint64_t *hashes = s->hashes;
-    int32_t merged = 0;
-    for (int32_t v = (int32_t)first; v < end && !brt_is_cancelled_at(v); v++) {
-        int32_t principal = v;
-        BRT_EACH_NEIGHBOUR (u, s->graph, v) {
-            principal = hashes[*u] == hashes[v] && *u < principal ? *u : principal;
-        }
-        s->principals[v] = principal;
-        merged += principal != v;
-    }
-    s->merged += merged;
-}
-
-static bool merge_indistinguishable(reducer *r, int32_t unknown_count) {
-    brt_reduction *result = r->result;
-    int32_t n = r->graph->n;
-    int32_t *principals = r->degrees;
-    uint64_t *hashes = BRT_NEW(uint64_t, n);
-    if (!hashes) {
-        return false;
-    }
-    supervariable_search search = {r->graph, hashes, principals, 0};
-    int threads = brt_threads_for(r->graph->size, r->threads);
-    brt_parallel_for(threads, n, BRT_EVEN_RANGES, hash_neighbours, &search);
-    if (!brt_is_cancelled()) {
-        brt_parallel_for(threads, n, BRT_EVEN_RANGES, find_principals, &search);
-    }
-    brt_free(hashes);
-    if (brt_is_cancelled()) {
-        return false;
-    }
-    if (search.merged <= n / WORTHWHILE) {
-        return true;
-    }
-    if (!(result->next_merged = BRT_NEW(int32_t, unknown_count))) {
-        return false;
-    }
-    for (int32_t v = 0; v < n; v++) {
-        int32_t principal = principals[v] = principals[principals[v]];
-        int32_t *after_principal = &result->next_merged[result->unknowns[principal]];
-        r->fates[v] = principal == v ? UNDECIDED : DROPPED;
-        if (principal == v) {
-            *after_principal = -1;
-        } else {
-            result->next_merged[result->unknowns[v]] = *after_principal;
-            *after_principal = result->unknowns[v];
-        }
-    }
-    if (!rebuild(r)) {
-        return false;
-    }
-    for (int32_t v = 0; v < n; v++) {
-        result->reduced.weights[r->fates[principals[v]]] += principals[v] != v;
-    }
-    return true;
-}
-
-bool brt_reduce_graph(const brt_graph *graph, const bool *goes_first, bool shallow, int threads,
+bool brt_reduce_graph(const brt_graph *graph, const brt_reduction_request *request,
                       brt_reduction *reduction) {
-    int32_t n = graph->n;
-    *reduction = (brt_reduction){.order = BRT_NEW(int32_t, n), .unknowns = BRT_NEW(int32_t, n)};
-    reducer r = {.graph = graph,
+    const int32_t n = graph->n;
+    *reduction = (brt_reduction){
+        .reduced = *graph, .order = BRT_NEW(int32_t, n), .unknowns = BRT_NEW(int32_t, n)};
+    reducer r = {.request = request,
+                 .graph = &reduction->reduced,
+                 .unknown_count = n,
                  .fates = BRT_NEW(int32_t, n),
                  .degrees = BRT_NEW(int32_t, n),
                  .candidates = BRT_NEW(int32_t, n),
+                 .unit = 1,
                  .dense_start = n,
-                 .shallow = shallow,
-                 .threads = threads,
                  .result = reduction};
     bool ok = reduction->order && reduction->unknowns && r.fates && r.degrees && r.candidates;
     for (int32_t v = 0; ok && v < n; v++) {
         reduction->unknowns[v] = v;
     }
-    ok = ok && (!goes_first || eliminate_marked(&r, goes_first)) && eliminate_in_rounds(&r) &&
-         merge_indistinguishable(&r, n);
+    ok = ok &&
+         (request->goes_first ? eliminate_marked(&r, request->goes_first)
+                              : !request->partners || merge_partners(&r, request->partners)) &&
+         merge_twins(&r) && eliminate_in_rounds(&r);
     brt_free(r.fates);
     brt_free(r.degrees);
     brt_free(r.candidates);
@@ -408,16 +341,14 @@ bool brt_reduce_graph(const brt_graph *graph, const bool *goes_first, bool shall
 void brt_expand_order(brt_reduction *reduction, const int32_t *reduced_order) {
     int32_t *next = reduction->order + reduction->eliminated;
     for (int32_t k = 0; k < reduction->reduced.n; k++) {
-        int32_t unknown = reduction->unknowns[reduced_order[k]];
-        while (unknown >= 0) {
-            *next++ = unknown;
-            unknown = reduction->next_merged ? reduction->next_merged[unknown] : -1;
-        }
+        next = list_unknowns(reduction, reduced_order[k], next);
     }
 }
 
 void brt_reduction_free(brt_reduction *reduction) {
-    brt_graph_free(&reduction->reduced);
+    if (reduction->owns_graph) {
+        brt_graph_free(&reduction->reduced);
+    }
     brt_free(reduction->order);
     brt_free(reduction->unknowns);
     brt_free(reduction->next_merged);

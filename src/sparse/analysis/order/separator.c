@@ -9,13 +9,15 @@
 
 #include "base/memory.h"
 #include "os/pool.h"
-#include "sparse/analysis/order/coarsen.h"
 #include "sparse/analysis/order/levels.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { COARSEST = 60, MOST_TRIES = 64 };
+enum {
+    MOST_TRIES = 64,
+    SHARED_SHRINKAGE = 4 /* tries share the levels that have shrunk by less than this */
+};
 
 static void keep_better(const brt_cut *candidate, int32_t n, brt_cut *best) {
     if (brt_cut_cost(candidate->weights) < brt_cut_cost(best->weights)) {
@@ -42,41 +44,84 @@ static bool cut_coarsest(const brt_graph *graph, uint64_t seed, brt_refiner *ref
     return ok;
 }
 
-static bool cut_multilevel(const brt_coarse_graph *fine, int32_t heaviest, uint64_t seed,
-                           int threads, brt_refiner *refiner, brt_cut *cut) {
-    const brt_graph *graph = &fine->graph;
-    if (graph->n <= COARSEST) {
-        return cut_coarsest(graph, seed, refiner, cut);
+/* The multilevel cuts, and then the one from levels. */
+typedef struct {
+    brt_level *part;
+    brt_tries tries;
+    int32_t root;
+    uint64_t seed;
+    int threads;
+    int32_t heaviest;
+    brt_cut cuts[MOST_TRIES + 1];
+    _Atomic bool failed;
+} contest;
+
+/* One multilevel cut. Below `fork` it has levels of its own. */
+typedef struct {
+    const brt_level *fork;
+    brt_level *branch;
+    uint64_t seed;
+    brt_refiner *refiner;
+} descent;
+
+static bool cut_multilevel(const descent *d, const brt_level *fine, brt_cut *cut) {
+    const brt_level *coarse = fine == d->fork ? d->branch : fine->coarser;
+    if (!coarse) {
+        return cut_coarsest(&fine->graph, d->seed, d->refiner, cut);
     }
-    brt_coarse_graph coarse;
-    bool ok = brt_coarsen(fine, heaviest, seed, threads, &coarse);
-    if (ok && coarse.graph.n > graph->n - graph->n / 16) {
-        ok = cut_coarsest(graph, seed, refiner, cut);
-    } else if (ok && (ok = cut_multilevel(&coarse, heaviest, brt_scramble(seed), threads, refiner,
-                                          cut))) {
-        /* No vertex is merged into a later one, so the sides can spread in place. */
-        for (int32_t v = graph->n - 1; v >= 0; v--) {
-            cut->sides[v] = cut->sides[coarse.coarse_of[v]];
+    if (!cut_multilevel(d, coarse, cut)) {
+        return false;
+    }
+    /* No vertex is merged into a later one, so the sides can spread in place. */
+    uint8_t *sides = cut->sides;
+    const int32_t *coarse_of = coarse->coarse_of;
+    for (int32_t v = fine->graph.n - 1; v >= 0; v--) {
+        sides[v] = sides[coarse_of[v]];
+    }
+    brt_refine_separator(d->refiner, &fine->graph, cut);
+    return true;
+}
+
+static void try_multilevel(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    contest *c = context;
+    const brt_level *part = c->part;
+    const brt_level *fork = part;
+    while (fork->coarser && fork->graph.n > part->graph.n / SHARED_SHRINKAGE) {
+        fork = fork->coarser;
+    }
+    brt_refiner *refiner = brt_refiner_new(part->graph.n);
+    for (int64_t k = first; k < end; k++) {
+        descent d = {k ? fork : NULL, NULL, brt_scramble(c->seed + (uint64_t)k), refiner};
+        const int threads = (int)brt_divide_up(c->threads, c->tries.multilevel);
+        if (!refiner ||
+            (k > 0 && !brt_coarsen(fork, BRT_COARSEST, c->heaviest, d.seed, threads, &d.branch)) ||
+            !cut_multilevel(&d, part, &c->cuts[k])) {
+            c->failed = true;
         }
-        brt_refine_separator(refiner, graph, cut);
+        brt_levels_free(d.branch);
     }
-    brt_coarse_graph_free(&coarse);
-    return ok;
-}
-
-static bool try_multilevel(const brt_graph *graph, uint64_t seed, int threads, brt_cut *cut) {
-    brt_refiner *refiner = brt_refiner_new(graph->n);
-    int32_t heaviest = 2 + brt_graph_weight(graph) / COARSEST * 2;
-    bool ok = refiner && cut_multilevel(&(brt_coarse_graph){.graph = *graph}, heaviest, seed,
-                                        threads, refiner, cut);
     brt_free(refiner);
-    return ok;
 }
 
-static bool try_levels(const brt_graph *graph, int32_t root, int32_t *queue, brt_cut *cut) {
+static bool coarsen_and_cut(contest *c) {
+    brt_level *last = c->part;
+    while (last->coarser) {
+        last = last->coarser;
+    }
+    c->heaviest = 2 + brt_graph_weight(&last->graph) / BRT_COARSEST * 2;
+    if (!brt_coarsen(last, BRT_COARSEST, c->heaviest, c->seed, c->threads, &last->coarser)) {
+        return false;
+    }
+    brt_parallel_for(c->threads, c->tries.multilevel, 1, try_multilevel, c);
+    return true;
+}
+
+static bool try_levels(const brt_graph *graph, int32_t root, brt_cut *cut) {
     brt_refiner *refiner = brt_refiner_new(graph->n);
+    int32_t *queue = BRT_NEW(int32_t, graph->n);
     brt_cut candidate = {.sides = BRT_NEW(uint8_t, graph->n)};
-    bool ok = refiner && candidate.sides;
+    bool ok = refiner && queue && candidate.sides;
     for (int k = 0; ok && k < 2; k++) {
         brt_cut *made = k == 0 ? cut : &candidate;
         root = brt_cut_at_level(graph, root, queue, made);
@@ -84,69 +129,41 @@ static bool try_levels(const brt_graph *graph, int32_t root, int32_t *queue, brt
         keep_better(made, graph->n, cut);
     }
     brt_free(refiner);
+    brt_free(queue);
     brt_free(candidate.sides);
     return ok;
 }
 
-/* The multilevel cuts, and then perhaps the one from levels. */
-typedef struct {
-    const brt_graph *graph;
-    uint64_t seed;
-    int threads;
-    int32_t root;
-    int32_t *queue;
-    int multilevel;
-    brt_cut cuts[MOST_TRIES + 1];
-    _Atomic bool failed;
-} contest;
-
-static void try_cuts(void *context, int64_t first, int64_t end, int thread) {
+static void try_methods(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
     contest *c = context;
-    for (int64_t k = first; k < end; k++) {
-        bool made =
-            k == c->multilevel
-                ? try_levels(c->graph, c->root, c->queue, &c->cuts[k])
-                : try_multilevel(c->graph, brt_scramble(c->seed + (uint64_t)k),
-                                 (int)brt_divide_up(c->threads, c->multilevel), &c->cuts[k]);
-        if (!made) {
+    for (int64_t method = first; method < end; method++) {
+        if (!(method == 0 && c->tries.multilevel
+                  ? coarsen_and_cut(c)
+                  : try_levels(&c->part->graph, c->root, &c->cuts[c->tries.multilevel]))) {
             c->failed = true;
         }
     }
 }
 
-static bool compete(const brt_graph *graph, brt_tries *tries, uint64_t seed, int threads,
-                    int32_t root, int32_t *queue, brt_cut *cut) {
-    int count = (int)brt_min(tries->multilevel, MOST_TRIES);
-    uint8_t *sides = BRT_NEW(uint8_t, (int64_t)count * graph->n);
+bool brt_separate(brt_level *part, brt_tries tries, int32_t root, uint64_t seed, int threads,
+                  brt_cut *cut, double *level_cost) {
+    const int32_t n = part->graph.n;
+    const int count = tries.multilevel = (int)brt_min(tries.multilevel, MOST_TRIES);
+    uint8_t *sides = BRT_NEW(uint8_t, (int64_t)count * n);
     if (!sides) {
         return false;
     }
-    contest c = {graph, seed, threads, root, queue, .multilevel = count};
+    contest c = {part, tries, root, seed, .threads = threads};
     for (int k = 0; k <= count; k++) {
-        c.cuts[k].sides = k < count ? sides + (int64_t)k * graph->n : cut->sides;
+        c.cuts[k].sides = k < count ? sides + (int64_t)k * n : cut->sides;
     }
-    brt_parallel_for(threads, count + tries->levels, 1, try_cuts, &c);
+    brt_parallel_for(threads, (count > 0) + tries.levels, 1, try_methods, &c);
     *cut = c.cuts[count];
-    double level_cost = brt_cut_cost(cut->weights);
+    *level_cost = brt_cut_cost(cut->weights);
     for (int k = 0; k < count && !c.failed; k++) {
-        keep_better(&c.cuts[k], graph->n, cut);
+        keep_better(&c.cuts[k], n, cut);
     }
-    tries->levels = level_cost <= 1.05 * brt_cut_cost(cut->weights);
-    tries->multilevel = !tries->levels;
     brt_free(sides);
     return !c.failed;
-}
-
-bool brt_separate(const brt_graph *graph, brt_tries *tries, uint64_t seed, int threads,
-                  brt_cut *cut) {
-    int32_t *queue = BRT_NEW(int32_t, graph->n);
-    if (!queue) {
-        return false;
-    }
-    int32_t root = (int32_t)(seed % (uint64_t)graph->n);
-    root = brt_cut_components(graph, root, queue, cut);
-    bool ok = root < 0 || compete(graph, tries, seed, threads, root, queue, cut);
-    brt_free(queue);
-    return ok;
 }

@@ -1,17 +1,22 @@
+/* Finding a small vertex separator that leaves two sides of about one weight. */
 #ifndef BERTH_SPARSE_ORDER_SEPARATOR_H
 #define BERTH_SPARSE_ORDER_SEPARATOR_H
 
+#include "sparse/analysis/order/coarsen.h"
 #include "sparse/analysis/order/cut.h"
 
-/* What to try on a connected graph: breadth-first levels, multilevel cuts, or both. */
+/* A graph of so many vertices is cut without coarsening. */
+enum { BRT_COARSEST = 60 };
+
 typedef struct {
-    bool levels;
-    int multilevel;
+    bool levels;    /* whether to try a breadth-first level */
+    int multilevel; /* how many multilevel cuts to try */
 } brt_tries;
 
-/* Finds the best cut into the caller's `sides`, and leaves in `tries` only the kind that won. If
- * none parts the graph, a side is empty. `threads` does not change the result. */
-bool brt_separate(const brt_graph *graph, brt_tries *tries, uint64_t seed, int threads,
-                  brt_cut *cut);
+/* At least one cut must be tried. `root` is a vertex at the rim of the graph, for the levels. The
+ * multilevel cuts use the part's coarser levels, and add those that it lacks. `level_cost` receives
+ * the cost of the level's cut, or infinity. The result does not depend on `threads`. */
+bool brt_separate(brt_level *part, brt_tries tries, int32_t root, uint64_t seed, int threads,
+                  brt_cut *cut, double *level_cost);
 
 #endif

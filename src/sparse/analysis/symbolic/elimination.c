@@ -1,150 +1,176 @@
-/* The elimination tree and the column counts of L, in time almost linear in the entries of A:
+/* The elimination tree, in time almost linear in the entries of A:
  *
- *     parent(j) = min {i > j : Lᵢⱼ ≠ 0},    count(j) = |{i : j is in row subtree i}|.
+ *     parent(j) = min {i > j : Lᵢⱼ ≠ 0}.
  *
  * J. W. H. Liu, "The role of elimination trees in sparse factorization", SIAM J. Matrix Anal.
- *   Appl. 11(1), 134-172, 1990.
- * J. R. Gilbert, E. G. Ng and B. W. Peyton, "An efficient algorithm to compute row and column
- *   counts for sparse Cholesky factorization", SIAM J. Matrix Anal. Appl. 15(4), 1075-1091,
- *   1994. */
+ *   Appl. 11(1), 134-172, 1990. */
 #include "sparse/analysis/symbolic/elimination.h"
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "os/pool.h"
+#include "sparse/analysis/symbolic/counts.h"
 
-#include <string.h>
+enum { NONE = -1, CHUNKS_EACH = 4, AHEAD = 8 };
 
-enum { NONE = -1 };
-
-/* Three numbers for each vertex or column. Each step names them for its own use. */
+/* Threads copy the graph in the pivots' order, so that the one serial pass reads a stream. */
 typedef struct {
-    int32_t *links;
-    int32_t *sums;
-    int32_t *marks;
-} workspace;
+    const brt_graph *graph;
+    const int32_t *order;
+    int32_t *position_of;
+    brt_pivot_graph *copy;
+    int chunks;
+    int64_t starts[CHUNKS_EACH * BRT_MOST_CHUNKS + 1];
+} permuting;
 
-/* Leaves each vertex's parent in the marks, and the size of its subtree in the sums. */
-static void find_parents(const brt_graph *graph, const int32_t *order, workspace work) {
-    int32_t *ancestors = memset(work.links, NONE, (size_t)graph->n * sizeof *ancestors);
-    for (int32_t j = 0; j < graph->n && !brt_is_cancelled_at(j); j++) {
-        int32_t v = order[j];
+static void measure_chunks(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    permuting *p = context;
+    for (int chunk = (int)first; chunk < end; chunk++) {
+        const int32_t stop = brt_chunk_start(p->graph->n, chunk + 1, p->chunks);
+        int64_t size = 0;
+        for (int32_t j = brt_chunk_start(p->graph->n, chunk, p->chunks); j < stop; j++) {
+            p->position_of[p->order[j]] = j;
+            size += p->graph->degrees[p->order[j]];
+        }
+        p->starts[chunk + 1] = size;
+    }
+}
+
+static void copy_chunks(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const permuting *p = context;
+    const brt_graph *graph = p->graph;
+    const int32_t *position_of = p->position_of;
+    int32_t *neighbours = p->copy->neighbours;
+    const int32_t stop = brt_chunk_start(graph->n, (int)end, p->chunks);
+    int32_t at = (int32_t)p->starts[first];
+    for (int32_t j = brt_chunk_start(graph->n, (int)first, p->chunks);
+         j < stop && !brt_is_cancelled_at(j); j++) {
+        if (j < stop - 2 * AHEAD) {
+            brt_prefetch_lists(graph, p->order[j + AHEAD], p->order[j + 2 * AHEAD]);
+        }
+        const int32_t next = at + graph->degrees[p->order[j]];
+        int32_t later = next - 1;
+        BRT_EACH_NEIGHBOUR (u, graph, p->order[j]) {
+            const int32_t position = position_of[*u];
+            neighbours[at] = neighbours[later] = position;
+            at += position < j;
+            later -= position > j;
+        }
+        p->copy->starts[2 * (int64_t)j + 1] = at;
+        p->copy->starts[2 * (int64_t)j + 2] = at = next;
+    }
+}
+
+static void permute(permuting *p, int threads) {
+    p->chunks = threads > 1 ? CHUNKS_EACH * threads : 1;
+    brt_parallel_for(threads, p->chunks, 1, measure_chunks, p);
+    for (int chunk = 0; chunk < p->chunks; chunk++) {
+        p->starts[chunk + 1] += p->starts[chunk];
+    }
+    p->copy->starts[0] = 0;
+    brt_parallel_for(threads, p->chunks, 1, copy_chunks, p);
+}
+
+/* Each is by position in the given order. */
+typedef struct {
+    int32_t *ancestors; /* later, where a pivot's subtree has room left */
+    int32_t *sizes;     /* of the subtrees; later, the pivots' depths */
+    int32_t *parents;   /* later, the pivots' columns */
+} forest;
+
+static void find_parents(const brt_pivot_graph *graph, int32_t n, forest f) {
+    int32_t *ancestors = f.ancestors;
+    for (int32_t j = 0; j < n && !brt_is_cancelled_at(j); j++) {
         int32_t size = 1;
-        BRT_EACH_NEIGHBOUR (u, graph, v) {
-            for (int32_t k = *u, above; (above = ancestors[k]) != NONE && above != v; k = above) {
-                ancestors[k] = v;
+        ancestors[j] = j;
+        f.parents[j] = NONE;
+        const int32_t *starts = graph->starts + 2 * (int64_t)j;
+        for (int32_t e = starts[0], end = starts[1]; e < end; e++) {
+            for (int32_t k = graph->neighbours[e], above; (above = ancestors[k]) != j; k = above) {
+                ancestors[k] = j;
                 if (above == k) {
-                    work.marks[k] = v;
-                    size += work.sums[k];
+                    f.parents[k] = j;
+                    size += f.sizes[k];
                     break;
                 }
             }
         }
-        ancestors[v] = v;
-        work.marks[v] = NONE;
-        work.sums[v] = size;
+        f.sizes[j] = size;
     }
 }
 
-/* Children keep their order, so a postorder stays as it is. Leaves each subtree's first column in
- * the counts. */
-static void postorder(const int32_t *order, workspace work, brt_symbolic *result) {
-    int32_t *columns = work.marks; /* each takes the place of its vertex's parent */
-    int32_t *room_ends = work.links;
+/* Children keep their order, so a postorder stays as it is. Leaves each column's position in the
+ * order, and its subtree's first column in the counts. */
+static void postorder(forest f, brt_symbolic *result) {
+    int32_t *columns = f.parents;
+    int32_t *room_ends = f.ancestors;
+    int32_t *depths = f.sizes;
     int32_t roots_end = result->n;
+    int32_t deepest = NONE;
     for (int32_t j = result->n - 1; j >= 0; j--) {
-        int32_t v = order[j];
-        int32_t parent = work.marks[v];
+        const int32_t parent = f.parents[j];
         int32_t *end = parent == NONE ? &roots_end : &room_ends[parent];
-        int32_t column = *end - 1;
-        *end -= work.sums[v];
-        result->order[column] = v;
+        const int32_t column = *end - 1;
+        *end -= f.sizes[j];
+        result->order[column] = j;
         result->parent[column] = parent == NONE ? NONE : columns[parent];
         result->counts[column] = *end;
-        columns[v] = room_ends[v] = column;
+        columns[j] = room_ends[j] = column;
+        depths[j] = parent == NONE ? 0 : depths[parent] + 1;
+        deepest = depths[j] > deepest ? depths[j] : deepest;
+    }
+    result->height = deepest + 1;
+}
+
+typedef struct {
+    const int32_t *unknowns;
+    int32_t *positions;
+} naming;
+
+static void name_unknowns(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const naming *of = context;
+    for (int64_t j = first; j < end; j++) {
+        of->positions[j] = of->unknowns[of->positions[j]];
     }
 }
 
-/* The first ancestor of column k that comes after column j. */
-static int32_t ancestor_after(int32_t *ancestors, int32_t k, int32_t j) {
-    while (k < j) {
-        int32_t above = ancestors[k];
-        k = above < j ? ancestors[k] = ancestors[above] : above;
-    }
-    return k;
-}
-
-/* Row i of L is a subtree. One is added at each of its leaves, and taken away where two
- * successive ones meet and above i, so that a column's count is the sum over its descendants. */
-static void count_columns(const brt_graph *graph, workspace work, brt_symbolic *result) {
-    size_t bytes = (size_t)graph->n * sizeof(int32_t);
-    int32_t *ancestors = work.links;
-    int32_t *changes = memset(work.sums, 0, bytes);
-    int32_t *last_columns = memset(work.marks, NONE, bytes); /* in each vertex's row so far */
-    for (int32_t j = 0; j < graph->n && !brt_is_cancelled_at(j); j++) {
-        int32_t v = result->order[j];
-        int32_t first = result->counts[j];
-        int32_t count = changes[j] + (first == j);
-        BRT_EACH_NEIGHBOUR (u, graph, v) {
-            int32_t last = last_columns[*u];
-            last_columns[*u] = last > j ? last : j;
-            if (last < first) {
-                count++;
-                if (last != NONE) {
-                    changes[ancestor_after(ancestors, last, j)]--;
-                }
-            }
-        }
-        last_columns[v] = INT32_MAX;
-        result->counts[j] = count;
-        int32_t parent = result->parent[j];
-        ancestors[j] = parent;
-        if (parent != NONE) {
-            changes[parent] += count - 1;
-        }
-    }
-}
-
-static void add_totals(workspace work, brt_symbolic *result) {
-    int32_t *depths = work.sums;
-    int64_t entries = 0;
-    double flops = 0;
-    int32_t height = 0;
-    for (int32_t j = result->n - 1; j >= 0; j--) {
-        int64_t count = result->counts[j];
-        entries += count;
-        flops += (double)(count * count);
-        depths[j] = result->parent[j] == NONE ? 1 : depths[result->parent[j]] + 1;
-        height = depths[j] > height ? depths[j] : height;
-    }
-    result->entries = entries;
-    result->flops = flops;
-    result->height = height;
-}
-
-bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, brt_symbolic *elimination) {
-    int32_t n = graph->n;
+bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, int threads,
+                         brt_symbolic *elimination) {
+    const int32_t n = graph->n;
+    threads = brt_threads_for(graph->size, threads);
     *elimination = (brt_symbolic){.n = n,
                                   .order = BRT_NEW(int32_t, n),
                                   .parent = BRT_NEW(int32_t, n),
                                   .counts = BRT_NEW(int32_t, n)};
-    workspace work = {BRT_NEW(int32_t, n), BRT_NEW(int32_t, n), BRT_NEW(int32_t, n)};
-    bool ok = elimination->order && elimination->parent && elimination->counts && work.links &&
-              work.sums && work.marks;
+    const forest f = {BRT_NEW(int32_t, n), BRT_NEW(int32_t, n), BRT_NEW(int32_t, n)};
+    brt_pivot_graph copy = {BRT_NEW(int32_t, 2 * (int64_t)n + 1), BRT_NEW(int32_t, graph->size),
+                            f.sizes};
+    bool ok = elimination->order && elimination->parent && elimination->counts && f.ancestors &&
+              f.sizes && f.parents && copy.starts && copy.neighbours;
     if (ok) {
-        find_parents(graph, order, work);
+        permute(&(permuting){graph, order, f.parents, &copy, 0, {0}}, threads);
     }
     if ((ok = ok && !brt_is_cancelled())) {
-        postorder(order, work, elimination);
-        count_columns(graph, work, elimination);
+        find_parents(&copy, n, f);
     }
     if ((ok = ok && !brt_is_cancelled())) {
-        add_totals(work, elimination);
+        postorder(f, elimination);
+        ok = brt_count_columns(&copy, f.ancestors, f.parents, threads, elimination);
+    }
+    if (ok) {
+        brt_parallel_for(threads, n, BRT_EVEN_RANGES, name_unknowns,
+                         &(naming){order, elimination->order});
     } else {
         brt_symbolic_free(elimination);
     }
-    brt_free(work.links);
-    brt_free(work.sums);
-    brt_free(work.marks);
+    brt_free(f.ancestors);
+    brt_free(f.sizes);
+    brt_free(f.parents);
+    brt_free(copy.starts);
+    brt_free(copy.neighbours);
     return ok;
 }
 
@@ -153,7 +179,7 @@ berth_status brt_eliminate(const brt_pattern *pattern, const int32_t *order, int
     *elimination = (brt_symbolic){0};
     brt_graph graph;
     bool ok = brt_graph_of_pattern(pattern, threads, &graph) &&
-              brt_eliminate_graph(&graph, order, elimination);
+              brt_eliminate_graph(&graph, order, threads, elimination);
     brt_graph_free(&graph);
     return ok ? BERTH_OK : brt_stopped(error, "the elimination tree");
 }

@@ -45,7 +45,8 @@ berth_status brt_keep_last(const brt_pattern *pattern, const brt_kept *kept, int
                            brt_symbolic *elimination, berth_error *error);
 
 /* The same as brt_eliminate, for the pattern's graph. */
-bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, brt_symbolic *elimination);
+bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, int threads,
+                         brt_symbolic *elimination);
 
 void brt_symbolic_free(brt_symbolic *elimination);
 

@@ -29,8 +29,9 @@ typedef struct {
     int32_t *lower_starts;
     int32_t *sequence; /* of the 2 n lines in a solve */
 
-    /* The cores' rows, with the diagonal first. Rows and columns count from the first core. Once
-     * the cores are ordered, value_index has each entry's place among the values. */
+    /* The cores' rows, with the diagonal first. Rows and columns count from the first core. The
+     * value indices are places in the symmetrised pattern, and among the values once that is
+     * ordered. */
     brt_csr core;
 
     double products; /* of the simplicial pivots */
@@ -52,11 +53,6 @@ static inline brt_split_layout brt_lay_out_split(const brt_split *split, const b
     const int64_t sums = pivots + 2 * (int64_t)split->simplicial;
     return (brt_split_layout){cores->entries, pivots, pivots + split->simplicial, sums,
                               sums + split->sums.entries};
-}
-
-/* Twice the entries of a pattern may need all 32 bits. */
-static inline int64_t brt_core_place(const brt_csr *core, int32_t entry) {
-    return (uint32_t)core->value_index[entry];
 }
 
 /* Whether M is one core, in A's order of columns. So is a symmetric matrix, which has no split. */

@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "os/pool.h"
+#include "sparse/analysis/symbolic/rows.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -221,84 +222,6 @@ static bool group_blocks(const brt_symbolic *symbolic, brt_supernodes *result) {
     return done;
 }
 
-/* For each row, the supernodes that hold its entries left of the diagonal. Row i ends at ends[i].
- */
-static bool list_by_row(const brt_pattern *pattern, const int32_t *column_of,
-                        const int32_t *supernode_of, int32_t *ends, int32_t *holders) {
-    for (int32_t u = 0; u < pattern->n && !brt_is_cancelled_at(u); u++) {
-        for (int32_t e = pattern->colptr[u] + 1; e < pattern->colptr[u + 1]; e++) {
-            ends[brt_max(column_of[u], column_of[pattern->rows[e]]) + 1]++;
-        }
-    }
-    if (brt_is_cancelled()) {
-        return false;
-    }
-    for (int32_t i = 0; i < pattern->n; i++) {
-        ends[i + 1] += ends[i];
-    }
-    for (int32_t u = 0; u < pattern->n && !brt_is_cancelled_at(u); u++) {
-        for (int32_t e = pattern->colptr[u] + 1; e < pattern->colptr[u + 1]; e++) {
-            int32_t other = column_of[pattern->rows[e]];
-            holders[ends[brt_max(column_of[u], other)]++] =
-                supernode_of[brt_min(column_of[u], other)];
-        }
-    }
-    return !brt_is_cancelled();
-}
-
-/* A supernode's state while rows are dealt out, together so that a visit reads one cache line. */
-typedef struct {
-    int64_t next;
-    int32_t last_row;
-    int32_t parent;
-} row_cursor;
-
-static void close_gaps(const row_cursor *cursors, brt_supernodes *result) {
-    int64_t end = 0;
-    for (int32_t s = 0; s < result->count; s++) {
-        const int64_t start = result->row_starts[s];
-        result->row_starts[s] = end;
-        if (start > end) {
-            memmove(result->rows + end, result->rows + start,
-                    (size_t)(cursors[s].next - start) * sizeof *result->rows);
-        }
-        end += cursors[s].next - start;
-    }
-    result->row_starts[result->count] = end;
-}
-
-/* Row i lies under every supernode on the paths from its entries up to its own. Taking the rows in
- * order leaves each list sorted. */
-static bool find_rows(const brt_pattern *pattern, const int32_t *supernode_of,
-                      brt_supernodes *result) {
-    int32_t *ends = BRT_NEW_ZEROED(int32_t, pattern->n + INT64_C(1));
-    int32_t *holders = BRT_NEW(int32_t, pattern->entries - pattern->n);
-    row_cursor *cursors = BRT_NEW(row_cursor, result->count);
-    result->rows = BRT_NEW(int32_t, result->row_starts[result->count]);
-    bool done = ends && holders && cursors && result->rows &&
-                list_by_row(pattern, result->column_of, supernode_of, ends, holders);
-    if (done) {
-        for (int32_t s = 0; s < result->count; s++) {
-            cursors[s] = (row_cursor){result->row_starts[s], NONE, result->parent[s]};
-        }
-        for (int32_t i = 0, e = 0; i < pattern->n && !brt_is_cancelled_at(i); i++) {
-            cursors[supernode_of[i]].last_row = i;
-            for (; e < ends[i]; e++) {
-                for (row_cursor *at = &cursors[holders[e]]; at->last_row != i;
-                     at = &cursors[at->parent]) {
-                    at->last_row = i;
-                    result->rows[at->next++] = i;
-                }
-            }
-        }
-        close_gaps(cursors, result);
-    }
-    brt_free(ends);
-    brt_free(holders);
-    brt_free(cursors);
-    return done && !brt_is_cancelled();
-}
-
 typedef struct {
     brt_supernodes *nodes;
     int32_t *supernode_of;
@@ -328,7 +251,7 @@ berth_status brt_find_supernodes(const brt_pattern *pattern, const brt_symbolic 
     if (done) {
         brt_parallel_for(n >= THREADED_COLUMNS ? threads : 1, result.count, BRT_EVEN_RANGES,
                          invert_order, &(inversion){&result, supernode_of});
-        done = find_rows(pattern, supernode_of, &result);
+        done = brt_find_rows(pattern, supernode_of, threads, &result);
     }
     brt_free(supernode_of);
     if (!done) {

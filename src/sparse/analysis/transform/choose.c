@@ -2,6 +2,7 @@
 #include "sparse/analysis/transform/transform.h"
 
 #include "base/memory.h"
+#include "os/pool.h"
 #include "sparse/analysis/transform/augmented.h"
 #include "sparse/analysis/transform/scaling.h"
 
@@ -16,10 +17,21 @@
 typedef struct {
     const brt_matrix *matrix;
     const double *values;
+    int threads;
 } valued_matrix;
 
 /* R = C = I. */
-static bool start_transform(int32_t n, brt_transform *transform) {
+static void start_unknowns(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const brt_transform t = *(brt_transform *)context;
+    for (int32_t u = (int32_t)first; u < end; u++) {
+        t.row_of[u] = u;
+        t.row_scales[u] = t.column_scales[u] = t.row_norms[u] = 1;
+        t.partners[u] = t.leaders[u] = -1;
+    }
+}
+
+static bool start_transform(int32_t n, int threads, brt_transform *transform) {
     *transform = (brt_transform){.n = n,
                                  .row_of = BRT_NEW(int32_t, n),
                                  .row_scales = BRT_NEW(double, n),
@@ -31,11 +43,7 @@ static bool start_transform(int32_t n, brt_transform *transform) {
         !transform->row_norms || !transform->partners || !transform->leaders) {
         return false;
     }
-    for (int32_t u = 0; u < n; u++) {
-        transform->row_of[u] = u;
-        transform->row_scales[u] = transform->column_scales[u] = transform->row_norms[u] = 1;
-        transform->partners[u] = transform->leaders[u] = -1;
-    }
+    brt_parallel_for(brt_threads_for(n, threads), n, BRT_EVEN_RANGES, start_unknowns, transform);
     return true;
 }
 
@@ -67,19 +75,34 @@ void brt_take_scales(const brt_transform *from, brt_transform *to) {
 }
 
 static double power_of_two(double exponent) {
-    return ldexp(1, (int)rint(fmax(-LARGEST_EXPONENT, fmin(exponent, LARGEST_EXPONENT))));
+    const double bounded = exponent < -LARGEST_EXPONENT  ? -LARGEST_EXPONENT
+                           : exponent > LARGEST_EXPONENT ? LARGEST_EXPONENT
+                                                         : exponent;
+    const uint64_t bits = (uint64_t)(1023 + (int)rint(bounded)) << 52;
+    double power;
+    memcpy(&power, &bits, sizeof power);
+    return power;
 }
 
-/* They multiply the transform's own scales, which are alike for rows and columns until then. */
-static void apply_scaling(const brt_scaling *scaling, brt_transform *transform) {
-    const bool is_symmetric = scaling->matrix->is_symmetric;
-    for (int32_t u = 0; u < transform->n; u++) {
-        const double prior = logb(transform->row_scales[u]);
-        const double mean = (scaling->rows[u] + scaling->columns[u]) / 2;
-        transform->row_scales[u] = power_of_two(prior + (is_symmetric ? mean : scaling->rows[u]));
-        transform->column_scales[u] =
-            power_of_two(prior + (is_symmetric ? mean : scaling->columns[u]));
+typedef struct {
+    const brt_scaling *scaling;
+    const brt_transform *transform;
+} rounding;
+
+static void round_scales(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const brt_scaling s = *((rounding *)context)->scaling;
+    const brt_transform t = *((rounding *)context)->transform;
+    const bool is_symmetric = s.matrix->is_symmetric;
+    for (int64_t u = first; u < end; u++) {
+        t.row_scales[u] = power_of_two(is_symmetric ? (s.rows[u] + s.columns[u]) / 2 : s.rows[u]);
+        t.column_scales[u] = is_symmetric ? t.row_scales[u] : power_of_two(s.columns[u]);
     }
+}
+
+static void apply_scaling(const brt_scaling *scaling, const brt_transform *transform) {
+    brt_parallel_for(scaling->threads, transform->n, BRT_EVEN_RANGES, round_scales,
+                     &(rounding){scaling, transform});
 }
 
 static double diagonal_size(const valued_matrix *a, const brt_transform *transform, int32_t u) {
@@ -178,7 +201,7 @@ static berth_status choose_by_entries(const valued_matrix *request, brt_transfor
                                       brt_transform *transform, berth_error *error) {
     brt_scaling scaling;
     berth_status status;
-    if (!brt_scaling_start(request->matrix, request->values, transform->row_scales, &scaling)) {
+    if (!brt_scaling_start(request->matrix, request->values, request->threads, &scaling)) {
         status = brt_no_memory(error, "the scaling");
     } else if (stage == BRT_MATCHED) {
         status = match(request, &scaling, transform, error);
@@ -190,10 +213,10 @@ static berth_status choose_by_entries(const valued_matrix *request, brt_transfor
 }
 
 berth_status brt_choose_transform(const brt_matrix *matrix, const double *values,
-                                  brt_transform_stage stage, brt_transform *transform,
+                                  brt_transform_stage stage, int threads, brt_transform *transform,
                                   berth_error *error) {
-    const valued_matrix a = {matrix, values};
-    if (!start_transform(matrix->n, transform)) {
+    const valued_matrix a = {matrix, values, threads};
+    if (!start_transform(matrix->n, threads, transform)) {
         return brt_no_memory(error, "the choice of pivots");
     }
     transform->stage = stage;
@@ -202,47 +225,4 @@ berth_status brt_choose_transform(const brt_matrix *matrix, const double *values
     }
     brt_scale_augmented(matrix, values, transform);
     return BERTH_OK;
-}
-
-enum { NOBODY_WAITS = -1, PLACED = -2 };
-
-/* `waiting` holds, for an unknown that is not placed yet, the single one that must follow it. */
-static int32_t *place_group(const brt_transform *transform, int32_t u, int32_t *waiting,
-                            int32_t *next) {
-    const int32_t partner = transform->partners[u];
-    const bool follows = partner >= 0 && transform->leaders[u] == partner;
-    int32_t members[2] = {follows ? partner : u, follows ? u : partner};
-    int32_t singles[2] = {NOBODY_WAITS, NOBODY_WAITS};
-    for (int m = 0; m < 2 && members[m] >= 0; m++) {
-        *next++ = members[m];
-        singles[m] = waiting[members[m]];
-        waiting[members[m]] = PLACED;
-    }
-    for (int m = 0; m < 2; m++) {
-        if (singles[m] >= 0) {
-            *next++ = singles[m];
-        }
-    }
-    return next;
-}
-
-bool brt_arrange_pivots(const brt_transform *transform, const int32_t *order, int32_t *arranged) {
-    int32_t *waiting = BRT_NEW(int32_t, transform->n);
-    if (!waiting) {
-        return false;
-    }
-    for (int32_t u = 0; u < transform->n; u++) {
-        waiting[u] = NOBODY_WAITS;
-    }
-    for (int32_t k = 0; k < transform->n; k++) {
-        int32_t u = order[k];
-        const int32_t leader = transform->leaders[u];
-        if (transform->partners[u] < 0 && leader >= 0 && waiting[leader] != PLACED) {
-            waiting[leader] = u;
-        } else if (waiting[u] != PLACED) {
-            arranged = place_group(transform, u, waiting, arranged);
-        }
-    }
-    brt_free(waiting);
-    return true;
 }

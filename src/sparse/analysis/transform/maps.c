@@ -2,23 +2,18 @@
 #include "sparse/analysis/transform/transform.h"
 
 #include "base/memory.h"
+#include "os/pool.h"
 
 #include <string.h>
 
 /* Two scales that meet only in a zero may have no finite product. */
 #define LARGEST_WEIGHT 0x1p1020
 
+enum { ROWS_PER_TASK = 1024 };
+
 static bool allocate_map(int64_t count, bool permutes, brt_map *map) {
     *map = (brt_map){count, permutes ? BRT_NEW(int32_t, count) : NULL, BRT_NEW(double, count)};
     return map->weights && (map->sources || !permutes);
-}
-
-static int32_t entry_at(const brt_pattern *pattern, int32_t row, int32_t column) {
-    int32_t first = pattern->colptr[column];
-    for (int32_t count = pattern->colptr[column + 1] - first; count > 1; count -= count / 2) {
-        first += pattern->rows[first + count / 2] <= row ? count / 2 : 0;
-    }
-    return first;
 }
 
 static double weight_of(const brt_transform *transform, int32_t row, int32_t column) {
@@ -26,30 +21,33 @@ static double weight_of(const brt_transform *transform, int32_t row, int32_t col
     return scale < LARGEST_WEIGHT ? scale : LARGEST_WEIGHT;
 }
 
-static void map_symmetric(const brt_matrix *a, const brt_transform *transform) {
-    for (int32_t u = 0; u < a->n; u++) {
-        for (int32_t k = a->rows.rowptr[u]; k < a->rows.rowptr[u + 1]; k++) {
-            transform->values.weights[brt_value_index(&a->rows, k)] =
-                weight_of(transform, u, a->rows.columns[k]);
+typedef struct {
+    const brt_matrix *matrix;
+    const brt_transform *transform;
+    const int32_t *order_of; /* each unknown of the cores among their pivots */
+    int32_t *entries_of;     /* n for each thread */
+} mapping;
+
+static void map_symmetric(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const brt_pattern a = ((mapping *)context)->matrix->triangle;
+    const brt_transform transform = *((mapping *)context)->transform;
+    for (int32_t u = (int32_t)first; u < end; u++) {
+        for (int32_t e = a.colptr[u]; e < a.colptr[u + 1]; e++) {
+            transform.values.weights[e] = weight_of(&transform, a.rows[e], u);
         }
-        transform->left[0].weights[u] = transform->row_scales[u];
-        transform->right[0].weights[u] = transform->column_scales[u];
+        transform.left[0].weights[u] = transform.row_scales[u];
+        transform.right[0].weights[u] = transform.column_scales[u];
     }
 }
 
 /* The cores' values are the lower triangle in the pivot order, and then the upper one. */
-static void place_cores(const brt_transform *transform, const int32_t *order, int32_t *order_of) {
-    const brt_csr *core = &transform->split.core;
-    for (int32_t k = 0; k < core->n; k++) {
-        order_of[order[k]] = k;
-    }
-    for (int32_t p = 0; p < core->n; p++) {
-        for (int32_t k = core->rowptr[p]; k < core->rowptr[p + 1]; k++) {
-            const int32_t q = core->columns[k];
-            const uint32_t entry = entry_at(&transform->pattern, p > q ? p : q, p > q ? q : p);
-            core->value_index[k] =
-                (int32_t)(entry + (order_of[p] < order_of[q] ? transform->pattern.entries : 0));
-        }
+static void place_core_row(const mapping *m, int32_t p) {
+    const brt_csr core = m->transform->split.core;
+    const int32_t upper = m->transform->pattern.entries;
+    for (int32_t k = core.rowptr[p]; k < core.rowptr[p + 1]; k++) {
+        const int32_t entry = core.value_index[k] - (core.value_index[k] >= upper ? upper : 0);
+        core.value_index[k] = entry + (m->order_of[p] < m->order_of[core.columns[k]] ? upper : 0);
     }
 }
 
@@ -80,26 +78,38 @@ static void map_row(const brt_matrix *a, const brt_transform *transform, int32_t
         const int32_t q = split->positions[a->rows.columns[k]];
         const int64_t place = q == p && p < split->simplicial ? at.pivots + p
                               : entry_of[q] < 0               ? at.sums + ~entry_of[q]
-                                                : brt_core_place(&split->core, entry_of[q]);
+                                                : split->core.value_index[entry_of[q]];
         const int64_t twin = place + (q == p && p >= split->simplicial ? at.upper : 0);
         map.sources[place] = map.sources[twin] = brt_value_index(&a->rows, k);
         map.weights[place] = map.weights[twin] = weight_of(transform, row, a->rows.columns[k]);
     }
 }
 
-static void map_unsymmetric(const brt_matrix *a, const int32_t *order,
-                            const brt_transform *transform) {
-    const brt_split *split = &transform->split;
-    const brt_map *map = &transform->values;
-    int32_t *work = transform->right[1].sources; /* which is made afterwards */
-    memset(map->sources, -1, (size_t)map->count * sizeof *map->sources);
-    memset(map->weights, 0, (size_t)map->count * sizeof *map->weights);
-    place_cores(transform, order, work);
-    for (int32_t p = 0; p < a->n; p++) {
-        list_row(split, p, work);
-        map_row(a, transform, p, work);
+static void clear_values(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const brt_map *map = &((mapping *)context)->transform->values;
+    memset(map->sources + first, -1, (size_t)(end - first) * sizeof *map->sources);
+    memset(map->weights + first, 0, (size_t)(end - first) * sizeof *map->weights);
+}
+
+static void map_rows(void *context, int64_t first, int64_t end, int thread) {
+    const mapping *m = context;
+    const brt_split *split = &m->transform->split;
+    int32_t *entry_of = m->entries_of + (int64_t)thread * split->n;
+    for (int32_t p = (int32_t)first; p < end; p++) {
+        if (p >= split->simplicial) {
+            place_core_row(m, p - split->simplicial);
+        }
+        list_row(split, p, entry_of);
+        map_row(m->matrix, m->transform, p, entry_of);
     }
-    for (int32_t p = 0; p < a->n; p++) {
+}
+
+static void map_vectors(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const brt_transform *transform = ((mapping *)context)->transform;
+    const brt_split *split = &transform->split;
+    for (int32_t p = (int32_t)first; p < end; p++) {
         const int32_t column = split->unknowns[p];
         const int32_t row = transform->left[0].sources[p] = transform->row_of[column];
         transform->right[1].sources[row] = p;
@@ -114,12 +124,26 @@ static void map_unsymmetric(const brt_matrix *a, const int32_t *order,
     }
 }
 
-void brt_fill_maps(const brt_matrix *matrix, const int32_t *order, const brt_transform *transform) {
+/* The maps of the vectors are made last, so they are work space until then. It cannot fail, since
+ * one thread needs no more than that. */
+void brt_fill_maps(const brt_matrix *matrix, const int32_t *order, int threads,
+                   const brt_transform *transform) {
+    threads = brt_threads_for(matrix->entries, threads);
+    int32_t *order_of = transform->right[1].sources;
+    mapping m = {matrix, transform, order_of, NULL};
     if (matrix->is_symmetric) {
-        map_symmetric(matrix, transform);
-    } else {
-        map_unsymmetric(matrix, order, transform);
+        brt_parallel_for(threads, matrix->n, ROWS_PER_TASK, map_symmetric, &m);
+        return;
     }
+    for (int32_t k = 0; k < transform->split.core.n; k++) {
+        order_of[order[k]] = k;
+    }
+    brt_parallel_for(threads, transform->values.count, BRT_EVEN_RANGES, clear_values, &m);
+    int32_t *space = threads > 1 ? BRT_NEW(int32_t, (int64_t)threads * matrix->n) : NULL;
+    m.entries_of = space ? space : transform->left[0].sources;
+    brt_parallel_for(space ? threads : 1, matrix->n, ROWS_PER_TASK, map_rows, &m);
+    brt_free(space);
+    brt_parallel_for(threads, matrix->n, BRT_EVEN_RANGES, map_vectors, &m);
 }
 
 bool brt_allocate_maps(const brt_matrix *matrix, brt_transform *transform) {

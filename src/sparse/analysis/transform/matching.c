@@ -1,10 +1,11 @@
 /* The permutation σ that maximises Π |A(σ(j), j)|, by shortest augmenting paths. The scales are the
- * dual variables: no scaled entry is above one, and matched ones are one.
- * I. S. Duff and J. Koster, "On algorithms for permuting large entries to the diagonal of a sparse
- * matrix", SIAM J. Matrix Anal. Appl. 22(4), 2001, 973-996. */
+ * dual variables: no scaled entry is above one, and matched ones are one. An auction starts it,
+ * which in a large matrix may leave a matched entry a tenth lower. I. S. Duff and J. Koster, "On
+ * algorithms for permuting large entries to the diagonal of a sparse matrix", SIAM J. Matrix Anal.
+ * Appl. 22(4), 2001, 973-996. */
 #include "base/memory.h"
 #include "os/cancel.h"
-#include "sparse/analysis/transform/scaling.h"
+#include "sparse/analysis/transform/auction.h"
 
 #include <math.h>
 
@@ -32,48 +33,17 @@ typedef struct {
     offer best; /* the nearest free column */
 } matcher;
 
-static double slack(const brt_scaling *s, int32_t row, int32_t k) {
-    return -(s->entries[k] + s->rows[row] + s->columns[s->matrix->rows.columns[k]]);
-}
-
 static void join_up(matcher *m, int32_t row, int32_t column) {
     m->row_of[column] = row;
     m->column_of[row] = column;
 }
 
-static void start_scales(brt_scaling *s) {
-    const brt_matrix *a = s->matrix;
-    for (int32_t j = 0; j < a->n; j++) {
-        s->columns[j] = INFINITY;
-    }
-    for (int32_t i = 0; i < a->n; i++) {
-        double largest = -INFINITY;
-        for (int32_t k = a->rows.rowptr[i]; k < a->rows.rowptr[i + 1]; k++) {
-            largest = s->entries[k] > largest ? s->entries[k] : largest;
-        }
-        s->rows[i] = isinf(largest) ? 0 : -largest;
-        for (int32_t k = a->rows.rowptr[i]; k < a->rows.rowptr[i + 1]; k++) {
-            double room = -(s->entries[k] + s->rows[i]);
-            double *scale = &s->columns[a->rows.columns[k]];
-            *scale = room < *scale ? room : *scale;
-        }
-    }
-    for (int32_t j = 0; j < a->n; j++) {
-        s->columns[j] = isinf(s->columns[j]) ? 0 : s->columns[j];
-    }
-}
-
-/* The diagonal goes first, since it keeps the pattern's symmetry. */
 static void match_greedily(matcher *m) {
     const brt_matrix *a = m->scaling->matrix;
     for (int32_t i = 0; i < a->n; i++) {
-        m->row_of[i] = m->column_of[i] =
-            slack(m->scaling, i, brt_diagonal_entry(a, i)) == 0 ? i : -1;
         m->distances[i] = INFINITY;
-    }
-    for (int32_t i = 0; i < a->n; i++) {
         for (int32_t k = a->rows.rowptr[i]; m->column_of[i] < 0 && k < a->rows.rowptr[i + 1]; k++) {
-            if (m->row_of[a->rows.columns[k]] < 0 && slack(m->scaling, i, k) == 0) {
+            if (m->row_of[a->rows.columns[k]] < 0 && brt_slack(m->scaling, i, k) == 0) {
                 join_up(m, i, a->rows.columns[k]);
             }
         }
@@ -106,7 +76,7 @@ static offer pop(matcher *m) {
 static void scan_row(matcher *m, int32_t row, double distance) {
     const brt_matrix *a = m->scaling->matrix;
     for (int32_t k = a->rows.rowptr[row]; k < a->rows.rowptr[row + 1]; k++) {
-        offer item = {distance + slack(m->scaling, row, k), a->rows.columns[k]};
+        offer item = {distance + brt_slack(m->scaling, row, k), a->rows.columns[k]};
         int32_t j = item.column;
         if (item.distance >= m->best.distance || item.distance >= m->distances[j] ||
             m->states[j] != OPEN) {
@@ -165,7 +135,9 @@ static bool augment(matcher *m, int32_t root) {
 static berth_status match_rows(matcher *m, berth_error *error) {
     const int32_t n = m->scaling->matrix->n;
     bool is_whole = true;
-    start_scales(m->scaling);
+    if (!brt_start_matching(m->scaling, m->row_of, m->column_of)) {
+        return brt_stopped(error, "the matching");
+    }
     match_greedily(m);
     for (int32_t row = 0; row < n; row++) {
         if (m->column_of[row] < 0) {

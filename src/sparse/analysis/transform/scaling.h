@@ -7,23 +7,29 @@
 /* The binary logarithms of the entries' magnitudes, and of the scales that are added to them. */
 typedef struct {
     const brt_matrix *matrix;
-    double *entries; /* of the whole rows; minus infinity for a zero */
+    int threads;
+    float *entries; /* of the whole rows; minus infinity for a zero */
     double *rows;
     double *columns;
 } brt_scaling;
 
-/* Starts from the matrix with its rows and columns multiplied by `prior`, and scales of one. It
- * fails only for lack of memory, and may be freed either way. */
-bool brt_scaling_start(const brt_matrix *matrix, const double *values, const double *prior,
+/* Starts from scales of one. It fails only for lack of memory, and may be freed either way. */
+bool brt_scaling_start(const brt_matrix *matrix, const double *values, int threads,
                        brt_scaling *scaling);
 void brt_scaling_free(brt_scaling *scaling);
+
+/* How far a scaled entry is below one, in doublings. */
+static inline double brt_slack(const brt_scaling *s, int32_t row, int32_t k) {
+    return -(s->entries[k] + s->rows[row] + s->columns[s->matrix->rows.columns[k]]);
+}
 
 /* Brings the largest entry of each row and column near one. With `from_diagonal`, which needs a
  * diagonal without zeros, a symmetric A and any D A D end as the same matrix. */
 berth_status brt_equilibrate(brt_scaling *scaling, bool from_diagonal, berth_error *error);
 
-/* Gives each column a row so that the product of those entries is the largest, and scales them to
- * one. Where the matrix is structurally singular, some columns get -1 and it is equilibrated. */
+/* Gives each column a row so that the product of those entries is the largest, or nearly so, and
+ * scales them to one. Where the matrix is structurally singular, some columns get -1 and it is
+ * equilibrated. */
 berth_status brt_match(brt_scaling *scaling, int32_t *row_of, berth_error *error);
 
 #endif

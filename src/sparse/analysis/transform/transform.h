@@ -34,9 +34,9 @@ typedef struct {
     int32_t *partners; /* in a 2 × 2 pivot */
     int32_t *leaders;  /* an unknown to be eliminated first */
 
-    /* What is ordered: a symmetric M with one structure for each pair, or LU's cores. */
-    brt_pattern pattern;
-    brt_split split; /* only for LU */
+    /* Only for LU. */
+    brt_split split;
+    brt_pattern pattern; /* of the cores */
 
     /* Only from brt_allocate_maps. A symmetric matrix has the first of each pair. */
     brt_map values;   /* from A's values to those that a factor takes */
@@ -46,32 +46,29 @@ typedef struct {
 
 /* The values are finite, and on the host. Free the result after a failure too. */
 berth_status brt_choose_transform(const brt_matrix *matrix, const double *values,
-                                  brt_transform_stage stage, brt_transform *transform,
+                                  brt_transform_stage stage, int threads, brt_transform *transform,
                                   berth_error *error);
 
-/* Here and below, false is a lack of memory. */
-bool brt_find_paired_pattern(const brt_matrix *matrix, brt_transform *transform);
-
-/* The pattern of X + Xᵀ. */
-bool brt_symmetrise(const brt_csr *rows, brt_pattern *pattern);
+/* The pattern of X + Xᵀ. X has its whole diagonal, and its value indices receive each entry's place
+ * in the pattern. Here and below, false is a lack of memory. */
+bool brt_symmetrise(const brt_csr *rows, int threads, brt_pattern *pattern);
 
 /* An unsymmetric matrix's rows where the matching puts them, without that diagonal. Free the result
  * after a failure too. */
-bool brt_matched_rows(const brt_matrix *matrix, const brt_transform *transform, brt_csr *rows);
-
-/* Brings each pair together where its first member stood, and each unknown after its leader. */
-bool brt_arrange_pivots(const brt_transform *transform, const int32_t *order, int32_t *arranged);
+bool brt_matched_rows(const brt_matrix *matrix, const brt_transform *transform, int threads,
+                      brt_csr *rows);
 
 /* LU's maps need the split and the pattern, and hold for one pivot order only. */
 bool brt_allocate_maps(const brt_matrix *matrix, brt_transform *transform);
-void brt_fill_maps(const brt_matrix *matrix, const int32_t *order, const brt_transform *transform);
+void brt_fill_maps(const brt_matrix *matrix, const int32_t *order, int threads,
+                   const brt_transform *transform);
 
 /* Gives a transform the scales and the stage of one with the same rows. */
 void brt_take_scales(const brt_transform *from, brt_transform *to);
 
 /* LU leaves out the diagonal entries that the caller did not give, which a matching scatters. */
 static inline bool brt_enters_transform(const brt_matrix *matrix, int32_t entry) {
-    return matrix->is_symmetric || matrix->sources[entry] != SOURCE_ZERO;
+    return brt_source_of(matrix, entry) != SOURCE_ZERO;
 }
 
 int64_t brt_transform_bytes(const brt_transform *transform);

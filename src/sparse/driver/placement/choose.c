@@ -12,6 +12,8 @@
 /* A caller who names a GPU, and gives no hint, has this many times the usual work to do. */
 #define GPU_HABIT 50
 
+enum { THREADED_ENTRIES = 400000 };
+
 typedef struct {
     const brt_pattern *pattern;
     brt_order_request *request;
@@ -31,6 +33,17 @@ static brt_speeds gpu_speeds(const brt_workload *job, int64_t memory_limit) {
     brt_speeds speeds = brt_gpu_speeds();
     if (memory_limit > 0) {
         speeds.room = fmin(speeds.room, (double)memory_limit / entry_bytes(job));
+    }
+    return speeds;
+}
+
+/* The order may not depend on the threads at hand, so a large matrix is taken to get several. They
+ * would wait on a tall tree. */
+static brt_speeds cpu_speeds(const brt_pattern *pattern) {
+    brt_speeds speeds = brt_cpu_speeds();
+    if (pattern->entries >= THREADED_ENTRIES) {
+        speeds.host_cores = brt_gpu_speeds().host_cores;
+        speeds.solve.per_height = speeds.solve.per_unknown;
     }
     return speeds;
 }
@@ -109,7 +122,7 @@ static berth_status choose(chooser *c, brt_place *place, brt_symbolic *eliminati
     if (for_gpu) {
         brt_expect_gpu(place, c->fastest, c->pattern->n);
     }
-    c->request->speeds = for_gpu ? gpu_speeds(&c->job, c->memory_limit) : brt_cpu_speeds();
+    c->request->speeds = for_gpu ? gpu_speeds(&c->job, c->memory_limit) : cpu_speeds(c->pattern);
     berth_status status = brt_order(c->pattern, c->request, elimination, used, error);
     if (status) {
         return status;
@@ -139,7 +152,7 @@ berth_status brt_order_for_place(const brt_pattern *pattern, brt_workload job, b
         job.factorisations > 0 ? job.factorisations : habit * BRT_USUAL_FACTORISATIONS;
     request->solves = job.solves = job.solves > 0 ? job.solves : habit * BRT_USUAL_SOLVES;
     if (!chooses || !place->is_automatic) {
-        request->speeds = has_gpu ? gpu_speeds(&job, place->memory_limit) : brt_cpu_speeds();
+        request->speeds = has_gpu ? gpu_speeds(&job, place->memory_limit) : cpu_speeds(pattern);
         const berth_status status = brt_order(pattern, request, elimination, used, error);
         return status ? status : brt_await_gpu(place, error);
     }

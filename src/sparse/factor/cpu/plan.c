@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "os/pool.h"
 #include "sparse/factor/cpu/tasks.h"
+#include "sparse/matrix/counting_sort.h"
 
 #include <string.h>
 
@@ -162,36 +163,55 @@ static void place_values(brt_cpu_plan *plan) {
     plan->stored_entries = at - (int64_t)plan->task_count * plan->lanes + plan->n;
 }
 
-static bool list_inputs(const brt_pattern *pattern, brt_cpu_plan *plan) {
-    const int32_t *column_of = plan->column_of;
-    plan->input_starts = BRT_NEW_ZEROED(int32_t, plan->n + INT64_C(1));
-    plan->inputs = BRT_NEW(brt_input, pattern->entries);
-    if (!plan->input_starts || !plan->inputs) {
-        return false;
-    }
-    int32_t *next = plan->input_starts + 1;
-    for (int32_t u = 0; u < plan->n && !brt_is_cancelled_at(u); u++) {
-        for (int32_t e = pattern->colptr[u] + 1; e < pattern->colptr[u + 1]; e++) {
-            next[brt_min(column_of[u], column_of[pattern->rows[e]])]++;
+typedef struct {
+    const brt_pattern *pattern;
+    const brt_supernodes *supernodes;
+    brt_cpu_plan *plan;
+    int threads;
+    bool is_done[2];
+} planning;
+
+static void place_inputs(void *context, int32_t first, int32_t end, int32_t *cursors, bool stores) {
+    const brt_pattern pattern = *((planning *)context)->pattern;
+    const brt_cpu_plan plan = *((planning *)context)->plan;
+    for (int32_t u = first; u < end; u++) {
+        const int32_t own = plan.column_of[u];
+        for (int32_t e = pattern.colptr[u], stop = pattern.colptr[u + 1]; e < stop; e++) {
+            const int32_t other = plan.column_of[pattern.rows[e]];
+            const int32_t at = cursors[brt_min(own, other)]++;
+            if (stores) {
+                plan.inputs[at] = (brt_input){(int32_t)brt_max(own, other), e};
+            }
         }
     }
-    if (brt_is_cancelled()) {
+}
+
+static void put_diagonals_first(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const brt_cpu_plan *plan = context;
+    for (int64_t j = first; j < end; j++) {
+        brt_input *inputs = plan->inputs + plan->input_starts[j];
+        brt_input *diagonal = inputs;
+        while (diagonal->row != j) {
+            diagonal++;
+        }
+        const brt_input displaced = *inputs;
+        *inputs = *diagonal;
+        *diagonal = displaced;
+    }
+}
+
+static bool list_inputs(planning *p) {
+    brt_cpu_plan *plan = p->plan;
+    plan->input_starts = BRT_NEW(int32_t, plan->n + INT64_C(1));
+    plan->inputs = BRT_NEW(brt_input, p->pattern->entries);
+    if (!plan->input_starts || !plan->inputs ||
+        !brt_counting_sort((brt_sorting){plan->n, p->pattern->colptr, plan->n, place_inputs, p},
+                           p->threads, plan->input_starts)) {
         return false;
     }
-    for (int32_t j = 0, at = 0; j < plan->n; j++) {
-        int32_t count = next[j];
-        plan->inputs[at++] = (brt_input){j, pattern->colptr[plan->order[j]]};
-        next[j] = at;
-        at += count;
-    }
-    for (int32_t u = 0; u < plan->n && !brt_is_cancelled_at(u); u++) {
-        for (int32_t e = pattern->colptr[u] + 1; e < pattern->colptr[u + 1]; e++) {
-            int32_t other = column_of[pattern->rows[e]];
-            plan->inputs[next[brt_min(column_of[u], other)]++] =
-                (brt_input){(int32_t)brt_max(column_of[u], other), e};
-        }
-    }
-    return !brt_is_cancelled();
+    brt_parallel_for(p->threads, plan->n, BRT_EVEN_RANGES, put_diagonals_first, plan);
+    return true;
 }
 
 static bool plan_panels(const brt_supernodes *supernodes, brt_cpu_plan *plan) {
@@ -218,19 +238,11 @@ static bool plan_panels(const brt_supernodes *supernodes, brt_cpu_plan *plan) {
 }
 
 /* The panels and the inputs need nothing of each other. */
-typedef struct {
-    const brt_pattern *pattern;
-    const brt_supernodes *supernodes;
-    brt_cpu_plan *plan;
-    bool is_done[2];
-} planning;
-
 static void plan_parts(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
     planning *p = context;
     for (int64_t part = first; part < end; part++) {
-        p->is_done[part] =
-            part ? list_inputs(p->pattern, p->plan) : plan_panels(p->supernodes, p->plan);
+        p->is_done[part] = part ? list_inputs(p) : plan_panels(p->supernodes, p->plan);
     }
 }
 
@@ -249,7 +261,11 @@ berth_status brt_cpu_plan_build(const brt_pattern *pattern, const brt_symbolic *
     plan->order = supernodes.order;
     plan->column_of = supernodes.column_of;
     supernodes.order = supernodes.column_of = NULL;
-    planning parts = {pattern, &supernodes, plan, {false, false}};
+    planning parts = {pattern,
+                      &supernodes,
+                      plan,
+                      (int)brt_max(1, brt_threads_for(pattern->entries, threads) - 1),
+                      {false, false}};
     brt_parallel_for(brt_threads_for(pattern->entries, threads), 2, 1, plan_parts, &parts);
     const bool done = parts.is_done[0] && parts.is_done[1];
     brt_supernodes_free(&supernodes);

@@ -96,7 +96,7 @@ static void find_simplicial(numbering *self) {
 }
 
 static int threads_for(const numbering *self, int64_t items) {
-    return items > 100000 ? self->plan->spec->threads : 1;
+    return brt_threads_for(4 * items, self->plan->spec->threads);
 }
 
 static void write_order(void *context, int64_t first, int64_t end, int thread) {

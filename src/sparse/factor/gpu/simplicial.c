@@ -9,6 +9,11 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "os/pool.h"
+#include "sparse/matrix/counting_sort.h"
+
+#include <string.h>
+
+enum { TASKS_EACH = 16 };
 
 typedef struct {
     brt_gpu_plan *plan;
@@ -23,8 +28,10 @@ typedef struct {
     int32_t *first_sums;
     int32_t *first_terms;
 
-    int32_t *scratch; /* for each thread, n zeros and room for `longest` rows */
+    int32_t *scratch; /* for each thread, n counts and room for `longest` rows */
+    bool is_cleared[BRT_MOST_CHUNKS];
     int64_t longest;
+    int tasks;
     bool filling;
 } simplicial_lists;
 
@@ -32,21 +39,15 @@ static int32_t level_start(const brt_gpu_plan *plan, int level) {
     return level <= SIMPLICIAL_LEVELS ? plan->simplicial_levels[level] : plan->n;
 }
 
-static void transpose(simplicial_lists *self) {
-    int32_t *next = self->rowptr + 1;
-    for (int32_t column = 0; column < self->plan->simplicial; column++) {
-        for (int32_t at = self->colptr[column] + 1; at < self->colptr[column + 1]; at++) {
-            next[self->rows[at]]++;
-        }
-    }
-    for (int32_t j = 0, start = 0; j < self->plan->n; j++) {
-        int32_t count = next[j];
-        next[j] = start;
-        start += count;
-    }
-    for (int32_t column = 0; column < self->plan->simplicial; column++) {
-        for (int32_t at = self->colptr[column] + 1; at < self->colptr[column + 1]; at++) {
-            self->row_terms[next[self->rows[at]]++] = (term){self->scaled + at, column};
+static void list_row_terms(void *context, int32_t first, int32_t end, int32_t *cursors,
+                           bool stores) {
+    const simplicial_lists self = *(simplicial_lists *)context;
+    for (int32_t column = first; column < end; column++) {
+        for (int32_t at = self.colptr[column] + 1; at < self.colptr[column + 1]; at++) {
+            const int32_t place = cursors[self.rows[at]]++;
+            if (stores) {
+                self.row_terms[place] = (term){self.scaled + at, column};
+            }
         }
     }
 }
@@ -133,20 +134,28 @@ static void fill_products(const simplicial_lists *self, int32_t j, int32_t *coun
 }
 
 static void pass_over_products(void *context, int64_t first, int64_t end, int thread) {
-    const simplicial_lists *self = context;
+    simplicial_lists *self = context;
     const bool filling = self->filling;
     int32_t *counts = self->scratch + thread * (self->plan->n + self->longest);
     int32_t *touched = counts + self->plan->n;
-    for (int32_t j = (int32_t)first; j < end; j++) {
+    if (!self->is_cleared[thread]) {
+        self->is_cleared[thread] = memset(counts, 0, (size_t)self->plan->n * sizeof *counts);
+    }
+    const int32_t n = self->plan->n;
+    const int32_t stop = brt_even_start(self->rowptr, n, (int)end, self->tasks);
+    for (int32_t j = brt_even_start(self->rowptr, n, (int)first, self->tasks); j < stop; j++) {
         int32_t sums = count_products(self, j, counts, touched);
         if (filling) {
             fill_products(self, j, counts, touched, sums);
-        } else {
-            self->first_sums[j + 1] = sums;
         }
+        int32_t terms = 0;
         for (int32_t i = 0; i < sums; i++) {
-            self->first_terms[j + 1] += filling ? 0 : counts[touched[i]];
+            terms += filling ? 0 : counts[touched[i]];
             counts[touched[i]] = 0;
+        }
+        if (!filling) {
+            self->first_sums[j + 1] = sums;
+            self->first_terms[j + 1] = terms;
         }
     }
 }
@@ -158,16 +167,15 @@ static bool plan_products(simplicial_lists *self) {
     for (int64_t i = 0; i < plan->tables[TABLE_FRONTS].count; i++) {
         self->longest = brt_max(self->longest, fronts[i].pivots + fronts[i].below);
     }
-    int threads = (int)brt_min(plan->spec->threads, 1 + self->scaled / 100000);
-    self->scratch = BRT_NEW_ZEROED(int32_t, threads * (plan->n + self->longest));
+    int threads = brt_threads_for(self->scaled, plan->spec->threads);
+    self->tasks = TASKS_EACH * threads;
+    self->scratch = BRT_NEW(int32_t, threads * (plan->n + self->longest));
     if (!self->scratch) {
         return false;
     }
-    brt_parallel_for(threads, plan->n, 16, pass_over_products, self);
-    for (int32_t j = 0; j < plan->n; j++) {
-        self->first_sums[j + 1] += self->first_sums[j];
-        self->first_terms[j + 1] += self->first_terms[j];
-    }
+    brt_parallel_for(threads, self->tasks, 1, pass_over_products, self);
+    brt_add_up(self->first_sums, plan->n);
+    brt_add_up(self->first_terms, plan->n);
     brt_list *tables = &plan->tables[TABLE_PRODUCTS];
     const int32_t sums = self->first_sums[plan->n];
     int32_t *sum_rowptr = BRT_EXTEND(&tables[SUM_ROWPTR], int32_t, sums + 1);
@@ -176,7 +184,7 @@ static bool plan_products(simplicial_lists *self) {
     if (whole) {
         sum_rowptr[sums] = self->first_terms[plan->n];
         self->filling = true;
-        brt_parallel_for(threads, plan->n, 16, pass_over_products, self);
+        brt_parallel_for(threads, self->tasks, 1, pass_over_products, self);
     }
     brt_free(self->scratch);
     for (int level = 0; whole && level <= SIMPLICIAL_LEVELS; level++) {
@@ -200,14 +208,16 @@ bool brt_plan_simplicial(brt_gpu_plan *plan, brt_list *backward_stages) {
                              .colptr = brt_table_items(plan, TABLE_SIMPLICIAL_COLPTR),
                              .rows = plan->tables[TABLE_SIMPLICIAL_ROWS].items,
                              .scaled = entries,
-                             .rowptr = BRT_NEW_ZEROED(int32_t, plan->n + 1),
+                             .rowptr = BRT_NEW(int32_t, plan->n + 1),
                              .row_terms = BRT_EXTEND(&plan->tables[TABLE_FORWARD + SUM_TERMS], term,
                                                      entries - plan->simplicial),
-                             .first_sums = BRT_NEW_ZEROED(int32_t, plan->n + 1),
-                             .first_terms = BRT_NEW_ZEROED(int32_t, plan->n + 1)};
-    bool whole = self.rowptr && self.row_terms && self.first_sums && self.first_terms;
+                             .first_sums = BRT_NEW(int32_t, plan->n + 1),
+                             .first_terms = BRT_NEW(int32_t, plan->n + 1)};
+    bool whole = self.rowptr && self.row_terms && self.first_sums && self.first_terms &&
+                 brt_counting_sort(
+                     (brt_sorting){plan->simplicial, self.colptr, plan->n, list_row_terms, &self},
+                     plan->spec->threads, self.rowptr);
     if (whole) {
-        transpose(&self);
         plan_forward(&self);
         whole = plan_backward(&self, backward_stages) && plan_products(&self);
     }

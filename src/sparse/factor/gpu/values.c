@@ -35,8 +35,8 @@ static bool find_value_index(brt_gpu_plan *plan) {
         !brt_extend_value_index(plan, TABLE_VALUE_INDEX, entries)) {
         return false;
     }
-    brt_parallel_for(entries > 100000 ? plan->spec->threads : 1, plan->n, 1024, write_value_index,
-                     plan);
+    brt_parallel_for(brt_threads_for(8 * (int64_t)entries, plan->spec->threads), plan->n, 256,
+                     write_value_index, plan);
     return true;
 }
 

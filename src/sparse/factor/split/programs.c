@@ -180,7 +180,7 @@ static void add_core_row(const row_terms *r, int32_t row) {
     for (int32_t k = core->rowptr[i]; k < core->rowptr[i + 1]; k++) {
         const int32_t column = r->split->simplicial + core->columns[k];
         const int32_t count = r->counts[column];
-        add_entry(r, column, brt_core_place(core, k), NO_SCALE);
+        add_entry(r, column, core->value_index[k], NO_SCALE);
         if (column == row && count > 0) {
             /* The other triangle's diagonal takes the same terms, which must be listed again. */
             brt_list *terms = &r->builder->terms;
@@ -189,7 +189,7 @@ static void add_core_row(const row_terms *r, int32_t row) {
                 memcpy(again, (term *)terms->items + r->ends[row] - count, count * sizeof *again);
             }
             add_sum(r->builder,
-                    (listed_sum){(int32_t)(r->at.upper + brt_core_place(core, k)), NO_SCALE,
+                    (listed_sum){(int32_t)(r->at.upper + core->value_index[k]), NO_SCALE,
                                  (int32_t)(terms->count - count)},
                     count);
         }
@@ -271,7 +271,7 @@ static bool transpose_lines(const brt_split *split, brt_csr *transpose) {
             lines.columns[k] = split->sums.columns[k] + (is_lower ? 0 : split->n);
         }
     }
-    const bool has_room = brt_transpose(&lines, transpose);
+    const bool has_room = brt_transpose(&lines, 1, transpose);
     brt_free(lines.columns);
     return has_room;
 }

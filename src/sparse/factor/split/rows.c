@@ -81,13 +81,13 @@ static void update_cores(const brt_split_factor *self, elimination e, scalar *va
             continue;
         }
         for (int32_t k = core.rowptr[i]; k < core.rowptr[i + 1]; k++) {
-            row[core.columns[k]] = values[brt_core_place(&core, k)];
+            row[core.columns[k]] = values[core.value_index[k]];
         }
         subtract_earlier_rows(e, first, end);
         for (int32_t k = core.rowptr[i]; k < core.rowptr[i + 1]; k++) {
-            values[brt_core_place(&core, k)] = row[core.columns[k]];
+            values[core.value_index[k]] = row[core.columns[k]];
         }
-        values[self->layout.upper + brt_core_place(&core, core.rowptr[i])] = row[i];
+        values[self->layout.upper + core.value_index[core.rowptr[i]]] = row[i];
     }
 }
 

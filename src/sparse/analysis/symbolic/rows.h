@@ -1,0 +1,12 @@
+/* The rows under each supernode. */
+#ifndef BERTH_SPARSE_SYMBOLIC_ROWS_H
+#define BERTH_SPARSE_SYMBOLIC_ROWS_H
+
+#include "sparse/analysis/symbolic/supernodes.h"
+
+/* The supernodes have all but their rows. For blocks of pivots the row starts may leave too much
+ * room, which this takes back. `supernode_of` is by column. */
+bool brt_find_rows(const brt_pattern *pattern, const int32_t *supernode_of, int threads,
+                   brt_supernodes *supernodes);
+
+#endif
