@@ -14,6 +14,7 @@ if(BERTH_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   add_test(NAME python COMMAND Python::Interpreter -m pytest -q -p no:cacheprovider
                                ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(python PROPERTIES TIMEOUT 600
-                                         ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/package)
+  # LAPACK's threads would spin against those of the tests beside it.
+  set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/package OPENBLAS_NUM_THREADS=1)
+  set_tests_properties(python PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
 endif()

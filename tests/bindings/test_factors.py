@@ -6,6 +6,7 @@ BERTH_FACTORS="SEED COUNT DEVICE..." runs a longer form, or one on other devices
 import os
 import pickle
 import runpy
+from itertools import islice
 from pathlib import Path
 
 import berth
@@ -120,21 +121,29 @@ def balanced(A):
     return A * np.outer(d, d), d
 
 
+CONDITIONS = {}  # each matrix comes many times
+
+
 def allowance(A, B):
     """For results from A, whose balanced form is B."""
-    return np.linalg.cond(B) * (1e-12 if A.dtype.char in "dD" else 1e-5)
+    if (key := hash(B.tobytes())) not in CONDITIONS:
+        CONDITIONS[key] = np.linalg.cond(B)
+    return CONDITIONS[key] * (1e-12 if A.dtype.char in "dD" else 1e-5)
 
 
 def each_case(*kinds):
-    """Every form and pivot rule on the CPU. PoCL takes long to compile each, so it has fewer."""
+    """Every form and pivot rule on the CPU. PoCL takes long to compile each, so it has fewer,
+    and large fronts only with the defaults."""
     cases = [(kind, form, p) for kind in kinds for form in FORMS for p in ("auto", "always")]
 
     def wrap(test):
         @pytest.mark.parametrize(("kind", "form", "pivoting"), cases)
         def run(device, kind, form, pivoting):
-            if device == "opencl" and form not in ("float64", "hermitian128") and not IS_LONG:
+            is_short = device == "opencl" and not IS_LONG
+            if is_short and form not in ("float64", "hermitian128"):
                 pytest.skip("BERTH_FACTORS runs it")
-            for r, A in problems(kind, form):
+            is_whole = not is_short or (form, pivoting) == ("float64", "auto")
+            for r, A in islice(problems(kind, form), None if is_whole else 1):
                 test(r, A, {"device": device, "pivoting": pivoting})
 
         return run
