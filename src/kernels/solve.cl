@@ -381,14 +381,15 @@ DEVICE void solve_run_of_tiles(const solve_arrays *in, solve_task task, LOCAL so
         work;                                                                                  \
     }
 
-/* The subtrees of small fronts have kernels of their own, which need fewer registers. */
+/* The subtrees of small fronts have kernels of their own, which need fewer registers. No name
+ * begins another, or Oclgrind would count the local memory of both. */
 SOLVE_KERNEL(brt_forward_small, WIDTH > 1 || SCALAR_BYTES > 8 ? 2 : 4,
              forward_bundle(&in, task, &memory))
 SOLVE_KERNEL(brt_backward_small, WIDTH > 1 || SCALAR_BYTES > 8 ? 2 : 4,
              backward_bundle(&in, task, &memory))
-SOLVE_KERNEL(brt_forward, WIDTH > 1 && !TENSOR_SOLVES ? 1 : 2,
+SOLVE_KERNEL(brt_forward_any, WIDTH > 1 && !TENSOR_SOLVES ? 1 : 2,
              task.kind &TASK_BUNDLE ? forward_bundle(&in, task, &memory)
                                     : solve_run_of_tiles(&in, task, &memory, 0))
-SOLVE_KERNEL(brt_backward, WIDTH > 1 && !TENSOR_SOLVES ? 1 : 2,
+SOLVE_KERNEL(brt_backward_any, WIDTH > 1 && !TENSOR_SOLVES ? 1 : 2,
              task.kind &TASK_BUNDLE ? backward_bundle(&in, task, &memory)
                                     : solve_run_of_tiles(&in, task, &memory, 1))

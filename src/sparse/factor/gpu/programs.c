@@ -107,8 +107,8 @@ berth_status brt_load_solve_kernels(const brt_factor_spec *spec, bool wide,
          CODE(solve, 4, complex128, PTX(solve, 8, 50, complex128)),
          CODE(solve, 4, complex64, PTX(solve, 8, 50, complex64))}};
     static const char *const names[] = {
-        "brt_sum_products", "brt_load_rows", "brt_store_rows",     "brt_forward_small",
-        "brt_forward",      "brt_backward",  "brt_backward_small", NULL};
+        "brt_sum_products", "brt_load_rows",    "brt_store_rows",     "brt_forward_small",
+        "brt_forward_any",  "brt_backward_any", "brt_backward_small", NULL};
     kernels->slices = wide ? brt_wide_width(spec->gpu, spec->is_complex) / 2 : 1;
     return brt_gpu_load(spec->gpu, &codes[wide][brt_factor_type(spec)], names, (void **)kernels,
                         error);
