@@ -60,6 +60,7 @@ typedef struct {
 enum { BRT_ARRAY_ALIGNMENT = 256 };
 
 typedef struct brt_gpu_program brt_gpu_program;
+typedef struct brt_prefetch brt_prefetch;
 
 /* As BERTH_FAST_PATHS chooses. A path is proven once it has been timed on a card. */
 typedef enum { BRT_PROVEN_PATHS, BRT_NO_FAST_PATHS, BRT_ALL_FAST_PATHS } brt_fast_paths;
@@ -69,6 +70,7 @@ struct brt_gpu {
     brt_gpu_traits traits;
     void *stream;
     brt_gpu_program *programs;
+    brt_prefetch *prefetch;
     brt_sequence *capture;         /* takes the launches in the device's place, or is NULL */
     berth_gpu_allocator allocator; /* the caller's, or zero */
     brt_list borrowed;             /* what it has given */
@@ -98,6 +100,11 @@ int64_t brt_give_back(brt_gpu *gpu, void *array);
 bool brt_is_cuda_array(const void *array);
 bool brt_is_hip_array(const void *array);
 void brt_gpu_unload_programs(brt_gpu *gpu);
+
+/* The driver's `load`, or what a prefetch got from it. */
+berth_status brt_load_code(brt_gpu *gpu, const brt_gpu_code *code, void **handle,
+                           berth_error *error);
+void brt_drop_prefetch(brt_gpu *gpu);
 
 /* The `launch_flops` of a device whose compute units are known. */
 int64_t brt_launch_flops(const brt_gpu *gpu, bool has_watchdog);

@@ -25,7 +25,7 @@ static berth_status load_program(brt_gpu *gpu, const brt_gpu_code *code, const c
         return brt_no_memory(error, "a device's kernels");
     }
     berth_status status = brt_fail_if_lost(gpu, error);
-    status = status ? status : gpu->driver->load(gpu, code, &program->handle, error);
+    status = status ? status : brt_load_code(gpu, code, &program->handle, error);
     while (!status && names[program->count]) {
         status = gpu->driver->find(gpu, program->handle, names[program->count],
                                    &program->kernels[program->count], error);
@@ -58,6 +58,7 @@ berth_status brt_gpu_load(brt_gpu *gpu, const brt_gpu_code *code, const char *co
 }
 
 void brt_gpu_unload_programs(brt_gpu *gpu) {
+    brt_drop_prefetch(gpu);
     while (gpu->programs) {
         brt_gpu_program *program = gpu->programs;
         gpu->programs = program->next;

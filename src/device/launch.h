@@ -21,6 +21,11 @@ typedef struct {
 berth_status brt_gpu_load(brt_gpu *gpu, const brt_gpu_code *code, const char *const *names,
                           void **kernels, berth_error *error);
 
+/* Starts to compile a GPU's first programs on spare threads. Any failure is left to brt_gpu_load.
+ */
+void brt_gpu_prefetch(brt_gpu *gpu, const brt_gpu_code *const *codes, int count, int threads);
+void brt_gpu_await_prefetch(const brt_gpu *gpu);
+
 enum { BRT_LAUNCH_ARRAYS = 16, BRT_LANES = 8 };
 
 /* Every kernel takes device arrays and then one struct of plain numbers. */

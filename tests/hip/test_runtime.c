@@ -180,6 +180,38 @@ static void any_call_may_fail_once_or_for_good(void **state) {
     assert_true(calls > 50 && failures > calls);
 }
 
+static void kernels_load_beside_the_analysis(void **state) {
+    (void)state;
+    enum { PROGRAMS = 4 };
+    const test_system *system = grid_system(64);
+    const berth_matrix matrix = lower_triplets(system);
+    berth_solver *solver;
+    long analysed[2];
+    long factored[2];
+    for (int threads = 1; threads <= 2; threads++) {
+        const berth_options options = {.size = sizeof options, .device = "hip", .threads = threads};
+        OK(berth_analyse(&matrix, &options, &solver, &error));
+        analysed[threads - 1] = ledger.live_objects;
+        OK(berth_factor(solver, system->values, &error));
+        factored[threads - 1] = ledger.live_objects;
+        berth_solver_free(solver);
+    }
+    assert_int_equal(analysed[1], analysed[0] + PROGRAMS);
+    assert_int_equal(factored[1], factored[0]);
+    for (int fails = 0; fails < 2; fails++) {
+        setenv("STAND_IN_FAULT", fails ? "hipModuleLoadData=fail" : "", 1);
+        OK(berth_analyse(
+            &matrix, &(berth_options){.size = sizeof(berth_options), .device = "hip", .threads = 2},
+            &solver, &error));
+        if (fails) {
+            assert_int_equal(berth_factor(solver, system->values, &error), BERTH_DEVICE_FAILED);
+            assert_contains(error.message, "hip:0");
+        }
+        berth_solver_free(solver);
+        assert_int_equal(ledger.live_objects, 0);
+    }
+}
+
 static void a_wait_ends_at_its_deadline(void **state) {
     (void)state;
     setenv("STAND_IN_FAULT", "hipStreamQuery=stall", 1);
@@ -237,6 +269,7 @@ int main(int argc, char **argv) {
         FRESH(any_call_may_fail_once_or_for_good),
         FRESH(only_an_apu_is_given_the_callers_own_memory),
         FRESH(graphs_wait_to_be_asked_for),
+        FRESH(kernels_load_beside_the_analysis),
         FRESH(a_wait_ends_at_its_deadline),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

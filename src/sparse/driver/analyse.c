@@ -37,6 +37,7 @@ static void place_by_passes(berth_solver *solver) {
 
 static berth_status plan_first(berth_solver *solver, void *job, berth_error *error) {
     (void)job;
+    brt_prefetch_kernels(solver, solver->pivoting.is_on);
     const berth_status status = brt_plan(solver, error);
     if (status || solver->is_placed || !solver->place.is_automatic) {
         return status;
@@ -83,8 +84,13 @@ berth_status brt_analyse(berth_solver *solver, const berth_matrix *given, berth_
                                    "solver works in double");
     }
     const bool waits_for_values = brt_has_complete_factor(solver) && !solver->symbolic.order;
-    return solver->matrix.n == 0 || waits_for_values ? BERTH_OK
-                                                     : brt_recover(solver, plan_first, NULL, error);
+    if (solver->matrix.n > 0 && !waits_for_values) {
+        status = brt_recover(solver, plan_first, NULL, error);
+    }
+    if (solver->place.gpu) {
+        brt_gpu_await_prefetch(solver->place.gpu);
+    }
+    return status;
 }
 
 void brt_end_solver(berth_solver *solver) {

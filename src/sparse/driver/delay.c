@@ -12,6 +12,7 @@
 #define AFFORDABLE_FLOPS 2e10
 #define AFFORDABLE_GROWTH 10
 #define CHEAP_GROWTH 1.5
+#define SLIGHT_GROWTH 1.05
 
 /* No pivot above this is taken for the rounding error of a singular matrix, whose entries are near
  * one. */
@@ -22,7 +23,7 @@
 /* With no more growth than this, a failed check is the fault of the matrix. */
 #define MODEST_GROWTH 1e4F
 
-enum { PLAIN_REVISIONS = 2 };
+enum { PLAIN_REVISIONS = 2, FIRST_OVERSHOOT = 4 };
 
 typedef struct {
     pivot_record *records;
@@ -63,15 +64,17 @@ static int32_t list_delays(const pivot_list *pivots, float most_growth, bool *is
 }
 
 /* A block that is singular passes one column on, and the next may do the same. So that this does
- * not take a revision for each block, later ones go ever further, as far as that is cheap. */
+ * not take a revision for each block, columns go a little further than they must where that is
+ * nearly free. Later ones go ever further, as far as that is cheap. */
 static berth_status move_columns(const berth_solver *solver, const brt_delay *delays, int32_t count,
                                  brt_symbolic *delayed, berth_error *error) {
     const brt_symbolic *before = &solver->symbolic;
     const int doublings = (int)brt_min(solver->pivoting.failures - PLAIN_REVISIONS, 20);
-    for (int32_t overshoot = doublings > 0 ? 1 << doublings : 0;; overshoot /= 4) {
+    const double most_flops = (doublings > 0 ? CHEAP_GROWTH : SLIGHT_GROWTH) * before->flops;
+    for (int32_t overshoot = doublings > 0 ? 1 << doublings : FIRST_OVERSHOOT;; overshoot /= 4) {
         const berth_status status =
             brt_delay_columns(before, delays, count, overshoot, delayed, error);
-        if (status || overshoot == 0 || delayed->flops <= CHEAP_GROWTH * before->flops) {
+        if (status || overshoot == 0 || delayed->flops <= most_flops) {
             return status;
         }
         brt_symbolic_free(delayed);

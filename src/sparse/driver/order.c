@@ -169,32 +169,6 @@ static berth_status transform_to(berth_solver *solver, brt_transform_stage stage
     return status;
 }
 
-static bool holds_only_zeros(const brt_matrix *matrix, const void *given) {
-    int64_t k = 0;
-    while (k < matrix->given && brt_read_number(matrix->type, given, k) == 0) {
-        k++;
-    }
-    return k == matrix->given;
-}
-
-/* Values that are all zero, or on a device, are taken to stand in for later ones. */
-static bool gives_zero_diagonal(const berth_solver *solver, const void *given) {
-    const brt_matrix *matrix = &solver->matrix;
-    brt_gpu_api api;
-    if (!given || brt_is_device_array(given, &api)) {
-        return false;
-    }
-    bool has_zero = false;
-    for (int32_t j = 0; j < matrix->n; j++) {
-        const int32_t source = brt_source_of(matrix, matrix->diagonals[j]);
-        const bool is_kept = solver->kept.count && solver->kept.place_of[j] >= 0;
-        has_zero |=
-            !is_kept && (source == SOURCE_ZERO ||
-                         (source >= 0 && brt_read_number(matrix->type, given, source) == 0));
-    }
-    return has_zero && !holds_only_zeros(matrix, given);
-}
-
 static berth_status match_first(berth_solver *solver, const void *given, bool final,
                                 berth_error *error) {
     const brt_matrix *matrix = &solver->matrix;
@@ -224,15 +198,25 @@ berth_status brt_order_first(berth_solver *solver, const void *values, bool fina
         return brt_await_gpu(&solver->place, error);
     }
     const bool is_ldl = solver->options.method == BERTH_METHOD_LDL;
-    const bool needs_pivots =
-        is_ldl && brt_may_pivot(solver) && gives_zero_diagonal(solver, values);
-    if (needs_pivots && solver->why_method) {
-        solver->why_method = "the matrix is symmetric, with zeros on its diagonal";
+    const char *why_pivots =
+        is_ldl && brt_may_pivot(solver) ? brt_why_pivots_are_needed(solver, values) : NULL;
+    if (why_pivots && solver->why_method) {
+        solver->why_method = why_pivots;
     }
-    if (is_ldl && !needs_pivots && solver->options.pivoting != BERTH_PIVOTING_ALWAYS) {
+    const bool pivots = why_pivots || solver->options.pivoting == BERTH_PIVOTING_ALWAYS;
+    berth_status status = brt_has_finished_opening(solver->place.opening)
+                              ? brt_await_gpu(&solver->place, error)
+                              : BERTH_OK;
+    if (status) {
+        return status;
+    }
+    if (is_ldl && !final) {
+        brt_prefetch_kernels(solver, pivots);
+    }
+    if (is_ldl && !pivots) {
         return order_symmetric(solver, (brt_pairs){0}, &solver->symbolic, error);
     }
-    const berth_status status = brt_await_gpu(&solver->place, error);
+    status = brt_await_gpu(&solver->place, error);
     return status || !values ? status : match_first(solver, values, final, error);
 }
 

@@ -171,6 +171,21 @@ static brt_factor_spec spec_of(const berth_solver *solver) {
         .sweeps_from_last = options->sweeps_from_last};
 }
 
+void brt_prefetch_kernels(const berth_solver *solver, bool pivots) {
+    brt_gpu *gpu = solver->place.gpu;
+    if (!gpu || !brt_can_overlap(solver->options.threads, solver->matrix.n)) {
+        return;
+    }
+    brt_factor_spec spec = spec_of(solver);
+    spec.rule.most_growth = pivots ? HARMLESS_GROWTH : 0;
+    const bool has_no_core = spec.is_lu && solver->symbolic.n == 0;
+    if (brt_has_complete_factor(solver) && !solver->least_squares.qr_level && !has_no_core) {
+        brt_prefetch_gpu_factor(&spec);
+    } else if (!lacks_doubles(gpu)) {
+        brt_gpu_prefetch(gpu, (const brt_gpu_code *[]){brt_operations_code(spec.is_complex)}, 1, 1);
+    }
+}
+
 static berth_status load_mpi(bool is_complex, const brt_factor_ops **ops, berth_error *error) {
     const char *name =
         is_complex ? "berth_mpi_factor_ops_complex128" : "berth_mpi_factor_ops_float64";

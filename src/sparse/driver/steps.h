@@ -47,6 +47,13 @@ berth_status brt_order_pattern(berth_solver *solver, const brt_pattern *pattern,
                                const brt_split *split, brt_order_request *request,
                                brt_symbolic *symbolic, berth_error *error);
 
+/* Loads a GPU's kernels beside the analysis, which waits for them before it returns. */
+void brt_prefetch_kernels(const berth_solver *solver, bool pivots);
+
+/* Why a symmetric matrix should be pivoted from the start, or NULL. Values that are all zero, or on
+ * a device, are taken to stand in for later ones. */
+const char *brt_why_pivots_are_needed(const berth_solver *solver, const void *given);
+
 /* Makes the first ordering, after a matching for `values` if the method needs one. Values that are
  * NULL or of no use leave that undone, unless they are `final`. */
 berth_status brt_order_first(berth_solver *solver, const void *values, bool final,

@@ -169,6 +169,9 @@ extern const brt_factor_ops brt_cpu_factor_ops;
 extern const brt_factor_ops brt_gpu_factor_ops;
 extern const brt_factor_ops brt_narrowed_factor_ops;
 
+/* Starts to load the kernels that a GPU's complete factor will need. It reads no pattern. */
+void brt_prefetch_gpu_factor(const brt_factor_spec *spec);
+
 /* An augmented matrix by QR on the host, for any device. Of the rule it takes `most_growth`, and
  * `threshold` as the norm of a dependent column, which it counts as a null pivot. */
 extern const brt_factor_ops BRT_EACH_WIDE_TYPE(brt_qr_factor_ops);

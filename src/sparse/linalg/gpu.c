@@ -16,14 +16,19 @@ extern const char brt_linalg_float64[], brt_linalg_complex128[];
 #define KERNEL_NAME(name) "brt_" #name,
 #define REDUCTION_NAME(name, how) KERNEL_NAME(name)
 
-berth_status brt_load_operations(brt_queue *queue, berth_error *error) {
+const brt_gpu_code *brt_operations_code(bool is_complex) {
     static const brt_gpu_code codes[] = {
         {brt_linalg_source, "-DREAL=double -DWIDTH=1", {{50, PTX(float64)}}},
         {brt_linalg_source, "-DREAL=double -DCOMPLEX=1 -DWIDTH=1", {{50, PTX(complex128)}}}};
+    return &codes[is_complex];
+}
+
+berth_status brt_load_operations(brt_queue *queue, berth_error *error) {
     static const char *const names[] = {OPERATIONS(KERNEL_NAME, REDUCTION_NAME, KERNEL_NAME)
                                             ROW_PASSES(KERNEL_NAME) "brt_join_parts",
                                         NULL};
-    return brt_gpu_load(queue->gpu, &codes[queue->is_complex], names, queue->kernels, error);
+    return brt_gpu_load(queue->gpu, brt_operations_code(queue->is_complex), names, queue->kernels,
+                        error);
 }
 
 static void launch_for_each_vector(brt_queue *queue, brt_launch launch, const brt_dense *block) {

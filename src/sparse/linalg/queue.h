@@ -5,6 +5,7 @@
 #ifndef BERTH_SPARSE_LINALG_QUEUE_H
 #define BERTH_SPARSE_LINALG_QUEUE_H
 
+#include "device/launch.h"
 #include "os/pool.h"
 #include "os/throttle.h"
 #include "sparse/linalg/arena.h"
@@ -124,5 +125,8 @@ brt_number brt_number_at(brt_queue *queue, const double *array, int64_t index);
 /* Between the host and an array of the queue's device. Offsets are in bytes. */
 void brt_put(brt_queue *queue, void *array, int64_t offset, const void *host, int64_t bytes);
 void brt_get(brt_queue *queue, const void *array, int64_t offset, void *host, int64_t bytes);
+
+/* The program that holds every operation of a GPU's queue. */
+const brt_gpu_code *brt_operations_code(bool is_complex);
 
 #endif

@@ -16,7 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NONE = -1, FEW_CHILDREN = 16, THREADED_COLUMNS = 100000 };
+enum { NONE = -1, FEW_CHILDREN = 16, AHEAD = 16, THREADED_COLUMNS = 100000 };
 
 /* A fundamental supernode, and whatever has been merged into it. */
 typedef struct {
@@ -116,6 +116,9 @@ static void amalgamate(const brt_symbolic *tree, const int32_t *partners, const 
         nodes[c] = (fundamental){.block = block, .end = end, .sibling = waiting, .owner = NONE};
         waiting = c;
         sort_candidates(candidates, block.children);
+        if (partners && end < tree->n - AHEAD) {
+            __builtin_prefetch(&partners[tree->order[end + AHEAD]]);
+        }
         const bool is_paired =
             partners && c > 0 && partners[tree->order[first]] == tree->order[first - 1];
         merge_children(nodes, c, candidates, first < tree->n - tree->kept ? block.children : 0,

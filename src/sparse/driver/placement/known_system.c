@@ -2,6 +2,7 @@
 #include "sparse/driver/placement/known_system.h"
 
 #include "base/memory.h"
+#include "os/threads.h"
 #include "sparse/analysis/order/order.h"
 #include "sparse/factor/factor.h"
 
@@ -110,13 +111,14 @@ static berth_status prepare(self_test *t, berth_error *error) {
              brt_order(&t->matrix.triangle, &request, &t->symbolic, &(berth_ordering){0}, error))) {
         return status;
     }
-    const brt_factor_spec spec = {.threads = 1,
+    const brt_factor_spec spec = {.threads = brt_thread_count(0),
                                   .batch = 1,
                                   .columns = 1,
                                   .pattern = &t->matrix.triangle,
                                   .precision = has_fp64 ? BERTH_DOUBLE : BERTH_SINGLE,
                                   .gpu = t->gpu};
     t->ops = has_fp64 ? &brt_gpu_factor_ops : &brt_narrowed_factor_ops;
+    brt_prefetch_gpu_factor(&spec);
     brt_queue_start(&t->queue, has_fp64 ? t->gpu : NULL, 1);
     brt_plan_spmat(&t->queue, &t->matrix, 1, 1, 0, &t->a);
     if ((status = brt_queue_status(&t->queue, error)) ||

@@ -51,34 +51,59 @@ int brt_wide_width(const brt_gpu *gpu, bool is_complex) {
     return (brt_gpu_traits_of(gpu)->api == BRT_CUDA ? 16 : 8) / (is_complex ? 2 : 1);
 }
 
+static const brt_gpu_code *diagonal_code(const brt_factor_spec *spec) {
+    static const brt_gpu_code codes[][2][4] = {
+        {EACH_CODE(gauss_jordan, 1), EACH_CODE(gauss_jordan, 2)},
+        {EACH_CODE(pivoting, 1), EACH_CODE(pivoting, 2)}};
+    return &codes[spec->rule.most_growth > 0][spec->is_lu][brt_factor_type(spec)];
+}
+
+static const brt_gpu_code *factor_code(const brt_factor_spec *spec) {
+    static const brt_gpu_code codes[] = {
+        TENSOR_CODE(factor, float64), PLAIN_CODE(factor, 1, float32),
+        TENSOR_CODE(factor, complex128), PLAIN_CODE(factor, 1, complex64)};
+    return &codes[brt_factor_type(spec)];
+}
+
+static const brt_gpu_code *solve_code(const brt_factor_spec *spec, bool wide) {
+    static const brt_gpu_code codes[][4] = {
+        EACH_CODE(solve, 1),
+        {CODE(solve, 8, float64, PTX(solve, 16, 80, float64), PTX(solve, 16, 50, float64)),
+         CODE(solve, 8, float32, PTX(solve, 16, 50, float32)),
+         CODE(solve, 4, complex128, PTX(solve, 8, 50, complex128)),
+         CODE(solve, 4, complex64, PTX(solve, 8, 50, complex64))}};
+    return &codes[wide][brt_factor_type(spec)];
+}
+
+/* The slowest to compile comes first. */
+void brt_prefetch_gpu_factor(const brt_factor_spec *spec) {
+    const brt_gpu_code *codes[] = {diagonal_code(spec), solve_code(spec, false), factor_code(spec),
+                                   brt_operations_code(spec->is_complex)};
+    brt_gpu_prefetch(spec->gpu, codes, brt_gpu_traits_of(spec->gpu)->has_fp64 ? 4 : 3,
+                     spec->threads);
+}
+
 #define SMALL_NAME(rows) "brt_factor_small_" #rows,
 
 static berth_status load_gauss_jordan_kernels(const brt_factor_spec *spec,
                                               brt_gauss_jordan_kernels *kernels,
                                               berth_error *error) {
-    static const brt_gpu_code codes[][4] = {EACH_CODE(gauss_jordan, 1), EACH_CODE(gauss_jordan, 2)};
     static const char *const names[] = {SMALL_CLASSES(SMALL_NAME) "brt_factor_diagonal", NULL};
-    return brt_gpu_load(spec->gpu, &codes[spec->is_lu][brt_factor_type(spec)], names,
-                        (void **)kernels, error);
+    return brt_gpu_load(spec->gpu, diagonal_code(spec), names, (void **)kernels, error);
 }
 
 #define PIVOTING_NAME(rows) "brt_pivot_small_" #rows,
 
 static berth_status load_pivoting_kernels(const brt_factor_spec *spec,
                                           brt_pivoting_kernels *kernels, berth_error *error) {
-    static const brt_gpu_code codes[][4] = {EACH_CODE(pivoting, 1), EACH_CODE(pivoting, 2)};
     static const char *const names[] = {PIVOTING_CLASSES(PIVOTING_NAME) "brt_pivot_diagonal",
                                         "brt_measure_tiled", "brt_measure_simplicial",
                                         "brt_test_pivots", NULL};
-    return brt_gpu_load(spec->gpu, &codes[spec->is_lu][brt_factor_type(spec)], names,
-                        (void **)kernels, error);
+    return brt_gpu_load(spec->gpu, diagonal_code(spec), names, (void **)kernels, error);
 }
 
 berth_status brt_load_factor_kernels(const brt_factor_spec *spec, brt_factor_kernels *kernels,
                                      berth_error *error) {
-    static const brt_gpu_code codes[] = {
-        TENSOR_CODE(factor, float64), PLAIN_CODE(factor, 1, float32),
-        TENSOR_CODE(factor, complex128), PLAIN_CODE(factor, 1, complex64)};
     static const char *const names[] = {"brt_place_norms",
                                         "brt_clear_factor",
                                         "brt_place_values",
@@ -91,7 +116,7 @@ berth_status brt_load_factor_kernels(const brt_factor_spec *spec, brt_factor_ker
                                         "brt_take_complement",
                                         NULL};
     berth_status status =
-        brt_gpu_load(spec->gpu, &codes[brt_factor_type(spec)], names, (void **)kernels, error);
+        brt_gpu_load(spec->gpu, factor_code(spec), names, (void **)kernels, error);
     return status ? status
            : spec->rule.most_growth > 0
                ? load_pivoting_kernels(spec, &kernels->pivoting, error)
@@ -100,18 +125,11 @@ berth_status brt_load_factor_kernels(const brt_factor_spec *spec, brt_factor_ker
 
 berth_status brt_load_solve_kernels(const brt_factor_spec *spec, bool wide,
                                     brt_solve_kernels *kernels, berth_error *error) {
-    static const brt_gpu_code codes[][4] = {
-        EACH_CODE(solve, 1),
-        {CODE(solve, 8, float64, PTX(solve, 16, 80, float64), PTX(solve, 16, 50, float64)),
-         CODE(solve, 8, float32, PTX(solve, 16, 50, float32)),
-         CODE(solve, 4, complex128, PTX(solve, 8, 50, complex128)),
-         CODE(solve, 4, complex64, PTX(solve, 8, 50, complex64))}};
     static const char *const names[] = {
         "brt_sum_products", "brt_load_rows",    "brt_store_rows",     "brt_forward_small",
         "brt_forward_any",  "brt_backward_any", "brt_backward_small", NULL};
     kernels->slices = wide ? brt_wide_width(spec->gpu, spec->is_complex) / 2 : 1;
-    return brt_gpu_load(spec->gpu, &codes[wide][brt_factor_type(spec)], names, (void **)kernels,
-                        error);
+    return brt_gpu_load(spec->gpu, solve_code(spec, wide), names, (void **)kernels, error);
 }
 
 berth_status brt_load_inverse_kernels(const brt_factor_spec *spec,

@@ -23,20 +23,19 @@ static inline scalar input_value(const brt_factor_job *job, int32_t column, brt_
                         from_wide(job->member.matrix[input.entry]));
 }
 
-/* Returns what the source takes from the pivot. */
+/* Returns what the source leaves of the pivot. */
 SPECIALISED scalar subtract_from_column(const brt_factor_job *job, const update_source *source,
-                                        int width, scalar *column) {
-    scalar from_pivot = 0;
+                                        int width, scalar pivot, scalar *column) {
     for (int k = 0; k < width; k++) {
         const scalar *values = source->values + k;
         scalar scaled = mul(conjugate_if(job->is_hermitian, *values), source->pivots[k]);
-        from_pivot = plus_product(from_pivot, scaled, *values);
+        pivot = minus_product(pivot, scaled, *values);
         for (int32_t i = 1; i < source->rows; i++) {
             scalar *entry = column + position_of(job, source->slots[i]);
             *entry = minus_product(*entry, scaled, values[(int64_t)i * width]);
         }
     }
-    return from_pivot;
+    return pivot;
 }
 
 static inline void factor_column(brt_factor_job *job, const brt_panel *panel) {
@@ -56,8 +55,9 @@ static inline void factor_column(brt_factor_job *job, const brt_panel *panel) {
     scalar pivot = diagonal_entry(job, j);
     for (int64_t u = panel->updates; u < panel[1].updates; u++) {
         update_source source = await_source(job, plan->updates[u], panel->task);
-        pivot -= source.width == 1 ? subtract_from_column(job, &source, 1, column)
-                                   : subtract_from_column(job, &source, source.width, column);
+        pivot = __builtin_expect(source.width == 1, 1)
+                    ? subtract_from_column(job, &source, 1, pivot, column)
+                    : subtract_from_column(job, &source, source.width, pivot, column);
     }
     scalar inverse = accept_pivot(job, j, pivot);
     for (int32_t i = 0; i < below; i++) {

@@ -30,7 +30,7 @@ typedef struct {
 static inline update_source await_source(const brt_factor_job *job, brt_update update,
                                          int32_t task) {
     const brt_panel *panel = &job->plan->panels[update.source];
-    if (panel->task != task) {
+    if (__builtin_expect(panel->task != task, 0)) {
         brt_await(&job->member.signals[panel->task], BRT_TASK_DONE);
     }
     int width = brt_panel_width(panel);
