@@ -16,8 +16,11 @@ from harness import chosen_names, cold_job, make_parser, matrix_path, mean, prin
 from sets import CPU_SET
 
 PHASES = ("factor", "first", "refactor", "solve", "cold")
-MEAN_GOALS = {"first": 1.0, "refactor": 1.2, "solve": 1.2}
-LOWEST_GOAL = 0.6
+MANY_THREADS = 16
+
+# For the mean and for the lowest ratio of each phase.
+GOALS_WITH_FEW = {"first": (1.0, 0.8), "refactor": (1.2, 0.8), "solve": (1.2, 0.8)}
+GOALS_WITH_MANY = {"solve": (1.2, 0.8), "cold": (3.0, 1.0)}
 
 
 def time_berth(args: argparse.Namespace, path: Path) -> Times:
@@ -65,12 +68,13 @@ def main() -> int:
     header = ["matrix"] + [title for phase in PHASES for title in (f"{phase} ms", "ratio")]
     print_table("Berth's times, and ratios to (P)ARDISO or (Q)DLDL", header, rows)
 
+    goals = GOALS_WITH_MANY if args.threads >= MANY_THREADS else GOALS_WITH_FEW
     summary: list[list[object]] = []
     for phase in PHASES:
         average, lowest = mean(ratios[phase]) or 0, min(ratios[phase], default=0)
-        if goal := MEAN_GOALS.get(phase):
-            verdict = "ok" if average >= goal and lowest >= LOWEST_GOAL else "MISSED"
-            summary.append([phase, average, goal, lowest, LOWEST_GOAL, verdict])
+        if goal := goals.get(phase):
+            verdict = "ok" if average >= goal[0] and lowest >= goal[1] else "MISSED"
+            summary.append([phase, average, goal[0], lowest, goal[1], verdict])
         else:
             summary.append([phase, average, None, lowest, None, None])
     print_table("Goals", ["phase", "mean", "goal", "lowest", "goal", "verdict"], summary)

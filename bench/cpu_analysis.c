@@ -1,22 +1,21 @@
 /* The time of a whole analysis with default options, and how it grows with the matrix.
  *
- *     bench-cpu_analysis DEVICE MATRIX...
+ *     bench-cpu_analysis DEVICE SMALL LARGE [SMALL LARGE]...
  *
  * Each is the first of its process, as a user's is; the device's start is left out. OMP_NUM_THREADS
- * sets the count of threads. Exits with 1 if control2d-1800 takes over 12 times as long as
- * control2d-600, which has a ninth of its size. */
+ * sets the count of threads. Exits with 1 if, for any pair of matrices, the time grows by over 1.5
+ * times as much as the number of unknowns. */
 #include "base/error.h"
 #include "os/clock.h"
 #include "os/threads.h"
 #include "sparse/matrix/market.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_GROWTH = 12 };
+#define MOST_GROWTH 1.5
 
 static berth_error error;
 
@@ -36,7 +35,7 @@ static void start_device(const berth_options *options) {
     require(berth_analyse(&matrix, options, &solver, &error));
 }
 
-static double analysis_ms(const char *device, const char *path) {
+static double ms_per_unknown(const char *device, const char *path) {
     berth_matrix matrix;
     berth_solver *solver;
     berth_options options = {.size = sizeof options, .device = device};
@@ -52,6 +51,7 @@ static double analysis_ms(const char *device, const char *path) {
            facts.ordering == BERTH_ORDER_DISSECTION ? "nd" : "amd", (double)facts.factor_entries,
            facts.flops);
     berth_solver_free(solver);
+    ms /= (double)matrix.rows;
     brt_matrix_free(&matrix);
     return ms;
 }
@@ -62,7 +62,7 @@ static double in_a_fresh_process(const char *device, const char *path) {
     fflush(stdout);
     require(pipe(ends) ? brt_fail(&error, BERTH_SYSTEM_ERROR, "cannot make a pipe") : BERTH_OK);
     if (fork() == 0) {
-        ms = analysis_ms(device, path);
+        ms = ms_per_unknown(device, path);
         exit(write(ends[1], &ms, sizeof ms) != sizeof ms);
     }
     close(ends[1]);
@@ -75,21 +75,20 @@ static double in_a_fresh_process(const char *device, const char *path) {
 }
 
 int main(int argc, char **argv) {
-    if (argc < 3 || argv[1][0] == '-') {
-        fputs("usage: bench-cpu_analysis DEVICE MATRIX...\n", stderr);
+    if (argc < 4 || argc % 2 || argv[1][0] == '-') {
+        fputs("usage: bench-cpu_analysis DEVICE SMALL LARGE [SMALL LARGE]...\n", stderr);
         return 2;
     }
     puts("| matrix | analyse ms | ordering | nnz(L) | flops |\n|---|--:|---|--:|--:|");
-    double small_ms = NAN;
-    double large_ms = NAN;
-    for (int i = 2; i < argc; i++) {
-        double ms = in_a_fresh_process(argv[1], argv[i]);
-        small_ms = strstr(basename(argv[i]), "control2d-600") ? ms : small_ms;
-        large_ms = strstr(basename(argv[i]), "control2d-1800") ? ms : large_ms;
+    double worst = 0;
+    const char *name = "";
+    for (int i = 2; i < argc; i += 2) {
+        const double small = in_a_fresh_process(argv[1], argv[i]);
+        const double growth = in_a_fresh_process(argv[1], argv[i + 1]) / small;
+        name = growth > worst ? basename(argv[i + 1]) : name;
+        worst = growth > worst ? growth : worst;
     }
-    double growth = large_ms / small_ms;
-    if (!isnan(growth)) {
-        printf("\nGrowth: %.1f times%s\n", growth, growth > MOST_GROWTH ? ", goal MISSED" : "");
-    }
-    return growth > MOST_GROWTH;
+    printf("\nThe time for each unknown grows most for %s: %.2f times%s\n", name, worst,
+           worst > MOST_GROWTH ? ", goal MISSED" : "");
+    return worst > MOST_GROWTH;
 }

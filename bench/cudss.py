@@ -6,7 +6,8 @@ usage: cudss.py LIBDIR [COPIES*]FILE[@BYTES]...
 The mode is nested dissection with the threading layer, and no pivoting, matching or refinement.
 The data stays on the device, and times are wall clock up to a device synchronise. COPIES makes a
 uniform batch. BYTES limits the device's memory in hybrid mode, to no less than cuDSS's minimum.
-A file marked general is factored by LU. It needs CuPy.
+A file marked general is factored by LU. With a positive diagonal, each phase gets the better of
+LDL and Cholesky. It needs CuPy.
 """
 
 import ctypes
@@ -27,7 +28,8 @@ import scipy.sparse as sp
 ANALYSE, FACTOR, REFACTOR, SOLVE = 3, 4, 8, 0x3F0
 INT32 = 10
 VALUE_TYPES = {"float32": 0, "float64": 1, "complex64": 4, "complex128": 5}
-GENERAL_AND_FULL, SYMMETRIC_AND_UPPER = (0, 0), (1, 2)
+GENERAL_AND_FULL, SYMMETRIC_AND_UPPER, DEFINITE_AND_UPPER = (0, 0), (1, 2), (3, 2)
+CHOLESKY_ERROR = 1e-6  # above which the matrix was not definite
 BASE_ZERO, COLUMN_MAJOR = 0, 0
 DATA_FACTOR_ENTRIES, DATA_HYBRID_MINIMUM = 1, 10
 SCHUR_MODE, DATA_SCHUR_INDICES, DATA_SCHUR_MATRIX = 23, 18, 20  # as 1.0 numbers them
@@ -113,7 +115,19 @@ class Cudss:
         return (time.perf_counter() - start) * 1e3
 
     def measure(self, full: Any, copies: int, limit: int = 0, lu: bool = False) -> dict[str, Any]:
-        stored = full.tocsr() if lu else sp.triu(full, format="csr")
+        report = self.measure_as(
+            GENERAL_AND_FULL if lu else SYMMETRIC_AND_UPPER, full, copies, limit
+        )
+        if not lu and full.dtype.kind == "f" and full.diagonal().min() > 0:
+            cholesky = self.measure_as(DEFINITE_AND_UPPER, full, copies, limit)
+            if cholesky["backward_error"] < CHOLESKY_ERROR:
+                report["ms"] = {k: min(ms, cholesky["ms"][k]) for k, ms in report["ms"].items()}
+        return report
+
+    def measure_as(
+        self, form: tuple[int, int], full: Any, copies: int, limit: int
+    ) -> dict[str, Any]:
+        stored = full.tocsr() if form == GENERAL_AND_FULL else sp.triu(full, format="csr")
         rhs = full @ np.random.default_rng(1).uniform(-1, 1, (full.shape[0], copies))
         starts, columns = (cp.asarray(a.astype(np.int32)) for a in (stored.indptr, stored.indices))
         values = cp.asarray(np.tile(stored.data, copies))
@@ -123,9 +137,7 @@ class Cudss:
         free_before = cp.cuda.runtime.memGetInfo()[0]
         data = c_void_p()
         self.call("cudssDataCreate", self.handle, byref(data))
-        matrix = self.sparse(
-            GENERAL_AND_FULL if lu else SYMMETRIC_AND_UPPER, starts, columns, values
-        )
+        matrix = self.sparse(form, starts, columns, values)
         objects = [self.configure(copies, limit > 0), data, matrix, self.dense(x), self.dense(b)]
         ms = {"analyse": self.time_phase(ANALYSE, objects)}
         if limit:

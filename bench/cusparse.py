@@ -3,8 +3,8 @@
 
 A ratio above 1 means that Berth is faster. The data is on the device, and times are medians of
 wall clock up to a device synchronise. csrilu02 gets the better of its two policies, and neither
-the copy of its values nor its pivot query is counted, while Berth's time holds both. It needs CuPy,
-whose cuSPARSE it calls.
+the copy of its values nor its pivot query is counted, while Berth's time holds both. Its analysis
+includes those of the two triangles. It needs CuPy, whose cuSPARSE it calls.
 """
 
 import ctypes
@@ -20,12 +20,22 @@ import cupy as cp
 import numpy as np
 import scipy.sparse as sp
 from generate import CONVECTION, Sparse, convection
-from harness import Report, chosen_names, make_parser, matrix_path, print_table, ratio, run_berth
+from harness import (
+    Report,
+    chosen_names,
+    make_parser,
+    matrix_path,
+    mean,
+    print_table,
+    ratio,
+    run_berth,
+)
 
 DOUBLE, INT32, BASE_ZERO, NOT_TRANSPOSED, DEFAULT_ALGORITHM = 1, 2, 0, 0, 0
 FILL_MODE, DIAGONAL_TYPE = 0, 1
 POLICIES = (0, 1)
 RUNS = 21
+JOBS = ("Analysis and ten triangular solves", "Analysis and ten applications of ILU0")
 
 
 def address(array: Any) -> c_void_p:
@@ -119,10 +129,12 @@ def time_peer(library: Library, matrix: Sparse) -> tuple[Report, Report]:
     trials = [time_ilu0(library, matrix, policy) for policy in POLICIES]
     ilu0 = min(trials, key=lambda trial: trial["refactor"])
     lower = sp.tril(ilu0["factor"], -1) + sp.eye_array(matrix.shape[0])
-    ilu0["solve"] = (
-        time_substitution(library, lower, upper=False, unit=True)["solve"]
-        + time_substitution(library, sp.triu(ilu0["factor"]), upper=True, unit=False)["solve"]
-    )
+    halves = [
+        time_substitution(library, lower, upper=False, unit=True),
+        time_substitution(library, sp.triu(ilu0["factor"]), upper=True, unit=False),
+    ]
+    ilu0["solve"] = sum(half["solve"] for half in halves)
+    ilu0["analyse"] += sum(half["analyse"] for half in halves)
     return time_substitution(library, sp.tril(matrix), upper=False, unit=False), ilu0
 
 
@@ -141,12 +153,15 @@ def main() -> None:
                 sys.exit(f"{name}: {report.get('failure', 'the bits differ between runs')}")
         if not triangle["backward_error"] <= 1e-14:
             sys.exit(f"{name}: the backward error is {triangle['backward_error']}")
+        for ms in (triangle["ms"], ilu0["ms"], peer_triangle, peer_ilu0):
+            ms["job"] = ms["analyse"] + 10 * ms["solve"]
         for title, ours, theirs, phase in (
             ("Triangular solve", triangle, peer_triangle, "solve"),
             ("ILU0", ilu0, peer_ilu0, "refactor"),
             ("Applying ILU0", ilu0, peer_ilu0, "solve"),
             ("Analysis for the triangular solve", triangle, peer_triangle, "analyse"),
             ("Analysis for ILU0", ilu0, peer_ilu0, "analyse"),
+            *zip(JOBS, (triangle, ilu0), (peer_triangle, peer_ilu0), ("job", "job"), strict=True),
         ):
             times = [ours["ms"][phase], theirs[phase]]
             tables.setdefault(title, []).append([name, *times, ratio(times[1], times[0])])
@@ -156,6 +171,8 @@ def main() -> None:
         print_table(f"{title} (ms)", ["matrix", "Berth", "cuSPARSE", "ratio"], rows)
     if any(row[-1] < 1 for title in ("Triangular solve", "ILU0") for row in tables[title]):
         sys.exit("Berth is slower than cuSPARSE on some matrix")
+    if any((mean(row[-1] for row in tables[title]) or 0) < 1 for title in JOBS):
+        sys.exit("With its analysis, Berth is slower than cuSPARSE over the set")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 """Races Berth against NVIDIA cuDSS over the GPU set, or the wide set.
 
 A ratio above 1 means that Berth is faster. The cold job is analysis, the first factorisation and a
-solve. Only Berth's is refined and judged.
+solve. Only Berth's is refined and judged. It exits 1 if a goal is missed.
 
 cuDSS is loaded from each --cudss folder, and its times can be kept with --save. With --recorded,
 such a file stands in for the library, and the tables say so.
@@ -30,6 +30,8 @@ from harness import (
 from sets import GPU_SET
 
 PHASES = ("analyse", "factor", "refactor", "solve", "cold")
+GOALS = {"factor": 3, "refactor": 6, "solve": 5, "cold": 5}
+LOWEST_COLD_GOAL = 1.5
 BATCH_MATRIX, BATCH_SIZE = "qp-qforplan", 1000
 BATCH = f"{BATCH_MATRIX} x {BATCH_SIZE}"
 LIMITED_MATRIX = "lap3d-100"
@@ -214,6 +216,17 @@ class Race:
         }
         print_table("Over the set", ["times", "mean"], slowdowns.items())
 
+    def missed_goals(self) -> list[str]:
+        missed = []
+        for peer in (solver for solver in self.results if solver.startswith("cuDSS 1.")):
+            for phase, goal in GOALS.items():
+                if (gain := mean(self.gain(name, phase, peer) for name in self.names) or 0) < goal:
+                    missed.append(f"MISSED {phase}: {gain:.3g} times {peer}, for {goal}")
+            for name in self.names:
+                if (gain := self.gain(name, "cold", peer) or 0) and gain < LOWEST_COLD_GOAL:
+                    missed.append(f"MISSED {name}: {gain:.3g} times {peer}, for {LOWEST_COLD_GOAL}")
+        return missed
+
     def failures(self) -> list[str]:
         return [
             f"FAILED {solver}, {name}: {report['failure']}"
@@ -243,8 +256,8 @@ def main() -> int:
     for path in args.recorded:
         race.load(path)
     race.print_tables()
-    print("", *race.failures(), sep="\n")
-    return 1 if race.failures() else 0
+    print("", *race.failures(), *race.missed_goals(), sep="\n")
+    return 1 if race.failures() or race.missed_goals() else 0
 
 
 if __name__ == "__main__":
