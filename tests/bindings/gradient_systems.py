@@ -37,7 +37,7 @@ def system(kind, seed=3):
 
 
 def run_example(framework):
-    page = (Path(__file__).resolve().parents[2] / "docs" / "gradients.md").read_text()
+    page = (Path(__file__).resolve().parents[2] / "docs/guides/gradients.md").read_text()
     blocks = re.findall(r"(?ms)^```python\n(.*?)^```", page)
     (example,) = (block for block in blocks if f"import {framework}" in block)
     exec(example, {})  # noqa: S102

@@ -13,7 +13,7 @@ import scipy.io
 import scipy.sparse as sp
 from conftest import GFORTRAN, LINK, ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 COMPILERS = {"c": "cc -std=c11 -Wall -Wextra -Werror", "f90": f"{GFORTRAN} -std=f2018"}
 ELSEWHERE = re.compile("import (cupy|torch|jax)")  # scripts/frameworks-test runs the last two
 CAPTURE = '"$ROOT/tests/installed/capture.json"'
