@@ -51,63 +51,73 @@ static inline void from_pivots(const brt_solve_job *job, const brt_panel *panel,
     }
 }
 
+APART void forward_block(const brt_solve_job *job, const brt_panel *panel, scalar *x) {
+    const scalar *values = job->member.lower + panel->values;
+    const int32_t *slots = job->plan->rows + panel->rows;
+    scalar *own = x + panel->column;
+    const int32_t below = brt_panel_below(panel);
+    const int width = brt_panel_width(panel);
+    to_pivots(job, panel, own);
+    if (width > NARROW) {
+        forward_triangle(values, width, own);
+        forward_rows(rows_of(job, panel, 0, below), width, own, x);
+        return;
+    }
+    UNROLLED for (int narrow = 2; narrow <= NARROW; narrow++) {
+        if (width == narrow) {
+            forward_narrow(values, slots, below, narrow, own, x);
+        }
+    }
+}
+
+/* Most panels are single columns, whose loop stays in registers if the others are apart. */
 APART void forward_panels(const brt_solve_job *job, const brt_panel *panel, const brt_panel *end,
                           scalar *x) {
     const scalar *lower = job->member.lower;
     const int32_t *rows = job->plan->rows;
     for (; panel < end; panel++) {
-        const scalar *values = lower + panel->values;
-        const int32_t *slots = rows + panel->rows;
-        scalar *own = x + panel->column;
-        int32_t below = brt_panel_below(panel);
-        int width = brt_panel_width(panel);
-        if (width == 1) {
-            forward_narrow(values, slots, below, 1, own, x);
-            continue;
-        }
-        to_pivots(job, panel, own);
-        if (width > NARROW) {
-            forward_triangle(values, width, own);
-            forward_rows(rows_of(job, panel, 0, below), width, own, x);
+        if (__builtin_expect(brt_panel_width(panel) == 1, 1)) {
+            forward_narrow(lower + panel->values, rows + panel->rows, brt_panel_below(panel), 1,
+                           x + panel->column, x);
         } else {
-            UNROLLED for (int narrow = 2; narrow <= NARROW; narrow++) {
-                if (width == narrow) {
-                    forward_narrow(values, slots, below, narrow, own, x);
-                }
-            }
+            forward_block(job, panel, x);
         }
     }
+}
+
+APART void backward_block(const brt_solve_job *job, const brt_panel *panel, scalar *x) {
+    const scalar *values = job->member.lower + panel->values;
+    const scalar *inverses = job->member.inverses + panel->column;
+    const int32_t *slots = job->plan->rows + panel->rows;
+    scalar *own = x + panel->column;
+    const int32_t below = brt_panel_below(panel);
+    const int width = brt_panel_width(panel);
+    if (width > NARROW) {
+        divide_by_pivots(job, panel, own);
+        backward_rows(rows_of(job, panel, 0, below), width, own, x);
+        backward_triangle(values, width, own);
+    }
+    UNROLLED for (int narrow = 2; narrow <= NARROW; narrow++) {
+        if (width == narrow) {
+            backward_narrow(values, slots, below, narrow, inverses, job->is_hermitian, own, x);
+        }
+    }
+    from_pivots(job, panel, own);
 }
 
 APART void backward_panels(const brt_solve_job *job, const brt_panel *first, const brt_panel *end,
                            scalar *x) {
     const scalar *lower = job->member.lower;
+    const scalar *inverses = job->member.inverses;
     const int32_t *rows = job->plan->rows;
     while (end > first) {
         const brt_panel *panel = --end;
-        const scalar *values = lower + panel->values;
-        const scalar *inverses = job->member.inverses + panel->column;
-        const int32_t *slots = rows + panel->rows;
-        scalar *own = x + panel->column;
-        int32_t below = brt_panel_below(panel);
-        int width = brt_panel_width(panel);
-        if (width == 1) {
-            backward_narrow(values, slots, below, 1, inverses, job->is_hermitian, own, x);
-            continue;
-        }
-        if (width > NARROW) {
-            divide_by_pivots(job, panel, own);
-            backward_rows(rows_of(job, panel, 0, below), width, own, x);
-            backward_triangle(values, width, own);
+        if (__builtin_expect(brt_panel_width(panel) == 1, 1)) {
+            backward_narrow(lower + panel->values, rows + panel->rows, brt_panel_below(panel), 1,
+                            inverses + panel->column, job->is_hermitian, x + panel->column, x);
         } else {
-            UNROLLED for (int narrow = 2; narrow <= NARROW; narrow++) {
-                if (width == narrow) {
-                    backward_narrow(values, slots, below, narrow, inverses, job->is_hermitian, own,
-                                    x);
-                }
-            }
+            backward_block(job, panel, x);
         }
-        from_pivots(job, panel, own);
     }
 }
 
