@@ -55,19 +55,22 @@ class Bench:
             times.append(clock() - start)
         return min(times[1:]) * 1e3
 
-    def solver(self, A: Any, **options: Any) -> tuple[berth.Solver, Any]:
-        """With its values where they are to stay."""
+    def triangle(self, A: Any) -> Any:
+        """On the device where it is to stay."""
         lower = sp.tril(A, format="csc")
+        if self.arrays is np:
+            return lower
+        return importlib.import_module("cupyx.scipy.sparse").csc_matrix(lower)
+
+    def solver(self, lower: Any, **options: Any) -> berth.Solver:
         options |= {"device": self.args.device, "threads": self.args.threads}
-        solver = berth.Solver(lower, kind="symmetric", expected_factorisations=100, **options)
-        values = self.arrays.asarray(lower.data)
-        solver.update(values)
-        return solver, values
+        return berth.Solver(lower, kind="symmetric", expected_factorisations=100, **options)
 
     def field(self, A: Any) -> list[object]:
-        solver, values = self.solver(A)
+        lower = self.triangle(A)
+        solver = self.solver(lower)
         b = self.arrays.asarray(np.random.default_rng(1).normal(size=A.shape[0]))
-        refactor = self.ms(lambda: solver.update(values))
+        refactor = self.ms(lambda: solver.update(lower.data))
         solve = self.ms(lambda: solver.solve(b))
         plain = self.ms(lambda: solver.solve(b, refinement_steps=0))
         halves = (lambda: solver.solve_half(b)), (lambda: solver.solve_half(b, transpose=True))
@@ -78,13 +81,15 @@ class Bench:
         return [A.shape[0], refactor, solve, *ratios]
 
     def schur(self, A: Any, keep: Any) -> list[object]:
+        lower = self.triangle(A)
         start = time.perf_counter()
-        solver, values = self.solver(A, keep=keep)
+        solver = self.solver(lower, keep=keep)
         S = solver.schur()
+        float(S[0, 0])  # waits for the device
         cold = (time.perf_counter() - start) * 1e3
 
         def again() -> None:
-            solver.update(values)
+            solver.update(lower.data)
             solver.schur()
 
         ours = self.ms(again)
