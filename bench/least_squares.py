@@ -2,8 +2,9 @@
 """Races least squares against SuiteSparseQR, and measures its growth with the rows.
 
 The job is analysis, factorisation and one solve, on the CPU. Berth's answer is refined, judged and
-of least norm. SPQR has the fastest of its orderings. It needs the `berth` package, and exits 1 if a
-goal is missed. --suitesparse names the folder of libspqr.so.
+of least norm. SPQR has the fastest of its orderings, with one thread of OpenBLAS or with all. It
+needs the `berth` package, and exits 1 if a goal is missed. --suitesparse names the folder of
+libspqr.so.
 """
 
 import argparse
@@ -121,6 +122,18 @@ def solve_once(A: Any, b: Any, threads: int) -> berth.Solver:
     return solver
 
 
+def time_spqr(
+    peer: Spqr, threads: int, time_of: Callable[[Callable[[], Any]], float | None]
+) -> tuple[float | None, str | None]:
+    peer.use_threads(1)
+    times = {mode: time_of(partial(peer.solve, mode)) for mode in ORDERINGS}
+    best, mode = min(((ms, mode) for mode, ms in times.items() if ms), default=(None, None))
+    if best and mode and threads > 1:
+        peer.use_threads(threads)
+        best = min(best, time_of(partial(peer.solve, mode)) or best)
+    return best, mode
+
+
 def race(names: Sequence[str], real: Path, suitesparse: Path, threads: int) -> bool:
     """With one thread the times are the processor's, which other work disturbs less."""
     clock = time.process_time if threads == 1 else time.perf_counter
@@ -130,9 +143,8 @@ def race(names: Sequence[str], real: Path, suitesparse: Path, threads: int) -> b
     for name in names:
         A, b = problem(name, real)
         ours = best_ms(partial(berth.solve, A, b, device="cpu", threads=threads), A, b, clock)
-        peer = Spqr(suitesparse, A, b)
-        times = {mode: best_ms(partial(peer.solve, mode), A, b, clock) for mode in ORDERINGS}
-        theirs, mode = min(((ms, mode) for mode, ms in times.items() if ms), default=(None, None))
+        time_of = partial(best_ms, A=A, b=b, clock=clock)
+        theirs, mode = time_spqr(Spqr(suitesparse, A, b), threads, time_of)
         ratios.append(ratio(theirs, ours) if ours else 0)
         rank = solve_once(A, b, threads).statistics.rank
         rows.append([name, *A.shape, rank, ours, theirs, mode, ratios[-1]])

@@ -48,6 +48,9 @@ class Spqr:
         self.A = Sparse(*tall.shape, tall.nnz, p, i, None, x, None, 0, LONG, REAL, 0, 1, 1)
         self.b = Dense(len(b), 1, len(b), len(b), right, None, REAL, 0)
 
+    def use_threads(self, count: int) -> None:
+        self.library.openblas_set_num_threads(count)
+
     def call(self, name: str, *arguments: Any) -> Any:
         result = getattr(self.library, f"SuiteSparseQR_C_{name}")(*arguments, self.common)
         if not result:
