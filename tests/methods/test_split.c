@@ -184,6 +184,46 @@ static void simplicial_pivots_come_before_a_core(void **state) {
     berth_solver_free(solver);
 }
 
+/* A cycle leaves a dense block, and each of its rows takes from most of that block. */
+static void long_rows_make_cheap_pivots(void **state) {
+    (void)state;
+    enum { DENSE = 140, N = DENSE + 20 };
+    triplets *a = new_triplets(N, N * N);
+    for (int32_t i = 0; i < N; i++) {
+        put(a, i, i, 30);
+        put(a, i, (i + 1) % N, 1);
+        for (int32_t j = 0; j < DENSE; j++) {
+            if (j != i && j != (i + 1) % N && random_below(4) > 0) {
+                put(a, i, j, small_value());
+            }
+        }
+    }
+    berth_solver *solver = factored(general(a), OPTIONS(ONCE));
+    assert_true(!on_cpu() || split_of(solver)->simplicial >= N - DENSE - 1);
+    assert_factor_solves(solver, a);
+    berth_solver_free(solver);
+}
+
+/* Half of its vertices have four neighbours, and half eight. */
+static void a_triangulation_is_not_taken_for_a_network(void **state) {
+    (void)state;
+    enum { SIDE = 60, N = SIDE * SIDE };
+    triplets *a = new_triplets(N, 9 * N);
+    for (int32_t k = 0; k < 9 * N; k++) {
+        const int32_t u = k / 9;
+        const int32_t dx = k % 3 - 1;
+        const int32_t dy = k / 3 % 3 - 1;
+        const int32_t x = u % SIDE + dx;
+        const int32_t y = u / SIDE + dy;
+        if (x >= 0 && x < SIDE && y >= 0 && y < SIDE && (dx * dy == 0 || (x + y) % 2 == 0)) {
+            put(a, u, y * SIDE + x, dx == 0 && dy == 0 ? 2 : small_value());
+        }
+    }
+    berth_solver *solver = factored(general(a), OPTIONS(ONCE));
+    assert_int_equal(split_of(solver)->simplicial, 0);
+    berth_solver_free(solver);
+}
+
 /* The second pivot of each small block is zero. */
 static void a_lost_pivot_is_delayed_to_a_core(void **state) {
     (void)state;
@@ -284,6 +324,8 @@ int run_split_tests(void) {
         TEST(a_long_chain_of_cores_is_merged),
         TEST(an_unsymmetric_pattern_gets_an_unsymmetric_order),
         TEST(simplicial_pivots_come_before_a_core),
+        TEST(long_rows_make_cheap_pivots),
+        TEST(a_triangulation_is_not_taken_for_a_network),
         TEST(a_lost_pivot_is_delayed_to_a_core),
         TEST(singular_blocks_that_touch_give_the_rank),
         TEST(a_bad_value_between_blocks_is_named),

@@ -127,6 +127,20 @@ static bool is_overgrown(const berth_solver *solver) {
            solver->symbolic.flops > MOST_OVERGROWTH * solver->pivoting.needed_flops;
 }
 
+/* An LU that is split again for the same values has its matching already. */
+static berth_status choose(const berth_solver *solver, brt_transform_stage stage,
+                           const double *values, uint64_t print, brt_transform *transform,
+                           berth_error *error) {
+    const int threads = solver->options.threads;
+    if (solver->matrix.is_symmetric || solver->transform.stage != stage ||
+        solver->transformed_values != print) {
+        return brt_choose_transform(&solver->matrix, values, stage, threads, transform, error);
+    }
+    return brt_copy_matching(&solver->transform, threads, transform)
+               ? BERTH_OK
+               : brt_no_memory(error, "the choice of pivots");
+}
+
 /* New scales alone keep the plan, with its delays. After a failure the solver is as it was. */
 static berth_status transform_to(berth_solver *solver, brt_transform_stage stage, bool pivots,
                                  const double *values, berth_error *error) {
@@ -138,8 +152,8 @@ static berth_status transform_to(berth_solver *solver, brt_transform_stage stage
     brt_phase phase;
     brt_begin_phase(&phase, "pivoting", brt_progress_of(solver));
     brt_advance_phase(0);
-    berth_status status = brt_choose_transform(&solver->matrix, values, stage,
-                                               solver->options.threads, &transform, error);
+    const uint64_t print = fingerprint(&solver->matrix, values);
+    berth_status status = choose(solver, stage, values, print, &transform, error);
     for (int32_t k = 0; !status && k < solver->kept.count; k++) {
         transform.row_scales[solver->kept.unknowns[k]] = 1;
         transform.column_scales[solver->kept.unknowns[k]] = 1;
@@ -154,7 +168,7 @@ static berth_status transform_to(berth_solver *solver, brt_transform_stage stage
     status = status || keeps_plan ? status : prepare(solver, &transform, pivots, &symbolic, error);
     status = brt_end_phase(&phase, status, error);
     if (!status) {
-        solver->transformed_values = fingerprint(&solver->matrix, values);
+        solver->transformed_values = print;
         if (keeps_plan) {
             brt_take_scales(&transform, &solver->transform);
         } else {

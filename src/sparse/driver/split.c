@@ -73,10 +73,10 @@ static berth_status make_candidate(berth_solver *solver, const brt_csr *rows,
         c->ordering = solver->ordering;
         predict(solver, &request, c);
         brt_log(BERTH_LOG_DETAIL,
-                "ordering: %d simplicial pivots with %d entries in %d levels, and %d unknowns in "
+                "ordering: %d simplicial pivots with %d entries, and %d unknowns in "
                 "%d stages of cores: %.3g ms",
-                c->split.simplicial, c->split.sums.entries, c->split.levels, c->split.core.n,
-                c->split.stage_count, c->ms);
+                c->split.simplicial, c->split.sums.entries, c->split.core.n, c->split.stage_count,
+                c->ms);
     }
     return status;
 }
@@ -126,7 +126,9 @@ berth_status brt_split_and_order(berth_solver *solver, brt_transform *transform,
         .keeps_order = options->permutation || options->ordering == BERTH_ORDER_NATURAL,
         .given = options->permutation,
         .withheld = solver->splitting.withheld,
-        .most_stages = pivots || solver->place.memory_limit > 0 ? 1 : MOST_STAGES};
+        .most_stages = pivots || solver->place.memory_limit > 0 ? 1 : MOST_STAGES,
+        .counts_levels = solver->place.gpu || solver->place.is_automatic,
+        .threads = options->threads};
     brt_csr rows;
     candidate best = {0};
     const berth_status status =

@@ -1,6 +1,8 @@
 /* Telling from a few entries that a matrix is not symmetric, which spares it a search. */
 #include "sparse/matrix/matrix.h"
 
+#include "sparse/matrix/graph.h"
+
 #include <math.h>
 
 /* Far above what any check of symmetry takes for rounding. */
@@ -40,12 +42,15 @@ static bool differs_from_mirror(const berth_matrix *given, berth_scalar type, in
     return fabs(size - mirror) > PLAIN_DIFFERENCE * norm;
 }
 
+/* An even stride could meet only one kind of row. */
 bool brt_is_plainly_unsymmetric(const berth_matrix *given, berth_scalar type) {
     bool sides[2] = {false, false};
     bool differs = false;
     const int64_t lines = given->layout == BERTH_TRIPLETS ? 0 : brt_min(given->rows, SAMPLED_LINES);
     for (int64_t sample = 0; sample < lines; sample++) {
-        const int32_t line = (int32_t)(sample * given->rows / lines);
+        const int32_t line =
+            (int32_t)(lines < given->rows ? brt_scramble((uint64_t)sample) % (uint64_t)given->rows
+                                          : (uint64_t)sample);
         const int32_t first = start_of(given, line);
         const int64_t end = brt_min(start_of(given, line + 1), first + (int64_t)SAMPLED_ENTRIES);
         for (int32_t k = first; k < end; k++) {

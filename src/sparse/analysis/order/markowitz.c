@@ -15,7 +15,7 @@ enum { CHEAP_PRODUCTS = 160, MOST_PRODUCTS = 4096 };
 
 /* How many products a core does in the time of a simplicial one, and how many more it may do before
  * it is known to be the better. */
-enum { CORE_SPEED = 4, FIRST_CREDIT = 1000 };
+enum { CORE_SPEED = 6, FIRST_CREDIT = 3000 };
 
 /* A block this small gets no core, which might cost a stage. */
 enum { TINY_BLOCK = 48 };
@@ -25,6 +25,11 @@ enum { MOST_ITEMS = 500000000, MOST_PRODUCTS_IN_ALL = 500000000 };
 
 /* A row is searched unless it is this much longer than the pivot's. */
 enum { SEARCHED_ITEMS = 64, SEARCHED_RATIO = 8, FIRST_TABLE_BITS = 10 };
+
+/* A pivot's row is taken in parts, so that a word has a bit for each entry. */
+enum { PART_ITEMS = 63 };
+
+enum { SPARE_ITEMS = 3 };
 
 brt_markowitz *brt_start_markowitz(const brt_csr *matrix, const int32_t *block_of,
                                    const bool *withheld, bool keeps_order) {
@@ -41,10 +46,11 @@ brt_markowitz *brt_start_markowitz(const brt_csr *matrix, const int32_t *block_o
                          .columns = BRT_NEW_ZEROED(brt_line, n),
                          .items = BRT_NEW(int32_t, 0),
                          .is_pivot = BRT_NEW_ZEROED(bool, n),
-                         .marks = BRT_NEW_ZEROED(int32_t, n),
+                         .marks = BRT_NEW_ZEROED(uint64_t, n),
+                         .keys = BRT_NEW_ZEROED(int16_t, n),
                          .is_hashed = BRT_NEW_ZEROED(bool, n),
                          .queue.links = BRT_NEW(brt_bucket_link, n)};
-    if (m->rows && m->columns && m->items && m->is_pivot && m->marks && m->is_hashed &&
+    if (m->rows && m->columns && m->items && m->is_pivot && m->marks && m->keys && m->is_hashed &&
         m->queue.links) {
         return m;
     }
@@ -59,6 +65,7 @@ void brt_markowitz_free(brt_markowitz *m) {
         brt_free(m->items);
         brt_free(m->is_pivot);
         brt_free(m->marks);
+        brt_free(m->keys);
         brt_free(m->is_hashed);
         brt_free(m->table);
         brt_free(m->queue.links);
@@ -66,18 +73,27 @@ void brt_markowitz_free(brt_markowitz *m) {
     }
 }
 
-/* Moves the line to the end of the items, which may move too. */
-static bool move_line(brt_markowitz *m, brt_line *line, int64_t room) {
-    if (m->used + room > m->capacity) {
-        const int64_t capacity = brt_max(2 * (m->used + room), 4 * (int64_t)m->matrix->n);
-        int32_t *items =
-            m->used + room <= INT32_MAX ? brt_reallocate(m->items, capacity, sizeof *items) : NULL;
-        if (!items) {
-            m->has_failed = true;
-            return false;
-        }
+/* The items may move. */
+static bool reserve(brt_markowitz *m, int64_t more) {
+    if (m->used + more <= m->capacity) {
+        return true;
+    }
+    const int64_t capacity = brt_max(2 * (m->used + more), 4 * (int64_t)m->matrix->n);
+    int32_t *items =
+        m->used + more <= INT32_MAX ? brt_reallocate(m->items, capacity, sizeof *items) : NULL;
+    if (items) {
         m->items = items;
         m->capacity = brt_min(capacity, INT32_MAX);
+    }
+    m->has_failed |= !items;
+    return items;
+}
+
+/* Moves the line to the end of the items. */
+static bool grow_line(brt_markowitz *m, brt_line *line) {
+    const int64_t room = 2 * (int64_t)line->room + 4;
+    if (!reserve(m, room)) {
+        return false;
     }
     memcpy(m->items + m->used, m->items + line->start, (size_t)line->length * sizeof *m->items);
     line->start = (int32_t)m->used;
@@ -87,7 +103,7 @@ static bool move_line(brt_markowitz *m, brt_line *line, int64_t room) {
 }
 
 static inline void append(brt_markowitz *m, brt_line *line, int32_t item) {
-    if (line->length < line->room || move_line(m, line, 2 * (int64_t)line->room + 4)) {
+    if (line->length < line->room || grow_line(m, line)) {
         m->items[line->start + line->length++] = item;
         line->live++;
     }
@@ -98,25 +114,43 @@ static inline void add_entry(brt_markowitz *m, int32_t row, int32_t column) {
     append(m, &m->columns[column], row);
 }
 
+static brt_line take_line(brt_markowitz *m, int32_t length, int32_t live) {
+    const brt_line line = {(int32_t)m->used, length, live + SPARE_ITEMS, live};
+    m->used += line.room;
+    return line;
+}
+
 static void load(brt_markowitz *m, const int32_t *members, int32_t size) {
     const brt_csr a = *m->matrix;
-    const int32_t block = m->block_of[*members];
+    const int32_t *block_of = m->block_of;
+    const int32_t block = block_of[*members];
+    int64_t room = 0;
     for (const int32_t *u = members; u < members + size; u++) {
-        for (int32_t k = a.rowptr[*u]; k < a.rowptr[*u + 1]; k++) {
-            const bool is_inside = m->block_of[a.columns[k]] == block;
-            m->rows[*u].room += is_inside;
-            m->columns[a.columns[k]].room += is_inside;
+        room += brt_min(a.rowptr[*u + 1] - a.rowptr[*u], size) + SPARE_ITEMS;
+    }
+    if (!reserve(m, 2 * room)) {
+        return;
+    }
+    int32_t *items = m->items;
+    brt_line *columns = m->columns;
+    for (const int32_t *u = members; u < members + size; u++) {
+        int32_t *row = items + m->used;
+        int32_t length = 0;
+        for (int32_t k = a.rowptr[*u], end = a.rowptr[*u + 1]; k < end; k++) {
+            const bool is_inside = block_of[row[length] = a.columns[k]] == block;
+            columns[row[length]].room += is_inside;
+            length += is_inside;
         }
+        m->rows[*u] = take_line(m, length, length);
     }
     for (const int32_t *u = members; u < members + size; u++) {
-        move_line(m, &m->rows[*u], m->rows[*u].room + INT64_C(3));
-        move_line(m, &m->columns[*u], m->columns[*u].room + INT64_C(3));
+        columns[*u] = take_line(m, 0, columns[*u].room);
     }
-    for (const int32_t *u = members; u < members + size && !m->has_failed; u++) {
-        for (int32_t k = a.rowptr[*u]; k < a.rowptr[*u + 1]; k++) {
-            if (m->block_of[a.columns[k]] == block) {
-                add_entry(m, *u, a.columns[k]);
-            }
+    for (const int32_t *u = members; u < members + size; u++) {
+        const brt_line row = m->rows[*u];
+        for (int32_t k = row.start; k < row.start + row.length; k++) {
+            brt_line *column = &columns[items[k]];
+            items[column->start + column->length++] = *u;
         }
     }
 }
@@ -170,24 +204,45 @@ static void update_long_row(brt_markowitz *m, int32_t row, brt_line of_pivot) {
     }
 }
 
-static void update_row(brt_markowitz *m, int32_t row, int32_t pivot, brt_line of_pivot) {
+/* Each column in the part of the pivot's row has its bit among the marks. */
+static void update_row(brt_markowitz *m, int32_t row, int32_t pivot, brt_line part) {
     brt_line *line = &m->rows[row];
     int32_t *items = m->items + line->start;
-    int32_t *marks = m->marks;
-    const int32_t stamp = marks[row] = ++m->stamp;
-    const int32_t length = line->length--;
-    int32_t place = 0;
+    const uint64_t *marks = m->marks;
+    const int32_t length = line->length;
+    uint64_t present = marks[row];
+    int32_t place = length;
     for (int32_t k = 0; k < length; k++) {
-        marks[items[k]] = stamp;
+        present |= marks[items[k]];
         place = items[k] == pivot ? k : place;
     }
-    items[place] = items[length - 1];
-    for (int32_t k = 0; k < of_pivot.length; k++) {
-        const int32_t column = m->items[of_pivot.start + k];
-        if (marks[column] != stamp) {
-            add_entry(m, row, column);
+    if (place < length) {
+        items[place] = items[--line->length];
+    }
+    for (uint64_t fill = ~present & ((UINT64_C(1) << part.length) - 1); fill; fill &= fill - 1) {
+        add_entry(m, row, m->items[part.start + __builtin_ctzll(fill)]);
+    }
+}
+
+static inline void mark(brt_markowitz *m, brt_line line, uint64_t bit) {
+    const int32_t *items = m->items + line.start;
+    for (int32_t k = 0; k < line.length; k++) {
+        m->marks[items[k]] = bit << k % 64;
+    }
+}
+
+static void update_rows(brt_markowitz *m, int32_t pivot, brt_line lower, brt_line part) {
+    mark(m, part, 1);
+    for (int32_t k = 0; k < lower.length && !m->has_failed; k++) {
+        const int32_t row = m->items[lower.start + k];
+        if (m->is_hashed[row] ||
+            m->rows[row].length > SEARCHED_ITEMS + (int64_t)SEARCHED_RATIO * part.live) {
+            update_long_row(m, row, part);
+        } else {
+            update_row(m, row, pivot, part);
         }
     }
+    mark(m, part, 0);
 }
 
 static brt_line drop_pivots(brt_markowitz *m, brt_line *line) {
@@ -212,15 +267,13 @@ static bool is_candidate(const brt_markowitz *m, int32_t u) {
 static int64_t count_neighbours(brt_markowitz *m, int32_t u) {
     const brt_line row = m->rows[u];
     const brt_line column = m->columns[u];
-    const int32_t stamp = ++m->stamp;
     int64_t count = row.live;
-    for (int32_t k = 0; k < row.length; k++) {
-        m->marks[m->items[row.start + k]] = stamp;
-    }
+    mark(m, row, 1);
     for (int32_t k = 0; k < column.length; k++) {
         const int32_t v = m->items[column.start + k];
-        count += !m->is_pivot[v] && m->marks[v] != stamp;
+        count += !m->is_pivot[v] & !m->marks[v];
     }
+    mark(m, row, 0);
     return count;
 }
 
@@ -235,35 +288,34 @@ static bool is_cheap(brt_markowitz *m, int32_t u) {
     return m->credit >= 0;
 }
 
-/* Keys are a float's exponent and six bits of its fraction. */
-static inline void enqueue(brt_markowitz *m, int32_t u) {
+/* A float's exponent and six bits of its fraction. */
+static inline int16_t key_of(const brt_markowitz *m, int32_t u) {
     const float score = (float)(1 + products_of(m, u));
     uint32_t bits;
     memcpy(&bits, &score, sizeof bits);
-    brt_buckets_insert(&m->queue, u, m->keeps_order ? 0 : (bits >> 17) - (127 << 6));
+    return (int16_t)(m->keeps_order ? 0 : (bits >> 17) - (127 << 6));
 }
 
-static inline void requeue(brt_markowitz *m, int32_t u) {
-    if (!m->keeps_order && is_candidate(m, u)) {
+/* A key that rises is left until its unknown comes first. */
+static inline void lower_key(brt_markowitz *m, int32_t u) {
+    const int16_t key = key_of(m, u);
+    if (key < m->keys[u]) {
         brt_buckets_remove(&m->queue, u);
-        enqueue(m, u);
+        brt_buckets_insert(&m->queue, u, m->keys[u] = key);
     }
 }
 
-/* Each once, since most are in both the pivot's row and its column. */
-static void requeue_neighbours(brt_markowitz *m, brt_line lower, brt_line upper) {
-    const int32_t stamp = ++m->stamp;
-    for (int32_t k = 0; k < upper.length; k++) {
-        const int32_t u = m->items[upper.start + k];
-        m->columns[u].live--;
-        m->marks[u] = stamp;
-        requeue(m, u);
-    }
-    for (int32_t k = 0; k < lower.length; k++) {
-        if (m->marks[m->items[lower.start + k]] != stamp) {
-            requeue(m, m->items[lower.start + k]);
+/* Takes it from the queue, or gives -1. */
+static int32_t next_candidate(brt_markowitz *m) {
+    for (int32_t u; (u = brt_buckets_first(&m->queue)) >= 0;) {
+        const int16_t key = key_of(m, u);
+        brt_buckets_remove(&m->queue, u);
+        if (key == m->keys[u]) {
+            return u;
         }
+        brt_buckets_insert(&m->queue, u, m->keys[u] = key);
     }
+    return -1;
 }
 
 static void eliminate(brt_markowitz *m, int32_t pivot) {
@@ -271,18 +323,17 @@ static void eliminate(brt_markowitz *m, int32_t pivot) {
     const brt_line lower = drop_pivots(m, &m->columns[pivot]);
     m->is_pivot[pivot] = true;
     m->products += products_of(m, pivot);
-    for (int32_t k = 0; k < lower.length && !m->has_failed; k++) {
-        const int32_t row = m->items[lower.start + k];
-        m->rows[row].live--;
-        if (m->is_hashed[row] ||
-            m->rows[row].length > SEARCHED_ITEMS + (int64_t)SEARCHED_RATIO * upper.length) {
-            update_long_row(m, row, upper);
-        } else {
-            update_row(m, row, pivot, upper);
-        }
+    for (int32_t done = 0; done == 0 || done < upper.length; done += PART_ITEMS) {
+        const int32_t length = (int32_t)brt_min(upper.length - done, PART_ITEMS);
+        update_rows(m, pivot, lower, (brt_line){upper.start + done, length, .live = upper.live});
     }
-    if (!m->has_failed) {
-        requeue_neighbours(m, lower, upper);
+    for (int32_t k = 0; k < upper.length; k++) {
+        m->columns[m->items[upper.start + k]].live--;
+        lower_key(m, m->items[upper.start + k]);
+    }
+    for (int32_t k = 0; k < lower.length; k++) {
+        m->rows[m->items[lower.start + k]].live--;
+        lower_key(m, m->items[lower.start + k]);
     }
 }
 
@@ -301,13 +352,11 @@ int32_t brt_take_pivots(brt_markowitz *m, int32_t *members, int32_t size) {
     brt_buckets_clear(&m->queue);
     for (int32_t k = size - 1; k >= 0; k--) {
         if (is_candidate(m, members[k])) {
-            enqueue(m, members[k]);
+            brt_buckets_insert(&m->queue, members[k], m->keys[members[k]] = key_of(m, members[k]));
         }
     }
     int32_t count = 0;
-    for (int32_t u;
-         !m->has_failed && (u = brt_buckets_first(&m->queue)) >= 0 && is_worth_taking(m, u);) {
-        brt_buckets_remove(&m->queue, u);
+    for (int32_t u; !m->has_failed && (u = next_candidate(m)) >= 0 && is_worth_taking(m, u);) {
         eliminate(m, members[count++] = u);
         m->has_failed |= brt_is_cancelled_at(count);
     }

@@ -30,8 +30,8 @@ typedef struct {
     bool is_tiny;   /* the block at hand */
     int64_t used;
     int64_t capacity;
-    int32_t *marks;
-    int32_t stamp;
+    uint64_t *marks; /* zero between uses */
+    int16_t *keys;   /* in the queue; zero for an unknown that is withheld */
     bool *is_hashed; /* rows that are too long to search */
     uint64_t *table; /* of their entries */
     int table_bits;

@@ -9,6 +9,7 @@
 #include "os/cancel.h"
 #include "sparse/analysis/order/components.h"
 #include "sparse/analysis/order/markowitz.h"
+#include "sparse/analysis/order/sums.h"
 #include "sparse/matrix/entries.h"
 #include "sparse/matrix/graph.h"
 
@@ -19,9 +20,9 @@ enum { LARGE_ENTRIES = 4000 };
 #define NEARLY_SYMMETRIC 0.8
 
 /* The share of a network's rows that are short: at most SHORT_ROW long, and well under the mean. */
-#define NETWORK_SHARE 0.12
-#define SHORT_SHARE 0.72
-enum { SHORT_ROW = 5, SAMPLES = 256 };
+#define NETWORK_SHARE 0.07
+#define SHORT_SHARE 0.62
+enum { SHORT_ROW = 5, SAMPLES = 256, LONGEST_STEP = 64 };
 
 /* A block with a core has an odd level, 2 s + 1 in stage s. It needs only blocks of lower levels,
  * and any other block needs only those and earlier ones of its own level. */
@@ -42,6 +43,7 @@ typedef struct {
     block *blocks; /* and one more */
     int32_t stage_count;
     brt_markowitz *markowitz;
+    bool has_cores;
     bool is_fine;
 } splitter;
 
@@ -92,7 +94,7 @@ typedef struct {
 /* Judges by a sample of its rows. */
 static block_shape shape_of(const splitter *s, const block *b) {
     const brt_csr *rows = s->rows;
-    const uint32_t step = (uint32_t)brt_divide_up(size_of(b), SAMPLES);
+    const uint32_t step = (uint32_t)brt_min(brt_divide_up(size_of(b), SAMPLES), LONGEST_STEP);
     double sampled = 0;
     double lengths[SHORT_ROW + 2] = {0};
     double entries = 0;
@@ -133,7 +135,7 @@ static bool take_pivots(splitter *s) {
     s->markowitz =
         brt_start_markowitz(s->rows, s->block_of, request->withheld, request->keeps_order);
     list_members(s, request->given);
-    s->is_fine = false;
+    s->is_fine = s->has_cores = false;
     for (block *b = s->blocks; s->markowitz && b < s->blocks + s->block_count; b++) {
         const bool large = is_large(s, b);
         if ((b->is_loaded = !large || may_have_pivots(s, b))) {
@@ -143,6 +145,7 @@ static bool take_pivots(splitter *s) {
             return false;
         }
         s->is_fine |= large && b->pivots > 0;
+        s->has_cores |= has_core(b);
     }
     return s->markowitz;
 }
@@ -209,9 +212,11 @@ static bool find_blocks(splitter *s) {
     s->block_count = brt_find_components(s->rows, s->block_of);
     s->blocks = s->block_count < 0 ? NULL : BRT_NEW(block, s->block_count + INT64_C(1));
     while (s->blocks && take_pivots(s)) {
-        restore_members(s);
         s->stage_count = 0;
-        find_levels(s);
+        if (s->has_cores) {
+            restore_members(s);
+            find_levels(s);
+        }
         if (s->stage_count <= s->request->most_stages) {
             return true;
         }
@@ -233,7 +238,7 @@ static void sort_blocks(const splitter *s, int32_t *ends, int32_t *sorted) {
     }
 }
 
-static int32_t *list_sums(int32_t *sequence, int32_t first, int32_t end, int32_t step) {
+static int32_t *list_lines(int32_t *sequence, int32_t first, int32_t end, int32_t step) {
     for (int32_t k = 0; k < end - first; k++) {
         *sequence++ = step > 0 ? first + k : end - 1 - k;
     }
@@ -242,9 +247,12 @@ static int32_t *list_sums(int32_t *sequence, int32_t first, int32_t end, int32_t
 
 /* A core's unknowns keep A's order. */
 static void number_cores(const splitter *s, brt_split *split) {
-    for (const block *b = s->blocks; b < s->blocks + s->block_count; b++) {
-        split->simplicial += b->pivots;
-        split->stages[b->level / 2].first += size_of(b) - b->pivots;
+    split->simplicial = split->n;
+    for (const block *b = s->blocks; s->has_cores && b < s->blocks + s->block_count; b++) {
+        if (has_core(b)) {
+            split->simplicial -= size_of(b) - b->pivots;
+            split->stages[b->level / 2].first += size_of(b) - b->pivots;
+        }
     }
     for (int32_t stage = 0; stage <= s->stage_count; stage++) {
         split->stages[stage].first += stage ? split->stages[stage - 1].first : split->simplicial;
@@ -268,16 +276,16 @@ static void number_pivots(const splitter *s, const int32_t *ends, const int32_t 
                 split->unknowns[count++] = s->members[member];
             }
             if (level % 2 == 0) {
-                next = list_sums(next, n + first, n + count, -1);
+                next = list_lines(next, n + first, n + count, -1);
                 first = count;
             }
         }
         if (level % 2) {
             brt_split_stage *stage = &split->stages[level / 2];
-            next = list_sums(next, stage->first, stage[1].first, 1);
+            next = list_lines(next, stage->first, stage[1].first, 1);
             stage->first_sum = (int32_t)(next - split->sequence);
-            next = list_sums(next, n + stage->first, n + stage[1].first, 1);
-            next = list_sums(next, n + first, n + count, -1);
+            next = list_lines(next, n + stage->first, n + stage[1].first, 1);
+            next = list_lines(next, n + first, n + count, -1);
             first = count;
         }
     }
@@ -302,62 +310,6 @@ static bool number_unknowns(const splitter *s, brt_split *split) {
     brt_free(ends);
     brt_free(sorted);
     return has_room;
-}
-
-static bool count_sums(const splitter *s, brt_split *split) {
-    const brt_markowitz *m = s->markowitz;
-    const brt_csr *rows = s->rows;
-    const int32_t n = split->n;
-    int32_t *lengths = split->sums.rowptr + 1;
-    for (int32_t p = 0; p < split->simplicial; p++) {
-        const brt_line column = m->columns[split->unknowns[p]];
-        for (int32_t k = 0; k < column.length; k++) {
-            lengths[split->positions[m->items[column.start + k]]]++;
-        }
-        lengths[n + p] = m->rows[split->unknowns[p]].length;
-    }
-    for (int32_t u = 0; s->block_count > 1 && u < n; u++) {
-        int32_t outside = 0;
-        for (int32_t e = rows->rowptr[u]; e < rows->rowptr[u + 1]; e++) {
-            outside += s->block_of[rows->columns[e]] != s->block_of[u];
-        }
-        lengths[split->positions[u]] += outside;
-    }
-    int64_t total = 0;
-    for (int64_t line = 0; line < 2 * (int64_t)n && total <= BRT_MOST_ENTRIES; line++) {
-        const int32_t length = lengths[line];
-        lengths[line] = (int32_t)total;
-        total += length;
-    }
-    split->sums.entries = (int32_t)total;
-    return total <= BRT_MOST_ENTRIES && (split->sums.columns = BRT_NEW(int32_t, total));
-}
-
-static void fill_sums(const splitter *s, brt_split *split) {
-    const brt_markowitz *m = s->markowitz;
-    const brt_csr *rows = s->rows;
-    const int32_t *positions = split->positions;
-    int32_t *next = split->sums.rowptr + 1;
-    int32_t *columns = split->sums.columns;
-    for (int32_t p = 0; p < split->n; p++) {
-        const int32_t u = split->unknowns[p];
-        for (int32_t e = rows->rowptr[u]; s->block_count > 1 && e < rows->rowptr[u + 1]; e++) {
-            if (s->block_of[rows->columns[e]] != s->block_of[u]) {
-                columns[next[p]++] = positions[rows->columns[e]];
-            }
-        }
-        split->lower_starts[p] = next[p];
-    }
-    for (int32_t p = 0; p < split->simplicial; p++) {
-        const brt_line column = m->columns[split->unknowns[p]];
-        const brt_line row = m->rows[split->unknowns[p]];
-        for (int32_t k = 0; k < column.length; k++) {
-            columns[next[positions[m->items[column.start + k]]]++] = p;
-        }
-        for (int32_t k = 0; k < row.length; k++) {
-            columns[next[split->n + p]++] = positions[m->items[row.start + k]];
-        }
-    }
 }
 
 /* The row may also list pivots, and unknowns of other blocks. */
@@ -396,33 +348,17 @@ static bool list_cores(const splitter *s, brt_split *split) {
     return core->rowptr && core->columns && (core->value_index = BRT_NEW(int32_t, core->entries));
 }
 
-/* The members have served, so they hold each unknown's level. */
-static void count_levels(const splitter *s, brt_split *split) {
-    const brt_csr *sums = &split->sums;
-    int32_t *levels = memset(s->members, 0, (size_t)split->n * sizeof *levels);
-    for (int32_t k = 0; k < sums->n; k++) {
-        const int32_t line = split->sequence[k];
-        const int32_t p = line < split->n ? line : line - split->n;
-        int32_t level = levels[p];
-        for (int32_t e = sums->rowptr[line]; e < sums->rowptr[line + 1]; e++) {
-            level = (int32_t)brt_max(level, levels[sums->columns[e]] + 1);
-        }
-        split->levels = (int32_t)brt_max(split->levels, levels[p] = level);
-    }
-}
-
 static bool split_blocks(splitter *s, brt_split *split) {
     const int64_t n = split->n;
     s->block_of = BRT_NEW(int32_t, n);
     s->members = BRT_NEW(int32_t, n);
-    split->sums = (brt_csr){(int32_t)(2 * n), 0, BRT_NEW_ZEROED(int32_t, 2 * n + 1), NULL, NULL};
-    split->lower_starts = BRT_NEW(int32_t, n);
-    if (!s->block_of || !s->members || !split->sums.rowptr || !split->lower_starts ||
-        !find_blocks(s) || !number_unknowns(s, split) || !count_sums(s, split)) {
+    if (!s->block_of || !s->members || !find_blocks(s) || !number_unknowns(s, split) ||
+        !brt_list_sums(s->markowitz, s->block_count > 1, s->request->threads, split)) {
         return false;
     }
-    fill_sums(s, split);
-    count_levels(s, split);
+    if (s->request->counts_levels) {
+        brt_count_levels(split, s->members);
+    }
     split->products = (double)s->markowitz->products;
     if (brt_is_one_core(split)) {
         brt_csr_free(&split->sums);

@@ -18,6 +18,8 @@ typedef struct {
     const int32_t *given; /* or NULL */
     const bool *withheld; /* unknowns that must be in a core, or NULL */
     int32_t most_stages;  /* blocks are merged to keep within it */
+    bool counts_levels;   /* only a GPU's time depends on them */
+    int threads;
 } brt_split_request;
 
 /* `rows` ascend, and leave out the diagonal. `is_fine` receives whether a large block has

@@ -35,7 +35,7 @@ typedef struct {
     brt_csr core;
 
     double products; /* of the simplicial pivots */
-    int32_t levels;  /* the longest chain of sums that need each other */
+    int32_t levels;  /* the longest chain of sums that need each other, if it was asked for */
 } brt_split;
 
 /* M's values are the cores' two triangles, the simplicial pivots, room for their inverses, and the

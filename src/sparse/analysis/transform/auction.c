@@ -24,6 +24,7 @@ enum {
     AHEAD = 8,
     ENTRIES_PER_BID = 128, /* that a stream would take as long for */
     FEW_ROWS = 256,        /* shortest paths are quicker for so many, */
+    FEW_LU_ROWS = 32,      /* or in an unsymmetric matrix so many, */
     FEW_SHARE = 256,       /* or for one in so many of those at the start */
     MOST_BIDS_EACH = 8
 };
@@ -215,7 +216,8 @@ bool brt_start_matching(brt_scaling *scaling, int32_t *row_of, int32_t *column_o
             count += column_of[i] < 0;
         }
     }
-    const int64_t few = brt_max(FEW_ROWS, count / FEW_SHARE);
+    const int64_t few =
+        brt_max(scaling->matrix->is_symmetric ? FEW_ROWS : FEW_LU_ROWS, count / FEW_SHARE);
     for (int64_t budget = MOST_BIDS_EACH * (int64_t)count;
          count > few && budget > 0 && !brt_is_cancelled(); budget -= count) {
         count = run_round(&a, count);

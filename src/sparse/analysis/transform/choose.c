@@ -226,3 +226,14 @@ berth_status brt_choose_transform(const brt_matrix *matrix, const double *values
     brt_scale_augmented(matrix, values, transform);
     return BERTH_OK;
 }
+
+bool brt_copy_matching(const brt_transform *from, int threads, brt_transform *to) {
+    if (!start_transform(from->n, threads, to)) {
+        return false;
+    }
+    to->stage = from->stage;
+    memcpy(to->row_of, from->row_of, (size_t)from->n * sizeof *to->row_of);
+    memcpy(to->row_scales, from->row_scales, (size_t)from->n * sizeof *to->row_scales);
+    memcpy(to->column_scales, from->column_scales, (size_t)from->n * sizeof *to->column_scales);
+    return true;
+}

@@ -51,35 +51,53 @@ static void place_core_row(const mapping *m, int32_t p) {
     }
 }
 
-/* An entry of the cores is listed as itself, and one of the sums as its complement. */
-static void list_row(const brt_split *split, int32_t p, int32_t *entry_of) {
-    const brt_csr *core = &split->core;
-    const int32_t i = p - split->simplicial;
-    for (int64_t line = p; line < split->sums.n; line += split->n) {
-        for (int32_t k = split->sums.rowptr[line]; k < split->sums.rowptr[line + 1]; k++) {
-            entry_of[split->sums.columns[k]] = ~k;
+/* An entry of the sums is listed as its complement. */
+static void list_sums(const brt_split *split, int32_t p, int32_t *entry_of) {
+    const brt_csr sums = split->sums;
+    for (int64_t line = p; line < sums.n; line += sums.n / 2) {
+        for (int32_t k = sums.rowptr[line], end = sums.rowptr[line + 1]; k < end; k++) {
+            entry_of[sums.columns[k]] = ~k;
         }
-    }
-    for (int32_t k = i < 0 ? 0 : core->rowptr[i]; i >= 0 && k < core->rowptr[i + 1]; k++) {
-        entry_of[split->simplicial + core->columns[k]] = k;
     }
 }
 
-static void map_row(const brt_matrix *a, const brt_transform *transform, int32_t p,
-                    const int32_t *entry_of) {
+/* The pivot is listed as an entry from before the sums' start. */
+static void map_simplicial_row(const brt_matrix *a, const brt_transform *transform, int32_t p,
+                               int32_t *entry_of) {
     const brt_split *split = &transform->split;
     const brt_split_layout at = brt_lay_out_split(split, &transform->pattern);
-    const brt_map map = transform->values;
+    int32_t *sources = transform->values.sources + at.sums;
+    double *weights = transform->values.weights + at.sums;
     const int32_t row = transform->row_of[split->unknowns[p]];
+    entry_of[p] = ~(int32_t)(at.pivots + p - at.sums);
+    for (int32_t k = a->rows.rowptr[row], end = a->rows.rowptr[row + 1]; k < end; k++) {
+        if (brt_enters_transform(a, k)) {
+            const int32_t column = a->rows.columns[k];
+            const int32_t place = ~entry_of[split->positions[column]];
+            weights[place] = weight_of(transform, row, column);
+            sources[place] = brt_value_index(&a->rows, k);
+        }
+    }
+}
+
+static void map_core_row(const brt_matrix *a, const brt_transform *transform, int32_t p,
+                         int32_t *entry_of) {
+    const brt_split *split = &transform->split;
+    const brt_split_layout at = brt_lay_out_split(split, &transform->pattern);
+    const brt_csr core = split->core;
+    const brt_map map = transform->values;
+    const int32_t i = p - split->simplicial;
+    const int32_t row = transform->row_of[split->unknowns[p]];
+    for (int32_t k = core.rowptr[i]; k < core.rowptr[i + 1]; k++) {
+        entry_of[split->simplicial + core.columns[k]] = core.value_index[k];
+    }
     for (int32_t k = a->rows.rowptr[row]; k < a->rows.rowptr[row + 1]; k++) {
         if (!brt_enters_transform(a, k)) {
             continue;
         }
         const int32_t q = split->positions[a->rows.columns[k]];
-        const int64_t place = q == p && p < split->simplicial ? at.pivots + p
-                              : entry_of[q] < 0               ? at.sums + ~entry_of[q]
-                                                : split->core.value_index[entry_of[q]];
-        const int64_t twin = place + (q == p && p >= split->simplicial ? at.upper : 0);
+        const int64_t place = entry_of[q] < 0 ? at.sums + ~entry_of[q] : entry_of[q];
+        const int64_t twin = place + (q == p ? at.upper : 0);
         map.sources[place] = map.sources[twin] = brt_value_index(&a->rows, k);
         map.weights[place] = map.weights[twin] = weight_of(transform, row, a->rows.columns[k]);
     }
@@ -97,11 +115,13 @@ static void map_rows(void *context, int64_t first, int64_t end, int thread) {
     const brt_split *split = &m->transform->split;
     int32_t *entry_of = m->entries_of + (int64_t)thread * split->n;
     for (int32_t p = (int32_t)first; p < end; p++) {
-        if (p >= split->simplicial) {
+        list_sums(split, p, entry_of);
+        if (p < split->simplicial) {
+            map_simplicial_row(m->matrix, m->transform, p, entry_of);
+        } else {
             place_core_row(m, p - split->simplicial);
+            map_core_row(m->matrix, m->transform, p, entry_of);
         }
-        list_row(split, p, entry_of);
-        map_row(m->matrix, m->transform, p, entry_of);
     }
 }
 

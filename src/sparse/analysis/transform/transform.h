@@ -49,6 +49,9 @@ berth_status brt_choose_transform(const brt_matrix *matrix, const double *values
                                   brt_transform_stage stage, int threads, brt_transform *transform,
                                   berth_error *error);
 
+/* An unsymmetric matrix's, as brt_choose_transform gave it. False is a lack of memory. */
+bool brt_copy_matching(const brt_transform *from, int threads, brt_transform *to);
+
 /* The pattern of X + Xᵀ. X has its whole diagonal, and its value indices receive each entry's place
  * in the pattern. Here and below, false is a lack of memory. */
 bool brt_symmetrise(const brt_csr *rows, int threads, brt_pattern *pattern);
