@@ -5,8 +5,12 @@
  * or change the environment. Some vendors' runtimes do abort on a GPU's fault, so a GPU's first
  * kernels run in a child process.
  *
+ * Any such call may give BERTH_NULL_POINTER or BERTH_OUT_OF_MEMORY. Each call's comment names the
+ * statuses that are particular to it.
+ *
  * A struct that starts with `size` may grow in a later release, so begin it as
- * `{.size = sizeof x}`. Enumerations may grow too. */
+ * `{.size = sizeof x}`. A size that was not set gives BERTH_WRONG_SIZE, and a nonzero field that
+ * the library does not know gives BERTH_UNSUPPORTED. Enumerations may grow too. */
 #ifndef BERTH_BERTH_H
 #define BERTH_BERTH_H
 
@@ -60,33 +64,38 @@ typedef enum { BERTH_STATUSES(BERTH_STATUS_ENUMERATOR) } berth_status;
 /* The enumerator's own name, such as "BERTH_BAD_INDEX". */
 BERTH_API const char *berth_status_name(berth_status status);
 
+/* What a call writes when it fails. */
 typedef struct {
-    berth_status status;
-    char message[508]; /* names the entry, column, device or library, and what to do */
+    berth_status status; /* the one that the call returned */
+    char message[508];   /* names the entry, column, device or library, and what to do */
 } berth_error;
 
 /* Behaves as realloc and free do, and is called from several threads at once. */
 typedef struct {
-    void *(*reallocate)(void *block, size_t bytes, void *context);
-    void (*release)(void *block, void *context);
-    void *context;
+    void *(*reallocate)(void *block, size_t bytes, void *context); /* returns NULL if it fails */
+    void (*release)(void *block, void *context);                   /* frees a block */
+    void *context;                                                 /* passed to both functions */
 } berth_allocator;
 
 /* Replaces the host allocator; NULL restores the default. Call it while no Berth object exists.
  * Drivers, Jansson and zlib keep to their own. */
 BERTH_API void berth_set_allocator(const berth_allocator *allocator);
+
+/* The host allocator that is in use. */
 BERTH_API berth_allocator berth_get_allocator(void);
 
 typedef enum { BERTH_LOG_WARNING, BERTH_LOG_DETAIL } berth_log_level;
 
 typedef struct {
-    void (*write)(berth_log_level level, const char *line, void *context);
-    void *context;
+    void (*write)(berth_log_level level, const char *line, void *context); /* takes one remark */
+    void *context;                                                         /* passed to `write` */
 } berth_log;
 
 /* Sends the libraries' remarks to `log`; NULL, the default, drops them. Call it while no other
  * thread is inside Berth. */
 BERTH_API void berth_set_log(const berth_log *log);
+
+/* The log that is in use. */
 BERTH_API berth_log berth_get_log(void);
 
 #ifdef __cplusplus

@@ -19,14 +19,14 @@ extern "C" {
 
 /* Zero is the default of every field but `size`. */
 typedef struct {
-    size_t size;
+    size_t size;       /* sizeof this struct */
     int quick;         /* start no compute runtime: devices stay unchecked */
     int holds_context; /* the caller has made its context, so `available` need not allow for one */
-    double timeout_seconds;    /* for the whole discovery; else BERTH_TIMEOUT, else 15 */
-    const char *memory_source; /* believe this source alone; else BERTH_MEMORY_SOURCE */
+    double timeout_seconds;    /* for the whole discovery; by default BERTH_TIMEOUT, or else 15 */
+    const char *memory_source; /* believe this source alone; by default BERTH_MEMORY_SOURCE */
 
-    const char *apis;       /* a comma list of cuda, hip, level-zero, opencl, vulkan; else all */
-    const char *rocblas;    /* the folder of a build's rocBLAS, which AMD cards must run */
+    const char *apis;    /* a comma list of cuda, hip, level-zero, opencl, vulkan; by default all */
+    const char *rocblas; /* the folder of a build's rocBLAS, which AMD cards must run */
     const char *cuda_archs; /* a build's targets, such as "75,86,90+PTX", for NVIDIA cards */
 
     const char *root;   /* read the system's files under this folder, and nothing else */
@@ -61,8 +61,8 @@ typedef struct {
     /* In a process with the caller's environment; unknown if the API does not list it. OpenCL's
      * counts the devices of all types on all platforms. */
     int index;
-    berth_verdict status;
-    int fp64; /* 0, 1 or unknown */
+    berth_verdict status; /* the verdict through this API alone */
+    int fp64;             /* whether it has double precision: 0, 1 or unknown */
 } berth_view;
 
 typedef struct {
@@ -93,66 +93,78 @@ typedef enum {
 
 /* The attributes keep their CUDA names. Each is 0, 1 or unknown. */
 typedef struct {
-    berth_unified_level level;
-    int managedMemory;
-    int concurrentManagedAccess;
-    int pageableMemoryAccess;
-    int pageableMemoryAccessUsesHostPageTables;
-    int directManagedMemAccessFromHost;
-    int hostNativeAtomicSupported;
+    berth_unified_level level;   /* the summary of the attributes below */
+    int managedMemory;           /* it can allocate managed memory */
+    int concurrentManagedAccess; /* the CPU may use managed memory while a kernel runs */
+    int pageableMemoryAccess;    /* kernels can use memory from malloc */
+    int pageableMemoryAccessUsesHostPageTables; /* they do so through the host's page tables */
+    int directManagedMemAccessFromHost; /* the CPU reads managed memory without migrating it */
+    int hostNativeAtomicSupported;      /* the link to the host has atomic operations */
 } berth_unified;
 
 typedef enum { BERTH_SEVERITY_ADVICE, BERTH_SEVERITY_ERROR } berth_severity;
 
+/* Something that `berth doctor` would report. */
 typedef struct {
-    const char *code; /* stable, such as "no-driver" */
-    berth_severity severity;
-    const char *reason;
-    const char *remedy;
+    const char *code;        /* stable, such as "no-driver" */
+    berth_severity severity; /* an error, or only advice */
+    const char *reason;      /* the cause, in words */
+    const char *remedy;      /* what to do about it */
 } berth_problem;
 
 /* Set `size` before reading into it. */
 typedef struct {
-    size_t size;
-    const char *id;   /* unique on the machine */
-    const char *pci;  /* such as "0000:c2:00.0"; this and the next two may be empty */
-    const char *uuid; /* as the vendor's visibility variable takes it */
-    const char *arch; /* such as "sm_90" or "gfx1151" */
-    const char *name;
-    berth_vendor vendor;
-    int integrated; /* 0, 1 or unknown */
-    berth_verdict status;
+    size_t size;          /* sizeof this struct */
+    const char *id;       /* unique on the machine */
+    const char *pci;      /* such as "0000:c2:00.0", or empty */
+    const char *uuid;     /* as the vendor's visibility variable takes it, or empty */
+    const char *arch;     /* such as "sm_90" or "gfx1151", or empty */
+    const char *name;     /* the model's name */
+    berth_vendor vendor;  /* who made it */
+    int integrated;       /* whether it shares the host's memory: 0, 1 or unknown */
+    berth_verdict status; /* the verdict over all APIs */
     int eligible; /* usable, or unchecked with no error, through an API that the options name */
     berth_view apis[BERTH_MOST_APIS]; /* by berth_api */
-    berth_memory memory;
-    berth_unified unified;
+    berth_memory memory;              /* its capacity and what it can give now */
+    berth_unified unified;            /* how far its kernels can use the host's memory */
     const berth_problem *problems; /* errors first; a device that is not eligible may have none */
-    int problem_count;
+    int problem_count;             /* the length of `problems` */
 } berth_device;
 
 /* Set `size` before reading into it. */
 typedef struct {
-    size_t size;
-    int64_t total_bytes;
-    int64_t available_bytes;
+    size_t size;                   /* sizeof this struct */
+    int64_t total_bytes;           /* the host's RAM */
+    int64_t available_bytes;       /* what a process can take now */
     const char *limited_by;        /* "ram", "cgroup" or Windows' "commit" */
     int64_t cgroup_limit_bytes;    /* unknown if there is none */
-    int64_t huge_pages_free_bytes; /* this and swap are not part of available_bytes */
-    int64_t swap_free_bytes;
+    int64_t huge_pages_free_bytes; /* not part of available_bytes */
+    int64_t swap_free_bytes;       /* not part of available_bytes either */
     const berth_problem *problems; /* those that belong to no one device */
-    int problem_count;
+    int problem_count;             /* the length of `problems` */
 } berth_host;
 
+/* The result of a discovery. berth_machine_free ends it. */
 typedef struct berth_machine berth_machine;
 
-/* Finding no GPU, or only broken ones, is a success. `options` may be NULL. */
+/* Finds and checks the GPUs. Finding none, or only broken ones, is a success. `options` may be
+ * NULL.
+ *
+ * It gives BERTH_BAD_OPTION for a bad option or variable, BERTH_BAD_FILE for a root or a capture
+ * that cannot be read, and BERTH_UNSUPPORTED for a root on Windows. After a failure *machine is
+ * NULL. */
 BERTH_API berth_status berth_discover(const berth_discovery_options *options,
                                       berth_machine **machine, berth_error *error);
 
-/* Devices are in the order of their PCI addresses. */
+/* The number of GPUs, or 0 for NULL. They are in the order of their PCI addresses. */
 BERTH_API int berth_device_count(const berth_machine *machine);
+
+/* Copies out one GPU's record. `index` counts from 0, and one out of range gives
+ * BERTH_BAD_INDEX. */
 BERTH_API berth_status berth_read_device(const berth_machine *machine, int index,
                                          berth_device *device, berth_error *error);
+
+/* Copies out the host's record. */
 BERTH_API berth_status berth_read_host(const berth_machine *machine, berth_host *host,
                                        berth_error *error);
 
@@ -160,11 +172,13 @@ BERTH_API berth_status berth_read_host(const berth_machine *machine, berth_host 
  * keeps its last figures. The first call may start a child that lasts as long as the machine. */
 BERTH_API berth_status berth_refresh(berth_machine *machine, berth_error *error);
 
-/* Writes the raw facts as JSON, whole or not at all, for the `replay` option. */
+/* Writes the raw facts as JSON, whole or not at all, for the `replay` option.
+ *
+ * It gives BERTH_SYSTEM_ERROR if the file cannot be written. */
 BERTH_API berth_status berth_write_capture(const berth_machine *machine, const char *path,
                                            berth_error *error);
 
-/* Takes NULL too. */
+/* Releases the machine, and ends its child. `machine` may be NULL. */
 BERTH_API void berth_machine_free(berth_machine *machine);
 
 /* The word that the command prints, such as "usable". */

@@ -1,7 +1,8 @@
 """The examples, and the code in the manual, against an installed Berth.
 
 A page's C and Fortran programs are built and run, and its Python blocks run as one script. A shell
-block runs if it starts with `berth`.
+block runs if it starts with `berth`. A tutorial runs whole and in order, except the one that builds
+and installs Berth. A comment "prints: TEXT" promises that output.
 """
 
 import re
@@ -13,9 +14,11 @@ import scipy.io
 import scipy.sparse as sp
 from conftest import GFORTRAN, LINK, ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+TUTORIALS = sorted(set(ROOT.glob("docs/tutorials/*.md")) - {ROOT / "docs/tutorials/install.md"})
+PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/**/*.md")) - set(TUTORIALS))]
 COMPILERS = {"c": "cc -std=c11 -Wall -Wextra -Werror", "f90": f"{GFORTRAN} -std=f2018"}
 ELSEWHERE = re.compile("import (cupy|torch|jax)")  # scripts/frameworks-test runs the last two
+PYTHON = 'PYTHONPATH="$ROOT/build/package" python3'
 CAPTURE = '"$ROOT/tests/installed/capture.json"'
 
 NAMES_IN_FRAGMENTS = """#include <berth/sparse.h>
@@ -37,6 +40,11 @@ managedMemory : 1
 
 def blocks_of(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def check_promises(code, output):
+    for promised in re.findall(r"prints: (.*?)(?: \*/)?$", code, re.MULTILINE):
+        assert promised in output
 
 
 def programs():
@@ -77,12 +85,12 @@ def test_programs(shell, tmp_path, suffix, text):
     (tmp_path / f"main.{suffix}").write_text(text)
     output = shell(f"{COMPILERS[suffix]} main.{suffix} {LINK}; ./a.out model.gguf")
     assert output
-    for promised in re.findall(r"prints: (.*?)(?: \*/)?$", text, re.MULTILINE):
-        assert promised in output
+    check_promises(text, output)
 
 
 def test_fragments_of_c_compile(shell, tmp_path):
-    blocks = [text for page in PAGES if page.name != "api.md" for text in blocks_of(page, "c")]
+    pages = [page for page in PAGES if not page.match("reference/c-*.md")]
+    blocks = [text for page in pages for text in blocks_of(page, "c")]
     fragments = [f"{{\n{text}}}" for text in blocks if "int main(" not in text]
     assert fragments
     (tmp_path / "main.c").write_text(
@@ -94,13 +102,40 @@ def test_fragments_of_c_compile(shell, tmp_path):
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks_of(p, "python")], ids=lambda p: p.name)
 def test_python(shell, tmp_path, page):
     blocks = [text for text in blocks_of(page, "python") if not ELSEWHERE.search(text)]
-    (tmp_path / "page.py").write_text("\n".join(blocks))
-    shell('PYTHONPATH="$ROOT/build/package" python3 page.py')
+    code = "\n".join(blocks)
+    (tmp_path / "page.py").write_text(code)
+    check_promises(code, shell(f"{PYTHON} page.py"))
 
 
 @pytest.mark.parametrize("page", list(filter(commands_of, PAGES)), ids=lambda p: p.name)
 def test_commands(shell, page):
     shell("unset LD_LIBRARY_PATH\n" + commands_of(page))  # the stand-in GPU cannot solve
+
+
+@pytest.mark.parametrize("page", TUTORIALS, ids=lambda p: p.name)
+def test_tutorials(shell, tmp_path, page):
+    for matrix in tmp_path.glob("*.mtx"):
+        matrix.unlink()  # a tutorial makes its own
+    for text in blocks_of(page, "c"):
+        (tmp_path / "main.c").write_text(text)
+        shell(f"{COMPILERS['c']} main.c {LINK}; rm a.out")
+    setup = 'export LD_LIBRARY_PATH="$PREFIX/lib"\n'  # and so no stand-in GPU
+    code = "\n".join(text for text in blocks_of(page, "python") if not ELSEWHERE.search(text))
+    (tmp_path / "page.py").write_text(code)
+    check_promises(code, shell(f"{setup}{PYTHON} page.py"))
+    assert blocks_of(page, "sh")
+    for text in blocks_of(page, "sh"):
+        check_promises(text, shell(setup + text))
+
+
+def test_the_reference_is_current(shell):
+    shell('"$ROOT/scripts/api-reference" --check --berth berth')
+
+
+def test_the_contents_list_every_page():
+    listed = re.findall(r"\]\(([\w/-]+\.md)\)", (ROOT / "docs/README.md").read_text())
+    pages = {str(page.relative_to(ROOT / "docs")) for page in ROOT.glob("docs/**/*.md")}
+    assert set(listed) == pages - {"README.md"}
 
 
 @pytest.mark.parametrize("suffix", COMPILERS)

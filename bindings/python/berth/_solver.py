@@ -412,6 +412,7 @@ class Solver:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The matrix's rows and columns."""
         return self._shape
 
     @property
@@ -422,6 +423,7 @@ class Solver:
 
     @property
     def statistics(self) -> Statistics:
+        """What the solver has chosen and measured so far."""
         with self._lock:
             return to_statistics(_core.statistics(self._handle))
 

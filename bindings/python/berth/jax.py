@@ -32,6 +32,7 @@ for platform, handler in zip(("cpu", "CUDA", "ROCM"), _core.xla_handlers()):
 
 
 def cache_info() -> CacheInfo:
+    """The counts of kept solvers, analyses and factorisations."""
     return CacheInfo(*_core.xla_cache(False))
 
 

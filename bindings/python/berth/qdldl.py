@@ -40,9 +40,11 @@ class Solver:
             raise SingularError(f"the matrix is singular: {zeros} of its pivots are zero")
 
     def solve(self, b: ArrayLike) -> NDArray[np.float64]:
+        """The refined solution for one vector."""
         return np.asarray(self._solver.solve(np.ravel(b)))
 
     def update(self, Anew: Any, upper: bool = False) -> None:
+        """Factors a new matrix, whose pattern may differ."""
         triangle = upper_triangle(Anew, upper)
         self._solver.update(triangle)
         self._upper = triangle

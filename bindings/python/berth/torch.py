@@ -117,6 +117,7 @@ CACHE = Cache()
 
 
 def cache_info() -> CacheInfo:
+    """The counts of kept solvers, analyses and factorisations."""
     return CacheInfo(len(CACHE.factors), CACHE.analyses, CACHE.factorisations)
 
 

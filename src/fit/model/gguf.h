@@ -12,7 +12,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* The limits that docs/fit.md states. Those on tensors count all parts of a split model. */
+/* The limits that the manual states. Those on tensors count all parts of a split model. */
 enum {
     BRT_MOST_HEADER_MIB = 256,
     BRT_MOST_KEYS = 8192,
