@@ -29,7 +29,7 @@ ANALYSE, FACTOR, REFACTOR, SOLVE = 3, 4, 8, 0x3F0
 INT32 = 10
 VALUE_TYPES = {"float32": 0, "float64": 1, "complex64": 4, "complex128": 5}
 GENERAL_AND_FULL, SYMMETRIC_AND_UPPER, DEFINITE_AND_UPPER = (0, 0), (1, 2), (3, 2)
-CHOLESKY_ERROR = 1e-6  # above which the matrix was not definite
+CHOLESKY_ERRORS = {"float32": 1e-4, "float64": 1e-6}  # above which the matrix was not definite
 BASE_ZERO, COLUMN_MAJOR = 0, 0
 DATA_FACTOR_ENTRIES, DATA_HYBRID_MINIMUM = 1, 10
 SCHUR_MODE, DATA_SCHUR_INDICES, DATA_SCHUR_MATRIX = 23, 18, 20  # as 1.0 numbers them
@@ -120,7 +120,7 @@ class Cudss:
         )
         if not lu and full.dtype.kind == "f" and full.diagonal().min() > 0:
             cholesky = self.measure_as(DEFINITE_AND_UPPER, full, copies, limit)
-            if cholesky["backward_error"] < CHOLESKY_ERROR:
+            if cholesky["backward_error"] < CHOLESKY_ERRORS[full.dtype.name]:
                 report["ms"] = {k: min(ms, cholesky["ms"][k]) for k, ms in report["ms"].items()}
         return report
 
