@@ -170,7 +170,8 @@ def race_on_gpu(args: argparse.Namespace, names: list[str]) -> bool:
         print_table(f"{solver}, in ms", header, rows)
     print_table("Geometric means", ["warm", "/ Berth's"], ([p, mean(gains[p])] for p in peers))
     print("", *race.failures(), sep="\n")
-    return not race.failures() and all((mean(gains[p]) or 0) >= GPU_GOAL for p in peers)
+    least = min((mean(gains[p]) or 0 for p in peers), default=0)
+    return not race.failures() and least >= GPU_GOAL
 
 
 def main() -> int:
