@@ -15,6 +15,7 @@ typedef struct {
     uint8_t *marks; /* for each thread, a cache line and then a byte for each survivor */
     bool has_marks[BRT_MOST_CHUNKS];
     _Atomic int64_t size;
+    int32_t firsts[CHUNKS_EACH * BRT_MOST_CHUNKS + 1]; /* survivors */
     int64_t starts[CHUNKS_EACH * BRT_MOST_CHUNKS + 1];
 } builder;
 
@@ -61,9 +62,7 @@ static void bound_chunks(void *context, int64_t first, int64_t end, int thread) 
     const brt_quotient q = b->of;
     for (int s = (int)first; s < end; s++) {
         int64_t bound = 0;
-        const int32_t stop = brt_chunk_start(q.count, s + 1, b->chunks);
-        for (int32_t k = brt_chunk_start(q.count, s, b->chunks);
-             k < stop && !brt_is_cancelled_at(k); k++) {
+        for (int32_t k = b->firsts[s]; k < b->firsts[s + 1] && !brt_is_cancelled_at(k); k++) {
             const int32_t v = q.survivors[k];
             const int32_t partner = partner_of(&q, v);
             bound += brt_min(bound_on_degree(q.graph, q.fates, v) +
@@ -85,9 +84,8 @@ static void build_chunks(void *context, int64_t first, int64_t end, int thread) 
         seen[BRT_DROPPED] = seen[BRT_ELIMINATED] = 1;
     }
     int64_t at = b->starts[first];
-    const int32_t stop = brt_chunk_start(q.count, (int)end, b->chunks);
-    for (int32_t k = brt_chunk_start(q.count, (int)first, b->chunks);
-         k < stop && !brt_is_cancelled_at(k); k++) {
+    const int32_t stop = b->firsts[end];
+    for (int32_t k = b->firsts[first]; k < stop && !brt_is_cancelled_at(k); k++) {
         const int32_t v = q.survivors[k];
         const int32_t partner = partner_of(&q, v);
         int32_t *list = next.neighbours + at;
@@ -107,10 +105,28 @@ static void build_chunks(void *context, int64_t first, int64_t end, int thread) 
     b->size += at - b->starts[first];
 }
 
+static void share_by_degree(builder *b) {
+    const brt_quotient q = b->of;
+    int64_t total = 0;
+    for (int32_t k = 0; b->chunks > 1 && k < q.count; k++) {
+        total += q.graph->degrees[q.survivors[k]];
+    }
+    int32_t k = 0;
+    int64_t taken = 0;
+    for (int s = 1; s < b->chunks; s++) {
+        for (const int64_t share = total * s / b->chunks; taken < share; k++) {
+            taken += q.graph->degrees[q.survivors[k]];
+        }
+        b->firsts[s] = k;
+    }
+    b->firsts[b->chunks] = q.count;
+}
+
 bool brt_build_quotient(brt_quotient quotient, int threads, brt_graph *next) {
     threads = brt_threads_for(quotient.graph->size, threads);
     builder b = {quotient, threads > 1 ? CHUNKS_EACH * threads : 1, next,
                  .marks = BRT_NEW(uint8_t, threads * ((int64_t)quotient.count + CACHE_LINE))};
+    share_by_degree(&b);
     brt_parallel_for(threads, b.chunks, 1, bound_chunks, &b);
     for (int s = 0; s < b.chunks; s++) {
         b.starts[s + 1] += b.starts[s];

@@ -11,7 +11,7 @@
 #include "os/pool.h"
 #include "sparse/analysis/symbolic/counts.h"
 
-enum { NONE = -1, CHUNKS_EACH = 4, AHEAD = 8 };
+enum { NONE = -1, CHUNKS_EACH = 32, AHEAD = 8 };
 
 /* Threads copy the graph in the pivots' order, so that the one serial pass reads a stream. */
 typedef struct {

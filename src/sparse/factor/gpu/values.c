@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { TASKS = 256 };
+
 static void write_value_index(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
     brt_gpu_plan *plan = context;
@@ -14,7 +16,8 @@ static void write_value_index(void *context, int64_t first, int64_t end, int thr
     const int8_t *given_signs = plan->spec->rule.signs;
     int8_t *signs = brt_table_items(plan, TABLE_SIGNS);
     char *is_mirrored = brt_table_items(plan, TABLE_MIRRORED);
-    for (int64_t j = first; j < end; j++) {
+    const int32_t stop = brt_even_start(pattern->colptr, plan->n, (int)end, TASKS);
+    for (int32_t j = brt_even_start(pattern->colptr, plan->n, (int)first, TASKS); j < stop; j++) {
         signs[column_of[j]] = (int8_t)(given_signs ? given_signs[j] : 0);
         for (int32_t entry = pattern->colptr[j]; entry < pattern->colptr[j + 1]; entry++) {
             int32_t other = column_of[pattern->rows[entry]];
@@ -35,7 +38,7 @@ static bool find_value_index(brt_gpu_plan *plan) {
         !brt_extend_value_index(plan, TABLE_VALUE_INDEX, entries)) {
         return false;
     }
-    brt_parallel_for(brt_threads_for(8 * (int64_t)entries, plan->spec->threads), plan->n, 256,
+    brt_parallel_for(brt_threads_for(8 * (int64_t)entries, plan->spec->threads), TASKS, 1,
                      write_value_index, plan);
     return true;
 }
