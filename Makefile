@@ -3,7 +3,7 @@ MAKEFLAGS += --no-print-directory
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test install deb windows windows-test clean
+.PHONY: all demo test quick-test install deb windows windows-test clean
 
 all:
 	cmake -S . -B build $(CMAKE_OPTIONS)
@@ -26,6 +26,13 @@ test:
 	scripts/setup build test
 	$(MAKE) all CMAKE_OPTIONS="-DBERTH_TESTS=ON $(CMAKE_OPTIONS)"
 	ctest --test-dir build -j $$(($(JOBS) + 1)) --output-on-failure
+
+# After `make test`: the tests that compile no kernels and wait for no deadline.
+SLOW = opencl|oclgrind|hip|kernels-|small-card|^gpu|without-doubles|faults|soak|broken|mpi|remote|python
+quick-test: export XDG_CACHE_HOME = $(CURDIR)/build/cache
+quick-test:
+	cmake --build build -j $(JOBS)
+	ctest --test-dir build -j $$(($(JOBS) + 1)) --output-on-failure -E '$(SLOW)'
 
 # Only bash expands the tilde of PREFIX=~/DIR by itself.
 install:

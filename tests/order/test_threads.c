@@ -77,6 +77,23 @@ static void the_order_the_tree_and_the_rows_ignore_the_threads(void **state) {
     }
 }
 
+/* Only so large a graph is numbered anew, and only its first allocations differ from a small one's.
+ */
+static void a_large_ordering_survives_a_lack_of_memory(void **state) {
+    (void)state;
+    brt_pattern pattern = pattern_of(SCATTERED_MESH);
+    const brt_order_request request = {.method = BERTH_ORDER_DISSECTION, .threads = THREADS};
+    for (int64_t k = 1; k <= 40; k++) {
+        brt_symbolic tree;
+        fail_allocation(k);
+        assert_int_equal(brt_order(&pattern, &request, &tree, &(berth_ordering){0}, NULL),
+                         BERTH_OUT_OF_MEMORY);
+        assert_int_equal(tally_allocations().live_blocks, 0);
+    }
+    fail_allocation(0);
+    brt_pattern_free(&pattern);
+}
+
 typedef struct {
     int32_t rows[8 * N];
     int32_t columns[8 * N];
@@ -215,6 +232,7 @@ static void the_matching_is_whole_and_its_entries_are_the_largest(void **state) 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_order_the_tree_and_the_rows_ignore_the_threads),
+        cmocka_unit_test(a_large_ordering_survives_a_lack_of_memory),
         cmocka_unit_test(every_layout_gives_every_form),
         cmocka_unit_test(the_matching_is_whole_and_its_entries_are_the_largest),
     };
