@@ -1,6 +1,6 @@
 /* The input is what llama-server prints. */
-#include "base/words.h"
 #include "fit/check/report.h"
+#include "observe/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -119,6 +119,21 @@ static void a_chain_has_no_fill_on_a_cpu_and_is_halved_for_a_gpu(void **state) {
     }
 }
 
+static void a_long_band_is_eliminated_from_both_ends(void **state) {
+    (void)state;
+    enum { N = 10000 };
+    for (int32_t v = 0; v < N - 2; v++) {
+        join(v, v + 1);
+        join(v, v + 2);
+    }
+    join(N - 2, N - 1);
+    brt_pattern band = finish_pattern(N);
+    const brt_symbolic shape = shape_of(&band, for_a_cpu, BERTH_ORDER_AUTO);
+    assert_int_equal(shape.entries, band.entries);
+    assert_in_range(shape.height, N / 2, N / 2 + 10);
+    brt_pattern_free(&band);
+}
+
 static void the_hints_decide_whether_dissection_pays(void **state) {
     (void)state;
     brt_pattern cube = grid_pattern(14, 14, 14);
@@ -333,6 +348,7 @@ int main(void) {
         cmocka_unit_test(a_given_order_keeps_its_fill),
         cmocka_unit_test(threads_never_change_the_order),
         cmocka_unit_test(a_chain_has_no_fill_on_a_cpu_and_is_halved_for_a_gpu),
+        cmocka_unit_test(a_long_band_is_eliminated_from_both_ends),
         cmocka_unit_test(the_hints_decide_whether_dissection_pays),
         cmocka_unit_test(a_factor_that_may_not_fit_is_dissected),
         cmocka_unit_test(many_cores_make_dissection_the_cheaper_ordering),

@@ -28,7 +28,7 @@ static const double STEP_MS = 4e-6;
 /* Where an ordering is likely to save this many times its price, both are worth trying. */
 enum { HIGH_STAKES = 10 };
 
-enum { MOST_TRIES = 8 };
+enum { MOST_TRIES = 8, LONG_CHAIN = 4096 };
 
 typedef struct {
     const brt_order_request *request;
@@ -140,6 +140,32 @@ static berth_status expand(ordering *o, const int32_t *reduced_order, const char
     return BERTH_OK;
 }
 
+/* Minimum degree follows a band from one end, which leaves no two columns to do side by side. From
+ * both ends it seldom fills more. */
+static berth_status twist(ordering *o, int32_t *order, brt_symbolic *elimination) {
+    const int32_t n = o->reduction.reduced.n;
+    const double width = elimination->flops / (double)(elimination->entries + 1);
+    if (n < LONG_CHAIN || elimination->height < 0.75 * brt_graph_weight(&o->reduction.reduced) ||
+        elimination->height < 16 * width) {
+        return BERTH_OK;
+    }
+    for (int32_t low = n / 2, high = n - 1; low < high; low++, high--) {
+        const int32_t swapped = order[low];
+        order[low] = order[high];
+        order[high] = swapped;
+    }
+    brt_symbolic twisted;
+    const berth_status status = expand(o, order, "its twist", brt_now_ms(), &twisted);
+    if (!status && twisted.flops <= 1.02 * elimination->flops &&
+        twisted.height < 0.75 * elimination->height) {
+        const brt_symbolic straight = *elimination;
+        *elimination = twisted;
+        twisted = straight;
+    }
+    brt_symbolic_free(&twisted);
+    return status;
+}
+
 /* Leaves the elimination empty if it stalls: it may take as long as a dissection on one core. */
 static berth_status order_by_degree(ordering *o, brt_symbolic *elimination) {
     const brt_graph *reduced = &o->reduction.reduced;
@@ -152,6 +178,7 @@ static berth_status order_by_degree(ordering *o, brt_symbolic *elimination) {
     berth_status status = ordered == reduced->n
                               ? expand(o, order, "minimum degree", start, elimination)
                               : checked(ordered >= 0, o);
+    status = status || ordered < reduced->n ? status : twist(o, order, elimination);
     brt_free(order);
     return status;
 }
