@@ -229,6 +229,18 @@ def test_a_small_pivot_does_not_spoil_the_inverses_diagonal(device, delta, corne
     assert_near(solver.selected_inverse().toarray(), np.linalg.inv(A), 1e-11)
 
 
+def test_many_small_pivots_do_not_spoil_it_either(device):
+    """So many unmatched rows are matched by an auction, which drives their scales apart."""
+    blocks = [
+        np.array([[-(10.0**-k), 0.7, 0], [0.7, 1e-20, 1e-9], [0, 1e-9, 1]]) for k in range(7, 16)
+    ] * 150
+    blocks += [np.array([[0, 1.0, 1], [1, 1e-12, 0], [1, 0, 1e-3]])] * 600
+    found = berth.Solver(sp.block_diag(blocks, format="csc"), device=device).inverse_diagonal()
+    for block, diagonal in zip(blocks, found.reshape(-1, 3), strict=True):
+        inverse = np.linalg.inv(block)
+        assert np.abs(diagonal - np.diag(inverse)).max() <= 1e-11 * np.abs(inverse).max()
+
+
 @pytest.mark.parametrize("kernels", ["portable", ""])
 def test_the_selected_inverse_of_fronts_with_many_tiles(device, kernels, monkeypatch):
     monkeypatch.setenv("BERTH_CPU_KERNELS", kernels)

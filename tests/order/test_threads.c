@@ -6,6 +6,7 @@
 #include "support/support.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { N = 90000, SIDE = 300, THREADS = 7 };
 
@@ -195,6 +196,7 @@ static void every_layout_gives_every_form(void **state) {
 static void the_matching_is_whole_and_its_entries_are_the_largest(void **state) {
     (void)state;
     static int32_t row_of[2][N];
+    static double scales[2][N];
     static bool is_taken[N];
     const berth_matrix matrix = saddle_point(BERTH_CSR, BERTH_LOWER);
     brt_matrix form;
@@ -218,8 +220,10 @@ static void the_matching_is_whole_and_its_entries_are_the_largest(void **state) 
             }
         }
         assert_int_equal(matched, N);
+        memcpy(scales[run], scaling.columns, sizeof scales[run]);
         brt_scaling_free(&scaling);
     }
+    assert_memory_equal(scales[0], scales[1], sizeof scales[0]);
     assert_same_indices(row_of[0], row_of[1], N);
     for (int32_t column = 0; column < N; column++) {
         assert_false(is_taken[row_of[0][column]]);

@@ -198,29 +198,42 @@ static int32_t run_round(auction *a, int32_t count) {
     return left;
 }
 
-bool brt_start_matching(brt_scaling *scaling, int32_t *row_of, int32_t *column_of) {
+/* Returns the number of unmatched rows. */
+static int32_t match_diagonal(auction *a) {
+    const brt_scaling *s = a->scaling;
+    brt_parallel_for(s->threads, s->matrix->n, ROWS_PER_TASK, scale_rows, a);
+    brt_parallel_for(s->threads, s->matrix->n, ROWS_PER_TASK, scale_columns, a);
+    int32_t count = 0;
+    for (int32_t i = 0; i < s->matrix->n; i++) {
+        a->bids[count].row = i;
+        count += a->column_of[i] < 0;
+    }
+    return count;
+}
+
+static void hold_auction(auction *a, int32_t count) {
+    const brt_scaling *s = a->scaling;
+    if (s->matrix->is_symmetric) {
+        brt_parallel_for(s->threads, s->matrix->n, BRT_EVEN_RANGES, scale_diagonal, a);
+        brt_parallel_for(s->threads, s->matrix->n, ROWS_PER_TASK, start_symmetrically, a);
+        count = match_diagonal(a);
+    }
+    const int64_t few = brt_max(FEW_ROWS, count / FEW_SHARE);
+    for (int64_t budget = MOST_BIDS_EACH * (int64_t)count;
+         count > few && budget > 0 && !brt_is_cancelled(); budget -= count) {
+        count = run_round(a, count);
+    }
+}
+
+bool brt_start_matching(brt_scaling *scaling, int32_t *row_of, int32_t *column_of, double **plain) {
     const int32_t n = scaling->matrix->n;
     auction a = {scaling, row_of, column_of, BRT_NEW(bid, n), brt_allocate(n, sizeof *a.highest),
                  0};
-    const bool has_room = a.bids && a.highest;
-    int32_t count = 0;
-    if (has_room) {
-        if (scaling->matrix->is_symmetric) {
-            brt_parallel_for(scaling->threads, n, BRT_EVEN_RANGES, scale_diagonal, &a);
-            brt_parallel_for(scaling->threads, n, ROWS_PER_TASK, start_symmetrically, &a);
-        }
-        brt_parallel_for(scaling->threads, n, ROWS_PER_TASK, scale_rows, &a);
-        brt_parallel_for(scaling->threads, n, ROWS_PER_TASK, scale_columns, &a);
-        for (int32_t i = 0; i < n; i++) {
-            a.bids[count].row = i;
-            count += column_of[i] < 0;
-        }
-    }
-    const int64_t few =
-        brt_max(scaling->matrix->is_symmetric ? FEW_ROWS : FEW_LU_ROWS, count / FEW_SHARE);
-    for (int64_t budget = MOST_BIDS_EACH * (int64_t)count;
-         count > few && budget > 0 && !brt_is_cancelled(); budget -= count) {
-        count = run_round(&a, count);
+    bool has_room = a.bids && a.highest;
+    const int32_t count = has_room ? match_diagonal(&a) : 0;
+    if (count > FEW_ROWS && (has_room = (*plain = BRT_NEW(double, n)) != NULL)) {
+        memcpy(*plain, scaling->columns, (size_t)n * sizeof **plain);
+        hold_auction(&a, count);
     }
     brt_free(a.bids);
     brt_free((void *)a.highest);

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "os/cancel.h"
 #include "sparse/analysis/transform/auction.h"
+#include "sparse/analysis/transform/relax.h"
 
 #include <math.h>
 
@@ -14,23 +15,18 @@
 enum { OPEN, SETTLED, DEAD_END };
 
 typedef struct {
-    double distance;
-    int32_t column;
-} offer;
-
-typedef struct {
     brt_scaling *scaling;
     int32_t *row_of;
     int32_t *column_of;
+    double *plain; /* the columns' scales before an auction, or NULL */
 
     double *distances;
     int32_t *reached_from; /* a row */
     char *states;
     int32_t *touched; /* the columns whose distance is finite */
     int32_t touched_count;
-    offer *heap; /* it may also hold longer offers for a column, which are passed over */
-    int32_t heap_count;
-    offer best; /* the nearest free column */
+    brt_offers offers;
+    brt_offer best; /* the nearest free column */
 } matcher;
 
 static void join_up(matcher *m, int32_t row, int32_t column) {
@@ -50,33 +46,10 @@ static void match_greedily(matcher *m) {
     }
 }
 
-static void push(matcher *m, offer item) {
-    int32_t at = m->heap_count++;
-    for (; at > 0 && m->heap[(at - 1) / 2].distance > item.distance; at = (at - 1) / 2) {
-        m->heap[at] = m->heap[(at - 1) / 2];
-    }
-    m->heap[at] = item;
-}
-
-static offer pop(matcher *m) {
-    offer first = m->heap[0];
-    offer last = m->heap[--m->heap_count];
-    int64_t at = 0;
-    for (int64_t child = 1; child < m->heap_count; at = child, child = 2 * at + 1) {
-        child += child + 1 < m->heap_count && m->heap[child + 1].distance < m->heap[child].distance;
-        if (m->heap[child].distance >= last.distance) {
-            break;
-        }
-        m->heap[at] = m->heap[child];
-    }
-    m->heap[at] = last;
-    return first;
-}
-
 static void scan_row(matcher *m, int32_t row, double distance) {
     const brt_matrix *a = m->scaling->matrix;
     for (int32_t k = a->rows.rowptr[row]; k < a->rows.rowptr[row + 1]; k++) {
-        offer item = {distance + brt_slack(m->scaling, row, k), a->rows.columns[k]};
+        brt_offer item = {distance + brt_slack(m->scaling, row, k), a->rows.columns[k]};
         int32_t j = item.column;
         if (item.distance >= m->best.distance || item.distance >= m->distances[j] ||
             m->states[j] != OPEN) {
@@ -90,17 +63,17 @@ static void scan_row(matcher *m, int32_t row, double distance) {
         if (m->row_of[j] < 0) {
             m->best = item;
         } else {
-            push(m, item);
+            brt_push_offer(&m->offers, item);
         }
     }
 }
 
 static void find_path(matcher *m, int32_t root) {
-    m->best = (offer){INFINITY, -1};
-    m->heap_count = m->touched_count = 0;
+    m->best = (brt_offer){INFINITY, -1};
+    m->offers.count = m->touched_count = 0;
     scan_row(m, root, 0);
-    while (m->heap_count > 0 && m->heap[0].distance < m->best.distance) {
-        offer nearest = pop(m);
+    while (m->offers.count > 0 && m->offers.heap[0].distance < m->best.distance) {
+        brt_offer nearest = brt_pop_offer(&m->offers);
         if (m->states[nearest.column] == OPEN) {
             m->states[nearest.column] = SETTLED;
             scan_row(m, m->row_of[nearest.column], nearest.distance);
@@ -135,7 +108,7 @@ static bool augment(matcher *m, int32_t root) {
 static berth_status match_rows(matcher *m, berth_error *error) {
     const int32_t n = m->scaling->matrix->n;
     bool is_whole = true;
-    if (!brt_start_matching(m->scaling, m->row_of, m->column_of)) {
+    if (!brt_start_matching(m->scaling, m->row_of, m->column_of, &m->plain)) {
         return brt_stopped(error, "the matching");
     }
     match_greedily(m);
@@ -147,7 +120,12 @@ static berth_status match_rows(matcher *m, berth_error *error) {
             }
         }
     }
-    return is_whole ? BERTH_OK : brt_equilibrate(m->scaling, false, error);
+    if (!is_whole) {
+        return brt_equilibrate(m->scaling, false, error);
+    }
+    return !m->plain || brt_relax_scales(m->scaling, m->row_of, m->plain, &m->offers)
+               ? BERTH_OK
+               : brt_stopped(error, "the matching");
 }
 
 berth_status brt_match(brt_scaling *scaling, int32_t *row_of, berth_error *error) {
@@ -159,14 +137,16 @@ berth_status brt_match(brt_scaling *scaling, int32_t *row_of, berth_error *error
                  .reached_from = BRT_NEW(int32_t, n),
                  .states = BRT_NEW_ZEROED(char, n),
                  .touched = BRT_NEW(int32_t, n),
-                 .heap = BRT_NEW(offer, scaling->matrix->rows.entries)};
-    bool has_room = m.column_of && m.distances && m.reached_from && m.states && m.touched && m.heap;
+                 .offers.heap = BRT_NEW(brt_offer, scaling->matrix->rows.entries)};
+    bool has_room =
+        m.column_of && m.distances && m.reached_from && m.states && m.touched && m.offers.heap;
     berth_status status = has_room ? match_rows(&m, error) : brt_no_memory(error, "the matching");
+    brt_free(m.plain);
     brt_free(m.column_of);
     brt_free(m.distances);
     brt_free(m.reached_from);
     brt_free(m.states);
     brt_free(m.touched);
-    brt_free(m.heap);
+    brt_free(m.offers.heap);
     return status;
 }

@@ -1,0 +1,144 @@
+/* A pivot that is stable in far-flung scales may lose an inverse's small entries, so the scales
+ * move no further than the matching needs. Column j rises by the shortest distance
+ *
+ *     rⱼ = min(plainⱼ - scaleⱼ, min {rₖ + slack(i, j) : row i is matched to column k}).
+ *
+ * Threads correct the labels in any order, which changes no result. Dijkstra's method ends what
+ * they leave, since long chains would take them quadratic time. */
+#include "sparse/analysis/transform/relax.h"
+
+#include "base/memory.h"
+#include "os/cancel.h"
+#include "os/pool.h"
+
+#include <stdatomic.h>
+
+enum { COLUMNS_PER_TASK = 512, FEW_COLUMNS = 2048, MOST_VISITS_EACH = 4 };
+
+typedef struct {
+    brt_scaling scaling;
+    const int32_t *row_of;
+    const double *plain;
+    _Atomic double *rises;
+    atomic_bool *is_listed;
+    int32_t *lists[2]; /* of the columns that have changed: this round's, and the next one's */
+    _Atomic int32_t next_count;
+} relaxation;
+
+static void start_columns(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const relaxation *r = context;
+    for (int32_t j = (int32_t)first; j < end; j++) {
+        atomic_init(&r->rises[j], r->plain[j] - r->scaling.columns[j]);
+        atomic_init(&r->is_listed[j], true);
+        r->lists[0][j] = j;
+    }
+}
+
+static bool lower(_Atomic double *rise, double to) {
+    double seen = *rise;
+    while (to < seen && !atomic_compare_exchange_weak(rise, &seen, to)) {
+    }
+    return to < seen;
+}
+
+static void list_next(relaxation *r, const int32_t *columns, int count) {
+    int32_t *to = r->lists[1] + atomic_fetch_add(&r->next_count, count);
+    for (int k = 0; k < count; k++) {
+        to[k] = columns[k];
+    }
+}
+
+static void visit_columns(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    relaxation *r = context;
+    const brt_scaling s = r->scaling;
+    const brt_csr rows = s.matrix->rows;
+    int32_t changed[COLUMNS_PER_TASK];
+    int count = 0;
+    for (const int32_t *j = r->lists[0] + first; j < r->lists[0] + end; j++) {
+        r->is_listed[*j] = false;
+        const double rise = r->rises[*j];
+        const int32_t row = r->row_of[*j];
+        for (int32_t k = rows.rowptr[row]; k < rows.rowptr[row + 1]; k++) {
+            const int32_t other = rows.columns[k];
+            if (lower(&r->rises[other], rise + brt_slack(&s, row, k)) &&
+                !atomic_exchange(&r->is_listed[other], true)) {
+                changed[count++] = other;
+            }
+            if (count == COLUMNS_PER_TASK) {
+                list_next(r, changed, count);
+                count = 0;
+            }
+        }
+    }
+    list_next(r, changed, count);
+}
+
+static void finish_in_order(const relaxation *r, int32_t count, brt_offers *offers) {
+    const brt_csr rows = r->scaling.matrix->rows;
+    offers->count = 0;
+    for (const int32_t *j = r->lists[0]; j < r->lists[0] + count; j++) {
+        brt_push_offer(offers, (brt_offer){r->rises[*j], *j});
+    }
+    for (int64_t step = 0; offers->count > 0 && !brt_is_cancelled_at(step); step++) {
+        const brt_offer nearest = brt_pop_offer(offers);
+        const int32_t row = r->row_of[nearest.column];
+        const bool is_current = nearest.distance == r->rises[nearest.column];
+        for (int32_t k = rows.rowptr[row]; is_current && k < rows.rowptr[row + 1]; k++) {
+            const brt_offer offer = {nearest.distance + brt_slack(&r->scaling, row, k),
+                                     rows.columns[k]};
+            if (lower(&r->rises[offer.column], offer.distance)) {
+                brt_push_offer(offers, offer);
+            }
+        }
+    }
+}
+
+static void apply_rises(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const relaxation *r = context;
+    for (int64_t j = first; j < end; j++) {
+        r->scaling.columns[j] += r->rises[j];
+        r->scaling.rows[r->row_of[j]] -= r->rises[j];
+    }
+}
+
+static void relax(relaxation *r, brt_offers *offers) {
+    const int threads = r->scaling.threads;
+    const int32_t n = r->scaling.matrix->n;
+    brt_parallel_for(threads, n, BRT_EVEN_RANGES, start_columns, r);
+    int32_t count = n;
+    for (int64_t budget = MOST_VISITS_EACH * (int64_t)n;
+         (count == n || count > FEW_COLUMNS) && budget > 0 && !brt_is_cancelled();
+         budget -= count) {
+        brt_parallel_for(threads, count, COLUMNS_PER_TASK, visit_columns, r);
+        int32_t *visited = r->lists[0];
+        r->lists[0] = r->lists[1];
+        r->lists[1] = visited;
+        count = atomic_exchange(&r->next_count, 0);
+    }
+    finish_in_order(r, count, offers);
+    brt_parallel_for(threads, n, BRT_EVEN_RANGES, apply_rises, r);
+}
+
+bool brt_relax_scales(brt_scaling *scaling, const int32_t *row_of, const double *plain,
+                      brt_offers *offers) {
+    const int32_t n = scaling->matrix->n;
+    relaxation r = {*scaling,
+                    row_of,
+                    plain,
+                    brt_allocate(n, sizeof *r.rises),
+                    brt_allocate(n, sizeof *r.is_listed),
+                    {BRT_NEW(int32_t, n), BRT_NEW(int32_t, n)},
+                    0};
+    const bool has_room = r.rises && r.is_listed && r.lists[0] && r.lists[1];
+    if (has_room) {
+        relax(&r, offers);
+    }
+    brt_free((void *)r.rises);
+    brt_free((void *)r.is_listed);
+    brt_free(r.lists[0]);
+    brt_free(r.lists[1]);
+    return has_room && !brt_is_cancelled();
+}
