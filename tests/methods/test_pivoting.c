@@ -120,7 +120,7 @@ static void a_pivoted_factor_may_pass_through_the_device(void **state) {
 static void a_stricter_threshold_delays_more_and_later_values_keep_that(void **state) {
     (void)state;
     int64_t inertia[3];
-    triplets *a = laplacian(2, 30, false, 2.345, inertia);
+    triplets *a = laplacian(2, 60, false, 2.345, inertia);
     const berth_matrix matrix = symmetric(a);
     berth_solver *lax = factored(matrix, OPTIONS(.pivoting = BERTH_PIVOTING_ALWAYS));
     berth_solver *strict =

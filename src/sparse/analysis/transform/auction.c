@@ -211,6 +211,10 @@ static int32_t match_diagonal(auction *a) {
     return count;
 }
 
+static int32_t few_rows(const brt_scaling *s) {
+    return s->matrix->is_symmetric ? FEW_ROWS : FEW_LU_ROWS;
+}
+
 static void hold_auction(auction *a, int32_t count) {
     const brt_scaling *s = a->scaling;
     if (s->matrix->is_symmetric) {
@@ -218,7 +222,7 @@ static void hold_auction(auction *a, int32_t count) {
         brt_parallel_for(s->threads, s->matrix->n, ROWS_PER_TASK, start_symmetrically, a);
         count = match_diagonal(a);
     }
-    const int64_t few = brt_max(FEW_ROWS, count / FEW_SHARE);
+    const int64_t few = brt_max(few_rows(s), count / FEW_SHARE);
     for (int64_t budget = MOST_BIDS_EACH * (int64_t)count;
          count > few && budget > 0 && !brt_is_cancelled(); budget -= count) {
         count = run_round(a, count);
@@ -231,7 +235,7 @@ bool brt_start_matching(brt_scaling *scaling, int32_t *row_of, int32_t *column_o
                  0};
     bool has_room = a.bids && a.highest;
     const int32_t count = has_room ? match_diagonal(&a) : 0;
-    if (count > FEW_ROWS && (has_room = (*plain = BRT_NEW(double, n)) != NULL)) {
+    if (count > few_rows(scaling) && (has_room = (*plain = BRT_NEW(double, n)) != NULL)) {
         memcpy(*plain, scaling->columns, (size_t)n * sizeof **plain);
         hold_auction(&a, count);
     }
