@@ -47,7 +47,8 @@ static double ms_per_unknown(const char *device, const char *path) {
     double ms = brt_now_ms() - start;
     require(berth_read_statistics(solver, &facts, &error));
     const char *name = basename(path);
-    printf("| %.*s | %.0f | %s | %.3g | %.3g |\n", (int)strcspn(name, "."), name, ms,
+    printf("| %.*s | %.0f | %s | %.3g | %.3g |\n",
+           (int)(strstr(name, ".mtx") ? strstr(name, ".mtx") - name : INT16_MAX), name, ms,
            facts.ordering == BERTH_ORDER_DISSECTION ? "nd" : "amd", (double)facts.factor_entries,
            facts.flops);
     berth_solver_free(solver);
