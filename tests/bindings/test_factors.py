@@ -18,17 +18,6 @@ SEED, COUNT, *DEVICES = os.environ.get("BERTH_FACTORS", "1 3 cpu opencl").split(
 IS_LONG = "BERTH_FACTORS" in os.environ
 
 
-@pytest.fixture(scope="module", params=DEVICES)
-def device(request):
-    """A solver keeps the device open, and with it the compiled kernels."""
-    try:
-        keeper = berth.Solver(sp.eye(1, format="csc"), device=request.param)
-    except berth.DeviceError as error:
-        pytest.skip(str(error))
-    yield request.param
-    del keeper
-
-
 def laplacian(*sides):
     lines = [sp.diags([-1.0, 2, -1], [-1, 0, 1], (n, n)) for n in sides]
     A = lines[0]

@@ -20,17 +20,6 @@ COMMAND = Path(berth.__file__).parent / "berth"
 pytestmark = pytest.mark.filterwarnings("ignore::berth.SingularWarning")
 
 
-@pytest.fixture(scope="module", params=DEVICES)
-def device(request):
-    """A solver keeps the device open, and with it the compiled kernels."""
-    try:
-        keeper = berth.Solver(sp.eye(1, format="csc"), device=request.param)
-    except berth.DeviceError as error:
-        pytest.skip(str(error))
-    yield request.param
-    del keeper
-
-
 class Random:
     def __init__(self, seed, dtype):
         self.r, self.is_complex = np.random.default_rng(seed), "complex" in dtype

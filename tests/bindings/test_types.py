@@ -18,17 +18,6 @@ TYPES = ["complex128", "complex64", "float32"]
 STRUCTURES = ["definite", "hermitian", "symmetric", "general"]
 
 
-@pytest.fixture(scope="module", params=DEVICES)
-def device(request):
-    """A solver keeps the device open, and with it the compiled kernels."""
-    try:
-        keeper = berth.Solver(sp.eye(1, format="csc"), device=request.param)
-    except berth.DeviceError as error:
-        pytest.skip(str(error))
-    yield request.param
-    del keeper
-
-
 def skip_slow_compilation(device, dtype):
     if device == "opencl" and dtype != "complex128" and "BERTH_TYPES" not in os.environ:
         pytest.skip("PoCL takes minutes to compile each type's pivoting; see BERTH_TYPES")
