@@ -47,13 +47,14 @@ static inline brt_number brt_read_number(berth_scalar type, const void *array, i
 
 static inline void brt_write_number(berth_scalar type, void *array, int64_t index,
                                     brt_number value) {
-    const double parts[] = {__real__ value, __imag__ value};
-    for (int64_t part = 0, count = brt_components(type); part < count; part++) {
-        if (brt_is_single(type)) {
-            ((float *)array)[count * index + part] = (float)parts[part];
-        } else {
-            ((double *)array)[count * index + part] = parts[part];
-        }
+    /* A real number has one place, in which the real part is written last. */
+    const int64_t count = brt_components(type);
+    if (brt_is_single(type)) {
+        ((float *)array)[count * index + count - 1] = (float)__imag__ value;
+        ((float *)array)[count * index] = (float)__real__ value;
+    } else {
+        ((double *)array)[count * index + count - 1] = __imag__ value;
+        ((double *)array)[count * index] = __real__ value;
     }
 }
 
