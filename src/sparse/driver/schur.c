@@ -204,10 +204,5 @@ static berth_status attempt(berth_solver *solver, void *callers, berth_error *er
 }
 
 berth_status brt_find_complement(berth_solver *solver, void *complement, berth_error *error) {
-    berth_status status = brt_start_unrefined(solver, WHAT, error);
-    status = status ? status : brt_recover(solver, attempt, complement, error);
-    for (int member = 0; !status && member < solver->options.batch; member++) {
-        status = brt_judge_unrefined(solver, member, WHAT, error);
-    }
-    return status;
+    return brt_find_unrefined(solver, attempt, complement, WHAT, error);
 }

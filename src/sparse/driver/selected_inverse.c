@@ -175,11 +175,5 @@ berth_status brt_select_inverse(berth_solver *solver, void *values, void *diagon
     if (solver->matrix.n == 0) {
         return BERTH_OK;
     }
-    berth_status status = brt_start_unrefined(solver, WHAT, error);
-    status =
-        status ? status : brt_recover(solver, attempt, &(inverse_job){values, diagonal}, error);
-    for (int member = 0; !status && member < solver->options.batch; member++) {
-        status = brt_judge_unrefined(solver, member, WHAT, error);
-    }
-    return status;
+    return brt_find_unrefined(solver, attempt, &(inverse_job){values, diagonal}, WHAT, error);
 }

@@ -138,6 +138,8 @@ berth_status brt_check_factor(berth_solver *solver, berth_error *error);
 /* Whether the matrix has been shown to be singular to working precision. */
 bool brt_is_singular(const berth_solver *solver, int member);
 
+typedef berth_status brt_attempt(berth_solver *solver, void *job, berth_error *error);
+
 /* unrefined.c. `what` names the result in a message. */
 
 /* It comes once in each such call, before the attempts. */
@@ -163,6 +165,10 @@ berth_status brt_mend_unrefined(berth_solver *solver, berth_error *error);
 berth_status brt_judge_unrefined(const berth_solver *solver, int member, const char *what,
                                  berth_error *error);
 
+/* Starts, makes the attempts, and gives the first failure among the batch's matrices. */
+berth_status brt_find_unrefined(berth_solver *solver, brt_attempt *attempt, void *job,
+                                const char *what, berth_error *error);
+
 /* Copies one long vector to the caller's array, in the solver's type. */
 void brt_give_result(berth_solver *solver, brt_dense result, void *callers);
 
@@ -178,8 +184,6 @@ berth_status brt_capture_solve(berth_solver *solver, const berth_solve_options *
 void brt_forget_graphs_factor(berth_solver *solver);
 
 /* recover.c */
-
-typedef berth_status brt_attempt(berth_solver *solver, void *job, berth_error *error);
 
 /* Repeats the attempt for as long as it fails and something is left to try. */
 berth_status brt_recover(berth_solver *solver, brt_attempt *attempt, void *job, berth_error *error);

@@ -136,6 +136,16 @@ berth_status brt_judge_unrefined(const berth_solver *solver, int member, const c
     return brt_name_member(solver->options.batch, member, BERTH_INACCURATE, error);
 }
 
+berth_status brt_find_unrefined(berth_solver *solver, brt_attempt *attempt, void *job,
+                                const char *what, berth_error *error) {
+    berth_status status = brt_start_unrefined(solver, what, error);
+    status = status ? status : brt_recover(solver, attempt, job, error);
+    for (int member = 0; !status && member < solver->options.batch; member++) {
+        status = brt_judge_unrefined(solver, member, what, error);
+    }
+    return status;
+}
+
 berth_status brt_mend_unrefined(berth_solver *solver, berth_error *error) {
     berth_status status = brt_queue_status(&solver->system.queue, error);
     for (int member = 0; !status && member < solver->options.batch; member++) {
