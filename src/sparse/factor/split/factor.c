@@ -232,18 +232,13 @@ static berth_status factor(void *state, brt_pivot_stats *stats, berth_error *err
     return status;
 }
 
-static brt_dense rows_of(brt_dense block, int32_t first, int32_t end) {
-    block.at.offset += first;
-    block.rows = end - first;
-    return block;
-}
-
 static brt_dense in_core(const brt_split *split, int32_t stage, brt_dense block) {
-    return rows_of(block, split->stages[stage].first, split->stages[stage + 1].first);
+    const int32_t first = split->stages[stage].first;
+    return brt_rows_of(block, first, split->stages[stage + 1].first - first);
 }
 
 static void divide_by_pivots(const brt_split_factor *self, brt_dense x) {
-    x = rows_of(x, 0, self->split->simplicial);
+    x = brt_rows_of(x, 0, self->split->simplicial);
     brt_run(self->queue,
             (brt_call){OPERATION_multiply_items, x,
                        brt_split_values(self, self->layout.inverses, x.rows), .to = x});
@@ -306,7 +301,7 @@ static brt_dense pivots(const void *state) {
     const brt_split *split = self->split;
     const brt_dense all = brt_block_at(self->all_pivots, 0, split->n, 1, self->spec.batch);
     brt_axpby(self->queue, 1, brt_split_values(self, self->layout.pivots, split->simplicial), 0,
-              rows_of(all, 0, split->simplicial));
+              brt_rows_of(all, 0, split->simplicial));
     for (int32_t s = 0; s < split->stage_count; s++) {
         brt_run(self->queue, (brt_call){OPERATION_take_given, .to = in_core(split, s, all),
                                         .given = self->spec.core_ops->pivots(self->cores[s].self)});
