@@ -33,6 +33,7 @@ CHOLESKY_ERRORS = {"float32": 1e-4, "float64": 1e-6}  # above which the matrix w
 BASE_ZERO, COLUMN_MAJOR = 0, 0
 DATA_FACTOR_ENTRIES, DATA_HYBRID_MINIMUM = 1, 10
 SCHUR_MODE, DATA_SCHUR_INDICES, DATA_SCHUR_MATRIX = 23, 18, 20  # as 1.0 numbers them
+REFINEMENT_KEY, REFINEMENT_STEPS = 5, (1, 2, 4, 8, 16)  # likewise
 RUNS = {"refactor": 3, "solve": 21}
 
 
@@ -76,13 +77,16 @@ class Cudss:
         if status := getattr(self.library, name)(*arguments):
             raise RuntimeError(f"{name} gave status {status}")
 
+    def set(self, config: c_void_p, key: int, value: int) -> None:
+        self.call("cudssConfigSet", config, key, byref(c_int(value)), c_size_t(4))
+
     def configure(self, copies: int, is_hybrid: bool) -> c_void_p:
         config = c_void_p()
         self.call("cudssConfigCreate", byref(config))
         batch = {self.dialect.batch_size_key: copies} if copies > 1 else {}
         hybrid = {self.dialect.hybrid_key: 1} if is_hybrid else {}
         for key, value in (self.dialect.settings | batch | hybrid).items():
-            self.call("cudssConfigSet", config, key, byref(c_int(value)), c_size_t(4))
+            self.set(config, key, value)
         return config
 
     def read_count(self, data: c_void_p, key: int) -> int:
@@ -125,41 +129,58 @@ class Cudss:
         return report
 
     def measure_as(
-        self, form: tuple[int, int], full: Any, copies: int, limit: int
+        self,
+        form: tuple[int, int],
+        full: Any,
+        copies: int = 1,
+        limit: int = 0,
+        mode: dict[int, int] | None = None,
+        target: float = 0,
     ) -> dict[str, Any]:
+        """`mode` has further settings. With a target, the solve refines until it gets there."""
         stored = full.tocsr() if form == GENERAL_AND_FULL else sp.triu(full, format="csr")
         rhs = full @ np.random.default_rng(1).uniform(-1, 1, (full.shape[0], copies))
         starts, columns = (cp.asarray(a.astype(np.int32)) for a in (stored.indptr, stored.indices))
         values = cp.asarray(np.tile(stored.data, copies))
         b = cp.asarray(np.ascontiguousarray(rhs.T, full.dtype))
         x = cp.zeros_like(b)
+        norm = np.bincount(full.row, abs(full.data)).max()
+
+        def error() -> float:
+            solution = x.get().T
+            scale = norm * abs(solution).max(axis=0) + abs(rhs).max(axis=0)
+            return float((abs(full @ solution - rhs).max(axis=0) / scale).max())
 
         free_before = cp.cuda.runtime.memGetInfo()[0]
         data = c_void_p()
         self.call("cudssDataCreate", self.handle, byref(data))
         matrix = self.sparse(form, starts, columns, values)
         objects = [self.configure(copies, limit > 0), data, matrix, self.dense(x), self.dense(b)]
+        for key, value in (mode or {}).items():
+            self.set(objects[0], key, value)
         ms = {"analyse": self.time_phase(ANALYSE, objects)}
         if limit:
             limit = max(limit, self.read_count(data, DATA_HYBRID_MINIMUM))
             key = self.dialect.hybrid_key + 1
             self.call("cudssConfigSet", objects[0], key, byref(c_int64(limit)), c_size_t(8))
         ms["factor"] = self.time_phase(FACTOR, objects)
+        steps = 0
+        for more in REFINEMENT_STEPS if target else ():
+            self.time_phase(SOLVE, objects)
+            if error() <= target:
+                break
+            self.set(objects[0], REFINEMENT_KEY, steps := more)
         for name, phase in (("refactor", REFACTOR), ("solve", SOLVE)):
             runs = 2 if limit else RUNS[name]
             ms[name] = statistics.median(self.time_phase(phase, objects) for _ in range(runs))
         held = free_before - cp.cuda.runtime.memGetInfo()[0]
         entries = self.read_count(data, DATA_FACTOR_ENTRIES)
-        solution = x.get().T
         self.call("cudssDataDestroy", self.handle, data)
-
-        norm = np.bincount(full.row, abs(full.data)).max()
-        scale = norm * abs(solution).max(axis=0) + abs(rhs).max(axis=0)
-        error = float((abs(full @ solution - rhs).max(axis=0) / scale).max())
         return {
             "solver": self.name,
             "ms": ms,
-            "backward_error": error,
+            "backward_error": error(),
+            "refinement_steps": steps,
             "factor_nnz": entries,
             "device_memory": {"driver_bytes": held, "limit_bytes": limit},
         }
@@ -170,7 +191,7 @@ class Cudss:
         starts, columns = (cp.asarray(a.astype(np.int32)) for a in (stored.indptr, stored.indices))
         values, vectors = cp.asarray(stored.data), cp.zeros((2, 1, n))
         config, data, dense = self.configure(1, False), c_void_p(), c_void_p()
-        self.call("cudssConfigSet", config, SCHUR_MODE, byref(c_int(1)), c_size_t(4))
+        self.set(config, SCHUR_MODE, 1)
         self.call("cudssDataCreate", self.handle, byref(data))
         marks = np.isin(np.arange(n), keep).astype(np.int32)
         given = c_void_p(marks.ctypes.data), c_size_t(marks.nbytes)
