@@ -24,7 +24,7 @@ GOALS_WITH_MANY = {"solve": (1.2, 0.8), "cold": (3.0, 1.0)}
 
 
 def time_berth(args: argparse.Namespace, path: Path) -> Times:
-    command = ["bench", path, "--device", "cpu", "--threads", args.threads]
+    command = ["bench", path, "--csr", "--device", "cpu", "--threads", args.threads]
     report = run_berth(args.berth, command, args.timeout)
     if "failure" in report:
         sys.exit(f"Berth failed on {path}: {report['failure']}")

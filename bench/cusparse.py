@@ -145,7 +145,7 @@ def main() -> None:
     tables: dict[str, list[list[Any]]] = {}
     for name in chosen_names(args, CONVECTION):
         peer_triangle, peer_ilu0 = time_peer(library, convection(*CONVECTION[name]))
-        bench = ["bench", matrix_path(args, name), "--device", "cuda"]
+        bench = ["bench", matrix_path(args, name), "--csr", "--device", "cuda"]
         triangle = run_berth(args.berth, [*bench, "--triangle", "lower"], args.timeout)
         ilu0 = run_berth(args.berth, [*bench, "--method", "ilu0"], args.timeout)
         for report in (triangle, ilu0):

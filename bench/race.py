@@ -74,8 +74,8 @@ class Race:
             self.args.save.write_text(json.dumps(self.results, indent=1))
 
     def bench(self, solver: str, row: str, name: str, *flags: object) -> None:
-        command = ["bench", matrix_path(self.args, name), "--device", self.args.device, *flags]
-        self.record(solver, row, run_berth(self.args.berth, command, self.args.timeout))
+        command = ["bench", matrix_path(self.args, name), "--csr", "--device", self.args.device]
+        self.record(solver, row, run_berth(self.args.berth, [*command, *flags], self.args.timeout))
 
     def run_berth(self) -> None:
         for name in self.names:

@@ -19,12 +19,13 @@ static const char help[] =
     "  --rhs N               also time a solve of N right-hand sides\n"
     "  --batch N             factor and solve N copies of the matrix together\n"
     "  --repeats N           compare the bits of N factors and solves (default 2)\n"
+    "  --csr                 give the analysis compressed rows, in place of the file's triplets\n"
     "  --job N               time only a whole job from a cold start: analysis, a factorisation\n"
     "                        and N refined solves of host vectors\n"
     "  --method ilu0|ic0     time an incomplete factorisation, and applying "
     "it\n" SOLVER_OPTIONS_HELP ITERATIVE_OPTIONS_HELP("", "");
 
-enum { OPTION_RHS = FIRST_OWN_OPTION, OPTION_BATCH, OPTION_REPEATS, OPTION_JOB };
+enum { OPTION_RHS = FIRST_OWN_OPTION, OPTION_BATCH, OPTION_REPEATS, OPTION_CSR, OPTION_JOB };
 enum { MOST_COUNT = 1000000 };
 
 typedef struct {
@@ -125,6 +126,9 @@ static int bench_option(int option, char **argv, bench_request *request) {
         return count_option(argv, "--rhs", MOST_COUNT, &request->right_hand_sides);
     case OPTION_REPEATS:
         return count_option(argv, "--repeats", MOST_COUNT, &request->repeats);
+    case OPTION_CSR:
+        request->compresses = true;
+        return EXIT_DONE;
     case OPTION_JOB:
         return count_option(argv, "--job", MOST_COUNT, &request->job_solves);
     case OPTION_BATCH:
@@ -139,6 +143,7 @@ int bench_command(int argc, char **argv) {
                                             {"rhs", required_argument, NULL, OPTION_RHS},
                                             {"batch", required_argument, NULL, OPTION_BATCH},
                                             {"repeats", required_argument, NULL, OPTION_REPEATS},
+                                            {"csr", no_argument, NULL, OPTION_CSR},
                                             {"job", required_argument, NULL, OPTION_JOB},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};

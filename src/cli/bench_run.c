@@ -24,6 +24,7 @@ typedef struct {
 
 typedef struct {
     const berth_matrix *matrix;
+    int32_t *starts; /* of its rows, or NULL if the solver is to take triplets */
     const solver_flags *flags;
     berth_solver *solver;
     brt_gpu *gpu;
@@ -178,6 +179,7 @@ static void free_arrays(bench *run) {
         }
         brt_free(arrays[i]->host);
     }
+    brt_free(run->starts);
     brt_free(run->work);
     brt_free(run->first_x);
 }
@@ -341,8 +343,14 @@ static berth_status analyse(bench *run, const bench_request *request, bench_resu
     } else {
         options.refinement_steps = -1;
     }
+    berth_matrix given = *run->matrix;
+    if (run->starts) {
+        given.layout = BERTH_CSR;
+        given.starts = run->starts;
+        given.indices = given.column_indices;
+    }
     double start = brt_now_ms();
-    berth_status status = analyse_quietly(run->matrix, &options, &run->solver, run->error);
+    berth_status status = analyse_quietly(&given, &options, &run->solver, run->error);
     result->analyse = brt_now_ms() - start;
     if (status) {
         return status;
@@ -352,7 +360,7 @@ static berth_status analyse(bench *run, const bench_request *request, bench_resu
     return save_ordering(run->solver, &request->flags, run->error);
 }
 
-berth_status run_bench(const bench_request *request, const berth_matrix *matrix,
+berth_status run_bench(const bench_request *request, berth_matrix *matrix,
                        berth_solver **solver, bench_result *result, berth_error *error) {
     *result = (bench_result){
         NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, .driver_device_bytes = -1};
@@ -368,9 +376,12 @@ berth_status run_bench(const bench_request *request, const berth_matrix *matrix,
                         "berth bench times square systems; berth solve --json also gives the times "
                         "of least squares");
     }
-    berth_status status = matrix->entries > 0
-                              ? make_host_arrays(&run)
-                              : brt_fail(error, BERTH_WRONG_SIZE, "the matrix has no entries");
+    if (matrix->entries == 0) {
+        return brt_fail(error, BERTH_WRONG_SIZE, "the matrix has no entries");
+    }
+    berth_status status =
+        request->compresses ? sort_by_rows(matrix, run.type, &run.starts, error) : BERTH_OK;
+    status = status ? status : make_host_arrays(&run);
     if (!status && request->job_solves == 0) {
         double start = brt_now_ms();
         status = warm_up(&request->flags.options, &warm, error);

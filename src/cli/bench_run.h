@@ -9,6 +9,7 @@ typedef struct {
     int right_hand_sides; /* of a further timed solve; 0 for none */
     int repeats;          /* of the factor and solve whose bits are compared */
     int job_solves;       /* time a whole job with this many, and nothing else; or 0 */
+    bool compresses;      /* the triplets into rows, before the analysis is timed */
 } bench_request;
 
 /* Times are in milliseconds, and NaN where nothing was measured. */
@@ -35,8 +36,8 @@ typedef struct {
     int64_t driver_device_bytes; /* by the fall in the driver's free memory; -1 if unknown */
 } bench_result;
 
-/* The caller frees the solver, after a failure too. */
-berth_status run_bench(const bench_request *request, const berth_matrix *matrix,
+/* It may reorder the matrix's triplets. The caller frees the solver, after a failure too. */
+berth_status run_bench(const bench_request *request, berth_matrix *matrix,
                        berth_solver **solver, bench_result *result, berth_error *error);
 
 #endif

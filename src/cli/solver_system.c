@@ -5,6 +5,7 @@
 #include "os/interrupts.h"
 #include "os/threads.h"
 #include "sparse/driver/solver.h"
+#include "sparse/matrix/counting_sort.h"
 #include "sparse/matrix/market.h"
 
 #include <fcntl.h>
@@ -111,6 +112,52 @@ berth_status read_system(const char *path, solver_flags *flags, berth_matrix *ma
     }
     return matrix->kind == BERTH_GENERAL && is_square ? settle_triangle(path, flags, matrix, error)
                                                       : BERTH_OK;
+}
+
+typedef struct {
+    berth_matrix from;
+    berth_matrix to;
+    berth_scalar type;
+    bool mirrors;
+} row_sort;
+
+static void move_triplets(void *context, int32_t first, int32_t end, int32_t *cursors,
+                          bool stores) {
+    const row_sort *s = context;
+    const int32_t *rows = s->mirrors ? s->from.column_indices : s->from.indices;
+    const int32_t *columns = s->mirrors ? s->from.indices : s->from.column_indices;
+    for (int32_t k = first; k < end; k++) {
+        const int32_t at = cursors[rows[k] - 1]++;
+        if (stores) {
+            ((int32_t *)s->to.indices)[at] = rows[k];
+            ((int32_t *)s->to.column_indices)[at] = columns[k];
+            brt_write_number(s->type, (void *)s->to.values, at,
+                             brt_read_number(s->type, s->from.values, k));
+        }
+    }
+}
+
+/* A symmetric matrix goes to its upper triangle, which is what solvers by rows take. */
+berth_status sort_by_rows(berth_matrix *matrix, berth_scalar type, int32_t **starts,
+                          berth_error *error) {
+    const int32_t count = (int32_t)matrix->entries;
+    row_sort s = {*matrix, *matrix, type,
+                  matrix->kind == BERTH_SYMMETRIC && matrix->triangle == BERTH_LOWER};
+    s.to.triangle = s.mirrors ? BERTH_UPPER : matrix->triangle;
+    s.to.indices = BRT_NEW(int32_t, count);
+    s.to.column_indices = BRT_NEW(int32_t, count);
+    s.to.values = brt_allocate(count, (size_t)brt_scalar_bytes(type));
+    *starts = BRT_NEW(int32_t, matrix->rows + 1);
+    const bool done =
+        s.to.indices && s.to.column_indices && s.to.values && *starts &&
+        brt_counting_sort((brt_sorting){count, NULL, (int32_t)matrix->rows, move_triplets, &s}, 1,
+                          *starts);
+    for (int64_t row = 0; done && row <= matrix->rows; row++) {
+        (*starts)[row]++;
+    }
+    brt_matrix_free(done ? &s.from : &s.to);
+    *matrix = done ? s.to : s.from;
+    return done ? BERTH_OK : brt_no_memory(error, "the matrix's rows");
 }
 
 typedef struct {

@@ -17,6 +17,11 @@ void restore_output(int output);
 berth_status read_system(const char *path, solver_flags *flags, berth_matrix *matrix,
                          berth_error *error);
 
+/* Sorts the triplets by row, and gives where each row starts, from 1. Free that after a failure too.
+ */
+berth_status sort_by_rows(berth_matrix *matrix, berth_scalar type, int32_t **starts,
+                          berth_error *error);
+
 /* Adds A x to y, and the magnitudes in A's rows to `row_sums` unless that is NULL. A is what the
  * flags make of the matrix: perhaps one triangle, or its transpose. The vectors have its type. */
 void multiply_add(const berth_matrix *matrix, const solver_flags *flags, const double *x, double *y,

@@ -38,12 +38,12 @@ static void place_by_passes(berth_solver *solver) {
 static berth_status plan_first(berth_solver *solver, void *job, berth_error *error) {
     (void)job;
     brt_prefetch_kernels(solver, solver->pivoting.is_on);
-    const berth_status status = brt_plan(solver, error);
-    if (status || solver->is_placed || !solver->place.is_automatic) {
-        return status;
+    berth_status status = brt_plan(solver, error);
+    if (!status && !solver->is_placed && solver->place.is_automatic) {
+        place_by_passes(solver);
+        status = brt_plan(solver, error);
     }
-    place_by_passes(solver);
-    return brt_plan(solver, error);
+    return status || !solver->place.gpu ? status : brt_reserve(solver, error);
 }
 
 static berth_status adopt_allocator(berth_solver *solver, berth_error *error) {

@@ -228,7 +228,7 @@ static berth_status find_shortfall(berth_solver *solver, bool is_first, berth_er
 berth_status brt_make_factor(berth_solver *solver, berth_error *error) {
     brt_factor *f = &solver->factor;
     if (!f->is_current) {
-        const bool is_first = !f->is_reserved || solver->pivoting.revisions > 0;
+        const bool is_first = !f->has_run || solver->pivoting.revisions > 0;
         berth_status status;
         if ((status = brt_order_first(solver, solver->inputs.values, true, error)) ||
             (status = brt_plan(solver, error)) || (status = brt_reserve(solver, error)) ||
@@ -238,6 +238,7 @@ berth_status brt_make_factor(berth_solver *solver, berth_error *error) {
         if ((status = factor_values(solver, error))) {
             return status;
         }
+        f->has_run = true;
         status = brt_is_being_captured(solver) ? BERTH_OK : find_shortfall(solver, is_first, error);
         f->is_current = !status || solver->shortfall;
         if (status) {

@@ -63,6 +63,7 @@ typedef struct {
 typedef struct {
     bool is_planned;
     bool is_reserved;
+    bool has_run;
     bool is_current;           /* it is of the present values, whatever became of its pivots */
     const brt_factor_ops *ops; /* NULL where a Krylov method has no factor of its own */
     void *self;

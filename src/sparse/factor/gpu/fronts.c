@@ -66,6 +66,28 @@ static int64_t factor_index(const brt_gpu_plan *plan, int32_t row, int32_t colum
     return panel_index(f, row_in_front(plan, f, row), column - f->column);
 }
 
+void brt_prefetch_columns(const brt_gpu_plan *plan, const int32_t *columns, int count) {
+    const int32_t *colptr = brt_table_items(plan, TABLE_SIMPLICIAL_COLPTR);
+    const int32_t *rows = brt_table_items(plan, TABLE_SIMPLICIAL_ROWS);
+    const front *fronts = brt_table_items(plan, TABLE_FRONTS);
+    const int32_t *slots = brt_table_items(plan, TABLE_SLOT_COLUMNS);
+    const int32_t *end = columns + count;
+    for (const int32_t *j = columns; j < end; j++) {
+        __builtin_prefetch(*j < plan->simplicial ? &colptr[*j] : &plan->front_of[*j]);
+    }
+    for (const int32_t *j = columns; j < end; j++) {
+        __builtin_prefetch(*j < plan->simplicial ? (const void *)&rows[colptr[*j]]
+                                                 : &fronts[plan->front_of[*j]]);
+    }
+    for (const int32_t *j = columns; j < end; j++) {
+        if (*j >= plan->simplicial) {
+            const front *f = &fronts[plan->front_of[*j]];
+            __builtin_prefetch(slots + f->slots);
+            __builtin_prefetch(slots + f->slots + f->below / 2);
+        }
+    }
+}
+
 bool brt_extend_value_index(brt_gpu_plan *plan, int table, int64_t count) {
     const size_t bytes = brt_index_kind(plan) == INDEX_64 ? sizeof(int64_t) : sizeof(uint32_t);
     return brt_list_extend(&plan->tables[table], count, bytes);

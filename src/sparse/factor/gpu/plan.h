@@ -190,6 +190,9 @@ bool brt_extend_value_index(brt_gpu_plan *plan, int table, int64_t count);
 void brt_set_value_index(const brt_gpu_plan *plan, int table, int64_t item, int32_t row,
                          int32_t column);
 
+/* Starts to fetch what that call reads for these columns. */
+void brt_prefetch_columns(const brt_gpu_plan *plan, const int32_t *columns, int count);
+
 /* The children of fronts that follow each other in a level follow each other too. */
 brt_range brt_children_of(const brt_gpu_plan *plan, brt_range fronts);
 

@@ -6,28 +6,47 @@
 
 #include <string.h>
 
-enum { TASKS = 256 };
+enum { TASKS = 256, BATCH = 64 };
+
+/* In a matrix that is numbered at random, each step of a search misses the cache. So a batch of
+ * entries takes each step together. */
+static void index_batch(const brt_gpu_plan *plan, int32_t first, int count, int32_t *unknown) {
+    const brt_pattern pattern = *plan->spec->pattern;
+    const int32_t *column_of = brt_table_items(plan, TABLE_COLUMN_OF);
+    char *is_mirrored = brt_table_items(plan, TABLE_MIRRORED);
+    int32_t rows[BATCH];
+    int32_t columns[BATCH];
+    for (int k = 0; k < count; k++) {
+        *unknown += first + k == pattern.colptr[*unknown + 1];
+        const int32_t own = column_of[*unknown];
+        const int32_t other = column_of[pattern.rows[first + k]];
+        rows[k] = other < own ? own : other;
+        columns[k] = other < own ? other : own;
+        if (is_mirrored) {
+            is_mirrored[first + k] = (char)(other < own);
+        }
+    }
+    brt_prefetch_columns(plan, columns, count);
+    for (int k = 0; k < count; k++) {
+        brt_set_value_index(plan, TABLE_VALUE_INDEX, first + k, rows[k], columns[k]);
+    }
+}
 
 static void write_value_index(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
-    brt_gpu_plan *plan = context;
-    const brt_pattern *pattern = plan->spec->pattern;
+    const brt_gpu_plan *plan = context;
+    const int32_t *colptr = plan->spec->pattern->colptr;
     const int32_t *column_of = brt_table_items(plan, TABLE_COLUMN_OF);
     const int8_t *given_signs = plan->spec->rule.signs;
     int8_t *signs = brt_table_items(plan, TABLE_SIGNS);
-    char *is_mirrored = brt_table_items(plan, TABLE_MIRRORED);
-    const int32_t stop = brt_even_start(pattern->colptr, plan->n, (int)end, TASKS);
-    for (int32_t j = brt_even_start(pattern->colptr, plan->n, (int)first, TASKS); j < stop; j++) {
-        signs[column_of[j]] = (int8_t)(given_signs ? given_signs[j] : 0);
-        for (int32_t entry = pattern->colptr[j]; entry < pattern->colptr[j + 1]; entry++) {
-            int32_t other = column_of[pattern->rows[entry]];
-            if (plan->spec->is_hermitian) {
-                is_mirrored[entry] = (char)(other < column_of[j]);
-            }
-            brt_set_value_index(plan, TABLE_VALUE_INDEX, entry,
-                                (int32_t)brt_max(other, column_of[j]),
-                                (int32_t)brt_min(other, column_of[j]));
-        }
+    int32_t unknown = brt_even_start(colptr, plan->n, (int)first, TASKS);
+    const int32_t stop = brt_even_start(colptr, plan->n, (int)end, TASKS);
+    memset(signs + unknown, 0, given_signs ? 0 : (size_t)(stop - unknown));
+    for (int32_t j = unknown; given_signs && j < stop; j++) {
+        signs[column_of[j]] = given_signs[j];
+    }
+    for (int64_t entry = colptr[unknown]; entry < colptr[stop]; entry += BATCH) {
+        index_batch(plan, (int32_t)entry, (int)brt_min(colptr[stop] - entry, BATCH), &unknown);
     }
 }
 
