@@ -56,7 +56,8 @@ typedef unsigned long long bit_set;
 #define SHARED __shared__
 #define THREAD ((int)__builtin_amdgcn_workitem_id_x())
 #define GROUP ((int)__builtin_amdgcn_workgroup_id_x())
-#if defined(HIP_VERSION_MAJOR) && HIP_VERSION_MAJOR < 6
+/* hiprtc leaves the code object's version to its clang. Before 18 that may be 4. */
+#if __clang_major__ < 18 || (defined(HIP_VERSION_MAJOR) && HIP_VERSION_MAJOR < 6)
 #define GROUPS ((int)(__builtin_amdgcn_grid_size_x() / __builtin_amdgcn_workgroup_size_x()))
 #else
 /* Code object 5 puts the count first among a kernel's hidden arguments. The dispatch packet, which

@@ -129,6 +129,23 @@ static void queued_copies_take_their_turn(void **state) {
     brt_gpu_close(gpu);
 }
 
+static void a_kernel_knows_its_groups_in_either_code_object(void **state) {
+    (void)state;
+    brt_gpu *gpu = opened(BRT_HIP, 0);
+    void *kernel;
+    void *array;
+    int groups = 0;
+    OK(load_test_kernel(gpu, "KERNEL(64, 1) test(GLOBAL int *to, int unused) { *to = GROUPS; }\n",
+                        &kernel));
+    OK(brt_gpu_allocate(gpu, sizeof groups, &array, &error));
+    const brt_launch launch = BRT_LAUNCH(kernel, 5, TEST_THREADS, groups, array);
+    OK(brt_gpu_launch(gpu, &launch, &error));
+    OK(brt_gpu_download(gpu, array, 0, &groups, sizeof groups, &error));
+    assert_int_equal(groups, 5);
+    brt_gpu_release(gpu, array);
+    brt_gpu_close(gpu);
+}
+
 /* This is what gives the suite's two runs their meaning. */
 static void a_kernel_that_counts_on_waves_of_64_fails_with_32(void **state) {
     (void)state;
@@ -258,6 +275,7 @@ static void graphs_wait_to_be_asked_for(void **state) {
 int main(int argc, char **argv) {
     berth_probe_main(argc, argv);
     const struct CMUnitTest tests[] = {
+        FRESH(a_kernel_knows_its_groups_in_either_code_object),
         FRESH(the_callers_device_and_last_error_are_left_alone),
         FRESH(a_stream_fixes_the_device),
         FRESH(an_array_of_another_device_is_refused),

@@ -22,10 +22,17 @@ extern "C" char __start_shared[], __stop_shared[];
 #define __builtin_amdgcn_workgroup_id_z() (current_item->group[2])
 #define __builtin_amdgcn_workgroup_size_x() (current_item->threads)
 #define __builtin_amdgcn_grid_size_x() (current_item->groups * current_item->threads)
-#define __builtin_amdgcn_implicitarg_ptr() (&current_item->groups)
 #define __builtin_amdgcn_wavefrontsize() (current_item->wave_size)
 #define __builtin_amdgcn_fence(order, scope) ((void)0)
 #define __builtin_amdgcn_s_barrier() current_item->barrier()
+
+// The first hidden argument is the grid's offset in code object 4, and its groups from 5 on.
+#if __clang_major__ < 18
+static const long long grid_offset = 0;
+#define __builtin_amdgcn_implicitarg_ptr() (&grid_offset)
+#else
+#define __builtin_amdgcn_implicitarg_ptr() (&current_item->groups)
+#endif
 
 __shared__ char never_empty __attribute__((used));
 

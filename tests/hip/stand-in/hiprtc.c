@@ -28,7 +28,9 @@ hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int count, const char *
     }
     char command[4 * PATH_MAX] = "module=$(" COMPILE_COMMAND;
     char *end = command + strlen(command);
-    end += sprintf(end, " -DHIP_VERSION_MAJOR=%d", RELEASE);
+    static const int oldest_clangs[] = {[5] = 14, [6] = 17, [7] = 20};
+    end += sprintf(end, " -DHIP_VERSION_MAJOR=%d -U__clang_major__ -D__clang_major__=%d", RELEASE,
+                   oldest_clangs[RELEASE]);
     for (int i = 1; i < count; i++) {
         end += sprintf(end, " '%.100s'", options[i]);
     }
