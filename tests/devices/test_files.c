@@ -121,9 +121,13 @@ static void overrides_of_the_target(void **state) {
         expect_problem(1, "bad-override", "three decimal numbers");
     }
 
+    list_device("hip", "pci=" CARD "; arch=gfx1031; total=12G; free=11G");
+    list_device("hip", "pci=0000:04:00.0; arch=gfx1100; total=24G; free=23G");
+    SURVEY();
+    expect_status(0, "unusable");
+    expect_problem(0, "bad-override", "finds no GPU at all");
+
     setenv("HSA_OVERRIDE_GFX_VERSION", "10.3.0", 1);
-    list_device("hip", "pci=" CARD "; arch=gfx1030; total=12G; free=11G");
-    list_device("hip", "pci=0000:04:00.0; arch=gfx1030; total=24G; free=23G");
     SURVEY();
     expect_status(0, "usable");
     expect_status(1, "unusable");

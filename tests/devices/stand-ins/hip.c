@@ -10,7 +10,8 @@ static int64_t release(void) {
     return number_of(WHOLE_API, "version", HIP_VERSION) / 100000;
 }
 
-/* The runtime checks only an override's syntax, and reads one for each node from 6.3 on. */
+/* The runtime checks only an override's syntax, and reads one for each node from 6.3 on. NULL if
+ * that is wrong, and then it starts on no GPU. */
 static const char *target_of(int device) {
     static char target[32];
     char variable[48];
@@ -18,8 +19,12 @@ static const char *target_of(int device) {
     const char *value = release() >= 603 ? getenv(variable) : NULL;
     value = value ? value : getenv("HSA_OVERRIDE_GFX_VERSION");
     unsigned parts[3];
-    if (!value || sscanf(value, "%u.%u.%u", parts, parts + 1, parts + 2) != 3) {
+    if (!value) {
         return text_of(device, "arch", "");
+    }
+    if (sscanf(value, "%u.%u.%u%c", parts, parts + 1, parts + 2, &(char){0}) != 3 ||
+        parts[0] > 63 || parts[1] > 255 || parts[2] > 255) {
+        return NULL;
     }
     snprintf(target, sizeof target, "gfx%u%x%x", parts[0], parts[1], parts[2]);
     return target;
@@ -33,6 +38,9 @@ hipError_t hipRuntimeGetVersion(int *version) {
 hipError_t hipGetDeviceCount(int *count) {
     int result = act(WHOLE_API, "hipGetDeviceCount");
     *count = device_count();
+    for (int device = 0; device < *count; device++) {
+        *count = target_of(device) ? *count : 0;
+    }
     return result || *count ? result : hipErrorNoDevice;
 }
 
