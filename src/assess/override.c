@@ -102,6 +102,28 @@ static bool is_same_generation(const char *a, const char *b) {
     return !strncmp(a, b, brt_after(a, "gfx11") ? 5 : length - 1);
 }
 
+/* What AMD's runtime takes the card for. Its OpenCL gives that as the device's name. */
+static bool read_reported_target(const brt_device *device, char *target, size_t bytes) {
+    const brt_fact_prefix hip = brt_native_record(device);
+    const char *name = brt_fact_or(&device->records[BERTH_OPENCL], "name", "");
+    const char *reported = brt_fact_or(&hip, "arch", brt_after(name, "gfx") ? name : NULL);
+    if (reported) {
+        snprintf(target, bytes, "%.*s", (int)strcspn(reported, ":"), reported);
+    }
+    return reported;
+}
+
+/* Where the release is unknown, the runtime's target shows whether it took the node's own value. */
+static bool is_ignored(const brt_device *device, const char *value) {
+    char wanted[sizeof device->target];
+    char reported[sizeof device->target];
+    if (reads_node_variables(device) != BERTH_UNKNOWN) {
+        return !reads_node_variables(device);
+    }
+    return read_version(value, wanted, sizeof wanted) &&
+           read_reported_target(device, reported, sizeof reported) && strcmp(wanted, reported) != 0;
+}
+
 static void judge_override(brt_report *report, brt_device *device, const char *variable,
                            const char *value) {
     char remedy[96];
@@ -113,12 +135,9 @@ static void judge_override(brt_report *report, brt_device *device, const char *v
                         variable, value);
         return;
     }
-    /* What HIP says that it takes the card for outranks these rules. */
-    const brt_fact_prefix runtime = brt_native_record(device);
-    const char *reported = brt_fact_or(&runtime, "arch", NULL);
-    if (reported && device->kfd.facts) {
-        snprintf(device->target, sizeof device->target, "%.*s", (int)strcspn(reported, ":"),
-                 reported);
+    /* The runtime's own word outranks these rules. */
+    if (device->kfd.facts) {
+        read_reported_target(device, device->target, sizeof device->target);
     }
     if (device->hidden_by || !device->kfd.facts || !*device->arch ||
         !strcmp(device->target, device->arch)) {
@@ -150,15 +169,16 @@ void brt_diagnose_override(brt_report *report, brt_device *device) {
     }
     char variable[48];
     snprintf(variable, sizeof variable, VARIABLE "_%d", runtime_node_number(report, device));
-    const bool has_own =
-        device->kfd.facts && device->ordinal >= 0 && brt_fact(&report->environment, variable);
-    if (has_own && !reads_node_variables(device)) {
+    const char *own =
+        device->kfd.facts && device->ordinal >= 0 ? brt_fact(&report->environment, variable) : NULL;
+    if (own && is_ignored(device, own)) {
+        own = NULL;
         brt_add_problem(report, device, BERTH_SEVERITY_ADVICE, "override-ignored",
                         "Upgrade ROCm, or set " VARIABLE
                         " and hide the other models with ROCR_VISIBLE_DEVICES.",
                         "%s has no effect, since ROCm reads it only from 6.3 on.", variable);
     }
-    if (!has_own || !reads_node_variables(device)) {
+    if (!own) {
         stpcpy(variable, VARIABLE);
     }
     const char *value = brt_fact(&report->environment, variable);

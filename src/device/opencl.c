@@ -248,6 +248,7 @@ static void opencl_describe(brt_gpu *gpu, brt_runtime_view *view) {
     bool has_domain;
     size_t free_kib[2];
     view->api = BERTH_OPENCL;
+    view->name = gpu->traits.name;
     view->vendor = (int64_t)device_number(&self->api, self->device, CL_DEVICE_VENDOR_ID);
     view->integrated = gpu->traits.shares_host_memory;
     view->total_bytes = (int64_t)device_number(&self->api, self->device, CL_DEVICE_GLOBAL_MEM_SIZE);

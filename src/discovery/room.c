@@ -20,7 +20,7 @@ static void note_view(brt_facts *facts, const brt_runtime_view *view) {
     brt_set_fact(facts, "asked/", "holds_context", "1");
     brt_set_fact(facts, list.text, "count", "1");
     brt_set_number(facts, list.text, "version", view->version);
-    brt_set_fact(facts, record.text, "name", "open");
+    brt_set_fact(facts, record.text, "name", view->name ? view->name : "open");
     brt_set_fact(facts, record.text, "pci", address_of(view) < 0 ? NULL : pci);
     brt_set_fact(facts, record.text, "arch", view->target);
     brt_set_number(facts, record.text, "vendor", view->vendor);

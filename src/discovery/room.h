@@ -11,6 +11,7 @@ typedef struct {
     berth_api api;
     int version;        /* HIP's */
     const char *target; /* HIP's, or NULL */
+    const char *name;   /* OpenCL's, or NULL */
     int64_t vendor;     /* OpenCL's PCI id */
     int domain, bus, slot;
     int integrated;

@@ -141,6 +141,18 @@ static void a_named_card_gets_no_code_of_another_instruction_set(void **state) {
     assert_null(strstr(logged_calls(), "launch"));
 }
 
+static void a_named_opencl_card_is_not_saved_by_a_variable_that_rocm_ignores(void **state) {
+    (void)state;
+    put_amd_gpu((amd_gpu){"0000:03:00.0", 100301, .vram = 12 * GIB});
+    setenv("HSA_OVERRIDE_GFX_VERSION", "11.0.0", 1);
+    setenv("HSA_OVERRIDE_GFX_VERSION_1", "10.3.0", 1);
+    shell_result run = run_shell("'" BUILD_DIR "/make-kkt' 4 | %s " REAL_OPENCL_AS_RADEON " " BERTH
+                                 " solve - --device opencl",
+                                 on_machine());
+    assert_int_equal(run.status, 1);
+    assert_contains(run.err, "VERSION=11.0.0 makes this gfx1031 pass for a gfx1100");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(a_strix_halo_with_a_raised_quota_is_bound_by_ram),
@@ -152,6 +164,7 @@ int main(void) {
         MACHINE_TEST(the_cpu_refuses_in_the_analysis),
         MACHINE_TEST(a_display_watchdog_shortens_cudas_launches),
         MACHINE_TEST(a_named_card_gets_no_code_of_another_instruction_set),
+        MACHINE_TEST(a_named_opencl_card_is_not_saved_by_a_variable_that_rocm_ignores),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -239,6 +239,23 @@ static void an_override_for_one_node_needs_rocm_6_3(void **state) {
     expect_problem(1, "override", "gfx1036 pass for a gfx1030");
 }
 
+static void without_hip_the_name_in_opencl_tells_which_override_holds(void **state) {
+    (void)state;
+    put_amd_gpu((amd_gpu){FIRST, 100301, .vram = 12 * GIB});
+    list_device("opencl", "pci=" FIRST "; vendor=4098; name=gfx1100; total=12G; free=11G");
+    setenv("HSA_OVERRIDE_GFX_VERSION", "11.0.0", 1);
+    setenv("HSA_OVERRIDE_GFX_VERSION_1", "10.3.0", 1);
+    SURVEY();
+    expect_problem(0, "unsafe-override", "VERSION=11.0.0 makes this gfx1031 pass for a gfx1100");
+    expect_problem(0, "override-ignored", "6.3");
+    assert_null(strstr(logged_calls(), "opencl/0/context"));
+
+    script("opencl/0", "name=gfx1030");
+    SURVEY();
+    expect_status(0, "usable");
+    expect_problem(0, "override", "VERSION_1=10.3.0 makes this gfx1031 pass for a gfx1030");
+}
+
 static void following_the_advice_leaves_no_error(void **state) {
     (void)state;
     add_card_and_apu(60241134);
@@ -291,6 +308,7 @@ int main(void) {
         MACHINE_TEST(a_privileged_probe_is_known_to_ignore_the_library_path),
         MACHINE_TEST(rocm_is_found_off_the_loaders_path),
         MACHINE_TEST(an_override_for_one_node_needs_rocm_6_3),
+        MACHINE_TEST(without_hip_the_name_in_opencl_tells_which_override_holds),
         MACHINE_TEST(following_the_advice_leaves_no_error),
         MACHINE_TEST(nodes_are_numbered_as_the_process_sees_them),
         MACHINE_TEST(a_failed_pick_ends_a_script_but_not_a_terminal),

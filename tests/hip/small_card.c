@@ -3,7 +3,7 @@
  *
  *     gpu       it says that it is one
  *     cramped   it has 1 MiB of memory of its own
- *     radeon    it is AMD's, on PCI bus 3
+ *     radeon    it is AMD's gfx1100 on PCI bus 3, and says that 512 KiB are free
  *     single    it has no doubles
  *     tiny      its work-groups hold only 64
  *     sourceless, choosy    it takes no source, or no binary
@@ -61,6 +61,12 @@ static cl_int describe(cl_device_id device, cl_device_info what, size_t room, vo
     }
     if (what == CL_DEVICE_VENDOR_ID && is("radeon")) {
         return ANSWER(cl_uint, 0x1002);
+    }
+    if (what == CL_DEVICE_NAME && is("radeon")) {
+        return answer("gfx1100", sizeof "gfx1100", room, to, used);
+    }
+    if (what == CL_DEVICE_GLOBAL_FREE_MEMORY_AMD && is("radeon")) {
+        return answer((size_t[]){512, 512}, 2 * sizeof(size_t), room, to, used);
     }
     if (what == CL_DEVICE_PCI_BUS_INFO_KHR && is("radeon")) {
         return ANSWER(cl_device_pci_bus_info_khr, .pci_bus = 3);
@@ -126,7 +132,7 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint axes, con
 }
 
 static cl_int poll_event(cl_event event, cl_event_info what, size_t room, void *to, size_t *used) {
-    return is("stuck") || is("reset") ? ANSWER(cl_int, CL_RUNNING)
+    return is("stuck") || is("reset") ? ANSWER(cl_int, CL_SUBMITTED)
                                       : real->clGetEventInfo(event, what, room, to, used);
 }
 

@@ -140,14 +140,17 @@ static void a_reset_is_noticed_long_before_the_deadline(void **state) {
 
 static void a_named_card_has_a_limit_without_being_given_one(void **state) {
     (void)state;
-    static const char *const cards[] = {"gpu cramped", "cramped"};
-    for (int i = 0; i < 2; i++) {
-        setenv("SMALL_CARD", cards[i], 1);
+    static const struct {
+        const char *words;
+        int64_t bytes;
+    } cards[] = {{"gpu cramped", 1 << 20}, {"cramped", 1 << 20}, {"gpu cramped radeon", 512 << 10}};
+    for (size_t i = 0; i < sizeof cards / sizeof *cards; i++) {
+        setenv("SMALL_CARD", cards[i].words, 1);
         const brt_place place = {.gpu = opened(BRT_OPENCL, -1)};
         brt_budget budget;
         OK(brt_read_budget(&place, 0, &budget, &error));
-        assert_int_equal(budget.available_bytes, 1 << 20);
-        assert_in_range(budget.limit_bytes, 1, 1 << 20);
+        assert_int_equal(budget.available_bytes, cards[i].bytes);
+        assert_in_range(budget.limit_bytes, 1, cards[i].bytes);
         brt_gpu_close(place.gpu);
     }
 }
