@@ -230,6 +230,77 @@ def test_many_small_pivots_do_not_spoil_it_either(device):
         assert np.abs(diagonal - np.diag(inverse)).max() <= 1e-11 * np.abs(inverse).max()
 
 
+def far_flung(form="float64"):
+    """A matrix with its inverse. It is well conditioned once scaled, but in a matching's scales
+    the inverse's largest diagonal entry is lost to cancellation."""
+    B = np.array(
+        [[0, -0.7, 0, 0], [-0.7, 0.3, 0.9, -1.1], [0, 0.9, -1.3, 0.2], [0, -1.1, 0.2, 0.6]]
+    )
+    dtype, is_hermitian = FORMS[form]
+    d = 2.0 ** np.array([-25, -25, 25, 25]) * (np.exp(1j * np.arange(4)) if dtype in "DF" else 1)
+    scales = np.outer(d, d.conj() if is_hermitian else d)
+    return (B * scales).astype(dtype), np.linalg.inv(B) / scales.T
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("side", [sp.csc_array, sp.tril, sp.triu])
+def test_far_flung_scales_do_not_spoil_the_inverse(form, side):
+    A, inverse = far_flung(form)
+    kind = "hermitian" if FORMS[form][1] else "symmetric"
+    solver = berth.Solver(side(sp.csc_array(A)), kind=kind, dtype=A.dtype)
+    limit = 1e-8 if A.dtype.char in "dD" else 1e-4
+    assert_near(solver.inverse_diagonal(), np.diag(inverse), limit)
+    assert_near(solver.selected_inverse().toarray(), side(inverse * (A != 0)).toarray(), limit)
+
+
+def test_an_inverse_that_needs_too_many_solves_is_refused(device):
+    A, inverse = far_flung()
+    found = berth.Solver(sp.block_diag([A] * 20, "csc"), device=device).inverse_diagonal()
+    assert_near(found, np.tile(np.diag(inverse), 20))
+    with pytest.raises(berth.SingularError, match="badly scaled.*too many"):
+        berth.Solver(
+            sp.kron(sp.eye(5000), sp.csc_array(A), "csc"), device=device
+        ).inverse_diagonal()
+
+
+def test_large_entries_hide_no_error_of_a_determinant(device):
+    U = [
+        [-1.7e-10, 0, 2.3e-2, -6.9e-6],
+        [0, 1.3e14, -3.6e4, -22],
+        [0, 0, 3.8e-7, 5.8e-11],
+        [0, 0, 0, 7.4e-14],
+    ]
+    A = U + np.triu(U, 1).T
+    found = berth.Solver(sp.csc_array(A), device=device).slogdet()
+    assert found == pytest.approx(np.linalg.slogdet(A), abs=1e-11)
+
+
+@pytest.mark.parametrize("large", [2.0**50, 2.0**80])
+@pytest.mark.parametrize("mirror", [3, 1j])
+def test_large_entries_hide_no_asymmetry(device, large, mirror):
+    B = np.array([[2, 1, 1], [mirror, 2, 1], [1, 1, 2]])
+    d = np.array([1, 1, large])
+    A = sp.csc_array(B * np.outer(d, d))
+    sign, logarithm = np.linalg.slogdet(B)
+    later = berth.Solver(sp.csc_array(1 + np.eye(3)), device=device, dtype=A.dtype)
+    later.update(A)
+    for solver in berth.Solver(A, device=device), later:
+        assert solver.slogdet() == pytest.approx((sign, logarithm + 2 * np.log(large)))
+        assert_near(solver.solve(d) * d, np.linalg.solve(B, np.ones(3)))
+    with pytest.raises(berth.InputError, match="row 1, column 0 differs from its mirror"):
+        berth.Solver(A, device=device, kind="symmetric")
+
+
+def test_an_asymmetry_that_the_pivots_do_not_show_is_named(device):
+    d = np.array([1, 1, 2.0**80])
+    A = (1 + np.eye(3)) * np.outer(d, d)
+    solver = berth.Solver(sp.csc_array(A), device=device)
+    A[1, 0] = 1.001
+    solver.update(sp.csc_array(A))
+    with pytest.raises(berth.InputError, match="differs from its mirror"):
+        solver.slogdet()
+
+
 @pytest.mark.parametrize("kernels", ["portable", ""])
 def test_the_selected_inverse_of_fronts_with_many_tiles(device, kernels, monkeypatch):
     monkeypatch.setenv("BERTH_CPU_KERNELS", kernels)
@@ -353,6 +424,12 @@ def test_a_schur_complement_may_be_singular_and_is_refactored(device):
 def test_a_small_pivot_does_not_spoil_the_schur_complement(device, delta):
     A = sp.csc_array([[-delta, 0.7, 0.3], [0.7, 1e-20, 0], [0.3, 0, 2.1]])
     assert_near(berth.schur(A, [2], device=device, ordering="natural"), np.array([[2.1]]), 1e-11)
+
+
+def test_a_triangular_matrix_has_a_schur_complement(device):
+    A = sp.csc_array([[2.0, 0, 0], [1, 3, 0], [0, 4, 5]])
+    found = berth.schur(A, [0, 2], device=device, kind="general")
+    assert_near(found, np.array([[2, 0], [-4 / 3, 5]]))
 
 
 def test_a_solver_without_a_schur_complement_says_why(device):

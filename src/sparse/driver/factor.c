@@ -248,9 +248,18 @@ berth_status brt_make_factor(berth_solver *solver, berth_error *error) {
     return solver->options.batch > 1 ? BERTH_OK : brt_pivot_status(solver, 0, error);
 }
 
+/* Only here can an asymmetry still be mended, so it is sought wherever that costs little. */
 static berth_status attempt_factor(berth_solver *solver, void *job, berth_error *error) {
     (void)job;
+    const bool is_first = !solver->factor.has_run;
     const berth_status status = brt_make_factor(solver, error);
+    const berth_status symmetry = solver->shortfall || (is_first && !status)
+                                      ? brt_check_scaled_symmetry(solver, error)
+                                      : BERTH_OK;
+    if (symmetry) {
+        solver->shortfall = BRT_NO_SHORTFALL;
+        return symmetry;
+    }
     return status ? status : brt_pivot_status(solver, -1, error);
 }
 
@@ -271,6 +280,7 @@ void brt_outdate_factor(berth_solver *solver) {
     solver->pivoting.revisions = solver->pivoting.failures = solver->splitting.rounds = 0;
     solver->pivoting.keeps_tolerance = solver->pivoting.has_seen_null = false;
     solver->system.has_diagonal = solver->factor.is_current = solver->is_exhausted = false;
+    solver->system.is_symmetric_when_scaled = false;
 }
 
 berth_status brt_factorise(berth_solver *solver, const void *values, const void *diagonal,
@@ -287,7 +297,10 @@ berth_status brt_factorise(berth_solver *solver, const void *values, const void 
     brt_allow_conjugation(solver);
     solver->system.has_values &= !values;
     brt_outdate_factor(solver);
-    return brt_recover(solver, attempt_factor, NULL, error);
+    inputs->are_new = values;
+    status = brt_recover(solver, attempt_factor, NULL, error);
+    inputs->are_new = false;
+    return status;
 }
 
 static berth_status attempt_extract(berth_solver *solver, void *copy, berth_error *error) {

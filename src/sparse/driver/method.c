@@ -88,7 +88,8 @@ static berth_status choose_by_entries(berth_solver *solver, const berth_matrix *
                !given->values                ? "the pattern is symmetric"
                : solver->matrix.is_hermitian ? "the general matrix is numerically Hermitian"
                                              : "the general matrix is numerically symmetric");
-    } else if ((count.below == 0 || count.above == 0) && solver->options.batch == 1) {
+    } else if ((count.below == 0 || count.above == 0) && solver->options.batch == 1 &&
+               !solver->options.keep_count) {
         settle(solver, BERTH_METHOD_TRIANGULAR,
                count.above == 0 ? "the matrix has no entries above its diagonal"
                                 : "the matrix has no entries below its diagonal");
@@ -206,7 +207,8 @@ void brt_allow_conjugation(berth_solver *solver) {
 }
 
 bool brt_may_change_form(const berth_solver *solver) {
-    return !solver->is_in_graph && (solver->may_conjugate || solver->may_become_lu);
+    return solver->inputs.are_new && !solver->is_in_graph &&
+           (solver->may_conjugate || solver->may_become_lu);
 }
 
 berth_status brt_change_form(berth_solver *solver, berth_error *error) {

@@ -21,6 +21,10 @@ static berth_status escalate(berth_solver *solver, berth_error *error) {
                                           [BRT_STALL] = "refinement stalled"};
     const brt_shortfall shortfall = solver->shortfall;
     solver->shortfall = BRT_NO_SHORTFALL;
+    const berth_status status = brt_check_scaled_symmetry(solver, error);
+    if (status) {
+        return status;
+    }
     if (!brt_may_promote(solver)) {
         brt_log(BERTH_LOG_DETAIL, "pivoting: %s", reasons[shortfall]);
         return brt_transform_further(solver, shortfall, error);

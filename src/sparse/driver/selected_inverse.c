@@ -162,7 +162,8 @@ static berth_status attempt(berth_solver *solver, void *context, berth_error *er
                                       .on.weights = f->value_map.weights});
     }
     measure(solver, inverse);
-    if ((status = brt_mend_unrefined(solver, error))) {
+    if ((status = brt_mend_unrefined(solver, error)) ||
+        (status = brt_mend_inverse_columns(solver, job->diagonal, error))) {
         return status;
     }
     give(solver, inverse, f->inverse.entry_of, job->values, solver->given);

@@ -30,7 +30,8 @@ typedef struct {
     brt_inner_block inner;
     bool has_values;
     bool has_diagonal;
-    int columns; /* the most right-hand sides of one block */
+    bool is_symmetric_when_scaled; /* those values have been found so */
+    int columns;                   /* the most right-hand sides of one block */
     int *chosen;
 
     /* A Krylov method's, or that of a direct one once it has needed GMRES. */
@@ -88,6 +89,7 @@ typedef struct {
     const void *values;
     const void *diagonal; /* or NULL */
     char *kept;           /* copies of both, while the solver may have to leave its GPU */
+    bool are_new;         /* the present call brought the values */
 } brt_inputs;
 
 /* Of the last solve. */

@@ -17,6 +17,11 @@ bool brt_may_change_form(const berth_solver *solver);
 berth_status brt_change_form(berth_solver *solver, berth_error *error);
 void brt_allow_conjugation(berth_solver *solver);
 
+/* symmetry.c */
+
+/* Fails if LDLᵀ has been given two triangles that differ in the variables that would suit it. */
+berth_status brt_check_scaled_symmetry(berth_solver *solver, berth_error *error);
+
 /* order.c */
 
 static inline bool brt_is_transformed(const berth_solver *solver) {
@@ -171,6 +176,12 @@ berth_status brt_find_unrefined(berth_solver *solver, brt_attempt *attempt, void
 
 /* Copies one long vector to the caller's array, in the solver's type. */
 void brt_give_result(berth_solver *solver, brt_dense result, void *callers);
+
+/* inverse_columns.c */
+
+/* Replaces the entries of a measured inverse that its scales may have spoilt. */
+berth_status brt_mend_inverse_columns(berth_solver *solver, bool wants_diagonal,
+                                      berth_error *error);
 
 /* capture.c */
 

@@ -79,6 +79,7 @@ berth_status brt_start_unrefined(berth_solver *solver, const char *what, berth_e
 
 berth_status brt_make_unrefined_factor(berth_solver *solver, const char *what, berth_error *error) {
     berth_status status = brt_make_factor(solver, error);
+    status = status ? status : brt_check_scaled_symmetry(solver, error);
     status = status ? status : match_precision(solver, what, error);
     for (int member = 0; !status && member < solver->options.batch; member++) {
         if (needs_check(solver, member) && !(status = brt_check_factor(solver, error)) &&
@@ -158,6 +159,31 @@ berth_status brt_mend_unrefined(berth_solver *solver, berth_error *error) {
     return status;
 }
 
+static void measure_solve(berth_solver *solver, brt_dense b, brt_dense x) {
+    const brt_inverse inverse = brt_inverse_of(solver);
+    const brt_spmat a = brt_solved_matrix(solver);
+    brt_apply(brt_inverse_operator(&inverse), BRT_PLAIN, b, x);
+    brt_find_residual(&a, &(brt_residual){.x = x, .b = b, .r = brt_work_vectors(solver, BRT_X, 1)},
+                      solver->system.measures);
+}
+
+/* Without scales, the large entries of a row hide the errors of its small ones from an even x.
+ * Changing each entry of b by its own size gives an x that has the matrix's scales. */
+static void measure_uneven_solve(berth_solver *solver, brt_dense b, brt_dense x) {
+    brt_system *s = &solver->system;
+    for (int member = 0; member < solver->options.batch; member++) {
+        s->check_sizes[member] = s->measures[member].relaxed_error;
+    }
+    brt_run(&s->queue, (brt_call){OPERATION_randomise, .to = x, .with.terms = 1});
+    brt_run(&s->queue, (brt_call){OPERATION_multiply_items, b, x, .to = x});
+    brt_axpby(&s->queue, 1, x, 2, b);
+    measure_solve(solver, b, x);
+    for (int member = 0; member < solver->options.batch; member++) {
+        s->measures[member].relaxed_error =
+            fmax(s->measures[member].relaxed_error, s->check_sizes[member]);
+    }
+}
+
 /* The solution's entries are from 1 to 3 in M's variables, so that every row has a size. */
 void brt_measure_factor(berth_solver *solver) {
     brt_system *s = &solver->system;
@@ -180,9 +206,10 @@ void brt_measure_factor(berth_solver *solver) {
     }
     const brt_spmat a = brt_solved_matrix(solver);
     brt_multiply(&a, BRT_PLAIN, x, b);
-    brt_apply(brt_inverse_operator(&inverse), BRT_PLAIN, b, x);
-    brt_find_residual(&a, &(brt_residual){.x = x, .b = b, .r = brt_work_vectors(solver, BRT_X, 1)},
-                      s->measures);
+    measure_solve(solver, b, x);
+    if (!inverse.work) {
+        measure_uneven_solve(solver, b, x);
+    }
 }
 
 /* A conversion on the host has room for one vector at a time. */
