@@ -1,5 +1,7 @@
 #include "cli/cli.h"
 
+#include "os/names.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
@@ -76,6 +78,13 @@ bool cli_flush_output(void) {
             errno ? strerror(errno) : "part of it was lost");
     clearerr(stdout);
     return false;
+}
+
+const char *cli_file_name(const char *path) {
+    for (const char *slash; (slash = strpbrk(path, BRT_SLASHES));) {
+        path = slash + 1;
+    }
+    return path;
 }
 
 bool cli_parse_integer(const char *text, int64_t least, int64_t most, int64_t *value) {

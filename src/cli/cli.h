@@ -37,6 +37,9 @@ enum { CLI_DIGITS = 10, CLI_ALL_DIGITS = 17 };
 /* False, having complained, if anything since the last call was not written. */
 bool cli_flush_output(void);
 
+/* The part of a path after its folders. */
+const char *cli_file_name(const char *path);
+
 /* A whole number from `least` to `most`. */
 bool cli_parse_integer(const char *text, int64_t least, int64_t most, int64_t *value);
 

@@ -1,4 +1,5 @@
 #include "fit/fit.h"
+#include "base/words.h"
 #include "cli/cli.h"
 #include "cli/fit_bandwidth.h"
 #include "cli/fit_http.h"
@@ -14,7 +15,8 @@
 #include <unistd.h>
 
 /* The one that was named, else the command's, else the path's. This machine's cannot speak for
- * another machine. A command such as "ssh HOST" is not for Berth to run unasked. */
+ * another machine. Any other program, such as a script that restarts a server, is not for Berth to
+ * run unasked. */
 static const char *server_to_ask(const fit_request *c) {
     if (c->skips_check || c->server) {
         return c->skips_check ? NULL : c->server;
@@ -26,8 +28,7 @@ static const char *server_to_ask(const fit_request *c) {
         return c->options.gpu_free_bytes ? NULL : "llama-server";
     }
     const char *program = c->command[c->program_words - 1];
-    const char *name = strrchr(program, '/') ? strrchr(program, '/') : program;
-    return strstr(name, "llama") || strstr(name, "server") ? program : NULL;
+    return brt_lists("llama-server llama-server.exe", cli_file_name(program)) ? program : NULL;
 }
 
 static int check_words(const fit_request *c, const brt_settings *settings) {

@@ -128,10 +128,7 @@ static int sort_words(fit_request *c, texts *t, char **words, int *count) {
 }
 
 static bool is_named(const char *path, const char *start) {
-    for (const char *slash; (slash = strpbrk(path, BRT_SLASHES));) {
-        path = slash + 1;
-    }
-    return brt_after(path, start);
+    return brt_after(cli_file_name(path), start);
 }
 
 /* The words before llama-server belong to something that launches it, such as numactl. */

@@ -4,7 +4,11 @@
 
 #include <berth/berth.h>
 
+#include <stdbool.h>
 #include <stddef.h>
+
+/* Whether one would replace the other, under any names. "-" is standard output. */
+bool are_same_output(const char *a, const char *b);
 
 /* Finds out before the work that `path` cannot be written, or is one of the inputs under any name.
  * The input "-" is standard input. Any path may be NULL. */

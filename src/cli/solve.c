@@ -329,7 +329,7 @@ static int check_outputs(const char *command, const solve_job *job) {
                    {"--determinant", job->wants_determinant ? "-" : NULL}};
     for (size_t i = 0; i < 2; i++) {
         for (size_t j = i + 1; outputs[i].path && j < BRT_LENGTH(outputs); j++) {
-            if (outputs[j].path && strcmp(outputs[i].path, outputs[j].path) == 0) {
+            if (outputs[j].path && are_same_output(outputs[i].path, outputs[j].path)) {
                 return cli_usage_error(command,
                                        is_stream(outputs[i].path)
                                            ? "%s - and %s both want standard output"

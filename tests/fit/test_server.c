@@ -233,6 +233,14 @@ static void another_program_is_not_run_unasked(void **state) {
     take_plan(run_shell(FIT "--gpu-free 24G --json -- sh -ec 'touch %s' -m %s", made, model));
     assert_int_equal(run_shell("test -e %s", made).status, 1);
     assert_string_equal(json_string_value(json_array_get(plan_field("command"), 0)), "sh");
+
+    static const char *const scripts[] = {"restart-server", "llama.sh", "llama-server.sh"};
+    for (size_t i = 0; i < BRT_LENGTH(scripts); i++) {
+        const char *script = scratch_file(scripts[i], "#!/bin/sh\ntouch \"$MADE\"\n");
+        take_plan(run_shell("chmod +x %s && MADE=%s " FIT "--gpu-free 24G --json -- %s -m %s",
+                            script, made, script, model));
+        assert_int_equal(run_shell("test -e %s", made).status, 1);
+    }
 }
 
 #define SERVER_TEST(test) cmocka_unit_test_setup(test, reset)
