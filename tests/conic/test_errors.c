@@ -126,7 +126,7 @@ static void every_allocation_may_fail(void **state) {
     ((double *)program->p.x)[1] = 1.5;
     ((double *)program->p.x)[2] = 4;
     program->a = disordered(&program->a);
-    const berth_conic_settings settings = usual_settings();
+    berth_conic_settings settings = usual_settings();
     berth_status status = BERTH_OUT_OF_MEMORY;
     for (int64_t k = 1; status; k++) {
         assert_int_equal(status, BERTH_OUT_OF_MEMORY);
@@ -134,6 +134,20 @@ static void every_allocation_may_fail(void **state) {
         status = init(program, &settings);
         assert_int_equal(tally_allocations().live_blocks, 0);
     }
+
+    /* So nothing later can fail for lack of memory. */
+    fail_allocation(0);
+    settings.scale = 1e-6;
+    settings.eps_abs = settings.eps_rel = 1e-8;
+    berth_conic *solver = started(program, &settings);
+    const int64_t calls = tally_allocations().calls;
+    berth_conic_solution solution = solution_for(program);
+    berth_conic_info info = {.size = sizeof info};
+    OK(berth_conic_update(solver, program->b, program->c, &error));
+    OK(berth_conic_solve(solver, &solution, &info, 0, &error));
+    assert_true(info.scale_updates > 0);
+    assert_int_equal(tally_allocations().calls, calls);
+    berth_conic_free(solver);
     berth_set_allocator(NULL);
 }
 

@@ -6,9 +6,10 @@ set_target_properties(failing-opencl PROPERTIES OUTPUT_NAME OpenCL SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(failing-opencl PRIVATE REAL_OPENCL="${BERTH_OPENCL}")
 
-berth_test(faults SOURCES test_faults.c ../sparse/systems.c
-           LIBRARIES berth-sparse-static failing-opencl PkgConfig::LAPACKE)
-target_link_options(test-faults PRIVATE -Wl,--wrap=brt_survey_gpus,--wrap=brt_gpu_job_ms)
+berth_test(faults SOURCES test_faults.c ../methods/lives.c ../toolbox/suite.c
+           LIBRARIES test-conic-programs failing-opencl)
+target_link_options(test-faults PRIVATE
+                    -Wl,--wrap=brt_survey_gpus,--wrap=brt_gpu_job_ms,--wrap=brt_cpu_job_ms)
 
 add_library(one-gpu OBJECT one_gpu.c)
 target_link_libraries(one-gpu PRIVATE berth-static)

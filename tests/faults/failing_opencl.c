@@ -9,6 +9,13 @@
 
 opencl_faults faults;
 
+/* Which of the real programs it stands for is known only once it is built. */
+struct _cl_program { /* NOLINT(bugprone-reserved-identifier): OpenCL's name */
+    cl_context context;
+    const char *source;
+    cl_program built;
+};
+
 static void *find_real(const char *name) {
     static void *library;
     library = library ? library : dlopen(REAL_OPENCL, RTLD_NOW | RTLD_LOCAL);
@@ -65,7 +72,6 @@ RETAINING(clRetainCommandQueue, cl_command_queue)
 RELEASING(clReleaseContext, cl_context)
 RELEASING(clReleaseCommandQueue, cl_command_queue)
 RELEASING(clReleaseMemObject, cl_mem)
-RELEASING(clReleaseProgram, cl_program)
 RELEASING(clReleaseKernel, cl_kernel)
 RELEASING(clReleaseEvent, cl_event)
 FAILING(clFlush, (cl_command_queue queue), (queue))
@@ -77,7 +83,7 @@ FAILING(clGetDeviceIDs,
         (of, type, room, to, count))
 FAILING(clGetProgramBuildInfo,
         (cl_program of, cl_device_id device, cl_uint what, size_t size, void *to, size_t *used),
-        (of, device, what, size, to, used))
+        (of->built, device, what, size, to, used))
 FAILING(clSetKernelArg, (cl_kernel kernel, cl_uint at, size_t size, const void *value),
         (kernel, at, size, value))
 FAILING(clEnqueueWriteBuffer,
@@ -95,18 +101,22 @@ CREATING(cl_command_queue, clCreateCommandQueue,
 CREATING(cl_mem, clCreateBuffer,
          (cl_context in, cl_mem_flags flags, size_t size, void *host, cl_int *code),
          (in, flags, size, host, code))
-CREATING(cl_program, clCreateProgramWithBinary,
-         (cl_context in, cl_uint count, const cl_device_id *devices, const size_t *sizes,
-          const unsigned char **binaries, cl_int *verdicts, cl_int *code),
-         (in, count, devices, sizes, binaries, verdicts, code))
 CREATING(cl_kernel, clCreateKernel, (cl_program in, const char *name, cl_int *code),
-         (in, name, code))
+         (in->built, name, code))
 /* clang-format on */
 
 /* It has no binaries, which PoCL takes minutes to make. */
 cl_int clGetProgramInfo(cl_program of, cl_uint what, size_t size, void *to, size_t *used) {
     (void)of, (void)what, (void)size, (void)to, (void)used;
     return CL_INVALID_VALUE;
+}
+
+cl_program clCreateProgramWithBinary(cl_context in, cl_uint count, const cl_device_id *devices,
+                                     const size_t *sizes, const unsigned char **binaries,
+                                     cl_int *verdicts, cl_int *code) {
+    (void)in, (void)count, (void)devices, (void)sizes, (void)binaries, (void)verdicts;
+    *code = CL_INVALID_BINARY;
+    return NULL;
 }
 
 /* It has passed by the first poll, so that every run makes the same calls. */
@@ -161,36 +171,46 @@ cl_context clCreateContext(const cl_context_properties *properties, cl_uint coun
     return made(context);
 }
 
-/* The solver compiles each source with one set of options here: double, one right-hand side. */
 cl_program clCreateProgramWithSource(cl_context in, cl_uint count, const char **texts,
                                      const size_t *lengths, cl_int *code) {
-    enum { MOST_SOURCES = 8 };
-    static const char *sources[MOST_SOURCES];
-    static cl_program programs[MOST_SOURCES];
-    if ((*code = fault())) {
-        return NULL;
+    (void)count, (void)lengths;
+    cl_program program = (*code = fault()) ? NULL : malloc(sizeof *program);
+    if (program) {
+        *program = (struct _cl_program){in, texts[0], NULL};
     }
-    int i = 0;
-    while (sources[i] && sources[i] != texts[0]) {
-        i++;
-    }
-    if (!sources[i]) {
-        sources[i] = texts[0];
-        programs[i] = REAL(clCreateProgramWithSource)(in, count, texts, lengths, code);
-    }
-    REAL(clRetainProgram)(programs[i]);
-    return made(programs[i]);
+    return made(program);
+}
+
+cl_int clReleaseProgram(cl_program program) {
+    faults.live_objects--;
+    free(program);
+    return CL_SUCCESS;
 }
 
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
                       const char *options, void (*notify)(cl_program, void *), void *data) {
-    if (fault()) {
-        return CL_BUILD_PROGRAM_FAILURE;
+    enum { MOST_BUILDS = 64 };
+    static struct {
+        const char *source;
+        char *options;
+        cl_program program;
+        cl_int code;
+    } builds[MOST_BUILDS];
+    int i = 0;
+    while (builds[i].source &&
+           (builds[i].source != program->source || strcmp(builds[i].options, options) != 0)) {
+        if (++i == MOST_BUILDS) {
+            abort();
+        }
     }
-    cl_build_status state = CL_BUILD_NONE;
-    REAL(clGetProgramBuildInfo)
-    (program, *devices, CL_PROGRAM_BUILD_STATUS, sizeof state, &state, NULL);
-    return state == CL_BUILD_SUCCESS
-               ? CL_SUCCESS
-               : REAL(clBuildProgram)(program, count, devices, options, notify, data);
+    if (!builds[i].source) {
+        builds[i].source = program->source;
+        builds[i].options = strdup(options);
+        builds[i].program =
+            REAL(clCreateProgramWithSource)(program->context, 1, &program->source, NULL, NULL);
+        builds[i].code =
+            REAL(clBuildProgram)(builds[i].program, count, devices, options, notify, data);
+    }
+    program->built = builds[i].program;
+    return fault() ? CL_BUILD_PROGRAM_FAILURE : builds[i].code;
 }

@@ -1,11 +1,16 @@
 /* Every GPU call of a small job is failed in turn, once or for good. */
 #include "faults/failing_opencl.h"
 #include "sparse/driver/placement/predict.h"
-#include "sparse/systems.h"
 
+#include "conic/programs.h"
+#include "methods/lives.h"
+
+#include <stdlib.h>
 #include <string.h>
 
 enum { SIDES = 2 };
+
+berth_error error;
 
 static int64_t memory_limit;
 static bool has_zero_diagonal; /* which makes the solver pivot */
@@ -24,6 +29,11 @@ double __wrap_brt_gpu_job_ms(const brt_workload *job, const brt_symbolic *shape,
     return 0;
 }
 
+double __wrap_brt_cpu_job_ms(const brt_workload *job, const brt_symbolic *shape) {
+    (void)job, (void)shape;
+    return 1e9;
+}
+
 typedef struct {
     berth_status status;
     berth_error error;
@@ -32,11 +42,11 @@ typedef struct {
 } outcome;
 
 static berth_status check_solve(berth_solver *solver, const test_system *system,
-                                berth_error *error) {
+                                berth_error *cause) {
     const double *b = random_vector((int64_t)SIDES * system->n);
     double *x = held((int64_t)SIDES * system->n, sizeof *x);
     memcpy(x, b, SIDES * (size_t)system->n * sizeof *x);
-    berth_status status = berth_solve(solver, x, x, SIDES, error);
+    berth_status status = berth_solve(solver, x, x, SIDES, cause);
     for (int64_t k = 0; k < SIDES && !status; k++) {
         assert_backward_error(system, b + k * system->n, x + k * system->n, 1e-14);
     }
@@ -189,6 +199,74 @@ static void an_iteration_moves_too(void **state) {
     method = BERTH_METHOD_AUTO;
 }
 
+/* `job` says whether it ended on the CPU. BERTH_FAULTS sets how many of its calls fail in turn. */
+static void fail_some_calls(bool (*job)(void *context), void *context) {
+    const char *asked = getenv("BERTH_FAULTS");
+    const int tries = asked ? (int)strtol(asked, NULL, 10) : 16;
+    faults = (opencl_faults){0};
+    assert_false(job(context));
+    const int calls = faults.calls;
+    int moves = 0;
+    for (int k = calls; k > 0; k -= 1 + calls / tries) {
+        for (int is_lost = 0; is_lost < 2; is_lost++) {
+            faults = (opencl_faults){.failing_call = k, .is_lost = is_lost};
+            fail_allocation(0);
+            moves += job(context);
+            assert_int_equal(faults.live_objects, 0);
+            assert_int_equal(tally_allocations().live_blocks, 0);
+        }
+    }
+    assert_true(moves > 0);
+    release_all(NULL);
+}
+
+static bool live_again(void *context) {
+    static life_story expected, story;
+    life *plan = context;
+    life_story *own = faults.failing_call ? &story : &expected;
+    live(plan, own);
+    assert_int_equal(own->refusals, 0);
+    assert_same_results(plan, own, &expected);
+    plan->took_its_path = NULL; /* the CPU may take another */
+    return strcmp(own->device, "cpu") == 0;
+}
+
+/* PoCL would take a minute to compile the kernels of a further type. */
+static void a_hard_life_moves_too(void **state) {
+    (void)state;
+    for (int which = 0; which < HARD_LIVES; which++) {
+        life plan = hard_life(which);
+        if (plan.options.scalar != BERTH_COMPLEX64) {
+            fail_some_calls(live_again, &plan);
+        }
+    }
+}
+
+/* The second solve starts from arrays that a failed read may have spoilt. */
+static bool solve_cone_program(void *context) {
+    const test_program *program = context;
+    berth_conic_settings settings = {.size = sizeof settings};
+    berth_conic_info info = {.size = sizeof info};
+    berth_conic_solution solution = solution_for(program);
+    berth_conic *solver;
+    OK(berth_conic_defaults(&settings, &error));
+    settings.threads = 1;
+    OK(berth_conic_init(&program->data, &program->cone, &settings, &solver, &error));
+    for (int is_warm = 0; is_warm < 2; is_warm++) {
+        OK(berth_conic_update(solver, program->b, program->c, &error));
+        OK(berth_conic_solve(solver, &solution, &info, is_warm, &error));
+        assert_solution(program, &solution, settings.eps_abs);
+    }
+    const bool is_on_cpu = strcmp(info.device, "cpu") == 0;
+    berth_conic_free(solver);
+    return is_on_cpu;
+}
+
+static void a_cone_program_moves_too(void **state) {
+    (void)state;
+    fail_some_calls(solve_cone_program, planted_program(&(berth_conic_cone){.z = 5, .l = 40}, 15));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(auto_moves_to_the_next_gpu_after_one_failure),
@@ -197,6 +275,8 @@ int main(void) {
         cmocka_unit_test(auto_leaves_a_gpu_that_cannot_hold_the_plan),
         cmocka_unit_test(a_pivoted_factor_moves_too),
         cmocka_unit_test(an_iteration_moves_too),
+        cmocka_unit_test(a_hard_life_moves_too),
+        cmocka_unit_test(a_cone_program_moves_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,8 @@ target_link_libraries(test-models PUBLIC test-support)
 foreach(name reader footprint planner library server remote)
   berth_test(fit-${name} SOURCES test_${name}.c LIBRARIES test-models)
 endforeach()
+target_sources(test-fit-remote PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/fit_http.c
+                                       ${PROJECT_SOURCE_DIR}/src/cli/fit_hub.c)
 berth_test(fit-machines SOURCES test_machines.c LIBRARIES test-models test-machine)
 
 # llama.cpp's recorded figures and plans. These skip without BERTH_CORPUS.

@@ -2,6 +2,10 @@
 #include "fit/plans.h"
 
 #include "base/memory.h"
+#include "base/numbers.h"
+#include "cli/fit_http.h"
+#include "cli/fit_hub.h"
+#include "fit/fit.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -185,7 +189,51 @@ static void the_cache_serves_when_the_hub_does_not(void **state) {
     assert_int_equal(mib(0, "model"), 3577);
 }
 
-int main(void) {
+static berth_status plan_from_hub(void) {
+    static hub_repository repository;
+    berth_error error;
+    berth_status status = hub_open("user/model", false, &repository, &error);
+    if (!status) {
+        char url[PATH_MAX];
+        hub_locate(&repository, hub_find_model(&repository, NULL, "Q8_0"), url);
+        const berth_fit_options options = {.size = sizeof options,
+                                           .gpu_free_bytes = (int64_t[]){80 * BRT_GIB},
+                                           .gpu_count = 1,
+                                           .host_free_bytes = 64 * BRT_GIB};
+        berth_fit_plan *plan;
+        status = brt_fit(url, &options, (brt_fit_services){.open_url = http_open}, &plan, &error);
+        berth_fit_plan_free(plan);
+    }
+    brt_list_free(&repository.files);
+    return status;
+}
+
+/* It needs the hub, so the next test runs it in a child. */
+static void fail_each_allocation(void **state) {
+    (void)state;
+    berth_status status = BERTH_OUT_OF_MEMORY;
+    for (int64_t k = 1; status; k++) {
+        fail_allocation(k);
+        status = plan_from_hub();
+        assert_int_equal(tally_allocations().live_blocks, 0);
+        assert_int_equal(status, tally_allocations().calls < k ? BERTH_OK : BERTH_OUT_OF_MEMORY);
+    }
+    http_finish();
+}
+
+static void every_allocation_may_fail(void **state) {
+    (void)state;
+    const shell_result result = with_hub("none", "'" BUILD_DIR "/tests/test-fit-remote' child");
+    assert_contains(result.err, "[  PASSED  ] 1 test");
+    assert_int_equal(result.status, 0);
+}
+
+int main(int argc, char **argv) {
+    (void)argv;
+    if (argc > 1) {
+        const struct CMUnitTest child[] = {cmocka_unit_test(fail_each_allocation)};
+        return cmocka_run_group_tests(child, NULL, NULL);
+    }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_header_is_read),
         cmocka_unit_test(split_files_and_urls),
@@ -196,6 +244,7 @@ int main(void) {
         cmocka_unit_test(a_bad_server_gives_a_clear_error),
         cmocka_unit_test(a_bad_name_is_refused),
         cmocka_unit_test(the_cache_serves_when_the_hub_does_not),
+        cmocka_unit_test(every_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, write_repository, NULL);
 }

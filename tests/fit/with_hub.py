@@ -20,6 +20,7 @@ log = (folder / "requests").open("w", buffering=1)
 
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True  # or each answer waits 40 ms
 
     def log_message(self, *_):
         pass

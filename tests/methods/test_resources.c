@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "methods/checks.h"
+#include "methods/lives.h"
 
 #include <stdlib.h>
 
@@ -33,82 +34,20 @@ static void bits_repeat_at_any_thread_count(void **state) {
     }
 }
 
-static int refusals;
-
-/* A call that meets the one failing allocation must work when it is made again. */
-static bool is_refused(berth_status status) {
-    if (status == BERTH_OUT_OF_MEMORY) {
-        assert_contains(error.message, "too little memory");
-        refusals++;
-        return true;
-    }
-    OK(status);
-    return false;
-}
-
-static void factor_anyway(berth_solver *solver, const double *values) {
-    if (is_refused(berth_factor(solver, values, &error))) {
-        OK(berth_factor(solver, values, &error));
-    }
-}
-
-/* Makes every call of the header that suits the method, and leaves two answers in x. */
-static void whole_life(berth_matrix matrix, const double *values, const berth_options *options,
-                       const double *b, double *x) {
-    berth_solver *solver = NULL;
-    while (is_refused(berth_analyse(&matrix, options, &solver, &error))) {
-        assert_null(solver);
-    }
-    factor_anyway(solver, values);
-    const berth_statistics facts = statistics(solver);
-    double room[1024];
-    while (facts.method == BERTH_METHOD_LDL &&
-           is_refused(berth_inertia(solver, 0, (int64_t[3]){0}, &error))) {
-        factor_anyway(solver, values);
-    }
-    while (is_refused(berth_solve(solver, b, x, 1, &error))) {
-        factor_anyway(solver, values);
-    }
-    if (facts.method == BERTH_METHOD_LDL || facts.method == BERTH_METHOD_LU) {
-        OK(berth_read_permutation(solver, room, &error));
-        while (is_refused(berth_save_ordering(solver, scratch_path("ordering"), &error))) {
-        }
-    }
-    while (facts.preconditioner == BERTH_PRECONDITION_ILU0 &&
-           is_refused(berth_read_incomplete_factor(solver, room, NULL, &error))) {
-    }
-    for (int64_t i = 0; i < matrix.rows; i++) {
-        room[i] = 100;
-    }
-    const bool takes_diagonal = matrix.rows == matrix.cols && facts.method != BERTH_METHOD_LU;
-    while (takes_diagonal && is_refused(berth_refactor_diagonal(solver, room, &error))) {
-    }
-    while (is_refused(berth_solve_with(solver, WITH(.transpose = takes_diagonal), b,
-                                       x + matrix.cols, 1, &error))) {
-    }
-    berth_solver_free(solver);
-}
-
-/* A device is opened each time, so there only some of the allocations fail. */
-static void fail_each_allocation(berth_matrix matrix, bool hides_values, berth_options *options) {
-    const double *values = matrix.values;
-    matrix.values = hides_values ? NULL : values;
-    const double *b = random_vector(matrix.rows);
-    const int64_t length = 2 * matrix.cols;
-    double *expected = held(length, sizeof *b);
-    options->threads = 1;
+/* A device is opened each time, so there only some of the allocations fail. One that fails while
+ * the cache of kernels is read refuses no call, since the kernels are then compiled. */
+static void fail_each_allocation(life plan) {
+    static life_story expected, story;
+    plan.options.device = suite_device;
     fail_allocation(0);
-    whole_life(matrix, values, options, b, expected);
+    live(&plan, &expected);
     const int64_t calls = tally_allocations().calls;
     for (int64_t k = calls; k > 0; k -= on_cpu() ? 1 : 1 + calls / 2) {
-        double *x = held(length, sizeof *b);
-        refusals = 0;
         fail_allocation(k);
-        whole_life(matrix, values, options, b, x);
+        live(&plan, &story);
         assert_int_equal(tally_allocations().live_blocks, 0);
-        assert_int_equal(refusals, 1);
-        assert_at_most(largest_difference(length, x, expected),
-                       1e-9 * largest_difference(length, expected, NULL));
+        assert_in_range(story.refusals, on_cpu(), 1);
+        assert_same_results(&plan, &story, &expected);
     }
     berth_set_allocator(NULL);
 }
@@ -117,16 +56,27 @@ static void any_allocation_of_any_call_may_fail(void **state) {
     (void)state;
     enum { N = 24 };
     for (int kind = 0; kind < CASES; kind++) {
-        fail_each_allocation(matrix_for(kind, N), kind == RETRIED, OPTIONS());
+        fail_each_allocation((life){matrix_for(kind, N), .hides_values = kind == RETRIED});
     }
     const berth_matrix flow = general(grid(4, 1));
-    fail_each_allocation(flow, true, OPTIONS());
-    fail_each_allocation(flow, false, OPTIONS(.ordering_file = scratch_path("ordering")));
-    fail_each_allocation(flow, false, OPTIONS(.triangle = BERTH_LOWER));
-    fail_each_allocation(flow, false, OPTIONS(.method = BERTH_METHOD_GMRES));
+    fail_each_allocation((life){flow, .hides_values = true});
+    fail_each_allocation((life){flow, .options.ordering_file = scratch_path("ordering")});
+    fail_each_allocation((life){flow, .options.triangle = BERTH_LOWER});
+    fail_each_allocation((life){flow, .options.method = BERTH_METHOD_GMRES});
     setenv("BERTH_DUMP", scratch_path("dump"), 1);
-    fail_each_allocation(symmetric(grid(4, 0)), false, OPTIONS(.ordering = BERTH_ORDER_DISSECTION));
+    fail_each_allocation((life){symmetric(grid(4, 0)), .options.ordering = BERTH_ORDER_DISSECTION});
     unsetenv("BERTH_DUMP");
+}
+
+/* tests/faults takes these lives to a GPU. */
+static void any_allocation_of_a_hard_life_may_fail(void **state) {
+    (void)state;
+    if (!on_cpu()) {
+        skip();
+    }
+    for (int which = 0; which < HARD_LIVES; which++) {
+        fail_each_allocation(hard_life(which));
+    }
 }
 
 enum { MANY = 21 };
@@ -288,10 +238,12 @@ static void values_on_the_device_may_need_new_pivots(void **state) {
 }
 
 int run_resource_tests(void) {
-    const struct CMUnitTest resources[] = {
-        TEST(bits_repeat_at_any_thread_count), TEST(any_allocation_of_any_call_may_fail),
-        TEST(vectors_go_in_blocks_unannounced), TEST(blocks_are_narrower_if_an_allocation_fails),
-        TEST(new_pivots_keep_the_blocks)};
+    const struct CMUnitTest resources[] = {TEST(bits_repeat_at_any_thread_count),
+                                           TEST(any_allocation_of_any_call_may_fail),
+                                           TEST(any_allocation_of_a_hard_life_may_fail),
+                                           TEST(vectors_go_in_blocks_unannounced),
+                                           TEST(blocks_are_narrower_if_an_allocation_fails),
+                                           TEST(new_pivots_keep_the_blocks)};
     const struct CMUnitTest device_arrays[] = {TEST(device_arrays_give_the_same_bits),
                                                TEST(values_on_the_device_may_need_new_pivots),
                                                TEST(blocks_keep_within_the_memory_limit)};
