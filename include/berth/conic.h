@@ -40,9 +40,9 @@ typedef struct {
 typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): the layout is SCS's */
     int32_t z;   /* rows with s = 0 */
     int32_t l;   /* rows with s ≥ 0 */
-    /* Bsize - 1 upper bounds of the box t bl ≤ s ≤ t bu; one of size 1e15 or more is none. */
+    /* Bsize - 1 upper bounds of the box t bl ≤ s ≤ t bu; one of 1e15 or more is none. */
     const double *bu;
-    const double *bl;  /* its bsize - 1 lower bounds */
+    const double *bl;  /* its bsize - 1 lower bounds; one of -1e15 or less is none */
     int32_t bsize;     /* the box's rows with t's, which comes first; or 0 */
     const int32_t *q;  /* each second-order cone's rows */
     int32_t qsize;     /* the length of q */

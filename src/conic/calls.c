@@ -69,7 +69,8 @@ static berth_status set_up(berth_conic *solver, const berth_conic_data *data,
     solver->scaling = BRT_NEW(double, size);
     solver->given = BRT_NEW(double, size);
     solver->diagonal = BRT_NEW(double, data->n);
-    if (!solver->scaling || !solver->given || !solver->diagonal) {
+    solver->sizes = BRT_NEW(double, size);
+    if (!solver->scaling || !solver->given || !solver->diagonal || !solver->sizes) {
         return brt_no_memory(error, "the problem's vectors");
     }
     brt_take_costs(solver, data->b, data->c);
@@ -128,6 +129,7 @@ void berth_conic_free(berth_conic *solver) {
     brt_free(solver->scaling);
     brt_free(solver->given);
     brt_free(solver->diagonal);
+    brt_free(solver->sizes);
     brt_free(solver);
 }
 

@@ -85,6 +85,7 @@ berth_status brt_tabulate_cones(berth_conic *solver, const berth_conic_cone *con
     for (int64_t i = 0; i < cone->bsize - 1; i++) {
         cones->bounds[2 * i] = cone->bl[i] <= -NO_BOUND ? -INFINITY : cone->bl[i];
         cones->bounds[2 * i + 1] = cone->bu[i] >= NO_BOUND ? INFINITY : cone->bu[i];
+        cones->farthest = fmax(cones->farthest, fmax(cone->bl[i], -cone->bu[i]));
     }
     for (int64_t i = 0; i < 2 * (int64_t)cone->bsize; i++) {
         const double size = fabs(cones->bounds[i]);

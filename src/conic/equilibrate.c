@@ -30,7 +30,7 @@ typedef struct {
     brt_kkt *kkt;
     const brt_csr *rows; /* K's, whole. From its diagonal on, a row is a column of `kkt` */
     double *magnitudes;  /* of what is left of the diagonal, in the rows' order */
-    double *norms;
+    double *norms;       /* the solver's sizes, once the passes are over */
     double sigma;
     bool is_last;
     int32_t starts[PARTS + 1];
@@ -232,6 +232,23 @@ static berth_status find_scaling(equilibration *e, berth_error *error) {
     return status;
 }
 
+/* Of A alone, since b and c keep the passes from enlarging a row or column of small entries. */
+static void find_sizes(equilibration *e, int32_t first, int32_t end, double *found) {
+    (void)found;
+    const double *scaling = e->solver->scaling;
+    const brt_kkt *kkt = e->kkt;
+    const int32_t n = e->solver->shape.n;
+    for (int32_t i = first; i < end; i++) {
+        const left_part left = left_of(e, i);
+        double size =
+            i < n ? 0 : largest_scaled(left.magnitudes, left.columns, left.count, scaling);
+        for (int32_t at = kkt->starts[i + 1] - 1; i < n && kkt->rows[at] >= n; at--) {
+            size = larger(size, fabs(kkt->values[at]) * scaling[kkt->rows[at]]);
+        }
+        e->norms[i] = size * scaling[i];
+    }
+}
+
 /* K's columns are shared out as its rows are. */
 static void scale_columns(equilibration *e, int32_t first, int32_t end, double *found) {
     (void)found;
@@ -255,9 +272,8 @@ berth_status brt_scale_problem(berth_conic *solver, brt_kkt *kkt, berth_error *e
                        .kkt = kkt,
                        .rows = rows,
                        .magnitudes = BRT_NEW(double, rows->entries - kkt->starts[rows->n]),
-                       .norms = BRT_NEW(double, rows->n)};
-    berth_status status =
-        e.magnitudes && e.norms ? BERTH_OK : brt_no_memory(error, "the equilibration");
+                       .norms = solver->sizes};
+    berth_status status = e.magnitudes ? BERTH_OK : brt_no_memory(error, "the equilibration");
     if (!status) {
         divide_rows(&e);
         pass_over(&e, take_magnitudes);
@@ -265,6 +281,10 @@ berth_status brt_scale_problem(berth_conic *solver, brt_kkt *kkt, berth_error *e
         status = solver->settings.normalize ? find_scaling(&e, error) : BERTH_OK;
     }
     if (!status) {
+        e.is_last = false;
+        pass_over(&e, find_sizes);
+        share_out(&e, solver->cones.starts[BRT_BLOCK_RUNS],
+                  solver->shape.size - solver->shape.box_end, share_norms, &e);
         pass_over(&e, scale_columns);
         const double *box = solver->scaling + solver->shape.linear_end;
         for (int64_t i = 1; i < solver->shape.box_end - solver->shape.linear_end; i++) {
@@ -273,7 +293,6 @@ berth_status brt_scale_problem(berth_conic *solver, brt_kkt *kkt, berth_error *e
         }
     }
     brt_free(e.magnitudes);
-    brt_free(e.norms);
     return status;
 }
 
@@ -301,10 +320,12 @@ void brt_take_costs(berth_conic *solver, const double *b, const double *c) {
 /* σ follows each new b and c, since neither K nor the factor depends on it. */
 berth_status brt_load_costs(berth_conic *solver, berth_error *error) {
     const int size = solver->shape.size;
-    double largest = 0;
+    solver->scaled_b = solver->scaled_c = 0;
     for (int i = 0; i < size; i++) {
-        largest = larger(largest, fabs(solver->given[i]) * solver->scaling[i]);
+        double *most = i < solver->shape.n ? &solver->scaled_c : &solver->scaled_b;
+        *most = larger(*most, fabs(solver->given[i]) * solver->scaling[i]);
     }
+    const double largest = larger(solver->scaled_b, solver->scaled_c);
     solver->sigma = solver->settings.normalize && largest > 1e-100 ? LARGEST_COST / largest : 1;
     const berth_status status = brt_put_items(solver, VECTOR_H, 0, size, solver->given, error);
     conic_numbers with = brt_over_items(solver, 0, size);

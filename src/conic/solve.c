@@ -39,6 +39,7 @@ static berth_status load_problem(berth_conic *solver, berth_error *error) {
     if ((status = put_array(solver, ARRAY_blocks, solver->cones.blocks, block_bytes, error)) ||
         (status = put_array(solver, ARRAY_bounds, solver->cones.bounds, bound_bytes, error)) ||
         (status = brt_put_items(solver, VECTOR_SCALING, 0, shape->size, solver->scaling, error)) ||
+        (status = brt_put_items(solver, VECTOR_SIZES, 0, shape->size, solver->sizes, error)) ||
         (status = brt_put_items(solver, VECTOR_DIAGONAL, 0, shape->n, solver->diagonal, error))) {
         return status;
     }

@@ -32,6 +32,7 @@ typedef struct {
     int starts[BRT_BLOCK_RUNS + 1];
     double *bounds;       /* as the device holds them, but unscaled until the equilibration */
     double largest_bound; /* of those that are finite, in the caller's units */
+    double farthest;      /* the most by which two bounds keep their row from zero */
     int largest_order;
 } brt_cones;
 
@@ -61,10 +62,13 @@ struct berth_conic {
     double *scaling;
     double *given; /* (c, -b) */
     double *diagonal;
+    double *sizes;
     double sigma;
     double largest_a; /* these three are the caller's */
     double largest_b;
     double largest_c;
+    double scaled_b; /* their largest entries once they are equilibrated, but without σ */
+    double scaled_c;
 
     berth_solver *linear;
     brt_extension extension;

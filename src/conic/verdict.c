@@ -56,12 +56,20 @@ static bool holds_box(const berth_conic *solver, const double *totals) {
            tolerance(solver, unit, totals[TOTAL_BOX_AX], totals[TOTAL_BOX_S], b);
 }
 
+/* Far along a ray, the terms are so large that their tolerances would excuse any b and c. */
+static bool outweighs_data(const berth_conic *solver, const double *totals) {
+    const double data =
+        fmax(solver->largest_b * fmax(solver->cones.largest_bound, 1), solver->largest_c);
+    return fmax(totals[TOTAL_PRIMAL], totals[TOTAL_DUAL]) >
+           (solver->settings.eps_abs + data) * unit_of(solver, totals);
+}
+
 static bool is_solution(const berth_conic *solver, const double *totals) {
     const objective_terms t = terms_of(solver, totals);
     return totals[TOTAL_TAU] > 0 && totals[TOTAL_PRIMAL] < brt_primal_tolerance(solver, totals) &&
            totals[TOTAL_DUAL] < brt_dual_tolerance(solver, totals) &&
            fabs(t.xpx + t.cx + t.by) < tolerance(solver, 1, t.xpx, t.cx, t.by) &&
-           holds_box(solver, totals);
+           holds_box(solver, totals) && !outweighs_data(solver, totals);
 }
 
 /* A total, for the certificate whose objective, cᵀ x or bᵀ y, is -1. */
@@ -84,6 +92,33 @@ static double ray_residual(const berth_conic *solver, const double *totals) {
     return for_certificate(solver, totals, fmax(totals[TOTAL_AX_S], box), TOTAL_CX);
 }
 
+/* In the caller's units, a row or column of small entries passes for an empty one. So a certificate
+ * must also hold, to half as many digits, beside the size of each. */
+static bool holds_in_each_row(const berth_conic *solver, const double *totals, int total,
+                              int objective) {
+    const double cost = objective == TOTAL_CX ? solver->scaled_c : solver->scaled_b;
+    return for_certificate(solver, totals, totals[total], objective) * cost <
+           sqrt(solver->settings.eps_infeas);
+}
+
+static bool is_ray(const berth_conic *solver, const double *totals) {
+    return ray_residual(solver, totals) < certificate_tolerance(solver, solver->largest_c) &&
+           for_certificate(solver, totals, totals[TOTAL_PX], TOTAL_CX) <
+               solver->settings.eps_infeas &&
+           holds_in_each_row(solver, totals, TOTAL_RELATIVE_AX_S, TOTAL_CX) &&
+           holds_in_each_row(solver, totals, TOTAL_RELATIVE_PX, TOTAL_CX);
+}
+
+/* A box that lies far from zero is a large b by another name. */
+static bool is_separator(const berth_conic *solver, const double *totals) {
+    const double farthest = solver->cones.farthest;
+    const double box =
+        farthest > 0 ? farthest * fmax(1, fabs(solver->given[solver->shape.linear_end])) : 0;
+    return for_certificate(solver, totals, totals[TOTAL_ATY], TOTAL_BY) <
+               certificate_tolerance(solver, fmax(solver->largest_b, box)) &&
+           holds_in_each_row(solver, totals, TOTAL_RELATIVE_ATY, TOTAL_BY);
+}
+
 berth_conic_outcome brt_test_iterate(const berth_conic *solver, const double *totals) {
     for (int k = 0; k < RESIDUAL_TOTALS; k++) {
         if (!isfinite(totals[k])) {
@@ -93,14 +128,9 @@ berth_conic_outcome brt_test_iterate(const berth_conic *solver, const double *to
     if (is_solution(solver, totals)) {
         return BERTH_CONIC_SOLVED;
     }
-    if (ray_residual(solver, totals) < certificate_tolerance(solver, solver->largest_c) &&
-        for_certificate(solver, totals, totals[TOTAL_PX], TOTAL_CX) < solver->settings.eps_infeas) {
-        return BERTH_CONIC_UNBOUNDED;
-    }
-    return for_certificate(solver, totals, totals[TOTAL_ATY], TOTAL_BY) <
-                   certificate_tolerance(solver, solver->largest_b)
-               ? BERTH_CONIC_INFEASIBLE
-               : BERTH_CONIC_UNFINISHED;
+    return is_ray(solver, totals)         ? BERTH_CONIC_UNBOUNDED
+           : is_separator(solver, totals) ? BERTH_CONIC_INFEASIBLE
+                                          : BERTH_CONIC_UNFINISHED;
 }
 
 berth_conic_outcome brt_guess_outcome(const double *totals) {

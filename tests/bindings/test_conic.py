@@ -128,3 +128,38 @@ def test_ctrl_c_ends_a_solve_and_the_solver_stays_usable():
     signal.signal(signal.SIGINT, before)
     each.update(eps_abs=1e-6)
     assert each.solve()["info"]["status"] == "solved"
+
+
+@pytest.mark.parametrize("device", ["cpu", "opencl"])
+@pytest.mark.parametrize(
+    ("A", "b", "c", "P", "cone"),
+    [
+        ([[-1e-8, 0], [0, -1]], [-1, 0], [1, 1], None, {"l": 2}),
+        ([[1e-8, 0], [0, -1]], [1, 0], [-1, 1], None, {"l": 2}),
+        ([[0, -1]], [0], [-1, 1], [1e-8, 1], {"l": 1}),
+        ([[0], [-1]], [1, 0], [1], None, {"bl": [1e8], "bu": [3e8]}),
+    ],
+)
+def test_a_distant_solution_is_not_taken_for_a_certificate(device, A, b, c, P, cone):
+    data = {"A": sp.csc_array(A, dtype=float), "b": np.array(b, float), "c": np.array(c, float)}
+    data["P"] = P and sp.diags(P, format="csc")
+    result = scs.solve(data, cone, device=device, verbose=False, max_iters=600)
+    if result["info"]["status_val"] == scs.SOLVED:
+        assert result["x"][0] == pytest.approx(1e8, rel=1e-3)
+    else:
+        assert "reached max_iters" in result["info"]["status"]
+
+
+def test_a_point_far_along_a_ray_is_not_taken_for_a_solution():
+    outcomes = []
+    for seed in range(200):
+        r = np.random.default_rng(seed)
+        A, B, c, ray = r.normal(size=(24, 16)), r.normal(size=(8, 16)), *r.normal(size=(2, 16))
+        dual = ray / (ray @ ray)
+        A -= np.outer(A @ ray + np.maximum(r.normal(size=24), 0), dual)
+        B -= np.outer(B @ ray, dual)
+        data = {"A": sp.csc_array(A), "b": A @ r.normal(size=16), "c": c - (c @ ray + 1) * dual}
+        data["P"] = sp.csc_array(B.T @ B)
+        result = scs.solve(data, {"l": 24}, verbose=False, max_iters=2000)
+        outcomes.append(result["info"]["status_val"])
+    assert scs.SOLVED not in outcomes and outcomes.count(scs.UNBOUNDED) > 150

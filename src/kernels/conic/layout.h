@@ -62,6 +62,7 @@ enum {
     VECTOR_S,        /* (0, s, κ); while the cones work, the point that they project */
     VECTOR_SCALING,  /* the equilibration's */
     VECTOR_DIAGONAL, /* P's */
+    VECTOR_SIZES,    /* the largest entry in each column of A, and then in each cone's rows */
     VECTOR_MULTIPLIER, /* of the scale, for each row */
     VECTOR_WORK,
     VECTOR_KX, /* K (x, 0) */
@@ -104,6 +105,9 @@ enum {
     TOTAL_ATY,
     TOTAL_SCALED_PRIMAL,
     TOTAL_SCALED_DUAL,
+    TOTAL_RELATIVE_AX_S, /* these three are scaled, and each item is over its row's size */
+    TOTAL_RELATIVE_PX,
+    TOTAL_RELATIVE_ATY,
     RESIDUAL_TOTALS,
 
     TOTAL_GRG = RESIDUAL_TOTALS,

@@ -18,6 +18,11 @@ DEVICE void raise_total(double *totals, int which, double value) {
     totals[which] = greater(absolute(value), totals[which]);
 }
 
+/* A row that is empty, or all but so, does not count. */
+DEVICE double over_size(double value, double size) {
+    return size > 1e-100 ? value / size : 0;
+}
+
 /* A NaN anywhere reaches one of the sums. */
 DEVICE void measure_residuals(CONIC_ARGUMENTS) {
     const double tau = VECTOR_OF(U)[with->size];
@@ -29,6 +34,7 @@ DEVICE void measure_residuals(CONIC_ARGUMENTS) {
         const double unit = 1 / VECTOR_OF(SCALING)[i];
         const double u = VECTOR_OF(U)[i];
         const double h = VECTOR_OF(H)[i];
+        const double size = VECTOR_OF(SIZES)[i];
         if (i < with->n) {
             const double px = VECTOR_OF(KX)[i] - VECTOR_OF(R)[i] * u;
             const double residual = px + VECTOR_OF(KY)[i] + h * tau;
@@ -38,6 +44,8 @@ DEVICE void measure_residuals(CONIC_ARGUMENTS) {
             raise_total(totals, TOTAL_PX, px * unit);
             raise_total(totals, TOTAL_ATY, VECTOR_OF(KY)[i] * unit);
             raise_total(totals, TOTAL_SCALED_DUAL, residual);
+            raise_total(totals, TOTAL_RELATIVE_PX, over_size(px, VECTOR_OF(DIAGONAL)[i]));
+            raise_total(totals, TOTAL_RELATIVE_ATY, over_size(VECTOR_OF(KY)[i], size));
         } else {
             const double ax = VECTOR_OF(KX)[i];
             const double s = VECTOR_OF(S)[i];
@@ -52,6 +60,7 @@ DEVICE void measure_residuals(CONIC_ARGUMENTS) {
             raise_total(totals, TOTAL_S, s * unit);
             raise_total(totals, TOTAL_AX_S, (ax + s) * unit);
             raise_total(totals, TOTAL_SCALED_PRIMAL, ax + s + h * tau);
+            raise_total(totals, TOTAL_RELATIVE_AX_S, over_size(ax + s, size));
         }
     }
     if (!team.task && !team.lane) {
