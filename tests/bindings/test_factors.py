@@ -454,6 +454,23 @@ def test_a_solver_without_a_schur_complement_says_why(device):
             call()
 
 
+@pytest.mark.parametrize(("dtype", "large"), [("f", 1e30), ("d", 1e300)])
+def test_a_result_that_overflows_is_refused(dtype, large):
+    A = sp.csc_array([[large / 1e10, large], [large, 1]])
+    with pytest.raises(berth.SingularError, match="complement overflows"):
+        berth.schur(A, [1], dtype=dtype)
+    with pytest.raises(berth.SingularError, match="overflows"):
+        berth.Solver(sp.csc_array([[1e10, 1e20], [1e20, 1]]), keep=[1], dtype=dtype).condense(
+            [large, 1]
+        )
+
+
+def test_an_inverse_beyond_a_floats_range_is_refused():
+    A = sp.csc_array([[2e-38, 1.999e-38], [1.999e-38, 2e-38]])
+    with pytest.raises(berth.SingularError, match="inverse overflows"):
+        berth.Solver(A, dtype="f").inverse_diagonal()
+
+
 def test_the_gaussian_field_example():
     with pytest.raises(SystemExit) as caught:
         runpy.run_path(Path(__file__).parents[2] / "examples" / "gaussian_field.py")

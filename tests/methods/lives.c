@@ -52,7 +52,7 @@ static triplets *scaled(triplets *a, const double *scales) {
 
 /* A dense block, from which a chain of single unknowns hangs. */
 static triplets *block_and_chain(void) {
-    enum { BLOCK = 150, N = BLOCK + 6 };
+    enum { BLOCK = 64, N = BLOCK + 6 };
     triplets *a = new_triplets(N, N * N);
     for (int32_t i = 0; i < N; i++) {
         for (int32_t j = i < BLOCK ? 0 : i - 1; j < (i < BLOCK ? BLOCK : i + 1); j++) {

@@ -74,6 +74,7 @@ static void a_bad_option_is_named(void **state) {
         {OPTIONS(.device = "hip:x"), BERTH_BAD_OPTION, "hip[:N]"},
         {OPTIONS(.device = "cpu", .stream = &error), BERTH_BAD_OPTION, "stream"},
         {OPTIONS(.threads = -1), BERTH_BAD_OPTION, "threads is -1"},
+        {OPTIONS(.keep = rows, .keep_count = 131073), BERTH_BAD_OPTION, "outside 0 to 131072"},
         {OPTIONS(.static_regularisation = NAN), BERTH_BAD_OPTION, "static_regularisation"},
         {OPTIONS(.dynamic_threshold = 1), BERTH_BAD_OPTION, "needs a dynamic_regularisation"},
         {OPTIONS(.signs = (int8_t[]){1, 2}), BERTH_BAD_OPTION, "sign of column 1"},

@@ -96,6 +96,26 @@ static void refused_wrong_and_overflowing_pivots_name_their_column(void **state)
     berth_solver_free(solver);
 }
 
+/* Static pivots find a zero eigenvalue in the second member, and lose a sign of the third. */
+static void a_batchs_inertia_is_checked(void **state) {
+    (void)state;
+    berth_options options = natural_options();
+    options.batch = 4;
+    berth_solver *solver = analysed(small_system(3, 3, (double[]){2, 1, 2, 1, 1, 2}), &options);
+    const double values[][6] = {{2, 1, 2, 1, 1, 2},
+                                {0, 1, 0, 1, 1, 0},
+                                {1e-15, 0.7, 0.1, 0.9, 0.3, 0.61},
+                                {1, 1, 1, 1, 1, 2}};
+    OK(berth_factor(solver, values[0], &error));
+    int64_t inertia[3];
+    assert_inertia(solver, 0, 3, 0, 0);
+    REFUSED(berth_inertia(solver, 1, inertia, &error), BERTH_INACCURATE, "need pivoting");
+    REFUSED(berth_inertia(solver, 2, inertia, &error), BERTH_INACCURATE, "need pivoting");
+    assert_inertia(solver, 3, 2, 0, 1);
+    assert_false(statistics(solver).inertia_certain);
+    berth_solver_free(solver);
+}
+
 static void one_bad_member_spoils_no_other(void **state) {
     (void)state;
     test_system *system = small_system(2, 1, (double[]){2, 1, -3});
@@ -171,6 +191,7 @@ int run_pivot_tests(void) {
         TEST(refinement_mends_a_perturbed_pivot),
         TEST(ill_conditioning_and_scale_alone_fail_nothing),
         TEST(refused_wrong_and_overflowing_pivots_name_their_column),
+        TEST(a_batchs_inertia_is_checked),
         TEST(one_bad_member_spoils_no_other),
         TEST(static_regularisation_is_factored_and_then_refined_away),
         TEST(dynamic_regularisation_replaces_only_the_bad_pivots),

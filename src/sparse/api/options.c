@@ -8,7 +8,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_BATCH = 1 << 24 };
+/* Planning a complement takes time as its size does, and the largest has 128 GiB of doubles. */
+enum { MOST_BATCH = 1 << 24, MOST_KEPT = 1 << 17 };
 
 /* A later field must not land in padding that today's programs leave unset. */
 #define ENDS_WITH(type, field) (offsetof(type, field) + sizeof((type){0}.field) == sizeof(type))
@@ -42,7 +43,7 @@ static berth_status check_numbers(const berth_options *options, berth_error *err
         {"restart", options->restart, INT32_MAX},
         {"tolerance", options->tolerance, 1e300},
         {"iteration_limit", options->iteration_limit, INT32_MAX},
-        {"keep_count", (double)options->keep_count, INT32_MAX},
+        {"keep_count", (double)options->keep_count, MOST_KEPT},
         {"pivot_threshold", options->pivot_threshold, 1},
         {"scalar", (double)options->scalar, BERTH_COMPLEX64},
     };

@@ -6,10 +6,15 @@ typedef struct {
     int64_t *counts;
 } inertia_job;
 
-static bool is_certain(const berth_solver *solver) {
-    return solver->system.checks[0] ==
-               (solver->system.stats->perturbed ? BRT_NULL_SPACE : BRT_CONVERGES) &&
-           !brt_prescribes_pivots(solver);
+/* With signs or regularisation, the caller asks for the factor's own counts. */
+static bool may_check(const berth_solver *solver) {
+    return !brt_needs_real_pivots(&solver->options) && !solver->place.is_mpi;
+}
+
+static bool is_certain(const berth_solver *solver, int member) {
+    return solver->system.checks[member] ==
+               (solver->system.stats[member].perturbed ? BRT_NULL_SPACE : BRT_CONVERGES) &&
+           may_check(solver);
 }
 
 /* Only those who ask for the inertia pay for the check of static pivots. */
@@ -20,23 +25,24 @@ static berth_status attempt_inertia(berth_solver *solver, void *context, berth_e
         return status;
     }
     const brt_pivot_stats *stats = &solver->system.stats[job->member];
-    const bool checks =
-        !brt_prescribes_pivots(solver) && (stats->perturbed == 0 || solver->pivoting.is_on);
-    if (checks &&
-        ((status = brt_check_factor(solver, error)) ||
-         (!is_certain(solver) && (status = brt_ask_for_better(solver, BRT_FAILED_CHECK))))) {
+    const bool checks = may_check(solver) &&
+                        (stats->perturbed == 0 || solver->options.pivoting != BERTH_PIVOTING_NEVER);
+    if (checks && ((status = brt_check_factor(solver, error)) ||
+                   (!is_certain(solver, job->member) &&
+                    (status = brt_ask_for_better(solver, BRT_FAILED_CHECK))))) {
         return status;
     }
     job->counts[0] = stats->positive;
     job->counts[1] = stats->negative;
     job->counts[2] = stats->perturbed;
-    if (!checks || is_certain(solver) ||
-        (brt_null_pivots(solver) > 0 && brt_is_singular(solver, 0))) {
+    if (!checks || is_certain(solver, job->member) ||
+        (stats->perturbed > 0 && brt_is_singular(solver, job->member))) {
         return BERTH_OK;
     }
     return brt_fail(error, BERTH_INACCURATE,
                     "the inertia cannot be trusted: the factor's errors are as large as the "
-                    "matrix's smallest eigenvalue, so it may be singular");
+                    "matrix's smallest eigenvalue, so it may be singular%s",
+                    brt_may_pivot(solver) ? "" : ", or need pivoting");
 }
 
 berth_status brt_find_inertia(berth_solver *solver, int member, int64_t inertia[3],
@@ -50,14 +56,14 @@ berth_status brt_find_inertia(berth_solver *solver, int member, int64_t inertia[
 }
 
 static void describe_pivots(const berth_solver *solver, berth_statistics *s) {
+    s->inertia_certain = s->method == BERTH_METHOD_LDL && brt_has_real_pivots(solver);
     for (int member = 0; member < solver->options.batch; member++) {
         const brt_pivot_stats *stats = &solver->system.stats[member];
+        s->inertia_certain &= is_certain(solver, member);
         s->perturbed_pivots += stats->perturbed;
         *(s->pivoted ? &s->perturbed_pivots : &s->regularised_pivots) += stats->regularised;
         s->singular |= brt_is_singular(solver, member);
     }
-    s->inertia_certain =
-        s->method == BERTH_METHOD_LDL && brt_has_real_pivots(solver) && is_certain(solver);
     if (solver->matrix.tall && solver->system.checks[0] != BRT_STALLS) {
         s->rank = solver->matrix.n - solver->matrix.tall - s->perturbed_pivots;
     }

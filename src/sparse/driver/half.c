@@ -4,8 +4,6 @@
  * 325-338. */
 #include "sparse/driver/steps.h"
 
-#include "sparse/solve/accuracy.h"
-
 #include <inttypes.h>
 
 static berth_status judge_factor(const berth_solver *solver, int member, berth_error *error) {
@@ -21,25 +19,8 @@ static berth_status judge_factor(const berth_solver *solver, int member, berth_e
     return brt_name_member(solver->options.batch, member, BERTH_FAILED_PIVOT, error);
 }
 
-/* One launch takes a column of the whole batch, or all of one matrix's. */
-static bool is_in_range(berth_solver *solver, brt_dense x) {
-    brt_system *s = &solver->system;
-    double each_column[BRT_MOST_COLUMNS];
-    double *sizes = x.batch > 1 ? s->check_sizes : each_column;
-    const int passes = x.batch > 1 ? x.cols : 1;
-    bool is_finite = true;
-    x.cols /= passes;
-    for (int pass = 0; pass < passes; pass++, x.at.offset += x.at.ld) {
-        brt_reduce(&s->queue, (brt_call){OPERATION_largest, .from = x}, sizes);
-        for (int k = 0; k < x.cols * x.batch; k++) {
-            is_finite &= !brt_is_out_of_range(brt_type_of(solver), sizes[k]);
-        }
-    }
-    return is_finite;
-}
-
 static berth_status check_range(berth_solver *solver, brt_block_job *job, berth_error *error) {
-    if (job->verdict.status || is_in_range(solver, job->x)) {
+    if (job->verdict.status || brt_is_in_range(solver, job->x)) {
         return BERTH_OK;
     }
     berth_status status = BERTH_OK;

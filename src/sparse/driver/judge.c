@@ -136,6 +136,23 @@ static berth_status settle_doubt(berth_solver *solver, int member, const brt_mea
     return status || is_settled ? status : brt_ask_for_better(solver, BRT_FAILED_CHECK);
 }
 
+/* One launch takes a column of the whole batch, or all of one matrix's. */
+bool brt_is_in_range(berth_solver *solver, brt_dense x) {
+    brt_system *s = &solver->system;
+    double each_column[BRT_MOST_COLUMNS];
+    double *sizes = x.batch > 1 ? s->check_sizes : each_column;
+    const int passes = x.batch > 1 ? x.cols : 1;
+    bool is_finite = true;
+    x.cols /= passes;
+    for (int pass = 0; pass < passes; pass++, x.at.offset += x.at.ld) {
+        brt_reduce(&s->queue, (brt_call){OPERATION_largest, .from = x}, sizes);
+        for (int k = 0; k < x.cols * x.batch; k++) {
+            is_finite &= !brt_is_out_of_range(brt_type_of(solver), sizes[k]);
+        }
+    }
+    return is_finite;
+}
+
 berth_status brt_out_of_range(berth_error *error) {
     return brt_fail(error, BERTH_INACCURATE,
                     "the solution overflows or underflows; scale the matrix or the right-hand "

@@ -151,6 +151,10 @@ void brt_end_inner_solve(berth_solver *solver, brt_block_job *job, brt_dense b, 
     subtract_product(solver, job->op, job->x, job->b);
     job->x = short_vectors(solver, BRT_X, job->x.cols);
     pick(solver, job->b, solver->system.inner.kept.unknowns, job->x);
+    if (job->options->refinement_steps > 0 && !job->verdict.status &&
+        !brt_is_in_range(solver, job->x)) {
+        brt_out_of_range(&job->verdict);
+    }
 }
 
 /* For any v, the x with x₂ = v and x₁ = -A₁₁⁻¹ A₁₂ v has (A x)₂ = S v. Adds the backward error of
@@ -198,6 +202,8 @@ static berth_status attempt(berth_solver *solver, void *callers, berth_error *er
     if ((status = brt_mend_unrefined(solver, error))) {
         return status;
     }
+    brt_measure_range(solver,
+                      brt_block_at(complement.base, 0, complement.rows, 1, complement.batch));
     brt_give_result(solver, brt_vector(complement.base, complement.rows * complement.batch),
                     callers);
     return brt_queue_status(&solver->system.queue, error);

@@ -166,6 +166,7 @@ static berth_status attempt(berth_solver *solver, void *context, berth_error *er
         (status = brt_mend_inverse_columns(solver, job->diagonal, error))) {
         return status;
     }
+    brt_measure_range(solver, inverse);
     give(solver, inverse, f->inverse.entry_of, job->values, solver->given);
     give(solver, inverse, s->matrix.diagonals, job->diagonal, solver->matrix.n);
     return brt_queue_status(&s->queue, error);

@@ -170,9 +170,11 @@ berth_status brt_mend_unrefined(berth_solver *solver, berth_error *error);
 berth_status brt_judge_unrefined(const berth_solver *solver, int member, const char *what,
                                  berth_error *error);
 
-/* Starts, makes the attempts, and gives the first failure among the batch's matrices. */
+/* Starts, makes the attempts, and gives the first failure among the batch's matrices. An attempt
+ * ends by measuring the range of its result, which is one vector for each matrix. */
 berth_status brt_find_unrefined(berth_solver *solver, brt_attempt *attempt, void *job,
                                 const char *what, berth_error *error);
+void brt_measure_range(berth_solver *solver, brt_dense result);
 
 /* Copies one long vector to the caller's array, in the solver's type. */
 void brt_give_result(berth_solver *solver, brt_dense result, void *callers);
@@ -223,6 +225,7 @@ berth_status brt_iterate(berth_solver *solver, brt_block_job *job, berth_error *
 /* Names the first row of one of the job's vectors that is not finite. */
 berth_status brt_check_vector(berth_solver *solver, const brt_block_job *job, brt_dense block,
                               int index, const char *what, berth_error *error);
+bool brt_is_in_range(berth_solver *solver, brt_dense x);
 berth_status brt_out_of_range(berth_error *error);
 
 /* half.c */

@@ -143,8 +143,19 @@ berth_status brt_find_unrefined(berth_solver *solver, brt_attempt *attempt, void
     status = status ? status : brt_recover(solver, attempt, job, error);
     for (int member = 0; !status && member < solver->options.batch; member++) {
         status = brt_judge_unrefined(solver, member, what, error);
+        if (!status &&
+            brt_is_out_of_range(brt_type_of(solver), solver->system.check_sizes[member])) {
+            brt_describe(error, BERTH_INACCURATE, "%s overflows or underflows; scale the matrix",
+                         what);
+            status = brt_name_member(solver->options.batch, member, BERTH_INACCURATE, error);
+        }
     }
     return status;
+}
+
+void brt_measure_range(berth_solver *solver, brt_dense result) {
+    brt_reduce(&solver->system.queue, (brt_call){OPERATION_largest, .from = result},
+               solver->system.check_sizes);
 }
 
 berth_status brt_mend_unrefined(berth_solver *solver, berth_error *error) {
