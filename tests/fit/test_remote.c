@@ -156,6 +156,18 @@ static void a_bad_server_gives_a_clear_error(void **state) {
     }
 }
 
+static void input_past_a_limit_is_refused(void **state) {
+    (void)state;
+    assert_contains(with_hub("long-page", FIT "-hf user/model").err, "limit of 8 MiB");
+    assert_contains(with_hub("endless-list", FIT "-hf user/model").err, "limit of 32 pages");
+    put_model(llama3_8b);
+    start_key("general.description", STRING), put_value(40 << 20, 8);
+    const char *path = save_header("hub/long.header");
+    assert_contains(with_hub("none", FIT "$STORE/long.header").err, "limit of 32 MiB");
+    assert_in_range(bytes_sent(), 1, 1 << 20);
+    remove(path);
+}
+
 static void a_bad_name_is_refused(void **state) {
     (void)state;
     static const char *const cases[][2] = {
@@ -242,6 +254,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_token_goes_to_the_hub_alone),
         cmocka_unit_test(a_proxy_is_used),
         cmocka_unit_test(a_bad_server_gives_a_clear_error),
+        cmocka_unit_test(input_past_a_limit_is_refused),
         cmocka_unit_test(a_bad_name_is_refused),
         cmocka_unit_test(the_cache_serves_when_the_hub_does_not),
         cmocka_unit_test(every_allocation_may_fail),

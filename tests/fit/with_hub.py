@@ -44,7 +44,9 @@ class Handler(BaseHTTPRequestHandler):
         ]
         if fault == "html":
             self.answer(200, b"<html>")
-        elif "cursor" in query:
+        elif fault == "long-page":
+            self.answer(200, b" " * (9 << 20))
+        elif "cursor" in query and fault != "endless-list":
             self.answer(200, json.dumps(entries[2:]).encode())
         else:
             link = f'<{address(hub)}/api/models/user/model/tree/main?cursor=2>; rel="next"'
