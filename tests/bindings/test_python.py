@@ -388,3 +388,21 @@ def test_each_option_reaches_the_library():
     for name in berth.Options.__annotations__.keys() - translated:
         with pytest.raises((TypeError, ValueError), match=f"{name} (cannot be|is) 'some'"):
             berth.Solver(K, **{name: "some"})
+
+
+def test_unknowns_of_very_different_sizes_excuse_no_error():
+    """Beside the largest unknown, the terms of every row are as small as rounding errors. Whether
+    refinement stops early is then a matter of luck, so there are many tries."""
+    entries = """
+        0,0,2.1e-01 1,0,-4.6e+00 1,1,-5.4e-14 2,0,9.6e+11 2,1,4.8e-04 2,2,1.5e+09 3,2,-2.3e-02
+        3,3,-6.1e-14 4,1,2.8e-06 4,4,3.6e+03 5,1,3.5e-05 5,3,1.2e-04 5,5,3.4e-15 6,2,-4.2e+03
+        6,4,2.5e+00 6,6,-2.5e-03 7,0,-3.3e+03 7,1,1.8e-11 7,2,-2.5e-01 7,5,1.8e-02 7,7,3.4e-16
+    """
+    rows, columns, values = np.loadtxt(entries.split(), delimiter=",").T
+    r = np.random.default_rng(0)
+    for b in np.tile(np.eye(8), (10, 1)):
+        changed = values * r.uniform(0.99, 1.01, len(values))
+        L = sp.csc_array((changed, (rows.astype(int), columns.astype(int))), shape=(8, 8))
+        A = L + sp.tril(L, -1).T
+        x = berth.Solver(A).solve(b)
+        assert np.all(abs(A @ x - b) <= 1e-8 * (abs(A) @ abs(x) + b))

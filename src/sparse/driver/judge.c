@@ -123,13 +123,28 @@ static bool is_doubtful(const berth_solver *solver, int member, const brt_measur
            (!is_regularised && (stats->first_small >= 0 || stats->perturbed > 0));
 }
 
-static berth_status settle_doubt(berth_solver *solver, int member, const brt_measure *m,
-                                 berth_error *error) {
+/* Unknowns of very different sizes give every row an allowance. It then hides a factor so poor that
+ * refinement stopped while x was still moving. */
+static bool is_excused_too_soon(const berth_solver *solver, const brt_block_job *job,
+                                const brt_answer *answer) {
+    const brt_limits *limits = limits_of(solver);
+    return !solver->matrix.tall && answer->steps > 0 &&
+           answer->steps < job->options->refinement_steps &&
+           answer->measure.strict_error > limits->most &&
+           answer->last_correction > limits->most_unrefined * answer->measure.x;
+}
+
+static berth_status settle_doubt(berth_solver *solver, const brt_block_job *job, int member,
+                                 const brt_answer *answer, berth_error *error) {
+    const brt_measure *m = &answer->measure;
     if (!is_doubtful(solver, member, m)) {
         return BERTH_OK;
     }
     const berth_status status = brt_check_factor(solver, error);
     const brt_check_outcome outcome = solver->system.checks[member];
+    if (!status && outcome == BRT_CONVERGES && is_excused_too_soon(solver, job, answer)) {
+        return brt_ask_for_better(solver, BRT_STALL);
+    }
     const bool is_settled = outcome == BRT_CONVERGES || outcome == BRT_NULL_SPACE ||
                             (outcome == BRT_NULL_VECTOR && !brt_leaves_b(limits_of(solver), m) &&
                              !falls_short(solver, m));
@@ -278,7 +293,7 @@ berth_status brt_judge(berth_solver *solver, brt_block_job *job, berth_error *er
     }
     for (int v = 0; !status && v < vectors; v++) {
         if (has_factor(solver, v / cols) && !(status = mend(solver, job, &work, v, error)) &&
-            !(status = settle_doubt(solver, v / cols, &s->answers[v].measure, error))) {
+            !(status = settle_doubt(solver, job, v / cols, &s->answers[v], error))) {
             pass_verdict(solver, job, v);
         }
     }
