@@ -20,10 +20,10 @@ static int64_t mib(const char *text) {
 static int64_t count_launches(brt_gpu *gpu) {
     static int32_t levels[LEVELS], lengths[LEVELS], order[LEVELS];
     for (int32_t i = 0; i < LEVELS; i++) {
-        levels[i] = order[i] = i;
+        levels[i] = i;
     }
     brt_schedule schedule = {0};
-    brt_plan_schedule(gpu, LEVELS, levels, lengths, order, &schedule);
+    brt_plan_schedule(gpu, (brt_items){LEVELS, levels, lengths}, 1, order, &schedule);
     const int64_t launches = schedule.ranges.count;
     brt_list_free(&schedule.ranges);
     brt_list_free(&schedule.undeclared);

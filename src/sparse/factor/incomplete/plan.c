@@ -1,128 +1,218 @@
-/* Which entries elimination changes, and in what order they can be computed. */
+/* Which entries elimination changes, and in what order they can be computed.
+ *
+ * The rows go in rounds. Threads find what each entry of a round needs, and then one of them adds up
+ * the levels. */
 #include "sparse/factor/incomplete/state.h"
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/pool.h"
 #include "sparse/linalg/host_kernels.h"
 
-#include <string.h>
+/* A row has at most its length squared in terms. This many keep a round's lists short. */
+enum { TERMS_PER_ROUND = 1 << 22, NEEDS_PER_TERM = 3 };
+
+/* What one thread finds in a round. */
+typedef struct {
+    brt_list entries; /* those that change */
+    brt_list needs;   /* for each of them its number of terms, and then their value indices */
+    int32_t first;    /* its first entry's number among all */
+} slice;
 
 typedef struct {
     brt_incomplete *self;
     const brt_matrix *form;
+    const brt_csr *columns;
     work_arrays on;
+    int threads;
     double flops;
-    const int32_t *column_starts;
-    int32_t *column_ends;  /* of each column's rows above both the diagonal and the row in hand */
-    int32_t *entry_levels; /* 0 for one that stays as it is */
-    brt_list entries;
-    brt_list levels;
-    brt_list lengths;
+    int32_t *entry_levels; /* by value index; 0 for one that stays as it is */
+    brt_list slices;
+    int32_t count;
+
+    int32_t first_row; /* of the round */
+    int32_t end_row;
+
+    int32_t *levels; /* of the entries that change, and then their positions */
+    int32_t *lengths;
 } planner;
 
 /* Narrows the row's stretch to its terms, since most candidates are none. */
-static void plan_entry(planner *p, factor_entry e) {
+static void plan_entry(const planner *p, factor_entry e, slice *to) {
     const int mode = p->form->is_symmetric ? MODE_SYMMETRIC : MODE_PLAIN;
-    int32_t level = 0;
-    int32_t first = -1;
-    int32_t last = -1;
-    for (int candidate = 0; candidate < candidates_of(e); candidate++) {
-        int needed[3];
-        const int in_row = find_term(needed, &p->on, mode, e, candidate);
-        for (int i = 0; i < 3 && in_row >= 0; i++) {
-            level = (int32_t)brt_max(level, p->entry_levels[needed[i]]);
-            first = first < 0 ? in_row : first;
-            last = in_row;
-            p->flops++;
-        }
-    }
-    if (first < 0 && !e.is_pivot) {
+    const int64_t start = to->needs.count;
+    int32_t *terms = BRT_EXTEND(&to->needs, int32_t, 1 + NEEDS_PER_TERM * (int64_t)candidates_of(e));
+    if (!terms) {
         return;
     }
-    e.row_first = first < 0 ? e.row_end : first;
-    e.row_end = first < 0 ? e.row_end : last + 1;
-    p->entry_levels[e.entry] = level + 1;
-    brt_list_add(&p->entries, &e, sizeof e);
-    BRT_ADD(&p->levels, int32_t, level);
-    BRT_ADD(&p->lengths, int32_t, candidates_of(e));
+    int32_t *next = terms + 1;
+    int32_t first = e.row_end;
+    int32_t end = e.row_end;
+    for (int candidate = 0; candidate < candidates_of(e); candidate++) {
+        const int in_row = find_term(next, &p->on, mode, e, candidate);
+        if (in_row >= 0) {
+            first = (int32_t)brt_min(first, in_row);
+            end = in_row + 1;
+            next += NEEDS_PER_TERM;
+        }
+    }
+    *terms = (int32_t)((next - terms) / NEEDS_PER_TERM);
+    to->needs.count = start;
+    if (*terms > 0 || e.is_pivot) {
+        to->needs.count += next - terms;
+        e.row_first = first;
+        e.row_end = end;
+        brt_list_add(&to->entries, &e, sizeof e);
+    }
 }
 
-static void plan_row(planner *p, int32_t row) {
+static void plan_row(const planner *p, int32_t row, slice *to) {
     const brt_csr *m = &p->form->rows;
     const int32_t diagonal = brt_diagonal_entry(p->form, row);
-    for (int32_t entry = m->rowptr[row]; entry < m->rowptr[row + 1]; entry++) {
+    const int32_t end = p->form->is_symmetric ? diagonal + 1 : m->rowptr[row + 1];
+    for (int32_t entry = m->rowptr[row]; entry < end; entry++) {
         const int32_t column = m->columns[entry];
-        if (column <= row || !p->form->is_symmetric) {
-            plan_entry(p, (factor_entry){.entry = brt_value_index(m, entry),
-                                         .is_pivot = entry == diagonal,
-                                         .row_first = m->rowptr[row],
-                                         .row_end = (int)brt_min(entry, diagonal),
-                                         .column_first = p->column_starts[column],
-                                         .column_end = p->column_ends[column]});
-        }
-        p->column_ends[column] += column > row;
+        const int32_t *stretch = p->columns->rowptr + column;
+        p->entry_levels[brt_value_index(m, entry)] = 0;
+        plan_entry(p,
+                   (factor_entry){.entry = brt_value_index(m, entry),
+                                  .is_pivot = entry == diagonal,
+                                  .row_first = m->rowptr[row],
+                                  .row_end = (int)brt_min(entry, diagonal),
+                                  .column_first = stretch[0],
+                                  .column_end = search(p->on.crossing, stretch[0], stretch[1],
+                                                       (int)brt_min(row, column))},
+                   to);
     }
 }
 
-static void order_entries(planner *p) {
+static slice *slices_of_round(const planner *p) {
+    return (slice *)p->slices.items + p->slices.count - p->threads;
+}
+
+static void plan_slices(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const planner *p = context;
+    const int32_t rows = p->end_row - p->first_row;
+    for (int k = (int)first; k < end; k++) {
+        slice found = {0};
+        const int32_t stop = p->first_row + brt_chunk_start(rows, k + 1, p->threads);
+        for (int32_t row = p->first_row + brt_chunk_start(rows, k, p->threads); row < stop; row++) {
+            plan_row(p, row, &found);
+        }
+        slices_of_round(p)[k] = found;
+    }
+}
+
+static bool add_up_levels(planner *p, slice *s) {
+    const bool is_whole = !s->entries.lacked_memory && !s->needs.lacked_memory;
+    const factor_entry *entries = s->entries.items;
+    const int32_t *need = s->needs.items;
+    int32_t *levels = p->entry_levels;
+    for (int64_t k = 0; is_whole && k < s->entries.count; k++) {
+        int32_t level = 0;
+        for (const int32_t *end = need + 1 + NEEDS_PER_TERM * (int64_t)*need; ++need < end;) {
+            level = levels[*need] > level ? levels[*need] : level;
+        }
+        levels[entries[k].entry] = level + 1;
+    }
+    p->flops += (double)(s->needs.count - s->entries.count);
+    s->first = p->count;
+    p->count += (int32_t)s->entries.count;
+    brt_list_free(&s->needs);
+    return is_whole;
+}
+
+static bool plan_round(planner *p) {
+    const brt_csr *rows = &p->form->rows;
+    p->first_row = p->end_row;
+    for (int64_t terms = 0; p->end_row < rows->n && terms < TERMS_PER_ROUND; p->end_row++) {
+        const int64_t length = rows->rowptr[p->end_row + 1] - rows->rowptr[p->end_row];
+        terms += length * length;
+    }
+    if (!BRT_EXTEND(&p->slices, slice, p->threads)) {
+        return false;
+    }
+    brt_parallel_for(p->threads, p->threads, 1, plan_slices, p);
+    bool is_whole = true;
+    for (int k = 0; k < p->threads; k++) {
+        is_whole &= add_up_levels(p, &slices_of_round(p)[k]);
+    }
+    return is_whole;
+}
+
+/* In a sweep no entry waits for another. */
+static void describe_entries(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const planner *p = context;
+    for (const slice *s = (slice *)p->slices.items + first; first < end; first++, s++) {
+        for (int32_t k = 0; k < s->entries.count; k++) {
+            const factor_entry e = ((factor_entry *)s->entries.items)[k];
+            p->levels[s->first + k] = p->self->spec.sweeps ? 0 : p->entry_levels[e.entry] - 1;
+            p->lengths[s->first + k] = candidates_of(e);
+        }
+    }
+}
+
+static void place_entries(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const planner *p = context;
+    for (const slice *s = (slice *)p->slices.items + first; first < end; first++, s++) {
+        for (int32_t k = 0; k < s->entries.count; k++) {
+            p->self->entries[p->levels ? p->levels[s->first + k] : s->first + k] =
+                ((factor_entry *)s->entries.items)[k];
+        }
+    }
+}
+
+/* The entries' levels are no longer needed, so their room takes the order. */
+static bool schedule_entries(planner *p) {
+    p->levels = BRT_NEW(int32_t, p->count);
+    p->lengths = BRT_NEW(int32_t, p->count);
+    if (!p->levels || !p->lengths) {
+        return false;
+    }
+    brt_parallel_for(p->threads, p->slices.count, 1, describe_entries, p);
+    return brt_plan_schedule(p->self->memory.gpu, (brt_items){p->count, p->levels, p->lengths},
+                             p->threads, p->entry_levels, &p->self->schedule);
+}
+
+static void plan_elimination(void *context) {
+    planner *p = context;
     brt_incomplete *self = p->self;
     brt_arena *arena = &self->memory;
-    const int32_t count = (int32_t)p->entries.count;
-    int32_t *order = BRT_NEW(int32_t, count);
-    BRT_DECLARE(arena, BRT_TABLE, self->entries, count);
-    if (!order || p->entries.lacked_memory || p->levels.lacked_memory || p->lengths.lacked_memory) {
-        brt_arena_lacks_memory(arena);
-    } else if (self->entries) {
-        for (int32_t k = 0; k < count; k++) {
-            order[k] = k;
-        }
-        if (!brt_plan_schedule(arena->gpu, count, self->spec.sweeps ? NULL : p->levels.items,
-                               p->lengths.items, order, &self->schedule)) {
-            brt_arena_lacks_memory(arena);
-        }
-        brt_declare_schedule(arena, &self->schedule);
-        for (int32_t k = 0; k < count; k++) {
-            self->entries[k] = ((factor_entry *)p->entries.items)[order[k]];
-        }
+    bool has_room = (p->entry_levels = BRT_NEW(int32_t, p->form->entries));
+    while (has_room && p->end_row < p->form->n) {
+        has_room = plan_round(p);
     }
-    brt_free(order);
+    self->schedule.count = p->count;
+    if (!has_room || (arena->gpu && !schedule_entries(p))) {
+        brt_arena_lacks_memory(arena);
+    }
+    brt_declare_schedule(arena, &self->schedule);
+    BRT_DECLARE(arena, BRT_TABLE, self->entries, p->count);
+    if (!arena->failure->status) {
+        brt_parallel_for(p->threads, p->slices.count, 1, place_entries, p);
+    }
+    for (int64_t k = 0; k < p->slices.count; k++) {
+        brt_list_free(&((slice *)p->slices.items)[k].entries);
+    }
+    brt_list_free(&p->slices);
+    brt_free(p->entry_levels);
+    brt_free(p->levels);
+    brt_free(p->lengths);
 }
 
-typedef struct {
-    brt_incomplete *self;
-    double flops;
-} elimination;
-
 /* A symmetric matrix's column has the rows that its row has as columns. */
-static void plan_elimination(void *context) {
-    elimination *job = context;
-    brt_incomplete *self = job->self;
+static planner start_planner(brt_incomplete *self) {
     const brt_matrix *form = self->spec.matrix->form;
     const brt_csr *columns = form->is_symmetric ? &form->rows : &form->columns;
-    planner p = {.self = self,
-                 .form = form,
-                 .on = {.indices = form->rows.columns,
-                        .crossing = columns->columns,
-                        .value_index = columns->value_index,
-                        .diagonals = form->diagonals},
-                 .column_starts = columns->rowptr,
-                 .column_ends = BRT_NEW(int32_t, form->n),
-                 .entry_levels = BRT_NEW_ZEROED(int32_t, form->entries)};
-    if (p.column_ends && p.entry_levels) {
-        memcpy(p.column_ends, columns->rowptr, (size_t)form->n * sizeof(int32_t));
-        for (int32_t row = 0; row < form->n; row++) {
-            plan_row(&p, row);
-        }
-        order_entries(&p);
-    } else {
-        brt_arena_lacks_memory(&self->memory);
-    }
-    brt_free(p.column_ends);
-    brt_free(p.entry_levels);
-    brt_list_free(&p.entries);
-    brt_list_free(&p.levels);
-    brt_list_free(&p.lengths);
-    job->flops = p.flops;
+    return (planner){self, form, columns,
+                     .on = {.indices = form->rows.columns,
+                            .crossing = columns->columns,
+                            .value_index = columns->value_index,
+                            .diagonals = form->diagonals},
+                     .threads = brt_threads_for(form->entries, self->spec.threads)};
 }
 
 berth_status brt_plan_incomplete(const brt_factor_spec *spec, const brt_symbolic *symbolic,
@@ -135,7 +225,7 @@ berth_status brt_plan_incomplete(const brt_factor_spec *spec, const brt_symbolic
     }
     *self = (brt_incomplete){.spec = *spec, .memory = brt_arena_on(spec->matrix->queue)};
     brt_arena *arena = &self->memory;
-    elimination job = {self, 0};
+    planner job = start_planner(self);
     brt_substitution_planner planners[] = {
         {&form->rows, true, .plan = &self->forward[BRT_PLAIN]},
         {&form->rows, false, .plan = &self->backward[BRT_PLAIN]},

@@ -103,12 +103,9 @@ static void finish_program(builder *b, brt_sum_program *program) {
     for (size_t i = 0; i < BRT_LENGTH(lists); i++) {
         has_room &= !lists[i]->lacked_memory;
     }
-    for (int32_t k = 0; has_room && k < count; k++) {
-        order[k] = k;
-    }
     program->schedule.works_in_place = true;
-    if (!has_room || !brt_plan_schedule(arena->gpu, count, b->levels.items, b->lengths.items, order,
-                                        &program->schedule)) {
+    const brt_items items = {count, b->levels.items, b->lengths.items};
+    if (!has_room || !brt_plan_schedule(arena->gpu, items, 1, order, &program->schedule)) {
         brt_arena_lacks_memory(arena);
     }
     brt_declare_schedule(arena, &program->schedule);

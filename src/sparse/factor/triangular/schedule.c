@@ -2,6 +2,9 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "os/pool.h"
+#include "sparse/matrix/counting_sort.h"
+#include "sparse/matrix/pattern.h"
 
 #include <string.h>
 
@@ -20,58 +23,51 @@ bool brt_chains(const brt_gpu *gpu) {
     return gpu && brt_gpu_traits_of(gpu)->can_wait_across_groups;
 }
 
-static int32_t lanes_for(int32_t length) {
-    int32_t lanes = 1;
-    while (lanes < TASK_THREADS && TERMS_PER_LANE * lanes < length) {
-        lanes *= 2;
+/* Items are sorted by level, and then by the power of two that is their lanes. */
+typedef struct {
+    int32_t *keys;
+    const int32_t *lengths;
+    int32_t *order;
+    int classes;
+} sorter;
+
+static void find_keys(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const sorter s = *(sorter *)context;
+    for (int64_t item = first; item < end; item++) {
+        int power = 0;
+        while (power + 1 < s.classes && TERMS_PER_LANE << power < s.lengths[item]) {
+            power++;
+        }
+        s.keys[item] = s.keys[item] * s.classes + power;
     }
-    return lanes;
 }
 
-/* A stable counting sort. `spare` is as long as `order`. */
-static bool sort_by(const int32_t *keys, int32_t count, int32_t *order, int32_t *spare) {
-    int32_t highest = 0;
-    for (int32_t p = 0; p < count; p++) {
-        highest = (int32_t)brt_max(highest, keys[order[p]]);
+static void place_items(void *context, int32_t first, int32_t end, int32_t *cursors, bool stores) {
+    const sorter s = *(sorter *)context;
+    for (int32_t item = first; item < end; item++) {
+        const int32_t position = cursors[s.keys[item]]++;
+        if (stores) {
+            s.order[position] = item;
+            s.keys[item] = position;
+        }
     }
-    int32_t *starts = BRT_NEW_ZEROED(int32_t, (int64_t)highest + 2);
-    if (!starts) {
-        return false;
-    }
-    for (int32_t p = 0; p < count; p++) {
-        starts[keys[order[p]] + 1]++;
-    }
-    for (int32_t key = 0; key < highest; key++) {
-        starts[key + 1] += starts[key];
-    }
-    for (int32_t p = 0; p < count; p++) {
-        spare[starts[keys[order[p]]]++] = order[p];
-    }
-    memcpy(order, spare, (size_t)count * sizeof *order);
-    brt_free(starts);
-    return true;
 }
 
 /* Leaves the first task of each level in `level_starts`, and then the number of tasks. */
-static void cut_tasks(int32_t count, const int32_t *levels, const int32_t *lanes,
-                      const int32_t *order, brt_list *tasks, brt_list *level_starts) {
-    level_task *task = NULL;
-    for (int32_t p = 0; p < count; p++) {
-        const int32_t item = order[p];
-        const bool starts_level = p == 0 || (levels && levels[item] != levels[order[p - 1]]);
-        if (starts_level) {
-            BRT_ADD(level_starts, int32_t, (int32_t)tasks->count);
-        }
-        if (starts_level || task->lanes != lanes[item] ||
-            task->count * task->lanes == TASK_THREADS) {
-            if (!(task = BRT_EXTEND(tasks, level_task, 1))) {
-                return;
+static void cut_tasks(const int32_t *starts, int32_t levels, int classes, brt_list *tasks,
+                      int32_t *level_starts) {
+    for (int32_t level = 0; level < levels; level++) {
+        level_starts[level] = (int32_t)tasks->count;
+        for (int power = 0; power < classes; power++, starts++) {
+            const int most = TASK_THREADS >> power;
+            for (int64_t first = starts[0]; first < starts[1]; first += most) {
+                BRT_ADD(tasks, level_task, (int)first, (int)brt_min(starts[1] - first, most),
+                        .lanes = 1 << power);
             }
-            *task = (level_task){.first = p, .lanes = lanes[item]};
         }
-        task->count++;
     }
-    BRT_ADD(level_starts, int32_t, (int32_t)tasks->count);
+    level_starts[levels] = (int32_t)tasks->count;
 }
 
 static void add_chained_range(const brt_gpu *gpu, const int32_t *starts, int64_t levels,
@@ -102,40 +98,49 @@ static void add_level_ranges(const int32_t *starts, int64_t levels, brt_list *ra
     }
 }
 
-static bool plan_tasks(const brt_gpu *gpu, const int32_t *levels, const int32_t *lanes,
-                       const int32_t *order, brt_schedule *schedule) {
-    brt_list starts = {0};
-    cut_tasks(schedule->count, levels, lanes, order, &schedule->undeclared, &starts);
-    const bool has_room = !schedule->undeclared.lacked_memory && !starts.lacked_memory;
-    if (has_room && brt_chains(gpu) && !schedule->works_in_place && starts.count > 2) {
-        add_chained_range(gpu, starts.items, starts.count - 1, &schedule->ranges);
-    } else if (has_room) {
-        add_level_ranges(starts.items, starts.count - 1, &schedule->ranges);
+/* Few lanes will do for any sum, so fewer classes keep the keys of a long chain in range. */
+static int count_classes(int32_t levels, int32_t longest) {
+    int classes = 1;
+    while (1 << classes <= TASK_THREADS && TERMS_PER_LANE << (classes - 1) < longest &&
+           classes < INT32_MAX / levels) {
+        classes++;
     }
-    brt_list_free(&starts);
-    return has_room && !schedule->ranges.lacked_memory;
+    return classes;
 }
 
-bool brt_plan_schedule(const brt_gpu *gpu, int32_t count, const int32_t *levels,
-                       const int32_t *lengths, int32_t *order, brt_schedule *schedule) {
-    schedule->count = count;
-    if (!gpu || count == 0) {
+bool brt_plan_schedule(const brt_gpu *gpu, brt_items items, int threads, int32_t *order,
+                       brt_schedule *schedule) {
+    schedule->count = items.count;
+    if (items.count == 0) {
         return true;
     }
-    int32_t *lanes = BRT_NEW(int32_t, count);
-    int32_t *spare = BRT_NEW(int32_t, count);
-    bool lanes_differ = false;
-    for (int32_t item = 0; lanes && item < count; item++) {
-        lanes[item] = lanes_for(lengths[item]);
-        lanes_differ |= lanes[item] != lanes[0];
+    int32_t highest = 0;
+    int32_t longest = 0;
+    for (int32_t item = 0; item < items.count; item++) {
+        highest = items.levels[item] > highest ? items.levels[item] : highest;
+        longest = items.lengths[item] > longest ? items.lengths[item] : longest;
     }
-    const bool has_room = lanes && spare &&
-                          (!lanes_differ || sort_by(lanes, count, order, spare)) &&
-                          (!levels || sort_by(levels, count, order, spare)) &&
-                          plan_tasks(gpu, levels, lanes, order, schedule);
-    brt_free(lanes);
-    brt_free(spare);
-    return has_room;
+    const int32_t levels = highest + 1;
+    sorter s = {items.levels, items.lengths, order, count_classes(levels, longest)};
+    int32_t *starts = BRT_NEW(int32_t, (int64_t)levels * s.classes + 1);
+    int32_t *level_starts = BRT_NEW(int32_t, levels + INT64_C(1));
+    brt_parallel_for(brt_threads_for(items.count, threads), items.count, BRT_EVEN_RANGES, find_keys,
+                     &s);
+    const bool is_sorted =
+        starts && level_starts &&
+        brt_counting_sort((brt_sorting){items.count, NULL, levels * s.classes, place_items, &s},
+                          threads, starts);
+    if (is_sorted) {
+        cut_tasks(starts, levels, s.classes, &schedule->undeclared, level_starts);
+        if (brt_chains(gpu) && !schedule->works_in_place && levels > 1) {
+            add_chained_range(gpu, level_starts, levels, &schedule->ranges);
+        } else {
+            add_level_ranges(level_starts, levels, &schedule->ranges);
+        }
+    }
+    brt_free(starts);
+    brt_free(level_starts);
+    return is_sorted && !schedule->undeclared.lacked_memory && !schedule->ranges.lacked_memory;
 }
 
 void brt_declare_schedule(brt_arena *arena, brt_schedule *schedule) {

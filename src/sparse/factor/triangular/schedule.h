@@ -13,11 +13,17 @@ typedef struct {
     brt_list undeclared; /* the tasks, until an arena has them */
 } brt_schedule;
 
-/* `order` lists `count` items, each after those that it needs. For a GPU it is sorted again, by
- * their levels and lengths. With `levels` NULL no item needs another. It fails for a lack of
- * memory. */
-bool brt_plan_schedule(const brt_gpu *gpu, int32_t count, const int32_t *levels,
-                       const int32_t *lengths, int32_t *order, brt_schedule *schedule);
+/* An item needs only those of lower levels. */
+typedef struct {
+    int32_t count;
+    int32_t *levels;
+    const int32_t *lengths; /* of their sums */
+} brt_items;
+
+/* A GPU's schedule. `order` receives the item at each position, and each item's level gives way to
+ * its position. It fails for a lack of memory, or in a cancelled phase. */
+bool brt_plan_schedule(const brt_gpu *gpu, brt_items items, int threads, int32_t *order,
+                       brt_schedule *schedule);
 
 /* It must follow, even after a failure. */
 void brt_declare_schedule(brt_arena *arena, brt_schedule *schedule);

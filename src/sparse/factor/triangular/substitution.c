@@ -6,89 +6,110 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "os/pool.h"
-
-enum { LEAST_THREADED_ROWS = 50000 };
+#include "sparse/matrix/counting_sort.h"
 
 typedef brt_substitution_planner planner;
 
+enum { MOST_PLANS = 4 };
+
 typedef struct {
+    brt_job job;
+    planner *planner;
     const brt_gpu *gpu;
-    planner *planners;
+    int threads;
+} scheduling;
+
+typedef struct {
+    brt_job job;
+    scheduling plans[MOST_PLANS];
+    int count;
     void (*beside)(void *context);
     void *context;
 } planning;
 
-static bool belongs(const planner *p, int64_t row, int32_t column) {
-    return p->is_lower ? column < row : column > row;
-}
-
-/* Lists the rows in an order that substitution can follow. */
-static void measure(const planner *p, int32_t *lengths) {
+/* Every row holds its diagonal, which ends the walk from either end. */
+static inline void measure(const planner *p, const bool is_lower) {
     const brt_csr rows = *p->rows;
-    for (int32_t position = 0; position < rows.n; position++) {
-        const int32_t row = p->is_lower ? position : rows.n - 1 - position;
+    int32_t *levels = p->positions;
+    int32_t highest = 0;
+    for (int32_t step = 0; step < rows.n; step++) {
+        const int32_t row = is_lower ? step : rows.n - 1 - step;
+        const int32_t *columns = rows.columns + (is_lower ? rows.rowptr[row] : rows.rowptr[row + 1] - 1);
         int32_t level = 0;
         int32_t length = 0;
-        for (int32_t k = rows.rowptr[row]; k < rows.rowptr[row + 1]; k++) {
-            if (belongs(p, row, rows.columns[k])) {
-                level = (int32_t)brt_max(level, p->levels[rows.columns[k]] + 1);
-                length++;
-            }
+        for (int32_t column; (column = columns[is_lower ? length : -length]) != row; length++) {
+            level = levels[column] >= level ? levels[column] + 1 : level;
         }
-        p->plan->order[position] = row;
-        p->plan->levels = (int32_t)brt_max(p->plan->levels, level + 1);
-        p->levels[row] = level;
-        lengths[row] = length;
+        highest = level > highest ? level : highest;
+        levels[row] = level;
+        p->lengths[row] = length;
+    }
+    p->plan->levels = highest + 1;
+}
+
+static void place_lengths(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const planner p = *(planner *)context;
+    for (int64_t position = first; position < end; position++) {
+        p.plan->terms.rowptr[position + 1] = p.lengths[p.plan->order[position]];
+    }
+}
+
+/* The CPU takes the rows in turn. */
+static bool schedule_rows(const brt_gpu *gpu, int threads, planner *p) {
+    brt_substitution *plan = p->plan;
+    const int32_t n = plan->schedule.count = p->rows->n;
+    p->lengths = BRT_NEW(int32_t, n);
+    p->positions = BRT_NEW(int32_t, n);
+    if (!p->lengths || !p->positions) {
+        return false;
+    }
+    if (p->is_lower) {
+        measure(p, true);
+    } else {
+        measure(p, false);
+    }
+    for (int32_t row = 0; !gpu && row < n; row++) {
+        plan->order[row] = p->positions[row] = p->is_lower ? row : n - 1 - row;
+    }
+    if (gpu && !brt_plan_schedule(gpu, (brt_items){n, p->positions, p->lengths},
+                                       threads, plan->order, &plan->schedule)) {
+        return false;
+    }
+    brt_parallel_for(threads, n, BRT_EVEN_RANGES, place_lengths, p);
+    brt_add_up(plan->terms.rowptr, n);
+    return true;
+}
+
+static void run_scheduling(brt_job *job, int thread) {
+    (void)thread;
+    const scheduling *s = (scheduling *)job;
+    s->planner->is_scheduled = schedule_rows(s->gpu, s->threads, s->planner);
+}
+
+static void run_planning(brt_job *job, int thread) {
+    (void)thread;
+    planning *all = (planning *)job;
+    for (int k = 0; k < all->count; k++) {
+        brt_spawn(&all->plans[k].job);
+    }
+    if (all->beside) {
+        all->beside(all->context);
     }
 }
 
 static void list_terms(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
-    const planner *p = context;
-    const brt_csr rows = *p->rows;
-    const brt_csr terms = p->plan->terms;
-    const int32_t *positions = p->levels;
+    const planner p = *(planner *)context;
+    const brt_csr rows = *p.rows;
+    const brt_csr terms = p.plan->terms;
     for (int64_t row = first; row < end; row++) {
-        int32_t at = terms.rowptr[positions[row]];
-        for (int32_t k = rows.rowptr[row]; k < rows.rowptr[row + 1]; k++) {
-            if (belongs(p, row, rows.columns[k])) {
-                terms.columns[at] = positions[rows.columns[k]];
-                terms.value_index[at++] = brt_value_index(&rows, k);
-            }
-        }
-    }
-}
-
-static bool schedule_rows(const brt_gpu *gpu, planner *p) {
-    brt_substitution *plan = p->plan;
-    const int32_t n = p->rows->n;
-    int32_t *lengths = BRT_NEW(int32_t, n);
-    p->levels = BRT_NEW(int32_t, n);
-    bool has_room = lengths && p->levels;
-    if (has_room) {
-        measure(p, lengths);
-        has_room = brt_plan_schedule(gpu, n, p->levels, lengths, plan->order, &plan->schedule);
-    }
-    plan->terms.rowptr[0] = 0;
-    for (int32_t position = 0; has_room && position < n; position++) {
-        p->levels[plan->order[position]] = position;
-        plan->terms.rowptr[position + 1] =
-            plan->terms.rowptr[position] + lengths[plan->order[position]];
-    }
-    brt_free(lengths);
-    return has_room;
-}
-
-/* Job 0 is the caller's own, which is the longest. */
-static void run_jobs(void *context, int64_t first, int64_t end, int thread) {
-    (void)thread;
-    const planning *all = context;
-    for (int64_t job = first; job < end; job++) {
-        if (job > 0) {
-            planner *p = &all->planners[job - 1];
-            p->is_scheduled = schedule_rows(all->gpu, p);
-        } else if (all->beside) {
-            all->beside(all->context);
+        const int32_t length = p.lengths[row];
+        const int32_t from = p.is_lower ? rows.rowptr[row] : rows.rowptr[row + 1] - length;
+        const int32_t to = terms.rowptr[p.positions[row]];
+        for (int32_t k = 0; k < length; k++) {
+            terms.columns[to + k] = p.positions[rows.columns[from + k]];
+            terms.value_index[to + k] = brt_value_index(&rows, from + k);
         }
     }
 }
@@ -106,16 +127,17 @@ static void plan_terms(brt_arena *arena, planner *p, int threads) {
 void brt_plan_substitutions(brt_arena *arena, planner *planners, int count, int threads,
                             void (*beside)(void *context), void *context) {
     const int32_t n = planners->rows->n;
-    threads = n >= LEAST_THREADED_ROWS ? threads : 1;
+    threads = brt_threads_for(planners->rows->entries, threads);
+    planning all = {{.run = run_planning}, .count = count, beside, context};
     for (planner *p = planners; p < planners + count; p++) {
+        all.plans[p - planners] = (scheduling){{.run = run_scheduling}, p, arena->gpu, threads};
         BRT_DECLARE(arena, BRT_TABLE, p->plan->order, n);
         BRT_DECLARE(arena, BRT_TABLE, p->plan->terms.rowptr, (int64_t)n + 1);
     }
     if (arena->failure->status) {
         return;
     }
-    brt_parallel_for(threads, count + 1, 1, run_jobs,
-                     &(planning){arena->gpu, planners, beside, context});
+    brt_wait(threads, &all.job);
     for (planner *p = planners; p < planners + count; p++) {
         brt_declare_schedule(arena, &p->plan->schedule);
         if (p->is_scheduled) {
@@ -123,7 +145,8 @@ void brt_plan_substitutions(brt_arena *arena, planner *planners, int count, int 
         } else {
             brt_arena_lacks_memory(arena);
         }
-        brt_free(p->levels);
+        brt_free(p->lengths);
+        brt_free(p->positions);
     }
 }
 

@@ -19,10 +19,12 @@ typedef struct {
     bool is_lower; /* whether it takes the entries below the diagonal, or those above */
     bool is_scheduled;
     brt_substitution *plan;
-    int32_t *levels; /* and then each row's position */
+    int32_t *lengths;
+    int32_t *positions; /* at first the rows' levels */
 } brt_substitution_planner;
 
-/* Makes the plans side by side. `beside` may be NULL, or runs with them and may use the arena. */
+/* Makes up to four plans side by side. `beside` may be NULL, or runs with them and may use the
+ * arena. */
 void brt_plan_substitutions(brt_arena *arena, brt_substitution_planner *planners, int count,
                             int threads, void (*beside)(void *context), void *context);
 
