@@ -2,6 +2,7 @@
 #include "sparse/driver/steps.h"
 
 #include "base/memory.h"
+#include "os/pool.h"
 #include "sparse/analysis/symbolic/blocks.h"
 #include "sparse/analysis/transform/augmented.h"
 #include "sparse/factor/split/split.h"
@@ -77,14 +78,29 @@ static berth_status order_transformed(berth_solver *solver, brt_transform *trans
                                  symbolic, error);
 }
 
-static uint64_t fingerprint(const brt_matrix *matrix, const double *values) {
+typedef struct {
+    const double *values;
+    _Atomic uint64_t sum;
+} printing;
+
+static void add_prints(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    printing *p = context;
     uint64_t sum = 0;
-    for (int32_t k = 0; k < matrix->entries; k++) {
+    for (int64_t k = first; k < end; k++) {
         uint64_t bits;
-        memcpy(&bits, &values[k], sizeof bits);
+        memcpy(&bits, &p->values[k], sizeof bits);
         sum += brt_scramble(bits + (uint64_t)k);
     }
-    return sum;
+    p->sum += sum;
+}
+
+static uint64_t fingerprint(const berth_solver *solver, const double *values) {
+    const int32_t count = solver->matrix.entries;
+    printing p = {values, 0};
+    brt_parallel_for(brt_threads_for(count, solver->options.threads), count, BRT_EVEN_RANGES,
+                     add_prints, &p);
+    return p.sum;
 }
 
 static bool has_same_rows(const brt_transform *a, const brt_transform *b) {
@@ -152,7 +168,7 @@ static berth_status transform_to(berth_solver *solver, brt_transform_stage stage
     brt_phase phase;
     brt_begin_phase(&phase, "pivoting", brt_progress_of(solver));
     brt_advance_phase(0);
-    const uint64_t print = fingerprint(&solver->matrix, values);
+    const uint64_t print = fingerprint(solver, values);
     berth_status status = choose(solver, stage, values, print, &transform, error);
     for (int32_t k = 0; !status && k < solver->kept.count; k++) {
         transform.row_scales[solver->kept.unknowns[k]] = 1;
@@ -281,7 +297,7 @@ static berth_status revise_split(berth_solver *solver, brt_shortfall shortfall,
 static berth_status take_next_stage(berth_solver *solver, brt_shortfall shortfall,
                                     const double *values, berth_error *error) {
     const bool is_fresh = brt_is_transformed(solver) &&
-                          solver->transformed_values == fingerprint(&solver->matrix, values);
+                          solver->transformed_values == fingerprint(solver, values);
     if (solver->matrix.tall) {
         return is_fresh ? brt_revise_least_squares(solver, shortfall, error)
                         : transform_to(solver, BRT_AUGMENTED, true, values, error);

@@ -5,11 +5,16 @@
 #include "sparse/analysis/order/split.h"
 #include "sparse/factor/split/split.h"
 
+#include <string.h>
+
 /* Each stage has a factor of its own, with its fixed costs. */
 enum { MOST_STAGES = 256 };
 
 /* How often weak pivots are withheld for one set of values, before the split is given up. */
 enum { MOST_ROUNDS = 6 };
+
+/* In entries. A smaller one may be many small blocks, which do best with simplicial pivots. */
+enum { LARGE_PATTERN = 200000 };
 
 /* Another split and its ordering, for each entry of the matrix. */
 #define RIVAL_MS 2.5e-4
@@ -110,19 +115,37 @@ static berth_status choose(berth_solver *solver, const brt_csr *rows,
     return status;
 }
 
-static brt_split_style first_style(const berth_solver *solver) {
-    return !brt_may_split(solver) || solver->splitting.is_given_up ? BRT_SPLIT_NOTHING
-           : solver->options.ordering == BERTH_ORDER_DISSECTION    ? BRT_SPLIT_BLOCKS
-           : solver->place.gpu                                     ? BRT_SPLIT_UNSYMMETRIC
-                                                                   : BRT_SPLIT_FINELY;
+/* The matching has left a large symmetric pattern as it was, so no block lies off the diagonal. */
+static bool stays_symmetric(const brt_matrix *matrix, const brt_transform *transform) {
+    const brt_csr rows = matrix->rows;
+    const brt_csr columns = matrix->columns;
+    int32_t u = 0;
+    while (u < rows.n && transform->row_of[u] == u) {
+        u++;
+    }
+    return rows.entries >= LARGE_PATTERN && u == rows.n &&
+           !memcmp(rows.rowptr, columns.rowptr, (size_t)rows.n * sizeof *rows.rowptr) &&
+           !memcmp(rows.columns, columns.columns, (size_t)rows.entries * sizeof *rows.columns);
+}
+
+static brt_split_style first_style(const berth_solver *solver, const brt_csr *rows,
+                                   const brt_transform *transform) {
+    const brt_split_style style =
+        !brt_may_split(solver) || solver->splitting.is_given_up ? BRT_SPLIT_NOTHING
+        : solver->options.ordering == BERTH_ORDER_DISSECTION    ? BRT_SPLIT_BLOCKS
+        : solver->place.gpu                                     ? BRT_SPLIT_UNSYMMETRIC
+                                                                : BRT_SPLIT_FINELY;
+    return stays_symmetric(&solver->matrix, transform) &&
+                   (style != BRT_SPLIT_FINELY || !brt_is_network(rows))
+               ? BRT_SPLIT_NOTHING
+               : style;
 }
 
 /* Null pivots give the rank only within one core, and only one factor can be cut to a limit. */
 berth_status brt_split_and_order(berth_solver *solver, brt_transform *transform, bool pivots,
                                  brt_symbolic *symbolic, berth_error *error) {
     const berth_options *options = &solver->options;
-    const brt_split_request asked = {
-        .style = first_style(solver),
+    brt_split_request asked = {
         .keeps_order = options->permutation || options->ordering == BERTH_ORDER_NATURAL,
         .given = options->permutation,
         .withheld = solver->splitting.withheld,
@@ -131,10 +154,12 @@ berth_status brt_split_and_order(berth_solver *solver, brt_transform *transform,
         .threads = options->threads};
     brt_csr rows;
     candidate best = {0};
-    const berth_status status =
-        brt_matched_rows(&solver->matrix, transform, options->threads, &rows)
-            ? choose(solver, &rows, &asked, &best, error)
-            : brt_no_memory(error, "the pivoted matrix");
+    if (!brt_matched_rows(&solver->matrix, transform, options->threads, &rows)) {
+        brt_csr_free(&rows);
+        return brt_no_memory(error, "the pivoted matrix");
+    }
+    asked.style = first_style(solver, &rows, transform);
+    const berth_status status = choose(solver, &rows, &asked, &best, error);
     brt_csr_free(&rows);
     transform->split = best.split;
     transform->pattern = best.pattern;

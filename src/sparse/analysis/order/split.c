@@ -91,7 +91,7 @@ typedef struct {
     bool is_network;
 } block_shape;
 
-/* Judges by a sample of its rows. */
+/* Judges by a sample of its rows. With no members, the block is the whole matrix. */
 static block_shape shape_of(const splitter *s, const block *b) {
     const brt_csr *rows = s->rows;
     const uint32_t step = (uint32_t)brt_min(brt_divide_up(size_of(b), SAMPLES), LONGEST_STEP);
@@ -100,12 +100,13 @@ static block_shape shape_of(const splitter *s, const block *b) {
     double entries = 0;
     double mirrored = 0;
     for (uint32_t k = 0; k < size_of(b) / step; k++, sampled++) {
-        const int32_t u = s->members[b->first + k * step + brt_scramble(k) % step];
+        const int32_t member = (int32_t)(b->first + k * step + brt_scramble(k) % step);
+        const int32_t u = s->members ? s->members[member] : member;
         const int32_t end =
             (int32_t)brt_min(rows->rowptr[u + 1], rows->rowptr[u] + (int64_t)SAMPLES);
         const double before = entries;
         for (int32_t e = rows->rowptr[u]; e < end; e++) {
-            if (s->block_of[rows->columns[e]] == s->block_of[u]) {
+            if (!s->members || s->block_of[rows->columns[e]] == s->block_of[u]) {
                 entries++;
                 mirrored += has_entry(rows, rows->columns[e], u);
             }
@@ -119,6 +120,10 @@ static block_shape shape_of(const splitter *s, const block *b) {
     }
     return (block_shape){mirrored >= NEARLY_SYMMETRIC * entries,
                          short_rows >= NETWORK_SHARE * sampled};
+}
+
+bool brt_is_network(const brt_csr *rows) {
+    return shape_of(&(splitter){.rows = rows}, (block[]){{0}, {.first = rows->n}}).is_network;
 }
 
 static bool may_have_pivots(const splitter *s, const block *b) {

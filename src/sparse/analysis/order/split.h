@@ -28,4 +28,7 @@ typedef struct {
 bool brt_find_split(const brt_csr *rows, const brt_split_request *request, brt_split *split,
                     bool *is_fine);
 
+/* Whether many of the rows are short, as those of trees and chains are. */
+bool brt_is_network(const brt_csr *rows);
+
 #endif

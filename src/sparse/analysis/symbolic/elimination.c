@@ -9,11 +9,11 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "os/pool.h"
-#include "sparse/analysis/symbolic/counts.h"
+#include "sparse/analysis/symbolic/parents.h"
 
 enum { NONE = -1, CHUNKS_EACH = 32, AHEAD = 8 };
 
-/* Threads copy the graph in the pivots' order, so that the one serial pass reads a stream. */
+/* Threads copy the graph in the pivots' order, so that the later passes read streams. */
 typedef struct {
     const brt_graph *graph;
     const int32_t *order;
@@ -73,37 +73,9 @@ static void permute(permuting *p, int threads) {
     brt_parallel_for(threads, p->chunks, 1, copy_chunks, p);
 }
 
-/* Each is by position in the given order. */
-typedef struct {
-    int32_t *ancestors; /* later, where a pivot's subtree has room left */
-    int32_t *sizes;     /* of the subtrees; later, the pivots' depths */
-    int32_t *parents;   /* later, the pivots' columns */
-} forest;
-
-static void find_parents(const brt_pivot_graph *graph, int32_t n, forest f) {
-    int32_t *ancestors = f.ancestors;
-    for (int32_t j = 0; j < n && !brt_is_cancelled_at(j); j++) {
-        int32_t size = 1;
-        ancestors[j] = j;
-        f.parents[j] = NONE;
-        const int32_t *starts = graph->starts + 2 * (int64_t)j;
-        for (int32_t e = starts[0], end = starts[1]; e < end; e++) {
-            for (int32_t k = graph->neighbours[e], above; (above = ancestors[k]) != j; k = above) {
-                ancestors[k] = j;
-                if (above == k) {
-                    f.parents[k] = j;
-                    size += f.sizes[k];
-                    break;
-                }
-            }
-        }
-        f.sizes[j] = size;
-    }
-}
-
 /* Children keep their order, so a postorder stays as it is. Leaves each column's position in the
  * order, and its subtree's first column in the counts. */
-static void postorder(forest f, brt_symbolic *result) {
+static void postorder(brt_forest f, brt_symbolic *result) {
     int32_t *columns = f.parents;
     int32_t *room_ends = f.ancestors;
     int32_t *depths = f.sizes;
@@ -145,7 +117,7 @@ bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, int threa
                                   .order = BRT_NEW(int32_t, n),
                                   .parent = BRT_NEW(int32_t, n),
                                   .counts = BRT_NEW(int32_t, n)};
-    const forest f = {BRT_NEW(int32_t, n), BRT_NEW(int32_t, n), BRT_NEW(int32_t, n)};
+    const brt_forest f = {BRT_NEW(int32_t, n), BRT_NEW(int32_t, n), BRT_NEW(int32_t, n)};
     brt_pivot_graph copy = {BRT_NEW(int32_t, 2 * (int64_t)n + 1), BRT_NEW(int32_t, graph->size),
                             f.sizes};
     bool ok = elimination->order && elimination->parent && elimination->counts && f.ancestors &&
@@ -153,10 +125,7 @@ bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, int threa
     if (ok) {
         permute(&(permuting){graph, order, f.parents, &copy, 0, {0}}, threads);
     }
-    if ((ok = ok && !brt_is_cancelled())) {
-        find_parents(&copy, n, f);
-    }
-    if ((ok = ok && !brt_is_cancelled())) {
+    if ((ok = ok && !brt_is_cancelled() && brt_find_parents(&copy, n, threads, f))) {
         postorder(f, elimination);
         ok = brt_count_columns(&copy, f.ancestors, f.parents, threads, elimination);
     }

@@ -14,6 +14,8 @@
 
 #define LARGEST_EXPONENT 1000
 
+enum { SHORT_CYCLE = 32, UNKNOWNS_PER_TASK = 4096 };
+
 typedef struct {
     const brt_matrix *matrix;
     const double *values;
@@ -149,19 +151,51 @@ static int32_t open_cycle(const valued_matrix *a, const brt_transform *transform
     return first;
 }
 
+typedef struct {
+    const valued_matrix *a;
+    brt_transform *transform;
+    const int32_t *row_of;
+    int32_t *next; /* what is left of the matching */
+} pairing;
+
+/* A cycle belongs to its first unknown. */
+static void pair_short_cycles(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const pairing p = *(pairing *)context;
+    for (int32_t u = (int32_t)first; u < end; u++) {
+        int32_t v = p.row_of[u];
+        for (int step = 0; v > u && step < SHORT_CYCLE; step++) {
+            v = p.row_of[v];
+        }
+        if (v == u) {
+            pair_along(p.a, p.transform, p.next, open_cycle(p.a, p.transform, p.next, u));
+        }
+    }
+}
+
 /* The matching falls into cycles and, for a singular matrix, paths from the rows left over. */
-static void find_pairs(const valued_matrix *a, int32_t *row_of, const bool *is_taken,
+static bool find_pairs(const valued_matrix *a, const int32_t *row_of, const bool *is_taken,
                        brt_transform *transform) {
-    for (int32_t u = 0; u < transform->n; u++) {
+    const int32_t n = transform->n;
+    int32_t *next = BRT_NEW(int32_t, n);
+    if (!next) {
+        return false;
+    }
+    memcpy(next, row_of, (size_t)n * sizeof *next);
+    brt_parallel_for(brt_threads_for(n, a->threads), n, UNKNOWNS_PER_TASK, pair_short_cycles,
+                     &(pairing){a, transform, row_of, next});
+    for (int32_t u = 0; u < n; u++) {
         if (!is_taken[u]) {
-            pair_along(a, transform, row_of, u);
+            pair_along(a, transform, next, u);
         }
     }
-    for (int32_t u = 0; u < transform->n; u++) {
-        if (row_of[u] >= 0) {
-            pair_along(a, transform, row_of, open_cycle(a, transform, row_of, u));
+    for (int32_t u = 0; u < n; u++) {
+        if (next[u] >= 0) {
+            pair_along(a, transform, next, open_cycle(a, transform, next, u));
         }
     }
+    brt_free(next);
+    return true;
 }
 
 static void assign_rows(const int32_t *row_of, const bool *is_taken, brt_transform *transform) {
@@ -177,8 +211,8 @@ static berth_status match(const valued_matrix *request, brt_scaling *scaling,
                           brt_transform *transform, berth_error *error) {
     int32_t *row_of = BRT_NEW(int32_t, transform->n);
     bool *is_taken = BRT_NEW_ZEROED(bool, transform->n);
-    const berth_status status = row_of && is_taken ? brt_match(scaling, row_of, error)
-                                                   : brt_no_memory(error, "the matching");
+    berth_status status = row_of && is_taken ? brt_match(scaling, row_of, error)
+                                             : brt_no_memory(error, "the matching");
     if (!status) {
         apply_scaling(scaling, transform);
         for (int32_t u = 0; u < transform->n; u++) {
@@ -186,10 +220,10 @@ static berth_status match(const valued_matrix *request, brt_scaling *scaling,
                 is_taken[row_of[u]] = true;
             }
         }
-        if (request->matrix->is_symmetric) {
-            find_pairs(request, row_of, is_taken, transform);
-        } else {
+        if (!request->matrix->is_symmetric) {
             assign_rows(row_of, is_taken, transform);
+        } else if (!find_pairs(request, row_of, is_taken, transform)) {
+            status = brt_no_memory(error, "the pairs of pivots");
         }
     }
     brt_free(row_of);

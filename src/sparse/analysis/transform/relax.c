@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "os/cancel.h"
 #include "os/pool.h"
+#include "sparse/analysis/transform/offers.h"
 
 #include <stdatomic.h>
 
@@ -77,7 +78,6 @@ static void visit_columns(void *context, int64_t first, int64_t end, int thread)
 
 static void finish_in_order(const relaxation *r, int32_t count, brt_offers *offers) {
     const brt_csr rows = r->scaling.matrix->rows;
-    offers->count = 0;
     for (const int32_t *j = r->lists[0]; j < r->lists[0] + count; j++) {
         brt_push_offer(offers, (brt_offer){r->rises[*j], *j});
     }
@@ -122,8 +122,7 @@ static void relax(relaxation *r, brt_offers *offers) {
     brt_parallel_for(threads, n, BRT_EVEN_RANGES, apply_rises, r);
 }
 
-bool brt_relax_scales(brt_scaling *scaling, const int32_t *row_of, const double *plain,
-                      brt_offers *offers) {
+bool brt_relax_scales(brt_scaling *scaling, const int32_t *row_of, const double *plain) {
     const int32_t n = scaling->matrix->n;
     relaxation r = {*scaling,
                     row_of,
@@ -132,10 +131,12 @@ bool brt_relax_scales(brt_scaling *scaling, const int32_t *row_of, const double 
                     brt_allocate(n, sizeof *r.is_listed),
                     {BRT_NEW(int32_t, n), BRT_NEW(int32_t, n)},
                     0};
-    const bool has_room = r.rises && r.is_listed && r.lists[0] && r.lists[1];
+    brt_offers offers = {BRT_NEW(brt_offer, scaling->matrix->rows.entries), 0};
+    const bool has_room = offers.heap && r.rises && r.is_listed && r.lists[0] && r.lists[1];
     if (has_room) {
-        relax(&r, offers);
+        relax(&r, &offers);
     }
+    brt_free(offers.heap);
     brt_free((void *)r.rises);
     brt_free((void *)r.is_listed);
     brt_free(r.lists[0]);

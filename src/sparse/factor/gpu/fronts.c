@@ -142,7 +142,7 @@ static void fill_scatters(const brt_gpu_plan *plan, const front *f, int32_t chil
     }
 }
 
-static bool size_assembly(brt_gpu_plan *plan) {
+bool brt_size_assembly(brt_gpu_plan *plan) {
     front *fronts = brt_table_items(plan, TABLE_FRONTS);
     const int32_t *children = plan->children.items;
     brt_list *scatter_rowptr = &plan->tables[TABLE_SCATTER_ROWPTR];
@@ -188,9 +188,6 @@ static void fill_assembly(void *context, int64_t first, int64_t end, int thread)
 }
 
 bool brt_plan_assembly(brt_gpu_plan *plan) {
-    if (!size_assembly(plan)) {
-        return false;
-    }
     brt_parallel_for(plan->n > 100000 ? plan->spec->threads : 1, plan->children.count, 64,
                      fill_assembly, plan);
     return true;

@@ -1,6 +1,7 @@
 #include "sparse/factor/gpu/plan.h"
 
 #include "base/memory.h"
+#include "os/pool.h"
 
 static bool lists_are_whole(const brt_gpu_plan *plan) {
     bool whole = !plan->factor_stages.lacked_memory && !plan->solve_stages.lacked_memory &&
@@ -21,6 +22,52 @@ static void free_scaffolding(brt_gpu_plan *plan) {
     brt_list_free(&plan->children);
     brt_list_free(&plan->simplicial_stages);
     brt_list_free(&plan->product_stages);
+    brt_list_free(&plan->front_stages);
+    brt_list_free(&plan->backward_stages);
+}
+
+/* These steps write different tables, so each one's serial parts hide behind the others. */
+typedef struct {
+    brt_job job;
+    brt_gpu_plan *plan;
+    bool (*run)(brt_gpu_plan *plan);
+    bool is_whole;
+} step;
+
+enum { STEP_COUNT = 4 };
+
+static void run_step(brt_job *job, int thread) {
+    (void)thread;
+    step *s = (step *)job;
+    s->is_whole = !brt_is_cancelled() && s->run(s->plan);
+}
+
+static void run_all_steps(brt_job *job, int thread) {
+    for (int k = 1; k < STEP_COUNT; k++) {
+        brt_spawn(&((step *)job)[k].job);
+    }
+    run_step(job, thread);
+}
+
+static bool fill_tables(brt_gpu_plan *plan) {
+    step steps[STEP_COUNT] = {{{.run = run_all_steps}, plan, brt_plan_simplicial, false},
+                              {{.run = run_step}, plan, brt_schedule_solve, false},
+                              {{.run = run_step}, plan, brt_plan_assembly, false},
+                              {{.run = run_step}, plan, brt_plan_values, false}};
+    brt_wait(brt_threads_for(8 * (int64_t)plan->spec->pattern->entries, plan->spec->threads),
+             &steps->job);
+    bool is_whole = true;
+    for (int k = 0; k < STEP_COUNT; k++) {
+        is_whole &= steps[k].is_whole;
+    }
+    return is_whole;
+}
+
+static void append_stages(brt_list *to, const brt_list *stages) {
+    for (int64_t i = 0; i < stages->count; i++) {
+        brt_list_add(to, (brt_stage *)stages->items + i, sizeof(brt_stage));
+    }
+    to->lacked_memory |= stages->lacked_memory;
 }
 
 berth_status brt_gpu_plan_build(const brt_symbolic *elimination, brt_gpu_plan *plan,
@@ -31,20 +78,14 @@ berth_status brt_gpu_plan_build(const brt_symbolic *elimination, brt_gpu_plan *p
     if (status) {
         return status;
     }
-    brt_list backward = {0};
     brt_choose_assembly(plan);
-    bool whole = brt_plan_partitions(plan) && !brt_is_cancelled() && brt_plan_assembly(plan) &&
-                 !brt_is_cancelled() && brt_plan_values(plan) && !brt_is_cancelled() &&
-                 brt_plan_simplicial(plan, &backward) && !brt_is_cancelled() &&
-                 brt_schedule_solve(plan);
+    bool whole = brt_plan_partitions(plan) && brt_size_assembly(plan) && fill_tables(plan);
     if (whole) {
         brt_schedule_factor(plan);
-        for (int64_t i = 0; i < backward.count; i++) {
-            brt_list_add(&plan->solve_stages, (brt_stage *)backward.items + i, sizeof(brt_stage));
-        }
-        whole = lists_are_whole(plan) && !backward.lacked_memory;
+        append_stages(&plan->solve_stages, &plan->front_stages);
+        append_stages(&plan->solve_stages, &plan->backward_stages);
+        whole = lists_are_whole(plan);
     }
-    brt_list_free(&backward);
     free_scaffolding(plan);
     return whole ? BERTH_OK : brt_stopped(error, "the GPU's plan");
 }

@@ -134,7 +134,9 @@ typedef struct {
     brt_list simplicial_stages; /* the elimination of the simplicial columns */
     brt_list product_stages;    /* what they subtract from the fronts */
     brt_list factor_stages;     /* all of the factorisation */
-    brt_list solve_stages;
+    brt_list front_stages;      /* a solve's over the fronts */
+    brt_list backward_stages;   /* and then over the simplicial columns */
+    brt_list solve_stages;      /* all of a solve */
 } brt_gpu_plan;
 
 /* The plan comes with its first three fields set. */
@@ -164,11 +166,12 @@ berth_status brt_plan_columns(brt_gpu_plan *plan, const brt_symbolic *eliminatio
                               berth_error *error);
 void brt_choose_assembly(brt_gpu_plan *plan);
 bool brt_plan_partitions(brt_gpu_plan *plan);
+bool brt_size_assembly(brt_gpu_plan *plan);
 bool brt_plan_assembly(brt_gpu_plan *plan);
 bool brt_plan_values(brt_gpu_plan *plan);
-bool brt_plan_simplicial(brt_gpu_plan *plan, brt_list *backward_stages);
-void brt_schedule_factor(brt_gpu_plan *plan);
+bool brt_plan_simplicial(brt_gpu_plan *plan);
 bool brt_schedule_solve(brt_gpu_plan *plan);
+void brt_schedule_factor(brt_gpu_plan *plan);
 
 /* The entries in the first columns of a packed lower triangle. */
 static inline int64_t brt_packed_entries(int64_t rows, int64_t columns) {

@@ -83,7 +83,7 @@ static void write_backward_terms(void *context, int64_t first, int64_t end, int 
 }
 
 /* A column's first term is -1/d times its y, which the forward sums left in the input. */
-static bool plan_backward(simplicial_lists *self, brt_list *stages) {
+static bool plan_backward(simplicial_lists *self) {
     brt_gpu_plan *plan = self->plan;
     if (!BRT_EXTEND(&plan->tables[TABLE_BACKWARD + SUM_TERMS], int32_t, self->scaled)) {
         return false;
@@ -92,7 +92,7 @@ static bool plan_backward(simplicial_lists *self, brt_list *stages) {
                      BRT_EVEN_RANGES, write_backward_terms, self);
     for (int level = SIMPLICIAL_LEVELS - 1; level >= 0; level--) {
         brt_stage_sums(plan, TABLE_BACKWARD, level_start(plan, level), level_start(plan, level + 1),
-                       stages);
+                       &plan->backward_stages);
     }
     return true;
 }
@@ -201,7 +201,7 @@ static bool plan_products(simplicial_lists *self) {
     return whole;
 }
 
-bool brt_plan_simplicial(brt_gpu_plan *plan, brt_list *backward_stages) {
+bool brt_plan_simplicial(brt_gpu_plan *plan) {
     const int32_t entries = (int32_t)plan->tables[TABLE_SIMPLICIAL_ROWS].count;
     plan->simplicial_entries = entries;
     simplicial_lists self = {.plan = plan,
@@ -219,7 +219,7 @@ bool brt_plan_simplicial(brt_gpu_plan *plan, brt_list *backward_stages) {
                      plan->spec->threads, self.rowptr);
     if (whole) {
         plan_forward(&self);
-        whole = plan_backward(&self, backward_stages) && plan_products(&self);
+        whole = plan_backward(&self) && plan_products(&self);
     }
     brt_free(self.rowptr);
     brt_free(self.first_sums);

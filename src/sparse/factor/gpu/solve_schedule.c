@@ -105,7 +105,7 @@ static void add_task(solve_schedule *self, solve_task task) {
 static void launch_tasks(solve_schedule *self) {
     int64_t end = self->plan->tables[TABLE_SOLVE_TASKS].count;
     if (end > self->launched) {
-        BRT_ADD(&self->plan->solve_stages, brt_stage, self->work, self->launched,
+        BRT_ADD(&self->plan->front_stages, brt_stage, self->work, self->launched,
                 .count = end - self->launched, .partition = self->partition);
     }
     self->launched = end;
