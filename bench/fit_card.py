@@ -226,6 +226,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
+    parser.add_argument("models", nargs="*", metavar="MODEL", help="only the cases of these")
     parser.add_argument("--berth", type=Path, default=BUILD / "berth", help="the command")
     parser.add_argument("--server", type=Path, required=True, help="a CUDA build of llama-server")
     parser.add_argument("--port", type=int, default=18080)
@@ -233,24 +234,25 @@ def main() -> int:
         "--runs", type=argparse.FileType("w"), default=os.devnull, help="save each plan and log"
     )
     args = parser.parse_args()
+    cases = [case for case in CASES if not args.models or case[1] in args.models]
     card = Card()
     rows = []
     with ThreadPoolExecutor(4) as writers:
-        names = dict.fromkeys(case[1] for case in CASES)
+        names = dict.fromkeys(case[1] for case in cases)
         models = {name: writers.submit(write_model, name) for name in names}
-        for case in CASES:
+        for case in cases:
             try:
                 rows.append(run_case(args, card, models[case[1]].result(), case))
             except (RuntimeError, subprocess.CalledProcessError) as error:
                 print(*case, f"failed: {error}", flush=True)
     print_table("Plans on a real card", [name.replace("_", " ") for name in Row._fields], rows)
-    in_range = sum(
-        row.estimate_from <= row.tokens_a_second <= row.estimate_to <= 2 * row.estimate_from
+    out_of_range = sum(
+        not row.estimate_from <= row.tokens_a_second <= row.estimate_to <= 2 * row.estimate_from
         for row in rows
         if "--spec-type" not in row.model
     )
     are_near = all(abs(row.peak_less_planned) <= 150 for row in rows)
-    return 0 if len(rows) == len(CASES) and are_near and in_range >= 8 else 1
+    return 0 if len(rows) == len(cases) and are_near and out_of_range <= len(cases) // 5 else 1
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 """Times a forward and a backward pass through berth.torch.solve and berth.jax.solve, with new
 values each time, against a refactorisation and two refined solves from C. It needs both frameworks.
 
-The matrices are 2D and 3D Laplacians. C gets the lower triangle, and the frameworks the whole.
+The matrices are 2D and 3D Laplacians. C gets the lower triangle, and the frameworks the whole. Every
+right-hand side is the matrix times a random vector, so that all solves refine alike.
 """
 
 # The benchmark is checked without the frameworks, whose decorators then have no types.
@@ -32,18 +33,24 @@ PASSES = 12
 Step = Callable[[int], float]
 
 
+def right_hand_sides(matrix: Any) -> Any:
+    """b, and the weights of x in the loss."""
+    return (matrix @ np.random.default_rng(1).uniform(-1, 1, (matrix.shape[0], 2))).T.copy()
+
+
 def torch_step(matrix: Any, device: str) -> Step:
     import torch
 
     arrays = (torch.tensor(a, device=device) for a in (matrix.indptr, matrix.indices, matrix.data))
     A = torch.sparse_csr_tensor(*arrays, matrix.shape)
-    b = torch.ones(matrix.shape[0], dtype=torch.float64, device=device, requires_grad=True)
+    b, weights = (torch.tensor(v, device=device) for v in right_hand_sides(matrix))
+    b.requires_grad_()
     versions = [(scale * A.values()).requires_grad_() for scale in (1, 2)]
 
     def step(number: int) -> float:
         values = versions[number % 2]
         x = berth.torch.solve(A, b, values=values)
-        return float(torch.autograd.grad(x.sum(), (values, b))[0][0])
+        return float(torch.autograd.grad(x, (values, b), weights)[0][0])
 
     return step
 
@@ -56,17 +63,17 @@ def jax_step(matrix: Any, device: str) -> Step:
     jax.config.update("jax_enable_x64", True)
     index = jax.numpy.asarray(matrix.indices), jax.numpy.asarray(matrix.indptr)
     versions = [jax.numpy.asarray(scale * matrix.data) for scale in (1, 2)]
-    b = jax.numpy.ones(matrix.shape[0])
+    b, weights = map(jax.numpy.asarray, right_hand_sides(matrix))
 
     @jax.jit
-    def gradients(values: Any, b: Any, index: Any) -> Any:
+    def gradients(values: Any, b: Any, index: Any, weights: Any) -> Any:
         def loss(values: Any, b: Any) -> Any:
-            return berth.jax.solve(BCSR((values, *index), shape=matrix.shape), b).sum()
+            return berth.jax.solve(BCSR((values, *index), shape=matrix.shape), b) @ weights
 
         found = jax.grad(loss, (0, 1))(values, b)
         return found[0][0], found
 
-    return lambda number: float(gradients(versions[number % 2], b, index)[0])
+    return lambda number: float(gradients(versions[number % 2], b, index, weights)[0])
 
 
 def median_ms(step: Step) -> float:

@@ -39,7 +39,9 @@ typedef unsigned long bit_set;
 #define LOCAL_ADDRESS(pointer) ((unsigned)(size_t)(pointer))
 #define BITS_AS(type, value) as_##type(value)
 #define as_int64 as_long
+#define as_unsigned as_uint
 #define ATOMIC_ADD(counter, value) atomic_add(counter, value)
+#define ATOMIC_MAX(local, value) atomic_max(local, value)
 
 #elif defined(__HIP__)
 
@@ -70,6 +72,8 @@ typedef unsigned long long bit_set;
     (__builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup"), __builtin_amdgcn_s_barrier(), \
      __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup"))
 #define GLOBAL_BARRIER() BARRIER()
+#define BITS_AS(type, value) __builtin_bit_cast(type, value)
+#define ATOMIC_MAX(local, value) __atomic_fetch_max(local, value, __ATOMIC_RELAXED)
 #define NVIDIA_TIER 0
 
 #else
@@ -96,6 +100,7 @@ typedef unsigned long long bit_set;
     ((unsigned)(int64)(__attribute__((address_space(3))) void *)(pointer))
 #define BITS_AS(type, value) __builtin_bit_cast(type, value)
 #define ATOMIC_ADD(counter, value) __nvvm_atom_add_gen_i(counter, value)
+#define ATOMIC_MAX(local, value) __nvvm_atom_max_gen_ui(local, value)
 #define NVIDIA_TIER (__CUDA_ARCH__ / 10)
 
 #endif

@@ -158,9 +158,13 @@ static void memory_comes_from_the_callers_allocator(void **state) {
     pool own = {.allowed = 1};
     berth_options options = stream_options();
     options.allocator = &(berth_gpu_allocator){take, give_back, &own};
-    berth_solver *solver = analysed(system, &options);
-    REFUSED(berth_factor(solver, system->values, &error), BERTH_OUT_OF_MEMORY, "allocator refused");
+    const berth_matrix matrix = lower_triplets(system);
+    berth_solver *solver;
+    REFUSED(berth_analyse(&matrix, &options, &solver, &error), BERTH_OUT_OF_MEMORY,
+            "allocator refused");
+    assert_int_equal(own.bytes, 0);
     own.allowed = 1000;
+    solver = analysed(system, &options);
     OK(berth_factor(solver, system->values, &error));
     assert_solves(solver, system, 1, 1e-14);
     berth_statistics statistics = {.size = sizeof statistics};
@@ -169,7 +173,6 @@ static void memory_comes_from_the_callers_allocator(void **state) {
     berth_solver_free(solver);
     assert_int_equal(own.bytes, 0);
 
-    const berth_matrix matrix = lower_triplets(system);
     options = (berth_options){sizeof options, "cpu", .allocator = options.allocator};
     REFUSED(berth_analyse(&matrix, &options, &solver, &error), BERTH_BAD_OPTION, "for one GPU");
 }

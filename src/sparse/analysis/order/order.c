@@ -66,6 +66,10 @@ static double dissection_ms(const ordering *o) {
     return serial_dissection_ms(&o->reduction.reduced) / pow(cores, DISSECTION_SCALING);
 }
 
+static double second_ordering_ms(const ordering *o) {
+    return SECOND_ORDERING_MS * (double)o->graph.size;
+}
+
 /* Halving a chain again and again trades its height for about as many entries. */
 static bool height_matters(const brt_order_request *request) {
     return cost_ms(request, 0, 0, 1) > cost_ms(request, 2, 0, 0);
@@ -201,7 +205,7 @@ static bool dissection_may_pay(const ordering *o, const brt_symbolic *best) {
     double room = o->request->speeds.room;
     double price_ms = room > 0 && (double)best->entries > room
                           ? 0
-                          : dissection_ms(o) + SECOND_ORDERING_MS * (double)o->graph.size;
+                          : dissection_ms(o) + second_ordering_ms(o);
     return possible_saving_ms(o->request, &o->reduction.reduced, best) > price_ms;
 }
 
@@ -234,7 +238,8 @@ static berth_status choose(ordering *o, brt_symbolic *elimination, berth_orderin
     }
     double saving_ms = likely_saving_ms(request, reduced);
     double degree_ms = MINIMUM_DEGREE_MS * work_of(reduced);
-    bool evident = saving_ms + degree_ms > dissection_ms(o) && saving_ms < HIGH_STAKES * degree_ms;
+    bool evident = saving_ms + degree_ms > dissection_ms(o) &&
+                   saving_ms < HIGH_STAKES * degree_ms + second_ordering_ms(o);
     if (request->method == BERTH_ORDER_MINIMUM_DEGREE ||
         (automatic && !(shallow && saving_ms > 0 && evident))) {
         *used = BERTH_ORDER_MINIMUM_DEGREE;

@@ -32,13 +32,19 @@ typedef struct {
     int32_t node;
 } candidate;
 
-/* In a postorder, column j - 1 is j's only child if it is a child and no earlier one is. */
-static int32_t mark_fundamental_starts(const brt_symbolic *tree, bool *starts) {
+/* In a postorder, column j - 1 is j's only child if it is a child and no earlier one is. The
+ * second of a pair starts none. */
+static int32_t mark_fundamental_starts(const brt_symbolic *tree, const int32_t *partners,
+                                       bool *starts) {
     int32_t count = 0;
     memset(starts, 0, (size_t)tree->n);
     for (int32_t j = 0; j < tree->n; j++) {
-        starts[j] |= j == 0 || j == tree->n - tree->kept || tree->parent[j - 1] != j ||
-                     tree->counts[j - 1] != tree->counts[j] + 1;
+        if (partners && j < tree->n - AHEAD) {
+            __builtin_prefetch(&partners[tree->order[j + AHEAD]]);
+        }
+        const bool is_paired = partners && j > 0 && partners[tree->order[j]] == tree->order[j - 1];
+        starts[j] = j == 0 || j == tree->n - tree->kept || tree->parent[j - 1] != j ||
+                    (!is_paired && (starts[j] || tree->counts[j - 1] != tree->counts[j] + 1));
         count += starts[j];
         if (tree->parent[j] > j + 1) {
             starts[tree->parent[j]] = true;
@@ -72,16 +78,15 @@ static void sort_candidates(candidate *candidates, int32_t count) {
     }
 }
 
-/* The child `paired`, if there is one, is taken whatever the rule says. */
 static void merge_children(fundamental *nodes, int32_t taker, const candidate *candidates,
-                           int32_t count, int32_t paired, brt_merge_rule *merge,
+                           int32_t count, brt_merge_rule *merge,
                            const void *context) {
     brt_block *parent = &nodes[taker].block;
     int32_t settled_height = 1;
     for (int32_t i = 0; i < count; i++) {
         const brt_block *child = &nodes[candidates[i].node].block;
         parent->height = (int32_t)brt_max(settled_height, child->height + 1);
-        if (candidates[i].node != paired && !merge(child, parent, context)) {
+        if (!merge(child, parent, context)) {
             settled_height = parent->height;
             continue;
         }
@@ -96,18 +101,19 @@ static void merge_children(fundamental *nodes, int32_t taker, const candidate *c
 }
 
 /* Supernodes that wait for their parent form a stack, linked through `sibling`. */
-static void amalgamate(const brt_symbolic *tree, const int32_t *partners, const bool *starts,
+static void amalgamate(const brt_symbolic *tree, const bool *starts,
                        fundamental *nodes, candidate *candidates, brt_merge_rule *merge,
                        const void *context) {
     int32_t waiting = NONE;
     for (int32_t c = 0, first = 0; first < tree->n; first = nodes[c++].end) {
         int32_t end = first + 1;
-        while (end < tree->n && !starts[end]) {
-            end++;
+        int64_t zeros = 0;
+        for (; end < tree->n && !starts[end]; end++) {
+            zeros += (int64_t)(end - first) * (tree->counts[end] + 1 - tree->counts[end - 1]);
         }
-        brt_block block = {
-            .pivots = end - first, .below = tree->counts[end - 1] - 1, .columns = end - first};
-        for (; waiting != NONE && tree->parent[nodes[waiting].end - 1] == first;
+        brt_block block = {end - first, tree->counts[end - 1] - 1, zeros, .columns = end - first};
+        /* A root's parent is past every column, as an unsigned number. */
+        for (; waiting != NONE && (uint32_t)tree->parent[nodes[waiting].end - 1] < (uint32_t)end;
              waiting = nodes[waiting].sibling) {
             const brt_block *child = &nodes[waiting].block;
             candidates[block.children++] = (candidate){child->height, child->below, waiting};
@@ -116,13 +122,8 @@ static void amalgamate(const brt_symbolic *tree, const int32_t *partners, const 
         nodes[c] = (fundamental){.block = block, .end = end, .sibling = waiting, .owner = NONE};
         waiting = c;
         sort_candidates(candidates, block.children);
-        if (partners && end < tree->n - AHEAD) {
-            __builtin_prefetch(&partners[tree->order[end + AHEAD]]);
-        }
-        const bool is_paired =
-            partners && c > 0 && partners[tree->order[first]] == tree->order[first - 1];
         merge_children(nodes, c, candidates, first < tree->n - tree->kept ? block.children : 0,
-                       is_paired ? c - 1 : NONE, merge, context);
+                       merge, context);
     }
 }
 
@@ -177,12 +178,12 @@ bool brt_group_columns(const brt_symbolic *tree, const int32_t *partners, brt_me
         return false;
     }
     bool *starts = (bool *)scratch;
-    int32_t fundamental_count = mark_fundamental_starts(tree, starts);
+    int32_t fundamental_count = mark_fundamental_starts(tree, partners, starts);
     fundamental *nodes = BRT_NEW(fundamental, fundamental_count);
     candidate *candidates = BRT_NEW(candidate, fundamental_count);
     bool done = nodes && candidates;
     if (done) {
-        amalgamate(tree, partners, starts, nodes, candidates, merge, context);
+        amalgamate(tree, starts, nodes, candidates, merge, context);
         for (int32_t c = 0; c < fundamental_count; c++) {
             result->count += nodes[c].owner == NONE;
         }

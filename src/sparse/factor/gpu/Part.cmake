@@ -3,8 +3,8 @@ set(kernels ${PROJECT_SOURCE_DIR}/src/kernels)
 set(factor_parts dialect.h scalar.h sum_groups.h layout.h pivot.h pivot_record.h values.cl product.cl
                  tiles.cl schur.cl)
 set(gauss_jordan_parts dialect.h scalar.h sum_groups.h layout.h pivot.h gauss_jordan.cl)
-set(pivoting_parts dialect.h scalar.h sum_groups.h layout.h pivot.h pivot_record.h threshold.h rook.cl
-                   growth.cl)
+set(pivoting_parts dialect.h scalar.h sum_groups.h layout.h pivot.h pivot_record.h threshold.h
+                   held_square.cl rook_symmetric.cl rook_unsymmetric.cl rook.cl growth.cl)
 set(solve_parts dialect.h square_root.h scalar.h sum_groups.h layout.h chained.h rows.cl sums.cl vectors.cl solve.cl)
 set(measure_parts dialect.h scalar.h sum_groups.h layout.h measure.cl)
 set(invert_parts dialect.h scalar.h sum_groups.h layout.h invert_layout.h product.cl invert.cl)

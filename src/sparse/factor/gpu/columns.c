@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { SIMPLICIAL_ROWS = 24, NOT_SIMPLICIAL = SIMPLICIAL_LEVELS + 1 };
+enum { SIMPLICIAL_ROWS = 24, NOT_SIMPLICIAL = SIMPLICIAL_LEVELS + 1, FEW_SUBTREES = 256 };
 
 /* The budgets keep every index of the simplicial sums within 32 bits. */
 _Static_assert(SIMPLICIAL_ROWS < 1 << NEARBY_BITS, "a product's term spans one simplicial column");
@@ -28,13 +28,13 @@ static int64_t products_of(int64_t pivots, int64_t below) {
 #define FLOP_COST 2.5e-4
 #define SIMPLICIAL_PRODUCT_COST 0.25
 
-bool brt_gpu_should_merge(const brt_block *child, const brt_block *parent, const void *context) {
-    const double n = *(const int32_t *)context;
+static bool pays_to_merge(const brt_block *child, const brt_block *parent, double n,
+                          bool may_be_simplicial) {
     const double below = child->below;
     const double size = (double)child->pivots + parent->pivots + parent->below;
     const double child_size = child->pivots + below;
     const double zeros = child->pivots * (size - child_size);
-    if (child->height + child->pivots <= SIMPLICIAL_LEVELS + 1 &&
+    if (may_be_simplicial && child->height + child->pivots <= SIMPLICIAL_LEVELS + 1 &&
         child_size <= SIMPLICIAL_ROWS + 1) {
         return zeros <= SIMPLICIAL_PRODUCT_COST * child->pivots * below * (below + 1);
     }
@@ -42,6 +42,20 @@ bool brt_gpu_should_merge(const brt_block *child, const brt_block *parent, const
     const double level = child->height + 1 >= parent->height ? (double)child->columns / n : 0;
     return zeros + FLOP_COST * flops <=
            TASK_COST + SLOT_COST * below + UPDATE_COST * below * below + LEVEL_COST * level;
+}
+
+static bool should_merge(const brt_block *child, const brt_block *parent, const void *context) {
+    return pays_to_merge(child, parent, *(const int32_t *)context, true);
+}
+
+/* Only single columns are simplicial, since the others may need a search for their pivots. A front
+ * that outgrows one work-group takes several launches, which only a large subtree repays. */
+bool brt_gpu_should_merge(const brt_block *child, const brt_block *parent, const void *context) {
+    const int32_t n = *(const int32_t *)context;
+    const int64_t rows = (int64_t)parent->pivots + parent->below;
+    const bool outgrows = rows <= PIVOT_BLOCK && rows + child->pivots > PIVOT_BLOCK;
+    return (!outgrows || child->columns >= n / FEW_SUBTREES) &&
+           pays_to_merge(child, parent, n, child->pivots == 1);
 }
 
 typedef struct {
@@ -274,7 +288,7 @@ berth_status brt_plan_columns(brt_gpu_plan *plan, const brt_symbolic *eliminatio
                               berth_error *error) {
     numbering self = {.plan = plan};
     berth_status status =
-        brt_find_supernodes(plan->spec->pattern, elimination, brt_gpu_should_merge, &plan->n,
+        brt_find_supernodes(plan->spec->pattern, elimination, should_merge, &plan->n,
                             plan->spec->threads, &self.nodes, error);
     if (status) {
         return status;

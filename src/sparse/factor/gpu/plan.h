@@ -159,7 +159,7 @@ static inline int brt_entry_weight(const brt_factor_spec *spec) {
     return ENTRY_WEIGHT(spec->is_lu ? 2 : 1, brt_scalar_bytes(brt_factor_type(spec)));
 }
 
-brt_merge_rule brt_gpu_should_merge;
+brt_merge_rule brt_gpu_should_merge; /* for threshold pivoting */
 
 /* The steps of brt_gpu_plan_build, in order. False, or a list that says so, is a lack of memory. */
 berth_status brt_plan_columns(brt_gpu_plan *plan, const brt_symbolic *elimination,
