@@ -128,10 +128,9 @@ static bool is_doubtful(const berth_solver *solver, int member, const brt_measur
 static bool is_excused_too_soon(const berth_solver *solver, const brt_block_job *job,
                                 const brt_answer *answer) {
     const brt_limits *limits = limits_of(solver);
-    return !solver->matrix.tall && answer->steps > 0 &&
-           answer->steps < job->options->refinement_steps &&
+    return !solver->matrix.tall && answer->steps < job->options->refinement_steps &&
            answer->measure.strict_error > limits->most &&
-           answer->last_correction > limits->most_unrefined * answer->measure.x;
+           answer->next_correction > limits->most_unrefined * answer->measure.x;
 }
 
 static berth_status settle_doubt(berth_solver *solver, const brt_block_job *job, int member,

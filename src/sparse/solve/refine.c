@@ -50,6 +50,7 @@ static bool weigh_trial(const brt_refinement *work, brt_answer *answer, brt_meas
     if (is_better) {
         answer->measure = trial;
         answer->last_correction = trial.correction;
+        answer->next_correction = shrinkage * trial.correction;
         answer->steps++;
     }
     return is_better;

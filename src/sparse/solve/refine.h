@@ -10,6 +10,7 @@ typedef struct {
     int steps;
     bool is_active; /* refinement takes only those that the caller marks */
     double last_correction;
+    double next_correction; /* if they go on shrinking as they last did */
 } brt_answer;
 
 typedef struct {
