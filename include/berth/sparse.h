@@ -175,8 +175,8 @@ typedef struct {
 /* A cl_mem in the form that the calls below take in place of a pointer. */
 BERTH_API void *berth_opencl_array(void *memory_object);
 
-/* Orders the unknowns, chooses a device and plans the work. `options` may be NULL. A stream, or
- * a device array in `matrix`, fixes the device.
+/* Orders the unknowns, chooses a device and plans the work. On a GPU it also takes the factor's
+ * memory. `options` may be NULL. A stream, or a device array in `matrix`, fixes the device.
  *
  * It gives BERTH_WRONG_SIZE or BERTH_BAD_INDEX for a malformed matrix, BERTH_BAD_OPTION or
  * BERTH_UNSUPPORTED for options that do not go together, BERTH_BAD_FILE for a wrong
@@ -186,8 +186,8 @@ BERTH_API berth_status berth_analyse(const berth_matrix *matrix, const berth_opt
                                      berth_solver **solver, berth_error *error);
 
 /* Factors, or factors again. `values` is in the analysed matrix's order, member after member.
- * The first call takes the factor's memory. If a member's pivot fails, the others are still
- * factored.
+ * On the CPU, the first call takes the factor's memory. If a member's pivot fails, the others are
+ * still factored.
  *
  * `values` has nnz values for each member. It gives BERTH_NOT_FINITE for NaN or infinity,
  * BERTH_NOT_SYMMETRIC if the two triangles of a symmetric matrix differ, BERTH_FAILED_PIVOT for

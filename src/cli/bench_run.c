@@ -35,9 +35,10 @@ typedef struct {
     array diagonal;
     array b;
     array x;
-    double *work;      /* two vectors */
-    double *first_x;   /* one vector for each member */
-    int64_t gpu_bytes; /* of these arrays */
+    double *work;           /* two vectors */
+    double *first_x;        /* one vector for each member */
+    int64_t gpu_bytes;      /* of these arrays */
+    int64_t analysis_bytes; /* that the analysis took by the driver's count; -1 if unknown */
     berth_error *error;
 } bench;
 
@@ -258,9 +259,13 @@ static berth_status time_refined(bench *run, bench_result *result) {
     return status;
 }
 
+static int64_t free_bytes(const berth_solver *solver) {
+    return solver && solver->place.gpu ? brt_gpu_free_bytes(solver->place.gpu) : -1;
+}
+
 static berth_status time_phases(bench *run, const bench_request *request, bench_result *result) {
     berth_status status = make_all_resident(run);
-    int64_t free_before = run->gpu ? brt_gpu_free_bytes(run->gpu) : -1;
+    const int64_t free_before = run->analysis_bytes < 0 ? -1 : free_bytes(run->solver);
     if (status || (status = time_once(run, factor, &result->factor)) ||
         (status = time_median(run, factor, &result->refactor)) ||
         (status = time_solve(run, solve, run->batch, &result->solve, &result->backward_error)) ||
@@ -275,7 +280,7 @@ static berth_status time_phases(bench *run, const bench_request *request, bench_
         status = time_median(run, solve_on_host, &result->solve_host);
         result->peak_device_bytes = brt_gpu_peak_bytes(run->gpu) - run->gpu_bytes;
         result->driver_device_bytes =
-            free_before < 0 ? -1 : free_before - brt_gpu_free_bytes(run->gpu);
+            free_before < 0 ? -1 : run->analysis_bytes + free_before - free_bytes(run->solver);
     } else {
         result->solve_host = result->solve;
     }
@@ -360,8 +365,8 @@ static berth_status analyse(bench *run, const bench_request *request, bench_resu
     return save_ordering(run->solver, &request->flags, run->error);
 }
 
-berth_status run_bench(const bench_request *request, berth_matrix *matrix,
-                       berth_solver **solver, bench_result *result, berth_error *error) {
+berth_status run_bench(const bench_request *request, berth_matrix *matrix, berth_solver **solver,
+                       bench_result *result, berth_error *error) {
     *result = (bench_result){
         NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, .driver_device_bytes = -1};
     bench run = {.matrix = matrix,
@@ -387,7 +392,9 @@ berth_status run_bench(const bench_request *request, berth_matrix *matrix,
         status = warm_up(&request->flags.options, &warm, error);
         result->start = brt_now_ms() - start;
     }
+    const int64_t free_before = free_bytes(warm);
     if (!status && !(status = analyse(&run, request, result))) {
+        run.analysis_bytes = free_before < 0 ? -1 : free_before - free_bytes(warm);
         status = request->job_solves > 0 ? time_job(&run, request->job_solves, result)
                                          : time_phases(&run, request, result);
     }

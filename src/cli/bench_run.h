@@ -37,7 +37,7 @@ typedef struct {
 } bench_result;
 
 /* It may reorder the matrix's triplets. The caller frees the solver, after a failure too. */
-berth_status run_bench(const bench_request *request, berth_matrix *matrix,
-                       berth_solver **solver, bench_result *result, berth_error *error);
+berth_status run_bench(const bench_request *request, berth_matrix *matrix, berth_solver **solver,
+                       bench_result *result, berth_error *error);
 
 #endif

@@ -17,7 +17,8 @@ void restore_output(int output);
 berth_status read_system(const char *path, solver_flags *flags, berth_matrix *matrix,
                          berth_error *error);
 
-/* Sorts the triplets by row, and gives where each row starts, from 1. Free that after a failure too.
+/* Sorts the triplets by row, and gives where each row starts, from 1. Free that after a failure
+ * too.
  */
 berth_status sort_by_rows(berth_matrix *matrix, berth_scalar type, int32_t **starts,
                           berth_error *error);

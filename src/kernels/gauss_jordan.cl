@@ -16,11 +16,37 @@ enum { MOST_REACH = 8, HALVES = WIDTH, WEIGHT = ENTRY_WEIGHT(HALVES, SCALAR_BYTE
 
 typedef scalar held_entries[HALVES][MOST_REACH][MOST_REACH];
 
+/* A round eliminates so many pivots at once, since its barriers and its sharing cost far more than
+ * its arithmetic. */
+enum { RANK = MANY_REGISTERS && WEIGHT <= 2 ? 4 : 2 };
+
+#define NO_LIMIT ((real)__builtin_inff())
+
+/* For each pivot of a round there is a line: its row of W, and then its column. */
+enum { GIVEN, REDUCED, MULTIPLES, LINE_KINDS };
+
 typedef struct {
-    scalar lines[2][HALVES][SMALL_FRONT + 1]; /* the pivot's row and column, then its inverse */
-    real scales[SMALL_FRONT];
-    int signs[SMALL_FRONT];
+    real above; /* a finite pivot whose real part is above this or below the next is kept */
+    real below;
+    scalar value;
+} pivot_slot;
+
+typedef struct {
+    LOCAL scalar *lines;
+    LOCAL pivot_slot *pivots;
+    LOCAL char *outcomes;
+    int rows;
 } elimination_memory;
+
+#define ELIMINATION_MEMORY(rows)                              \
+    SHARED scalar lines[LINE_KINDS * HALVES * RANK * (rows)]; \
+    SHARED pivot_slot slots[rows];                            \
+    SHARED char own_outcomes[rows];                           \
+    const elimination_memory memory = {lines, slots, own_outcomes, rows}
+
+DEVICE LOCAL scalar *line_of(elimination_memory memory, int kind, int h, int q) {
+    return memory.lines + ((kind * HALVES + h) * RANK + q) * memory.rows;
+}
 
 typedef struct {
     GLOBAL const double *scales;
@@ -35,6 +61,7 @@ typedef struct {
 } pivot_block;
 
 #define EACH_HALF(h) UNROLLED for (int h = 0; h < HALVES; h++)
+#define EACH_PIVOT(q) UNROLLED for (int q = 0; q < RANK; q++)
 #define EACH_BLOCK(a, limit) UNROLLED for (int a = 0; a < MOST_REACH; a++) if (a < (limit))
 
 DEVICE pivot_block pivots_from(GLOBAL const double *scales, GLOBAL const signed char *signs,
@@ -53,51 +80,144 @@ DEVICE pivot_block pivots_from(GLOBAL const double *scales, GLOBAL const signed 
     return block;
 }
 
-/* Moves what this thread holds of pivot p's row and column to `line`, and returns its diagonal. */
-DEVICE scalar share_pivot(scalar entries[MOST_REACH][MOST_REACH], const int side, const int reach,
-                          int p, LOCAL scalar *line) {
+/* Moves what this thread holds of the round's rows and columns to their lines, and leaves the
+ * identity's columns in their place. */
+DEVICE void share_pivots(scalar entries[MOST_REACH][MOST_REACH], const int side, const int reach,
+                         int p, int count, LOCAL scalar *given, int rows) {
     const int thread = thread_afresh();
     const int r = thread % side;
     const int c = thread / side;
-    const int holds_row = r == p % side;
-    const int holds_column = c == p % side;
-    scalar pivot = 0;
+    const int own_row = r - p % side;
+    const int own_column = c - p % side;
     EACH_BLOCK(k, reach) {
         /* Given k == p / side, NVIDIA's OpenCL would index by p, and keep the entries in memory. */
         if ((unsigned)(p - side * k) >= (unsigned)side) {
             continue;
         }
-        EACH_BLOCK(a, reach) {
-            if (a >= k && holds_column && r + side * a > p) {
-                line[r + side * a] = entries[a][k];
-                entries[a][k] = 0;
-            }
-            if (a <= k && holds_row && c + side * a < p) {
-                line[c + side * a] = entries[k][a];
+        if ((unsigned)own_row < (unsigned)count) {
+            EACH_BLOCK(b, k + 1) {
+                if (b < k || own_column < 0) {
+                    given[own_row * rows + c + side * b] = entries[k][b];
+                }
             }
         }
-        pivot = entries[k][k];
-        entries[k][k] = holds_row && holds_column ? from_real(1) : pivot;
+        if ((unsigned)own_column < (unsigned)count) {
+            EACH_BLOCK(a, reach) {
+                if (a > k || (a == k && r >= c)) {
+                    given[own_column * rows + r + side * a] = entries[a][k];
+                    entries[a][k] = from_real(a == k && r == c);
+                }
+            }
+        }
     }
-    return pivot;
+}
+
+/* The round's own block. Under the diagonal of each half, it ends as L and as Uᵀ. */
+typedef struct {
+    scalar entries[HALVES][RANK][RANK];
+    scalar inverses[RANK];
+    int is_kept; /* every pivot as it is */
+} corner;
+
+/* Each pivot waits for the one before, so it is first done with no branch between them. */
+DEVICE corner factor_corner(int p, int count, const int settles, pivot_block block,
+                            elimination_memory memory) {
+    corner own;
+    own.is_kept = 1;
+    EACH_HALF(h) {
+        EACH_PIVOT(q) {
+            EACH_PIVOT(k) {
+                own.entries[h][q][k] =
+                    k <= q && q < count ? line_of(memory, GIVEN, h, k)[p + q] : from_real(k == q);
+            }
+        }
+    }
+    EACH_PIVOT(k) {
+        LOCAL pivot_slot *slot = &memory.pivots[p + k];
+        scalar pivot = real_if(block.is_hermitian, own.entries[0][k][k]);
+        if (settles && k < count) {
+            const int outcome = settle_pivot(&pivot, (real)block.scales[p + k], block.signs[p + k],
+                                             block.threshold, block.replacement);
+            if (!thread_afresh()) {
+                memory.outcomes[p + k] = (char)outcome;
+            }
+        }
+        const int is_above = real_part(pivot) > slot->above;
+        const int is_below = real_part(pivot) < slot->below;
+        const int is_finite = magnitude(pivot) < NO_LIMIT;
+        own.is_kept &= (is_above | is_below) & is_finite;
+        own.inverses[k] = inverse_of(pivot);
+        if (!thread_afresh()) {
+            slot->value = pivot;
+        }
+        scalar across[HALVES][RANK];
+        EACH_HALF(h) {
+            EACH_PIVOT(q) {
+                across[h][q] = conjugate_if(block.is_hermitian, own.entries[HALVES - 1 - h][q][k]);
+            }
+        }
+        EACH_HALF(h) {
+            EACH_PIVOT(q) {
+                if (q > k) {
+                    own.entries[h][q][k] = mul(own.entries[h][q][k], own.inverses[k]);
+                }
+                EACH_PIVOT(j) {
+                    if (j > k && j <= q) {
+                        own.entries[h][q][j] =
+                            minus_product(own.entries[h][q][j], own.entries[h][q][k], across[h][j]);
+                    }
+                }
+            }
+        }
+    }
+    return own;
+}
+
+/* One thread eliminates each pivot from the later lines, at one place along them. Past the round's
+ * pivots, a reduced line is what the other half multiplies by. */
+DEVICE void reduce_lines(int p, int count, pivot_block block, elimination_memory memory) {
+    corner own = factor_corner(p, count, 0, block, memory);
+    if (!own.is_kept) {
+        own = factor_corner(p, count, 1, block, memory);
+    }
+    const int at = thread_afresh();
+    const int is_later = at >= p + count;
+    EACH_HALF(h) {
+        scalar line[RANK];
+        EACH_PIVOT(q) {
+            line[q] = q < count && (is_later || at < p) ? line_of(memory, GIVEN, h, q)[at]
+                                                        : from_real(at == p + q);
+            scalar multiple = 0;
+            EACH_PIVOT(k) {
+                if (k < q) {
+                    const scalar later =
+                        conjugate_if(block.is_hermitian, own.entries[HALVES - 1 - h][q][k]);
+                    const scalar earlier = own.entries[h][q][k];
+                    line[q] = minus_product(line[q], is_later ? later : earlier, line[k]);
+                }
+                if (k > q) {
+                    const scalar inside = own.entries[h][k][q];
+                    multiple = at == p + k ? inside : multiple;
+                }
+            }
+            line_of(memory, MULTIPLES, h, q)[at] =
+                is_later ? mul(line[q], own.inverses[q]) : multiple;
+            line_of(memory, REDUCED, is_later ? HALVES - 1 - h : h, q)[at] =
+                conjugate_if(block.is_hermitian && is_later, line[q]);
+        }
+    }
 }
 
 DEVICE void subtract_pivot(scalar entries[MOST_REACH][MOST_REACH], const int side, const int reach,
-                           int p, LOCAL const scalar *line, LOCAL const scalar *partner,
-                           int is_hermitian) {
+                           int p, LOCAL const scalar *multiples, LOCAL const scalar *reduced) {
     const int thread = thread_afresh();
-    const int r = thread % side;
-    const int c = thread / side;
-    const scalar inverse = line[SMALL_FRONT];
     scalar across[MOST_REACH];
     EACH_BLOCK(b, reach) {
-        const int is_later = c + side * b > p;
-        across[b] =
-            conjugate_if(is_hermitian && is_later, (is_later ? partner : line)[c + side * b]);
+        across[b] = reduced[thread / side + side * b];
     }
     EACH_BLOCK(a, reach) {
-        if (a >= p / side) {
-            scalar multiple = r + side * a > p ? mul(line[r + side * a], inverse) : 0;
+        if (side * (a + 1) > p) {
+            const scalar multiple = multiples[thread % side + side * a];
             EACH_BLOCK(b, a + 1) {
                 entries[a][b] = minus_product(entries[a][b], multiple, across[b]);
             }
@@ -108,32 +228,39 @@ DEVICE void subtract_pivot(scalar entries[MOST_REACH][MOST_REACH], const int sid
 /* Subtracts multiples of each pivot's row from the rows under it, left of the pivot as well as
  * right. The pivots' columns end as [W; -L21 W] and the rest as the Schur complement. */
 DEVICE void gauss_jordan(held_entries entries, const int side, const int reach, pivot_block block,
-                         LOCAL elimination_memory *memory) {
-    if (THREAD < block.count) {
-        memory->scales[THREAD] = (real)block.scales[THREAD];
-        memory->signs[THREAD] = block.signs[THREAD];
+                         elimination_memory memory) {
+    if (THREAD < side * reach) {
+        const int is_pivot = THREAD < block.count;
+        const int sign = is_pivot ? block.signs[THREAD] : 0;
+        const real limit = is_pivot ? kept_pivot_limit((real)block.scales[THREAD], block.threshold,
+                                                       block.replacement)
+                                    : 0;
+        memory.pivots[THREAD].above = sign < 0 ? NO_LIMIT : limit;
+        memory.pivots[THREAD].below = sign > 0 ? -NO_LIMIT : -limit;
+        memory.outcomes[THREAD] = PIVOT_KEPT;
     }
-    BARRIER();
-    ROLLED for (int p = 0; p < block.count; p++) {
-        scalar pivot = 0;
+    ROLLED for (int p = 0; p < block.count; p += RANK) {
+        const int count = least(block.count - p, RANK);
         EACH_HALF(h) {
-            pivot = share_pivot(entries[h], side, reach, p, memory->lines[p & 1][h]);
-        }
-        if (THREAD == p % side * (side + 1)) {
-            pivot = real_if(block.is_hermitian, pivot);
-            int outcome = settle_pivot(&pivot, memory->scales[p], memory->signs[p], block.threshold,
-                                       block.replacement);
-            EACH_HALF(h) {
-                memory->lines[p & 1][h][p] = from_real(1);
-                memory->lines[p & 1][h][SMALL_FRONT] = inverse_of(pivot);
-                block.pivots[h * block.n + p] = pivot;
-                block.outcomes[h * block.n + p] = (char)outcome;
-            }
+            share_pivots(entries[h], side, reach, p, count, line_of(memory, GIVEN, h, 0),
+                         memory.rows);
         }
         BARRIER();
-        EACH_HALF(h) {
-            subtract_pivot(entries[h], side, reach, p, memory->lines[p & 1][h],
-                           memory->lines[p & 1][HALVES - 1 - h], block.is_hermitian);
+        if (THREAD < side * reach) {
+            reduce_lines(p, count, block, memory);
+        }
+        BARRIER();
+        ROLLED for (int q = 0; q < count; q++) {
+            EACH_HALF(h) {
+                subtract_pivot(entries[h], side, reach, p, line_of(memory, MULTIPLES, h, q),
+                               line_of(memory, REDUCED, h, q));
+            }
+        }
+    }
+    EACH_HALF(h) {
+        if (THREAD < block.count) {
+            block.pivots[h * block.n + THREAD] = memory.pivots[THREAD].value;
+            block.outcomes[h * block.n + THREAD] = memory.outcomes[THREAD];
         }
     }
 }
@@ -207,7 +334,7 @@ DEVICE void store_small(scalar entries[MOST_REACH][MOST_REACH], const int side, 
 DEVICE void factor_small(const int side, const int reach, GLOBAL scalar *factor,
                          GLOBAL scalar *workspace, GLOBAL const front *fronts,
                          GLOBAL const int *extend_indices, const front *f, factor_step step,
-                         pivot_block block, LOCAL elimination_memory *memory) {
+                         pivot_block block, elimination_memory memory) {
     held_entries entries;
     EACH_HALF(h) {
         assemble_small(entries[h], side, reach,
@@ -223,19 +350,21 @@ DEVICE void factor_small(const int side, const int reach, GLOBAL scalar *factor,
     }
 }
 
+#define RESIDENT_THREADS(side, reach) ((reach) <= 4 ? 768 : (reach) == 8 && (side) == 8 ? 384 : 512)
+
 #define SHAPED_KERNEL(rows, side, reach)                                                         \
-    KERNEL(side *side, (reach <= 4 ? 1024 : reach <= 6 ? 640 : 512) / (side * side * WEIGHT))    \
+    KERNEL(side *side, RESIDENT_THREADS(side, reach) / (side * side * WEIGHT))                   \
     brt_factor_small_##rows(GLOBAL scalar *factor, GLOBAL scalar *workspace,                     \
                             GLOBAL const front *fronts, GLOBAL const int *extend_indices,        \
                             GLOBAL const int *list, GLOBAL const double *scales,                 \
                             GLOBAL const signed char *signs, GLOBAL scalar *pivots,              \
                             GLOBAL char *outcomes, factor_step step) {                           \
-        SHARED elimination_memory memory;                                                        \
+        ELIMINATION_MEMORY(rows <= MOST_SMALL_ROWS(MANY_REGISTERS, WEIGHT) ? rows : 1);          \
         const front f = fronts[list[step.first + GROUP]];                                        \
         if (rows <= MOST_SMALL_ROWS(MANY_REGISTERS, WEIGHT)) {                                   \
             factor_small(side, reach, factor, workspace, fronts, extend_indices, &f, step,       \
                          pivots_from(scales, signs, pivots, outcomes, step, f.column, f.pivots), \
-                         &memory);                                                               \
+                         memory);                                                                \
         }                                                                                        \
     }
 
@@ -245,13 +374,13 @@ DEVICE void factor_small(const int side, const int reach, GLOBAL scalar *factor,
 
 SMALL_CLASSES(SMALL_KERNEL)
 
-KERNEL(THREADS, 4 / WEIGHT)
+KERNEL(THREADS, WEIGHT == 1 ? 3 : 4 / WEIGHT)
 brt_factor_diagonal(GLOBAL scalar *factor, GLOBAL const front *fronts,
                     GLOBAL const tile_task *tasks, GLOBAL const double *scales,
                     GLOBAL const signed char *signs, GLOBAL scalar *pivots, GLOBAL char *outcomes,
                     factor_step step) {
     enum { SIDE = 16, REACH = TILE / SIDE };
-    SHARED elimination_memory memory;
+    ELIMINATION_MEMORY(TILE);
     const tile_task task = tasks[step.first + GROUP];
     const front f = fronts[task.front];
     const int start = task.column * TILE;
@@ -273,7 +402,7 @@ brt_factor_diagonal(GLOBAL scalar *factor, GLOBAL const front *fronts,
     }
     gauss_jordan(entries, SIDE, REACH,
                  pivots_from(scales, signs, pivots, outcomes, step, f.column + start, size),
-                 &memory);
+                 memory);
     EACH_HALF(h) {
         EACH_BLOCK(a, REACH) {
             EACH_BLOCK(b, a + 1) {

@@ -64,7 +64,8 @@ DEVICE real bound_in_block(scalar pivot) {
 }
 
 DEVICE real bound_below(const block_place *to, scalar pivot) {
-    return magnitude(pivot) <= NEGLIGIBLE_PIVOT * to->scale ? 0 : magnitude(pivot) * HARMLESS_GROWTH;
+    return magnitude(pivot) <= NEGLIGIBLE_PIVOT * to->scale ? 0
+                                                            : magnitude(pivot) * HARMLESS_GROWTH;
 }
 
 /* Rows that are kept for a Schur complement do not count against a pivot. */

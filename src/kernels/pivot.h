@@ -19,6 +19,7 @@ enum {
 
 /* Beside the scale of its row. */
 #define NEGLIGIBLE_PIVOT (REAL_IS_DOUBLE ? (real)1e-14F : (real)1e-7F)
+#define SMALL_PIVOT (REAL_IS_DOUBLE ? (real)1e-9F : (real)1e-5F)
 
 /* The diagonal entry that is factored in place of `entry`. */
 DEVICE scalar regularised_diagonal(scalar entry, int sign, real shift) {
@@ -29,7 +30,6 @@ DEVICE scalar regularised_diagonal(scalar entry, int sign, real shift) {
  * the pivot's row of the matrix, and `sign` is the expected one or 0. With a negative `threshold`,
  * only a negligible pivot gets the replacement. A complex pivot has the sign of its real part. */
 DEVICE int settle_pivot(scalar *pivot, real scale, int sign, real threshold, real replacement) {
-    const real small = REAL_IS_DOUBLE ? (real)1e-9F : (real)1e-5F;
     const real floor = REAL_IS_DOUBLE ? (real)1e-8F : (real)3e-4F;
     real value = real_part(*pivot);
     real direction = (sign ? sign < 0 : value < 0) ? -1 : 1;
@@ -48,9 +48,14 @@ DEVICE int settle_pivot(scalar *pivot, real scale, int sign, real threshold, rea
                                                       : 1));
         return PIVOT_PERTURBED;
     }
-    return value * direction < 0   ? PIVOT_WRONG_SIGN
-           : size <= small * scale ? PIVOT_SMALL
-                                   : PIVOT_KEPT;
+    return value * direction < 0         ? PIVOT_WRONG_SIGN
+           : size <= SMALL_PIVOT * scale ? PIVOT_SMALL
+                                         : PIVOT_KEPT;
+}
+
+/* It keeps a finite pivot of the right sign whose real part is larger than this. */
+DEVICE real kept_pivot_limit(real scale, real threshold, real replacement) {
+    return replacement > 0 && threshold > SMALL_PIVOT * scale ? threshold : SMALL_PIVOT * scale;
 }
 
 #endif

@@ -59,11 +59,12 @@ DEVICE void store_below(held_block *held, const int side, const int reach, const
     }
 }
 
-#define RESIDENT(side, reach)                                                 \
-    ((reach) == 2 ? (SCALAR_BYTES > 8 ? 6 : 12)                               \
-                  : (ENTRY_WEIGHT(HALVES, SCALAR_BYTES) == 1            ? 768 \
-                     : ENTRY_WEIGHT(HALVES, SCALAR_BYTES) * (reach) > 6 ? 256 \
-                                                                        : 512) / ((side) * (side)))
+#define RESIDENT(side, reach)                                                    \
+    ((reach) == 2 ? (SCALAR_BYTES > 8 ? 6 : 12)                                  \
+                  : (ENTRY_WEIGHT(HALVES, SCALAR_BYTES) == 1            ? 768    \
+                     : ENTRY_WEIGHT(HALVES, SCALAR_BYTES) * (reach) > 6 ? 256    \
+                                                                        : 512) / \
+                        ((side) * (side)))
 #define PIVOT_PARAMETERS                                                              \
     GLOBAL const double *scales, GLOBAL scalar *pivots, GLOBAL pivot_record *records, \
         factor_step step

@@ -83,9 +83,9 @@ DEVICE trial try_candidates(const block_place *to, candidates c, bit_set left, i
     const int is_first = thread == c.first;
     const int is_second = thread == c.second && !is_first;
     t.entries[0] = is_first ? from_real(1) : first_row_at(memory, c, thread);
-    t.entries[1] = minus_product(is_first || is_second ? from_real(is_second) : second_row[thread],
-                                 multiple,
-                                 is_second ? signed_by(c.sign, from_real(1)) : t.entries[0]);
+    t.entries[1] =
+        minus_product(is_first || is_second ? from_real(is_second) : second_row[thread], multiple,
+                      is_second ? signed_by(c.sign, from_real(1)) : t.entries[0]);
     UNROLLED for (int k = 0; k < 2; k++) {
         memory->rows[k][thread] = t.entries[k];
         memory->multiples[k][thread] = mul(conjugate_if(to->is_hermitian, t.entries[k]),
@@ -120,7 +120,8 @@ DEVICE void store_pivots(const block_place *to, candidates c, int count, bit_set
     }
 }
 
-/* The rows that were eliminated earlier are in W already, so it does not matter what they become. */
+/* The rows that were eliminated earlier are in W already, so it does not matter what they become.
+ */
 DEVICE void subtract_row(held_square entries, const int side, const int reach, int k, candidates c,
                          int count, LOCAL const shared_lines *memory) {
     scalar factors[MOST_REACH];

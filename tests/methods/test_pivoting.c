@@ -168,7 +168,8 @@ static void delays_repeat_at_any_thread_count(void **state) {
     const double *b = times(a, random_vector(a->n));
     double *x[2];
     for (int i = 0; i < 2; i++) {
-        berth_solver *solver = factored(symmetric(a), OPTIONS(.threads = 1 + 2 * i));
+        berth_solver *solver =
+            factored(symmetric(a), OPTIONS(.threads = 1 + 2 * i, .pivot_threshold = 0.05));
         OK(berth_solve(solver, b, x[i] = held(a->n, sizeof(double)), 1, &error));
         assert_true(statistics(solver).delayed_pivots > 0);
         berth_solver_free(solver);

@@ -296,8 +296,8 @@ static berth_status revise_split(berth_solver *solver, brt_shortfall shortfall,
  * before any costlier one. */
 static berth_status take_next_stage(berth_solver *solver, brt_shortfall shortfall,
                                     const double *values, berth_error *error) {
-    const bool is_fresh = brt_is_transformed(solver) &&
-                          solver->transformed_values == fingerprint(solver, values);
+    const bool is_fresh =
+        brt_is_transformed(solver) && solver->transformed_values == fingerprint(solver, values);
     if (solver->matrix.tall) {
         return is_fresh ? brt_revise_least_squares(solver, shortfall, error)
                         : transform_to(solver, BRT_AUGMENTED, true, values, error);

@@ -203,9 +203,8 @@ static berth_status dissect(ordering *o, double saving_ms, brt_symbolic *elimina
 /* Any saving will do for a factor that may not fit, since keeping part of it away costs more. */
 static bool dissection_may_pay(const ordering *o, const brt_symbolic *best) {
     double room = o->request->speeds.room;
-    double price_ms = room > 0 && (double)best->entries > room
-                          ? 0
-                          : dissection_ms(o) + second_ordering_ms(o);
+    double price_ms =
+        room > 0 && (double)best->entries > room ? 0 : dissection_ms(o) + second_ordering_ms(o);
     return possible_saving_ms(o->request, &o->reduction.reduced, best) > price_ms;
 }
 

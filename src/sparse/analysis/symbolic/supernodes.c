@@ -79,8 +79,7 @@ static void sort_candidates(candidate *candidates, int32_t count) {
 }
 
 static void merge_children(fundamental *nodes, int32_t taker, const candidate *candidates,
-                           int32_t count, brt_merge_rule *merge,
-                           const void *context) {
+                           int32_t count, brt_merge_rule *merge, const void *context) {
     brt_block *parent = &nodes[taker].block;
     int32_t settled_height = 1;
     for (int32_t i = 0; i < count; i++) {
@@ -101,9 +100,8 @@ static void merge_children(fundamental *nodes, int32_t taker, const candidate *c
 }
 
 /* Supernodes that wait for their parent form a stack, linked through `sibling`. */
-static void amalgamate(const brt_symbolic *tree, const bool *starts,
-                       fundamental *nodes, candidate *candidates, brt_merge_rule *merge,
-                       const void *context) {
+static void amalgamate(const brt_symbolic *tree, const bool *starts, fundamental *nodes,
+                       candidate *candidates, brt_merge_rule *merge, const void *context) {
     int32_t waiting = NONE;
     for (int32_t c = 0, first = 0; first < tree->n; first = nodes[c++].end) {
         int32_t end = first + 1;

@@ -63,7 +63,7 @@ static void search(void *context, int64_t first, int64_t end, int thread) {
 static bool augment(matcher *m, int32_t root, const brt_path *path) {
     const brt_scaling *s = m->matching.scaling;
     const brt_visit *settled = path->settled.items;
-    const brt_visit *end = settled + path->settled.count;
+    const brt_visit *end = path->settled.count ? settled + path->settled.count : settled;
     if (isinf(path->length)) {
         for (const brt_visit *v = settled; v < end; v++) {
             m->matching.is_dead_end[v->column] = true;
@@ -115,7 +115,8 @@ static int run_round(matcher *m, int32_t *roots, int count) {
 
 /* The rounds grow while few searches are wasted. */
 static bool match_free_rows(matcher *m, const int32_t *free_rows, int32_t count, int32_t *roots) {
-    const int most = (int)brt_min(1 + m->matching.scaling->matrix->n / ROWS_PER_SEARCH, MOST_AT_ONCE);
+    const int most =
+        (int)brt_min(1 + m->matching.scaling->matrix->n / ROWS_PER_SEARCH, MOST_AT_ONCE);
     const int32_t stride = (int32_t)brt_divide_up(count, most);
     for (int32_t start = 0, at = 0; start < stride; start++) {
         for (int64_t k = start; k < count; k += stride) {

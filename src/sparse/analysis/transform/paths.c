@@ -37,7 +37,8 @@ static bool scan_row(search *s, int32_t row, double distance, int32_t before) {
     brt_visit *visits = space->visits.items;
     s->offers.heap = space->offers.items;
     for (int32_t k = rows.rowptr[row]; k < rows.rowptr[row + 1]; k++) {
-        const brt_visit visit = {distance + brt_slack(&s->scaling, row, k), rows.columns[k], before};
+        const brt_visit visit = {distance + brt_slack(&s->scaling, row, k), rows.columns[k],
+                                 before};
         int32_t *number = &space->visit_of[visit.column];
         if (visit.distance >= s->best.distance ||
             (*number ? visit.distance >= visits[*number - 1].distance
@@ -81,7 +82,9 @@ void brt_find_path(const brt_matching *matching, int32_t root, brt_searcher *sea
     }
     settled->lacked_memory |= !has_room;
     for (; searcher->visits.count > 0; searcher->visits.count--) {
-        searcher->visit_of[((brt_visit *)searcher->visits.items)[searcher->visits.count - 1].column] = 0;
+        searcher
+            ->visit_of[((brt_visit *)searcher->visits.items)[searcher->visits.count - 1].column] =
+            0;
     }
 }
 

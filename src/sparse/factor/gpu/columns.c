@@ -287,9 +287,8 @@ static berth_status list_fronts(numbering *self, berth_error *error) {
 berth_status brt_plan_columns(brt_gpu_plan *plan, const brt_symbolic *elimination,
                               berth_error *error) {
     numbering self = {.plan = plan};
-    berth_status status =
-        brt_find_supernodes(plan->spec->pattern, elimination, should_merge, &plan->n,
-                            plan->spec->threads, &self.nodes, error);
+    berth_status status = brt_find_supernodes(plan->spec->pattern, elimination, should_merge,
+                                              &plan->n, plan->spec->threads, &self.nodes, error);
     if (status) {
         return status;
     }

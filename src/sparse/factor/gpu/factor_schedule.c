@@ -1,14 +1,16 @@
 /* The factorisation's launches: for each partition, a phase for each level from the deepest up.
  *
  * A level's tiled fronts advance together, a strip at a time. A strip looks left as far as the
- * start of its block, and a finished block updates all the later strips at once. The contribution
- * block is computed last, in one pass over the whole panel. */
+ * start of its block, and a finished block updates all the later strips at once. Blocks are short
+ * where those strips have too few tiles to fill the device. The contribution block is computed
+ * last, in one pass over the whole panel. */
 #include "sparse/factor/gpu/factor_schedule.h"
 
 _Static_assert((int)TILE == PIVOT_BLOCK, "a pivot is sought within its diagonal tile");
 
 enum {
-    BLOCK_STRIPS = 8,
+    MOST_BLOCK_STRIPS = 8,
+    TILES_PER_UNIT = 3, /* that a compute unit updates in about the time of one */
     BAND_TILES = 16 /* tiles run by bands of columns, so that neighbours share rows in the cache */
 };
 
@@ -83,15 +85,29 @@ void brt_add_tiles(brt_factor_schedule *self, int index, brt_range columns) {
     }
 }
 
-static void schedule_strip(brt_factor_schedule *self, brt_range strips, int strip) {
+/* Looking left takes each strip a time that grows with the block. Ending the block takes that time
+ * for each wave of tiles. */
+static bool should_end_block(const brt_factor_schedule *self, brt_range strips, int strip,
+                             int length) {
+    int64_t tiles = 0;
+    for (int64_t i = 0; i < self->active.count; i++) {
+        const front *f = &self->fronts[((int *)self->active.items)[i]];
+        const int64_t columns = least(tiles_in(f->pivots), strips.end) - strip;
+        tiles += columns * (tile_count(f) - strip) - columns * (columns - 1) / 2;
+    }
+    const int64_t wave =
+        TILES_PER_UNIT * (int64_t)brt_gpu_traits_of(self->plan->spec->gpu)->compute_units;
+    return length == MOST_BLOCK_STRIPS || 2 * tiles <= wave * length * (length + 1);
+}
+
+/* Moves `block`, the first strip of the present one, on if that ends. */
+static void schedule_strip(brt_factor_schedule *self, brt_range strips, int strip, int *block) {
     brt_list *tasks = &self->plan->tables[TABLE_TILE_TASKS];
     const int *active = self->active.items;
-    const int in_block = (strip - strips.first) % BLOCK_STRIPS;
-    const bool ends_block = strip > strips.first && !in_block;
-    brt_stage stage = {.work = WORK_UPDATE_TILES,
-                       .first = tasks->count,
-                       .from = strip - (ends_block ? BLOCK_STRIPS : in_block),
-                       .to = strip};
+    const bool ends_block = strip > *block && should_end_block(self, strips, strip, strip - *block);
+    brt_stage stage = {
+        .work = WORK_UPDATE_TILES, .first = tasks->count, .from = *block, .to = strip};
+    *block = ends_block ? strip : *block;
     for (int64_t i = 0; i < self->active.count; i++) {
         const front *f = &self->fronts[active[i]];
         if (strip > strips.first || f->gathered) {
@@ -153,8 +169,8 @@ int brt_schedule_strips(brt_factor_schedule *self, brt_range strips) {
     const brt_stage measuring = list_columns(self, strips);
     int *active = self->active.items;
     int strip = strips.first;
-    while (self->active.count) {
-        schedule_strip(self, strips, strip++);
+    for (int block = strip; self->active.count;) {
+        schedule_strip(self, strips, strip++, &block);
         int64_t kept = 0;
         for (int64_t i = 0; i < self->active.count; i++) {
             if (least(tiles_in(self->fronts[active[i]].pivots), strips.end) > strip) {

@@ -1,7 +1,7 @@
 /* Which entries elimination changes, and in what order they can be computed.
  *
- * The rows go in rounds. Threads find what each entry of a round needs, and then one of them adds up
- * the levels. */
+ * The rows go in rounds. Threads find what each entry of a round needs, and then one of them adds
+ * up the levels. */
 #include "sparse/factor/incomplete/state.h"
 
 #include "base/memory.h"
@@ -41,7 +41,8 @@ typedef struct {
 static void plan_entry(const planner *p, factor_entry e, slice *to) {
     const int mode = p->form->is_symmetric ? MODE_SYMMETRIC : MODE_PLAIN;
     const int64_t start = to->needs.count;
-    int32_t *terms = BRT_EXTEND(&to->needs, int32_t, 1 + NEEDS_PER_TERM * (int64_t)candidates_of(e));
+    int32_t *terms =
+        BRT_EXTEND(&to->needs, int32_t, 1 + NEEDS_PER_TERM * (int64_t)candidates_of(e));
     if (!terms) {
         return;
     }

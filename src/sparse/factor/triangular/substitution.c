@@ -34,7 +34,8 @@ static inline void measure(const planner *p, const bool is_lower) {
     int32_t highest = 0;
     for (int32_t step = 0; step < rows.n; step++) {
         const int32_t row = is_lower ? step : rows.n - 1 - step;
-        const int32_t *columns = rows.columns + (is_lower ? rows.rowptr[row] : rows.rowptr[row + 1] - 1);
+        const int32_t *columns =
+            rows.columns + (is_lower ? rows.rowptr[row] : rows.rowptr[row + 1] - 1);
         int32_t level = 0;
         int32_t length = 0;
         for (int32_t column; (column = columns[is_lower ? length : -length]) != row; length++) {
@@ -72,8 +73,8 @@ static bool schedule_rows(const brt_gpu *gpu, int threads, planner *p) {
     for (int32_t row = 0; !gpu && row < n; row++) {
         plan->order[row] = p->positions[row] = p->is_lower ? row : n - 1 - row;
     }
-    if (gpu && !brt_plan_schedule(gpu, (brt_items){n, p->positions, p->lengths},
-                                       threads, plan->order, &plan->schedule)) {
+    if (gpu && !brt_plan_schedule(gpu, (brt_items){n, p->positions, p->lengths}, threads,
+                                  plan->order, &plan->schedule)) {
         return false;
     }
     brt_parallel_for(threads, n, BRT_EVEN_RANGES, place_lengths, p);
