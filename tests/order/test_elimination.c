@@ -1,4 +1,5 @@
 #include "patterns.h"
+#include "sparse/analysis/symbolic/blocks.h"
 #include "support/support.h"
 
 enum { MOST = 200, LARGE = 100000 };
@@ -61,11 +62,40 @@ static void threads_change_nothing(void **state) {
     brt_pattern_free(&pattern);
 }
 
+/* A chain of two blocks and a leaf hang under the root, to which the chain's end is delayed. */
+static void a_chain_that_loses_its_end_takes_in_no_other_subtree(void **state) {
+    (void)state;
+    enum { END = PIVOT_BLOCK, LEAF, ROOT, COUNT };
+    for (int32_t v = 0; v < COUNT; v++) {
+        join(v < END ? END : ROOT, v);
+        order[v] = v;
+    }
+    brt_pattern pattern = finish_pattern(COUNT);
+    brt_pivot_block blocks[] = {{0, 1, 2, true},
+                                {END, 3, 1, false},
+                                {LEAF, 3, 1, false},
+                                {ROOT, -1, 0, false},
+                                {.first = COUNT}};
+    const brt_symbolic before = {.n = COUNT, .order = order, .blocks = blocks, .block_count = 4};
+    brt_symbolic after;
+    brt_supernodes nodes;
+    berth_error error;
+    assert_ok(brt_delay_columns(&before, &(brt_delay){END, ROOT, 0}, 1, 0, &after, &error), &error);
+    assert_ok(brt_find_supernodes(&pattern, &after, NULL, NULL, 1, &nodes, &error), &error);
+    assert_int_equal(nodes.count, 3);
+    assert_int_equal(nodes.first[1], PIVOT_BLOCK);
+    assert_int_equal(nodes.parent[0], 2);
+    brt_supernodes_free(&nodes);
+    brt_symbolic_free(&after);
+    brt_pattern_free(&pattern);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_orders_match_a_dense_elimination),
         cmocka_unit_test(a_hub_taken_first_fills_more_than_32_bits_can_count),
         cmocka_unit_test(threads_change_nothing),
+        cmocka_unit_test(a_chain_that_loses_its_end_takes_in_no_other_subtree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

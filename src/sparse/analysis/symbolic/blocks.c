@@ -127,6 +127,8 @@ static void move_columns(const brt_symbolic *before, const int32_t *block_of,
     }
     for (brt_pivot_block *b = after->blocks; b < after->blocks + after->block_count; b++) {
         b->parent = b->parent < -1 ? changes[-2 - b->parent].renumbered : b->parent;
+        /* If the rest of its chain has left, the next block may be of another subtree. */
+        b->continues &= b->parent == b - after->blocks + 1;
     }
 }
 
