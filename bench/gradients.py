@@ -2,8 +2,8 @@
 """Times a forward and a backward pass through berth.torch.solve and berth.jax.solve, with new
 values each time, against a refactorisation and two refined solves from C. It needs both frameworks.
 
-The matrices are 2D and 3D Laplacians. C gets the lower triangle, and the frameworks the whole. Every
-right-hand side is the matrix times a random vector, so that all solves refine alike.
+The matrices are 2D and 3D Laplacians. C gets the lower triangle, and the frameworks the whole.
+Every right-hand side is the matrix times a random vector, so that all solves refine alike.
 """
 
 # The benchmark is checked without the frameworks, whose decorators then have no types.
