@@ -3,7 +3,6 @@
 import ctypes
 import os
 import sys
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 import scipy.io
 import scipy.sparse as sp
+from harness import times_ms
 
 # QDLDL takes minutes on larger factors, where PARDISO is many times faster.
 QDLDL_MOST_ENTRIES = 2e7
@@ -30,12 +30,7 @@ Times = dict[str, float]
 
 
 def best_ms(work: Callable[[], object], runs: int) -> float:
-    times: list[float] = []
-    while len(times) < runs and min(times, default=0) < 1000:
-        start = time.perf_counter()
-        work()
-        times.append((time.perf_counter() - start) * 1e3)
-    return min(times)
+    return min(times_ms(work, runs, seconds=2))
 
 
 def load_mkl(threads: int) -> ctypes.CDLL:

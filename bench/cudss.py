@@ -14,7 +14,7 @@ import ctypes
 import json
 import statistics
 import sys
-import time
+from collections.abc import Callable
 from ctypes import byref, c_int, c_int64, c_size_t, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +24,7 @@ import cupy as cp
 import numpy as np
 import scipy.io
 import scipy.sparse as sp
+from harness import times_ms
 
 ANALYSE, FACTOR, REFACTOR, SOLVE = 3, 4, 8, 0x3F0
 INT32 = 10
@@ -57,6 +58,13 @@ DIALECTS = {
 
 def address(array: Any) -> c_void_p:
     return c_void_p(array.data.ptr)
+
+
+def timed(work: Callable[[], object]) -> float:
+    """Milliseconds of wall clock, from an idle device to an idle device."""
+    device = cp.cuda.Device()
+    device.synchronize()
+    return times_ms(lambda: (work(), device.synchronize()), 1)[0]
 
 
 class Cudss:
@@ -112,11 +120,7 @@ class Cudss:
         return matrix
 
     def time_phase(self, phase: int, objects: list[c_void_p]) -> float:
-        cp.cuda.Device().synchronize()
-        start = time.perf_counter()
-        self.call("cudssExecute", self.handle, phase, *objects)
-        cp.cuda.Device().synchronize()
-        return (time.perf_counter() - start) * 1e3
+        return timed(lambda: self.call("cudssExecute", self.handle, phase, *objects))
 
     def measure(self, full: Any, copies: int, limit: int = 0, lu: bool = False) -> dict[str, Any]:
         report = self.measure_as(
@@ -202,16 +206,13 @@ class Cudss:
         kinds = VALUE_TYPES["float64"], COLUMN_MAJOR
         self.call("cudssMatrixCreateDn", byref(dense), *sizes, address(S), *kinds)
 
-        def find(phase: int) -> float:
-            start = time.perf_counter()
-            self.time_phase(phase, objects)
+        def find() -> None:
+            self.call("cudssExecute", self.handle, FACTOR, *objects)
             taken = byref(dense), c_size_t(8), byref(c_size_t())
             self.call("cudssDataGet", self.handle, data, DATA_SCHUR_MATRIX, *taken)
-            cp.cuda.Device().synchronize()
-            return (time.perf_counter() - start) * 1e3
 
-        cold = self.time_phase(ANALYSE, objects) + find(FACTOR)
-        again = min(find(FACTOR) for _ in range(RUNS["refactor"]))
+        cold = self.time_phase(ANALYSE, objects) + timed(find)
+        again = min(timed(find) for _ in range(RUNS["refactor"]))
         self.call("cudssDataDestroy", self.handle, data)
         return S, {"cold": cold, "again": again}
 

@@ -10,8 +10,6 @@ includes those of the two triangles. It needs CuPy, whose cuSPARSE it calls.
 import ctypes
 import statistics
 import sys
-import time
-from collections.abc import Callable
 from ctypes import byref, c_double, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
@@ -19,6 +17,7 @@ from typing import Any
 import cupy as cp
 import numpy as np
 import scipy.sparse as sp
+from cudss import address, timed
 from generate import CONVECTION, Sparse, convection
 from harness import (
     Report,
@@ -36,18 +35,6 @@ FILL_MODE, DIAGONAL_TYPE = 0, 1
 POLICIES = (0, 1)
 RUNS = 21
 JOBS = ("Analysis and ten triangular solves", "Analysis and ten applications of ILU0")
-
-
-def address(array: Any) -> c_void_p:
-    return c_void_p(array.data.ptr)
-
-
-def timed(work: Callable[[], None]) -> float:
-    cp.cuda.runtime.deviceSynchronize()
-    start = time.perf_counter()
-    work()
-    cp.cuda.runtime.deviceSynchronize()
-    return 1e3 * (time.perf_counter() - start)
 
 
 class Library:

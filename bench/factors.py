@@ -16,7 +16,7 @@ from typing import Any
 import berth
 import numpy as np
 import scipy.sparse as sp
-from harness import print_table, ratio
+from harness import print_table, ratio, times_ms
 
 
 def grid(sides: tuple[int, ...], power: int) -> Any:
@@ -46,14 +46,13 @@ class Bench:
 
     def ms(self, call: Callable[[], object]) -> float:
         clock = time.process_time if self.args.processor_time else time.perf_counter
-        times = []
-        for _ in range(1 + self.args.repeats):
-            start = clock()
+
+        def finish() -> None:
             call()
             if self.arrays is not np:
                 self.arrays.cuda.Device().synchronize()
-            times.append(clock() - start)
-        return min(times[1:]) * 1e3
+
+        return min(times_ms(finish, 1 + self.args.repeats, clock=clock)[1:])
 
     def triangle(self, A: Any) -> Any:
         """On the device where it is to stay."""

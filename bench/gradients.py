@@ -14,7 +14,6 @@ import os
 import statistics
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -24,7 +23,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse as sp
 from generate import laplacian
-from harness import BUILD, print_table, run_berth
+from harness import BUILD, print_table, run_berth, times_ms
 
 LIMIT = 1.3
 PASSES = 12
@@ -77,13 +76,10 @@ def jax_step(matrix: Any, device: str) -> Step:
 
 
 def median_ms(step: Step) -> float:
-    times, gradients = [], []
-    for number in range(PASSES):
-        start = time.perf_counter()
-        gradients.append(step(number))
-        times.append(time.perf_counter() - start)
+    gradients: list[float] = []
+    times = times_ms(lambda: gradients.append(step(len(gradients))), PASSES)
     np.testing.assert_allclose(gradients[-2], 4 * gradients[-1])  # twice A gives a quarter
-    return 1e3 * statistics.median(times[2:])
+    return statistics.median(times[2:])
 
 
 def main() -> int:

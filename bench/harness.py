@@ -1,12 +1,14 @@
-"""What the solver's benchmarks share: arguments, finding matrices, running Berth, and tables."""
+"""What the benchmarks share: arguments, finding matrices, running Berth, timing, and tables."""
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ BUILD = Path(__file__).resolve().parent.parent / "build"
 
 # A run's JSON. One that failed has only "failure", the cause.
 Report = dict[str, Any]
+Clock = Callable[[], float]
 
 
 def make_parser(description: str | None) -> argparse.ArgumentParser:
@@ -71,6 +74,26 @@ def run_berth(berth: Path, arguments: Sequence[object], timeout: float) -> Repor
         return {"failure": f"over {timeout:.3g} s"}
     except (OSError, ValueError) as error:
         return {"failure": str(error)}
+
+
+def times_ms(
+    work: Callable[[], object],
+    runs: float,
+    seconds: float = math.inf,
+    clock: Clock = time.perf_counter,
+) -> list[float]:
+    """Of so many runs, or of fewer if they use up the seconds. A solver that the work returns is
+    closed outside the time."""
+    times: list[float] = []
+    spent = 0.0
+    while len(times) < runs and spent < seconds:
+        start = clock()
+        made = work()
+        times.append(1e3 * (clock() - start))
+        spent += times[-1] / 1e3
+        if close := getattr(made, "close", None):
+            close()
+    return times
 
 
 def cold_job(ms: dict[str, float]) -> float:

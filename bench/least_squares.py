@@ -22,15 +22,13 @@ import berth
 import numpy as np
 import scipy.io
 import scipy.sparse as sp
-from harness import mean, print_table, ratio
+from harness import Clock, mean, print_table, ratio, times_ms
 from spqr import ORDERINGS, Spqr
 
 LEAST_MEAN_RATIO = 1
 MOST_GROWTH = 15
 MOST_GRADIENT = 1e-9
 REAL = "ash219", "lp_e226", "lp_share1b", "n3c4-b4"
-
-Clock = Callable[[], float]
 
 
 def choices(columns: Any, count: int, values: Any = 1.0) -> Any:
@@ -102,16 +100,12 @@ def problem(name: str, real: Path) -> tuple[Any, Any]:
     return A, A @ r.normal(size=A.shape[1]) + (A.shape[0] > A.shape[1]) * r.normal(size=A.shape[0])
 
 
-def best_ms(solve: Callable[[], Any], A: Any, b: Any, clock: Clock) -> float | None:
+def time_fit(solve: Callable[[], Any], A: Any, b: Any, clock: Clock) -> float | None:
     """None if the answer is no minimiser."""
-    times: list[float] = []
-    while len(times) < 2 or (len(times) < 50 and sum(times) < 0.5):
-        start = clock()
-        x = solve()
-        times.append(clock() - start)
+    x = solve()
     sizes = abs(A).T @ (abs(A) @ abs(x) + abs(b))
     is_right = abs(A.T @ (b - A @ x)).max() <= MOST_GRADIENT * sizes.max()
-    return 1e3 * min(times) if is_right else None
+    return min(times_ms(solve, 50, 0.5, clock)) if is_right else None
 
 
 def solve_once(A: Any, b: Any, threads: int) -> berth.Solver:
@@ -142,8 +136,8 @@ def race(names: Sequence[str], real: Path, suitesparse: Path, threads: int) -> b
     rows, ratios = [], []
     for name in names:
         A, b = problem(name, real)
-        ours = best_ms(partial(berth.solve, A, b, device="cpu", threads=threads), A, b, clock)
-        time_of = partial(best_ms, A=A, b=b, clock=clock)
+        ours = time_fit(partial(berth.solve, A, b, device="cpu", threads=threads), A, b, clock)
+        time_of = partial(time_fit, A=A, b=b, clock=clock)
         theirs, mode = time_spqr(Spqr(suitesparse, A, b), threads, time_of)
         ratios.append(ratio(theirs, ours) if ours else 0)
         rank = solve_once(A, b, threads).statistics.rank
@@ -166,7 +160,7 @@ def cost_of(rows: int) -> tuple[float | None, float]:
     warnings.simplefilter("ignore", berth.SingularWarning)
     Path("/proc/self/clear_refs").write_text("5", encoding="ascii")
     before = resident_mib("VmRSS")
-    ms = best_ms(partial(berth.solve, A, b, device="cpu", threads=1), A, b, time.process_time)
+    ms = time_fit(partial(berth.solve, A, b, device="cpu", threads=1), A, b, time.process_time)
     return ms, resident_mib("VmHWM") - before
 
 

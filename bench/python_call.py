@@ -3,12 +3,12 @@
 
 import statistics
 import sys
-import time
+from functools import partial
 
 import berth
 import numpy as np
 import scipy.io
-from harness import chosen_names, make_parser, matrix_path, run_berth
+from harness import chosen_names, make_parser, matrix_path, run_berth, times_ms
 
 LIMIT_US = 20
 
@@ -21,12 +21,8 @@ def main() -> int:
         sys.exit(report["failure"])
     solver = berth.Solver(scipy.io.mmread(path), device="cpu", threads=1, refinement_steps=0)
     b = np.ones(solver.shape[0])
-    times = []
-    for _ in range(10000):
-        start = time.perf_counter()
-        solver.solve(b)
-        times.append(time.perf_counter() - start)
-    from_c, from_python = 1e3 * report["ms"]["solve"], 1e6 * statistics.median(times)
+    times = times_ms(partial(solver.solve, b), 10000)
+    from_c, from_python = 1e3 * report["ms"]["solve"], 1e3 * statistics.median(times)
     print(f"Median solve: {from_c:.1f} µs from C, {from_python:.1f} µs from Python")
     return 0 if from_python - from_c < LIMIT_US else 1
 

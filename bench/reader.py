@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import scipy.io
-from harness import chosen_names, make_parser, matrix_path, print_table
+from harness import chosen_names, make_parser, matrix_path, print_table, times_ms
 
 RUNS = 5
 GROWTH_LIMIT = 12
@@ -31,9 +31,7 @@ def berth_reading(berth: Path, matrix: Path) -> tuple[float, float]:
 
 
 def scipy_reading(matrix: Path) -> float:
-    start = time.perf_counter()
-    scipy.io.mmread(matrix)
-    return 1e3 * (time.perf_counter() - start)
+    return times_ms(lambda: scipy.io.mmread(matrix), 1)[0]
 
 
 def race(berth: Path, matrix: Path) -> tuple[float, float, float]:

@@ -15,7 +15,7 @@ import numpy as np
 import scipy.sparse.linalg
 from berth.scipy import spsolve
 from generate import convection, laplacian
-from harness import print_table
+from harness import Clock, print_table, times_ms
 from meshes import heat, transport
 
 # Each grid's side and dimensions, and the least ratio of SciPy's time to Berth's.
@@ -36,16 +36,10 @@ def systems(args: argparse.Namespace) -> Iterator[tuple[str, Any, float]]:
                 yield f"{mesh.__name__}, {dims}D mesh", matrix, MESH_GOAL
 
 
-def least_seconds(solve: Callable[..., Any], matrix: Any, clock: Callable[[], float]) -> float:
+def least_ms(solve: Callable[..., Any], matrix: Any, clock: Clock) -> float:
     b = matrix @ np.random.default_rng(1).uniform(-1, 1, matrix.shape[0])
-    times: list[float] = []
-    deadline = time.perf_counter() + 1
-    while not times or time.perf_counter() < deadline:
-        start = clock()
-        x = solve(matrix, b)
-        times.append(clock() - start)
-    assert abs(matrix @ x - b).max() < 1e-8 * abs(b).max()
-    return min(times)
+    assert abs(matrix @ solve(matrix, b) - b).max() < 1e-8 * abs(b).max()
+    return min(times_ms(lambda: solve(matrix, b), np.inf, 1, clock))
 
 
 def main() -> int:
@@ -58,9 +52,9 @@ def main() -> int:
     rows, is_met = [], True
     for name, given, goal in systems(args):
         matrix = given.tocsc()
-        theirs = least_seconds(scipy.sparse.linalg.spsolve, matrix, clock)
-        ours = least_seconds(spsolve, matrix, clock)
-        rows.append((name, matrix.shape[0], 1e3 * theirs, 1e3 * ours, theirs / ours, goal))
+        theirs = least_ms(scipy.sparse.linalg.spsolve, matrix, clock)
+        ours = least_ms(spsolve, matrix, clock)
+        rows.append((name, matrix.shape[0], theirs, ours, theirs / ours, goal))
         is_met &= theirs / ours >= goal
     print_table("Milliseconds", ("Matrix", "Unknowns", "SciPy", "Berth", "Ratio", "Goal"), rows)
     return 0 if is_met else 1

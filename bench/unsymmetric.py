@@ -27,7 +27,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse as sp
 from generate import NETWORKS
-from harness import chosen_names, make_parser, matrix_path, mean, print_table, ratio
+from harness import chosen_names, make_parser, matrix_path, mean, print_table, ratio, times_ms
 from lu_peers import Solver, System
 from race import Race
 
@@ -48,17 +48,9 @@ class Result:
     warm: float = math.inf
 
 
-def best_ms(args: argparse.Namespace, job: Callable[[], object]) -> float:
-    """The job may return a solver, which is closed outside the time."""
+def time_job(args: argparse.Namespace, job: Callable[[], object]) -> float:
     clock = time.process_time if args.cpu_time else time.perf_counter
-    times: list[float] = []
-    while sum(times) < args.seconds and len(times) < MOST_ROUNDS:
-        start = clock()
-        made = job()
-        times.append(clock() - start)
-        if close := getattr(made, "close", None):
-            close()
-    return 1e3 * min(times)
+    return min(times_ms(job, MOST_ROUNDS, args.seconds, clock))
 
 
 def time_cold(args: argparse.Namespace, make: Callable[[System], Solver], system: System) -> float:
@@ -67,7 +59,7 @@ def time_cold(args: argparse.Namespace, make: Callable[[System], Solver], system
         solver.solve()
         return solver
 
-    return best_ms(args, job)
+    return time_job(args, job)
 
 
 def time_warm(args: argparse.Namespace, make: Callable[[System], Solver], system: System) -> Result:
@@ -78,7 +70,7 @@ def time_warm(args: argparse.Namespace, make: Callable[[System], Solver], system
         solver.solve()
 
     job()
-    result = Result(solver.entries(), system.error(), warm=best_ms(args, job))
+    result = Result(solver.entries(), system.error(), warm=time_job(args, job))
     solver.close()
     return result
 
