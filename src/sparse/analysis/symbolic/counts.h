@@ -9,6 +9,7 @@
 typedef struct {
     int32_t *starts;
     int32_t *neighbours;
+    bool *repeats;   /* whether its earlier neighbours are just v - 1 and those of v - 1 */
     int32_t *depths; /* in the elimination tree, from 0 at a root */
 } brt_pivot_graph;
 

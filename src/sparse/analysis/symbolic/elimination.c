@@ -11,6 +11,8 @@
 #include "os/pool.h"
 #include "sparse/analysis/symbolic/parents.h"
 
+#include <string.h>
+
 enum { NONE = -1, CHUNKS_EACH = 32, AHEAD = 8 };
 
 /* Threads copy the graph in the pivots' order, so that the later passes read streams. */
@@ -37,6 +39,22 @@ static void measure_chunks(void *context, int64_t first, int64_t end, int thread
     }
 }
 
+/* So it is with the unknowns of one node of a mesh, whose lists are in the same order. */
+static bool repeats_previous(const brt_pivot_graph *copy, const int32_t starts[4], int32_t j) {
+    if (starts[3] - starts[2] != starts[1] - starts[0] + 1) {
+        return false;
+    }
+    const int32_t *previous = copy->neighbours + starts[0];
+    const int32_t *own = copy->neighbours + starts[2];
+    int32_t same = 0;
+    const int32_t count = starts[1] - starts[0];
+    while (same < count && own[same] == previous[same]) {
+        same++;
+    }
+    return own[same] == j - 1 &&
+           !memcmp(own + same + 1, previous + same, (size_t)(count - same) * sizeof *own);
+}
+
 static void copy_chunks(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
     const permuting *p = context;
@@ -45,6 +63,7 @@ static void copy_chunks(void *context, int64_t first, int64_t end, int thread) {
     int32_t *neighbours = p->copy->neighbours;
     const int32_t stop = brt_chunk_start(graph->n, (int)end, p->chunks);
     int32_t at = (int32_t)p->starts[first];
+    int32_t earlier[4] = {0, 0, at, at}; /* the bounds of the last two pivots' earlier lists */
     for (int32_t j = brt_chunk_start(graph->n, (int)first, p->chunks);
          j < stop && !brt_is_cancelled_at(j); j++) {
         if (j < stop - 2 * AHEAD) {
@@ -52,13 +71,17 @@ static void copy_chunks(void *context, int64_t first, int64_t end, int thread) {
         }
         const int32_t next = at + graph->degrees[p->order[j]];
         int32_t later = next - 1;
+        earlier[0] = earlier[2];
+        earlier[1] = earlier[3];
+        earlier[2] = at;
         BRT_EACH_NEIGHBOUR (u, graph, p->order[j]) {
             const int32_t position = position_of[*u];
             neighbours[at] = neighbours[later] = position;
             at += position < j;
             later -= position > j;
         }
-        p->copy->starts[2 * (int64_t)j + 1] = at;
+        p->copy->starts[2 * (int64_t)j + 1] = earlier[3] = at;
+        p->copy->repeats[j] = repeats_previous(p->copy, earlier, j);
         p->copy->starts[2 * (int64_t)j + 2] = at = next;
     }
 }
@@ -118,10 +141,9 @@ bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, int threa
                                   .parent = BRT_NEW(int32_t, n),
                                   .counts = BRT_NEW(int32_t, n)};
     const brt_forest f = {BRT_NEW(int32_t, n), BRT_NEW(int32_t, n), BRT_NEW(int32_t, n)};
-    brt_pivot_graph copy = {BRT_NEW(int32_t, 2 * (int64_t)n + 1), BRT_NEW(int32_t, graph->size),
-                            f.sizes};
+    brt_pivot_graph copy = {BRT_NEW(int32_t, 2 * (int64_t)n + 1), BRT_NEW(int32_t, graph->size), BRT_NEW(bool, n), f.sizes};
     bool ok = elimination->order && elimination->parent && elimination->counts && f.ancestors &&
-              f.sizes && f.parents && copy.starts && copy.neighbours;
+              f.sizes && f.parents && copy.starts && copy.neighbours && copy.repeats;
     if (ok) {
         permute(&(permuting){graph, order, f.parents, &copy, 0, {0}}, threads);
     }
@@ -140,6 +162,7 @@ bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, int threa
     brt_free(f.parents);
     brt_free(copy.starts);
     brt_free(copy.neighbours);
+    brt_free(copy.repeats);
     return ok;
 }
 

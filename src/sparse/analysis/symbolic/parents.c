@@ -42,8 +42,10 @@ static void join_chunk(const joining *c, int32_t first, int32_t end, brt_list *o
         f.ancestors[j] = j;
         f.parents[j] = NONE;
         const int32_t *starts = graph.starts + 2 * (int64_t)j;
-        for (int32_t e = starts[0], stop = starts[1]; e < stop; e++) {
-            const int32_t neighbour = graph.neighbours[e];
+        const int32_t previous = j - 1;
+        const int32_t *list = graph.repeats[j] ? &previous : graph.neighbours + starts[0];
+        for (int32_t e = 0, count = graph.repeats[j] ? 1 : starts[1] - starts[0]; e < count; e++) {
+            const int32_t neighbour = list[e];
             const int32_t k = neighbour < first ? neighbour : climb(f.ancestors, neighbour, j);
             if (k >= first && f.sizes[k] > 0) {
                 f.parents[k] = j;
@@ -98,9 +100,9 @@ static bool is_local(const joining *c) {
         const int32_t length = brt_chunk_start(c->n, chunk + 1, c->chunks) - first;
         const int32_t j = first + (int32_t)(brt_scramble(sample) % (uint64_t)length);
         const int32_t *starts = c->graph.starts + 2 * (int64_t)j;
-        crossing += starts[0] < starts[1] && c->graph.neighbours[starts[0]] < first;
+        crossing += !c->graph.repeats[j] && starts[0] < starts[1] && c->graph.neighbours[starts[0]] < first;
     }
-    return crossing < SAMPLES / 10;
+    return crossing < SAMPLES / 3;
 }
 
 bool brt_find_parents(const brt_pivot_graph *graph, int32_t n, int threads, brt_forest forest) {

@@ -15,7 +15,8 @@ typedef struct {
     int64_t columns;  /* in its subtree, its own included */
 } brt_block;
 
-/* Merging adds child->pivots * (parent->pivots + parent->below - child->below) zeros. */
+/* Merging adds child->pivots * (parent->pivots + parent->below - child->below) zeros. Several
+ * threads ask it at once. */
 typedef bool brt_merge_rule(const brt_block *child, const brt_block *parent, const void *context);
 
 /* Supernodes are in postorder. Merging moves columns, so `order` replaces the elimination's. */
@@ -36,12 +37,15 @@ typedef struct {
  * child's own children are not offered again. Partners, which may be NULL, are merged unasked. It
  * finds no `column_of` or `rows`. Free the result after a failure too. */
 bool brt_group_columns(const brt_symbolic *tree, const int32_t *partners, brt_merge_rule *merge,
-                       const void *context, brt_supernodes *supernodes);
+                       const void *context, int threads, brt_supernodes *supernodes);
 
 /* Groups the columns so, unless they are in blocks already, and finds the rows. */
 berth_status brt_find_supernodes(const brt_pattern *pattern, const brt_symbolic *elimination,
                                  brt_merge_rule *merge, const void *context, int threads,
                                  brt_supernodes *supernodes, berth_error *error);
+
+/* The first columns, the parents and the row starts of `count` supernodes. */
+bool brt_allocate_supernodes(brt_supernodes *supernodes);
 void brt_supernodes_free(brt_supernodes *supernodes);
 
 #endif

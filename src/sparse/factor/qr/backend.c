@@ -31,7 +31,7 @@ static void destroy(void *self) {
 }
 
 /* Rows are leaves, so the tree without them is still in postorder. */
-static bool group_columns(brt_qr *qr, const brt_symbolic *whole) {
+static bool group_columns(brt_qr *qr, const brt_symbolic *whole, int threads) {
     const int32_t n = whole->n - qr->tall;
     brt_symbolic tree = {n, BRT_NEW(int32_t, n), BRT_NEW(int32_t, n),
                          .counts = BRT_NEW(int32_t, n)};
@@ -45,7 +45,7 @@ static bool group_columns(brt_qr *qr, const brt_symbolic *whole) {
             tree.counts[j] = whole->counts[k];
         }
     }
-    done = done && brt_group_columns(&tree, NULL, should_merge, NULL, &qr->nodes) &&
+    done = done && brt_group_columns(&tree, NULL, should_merge, NULL, threads, &qr->nodes) &&
            (qr->nodes.column_of = BRT_NEW(int32_t, n));
     for (int32_t j = 0; done && j < n; j++) {
         qr->nodes.column_of[qr->nodes.order[j]] = j;
@@ -126,7 +126,7 @@ static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *symbol
                    .progress = spec->progress,
                    .given_scales = spec->scales,
                    .next_rows = BRT_NEW(int32_t, symbolic->n)};
-    if (!qr->next_rows || !group_columns(qr, symbolic) ||
+    if (!qr->next_rows || !group_columns(qr, symbolic, spec->threads) ||
         !(qr->fronts = BRT_NEW_ZEROED(brt_qr_front, qr->nodes.count)) ||
         !(qr->first_rows = BRT_NEW(int32_t, qr->nodes.count)) ||
         !(qr->first_children = BRT_NEW(int32_t, qr->nodes.count)) ||
