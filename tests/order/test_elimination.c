@@ -36,6 +36,28 @@ static void random_orders_match_a_dense_elimination(void **state) {
     }
 }
 
+/* Stray edges leave some unknowns of a node with only nearly the same neighbours. */
+static void the_unknowns_of_a_node_match_a_dense_elimination(void **state) {
+    (void)state;
+    enum { NODES = 6 * 5 * 2, DOFS = 3 };
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        join_grid(0, 6, 5, 2, DOFS);
+        for (uint64_t k = 0, random = seed; k < seed; k++) {
+            const int32_t u = random_below(&random, NODES * DOFS);
+            join(u, random_below(&random, NODES * DOFS));
+        }
+        brt_pattern pattern = finish_pattern(NODES * DOFS);
+        shuffle(NODES, seed);
+        for (int32_t k = NODES * DOFS - 1; k >= 0; k--) {
+            order[k] = order[k / DOFS] * DOFS + (int32_t)((k + seed) % DOFS);
+        }
+        brt_symbolic elimination = eliminate(&pattern, order, 1);
+        assert_true_elimination(&pattern, &elimination);
+        brt_symbolic_free(&elimination);
+        brt_pattern_free(&pattern);
+    }
+}
+
 static void a_hub_taken_first_fills_more_than_32_bits_can_count(void **state) {
     (void)state;
     for (int32_t v = 0; v < LARGE; v++) {
@@ -93,6 +115,7 @@ static void a_chain_that_loses_its_end_takes_in_no_other_subtree(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_orders_match_a_dense_elimination),
+        cmocka_unit_test(the_unknowns_of_a_node_match_a_dense_elimination),
         cmocka_unit_test(a_hub_taken_first_fills_more_than_32_bits_can_count),
         cmocka_unit_test(threads_change_nothing),
         cmocka_unit_test(a_chain_that_loses_its_end_takes_in_no_other_subtree),

@@ -22,11 +22,14 @@ static void shuffle(void) {
     }
 }
 
-typedef enum { SCATTERED_MESH, FOREST, CATERPILLAR, ARROW, SHAPES } shape;
+typedef enum { SCATTERED_MESH, FOREST, CATERPILLAR, ARROW, BLOCK_MESH, SHAPES } shape;
 
 static brt_pattern pattern_of(shape which) {
     uint64_t seed = which;
     shuffle();
+    if (which == BLOCK_MESH) {
+        join_grid(0, SIDE / 3, SIDE, 1, 3);
+    }
     for (int32_t v = 1; v < N; v++) {
         for (int32_t k = 0; k < 3; k++) {
             const int32_t steps[] = {1, SIDE, SIDE + 1};
@@ -69,6 +72,9 @@ static void the_order_the_tree_and_the_rows_ignore_the_threads(void **state) {
         }
         assert_same_elimination(&trees[0], &trees[1]);
         assert_int_equal(nodes[0].count, nodes[1].count);
+        assert_same_indices(nodes[0].order, nodes[1].order, N);
+        assert_same_indices(nodes[0].first, nodes[1].first, nodes[0].count);
+        assert_same_indices(nodes[0].parent, nodes[1].parent, nodes[0].count);
         assert_same_indices(nodes[0].rows, nodes[1].rows, nodes[0].row_starts[nodes[0].count]);
         for (int run = 0; run < 2; run++) {
             brt_symbolic_free(&trees[run]);

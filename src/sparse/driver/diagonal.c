@@ -2,6 +2,8 @@
  * and a factorisation. */
 #include "sparse/driver/steps.h"
 
+#include "os/pool.h"
+
 /* Eliminating either unknown of an entry a swamps the other's diagonal if a² is this many times the
  * product of the two. Regularised matrices stay far below it; a late barrier's does not. */
 #define RUINOUS_GROWTH 1e14
@@ -25,15 +27,30 @@ static double size_of(const brt_matrix *matrix, const void *given, int32_t entry
                                    : NAN;
 }
 
-static bool has_zero_diagonal(const berth_solver *solver, const void *given) {
+typedef struct {
+    const berth_solver *solver;
+    const void *given;
+    _Atomic bool has_zero;
+} zero_search;
+
+static void seek_zero(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    zero_search *search = context;
+    const berth_solver *solver = search->solver;
     const brt_matrix *matrix = &solver->matrix;
-    for (int32_t j = 0; j < matrix->n; j++) {
+    for (int64_t j = first; j < end && !search->has_zero; j++) {
         const bool is_kept = solver->kept.count && solver->kept.place_of[j] >= 0;
-        if (!is_kept && size_of(matrix, given, matrix->diagonals[j]) == 0) {
-            return true;
+        if (!is_kept && size_of(matrix, search->given, matrix->diagonals[j]) == 0) {
+            search->has_zero = true;
         }
     }
-    return false;
+}
+
+static bool has_zero_diagonal(const berth_solver *solver, const void *given) {
+    zero_search search = {solver, given, false};
+    brt_parallel_for(brt_threads_for(solver->matrix.entries, solver->options.threads),
+                     solver->matrix.n, BRT_EVEN_RANGES, seek_zero, &search);
+    return search.has_zero;
 }
 
 static bool has_tiny_diagonal(const brt_matrix *matrix, const void *given) {

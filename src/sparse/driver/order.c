@@ -74,7 +74,8 @@ static berth_status order_transformed(berth_solver *solver, brt_transform *trans
     return status || !pivots ||
                    (!is_matched && brt_starts_with_qr(solver, transform, symbolic->flops))
                ? status
-               : brt_form_blocks(transform->partners, brt_factor_ops_for(solver)->should_merge, solver->options.threads, symbolic, error);
+               : brt_form_blocks(transform->partners, brt_factor_ops_for(solver)->should_merge,
+                                 solver->options.threads, symbolic, error);
 }
 
 typedef struct {

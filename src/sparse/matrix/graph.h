@@ -26,11 +26,17 @@ typedef struct {
          (u) < u##_end; (u)++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Starts to fetch the list of a vertex that is needed soon, and the place of a later one's. */
-static inline void brt_prefetch_lists(const brt_graph *graph, int32_t soon, int32_t later) {
+/* So many lists take about as long to read as one takes to arrive from memory. */
+enum { BRT_LISTS_AHEAD = 24 };
+
+/* Starts to fetch the list of a vertex that is needed soon, and the place of a later one's. Unless
+ * it is inlined first, GCC drops the call as having no effect. */
+__attribute__((always_inline)) static inline void brt_prefetch_lists(const brt_graph *graph,
+                                                                     int32_t soon, int32_t later) {
     __builtin_prefetch(&graph->rowptr[later]);
     __builtin_prefetch(&graph->degrees[later]);
     __builtin_prefetch(graph->neighbours + graph->rowptr[soon]);
+    __builtin_prefetch(graph->neighbours + graph->rowptr[soon] + graph->degrees[soon]);
 }
 
 /* Like every function of the orderings that returns a bool, these fail only for lack of memory or

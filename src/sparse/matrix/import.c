@@ -15,18 +15,33 @@ static brt_matrix empty_form(const berth_matrix *given, bool is_symmetric) {
                         .base = given->base};
 }
 
-/* Values that are given in their stored order need no gathering. */
-static void keep_sources(int32_t *sources, brt_matrix *matrix) {
-    enum { RUN = 256 };
-    int32_t differences = 0;
-    for (int64_t first = 0; first < matrix->value_count && !differences; first += RUN) {
-        const int32_t end = (int32_t)brt_min(first + RUN, matrix->value_count);
-        for (int32_t index = (int32_t)first; index < end; index++) {
-            differences |= sources[index] ^ index;
+typedef struct {
+    const int32_t *sources;
+    _Atomic bool has_moved;
+} source_search;
+
+static void find_moved(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    enum { RUN = 1024 };
+    source_search *search = context;
+    for (; first < end && !search->has_moved; first += RUN) {
+        int32_t differences = 0;
+        for (int32_t k = (int32_t)first, stop = (int32_t)brt_min(first + RUN, end); k < stop; k++) {
+            differences |= search->sources[k] ^ k;
+        }
+        if (differences) {
+            search->has_moved = true;
         }
     }
-    matrix->sources = differences ? sources : NULL;
-    brt_free(differences ? NULL : sources);
+}
+
+/* Values that are given in their stored order need no gathering. */
+static void keep_sources(int32_t *sources, int threads, brt_matrix *matrix) {
+    source_search search = {sources, false};
+    brt_parallel_for(brt_threads_for(matrix->value_count, threads), matrix->value_count,
+                     BRT_EVEN_RANGES, find_moved, &search);
+    matrix->sources = search.has_moved ? sources : NULL;
+    brt_free(search.has_moved ? NULL : sources);
 }
 
 static berth_status too_many_entries(int64_t entries, berth_error *error) {
@@ -58,7 +73,7 @@ static berth_status fold(brt_csr lines[2], bool has_columns_first, int threads, 
     matrix->entries = (int32_t)entries;
     matrix->value_count = (matrix->given_triangle == BERTH_BOTH ? 2 : 1) * matrix->entries;
     matrix->diagonals = matrix->triangle.colptr;
-    keep_sources(sources, matrix);
+    keep_sources(sources, threads, matrix);
     return BERTH_OK;
 }
 
@@ -120,7 +135,7 @@ berth_status brt_import_general(const berth_matrix *given, brt_unfolding how, in
         brt_parallel_for(brt_threads_for(rows->entries, threads), matrix->n, BRT_EVEN_RANGES,
                          find_diagonals, &(diagonal_search){matrix, how.has_unit_diagonal});
         matrix->entries = matrix->value_count = rows->entries;
-        keep_sources(rows->value_index, matrix);
+        keep_sources(rows->value_index, threads, matrix);
         rows->value_index = NULL;
         has_room = brt_transpose(rows, threads, &matrix->columns);
     }

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "os/pool.h"
+#include "sparse/matrix/counting_sort.h"
 
 #include <string.h>
 
@@ -48,10 +49,21 @@ static inline int32_t best_mate(const matching *m, int32_t v, uint32_t random, i
     return (int32_t)(uint32_t)best;
 }
 
+static bool has_unmatched(const int32_t *mates, int64_t first, int64_t end) {
+    int32_t signs = 0;
+    for (int64_t v = first; v < end; v++) {
+        signs |= mates[v];
+    }
+    return signs < 0;
+}
+
 /* A vertex whose best mate lies outside the range is left for later. */
 static void match_range(const matching *m, int32_t first, int32_t end) {
     for (int64_t base = first; base < end && !brt_is_cancelled_at(base + WINDOW - 1);
          base += WINDOW) {
+        if (!has_unmatched(m->mates, base, brt_min(base + WINDOW, end))) {
+            continue;
+        }
         uint64_t random = brt_scramble(m->seed + (uint64_t)base);
         uint32_t step = (uint32_t)(random >> 32) | 1;
         for (uint32_t k = 0; k < WINDOW; k++) {
@@ -134,11 +146,48 @@ static int64_t contract_chunk(const matching *m, int32_t first, int32_t end, int
 typedef struct {
     const matching *m;
     int chunks;
-    const int64_t *starts;
+    int32_t first_pairs[BRT_MOST_CHUNKS + 1];
+    int64_t starts[BRT_MOST_CHUNKS + 1];
     uint32_t *slots;
     brt_level *coarse;
     _Atomic int64_t size;
 } contraction;
+
+static void count_pairs(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    contraction *c = context;
+    const int32_t n = c->m->fine->graph.n;
+    const int32_t *mates = c->m->mates;
+    for (int s = (int)first; s < end; s++) {
+        const int32_t stop = brt_chunk_start(n, s + 1, c->chunks);
+        int32_t count = 0;
+        for (int32_t v = brt_chunk_start(n, s, c->chunks); v < stop; v++) {
+            count += mates[v] >= v;
+        }
+        c->first_pairs[s + 1] = count;
+    }
+}
+
+static void number_pairs(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    contraction *c = context;
+    const brt_graph graph = c->m->fine->graph;
+    const int32_t *mates = c->m->mates;
+    int32_t *coarse_of = c->coarse->coarse_of;
+    for (int s = (int)first; s < end; s++) {
+        const int32_t stop = brt_chunk_start(graph.n, s + 1, c->chunks);
+        int32_t pair = c->first_pairs[s];
+        int64_t room = 2;
+        for (int32_t v = brt_chunk_start(graph.n, s, c->chunks); v < stop; v++) {
+            const int32_t mate = mates[v];
+            if (mate >= v) {
+                coarse_of[v] = coarse_of[mate] = pair++;
+                room += (int64_t)graph.degrees[v] + (mate > v ? graph.degrees[mate] : 0);
+            }
+        }
+        c->starts[s + 1] = room;
+    }
+}
 
 static void contract_chunks(void *context, int64_t first, int64_t end, int thread) {
     contraction *c = context;
@@ -152,31 +201,22 @@ static void contract_chunks(void *context, int64_t first, int64_t end, int threa
 }
 
 static bool contract(const matching *m, int chunks, brt_level *coarse) {
-    const brt_graph *graph = &m->fine->graph;
-    int64_t starts[BRT_MOST_CHUNKS + 1] = {0};
-    int32_t n = 0;
+    contraction c = {m, chunks, .coarse = coarse};
+    brt_parallel_for(chunks, chunks, BRT_EVEN_RANGES, count_pairs, &c);
+    const int32_t n = (int32_t)brt_add_up(c.first_pairs, chunks);
+    brt_parallel_for(chunks, chunks, BRT_EVEN_RANGES, number_pairs, &c);
     for (int s = 0; s < chunks; s++) {
-        int64_t room = starts[s] + 2;
-        int32_t end = brt_chunk_start(graph->n, s + 1, chunks);
-        for (int32_t v = brt_chunk_start(graph->n, s, chunks); v < end; v++) {
-            int32_t mate = m->mates[v];
-            if (mate >= v) {
-                coarse->coarse_of[v] = coarse->coarse_of[mate] = n++;
-                room += (int64_t)graph->degrees[v] + (mate > v ? graph->degrees[mate] : 0);
-            }
-        }
-        starts[s + 1] = room;
+        c.starts[s + 1] += c.starts[s];
     }
-    uint32_t *slots = BRT_NEW(uint32_t, (int64_t)n * chunks);
-    coarse->edge_weights = BRT_NEW(uint32_t, starts[chunks]);
+    c.slots = BRT_NEW(uint32_t, (int64_t)n * chunks);
+    coarse->edge_weights = BRT_NEW(uint32_t, c.starts[chunks]);
     bool ok =
-        brt_graph_allocate(n, starts[chunks], &coarse->graph) && coarse->edge_weights && slots;
+        brt_graph_allocate(n, c.starts[chunks], &coarse->graph) && coarse->edge_weights && c.slots;
     if (ok) {
-        contraction c = {m, chunks, starts, slots, coarse, 0};
         brt_parallel_for(chunks, chunks, 1, contract_chunks, &c);
         coarse->graph.size = c.size;
     }
-    brt_free(slots);
+    brt_free(c.slots);
     return ok;
 }
 

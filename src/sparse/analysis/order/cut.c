@@ -22,6 +22,7 @@ struct brt_refiner {
     int32_t *separator; /* its vertices at the start of the pass, then those pulled in */
     int32_t listed;
     int32_t *moved;
+    int32_t *touched; /* gathered first, since a branch on each neighbour's side is mispredicted */
     brt_buckets queue;
 };
 
@@ -32,19 +33,19 @@ double brt_cut_cost(const int32_t weights[3]) {
         return INFINITY;
     }
     double total = left + right + weights[BRT_SEPARATOR];
-    double skew = (left - right) * (left - right) / (4 * left * right);
-    return weights[BRT_SEPARATOR] * (1 + skew) * total / (left + right);
+    return weights[BRT_SEPARATOR] * (left + right) * total / (4 * left * right);
 }
 
 brt_refiner *brt_refiner_new(int32_t n) {
     size_t bytes =
-        sizeof(brt_refiner) + (size_t)n * (sizeof(brt_bucket_link) + 3 * sizeof(int32_t));
+        sizeof(brt_refiner) + (size_t)n * (sizeof(brt_bucket_link) + 4 * sizeof(int32_t));
     brt_refiner *r = brt_allocate(1, bytes);
     if (r) {
         r->queue.links = (brt_bucket_link *)(r + 1);
         r->growth = (int32_t *)(r->queue.links + n);
         r->separator = r->growth + n;
         r->moved = r->separator + n;
+        r->touched = r->moved + n;
     }
     return r;
 }
@@ -79,13 +80,17 @@ static void pull_in(brt_refiner *r, int32_t v, int from) {
     uint8_t *sides = r->cut->sides;
     int32_t weight = weights[v];
     int32_t growth = -weight;
+    int32_t *touched = r->touched;
     BRT_EACH_NEIGHBOUR (u, graph, v) {
-        growth += weights[*u] & -(sides[*u] == from);
-        if (sides[*u] == BRT_SEPARATOR) {
-            brt_buckets_remove(&r->queue, *u);
-            r->growth[*u] -= weight;
-            enqueue(r, *u);
-        }
+        const int32_t neighbour = *touched = *u;
+        const int side = sides[neighbour];
+        growth += weights[neighbour] & -(side == from);
+        touched += side == BRT_SEPARATOR;
+    }
+    for (const int32_t *u = r->touched; u < touched; u++) {
+        brt_buckets_remove(&r->queue, *u);
+        r->growth[*u] -= weight;
+        enqueue(r, *u);
     }
     sides[v] = BRT_SEPARATOR;
     r->cut->weights[from] -= weight;

@@ -141,7 +141,7 @@ static uint64_t seed_of(const part *p) {
 static bool find_cut(const dissection *d, part *p, int32_t root, brt_cut *cut) {
     const brt_tries tries = tries_for(d, p);
     if (root < 0 && (tries.levels || !p->levels->coarser)) {
-        int32_t *queue = BRT_NEW(int32_t, p->count);
+        int32_t *queue = BRT_NEW(int32_t, p->count + 1);
         root = queue ? brt_cut_components(&p->levels->graph,
                                           (int32_t)(seed_of(p) % (uint64_t)p->count), queue, cut)
                      : -1;
@@ -255,7 +255,7 @@ bool brt_dissect(const brt_graph *graph, int tries, int threads, int32_t *order)
     if (!is_scattered(graph)) {
         return dissect_whole(graph, -1, tries, threads, order);
     }
-    int32_t *visits = BRT_NEW(int32_t, graph->n);
+    int32_t *visits = BRT_NEW(int32_t, graph->n + 1);
     uint8_t *marks = BRT_NEW(uint8_t, graph->n);
     const bool is_connected = visits && marks && brt_visit_breadth_first(graph, marks, visits);
     brt_level *near = NULL;

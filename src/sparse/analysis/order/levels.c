@@ -11,17 +11,14 @@
 /* Searches mark what they have reached as the left side. */
 static inline int32_t reach_neighbours(const brt_graph *graph, int32_t head, uint8_t *sides,
                                        int32_t *queue, int32_t tail) {
-    if (head + 16 < tail) {
-        __builtin_prefetch(&graph->rowptr[queue[head + 16]]);
-        __builtin_prefetch(&graph->degrees[queue[head + 16]]);
-        __builtin_prefetch(&graph->weights[queue[head + 16]]);
-        __builtin_prefetch(graph->neighbours + graph->rowptr[queue[head + 8]]);
+    if (head + 2 * BRT_LISTS_AHEAD < tail) {
+        brt_prefetch_lists(graph, queue[head + BRT_LISTS_AHEAD], queue[head + 2 * BRT_LISTS_AHEAD]);
+        __builtin_prefetch(&graph->weights[queue[head + BRT_LISTS_AHEAD]]);
     }
     BRT_EACH_NEIGHBOUR (u, graph, queue[head]) {
-        if (sides[*u] == BRT_RIGHT) {
-            sides[*u] = BRT_LEFT;
-            queue[tail++] = *u;
-        }
+        const int32_t v = queue[tail] = *u;
+        tail += sides[v] == BRT_RIGHT;
+        sides[v] = BRT_LEFT;
     }
     return tail;
 }

@@ -4,7 +4,7 @@
 
 #include "sparse/analysis/order/cut.h"
 
-/* `queue` is workspace for n vertices. */
+/* `queue` and `visits` have room for n + 1 vertices. */
 
 /* Returns a vertex far from `root` if the graph is connected. Otherwise shares the components
  * between the sides, with no separator, and returns -1. */

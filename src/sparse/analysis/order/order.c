@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "os/clock.h"
 #include "sparse/analysis/order/dissection.h"
+#include "sparse/analysis/order/expand.h"
 #include "sparse/analysis/order/minimum_degree.h"
 #include "sparse/analysis/order/reduce.h"
 
@@ -133,7 +134,7 @@ static bool eliminate(const ordering *o, const int32_t *order, brt_symbolic *eli
 static berth_status expand(ordering *o, const int32_t *reduced_order, const char *method,
                            double start, brt_symbolic *elimination) {
     double ordered = brt_now_ms();
-    brt_expand_order(&o->reduction, reduced_order);
+    brt_list_vertices(&o->reduction, reduced_order, o->reduction.reduced.n, o->request->threads);
     if (!eliminate(o, o->reduction.order, elimination)) {
         return checked(false, o);
     }

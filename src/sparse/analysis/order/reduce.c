@@ -9,21 +9,28 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "os/pool.h"
+#include "sparse/analysis/order/expand.h"
 #include "sparse/analysis/order/quotient.h"
 #include "sparse/analysis/order/twins.h"
+#include "sparse/matrix/counting_sort.h"
 
 #include <math.h>
 #include <string.h>
 
 /* A survivor's fate, until it has its number. */
-enum { UNDECIDED, BLOCKED };
+enum { UNDECIDED };
+
+/* While a set is chosen. These take a byte each, which stays in the cache. */
+enum { FREE, BLOCKED, GONE };
 
 enum {
-    LOW_DEGREE = 6,      /* a grid's, in three dimensions */
-    MODEST_DEGREE = 32,  /* the most that is ever eliminated here */
-    WORTHWHILE = 16,     /* a round must remove one vertex in so many */
-    LARGE_SET = 3,       /* and a large set has one in so many */
-    FILL_FREE_DEGREE = 3 /* eliminating such a vertex leaves no more edges than before */
+    LOW_DEGREE = 6,       /* a grid's, in three dimensions */
+    MODEST_DEGREE = 32,   /* the most that is ever eliminated here */
+    WORTHWHILE = 16,      /* a round must remove one vertex in so many */
+    LARGE_SET = 3,        /* and a large set has one in so many */
+    FILL_FREE_DEGREE = 3, /* eliminating such a vertex leaves no more edges than before */
+    RANKS = 2 * (MODEST_DEGREE + 1),
+    VERTICES_PER_TASK = 2048
 };
 
 /* An outlying set has at most this share of the mean degree. */
@@ -36,6 +43,7 @@ typedef struct {
     int32_t *fates;
     int32_t *degrees; /* the weight of the neighbours, in units of the mean weight */
     int32_t *candidates;
+    uint8_t *marks; /* whether each vertex has lost a leaf, and then its state */
     int32_t unit;
     int32_t dense_start; /* in the order */
     brt_reduction *result;
@@ -110,20 +118,8 @@ static bool merge_twins(reducer *r) {
     return found >= 0 && (found <= least || merge(r, twins, NULL));
 }
 
-/* Writes a vertex's unknowns, and returns their end. */
-static int32_t *list_unknowns(const brt_reduction *reduction, int32_t v, int32_t *to) {
-    const int32_t first = reduction->unknowns[v];
-    int32_t unknown = first;
-    do {
-        *to++ = unknown;
-    } while (reduction->next_merged && (unknown = reduction->next_merged[unknown]) != first);
-    return to;
-}
-
-static void put_first(reducer *r, int32_t v) {
-    brt_reduction *result = r->result;
-    result->eliminated =
-        (int32_t)(list_unknowns(result, v, result->order + result->eliminated) - result->order);
+static void put_first(reducer *r, const int32_t *vertices, int32_t count) {
+    r->result->eliminated += brt_list_vertices(r->result, vertices, count, r->request->threads);
 }
 
 static void weigh_neighbours(void *context, int64_t first, int64_t end, int thread) {
@@ -154,7 +150,7 @@ static bool begin_round(reducer *r) {
 
 /* These cause no fill, so they need not keep their neighbour from going in the same round.
  * Lists them as the first candidates, and returns their number. */
-static int32_t drop_leaves(reducer *r, bool *lost_leaf) {
+static int32_t drop_leaves(reducer *r) {
     const brt_graph *graph = r->graph;
     int32_t count = 0;
     for (int32_t v = 0; v < graph->n; v++) {
@@ -166,7 +162,7 @@ static int32_t drop_leaves(reducer *r, bool *lost_leaf) {
             r->fates[v] = BRT_DROPPED;
             r->candidates[count++] = v;
             r->degrees[u] = (int32_t)brt_max(r->degrees[u] - graph->weights[v] / r->unit, 0);
-            lost_leaf[u] = true;
+            r->marks[u] = true;
         }
     }
     return count;
@@ -180,7 +176,7 @@ static int32_t set_dense_aside(reducer *r) {
         if (r->degrees[v] > limit && r->fates[v] >= 0) {
             r->fates[v] = BRT_DROPPED;
             r->dense_start -= graph->weights[v];
-            list_unknowns(r->result, v, r->result->order + r->dense_start);
+            brt_list_unknowns(r->result, v, r->result->order + r->dense_start);
             count++;
         }
     }
@@ -199,113 +195,148 @@ static bool has_least_degree(const reducer *r, int32_t v) {
 
 /* Among equal degrees, a vertex that has lost a leaf goes first. In a quasi-definite matrix an
  * update only enlarges a pivot, so its pivot is the less likely to be tiny. */
-static int rank_of(const reducer *r, const bool *lost_leaf, int32_t v) {
-    return 2 * r->degrees[v] + !lost_leaf[v];
+static int rank_of(const reducer *r, int32_t v) {
+    return 2 * r->degrees[v] + !r->marks[v];
 }
 
-/* Sorts the vertices of at most a low or the median degree as the candidates, and returns their
- * number. Rarer ones may be what links the parts of the graph, and eliminating them would hide its
- * separators. */
-static int32_t list_candidates(const reducer *r, const bool *lost_leaf, int32_t *candidates) {
-    enum { RANKS = 2 * (MODEST_DEGREE + 1) };
-    int32_t next[RANKS + 1] = {0};
-    int32_t live = 0;
-    for (int32_t v = 0; v < r->graph->n; v++) {
-        live += r->fates[v] >= 0;
-        if (r->fates[v] >= 0 && r->degrees[v] <= MODEST_DEGREE) {
-            next[rank_of(r, lost_leaf, v) + 1]++;
+/* The highest degree of a candidate: a low one or the median. Rarer vertices may be what links the
+ * parts of the graph, and eliminating them would hide its separators. */
+static int highest_degree(const int32_t starts[RANKS + 2]) {
+    const int32_t half = starts[RANKS + 1] / 2;
+    for (int rank = 2 * (LOW_DEGREE + 1); rank < RANKS; rank++) {
+        if (starts[rank] <= half && starts[rank + 1] > half) {
+            return rank / 2;
         }
     }
-    int limit = LOW_DEGREE;
-    for (int rank = 0; rank < RANKS; rank++) {
-        next[rank + 1] += next[rank];
-        if (rank / 2 > limit && next[rank] <= live / 2 && next[rank + 1] > live / 2) {
-            limit = rank / 2;
+    return LOW_DEGREE;
+}
+
+typedef struct {
+    const reducer *r;
+    int32_t *candidates;
+    int32_t limit; /* of the degrees */
+} ranking;
+
+static void sort_by_rank(void *context, int32_t first, int32_t end, int32_t *cursors, bool stores) {
+    const reducer r = *((ranking *)context)->r;
+    int32_t *candidates = ((ranking *)context)->candidates;
+    for (int32_t v = first; v < end; v++) {
+        if (r.fates[v] >= 0) {
+            const int32_t at = cursors[r.degrees[v] <= MODEST_DEGREE ? rank_of(&r, v) : RANKS]++;
+            if (stores) {
+                candidates[at] = v;
+            }
         }
     }
-    for (int32_t v = 0; v < r->graph->n; v++) {
-        if (r->fates[v] >= 0 && r->degrees[v] <= limit) {
-            candidates[next[rank_of(r, lost_leaf, v)]++] = v;
-        }
+}
+
+static void find_states(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const reducer r = *((ranking *)context)->r;
+    const int32_t limit = ((ranking *)context)->limit;
+    const int32_t always = r.request->shallow ? LOW_DEGREE : 0;
+    for (int32_t v = (int32_t)first; v < end && !brt_is_cancelled_at(v); v++) {
+        const bool must_wait =
+            r.degrees[v] > always && r.degrees[v] <= limit && !has_least_degree(&r, v);
+        r.marks[v] = r.fates[v] < 0 ? GONE : must_wait ? BLOCKED : FREE;
     }
-    return next[2 * limit + 1];
+}
+
+/* Sorts them by rank, and returns their number, or -1. */
+static int32_t list_candidates(const reducer *r, int32_t *candidates) {
+    const int32_t n = r->graph->n;
+    const int threads = brt_threads_for(r->graph->size, r->request->threads);
+    ranking sorted = {r, candidates, 0};
+    int32_t starts[RANKS + 2];
+    if (!brt_counting_sort((brt_sorting){n, NULL, RANKS + 1, sort_by_rank, &sorted}, threads,
+                           starts)) {
+        return -1;
+    }
+    sorted.limit = highest_degree(starts);
+    brt_parallel_for(threads, n, VERTICES_PER_TASK, find_states, &sorted);
+    return brt_is_cancelled() ? -1 : starts[2 * sorted.limit + 2];
 }
 
 /* Leaves the set at the start of the candidates, and returns its size. `edges` receives how many
  * it has to the survivors. */
 static int32_t choose_independent_set(const reducer *r, int32_t *candidates, int32_t count,
                                       int64_t *edges) {
-    const brt_graph *graph = r->graph;
-    const int32_t always = r->request->shallow ? LOW_DEGREE : 0;
+    const brt_graph graph = *r->graph;
+    uint8_t *states = r->marks;
     int32_t chosen = 0;
+    int64_t cut = 0;
     for (int32_t k = 0; k < count && !brt_is_cancelled_at(k); k++) {
         const int32_t v = candidates[k];
-        if (r->fates[v] != UNDECIDED || (r->degrees[v] > always && !has_least_degree(r, v))) {
-            continue;
+        if (k + 2 * BRT_LISTS_AHEAD < count) {
+            brt_prefetch_lists(&graph, candidates[k + BRT_LISTS_AHEAD],
+                               candidates[k + 2 * BRT_LISTS_AHEAD]);
         }
-        candidates[chosen++] = v;
-        r->fates[v] = BRT_ELIMINATED;
-        BRT_EACH_NEIGHBOUR (u, graph, v) {
-            const int32_t fate = r->fates[*u];
-            r->fates[*u] = fate | (fate == UNDECIDED ? BLOCKED : 0);
-            *edges += fate >= 0;
+        if (states[v] == FREE) {
+            candidates[chosen++] = v;
+            BRT_EACH_NEIGHBOUR (u, &graph, v) {
+                cut += states[*u] < GONE;
+                states[*u] |= BLOCKED;
+            }
         }
     }
+    *edges = cut;
     return chosen;
 }
 
 /* A set of usual degrees must be large. On an unstructured mesh it is not, and would only bend the
  * separators. Returns how many vertices the round removes, with those that it puts first at the
- * start of the candidates. */
-static int32_t choose_round(reducer *r, bool *lost_leaf, int32_t *dense) {
+ * start of the candidates, or -1. */
+static int32_t choose_round(reducer *r, int32_t *dense) {
     const int32_t n = r->graph->n;
-    memset(lost_leaf, false, (size_t)n);
-    const int32_t leaves = drop_leaves(r, lost_leaf);
+    memset(r->marks, false, (size_t)n);
+    const int32_t leaves = drop_leaves(r);
     if (dense) {
         *dense = set_dense_aside(r);
     }
     int32_t *candidates = r->candidates + leaves;
-    int64_t edges = 0;
-    const int32_t chosen =
-        choose_independent_set(r, candidates, list_candidates(r, lost_leaf, candidates), &edges);
+    const int32_t count = list_candidates(r, candidates);
+    if (count < 0) {
+        return -1;
+    }
+    int64_t edges;
+    const int32_t chosen = choose_independent_set(r, candidates, count, &edges);
     const bool is_outlying =
         (double)edges <= chosen * fmax(FILL_FREE_DEGREE, OUTLYING * (double)r->graph->size / n);
-    if (leaves + chosen > n / (is_outlying ? WORTHWHILE : LARGE_SET)) {
-        return leaves + chosen;
+    if (leaves + chosen <= n / (is_outlying ? WORTHWHILE : LARGE_SET)) {
+        return leaves;
     }
     for (int32_t k = 0; k < chosen; k++) {
-        r->fates[candidates[k]] = UNDECIDED;
+        r->fates[candidates[k]] = BRT_ELIMINATED;
     }
-    return leaves;
+    return leaves + chosen;
 }
 
 static bool eliminate_in_rounds(reducer *r) {
-    bool *lost_leaf = BRT_NEW(bool, r->graph->n);
-    bool ok = lost_leaf;
+    bool ok = (r->marks = BRT_NEW(uint8_t, r->graph->n));
     for (bool first = true, worthwhile = true; ok && worthwhile && (ok = begin_round(r));
          first = false) {
         int32_t dense = 0;
-        const int32_t removed = choose_round(r, lost_leaf, first ? &dense : NULL);
+        const int32_t removed = choose_round(r, first ? &dense : NULL);
         worthwhile = removed > r->graph->n / WORTHWHILE;
-        if (worthwhile || dense || (first && removed)) {
-            for (int32_t k = 0; k < removed; k++) {
-                put_first(r, r->candidates[k]);
-            }
+        if ((ok = removed >= 0) && (worthwhile || dense || (first && removed))) {
+            put_first(r, r->candidates, removed);
             ok = rebuild(r, NULL, NULL) && merge_twins(r);
         }
     }
-    brt_free(lost_leaf);
+    brt_free(r->marks);
     return ok && !brt_is_cancelled();
 }
 
 static bool eliminate_marked(reducer *r, const bool *is_marked) {
     begin_round(r);
+    int32_t count = 0;
     for (int32_t v = 0; v < r->graph->n; v++) {
         if (is_marked[v]) {
             r->fates[v] = BRT_ELIMINATED;
-            put_first(r, v);
+            r->candidates[count++] = v;
         }
     }
+    put_first(r, r->candidates, count);
     set_dense_aside(r);
     return rebuild(r, NULL, NULL);
 }
@@ -336,13 +367,6 @@ bool brt_reduce_graph(const brt_graph *graph, const brt_reduction_request *reque
     brt_free(r.degrees);
     brt_free(r.candidates);
     return ok;
-}
-
-void brt_expand_order(brt_reduction *reduction, const int32_t *reduced_order) {
-    int32_t *next = reduction->order + reduction->eliminated;
-    for (int32_t k = 0; k < reduction->reduced.n; k++) {
-        next = list_unknowns(reduction, reduced_order[k], next);
-    }
 }
 
 void brt_reduction_free(brt_reduction *reduction) {

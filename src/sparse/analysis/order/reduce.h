@@ -26,9 +26,6 @@ typedef struct {
 bool brt_reduce_graph(const brt_graph *graph, const brt_reduction_request *request,
                       brt_reduction *reduction);
 
-/* Fills the gap in the reduction's order. */
-void brt_expand_order(brt_reduction *reduction, const int32_t *reduced_order);
-
 void brt_reduction_free(brt_reduction *reduction);
 
 #endif

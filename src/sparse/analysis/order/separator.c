@@ -28,7 +28,7 @@ static void keep_better(const brt_cut *candidate, int32_t n, brt_cut *best) {
 
 static bool cut_coarsest(const brt_graph *graph, uint64_t seed, brt_refiner *refiner,
                          brt_cut *cut) {
-    int32_t *queue = BRT_NEW(int32_t, graph->n);
+    int32_t *queue = BRT_NEW(int32_t, graph->n + 1);
     brt_cut candidate = {.sides = BRT_NEW(uint8_t, graph->n)};
     bool ok = queue && candidate.sides;
     int32_t root = 0;
@@ -119,7 +119,7 @@ static bool coarsen_and_cut(contest *c) {
 
 static bool try_levels(const brt_graph *graph, int32_t root, brt_cut *cut) {
     brt_refiner *refiner = brt_refiner_new(graph->n);
-    int32_t *queue = BRT_NEW(int32_t, graph->n);
+    int32_t *queue = BRT_NEW(int32_t, graph->n + 1);
     brt_cut candidate = {.sides = BRT_NEW(uint8_t, graph->n)};
     bool ok = refiner && queue && candidate.sides;
     for (int k = 0; ok && k < 2; k++) {

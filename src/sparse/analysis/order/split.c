@@ -7,9 +7,11 @@
 
 #include "base/memory.h"
 #include "os/cancel.h"
+#include "os/pool.h"
 #include "sparse/analysis/order/components.h"
 #include "sparse/analysis/order/markowitz.h"
 #include "sparse/analysis/order/sums.h"
+#include "sparse/matrix/counting_sort.h"
 #include "sparse/matrix/entries.h"
 #include "sparse/matrix/graph.h"
 
@@ -327,30 +329,57 @@ static const int32_t *row_in_core(const splitter *s, int32_t u, int32_t *length)
     return s->rows->columns + s->rows->rowptr[u];
 }
 
-static bool list_cores(const splitter *s, brt_split *split) {
-    brt_csr *core = &split->core;
+typedef struct {
+    const splitter *s;
+    brt_split *split;
+} core_listing;
+
+/* With no room for the columns yet, it leaves each row's length. */
+static void list_core_rows(void *context, int64_t first_row, int64_t end_row, int thread) {
+    (void)thread;
+    const splitter *s = ((core_listing *)context)->s;
+    const brt_split *split = ((core_listing *)context)->split;
+    const brt_csr core = split->core;
     const int32_t first = split->simplicial;
-    int64_t room = core->n = split->n - first;
-    int32_t length;
-    for (int32_t p = first; p < split->n; p++) {
-        row_in_core(s, split->unknowns[p], &length);
-        room += length;
-    }
-    core->rowptr = BRT_NEW_ZEROED(int32_t, core->n + INT64_C(1));
-    core->columns = room <= BRT_MOST_ENTRIES ? BRT_NEW(int32_t, room) : NULL;
-    for (int32_t p = first; core->rowptr && core->columns && p < split->n; p++) {
-        const int32_t u = split->unknowns[p];
+    for (int32_t i = (int32_t)first_row; i < end_row; i++) {
+        const int32_t u = split->unknowns[first + i];
+        int32_t length;
         const int32_t *row = row_in_core(s, u, &length);
-        core->columns[core->entries++] = p - first;
+        int32_t *columns = core.columns ? core.columns + core.rowptr[i] : NULL;
+        int32_t count = 1;
         for (int32_t k = 0; k < length; k++) {
             const int32_t q = split->positions[row[k]];
             if (q >= first && (s->block_count == 1 || s->block_of[row[k]] == s->block_of[u])) {
-                core->columns[core->entries++] = q - first;
+                if (columns) {
+                    columns[count] = q - first;
+                }
+                count++;
             }
         }
-        core->rowptr[p - first + 1] = core->entries;
+        if (columns) {
+            columns[0] = i;
+        } else {
+            core.rowptr[i + 1] = count;
+        }
     }
-    return core->rowptr && core->columns && (core->value_index = BRT_NEW(int32_t, core->entries));
+}
+
+static bool list_cores(const splitter *s, brt_split *split) {
+    brt_csr *core = &split->core;
+    core->n = split->n - split->simplicial;
+    if (!(core->rowptr = BRT_NEW(int32_t, core->n + INT64_C(1)))) {
+        return false;
+    }
+    const int threads = brt_threads_for(s->rows->entries, s->request->threads);
+    core_listing listing = {s, split};
+    brt_parallel_for(threads, core->n, BRT_EVEN_RANGES, list_core_rows, &listing);
+    const int64_t entries = brt_add_up(core->rowptr, core->n);
+    if (entries > BRT_MOST_ENTRIES || !(core->columns = BRT_NEW(int32_t, entries))) {
+        return false;
+    }
+    core->entries = (int32_t)entries;
+    brt_parallel_for(threads, core->n, BRT_EVEN_RANGES, list_core_rows, &listing);
+    return (core->value_index = BRT_NEW(int32_t, entries));
 }
 
 static bool split_blocks(splitter *s, brt_split *split) {

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { OUTSIDE = -1, AHEAD = 8 };
+enum { OUTSIDE = -1 };
 
 typedef struct {
     const brt_level *from;
@@ -26,8 +26,9 @@ static void copy_lists(void *context, int64_t first, int64_t end, int thread) {
     int64_t at = to.rowptr[first];
     const int64_t start = at;
     for (int32_t v = (int32_t)first; v < end && !brt_is_cancelled_at(v); v++) {
-        if (v < (int32_t)end - 2 * AHEAD) {
-            brt_prefetch_lists(&from, members[v + AHEAD], members[v + 2 * AHEAD]);
+        if (v < (int32_t)end - 2 * BRT_LISTS_AHEAD) {
+            brt_prefetch_lists(&from, members[v + BRT_LISTS_AHEAD],
+                               members[v + 2 * BRT_LISTS_AHEAD]);
         }
         to.rowptr[v] = at;
         for (int64_t e = from.rowptr[members[v]], stop = e + from.degrees[members[v]]; e < stop;

@@ -45,8 +45,8 @@ static void keep_pairs_whole(const int32_t *partners, int32_t *order, int32_t co
     }
 }
 
-berth_status brt_form_blocks(const int32_t *partners, brt_merge_rule *merge, int threads, brt_symbolic *symbolic,
-                             berth_error *error) {
+berth_status brt_form_blocks(const int32_t *partners, brt_merge_rule *merge, int threads,
+                             brt_symbolic *symbolic, berth_error *error) {
     brt_supernodes nodes;
     bool done = brt_group_columns(symbolic, partners, merge, &symbolic->n, threads, &nodes);
     int32_t *first_blocks = done ? BRT_NEW(int32_t, nodes.count + INT64_C(1)) : NULL;

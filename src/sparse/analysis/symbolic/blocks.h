@@ -7,8 +7,8 @@
 
 /* Cuts the supernodes into blocks, which take the place of the elimination tree. `partners` names
  * each unknown's, or -1; the two follow each other in the order, and stay in one block. */
-berth_status brt_form_blocks(const int32_t *partners, brt_merge_rule *merge, int threads, brt_symbolic *symbolic,
-                             berth_error *error);
+berth_status brt_form_blocks(const int32_t *partners, brt_merge_rule *merge, int threads,
+                             brt_symbolic *symbolic, berth_error *error);
 
 /* An unknown that moves to the block of a later one. */
 typedef struct {

@@ -13,7 +13,7 @@
 
 #include <string.h>
 
-enum { NONE = -1, CHUNKS_EACH = 32, AHEAD = 8 };
+enum { NONE = -1, CHUNKS_EACH = 32 };
 
 /* Threads copy the graph in the pivots' order, so that the later passes read streams. */
 typedef struct {
@@ -66,8 +66,9 @@ static void copy_chunks(void *context, int64_t first, int64_t end, int thread) {
     int32_t earlier[4] = {0, 0, at, at}; /* the bounds of the last two pivots' earlier lists */
     for (int32_t j = brt_chunk_start(graph->n, (int)first, p->chunks);
          j < stop && !brt_is_cancelled_at(j); j++) {
-        if (j < stop - 2 * AHEAD) {
-            brt_prefetch_lists(graph, p->order[j + AHEAD], p->order[j + 2 * AHEAD]);
+        if (j < stop - 2 * BRT_LISTS_AHEAD) {
+            brt_prefetch_lists(graph, p->order[j + BRT_LISTS_AHEAD],
+                               p->order[j + 2 * BRT_LISTS_AHEAD]);
         }
         const int32_t next = at + graph->degrees[p->order[j]];
         int32_t later = next - 1;
@@ -141,7 +142,8 @@ bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, int threa
                                   .parent = BRT_NEW(int32_t, n),
                                   .counts = BRT_NEW(int32_t, n)};
     const brt_forest f = {BRT_NEW(int32_t, n), BRT_NEW(int32_t, n), BRT_NEW(int32_t, n)};
-    brt_pivot_graph copy = {BRT_NEW(int32_t, 2 * (int64_t)n + 1), BRT_NEW(int32_t, graph->size), BRT_NEW(bool, n), f.sizes};
+    brt_pivot_graph copy = {BRT_NEW(int32_t, 2 * (int64_t)n + 1), BRT_NEW(int32_t, graph->size),
+                            BRT_NEW(bool, n), f.sizes};
     bool ok = elimination->order && elimination->parent && elimination->counts && f.ancestors &&
               f.sizes && f.parents && copy.starts && copy.neighbours && copy.repeats;
     if (ok) {

@@ -93,16 +93,18 @@ static void join_open(brt_forest f, const brt_list *open) {
 
 /* Chunks gain nothing where most edges cross them, as after pivots were taken from all over. */
 static bool is_local(const joining *c) {
-    int crossing = 0;
+    int balance = 0;
     for (uint64_t sample = 0; sample < SAMPLES; sample++) {
         const int chunk = (int)(sample % (uint64_t)c->chunks);
         const int32_t first = brt_chunk_start(c->n, chunk, c->chunks);
         const int32_t length = brt_chunk_start(c->n, chunk + 1, c->chunks) - first;
         const int32_t j = first + (int32_t)(brt_scramble(sample) % (uint64_t)length);
         const int32_t *starts = c->graph.starts + 2 * (int64_t)j;
-        crossing += !c->graph.repeats[j] && starts[0] < starts[1] && c->graph.neighbours[starts[0]] < first;
+        if (!c->graph.repeats[j] && starts[0] < starts[1]) {
+            balance += c->graph.neighbours[starts[0]] < first ? -2 : 1;
+        }
     }
-    return crossing < SAMPLES / 3;
+    return balance > 0;
 }
 
 bool brt_find_parents(const brt_pivot_graph *graph, int32_t n, int threads, brt_forest forest) {

@@ -71,8 +71,9 @@ berth_status brt_find_supernodes(const brt_pattern *pattern, const brt_symbolic 
                                  brt_supernodes *supernodes, berth_error *error) {
     int32_t n = elimination->n;
     brt_supernodes result;
-    bool done = elimination->blocks ? group_blocks(elimination, &result)
-                                    : brt_group_columns(elimination, NULL, merge, context, threads, &result);
+    bool done = elimination->blocks
+                    ? group_blocks(elimination, &result)
+                    : brt_group_columns(elimination, NULL, merge, context, threads, &result);
     int32_t *supernode_of = BRT_NEW(int32_t, n);
     result.column_of = BRT_NEW(int32_t, n);
     done = done && supernode_of && result.column_of && !brt_is_cancelled();
