@@ -6,6 +6,7 @@
 #include "sparse/systems.h"
 
 #include <berth/devices.h>
+#include <errno.h>
 
 #include <hip/hip_runtime_api.h>
 #include <stdlib.h>
@@ -199,34 +200,23 @@ static void any_call_may_fail_once_or_for_good(void **state) {
 
 static void kernels_load_beside_the_analysis(void **state) {
     (void)state;
-    enum { PROGRAMS = 4 };
     const test_system *system = grid_system(64);
     const berth_matrix matrix = lower_triplets(system);
+    berth_options options = {.size = sizeof options, .device = "hip"};
     berth_solver *solver;
-    long analysed[2];
-    long factored[2];
-    for (int threads = 1; threads <= 2; threads++) {
-        const berth_options options = {.size = sizeof options, .device = "hip", .threads = threads};
+    for (options.threads = 1; options.threads <= 2; options.threads++) {
         OK(berth_analyse(&matrix, &options, &solver, &error));
-        analysed[threads - 1] = ledger.live_objects;
+        assert_non_null(ledger.loader);
+        assert_int_equal(ledger.loader == &errno, options.threads == 1);
+        ledger.loader = NULL;
         OK(berth_factor(solver, system->values, &error));
-        factored[threads - 1] = ledger.live_objects;
+        assert_null(ledger.loader);
         berth_solver_free(solver);
     }
-    assert_int_equal(analysed[1], analysed[0] + PROGRAMS);
-    assert_int_equal(factored[1], factored[0]);
-    for (int fails = 0; fails < 2; fails++) {
-        setenv("STAND_IN_FAULT", fails ? "hipModuleLoadData=fail" : "", 1);
-        OK(berth_analyse(
-            &matrix, &(berth_options){.size = sizeof(berth_options), .device = "hip", .threads = 2},
-            &solver, &error));
-        if (fails) {
-            assert_int_equal(berth_factor(solver, system->values, &error), BERTH_DEVICE_FAILED);
-            assert_contains(error.message, "hip:0");
-        }
-        berth_solver_free(solver);
-        assert_int_equal(ledger.live_objects, 0);
-    }
+    setenv("STAND_IN_FAULT", "hipModuleLoadData=fail", 1);
+    assert_int_equal(berth_analyse(&matrix, &options, &solver, &error), BERTH_DEVICE_FAILED);
+    assert_contains(error.message, "hip:0");
+    assert_int_equal(ledger.live_objects, 0);
 }
 
 static void a_wait_ends_at_its_deadline(void **state) {

@@ -63,6 +63,7 @@ typedef struct {
     long graph_launches;
     long pageable_copies;
     size_t host_bytes; /* from hipHostMalloc, over all time */
+    const int *loader; /* the errno of the thread that last loaded a module */
 } hip_ledger;
 
 extern hip_ledger ledger;

@@ -2,6 +2,7 @@
 #include "runtime.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,6 +103,7 @@ static hipError_t load(hipModule_t *module, const char *image) {
         return hipErrorNoBinaryForGpu;
     }
     ledger.live_objects++;
+    ledger.loader = &errno;
     return hipSuccess;
 }
 
