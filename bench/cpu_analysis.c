@@ -1,21 +1,33 @@
-/* The time of a whole analysis with default options, and how it grows with the matrix.
+/* The time of a whole analysis with default options, how it grows with the matrix, and its memory.
  *
  *     bench-cpu_analysis DEVICE SMALL LARGE [SMALL LARGE]...
  *
- * Each is the first of its process, as a user's is; the device's start is left out. OMP_NUM_THREADS
- * sets the count of threads. Exits with 1 if, for any pair of matrices, the time grows by over 1.5
- * times as much as the number of unknowns. */
+ * Each is the first of its process, as a user's is; the device's start is left out. A time is the
+ * best of three. OMP_NUM_THREADS sets the count of threads. The peak is of resident memory up to the
+ * first factor, without the caller's matrix. Exits with 1 if, for any pair of matrices, the time
+ * grows by over 1.5 times as much as the number of unknowns, or if a large one's peak differs from
+ * `host_bytes` by over a quarter. */
 #include "base/error.h"
 #include "os/clock.h"
 #include "os/threads.h"
 #include "sparse/matrix/market.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define MOST_GROWTH 1.5
+#define MOST_MEMORY_ERROR 0.25
+
+enum { ROUNDS = 3 };
+
+typedef struct {
+    double ms;
+    double unknowns;
+    double peak_over_reported;
+} cost;
 
 static berth_error error;
 
@@ -35,44 +47,59 @@ static void start_device(const berth_options *options) {
     require(berth_analyse(&matrix, options, &solver, &error));
 }
 
-static double ms_per_unknown(const char *device, const char *path) {
+static double status_bytes(const char *field) {
+    char line[256];
+    double kib = NAN;
+    FILE *file = fopen("/proc/self/status", "r");
+    while (file && fgets(line, sizeof line, file)) {
+        kib = strncmp(line, field, strlen(field)) ? kib : strtod(line + strlen(field), NULL);
+    }
+    require(file && !fclose(file) ? BERTH_OK : brt_fail(&error, BERTH_SYSTEM_ERROR, "no /proc"));
+    return 1024 * kib;
+}
+
+static cost measure(const char *device, const char *path, bool factors) {
     berth_matrix matrix;
     berth_solver *solver;
     berth_options options = {.size = sizeof options, .device = device};
     berth_statistics facts = {.size = sizeof facts};
-    require(brt_read_matrix(path, brt_thread_count(0), &matrix, NULL, &error));
     start_device(&options);
-    double start = brt_now_ms();
+    const double idle_bytes = status_bytes("VmRSS:");
+    require(brt_read_matrix(path, brt_thread_count(0), &matrix, NULL, &error));
+    const double start = brt_now_ms();
     require(berth_analyse(&matrix, &options, &solver, &error));
-    double ms = brt_now_ms() - start;
+    const double ms = brt_now_ms() - start;
     require(berth_read_statistics(solver, &facts, &error));
-    const char *name = basename(path);
-    printf("| %.*s | %.0f | %s | %.3g | %.3g |\n",
-           (int)(strstr(name, ".mtx") ? strstr(name, ".mtx") - name : INT16_MAX), name, ms,
-           facts.ordering == BERTH_ORDER_DISSECTION ? "nd" : "amd", (double)facts.factor_entries,
-           facts.flops);
-    berth_solver_free(solver);
-    ms /= (double)matrix.rows;
-    brt_matrix_free(&matrix);
-    return ms;
+    require(factors ? berth_factor(solver, matrix.values, &error) : BERTH_OK);
+    const double given_bytes = (double)matrix.entries * (sizeof(double) + 2 * sizeof(int32_t));
+    const double peak_bytes = status_bytes("VmHWM:") - idle_bytes - given_bytes;
+    return (cost){ms, (double)matrix.rows, peak_bytes / (double)facts.host_bytes};
 }
 
-static double in_a_fresh_process(const char *device, const char *path) {
+static cost in_a_fresh_process(const char *device, const char *path, bool factors) {
     int ends[2];
-    double ms;
+    cost found;
     fflush(stdout);
     require(pipe(ends) ? brt_fail(&error, BERTH_SYSTEM_ERROR, "cannot make a pipe") : BERTH_OK);
     if (fork() == 0) {
-        ms = ms_per_unknown(device, path);
-        exit(write(ends[1], &ms, sizeof ms) != sizeof ms);
+        found = measure(device, path, factors);
+        exit(write(ends[1], &found, sizeof found) != sizeof found);
     }
     close(ends[1]);
-    if (read(ends[0], &ms, sizeof ms) != sizeof ms) {
+    if (read(ends[0], &found, sizeof found) != sizeof found) {
         require(brt_fail(&error, BERTH_SYSTEM_ERROR, "no time for %s", path));
     }
     close(ends[0]);
     wait(NULL);
-    return ms;
+    return found;
+}
+
+static cost best_of_rounds(const char *device, const char *path) {
+    cost best = in_a_fresh_process(device, path, true);
+    for (int round = 1; round < ROUNDS; round++) {
+        best.ms = fmin(best.ms, in_a_fresh_process(device, path, false).ms);
+    }
+    return best;
 }
 
 int main(int argc, char **argv) {
@@ -80,16 +107,18 @@ int main(int argc, char **argv) {
         fputs("usage: bench-cpu_analysis DEVICE SMALL LARGE [SMALL LARGE]...\n", stderr);
         return 2;
     }
-    puts("| matrix | analyse ms | ordering | nnz(L) | flops |\n|---|--:|---|--:|--:|");
-    double worst = 0;
-    const char *name = "";
+    puts("| matrix | small ms | large ms | growth | peak / host_bytes | goals |\n"
+         "|---|--:|--:|--:|--:|---|");
+    bool has_missed = false;
     for (int i = 2; i < argc; i += 2) {
-        const double small = in_a_fresh_process(argv[1], argv[i]);
-        const double growth = in_a_fresh_process(argv[1], argv[i + 1]) / small;
-        name = growth > worst ? basename(argv[i + 1]) : name;
-        worst = growth > worst ? growth : worst;
+        const cost small = best_of_rounds(argv[1], argv[i]);
+        const cost large = best_of_rounds(argv[1], argv[i + 1]);
+        const double growth = large.ms / small.ms;
+        const bool is_met = growth <= MOST_GROWTH * large.unknowns / small.unknowns &&
+                            fabs(large.peak_over_reported - 1) <= MOST_MEMORY_ERROR;
+        printf("| %s | %.0f | %.0f | %.1f | %.2f | %s |\n", basename(argv[i + 1]), small.ms,
+               large.ms, growth, large.peak_over_reported, is_met ? "met" : "MISSED");
+        has_missed |= !is_met;
     }
-    printf("\nThe time for each unknown grows most for %s: %.2f times%s\n", name, worst,
-           worst > MOST_GROWTH ? ", goal MISSED" : "");
-    return worst > MOST_GROWTH;
+    return has_missed;
 }

@@ -58,9 +58,11 @@ else()
   target_link_libraries(berth-base PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 endif()
 
-string(TOLOWER ${CMAKE_SYSTEM_NAME} system)
 berth_objects(berth-core observe assess discovery fit)
-target_sources(berth-core PRIVATE os/settings.c os/${system}/heap.c)
+target_sources(berth-core PRIVATE os/settings.c os/heap.c)
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=[^ ]*address")
+  set_property(SOURCE os/heap.c PROPERTY COMPILE_DEFINITIONS BRT_ADDRESS_SANITIZER)
+endif()
 target_link_libraries(berth-core PUBLIC PkgConfig::JANSSON ZLIB::ZLIB)
 set_property(SOURCE observe/launch.c
              PROPERTY COMPILE_DEFINITIONS BRT_INSTALLED_PROGRAMS="${CMAKE_INSTALL_FULL_BINDIR}")

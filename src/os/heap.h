@@ -1,4 +1,4 @@
-/* The default allocator, which is the C library's but for large blocks. */
+/* The default allocator. */
 #ifndef BERTH_OS_HEAP_H
 #define BERTH_OS_HEAP_H
 

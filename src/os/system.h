@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* For the first line of a program of Berth's. Returns its arguments, in UTF-8. */
@@ -35,7 +36,10 @@ bool brt_has_wddm(void);
 /* A number that changes with the user, at a boot, and where drivers are registered. */
 uint64_t brt_driver_stamp(void);
 
-/* Gives the heaps' free pages back to the system. */
-void brt_trim_heaps(void);
+/* Filling a large block through small pages takes longer than most passes over it. */
+void brt_prefer_huge_pages(void *start, size_t bytes);
+
+/* Lets the system have these whole pages, whose contents are lost. */
+void brt_discard_pages(void *start, size_t bytes);
 
 #endif

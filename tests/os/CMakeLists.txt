@@ -1,4 +1,5 @@
 berth_test(pool SOURCES test_pool.c LIBRARIES berth-sparse-static)
+berth_test(heap SOURCES test_heap.c LIBRARIES berth-sparse-static)
 berth_test(threads SOURCES test_threads.c)
 berth_test(throttle SOURCES test_throttle.c)
 

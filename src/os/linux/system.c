@@ -3,12 +3,12 @@
 #include "base/memory.h"
 
 #include <dlfcn.h>
-#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -73,8 +73,11 @@ uint64_t brt_driver_stamp(void) {
     return stamp;
 }
 
-void brt_trim_heaps(void) {
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
+void brt_prefer_huge_pages(void *start, size_t bytes) {
+    const size_t into_page = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
+    madvise((char *)start - into_page, bytes + into_page, MADV_HUGEPAGE);
+}
+
+void brt_discard_pages(void *start, size_t bytes) {
+    madvise(start, bytes, MADV_DONTNEED);
 }

@@ -3,7 +3,6 @@
 #include "os/windows/wide.h"
 
 #include <ctype.h>
-#include <malloc.h>
 
 /* The C runtime's own parser of the command line, which its headers leave out. */
 int __wgetmainargs(int *argc, wchar_t ***argv, wchar_t ***settings, int expands, int *mode);
@@ -99,6 +98,11 @@ uint64_t brt_driver_stamp(void) {
     return boot_hour << 32 ^ (uint64_t)store.st_mtime;
 }
 
-void brt_trim_heaps(void) {
-    _heapmin();
+/* Windows's large pages need a privilege. */
+void brt_prefer_huge_pages(void *start, size_t bytes) {
+    (void)start, (void)bytes;
+}
+
+void brt_discard_pages(void *start, size_t bytes) {
+    VirtualAlloc(start, bytes, MEM_RESET, PAGE_READWRITE);
 }

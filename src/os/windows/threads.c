@@ -21,6 +21,10 @@ int pthread_mutex_lock(pthread_mutex_t *lock) {
     return 0;
 }
 
+int pthread_mutex_trylock(pthread_mutex_t *lock) {
+    return !TryAcquireSRWLockExclusive((SRWLOCK *)lock);
+}
+
 int pthread_mutex_unlock(pthread_mutex_t *lock) {
     ReleaseSRWLockExclusive((SRWLOCK *)lock);
     return 0;

@@ -19,6 +19,7 @@ typedef struct {
 typedef void *pthread_t;
 
 #define pthread_mutex_lock brt_mutex_lock
+#define pthread_mutex_trylock brt_mutex_trylock
 #define pthread_mutex_unlock brt_mutex_unlock
 #define pthread_cond_broadcast brt_cond_broadcast
 #define pthread_cond_timedwait brt_cond_timedwait
@@ -28,6 +29,7 @@ typedef void *pthread_t;
 #define pthread_join brt_thread_join
 
 int pthread_mutex_lock(pthread_mutex_t *lock);
+int pthread_mutex_trylock(pthread_mutex_t *lock);
 int pthread_mutex_unlock(pthread_mutex_t *lock);
 int pthread_cond_broadcast(pthread_cond_t *changed);
 int pthread_cond_timedwait(pthread_cond_t *changed, pthread_mutex_t *lock,

@@ -1,12 +1,11 @@
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "os/system.h"
 #include "sparse/factor/cpu/state.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { CACHE_LINE = 64, LARGE_FACTOR_BYTES = 256 << 20 };
+enum { CACHE_LINE = 64 };
 
 /* Hands out aligned pieces of one block. Without a block it only adds up their sizes. */
 typedef struct {
@@ -155,10 +154,6 @@ static berth_status reserve(void *self, const double *values, const double *row_
         return BERTH_OK;
     }
     int64_t bytes = lay_out(cpu, NULL);
-    /* Each thread's heap still holds the pages that it freed during the ordering. */
-    if (bytes > LARGE_FACTOR_BYTES) {
-        brt_trim_heaps();
-    }
     cpu->block = brt_allocate(bytes, 1);
     if (!cpu->block) {
         return brt_fail(error, BERTH_OUT_OF_MEMORY,
