@@ -83,6 +83,15 @@ def test_two_matrices_of_one_pattern_in_one_graph(device):
     assert berth.torch.cache_info().analyses == 1
 
 
+def test_a_failed_call_between_the_passes_leaves_the_gradient_right(device):
+    A, values, b = tensors("general", device)
+    x = berth.torch.solve(A, b, values=values)
+    with pytest.raises(berth.Error):
+        berth.torch.solve(A, b, values=values * float("nan"))
+    x.sum().backward()
+    torch.testing.assert_close(A.to_dense().T @ b.grad, torch.ones_like(b))
+
+
 def test_the_cache_is_bounded_and_a_pending_pass_keeps_its_solver(device):
     A, _, b = tensors("general", device)
     x = berth.torch.solve(A, b)

@@ -4,6 +4,7 @@ GPU that has DLPack. No such package is imported here: its array shows that the 
 
 from __future__ import annotations
 
+import functools
 import math
 import sys
 from typing import Any, NamedTuple
@@ -184,6 +185,11 @@ class Cupy(Numpy):
         return Place(str(gpu_of(array)), stream)
 
 
+@functools.cache
+def torch_type(dtype: Dtype) -> Any:
+    return getattr(sys.modules["torch"], dtype.name)
+
+
 class Torch(Numpy):
     @staticmethod
     def is_complex(array: Array) -> bool:
@@ -191,10 +197,13 @@ class Torch(Numpy):
 
     @staticmethod
     def as_columns(array: Array, dtype: Dtype) -> Array:
-        refuse_complex(array.is_complex(), dtype)
+        array, wanted = detached(array), torch_type(dtype)
         # A view may be negated or conjugated by a flag alone, which its memory does not show.
-        array = detached(array).resolve_neg().resolve_conj()
-        array = array.to(getattr(sys.modules["torch"], dtype.name))
+        if array.dtype is not wanted or array.is_neg() or array.is_conj():
+            refuse_complex(array.is_complex(), dtype)
+            array = array.resolve_neg().resolve_conj().to(wanted)
+        if array.ndim == 1:
+            return array.contiguous()
         return array.transpose(0, -1).contiguous().transpose(0, -1)
 
     @staticmethod
@@ -203,7 +212,9 @@ class Torch(Numpy):
 
     @staticmethod
     def empty_like(array: Array, rows: int) -> Array:
-        return array.new_empty((*array.shape[1:], rows)).t()
+        if array.ndim == 1:
+            return array.new_empty(rows)
+        return array.new_empty((array.shape[1], rows)).t()
 
     @staticmethod
     def copy(array: Array) -> Array:

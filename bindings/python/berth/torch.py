@@ -10,6 +10,7 @@ derivative of log det A is A⁻ᵀ on that pattern.
 from __future__ import annotations
 
 import functools
+import inspect
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,7 +23,7 @@ from ._arrays import SCALARS
 from ._errors import InputError, SingularError
 from ._gradients import CacheInfo, checked, require_rows, require_square
 from ._matrix import Parts, is_sparse, tensor_index
-from ._solver import Solver
+from ._solver import LogDeterminant, Solver
 
 __all__ = ["cache_info", "clear_cache", "logdet", "slogdet", "solve"]
 
@@ -38,6 +39,7 @@ class Factor:
         self._matrix = A._replace(indices=(first.clone(), second.clone()), values=None)
         self._options, self.kind = options, kind_of(A, options)
         self._solver: Solver | None = None
+        self._last_call: object = None
         self._lock = threading.Lock()
 
     def has_pattern_of(self, A: Parts) -> bool:
@@ -53,9 +55,11 @@ class Factor:
         return (second, lines) if self._matrix.layout == "csc" else (lines, second)
 
     @contextmanager
-    def holding(self, values: Tensor) -> Iterator[Solver]:
+    def holding(self, values: Tensor, call: object) -> Iterator[Solver]:
+        """One call's passes have the same values, so only its first need compare them."""
         with self._lock:
-            solver, values = self._solver, values.detach().resolve_conj()
+            solver, values = self._solver, values.detach()
+            is_known, self._last_call = self._last_call is call, None
             if solver is None:
                 options: Any = {"kind": "general", "dtype": DTYPES[values.dtype]} | self._options
                 if values.is_cuda:
@@ -65,32 +69,45 @@ class Factor:
                 solver = self._solver = Solver(self._matrix._replace(values=values), **options)
                 CACHE.analyses += 1
                 CACHE.factorisations += 1
-            elif not solver._holds(values):
+            elif not (is_known or solver._holds(values)):
                 solver.update(values)
                 CACHE.factorisations += 1
+            self._last_call = call
             yield solver
 
+    @functools.cached_property
+    def doubled(self) -> Factor:
+        """That of [0 Aᵀ; A 0]."""
+        (rows, columns), n = self.places, self._matrix.shape[0]
+        matrix = Parts((2 * n, 2 * n), "coo", (rows.long() + n, columns.long()), None)
+        return Factor(matrix, self._options | {"kind": "symmetric", "method": "ldl"})
+
+
+class Call:
+    """What the forward and the backward passes of one call share."""
+
+    def __init__(self, factor: Factor) -> None:
+        self.factor, self._token = factor, object()
+
     def solve(self, values: Tensor, b: Tensor, adjoint: bool) -> Tensor:
-        with self.holding(values) as solver:
+        with self.factor.holding(values, self._token) as solver:
             x, is_singular = solver._solve(b, adjoint, conjugate=adjoint)
         if is_singular:
             raise SingularError("the matrix is singular to working precision, so x has no gradient")
         return x
 
+    def slogdet(self, values: Tensor) -> LogDeterminant:
+        with self.factor.holding(values, self._token) as solver:
+            return solver.slogdet()
+
     def inverse_transpose(self, values: Tensor) -> Tensor:
         """A⁻ᵀ at each entry. Only a real symmetric matrix's selected inverse is that. Any other is
         taken as the lower block of [0 Aᵀ; A 0], whose inverse has A⁻ᵀ there."""
-        with self.holding(values) as solver:
+        with self.factor.holding(values, self._token) as solver:
             if solver.statistics.method == "ldl" and not values.is_complex():
                 return solver._select_inverse(is_diagonal=False)
-        with self._doubled.holding(values) as solver:
+        with self.factor.doubled.holding(values, self._token) as solver:
             return solver._select_inverse(is_diagonal=False)
-
-    @functools.cached_property
-    def _doubled(self) -> Factor:
-        (rows, columns), n = self.places, self._matrix.shape[0]
-        matrix = Parts((2 * n, 2 * n), "coo", (rows.long() + n, columns.long()), None)
-        return Factor(matrix, self._options | {"kind": "symmetric", "method": "ldl"})
 
 
 def kind_of(A: Parts, options: dict[str, Any]) -> tuple[Any, ...]:
@@ -130,46 +147,54 @@ def at(vectors: Tensor, places: Tensor) -> Tensor:
     return vectors.index_select(0, places)
 
 
+def with_signature(forward: Any) -> Any:
+    """PyTorch asks for it in every pass, and finding it takes longer than a small solve."""
+    forward.__signature__ = inspect.signature(forward)
+    return forward
+
+
 class Solve(torch.autograd.Function):
     @staticmethod
-    def forward(values: Tensor, b: Tensor, factor: Factor, adjoint: bool) -> Tensor:
-        return factor.solve(values, b.detach(), adjoint)
+    @with_signature
+    def forward(values: Tensor, b: Tensor, call: Call, adjoint: bool) -> Tensor:
+        return call.solve(values, b.detach(), adjoint)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-        values, _, ctx.factor, ctx.adjoint = inputs
+        values, _, ctx.call, ctx.adjoint = inputs
         ctx.save_for_backward(values, output)
         ctx.save_for_forward(values, output)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         values, x = ctx.saved_tensors
-        of_b = Solve.apply(values, gradient, ctx.factor, not ctx.adjoint)
+        of_b = Solve.apply(values, gradient, ctx.call, not ctx.adjoint)
         if not ctx.needs_input_grad[0]:
             return None, of_b, None, None
-        (rows, columns), (left, right) = ctx.factor.places, (x, of_b) if ctx.adjoint else (of_b, x)
+        rows, columns = ctx.call.factor.places
+        left, right = (x, of_b) if ctx.adjoint else (of_b, x)
         products = at(-left, rows) * at(right.conj(), columns)
         return products if x.ndim == 1 else products.sum(1), of_b, None, None
 
     @staticmethod
     def jvp(ctx: Any, of_values: Tensor, of_b: Tensor, *_: None) -> Any:
         values, x = ctx.saved_tensors
-        rows, columns = ctx.factor.places[:: -1 if ctx.adjoint else 1]
+        rows, columns = ctx.call.factor.places[:: -1 if ctx.adjoint else 1]
         of_values = of_values.conj() if ctx.adjoint else of_values
         products = (of_values if x.ndim == 1 else of_values[:, None]) * at(x, columns)
-        return Solve.apply(values, of_b.index_add(0, rows, -products), ctx.factor, ctx.adjoint)
+        return Solve.apply(values, of_b.index_add(0, rows, -products), ctx.call, ctx.adjoint)
 
 
 class Slogdet(torch.autograd.Function):
     @staticmethod
-    def forward(values: Tensor, factor: Factor) -> tuple[Tensor, Tensor]:
-        with factor.holding(values) as solver:
-            sign, logarithm = solver.slogdet()
+    @with_signature
+    def forward(values: Tensor, call: Call) -> tuple[Tensor, Tensor]:
+        sign, logarithm = call.slogdet(values)
         return values.new_tensor(sign), values.new_tensor(logarithm, dtype=values.dtype.to_real())
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
-        values, ctx.factor = inputs
+        values, ctx.call = inputs
         ctx.save_for_backward(values, output[0])
         if not values.is_complex():
             ctx.mark_non_differentiable(output[0])
@@ -180,12 +205,12 @@ class Slogdet(torch.autograd.Function):
         values, sign = ctx.saved_tensors
         if values.is_complex():
             of_logarithm = torch.complex(of_logarithm, (of_sign * sign.conj()).imag)
-        return of_logarithm * ctx.factor.inverse_transpose(values).conj(), None
+        return of_logarithm * ctx.call.inverse_transpose(values).conj(), None
 
 
 def prepared(
     A: Tensor, values: Tensor | None, b: Tensor | None, options: dict[str, Any]
-) -> tuple[Tensor, Factor]:
+) -> tuple[Tensor, Call]:
     """The values in the result's type, and the solver of their pattern."""
     if not (isinstance(A, Tensor) and is_sparse(A)):
         raise TypeError(f"A must be a sparse tensor, and this {type(A).__name__} is not")
@@ -204,7 +229,7 @@ def prepared(
     if values.dtype not in DTYPES:
         raise TypeError(f"the values are {dtype}, and Berth solves in single or double precision")
     matrix = Parts((A.shape[0], A.shape[1]), layout, indices, values)
-    return values, CACHE.find(matrix, dict(checked(options)))
+    return values, Call(CACHE.find(matrix, dict(checked(options))))
 
 
 def solve(A: Tensor, b: Tensor, *, values: Tensor | None = None, **options: Any) -> Tensor:
@@ -214,9 +239,9 @@ def solve(A: Tensor, b: Tensor, *, values: Tensor | None = None, **options: Any)
     """
     if not isinstance(b, Tensor) or b.layout != torch.strided:
         raise TypeError("b must be a dense tensor")
-    values, factor = prepared(A, values, b, options)
+    values, call = prepared(A, values, b, options)
     require_rows(tuple(b.shape), A.shape[0])
-    x: Tensor = Solve.apply(values, b.to(values.dtype), factor, False)
+    x: Tensor = Solve.apply(values, b.to(values.dtype), call, False)
     return x
 
 
