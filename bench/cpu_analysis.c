@@ -3,10 +3,10 @@
  *     bench-cpu_analysis DEVICE SMALL LARGE [SMALL LARGE]...
  *
  * Each is the first of its process, as a user's is; the device's start is left out. A time is the
- * best of three. OMP_NUM_THREADS sets the count of threads. The peak is of resident memory up to the
- * first factor, without the caller's matrix. Exits with 1 if, for any pair of matrices, the time
- * grows by over 1.5 times as much as the number of unknowns, or if a large one's peak differs from
- * `host_bytes` by over a quarter. */
+ * best of three. OMP_NUM_THREADS sets the count of threads. The peak is of resident memory up to
+ * the first factor, without the caller's matrix. Exits with 1 if, for any pair of matrices, the
+ * time grows by over 1.5 times as much as the number of unknowns, or if a large one's peak differs
+ * from `host_bytes` by over a quarter. */
 #include "base/error.h"
 #include "os/clock.h"
 #include "os/threads.h"

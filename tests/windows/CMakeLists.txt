@@ -5,6 +5,7 @@ if(NOT WIN32)
 endif()
 
 berth_test(windows-system SOURCES test_system.c)
+berth_test(heap SOURCES ../os/test_heap.c LIBRARIES berth-sparse-static)
 berth_test(windows-budget SOURCES test_budget.c LIBRARIES berth-sparse-static)
 
 # The stand-ins take the place of Wine's own DLLs only in a program of this name.
@@ -69,7 +70,7 @@ function(under_wine label name program)
     ENVIRONMENT "OPENBLAS_NUM_THREADS=1;${test_SETTINGS}")
 endfunction()
 
-foreach(program windows-machines windows-system cpu sparse concurrent)
+foreach(program windows-machines windows-system heap cpu sparse concurrent)
   under_wine(short ${program} ${program})
 endforeach()
 foreach(program conic supernodes methods toolbox random market order-elimination order-order order-saved)
