@@ -185,8 +185,9 @@ DEVICE void reduce_lines(int p, int count, pivot_block block, elimination_memory
     EACH_HALF(h) {
         scalar line[RANK];
         EACH_PIVOT(q) {
-            line[q] = q < count && (is_later || at < p) ? line_of(memory, GIVEN, h, q)[at]
-                                                        : from_real(at == p + q);
+            /* With this load under the condition, Intel's vectoriser gets an LU wrong. */
+            const scalar given = line_of(memory, GIVEN, h, q)[at];
+            line[q] = q < count && (is_later || at < p) ? given : from_real(at == p + q);
             scalar multiple = 0;
             EACH_PIVOT(k) {
                 if (k < q) {
