@@ -122,27 +122,27 @@ void assert_ok(berth_status status, const berth_error *error) {
 
 static atomic_llong allocation_calls, live_blocks;
 static int64_t failing_call;
+static berth_allocator usual; /* it does the work, since a test's earlier blocks are its own */
 
 static void *counting_reallocate(void *block, size_t bytes, void *context) {
-    (void)context;
     if (++allocation_calls == failing_call) {
         return NULL;
     }
     live_blocks += !block;
-    return realloc(block, bytes);
+    return usual.reallocate(block, bytes, context);
 }
 
 static void counting_release(void *block, void *context) {
-    (void)context;
     live_blocks--;
-    free(block);
+    usual.release(block, context);
 }
 
 void fail_allocation(int64_t k) {
     allocation_calls = 0;
     live_blocks = 0;
     failing_call = k;
-    berth_set_allocator(&(berth_allocator){counting_reallocate, counting_release, NULL});
+    usual = usual.reallocate ? usual : berth_get_allocator();
+    berth_set_allocator(&(berth_allocator){counting_reallocate, counting_release, usual.context});
 }
 
 allocation_tally tally_allocations(void) {
