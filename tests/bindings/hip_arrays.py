@@ -166,6 +166,7 @@ def as_torch():
     class Tensor(Array):
         device, layout, is_cpu, is_cuda, requires_grad = "cuda:0", "strided", False, True, False
         detach = resolve_neg = resolve_conj = lambda self: self
+        is_neg = is_conj = lambda self: False
 
         def is_complex(self):
             return self.dtype.kind == "c"
