@@ -68,6 +68,51 @@ static void new_values_are_judged_like_the_first(void **state) {
     }
 }
 
+/* Its unknowns differ so much in size that every row gets an allowance. */
+static triplets *far_flung(void) {
+    double a[8][8] = {{2.1e-1},
+                      {-4.6, -5.4e-14},
+                      {9.6e11, 4.8e-4, 1.5e9},
+                      {0, 0, -2.3e-2, -6.1e-14},
+                      {0, 2.8e-6, 0, 0, 3.6e3},
+                      {0, 3.5e-5, 0, 1.2e-4, 0, 3.4e-15},
+                      {0, 0, -4.2e3, 0, 2.5, 0, -2.5e-3},
+                      {-3.3e3, 1.8e-11, -2.5e-1, 0, 0, 1.8e-2, 0, 3.4e-16}};
+    for (int i = 0; i < 8; i++) {
+        for (int j = 0; j <= i; j++) {
+            a[j][i] = a[i][j] *= 1 + 1e-5 * (random_below(2001) - 1000);
+        }
+    }
+    return from_dense(8, (const double *)a);
+}
+
+static void static_pivots_give_a_right_answer_or_none(void **state) {
+    (void)state;
+    const berth_options *options[] = {OPTIONS(.pivoting = BERTH_PIVOTING_NEVER),
+                                      OPTIONS(.batch = 2)};
+    for (int members = 1; members <= 2; members++) {
+        const berth_matrix pattern = symmetric(far_flung());
+        berth_solver *solver;
+        OK(berth_analyse(&pattern, options[members - 1], &solver, &error));
+        double *values = held(2 * pattern.entries, sizeof *values);
+        int solved = 0;
+        for (int trial = 0; trial < sized(400, 40); trial++) {
+            const triplets *a = far_flung();
+            const size_t bytes = (size_t)pattern.entries * sizeof *values;
+            memcpy(values + pattern.entries, memcpy(values, symmetric(a).values, bytes), bytes);
+            double b[16] = {0};
+            double x[16];
+            b[trial % 8] = b[8 + trial % 8] = 1;
+            if (!berth_factor(solver, values, &error) && !berth_solve(solver, b, x, 1, &error)) {
+                assert_at_most(componentwise_error(a, b, x), 1e-7);
+                solved++;
+            }
+        }
+        assert_true(solved > 0);
+        berth_solver_free(solver);
+    }
+}
+
 /* The KKT matrix of a linear programme, with nothing but regularisation on its diagonal. */
 static void a_quasi_definite_matrix_is_never_singular(void **state) {
     (void)state;
@@ -269,6 +314,7 @@ static void a_real_skew_system_has_no_solution(void **state) {
 int run_judge_tests(void) {
     const struct CMUnitTest tests[] = {TEST(large_rows_hide_no_small_one),
                                        TEST(new_values_are_judged_like_the_first),
+                                       TEST(static_pivots_give_a_right_answer_or_none),
                                        TEST(a_quasi_definite_matrix_is_never_singular),
                                        TEST(a_zero_pivot_in_a_regular_matrix_raises_no_doubt),
                                        TEST(a_singular_system_succeeds_only_with_a_solution),

@@ -197,8 +197,12 @@ static berth_status no_solution(const berth_solver *solver, int member, const br
                     cause.message, m->x, m->residual / m->b);
 }
 
-static berth_status verdict_on(const berth_solver *solver, int member, const brt_answer *answer,
-                               berth_error *error) {
+static const char *likely_cause(const berth_solver *solver) {
+    return brt_may_pivot(solver) ? "be nearly singular" : "be badly scaled, or need pivoting";
+}
+
+static berth_status verdict_on(const berth_solver *solver, const brt_block_job *job, int member,
+                               const brt_answer *answer, berth_error *error) {
     const brt_measure *m = &answer->measure;
     const bool converges = solver->system.checks[member] == BRT_CONVERGES;
     const bool is_singular = brt_is_singular(solver, member);
@@ -210,6 +214,14 @@ static berth_status verdict_on(const berth_solver *solver, int member, const brt
         return brt_fail(error, BERTH_INACCURATE,
                         "the fit cannot be confirmed: the matrix is too ill-conditioned for "
                         "refinement to converge; take better separated columns, or add damping");
+    }
+    /* Along a null vector, x may move and stay a solution. */
+    if (solver->system.checks[member] < BRT_NULL_VECTOR &&
+        is_excused_too_soon(solver, job, answer)) {
+        return brt_fail(error, BERTH_INACCURATE,
+                        "refinement stopped while x was still changing by %.1e of its size; the "
+                        "matrix may %s",
+                        answer->next_correction / m->x, likely_cause(solver));
     }
     if (has_dropped_rows(solver)
             ? !falls_short(solver, m)
@@ -228,9 +240,7 @@ static berth_status verdict_on(const berth_solver *solver, int member, const brt
                     "the backward error stays at %.1e after %d refinement step%s, above the limit "
                     "of %.0e; the matrix may %s",
                     fmax(brt_normwise_error(m), m->relaxed_error), answer->steps,
-                    answer->steps == 1 ? "" : "s", limits_of(solver)->most,
-                    brt_may_pivot(solver) ? "be nearly singular"
-                                          : "be badly scaled, or need pivoting");
+                    answer->steps == 1 ? "" : "s", limits_of(solver)->most, likely_cause(solver));
 }
 
 static void pass_verdict(const berth_solver *solver, brt_block_job *job, int index) {
@@ -241,8 +251,8 @@ static void pass_verdict(const berth_solver *solver, brt_block_job *job, int ind
     record->backward_error = fmax(record->backward_error, brt_normwise_error(&answer->measure));
     record->componentwise_error = fmax(record->componentwise_error, answer->measure.relaxed_error);
     if (!job->verdict.status) {
-        brt_name_member(job->x.batch, member, verdict_on(solver, member, answer, &job->verdict),
-                        &job->verdict);
+        brt_name_member(job->x.batch, member,
+                        verdict_on(solver, job, member, answer, &job->verdict), &job->verdict);
     }
 }
 
