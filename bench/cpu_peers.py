@@ -30,7 +30,7 @@ Times = dict[str, float]
 
 
 def best_ms(work: Callable[[], object], runs: int) -> float:
-    return min(times_ms(work, runs, seconds=2))
+    return min(times_ms(work, runs, seconds=runs))
 
 
 def load_mkl(threads: int) -> ctypes.CDLL:

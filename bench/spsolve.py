@@ -8,6 +8,7 @@ of the clock, or with --processor of all the process's threads.
 import argparse
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -38,8 +39,10 @@ def systems(args: argparse.Namespace) -> Iterator[tuple[str, Any, float]]:
 
 def least_ms(solve: Callable[..., Any], matrix: Any, clock: Clock) -> float:
     b = matrix @ np.random.default_rng(1).uniform(-1, 1, matrix.shape[0])
-    assert abs(matrix @ solve(matrix, b) - b).max() < 1e-8 * abs(b).max()
-    return min(times_ms(lambda: solve(matrix, b), np.inf, 1, clock))
+    last: deque[Any] = deque(maxlen=1)
+    times = times_ms(lambda: last.append(solve(matrix, b)), np.inf, 1, clock)
+    assert abs(matrix @ last[0] - b).max() < 1e-8 * abs(b).max()
+    return min(times)
 
 
 def main() -> int:
