@@ -6,8 +6,8 @@
 #include "sparse/systems.h"
 
 #include <berth/devices.h>
-#include <errno.h>
 
+#include <errno.h>
 #include <hip/hip_runtime_api.h>
 #include <stdlib.h>
 #include <string.h>
@@ -213,6 +213,9 @@ static void kernels_load_beside_the_analysis(void **state) {
         assert_null(ledger.loader);
         berth_solver_free(solver);
     }
+    OK(berth_analyse(&matrix, &options, &solver, &error));
+    berth_solver_free(solver);
+    assert_int_equal(ledger.live_objects, 0);
     setenv("STAND_IN_FAULT", "hipModuleLoadData=fail", 1);
     assert_int_equal(berth_analyse(&matrix, &options, &solver, &error), BERTH_DEVICE_FAILED);
     assert_contains(error.message, "hip:0");

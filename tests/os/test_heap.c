@@ -3,6 +3,7 @@
 
 #include "os/heap.h"
 #include "os/pool.h"
+#include "sparse/matrix/graph.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -17,8 +18,7 @@ typedef struct {
 } marked_block;
 
 static uint32_t next_random(uint64_t *state) {
-    *state = *state * 6364136223846793005U + 1442695040888963407U;
-    return (uint32_t)(*state >> 33);
+    return (uint32_t)brt_scramble((*state)++);
 }
 
 static bool holds_marks(const marked_block *b, size_t bytes) {
@@ -62,7 +62,7 @@ static bool release(marked_block *b) {
 static void churn(void *context, int64_t first, int64_t end, int thread) {
     (void)end, (void)thread;
     marked_block blocks[BLOCKS] = {{0}};
-    uint64_t state = (uint64_t)first;
+    uint64_t state = (uint64_t)first << 32;
     int faults = 0;
     for (int step = 0; step < STEPS; step++) {
         marked_block *b = &blocks[next_random(&state) % BLOCKS];
