@@ -3,7 +3,8 @@
 
 A ratio above 1 means that Berth is faster. "factor" is the first factorisation, "first" adds the
 analysis to it, and "cold" a solve too, which for Berth is refined and judged. It exits 1 if a goal
-is missed, and needs the PyPI packages mkl and qdldl.
+is missed, and needs the PyPI packages mkl and qdldl. QDLDL has one thread, so from 16 threads on the
+peer is PARDISO alone.
 """
 
 import argparse
@@ -38,14 +39,15 @@ def time_berth(args: argparse.Namespace, path: Path) -> Times:
 def race(args: argparse.Namespace, name: str) -> dict[str, Times]:
     """Each solver's best round. The peers' process ends, so its threads cannot spin beside ours."""
     path = matrix_path(args, name)
+    with_qdldl = args.threads < MANY_THREADS
     best: dict[str, Times] = {}
     for _ in range(args.rounds):
         with ProcessPoolExecutor(1) as process:
-            found = process.submit(time_peers, path, args.threads).result()
+            found = process.submit(time_peers, path, args.threads, with_qdldl).result()
         for solver, times in (found | {"Berth": time_berth(args, path)}).items():
             earlier = best.get(solver, times)
             best[solver] = {phase: min(ms, earlier[phase]) for phase, ms in times.items()}
-    print(name, "done", file=sys.stderr, flush=True)
+    print(name, best, file=sys.stderr, flush=True)
     return best
 
 

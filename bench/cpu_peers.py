@@ -39,6 +39,11 @@ def load_mkl(threads: int) -> ctypes.CDLL:
     return ctypes.CDLL(str(library.locate()))
 
 
+def right_hand_side(full: Any) -> Any:
+    """Not that of a constant solution, which for a Laplacian is only rounding errors."""
+    return full @ np.random.default_rng(1).uniform(-1, 1, full.shape[0])
+
+
 def check(full: Any, b: Any, x: Any, solver: str) -> None:
     if not abs(full @ x - b).max() <= 1e-5 * abs(b).max():
         raise RuntimeError(f"{solver} gave a wrong answer")
@@ -81,8 +86,7 @@ def time_pardiso(
     mkl: ctypes.CDLL, full: Any, kind: int, settings: dict[int, int]
 ) -> tuple[Times, int]:
     """Also returns the factor's entries."""
-    n = full.shape[0]
-    b, x = full @ np.ones(n), np.zeros(n, full.dtype)
+    b, x = right_hand_side(full), np.zeros(full.shape[0], full.dtype)
     stored = with_diagonal(full if kind == UNSYMMETRIC else sp.triu(full))
     solver = Pardiso(mkl, stored, settings, kind)
     run = partial(solver.run, b=b, x=x)
@@ -116,7 +120,7 @@ def time_qdldl(full: Any) -> Times:
     import qdldl  # the races without it should not need it
 
     upper = sp.csc_matrix(sp.triu(full))
-    b = full @ np.ones(full.shape[0])
+    b = right_hand_side(full)
     solvers = []
     times = {
         "first": best_ms(lambda: solvers.append(qdldl.Solver(upper, upper=True)), 3),
@@ -127,12 +131,12 @@ def time_qdldl(full: Any) -> Times:
     return times
 
 
-def time_peers(path: Path, threads: int) -> dict[str, Times]:
+def time_peers(path: Path, threads: int, with_qdldl: bool) -> dict[str, Times]:
     full = sp.csr_array(scipy.io.mmread(path), dtype=np.float64)
     is_symmetric = scipy.io.mminfo(path)[-1] == "symmetric"
     times, entries = time_best_pardiso(load_mkl(threads), full, is_symmetric)
     peers = {"PARDISO": times}
-    if is_symmetric and entries <= QDLDL_MOST_ENTRIES and full.diagonal().all():
+    if with_qdldl and is_symmetric and entries <= QDLDL_MOST_ENTRIES and full.diagonal().all():
         try:
             peers["QDLDL"] = time_qdldl(full)
         except RuntimeError as error:
