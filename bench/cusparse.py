@@ -10,12 +10,14 @@ includes those of the two triangles. It needs CuPy, whose cuSPARSE it calls.
 import ctypes
 import statistics
 import sys
+import tempfile
 from ctypes import byref, c_double, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
 import cupy as cp
 import numpy as np
+import scipy.io
 import scipy.sparse as sp
 from cudss import address, timed
 from generate import CONVECTION, Sparse, convection
@@ -131,10 +133,13 @@ def main() -> None:
     time_peer(library, convection(10, 2))
     tables: dict[str, list[list[Any]]] = {}
     for name in chosen_names(args, CONVECTION):
-        peer_triangle, peer_ilu0 = time_peer(library, convection(*CONVECTION[name]))
-        bench = ["bench", matrix_path(args, name), "--csr", "--device", "cuda"]
-        triangle = run_berth(args.berth, [*bench, "--triangle", "lower"], args.timeout)
-        ilu0 = run_berth(args.berth, [*bench, "--method", "ilu0"], args.timeout)
+        matrix = convection(*CONVECTION[name])
+        peer_triangle, peer_ilu0 = time_peer(library, matrix)
+        bench = ["bench", "--csr", "--device", "cuda", "--method"]
+        with tempfile.NamedTemporaryFile(suffix=".mtx") as lower:
+            scipy.io.mmwrite(lower.name, sp.tril(matrix))
+            triangle = run_berth(args.berth, [*bench, "triangular", lower.name], args.timeout)
+        ilu0 = run_berth(args.berth, [*bench, "ilu0", matrix_path(args, name)], args.timeout)
         for report in (triangle, ilu0):
             if "failure" in report or not report["same_bits"]:
                 sys.exit(f"{name}: {report.get('failure', 'the bits differ between runs')}")

@@ -145,6 +145,26 @@ DEVICE void divide_by_diagonal(ITEM_ARGUMENTS) {
     on->to[item] = magnitude(pivot) == 0 ? on->from[item] : quotient(on->from[item], divisor);
 }
 
+/* These two write integers to `given`. */
+DEVICE void invert_order(ITEM_ARGUMENTS) {
+    (void)with;
+    ((GLOBAL int *)on->given)[on->order[item]] = (int)item;
+}
+
+/* Copies the positions or the value indices of a row's first entries, or with `a` of its last ones.
+ * `order` has each row's position, and `crossing` each position's first term. */
+DEVICE void list_terms(ITEM_ARGUMENTS) {
+    const int position = on->order[item];
+    const int length = on->crossing[position + 1] - on->crossing[position];
+    const int first = with->a != 0 ? on->rowptr[item + 1] - length : on->rowptr[item];
+    GLOBAL int *terms = (GLOBAL int *)on->given + on->crossing[position];
+    for (int k = 0; k < length; k++) {
+        terms[k] = with->mode == MODE_POSITIONS ? on->order[on->indices[first + k]]
+                   : on->value_index            ? on->value_index[first + k]
+                                                : first + k;
+    }
+}
+
 DEVICE void mark_unwritten(ITEM_ARGUMENTS) {
     (void)with;
     on->work[item] = unwritten();

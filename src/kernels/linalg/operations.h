@@ -18,6 +18,8 @@
     MAP(multiply_items)                        \
     MAP(randomise)                             \
     MAP(divide_by_diagonal)                    \
+    MAP(invert_order)                          \
+    MAP(list_terms)                            \
     MAP(mark_unwritten)                        \
     MAP(start_entry)                           \
     MAP(multiply_out)                          \
@@ -107,7 +109,8 @@ enum {
     MODE_SYMMETRIC,      /* eliminate */
     MODE_UNWRITTEN,      /* start_entry */
     MODE_KEEP,           /* start_entry */
-    MODE_IMAGINARY       /* dot_product */
+    MODE_IMAGINARY,      /* dot_product */
+    MODE_POSITIONS       /* list_terms */
 };
 
 /* How an array of the caller's differs from the solver's own. A real solver takes a complex vector

@@ -36,7 +36,8 @@ brt_sum_grouping brt_group_sums(const int32_t *starts, int32_t first, int32_t en
         }
         sum_group group = {.first = sum, .lanes = 1, .partial = -1};
         for (; sum < end && (terms = starts[sum + 1] - starts[sum]) <= SEGMENT; sum++) {
-            int lanes = (int)brt_max(group.lanes, lanes_for(terms));
+            const int lanes =
+                terms > group.lanes * TERMS_FOR_EACH_LANE ? lanes_for(terms) : group.lanes;
             if ((group.count + 1) * lanes > THREADS) {
                 break;
             }

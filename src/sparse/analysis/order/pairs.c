@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-enum { NOBODY_WAITS = -1, PLACED = -2 };
+enum { NOBODY_WAITS = -1, PLACED = -2, AHEAD = 32 };
 
 /* `waiting` holds, for an unknown that is not placed yet, the single one that must follow it. */
 static int32_t *place_group(brt_pairs pairs, int32_t u, int32_t *waiting, int32_t *next) {
@@ -32,6 +32,12 @@ bool brt_arrange_pairs(brt_pairs pairs, int32_t n, const int32_t *order, int32_t
         waiting[u] = NOBODY_WAITS;
     }
     for (int32_t k = 0; k < n; k++) {
+        if (k < n - AHEAD) {
+            const int32_t later = order[k + AHEAD];
+            __builtin_prefetch(&pairs.leaders[later]);
+            __builtin_prefetch(&pairs.partners[later]);
+            __builtin_prefetch(&waiting[later]);
+        }
         int32_t u = order[k];
         const int32_t leader = pairs.leaders[u];
         if (pairs.partners[u] < 0 && leader >= 0 && waiting[leader] != PLACED) {

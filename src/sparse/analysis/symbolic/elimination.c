@@ -13,7 +13,7 @@
 
 #include <string.h>
 
-enum { NONE = -1, CHUNKS_EACH = 32 };
+enum { NONE = -1, CHUNKS_EACH = 32, PARENTS_AHEAD = 32 };
 
 /* Threads copy the graph in the pivots' order, so that the later passes read streams. */
 typedef struct {
@@ -97,27 +97,57 @@ static void permute(permuting *p, int threads) {
     brt_parallel_for(threads, p->chunks, 1, copy_chunks, p);
 }
 
-/* Children keep their order, so a postorder stays as it is. Leaves each column's position in the
- * order, and its subtree's first column in the counts. */
-static void postorder(brt_forest f, brt_symbolic *result) {
-    int32_t *columns = f.parents;
+typedef struct {
+    brt_forest forest;
+    const int32_t *columns;
+    brt_symbolic *result;
+} placing;
+
+/* Children keep their order, so a postorder stays as it is. A subtree's room fills from its end,
+ * which in the end is its first column. Each size gives way to a depth. */
+static int32_t find_columns(brt_forest f, int32_t n, int32_t *columns) {
     int32_t *room_ends = f.ancestors;
     int32_t *depths = f.sizes;
-    int32_t roots_end = result->n;
+    int32_t roots_end = n;
     int32_t deepest = NONE;
-    for (int32_t j = result->n - 1; j >= 0; j--) {
+    for (int32_t j = n - 1; j >= 0; j--) {
+        if (j >= PARENTS_AHEAD) {
+            const int64_t soon = brt_max(f.parents[j - PARENTS_AHEAD], 0);
+            __builtin_prefetch(room_ends + soon);
+            __builtin_prefetch(depths + soon);
+        }
         const int32_t parent = f.parents[j];
         int32_t *end = parent == NONE ? &roots_end : &room_ends[parent];
-        const int32_t column = *end - 1;
+        columns[j] = room_ends[j] = *end - 1;
         *end -= f.sizes[j];
-        result->order[column] = j;
-        result->parent[column] = parent == NONE ? NONE : columns[parent];
-        result->counts[column] = *end;
-        columns[j] = room_ends[j] = column;
         depths[j] = parent == NONE ? 0 : depths[parent] + 1;
         deepest = depths[j] > deepest ? depths[j] : deepest;
     }
-    result->height = deepest + 1;
+    return deepest + 1;
+}
+
+static void place_columns(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const placing p = *(placing *)context;
+    const brt_symbolic result = *p.result;
+    for (int32_t j = (int32_t)first; j < end; j++) {
+        const int32_t parent = p.forest.parents[j];
+        result.order[p.columns[j]] = j;
+        result.parent[p.columns[j]] = parent == NONE ? NONE : p.columns[parent];
+        result.counts[p.columns[j]] = p.forest.ancestors[j];
+    }
+}
+
+/* Leaves each column's position in the order, and its subtree's first column in the counts. */
+static bool postorder(brt_forest f, int threads, brt_symbolic *result) {
+    int32_t *columns = BRT_NEW(int32_t, result->n);
+    if (columns) {
+        result->height = find_columns(f, result->n, columns);
+        brt_parallel_for(threads, result->n, BRT_EVEN_RANGES, place_columns,
+                         &(placing){f, columns, result});
+    }
+    brt_free(columns);
+    return columns;
 }
 
 typedef struct {
@@ -149,10 +179,9 @@ bool brt_eliminate_graph(const brt_graph *graph, const int32_t *order, int threa
     if (ok) {
         permute(&(permuting){graph, order, f.parents, &copy, 0, {0}}, threads);
     }
-    if ((ok = ok && !brt_is_cancelled() && brt_find_parents(&copy, n, threads, f))) {
-        postorder(f, elimination);
-        ok = brt_count_columns(&copy, f.ancestors, f.parents, threads, elimination);
-    }
+    ok = ok && !brt_is_cancelled() && brt_find_parents(&copy, n, threads, f) &&
+         postorder(f, threads, elimination) &&
+         brt_count_columns(&copy, f.ancestors, f.parents, threads, elimination);
     if (ok) {
         brt_parallel_for(threads, n, BRT_EVEN_RANGES, name_unknowns,
                          &(naming){order, elimination->order});

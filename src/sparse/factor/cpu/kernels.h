@@ -3,13 +3,16 @@
 #ifndef BERTH_SPARSE_CPU_KERNELS_H
 #define BERTH_SPARSE_CPU_KERNELS_H
 
+#include "os/task_signal.h"
 #include "sparse/factor/cpu/plan.h"
-#include "sparse/factor/cpu/signal.h"
 #include "sparse/factor/factor.h"
 
 typedef uint64_t bit_set;
 #define first_of(set) __builtin_ctzll(set)
 #include "kernels/threshold.h"
+
+/* A task's signal. Its lower stages are the slot up to which a forward solve's results stand. */
+enum { BRT_FORWARD_DONE = INT32_MAX - 1, BRT_TASK_DONE = INT32_MAX };
 
 /* A panel's pivot stands for its row or column `own`, plus `sign` times the `other`. */
 typedef struct {

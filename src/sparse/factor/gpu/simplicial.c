@@ -52,23 +52,30 @@ static void list_row_terms(void *context, int32_t first, int32_t end, int32_t *c
     }
 }
 
-static void plan_forward(simplicial_lists *self) {
+static bool plan_forward(simplicial_lists *self) {
     brt_gpu_plan *plan = self->plan;
     brt_list *tables = &plan->tables[TABLE_FORWARD];
-    BRT_ADD(&tables[SUM_ROWPTR], int32_t, 0);
-    for (int level = 1; level <= SIMPLICIAL_LEVELS; level++) {
-        int64_t first = tables[SUM_TARGETS].count;
-        for (int32_t j = level_start(plan, level); j < level_start(plan, level + 1); j++) {
-            if (self->rowptr[j + 1] > self->rowptr[j]) {
-                BRT_ADD(&tables[SUM_TARGETS], int32_t, j);
-                BRT_ADD(&tables[SUM_ROWPTR], int32_t, self->rowptr[j + 1]);
-            }
-        }
-        if (!tables[SUM_ROWPTR].lacked_memory) {
-            brt_stage_sums(plan, TABLE_FORWARD, first, tables[SUM_TARGETS].count,
-                           &plan->solve_stages);
-        }
+    const int32_t *starts = self->rowptr;
+    const int64_t most = brt_min(plan->n - level_start(plan, 1), starts[plan->n]);
+    int32_t *targets = BRT_EXTEND(&tables[SUM_TARGETS], int32_t, most + 1);
+    int32_t *rowptr = BRT_EXTEND(&tables[SUM_ROWPTR], int32_t, most + 2);
+    if (!targets || !rowptr) {
+        return false;
     }
+    int32_t sums = rowptr[0] = 0;
+    for (int level = 1; level <= SIMPLICIAL_LEVELS; level++) {
+        const int32_t first = sums;
+        for (int32_t j = level_start(plan, level), end = level_start(plan, level + 1); j < end;
+             j++) {
+            targets[sums] = j;
+            rowptr[sums + 1] = starts[j + 1];
+            sums += starts[j + 1] > starts[j];
+        }
+        brt_stage_sums(plan, TABLE_FORWARD, first, sums, &plan->solve_stages);
+    }
+    tables[SUM_TARGETS].count = sums;
+    tables[SUM_ROWPTR].count = sums + 1;
+    return true;
 }
 
 static void write_backward_terms(void *context, int64_t first, int64_t end, int thread) {
@@ -217,10 +224,7 @@ bool brt_plan_simplicial(brt_gpu_plan *plan) {
                  brt_counting_sort(
                      (brt_sorting){plan->simplicial, self.colptr, plan->n, list_row_terms, &self},
                      plan->spec->threads, self.rowptr);
-    if (whole) {
-        plan_forward(&self);
-        whole = plan_backward(&self) && plan_products(&self);
-    }
+    whole = whole && plan_forward(&self) && plan_backward(&self) && plan_products(&self);
     brt_free(self.rowptr);
     brt_free(self.first_sums);
     brt_free(self.first_terms);

@@ -181,7 +181,15 @@ static berth_status extract(void *state, brt_factor_copy *to, berth_error *error
 static berth_status reserve(void *state, const double *values, const double *row_norms,
                             berth_error *error) {
     (void)values, (void)row_norms;
-    return brt_arena_reserve(&((brt_incomplete *)state)->memory, error);
+    brt_incomplete *self = state;
+    const brt_spmat *a = self->spec.matrix;
+    const brt_op last = a->form->is_symmetric ? BRT_PLAIN : BRT_TRANSPOSE;
+    const berth_status status = brt_arena_reserve(&self->memory, error);
+    for (brt_op op = BRT_PLAIN; !status && op <= last; op++) {
+        brt_list_terms(&self->forward[op], a, op, self->work);
+        brt_list_terms(&self->backward[op], a, op, self->work);
+    }
+    return status ? status : brt_queue_status(a->queue, error);
 }
 
 static void destroy(void *state) {

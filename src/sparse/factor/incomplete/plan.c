@@ -1,19 +1,21 @@
 /* Which entries elimination changes, and in what order they can be computed.
  *
- * The rows go in rounds. Threads find what each entry of a round needs, and then one of them adds
- * up the levels. */
+ * The rows go in slices. A thread finds what each entry of its slice needs, and adds up their
+ * levels once the slice before has its own. */
 #include "sparse/factor/incomplete/state.h"
 
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "os/pool.h"
+#include "os/task_signal.h"
 #include "sparse/linalg/host_kernels.h"
 
-/* A row has at most its length squared in terms. This many keep a round's lists short. */
-enum { TERMS_PER_ROUND = 1 << 22, NEEDS_PER_TERM = 3 };
+/* A row has at most its length squared in terms. This many keep a slice's lists in the cache. */
+enum { TERMS_PER_SLICE = 1 << 17, NEEDS_PER_TERM = 3 };
 
-/* What one thread finds in a round. */
 typedef struct {
+    int32_t first_row;
+    int32_t end_row;
     brt_list entries; /* those that change */
     brt_list needs;   /* for each of them its number of terms, and then their value indices */
     int32_t first;    /* its first entry's number among all */
@@ -28,10 +30,9 @@ typedef struct {
     double flops;
     int32_t *entry_levels; /* by value index; 0 for one that stays as it is */
     brt_list slices;
+    brt_signal levelled; /* how many slices have their levels */
+    bool lacks_memory;
     int32_t count;
-
-    int32_t first_row; /* of the round */
-    int32_t end_row;
 
     int32_t *levels; /* of the entries that change, and then their positions */
     int32_t *lengths;
@@ -75,6 +76,9 @@ static void plan_row(const planner *p, int32_t row, slice *to) {
         const int32_t column = m->columns[entry];
         const int32_t *stretch = p->columns->rowptr + column;
         p->entry_levels[brt_value_index(m, entry)] = 0;
+        if (entry != diagonal && brt_min(entry, diagonal) == m->rowptr[row]) {
+            continue;
+        }
         plan_entry(p,
                    (factor_entry){.entry = brt_value_index(m, entry),
                                   .is_pivot = entry == diagonal,
@@ -87,26 +91,8 @@ static void plan_row(const planner *p, int32_t row, slice *to) {
     }
 }
 
-static slice *slices_of_round(const planner *p) {
-    return (slice *)p->slices.items + p->slices.count - p->threads;
-}
-
-static void plan_slices(void *context, int64_t first, int64_t end, int thread) {
-    (void)thread;
-    const planner *p = context;
-    const int32_t rows = p->end_row - p->first_row;
-    for (int k = (int)first; k < end; k++) {
-        slice found = {0};
-        const int32_t stop = p->first_row + brt_chunk_start(rows, k + 1, p->threads);
-        for (int32_t row = p->first_row + brt_chunk_start(rows, k, p->threads); row < stop; row++) {
-            plan_row(p, row, &found);
-        }
-        slices_of_round(p)[k] = found;
-    }
-}
-
 static bool add_up_levels(planner *p, slice *s) {
-    const bool is_whole = !s->entries.lacked_memory && !s->needs.lacked_memory;
+    const bool is_whole = !p->lacks_memory && !s->entries.lacked_memory && !s->needs.lacked_memory;
     const factor_entry *entries = s->entries.items;
     const int32_t *need = s->needs.items;
     int32_t *levels = p->entry_levels;
@@ -120,26 +106,44 @@ static bool add_up_levels(planner *p, slice *s) {
     p->flops += (double)(s->needs.count - s->entries.count);
     s->first = p->count;
     p->count += (int32_t)s->entries.count;
-    brt_list_free(&s->needs);
     return is_whole;
 }
 
-static bool plan_round(planner *p) {
-    const brt_csr *rows = &p->form->rows;
-    p->first_row = p->end_row;
-    for (int64_t terms = 0; p->end_row < rows->n && terms < TERMS_PER_ROUND; p->end_row++) {
-        const int64_t length = rows->rowptr[p->end_row + 1] - rows->rowptr[p->end_row];
-        terms += length * length;
+static void plan_slices(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    planner *p = context;
+    for (int32_t k = (int32_t)first; k < end; k++) {
+        slice own = ((slice *)p->slices.items)[k];
+        /* Room for a stencil's, so that the lists seldom grow. */
+        const int32_t rows = own.end_row - own.first_row;
+        BRT_EXTEND(&own.entries, factor_entry, rows);
+        BRT_EXTEND(&own.needs, int32_t, (int64_t)4 * NEEDS_PER_TERM * rows);
+        own.entries.count = own.needs.count = 0;
+        for (int32_t row = own.first_row; row < own.end_row; row++) {
+            plan_row(p, row, &own);
+        }
+        brt_await(&p->levelled, k);
+        p->lacks_memory |= !add_up_levels(p, &own);
+        brt_announce(&p->levelled, k + 1);
+        brt_list_free(&own.needs);
+        ((slice *)p->slices.items)[k] = own;
     }
-    if (!BRT_EXTEND(&p->slices, slice, p->threads)) {
+}
+
+static bool find_entries(planner *p) {
+    const brt_csr *rows = &p->form->rows;
+    for (int32_t first = 0, end = 0; first < rows->n; first = end) {
+        for (int64_t terms = 0; end < rows->n && terms < TERMS_PER_SLICE; end++) {
+            const int64_t length = rows->rowptr[end + 1] - rows->rowptr[end];
+            terms += length * length;
+        }
+        BRT_ADD(&p->slices, slice, .first_row = first, .end_row = end);
+    }
+    if (p->slices.lacked_memory) {
         return false;
     }
-    brt_parallel_for(p->threads, p->threads, 1, plan_slices, p);
-    bool is_whole = true;
-    for (int k = 0; k < p->threads; k++) {
-        is_whole &= add_up_levels(p, &slices_of_round(p)[k]);
-    }
-    return is_whole;
+    brt_parallel_for(p->threads, p->slices.count, 1, plan_slices, p);
+    return !p->lacks_memory;
 }
 
 /* In a sweep no entry waits for another. */
@@ -182,10 +186,7 @@ static void plan_elimination(void *context) {
     planner *p = context;
     brt_incomplete *self = p->self;
     brt_arena *arena = &self->memory;
-    bool has_room = (p->entry_levels = BRT_NEW(int32_t, p->form->entries));
-    while (has_room && p->end_row < p->form->n) {
-        has_room = plan_round(p);
-    }
+    const bool has_room = (p->entry_levels = BRT_NEW(int32_t, p->form->entries)) && find_entries(p);
     self->schedule.count = p->count;
     if (!has_room || (arena->gpu && !schedule_entries(p))) {
         brt_arena_lacks_memory(arena);

@@ -42,7 +42,12 @@ static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *symbol
 static berth_status reserve(void *state, const double *values, const double *row_norms,
                             berth_error *error) {
     (void)values, (void)row_norms;
-    return brt_arena_reserve(&((triangular *)state)->memory, error);
+    triangular *self = state;
+    const berth_status status = brt_arena_reserve(&self->memory, error);
+    for (brt_op op = BRT_PLAIN; !status && op <= BRT_TRANSPOSE; op++) {
+        brt_list_terms(&self->plans[op], self->matrix, op, self->work);
+    }
+    return status ? status : brt_queue_status(self->matrix->queue, error);
 }
 
 static berth_status factor(void *state, brt_pivot_stats *stats, berth_error *error) {

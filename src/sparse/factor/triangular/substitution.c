@@ -30,7 +30,7 @@ typedef struct {
 /* Every row holds its diagonal, which ends the walk from either end. */
 static inline void measure(const planner *p, const bool is_lower) {
     const brt_csr rows = *p->rows;
-    int32_t *levels = p->positions;
+    int32_t *levels = p->levels;
     int32_t highest = 0;
     for (int32_t step = 0; step < rows.n; step++) {
         const int32_t row = is_lower ? step : rows.n - 1 - step;
@@ -61,8 +61,8 @@ static bool schedule_rows(const brt_gpu *gpu, int threads, planner *p) {
     brt_substitution *plan = p->plan;
     const int32_t n = plan->schedule.count = p->rows->n;
     p->lengths = BRT_NEW(int32_t, n);
-    p->positions = BRT_NEW(int32_t, n);
-    if (!p->lengths || !p->positions) {
+    p->levels = BRT_NEW(int32_t, n);
+    if (!p->lengths || !p->levels) {
         return false;
     }
     if (p->is_lower) {
@@ -71,10 +71,10 @@ static bool schedule_rows(const brt_gpu *gpu, int threads, planner *p) {
         measure(p, false);
     }
     for (int32_t row = 0; !gpu && row < n; row++) {
-        plan->order[row] = p->positions[row] = p->is_lower ? row : n - 1 - row;
+        plan->order[row] = p->is_lower ? row : n - 1 - row;
     }
-    if (gpu && !brt_plan_schedule(gpu, (brt_items){n, p->positions, p->lengths}, threads,
-                                  plan->order, &plan->schedule)) {
+    if (gpu && !brt_plan_schedule(gpu, (brt_items){n, p->levels, p->lengths}, threads, plan->order,
+                                  &plan->schedule)) {
         return false;
     }
     brt_parallel_for(threads, n, BRT_EVEN_RANGES, place_lengths, p);
@@ -99,32 +99,6 @@ static void run_planning(brt_job *job, int thread) {
     }
 }
 
-static void list_terms(void *context, int64_t first, int64_t end, int thread) {
-    (void)thread;
-    const planner p = *(planner *)context;
-    const brt_csr rows = *p.rows;
-    const brt_csr terms = p.plan->terms;
-    for (int64_t row = first; row < end; row++) {
-        const int32_t length = p.lengths[row];
-        const int32_t from = p.is_lower ? rows.rowptr[row] : rows.rowptr[row + 1] - length;
-        const int32_t to = terms.rowptr[p.positions[row]];
-        for (int32_t k = 0; k < length; k++) {
-            terms.columns[to + k] = p.positions[rows.columns[from + k]];
-            terms.value_index[to + k] = brt_value_index(&rows, from + k);
-        }
-    }
-}
-
-static void plan_terms(brt_arena *arena, planner *p, int threads) {
-    brt_csr *terms = &p->plan->terms;
-    const int32_t n = p->rows->n;
-    BRT_DECLARE(arena, BRT_TABLE, terms->columns, terms->rowptr[n]);
-    BRT_DECLARE(arena, BRT_TABLE, terms->value_index, terms->rowptr[n]);
-    if (!arena->failure->status) {
-        brt_parallel_for(threads, n, BRT_EVEN_RANGES, list_terms, p);
-    }
-}
-
 void brt_plan_substitutions(brt_arena *arena, planner *planners, int count, int threads,
                             void (*beside)(void *context), void *context) {
     const int32_t n = planners->rows->n;
@@ -141,14 +115,37 @@ void brt_plan_substitutions(brt_arena *arena, planner *planners, int count, int 
     brt_wait(threads, &all.job);
     for (planner *p = planners; p < planners + count; p++) {
         brt_declare_schedule(arena, &p->plan->schedule);
+        p->plan->is_lower = p->is_lower;
         if (p->is_scheduled) {
-            plan_terms(arena, p, threads);
+            brt_csr *terms = &p->plan->terms;
+            BRT_DECLARE(arena, BRT_SPACE, terms->columns, terms->rowptr[n]);
+            BRT_DECLARE(arena, BRT_SPACE, terms->value_index, terms->rowptr[n]);
         } else {
             brt_arena_lacks_memory(arena);
         }
         brt_free(p->lengths);
-        brt_free(p->positions);
+        brt_free(p->levels);
     }
+}
+
+void brt_list_terms(const brt_substitution *plan, const brt_spmat *matrix, brt_op op,
+                    double *work) {
+    const brt_csr *rows = &brt_product_for(matrix, op)->rows;
+    brt_call call = {OPERATION_invert_order, .to = brt_vector(NULL, rows->n), .given.base = work,
+                     .on = {.order = plan->order,
+                            .rowptr = rows->rowptr,
+                            .indices = rows->columns,
+                            .crossing = plan->terms.rowptr,
+                            .value_index = rows->value_index},
+                     .with.a = !plan->is_lower};
+    brt_run(matrix->queue, call);
+    call.operation = OPERATION_list_terms;
+    call.on.order = (int32_t *)work;
+    call.given.base = (double *)plan->terms.value_index;
+    brt_run(matrix->queue, call);
+    call.with.mode = MODE_POSITIONS;
+    call.given.base = (double *)plan->terms.columns;
+    brt_run(matrix->queue, call);
 }
 
 void brt_substitution_free(brt_substitution *plan) {

@@ -8,6 +8,7 @@
 /* It must not move. */
 typedef struct {
     brt_schedule schedule;
+    bool is_lower;
     int32_t levels;
     int32_t *order; /* the row at each position of the schedule */
     brt_csr terms;  /* whose rows and columns are positions */
@@ -20,13 +21,17 @@ typedef struct {
     bool is_scheduled;
     brt_substitution *plan;
     int32_t *lengths;
-    int32_t *positions; /* at first the rows' levels */
+    int32_t *levels;
 } brt_substitution_planner;
 
 /* Makes up to four plans side by side. `beside` may be NULL, or runs with them and may use the
  * arena. */
 void brt_plan_substitutions(brt_arena *arena, brt_substitution_planner *planners, int count,
                             int threads, void (*beside)(void *context), void *context);
+
+/* Fills the terms, once the arena is reserved, from the rows of op(matrix) that the plan was made
+ * for. A GPU does that far sooner than it could take them from the host. `work` holds a vector. */
+void brt_list_terms(const brt_substitution *plan, const brt_spmat *matrix, brt_op op, double *work);
 
 /* Frees what the arena does not own. */
 void brt_substitution_free(brt_substitution *plan);

@@ -1,14 +1,12 @@
 /* How far a task has come. Threads start tasks in an order in which each follows those that it
  * needs, so whatever a thread waits for is already running. */
-#ifndef BERTH_SPARSE_CPU_SIGNAL_H
-#define BERTH_SPARSE_CPU_SIGNAL_H
+#ifndef BERTH_OS_TASK_SIGNAL_H
+#define BERTH_OS_TASK_SIGNAL_H
 
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
-
-/* Lower stages are the slot up to which a forward solve_call's results stand. */
-enum { BRT_FORWARD_DONE = INT32_MAX - 1, BRT_TASK_DONE = INT32_MAX };
 
 typedef struct {
     _Atomic int32_t stage;
@@ -25,11 +23,15 @@ static inline void brt_announce(brt_signal *signal, int32_t stage) {
     atomic_store_explicit(&signal->stage, stage, memory_order_release);
 }
 
+static inline bool brt_has_reached(brt_signal *signal, int32_t stage) {
+    return atomic_load_explicit(&signal->stage, memory_order_acquire) >= stage;
+}
+
 /* Yields after a few microseconds, in case the other thread needs this core. */
 static inline void brt_await(brt_signal *signal, int32_t stage) {
     enum { SPINS = 8192 };
     int spins = 0;
-    while (atomic_load_explicit(&signal->stage, memory_order_acquire) < stage) {
+    while (!brt_has_reached(signal, stage)) {
         if (spins < SPINS) {
             spins++;
         } else {
