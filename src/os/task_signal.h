@@ -5,7 +5,6 @@
 
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -23,15 +22,11 @@ static inline void brt_announce(brt_signal *signal, int32_t stage) {
     atomic_store_explicit(&signal->stage, stage, memory_order_release);
 }
 
-static inline bool brt_has_reached(brt_signal *signal, int32_t stage) {
-    return atomic_load_explicit(&signal->stage, memory_order_acquire) >= stage;
-}
-
 /* Yields after a few microseconds, in case the other thread needs this core. */
 static inline void brt_await(brt_signal *signal, int32_t stage) {
     enum { SPINS = 8192 };
     int spins = 0;
-    while (!brt_has_reached(signal, stage)) {
+    while (atomic_load_explicit(&signal->stage, memory_order_acquire) < stage) {
         if (spins < SPINS) {
             spins++;
         } else {

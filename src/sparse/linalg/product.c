@@ -21,6 +21,15 @@ static int lanes_for(int32_t terms) {
     return lanes;
 }
 
+/* Most groups are full of short sums, and this test of that is vectorised. */
+static bool fills_group(const int32_t *starts, int32_t count) {
+    int32_t spare = count - THREADS;
+    for (int sum = 0; count >= THREADS && sum < THREADS; sum++) {
+        spare |= TERMS_FOR_EACH_LANE - (starts[sum + 1] - starts[sum]);
+    }
+    return spare >= 0;
+}
+
 brt_sum_grouping brt_group_sums(const int32_t *starts, int32_t first, int32_t end,
                                 brt_list *groups) {
     const int64_t first_group = groups->count;
@@ -35,7 +44,10 @@ brt_sum_grouping brt_group_sums(const int32_t *starts, int32_t first, int32_t en
             continue;
         }
         sum_group group = {.first = sum, .lanes = 1, .partial = -1};
-        for (; sum < end && (terms = starts[sum + 1] - starts[sum]) <= SEGMENT; sum++) {
+        group.count =
+            terms <= TERMS_FOR_EACH_LANE && fills_group(starts + sum, end - sum) ? THREADS : 0;
+        for (sum += group.count; sum < end && (terms = starts[sum + 1] - starts[sum]) <= SEGMENT;
+             sum++) {
             const int lanes =
                 terms > group.lanes * TERMS_FOR_EACH_LANE ? lanes_for(terms) : group.lanes;
             if ((group.count + 1) * lanes > THREADS) {

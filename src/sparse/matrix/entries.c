@@ -66,7 +66,7 @@ static berth_status check_count(const berth_matrix *matrix, berth_error *error) 
             return brt_fail(error, BERTH_BAD_INDEX, "starts[0] is %" PRId64 ", not the base, %d",
                             start_of(matrix, 0), matrix->base);
         }
-        for (int64_t line = 1; line <= brt_line_count(matrix); line++) {
+        for (int64_t line = 1, lines = brt_line_count(matrix); line <= lines; line++) {
             if (start_of(matrix, line) < start_of(matrix, line - 1)) {
                 return brt_fail(error, BERTH_BAD_INDEX,
                                 "starts[%" PRId64 "] is %" PRId64 ", less than the %" PRId64

@@ -150,11 +150,15 @@ static berth_status expand(ordering *o, const int32_t *reduced_order, const char
     return BERTH_OK;
 }
 
+static double width_of(const brt_symbolic *symbolic) {
+    return symbolic->flops / (double)(symbolic->entries + 1);
+}
+
 /* Minimum degree follows a band from one end, which leaves no two columns to do side by side. From
  * both ends it seldom fills more. */
 static berth_status twist(ordering *o, int32_t *order, brt_symbolic *elimination) {
     const int32_t n = o->reduction.reduced.n;
-    const double width = elimination->flops / (double)(elimination->entries + 1);
+    const double width = width_of(elimination);
     if (n < LONG_CHAIN || elimination->height < 0.75 * brt_graph_weight(&o->reduction.reduced) ||
         elimination->height < 16 * width) {
         return BERTH_OK;
@@ -207,11 +211,19 @@ static berth_status dissect(ordering *o, double saving_ms, brt_symbolic *elimina
     return status;
 }
 
+/* Minimum degree takes a stubby solid as a band, whose chain of fronts keeps one thread busy at a
+ * time. Dissection fills it no more, as it would a longer band. */
+static bool is_stubby_band(const brt_symbolic *symbolic) {
+    const double width = width_of(symbolic);
+    return symbolic->height > symbolic->n / 2 && width > 64 && symbolic->height > 8 * width &&
+           symbolic->height < 32 * width;
+}
+
 /* Any saving will do for a factor that may not fit, since keeping part of it away costs more. */
 static bool dissection_may_pay(const ordering *o, const brt_symbolic *best) {
     double room = o->request->speeds.room;
-    double price_ms =
-        room > 0 && (double)best->entries > room ? 0 : dissection_ms(o) + second_ordering_ms(o);
+    const bool is_free = is_stubby_band(best) || (room > 0 && (double)best->entries > room);
+    double price_ms = is_free ? 0 : dissection_ms(o) + second_ordering_ms(o);
     return possible_saving_ms(o->request, &o->reduction.reduced, best) > price_ms;
 }
 
@@ -223,7 +235,9 @@ static berth_status challenge(ordering *o, brt_symbolic *best, berth_ordering *u
     }
     brt_symbolic rival = {0};
     status = dissect(o, possible_saving_ms(request, &o->reduction.reduced, best), &rival);
-    if (!status && symbolic_cost_ms(request, &rival) < symbolic_cost_ms(request, best)) {
+    const double allowance = is_stubby_band(best) && rival.height < best->height / 2 ? 1.15 : 1;
+    if (!status &&
+        symbolic_cost_ms(request, &rival) < allowance * symbolic_cost_ms(request, best)) {
         brt_symbolic_free(best);
         *best = rival;
         *used = BERTH_ORDER_DISSECTION;

@@ -126,30 +126,6 @@ static inline bool is_one_wide_panel(const brt_cpu_plan *plan, const brt_task *t
     return task[1].panel == task->panel + 1 && brt_panel_width(&plan->panels[task->panel]) > NARROW;
 }
 
-/* The values that a task reads first, a cache line at a time. */
-typedef struct {
-    const char *next;
-    int64_t lines;
-    int step;
-} fetching;
-
-static inline fetching start_fetching(const brt_solve_job *job, const brt_task *task,
-                                      bool is_backward) {
-    enum { CACHE_LINE = 64, MOST_BYTES = 512 << 10 };
-    const char *first = (const char *)(job->member.lower + job->plan->panels[task->panel].values);
-    const char *end = (const char *)(job->member.lower + job->plan->panels[task[1].panel].values);
-    return (fetching){is_backward ? end : first, brt_min(end - first, MOST_BYTES) / CACHE_LINE,
-                      is_backward ? -CACHE_LINE : CACHE_LINE};
-}
-
-/* The top of the tree is a chain, which goes faster if each link has its values at hand. */
-static inline void fetch_and_await(fetching *values, brt_signal *signal, int32_t stage) {
-    for (; values->lines > 0 && !brt_has_reached(signal, stage); values->lines--) {
-        __builtin_prefetch(values->next += values->step, 0, 2);
-    }
-    brt_await(signal, stage);
-}
-
 static inline void receive_forward(const brt_solve_job *job, const brt_task *task) {
     const brt_cpu_plan *plan = job->plan;
     int32_t end = plan->panels[task[1].panel].column;
@@ -160,10 +136,9 @@ static inline void receive_forward(const brt_solve_job *job, const brt_task *tas
         }
         memset(x + task->slot, 0, (size_t)(task[1].slot - task->slot) * sizeof *x);
     }
-    fetching values = start_fetching(job, task, false);
     for (int32_t f = task->inflow; f < task[1].inflow; f++) {
         brt_flow flow = plan->inflows[f];
-        fetch_and_await(&values, &job->member.signals[flow.task], flow.end);
+        brt_await(&job->member.signals[flow.task], flow.end);
         for (int v = 0; v < job->count; v++) {
             scalar *x = job->slots[v];
             for (int32_t slot = flow.begin; slot < flow.end; slot++) {
@@ -173,8 +148,8 @@ static inline void receive_forward(const brt_solve_job *job, const brt_task *tas
     }
 }
 
-static inline void receive_backward(const brt_solve_job *job, brt_flow flow, fetching *values) {
-    fetch_and_await(values, &job->member.signals[flow.task], BRT_TASK_DONE);
+static inline void receive_backward(const brt_solve_job *job, brt_flow flow) {
+    brt_await(&job->member.signals[flow.task], BRT_TASK_DONE);
     for (int v = 0; v < job->count; v++) {
         scalar *x = job->slots[v];
         for (int32_t slot = flow.begin; slot < flow.end; slot++) {
@@ -207,11 +182,10 @@ static inline void backward_wide_panel(const brt_solve_job *job, const brt_task 
     for (int v = 0; v < job->count; v++) {
         divide_by_pivots(job, panel, job->slots[v] + panel->column);
     }
-    fetching values = start_fetching(job, task, true);
     for (int32_t f = task[1].outflow - 1; f >= task->outflow; f--) {
         brt_flow flow = job->plan->outflows[f];
         row_range range = rows_of(job, panel, flow.begin - task->slot, flow.end - task->slot);
-        receive_backward(job, flow, &values);
+        receive_backward(job, flow);
         for (int v = 0; v < job->count; v++) {
             backward_rows(range, width, job->slots[v] + panel->column, job->slots[v]);
         }
@@ -248,9 +222,8 @@ static inline void backward_task(const brt_solve_job *job, int32_t t) {
         backward_wide_panel(job, task);
         return;
     }
-    fetching values = start_fetching(job, task, true);
     for (int32_t f = task[1].outflow - 1; f >= task->outflow; f--) {
-        receive_backward(job, job->plan->outflows[f], &values);
+        receive_backward(job, job->plan->outflows[f]);
     }
     const brt_panel *start = &job->plan->panels[task->panel];
     for (const brt_panel *end = &job->plan->panels[task[1].panel], *first; end > start;
