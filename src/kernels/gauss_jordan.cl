@@ -302,8 +302,9 @@ DEVICE void add_child(scalar entries[MOST_REACH][MOST_REACH], const int side, co
         const int start = small_packed_column(below, column);
         EACH_BLOCK(a, reach) {
             if (a >= b) {
-                entries[a][b] +=
-                    column >= 0 && rows[a] >= column ? contribution[start + rows[a]] : 0;
+                entries[a][b] += column >= 0 && rows[a] >= column
+                                     ? read_once(contribution + start + rows[a])
+                                     : 0;
             }
         }
         EACH_BLOCK(a, reach) {

@@ -1,5 +1,7 @@
 /* The test of each pivot against the rows under its block. Of equal entries, the first counts. */
 
+enum { ROWS_AT_ONCE = 4 };
+
 typedef struct {
     int index;
     real size;
@@ -14,23 +16,39 @@ brt_measure_tiled(GLOBAL const scalar *factor, GLOBAL const front *fronts,
     const front f = fronts[task.front];
     AWAIT_EARLIER();
     factor += window_shift(step.factor, BATCH_INDEX);
+    GLOBAL const scalar *column =
+        factor + (tiled_index(&f, task.column, task.column) - task.column);
+    const int gap = padded(f.pivots) - f.pivots;
+    const int end = f.pivots + f.below;
     sized_row own = {0, 0};
-    for (int row = tile_start(&f, task.column / TILE + 1) + THREAD; row < f.pivots + f.below;
-         row += COLUMN_THREADS) {
-        const int is_kept = row >= f.pivots && step.eliminated < step.n &&
-                            slot_columns[f.slots + row - f.pivots] >= step.eliminated;
-        const real size = is_kept ? 0 : magnitude(factor[tiled_index(&f, row, task.column)]);
-        own.index = size > own.size ? row : own.index;
-        own.size = size > own.size ? size : own.size;
-    }
-    found[THREAD] = own;
-    BARRIER();
-    if (!THREAD) {
-        for (int i = 1; i < COLUMN_THREADS; i++) {
-            const int is_first = found[i].size == own.size && found[i].index < own.index;
-            own.index = found[i].size > own.size || is_first ? found[i].index : own.index;
-            own.size = found[i].size > own.size ? found[i].size : own.size;
+    for (int first = tile_start(&f, task.column / TILE + 1) + THREAD; first < end;
+         first += ROWS_AT_ONCE * COLUMN_THREADS) {
+        real sizes[ROWS_AT_ONCE];
+        UNROLLED for (int u = 0; u < ROWS_AT_ONCE; u++) {
+            const int row = first + u * COLUMN_THREADS;
+            const int is_out =
+                row >= end || (row >= f.pivots && step.eliminated < step.n &&
+                               slot_columns[f.slots + row - f.pivots] >= step.eliminated);
+            sizes[u] = is_out ? 0 : magnitude(column[row < f.pivots ? row : row + gap]);
         }
+        UNROLLED for (int u = 0; u < ROWS_AT_ONCE; u++) {
+            own.index = sizes[u] > own.size ? first + u * COLUMN_THREADS : own.index;
+            own.size = sizes[u] > own.size ? sizes[u] : own.size;
+        }
+    }
+    for (int span = COLUMN_THREADS / 2; span; span /= 2) {
+        if (THREAD >= span && THREAD < 2 * span) {
+            found[THREAD] = own;
+        }
+        BARRIER();
+        if (THREAD < span) {
+            const sized_row other = found[THREAD + span];
+            const int is_first = other.size == own.size && other.index < own.index;
+            own.index = other.size > own.size || is_first ? other.index : own.index;
+            own.size = other.size > own.size ? other.size : own.size;
+        }
+    }
+    if (!THREAD) {
         GLOBAL pivot_record *record = records + BATCH_INDEX * step.n + f.column + task.column;
         record->growth = (float)own.size;
         record->largest = own.index < f.pivots ? f.column + own.index

@@ -15,7 +15,7 @@ DEVICE void prefetch_range(GLOBAL const void *start, int bytes, const int thread
 DEVICE void prefetch_children(const front *f, GLOBAL const front *fronts,
                               GLOBAL const int *extend_indices, GLOBAL const scalar *workspace,
                               int64 half_stride, const int threads) {
-    if (f->gathered < 3) {
+    if (f->gathered < 2) {
         return;
     }
     GLOBAL const front *first = fronts + f->first_child;

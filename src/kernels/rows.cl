@@ -19,13 +19,19 @@ typedef struct __attribute__((aligned(SLICE * sizeof(scalar)))) {
 #define EACH_OF_SLICE(w) UNROLLED for (int w = 0; w < SLICE; w++)
 #define EACH_SIDE(w) UNROLLED for (int w = 0; w < WIDTH; w++)
 
-/* Adds a thread's share of a row to `sums`: the sides first, first + step, and so on. The first
- * read may come from a stale cache, which can only show "unwritten". */
-DEVICE void add_awaited(scalar *sums, GLOBAL const row *from, int first, const int step) {
-    scalar values[WIDTH];
-    int missing = 0;
+/* A thread's share of a row is the sides first, first + step, and so on. This read may come from a
+ * stale cache, which can only show "unwritten". */
+DEVICE void read_share(scalar *values, GLOBAL const row *from, int first, const int step) {
     UNROLLED for (int w = 0; w < WIDTH; w += step) {
         values[w] = from->at[first + w];
+    }
+}
+
+/* Reads the values again until they are written, and adds them to `sums`. */
+DEVICE void add_when_written(scalar *sums, scalar *values, GLOBAL const row *from, int first,
+                             const int step) {
+    int missing = 0;
+    UNROLLED for (int w = 0; w < WIDTH; w += step) {
         missing |= is_unwritten(values[w]);
     }
     while (missing) {
@@ -38,6 +44,12 @@ DEVICE void add_awaited(scalar *sums, GLOBAL const row *from, int first, const i
     UNROLLED for (int w = 0; w < WIDTH; w += step) {
         sums[w] += values[w];
     }
+}
+
+DEVICE void add_awaited(scalar *sums, GLOBAL const row *from, int first, const int step) {
+    scalar values[WIDTH];
+    read_share(values, from, first, step);
+    add_when_written(sums, values, from, first, step);
 }
 
 DEVICE void publish(GLOBAL row *to, const scalar *values, int first, const int step) {

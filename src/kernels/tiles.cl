@@ -109,7 +109,7 @@ DEVICE void add_child_to_tile(scalar sums[OWN_ROWS][OWN_COLUMNS], const tile_vie
     EACH_OWN_COLUMN(b) {
         GLOBAL const scalar *from = contribution + packed_column(below, columns[b]);
         EACH_OWN_ROW(a) {
-            sums[a][b] += columns[b] >= 0 && rows[a] >= columns[b] ? from[rows[a]] : 0;
+            sums[a][b] += columns[b] >= 0 && rows[a] >= columns[b] ? read_once(from + rows[a]) : 0;
         }
     }
 }

@@ -1,13 +1,14 @@
 # Each program is a few kernel files joined into one text, which OpenCL compiles as it is.
 set(kernels ${PROJECT_SOURCE_DIR}/src/kernels)
-set(factor_parts dialect.h scalar.h sum_groups.h layout.h pivot.h pivot_record.h values.cl product.cl
-                 tiles.cl schur.cl)
-set(gauss_jordan_parts dialect.h scalar.h sum_groups.h layout.h pivot.h quick_inverse.h prefetch.h
-                       gauss_jordan.cl)
+set(factor_parts dialect.h scalar.h sum_groups.h layout.h pivot.h pivot_record.h cache.h values.cl
+                 product.cl tiles.cl schur.cl)
+set(gauss_jordan_parts dialect.h scalar.h sum_groups.h layout.h pivot.h quick_inverse.h cache.h
+                       prefetch.h gauss_jordan.cl)
 set(pivoting_parts dialect.h scalar.h sum_groups.h layout.h pivot.h pivot_record.h threshold.h
                    quick_inverse.h prefetch.h held_square.cl rook_symmetric.cl
                    rook_unsymmetric.cl rook.cl growth.cl)
-set(solve_parts dialect.h square_root.h scalar.h sum_groups.h layout.h chained.h rows.cl sums.cl vectors.cl solve.cl)
+set(solve_parts dialect.h square_root.h scalar.h sum_groups.h layout.h chained.h cache.h rows.cl
+                sums.cl vectors.cl solve_inputs.cl solve_small.cl solve_tiles.cl solve.cl)
 set(measure_parts dialect.h scalar.h sum_groups.h layout.h measure.cl)
 set(invert_parts dialect.h scalar.h sum_groups.h layout.h invert_layout.h product.cl invert.cl)
 foreach(program factor gauss_jordan pivoting solve measure invert)
