@@ -10,6 +10,16 @@
 typedef void brt_item_visitor(void *context, int32_t first, int32_t end, int32_t *cursors,
                               bool stores);
 
+/* Each key gives way to its item's place. Scattered keys go faster so than one at a time. */
+static inline void brt_take_places(int32_t *cursors, int32_t *keys, int count) {
+    for (int k = 0; k < count; k++) {
+        __builtin_prefetch(&cursors[keys[k]], 1);
+    }
+    for (int k = 0; k < count; k++) {
+        keys[k] = cursors[keys[k]]++;
+    }
+}
+
 typedef struct {
     int32_t lines;
     const int32_t *offsets; /* lines + 1, by which threads share them; NULL if each is one item */

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "os/pool.h"
+#include "sparse/analysis/symbolic/permuted.h"
 #include "sparse/matrix/counting_sort.h"
 
 #include <string.h>
@@ -31,16 +32,22 @@ typedef struct {
 
 static void list_holders(void *context, int32_t first, int32_t end, int32_t *cursors, bool stores) {
     const dealer d = *(dealer *)context;
-    const brt_pattern pattern = *d.pattern;
-    const int32_t *column_of = d.nodes->column_of;
-    for (int32_t u = first; u < end; u++) {
-        const int32_t own = column_of[u];
-        for (int32_t e = pattern.colptr[u] + 1, stop = pattern.colptr[u + 1]; e < stop; e++) {
-            const int32_t other = column_of[pattern.rows[e]];
-            const int32_t at = cursors[brt_max(own, other)]++;
-            if (stores) {
-                d.holders[at] = d.supernode_of[brt_min(own, other)];
-            }
+    brt_permuted batch;
+    brt_start_permuted(d.pattern, d.nodes->column_of, first, end, &batch);
+    while (brt_next_permuted(&batch)) {
+        int count = 0;
+        for (int k = 0; k < batch.count; k++) {
+            const int32_t row = batch.rows[count] = batch.rows[k];
+            const int32_t column = batch.columns[count] = batch.columns[k];
+            count += row != column;
+        }
+        brt_take_places(cursors, batch.rows, count);
+        for (int k = 0; stores && k < count; k++) {
+            __builtin_prefetch(&d.holders[batch.rows[k]], 1);
+            batch.columns[k] = d.supernode_of[batch.columns[k]];
+        }
+        for (int k = 0; stores && k < count; k++) {
+            d.holders[batch.rows[k]] = batch.columns[k];
         }
     }
 }

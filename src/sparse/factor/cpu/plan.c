@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "os/pool.h"
+#include "sparse/analysis/symbolic/permuted.h"
 #include "sparse/factor/cpu/tasks.h"
 #include "sparse/matrix/counting_sort.h"
 
@@ -164,24 +165,26 @@ static void place_values(brt_cpu_plan *plan) {
 }
 
 typedef struct {
+    brt_job job;
     const brt_pattern *pattern;
     const brt_supernodes *supernodes;
     brt_cpu_plan *plan;
     int threads;
-    bool is_done[2];
+    bool is_done;
 } planning;
 
 static void place_inputs(void *context, int32_t first, int32_t end, int32_t *cursors, bool stores) {
-    const brt_pattern pattern = *((planning *)context)->pattern;
-    const brt_cpu_plan plan = *((planning *)context)->plan;
-    for (int32_t u = first; u < end; u++) {
-        const int32_t own = plan.column_of[u];
-        for (int32_t e = pattern.colptr[u], stop = pattern.colptr[u + 1]; e < stop; e++) {
-            const int32_t other = plan.column_of[pattern.rows[e]];
-            const int32_t at = cursors[brt_min(own, other)]++;
-            if (stores) {
-                plan.inputs[at] = (brt_input){(int32_t)brt_max(own, other), e};
-            }
+    const planning *p = context;
+    brt_input *inputs = p->plan->inputs;
+    brt_permuted batch;
+    brt_start_permuted(p->pattern, p->plan->column_of, first, end, &batch);
+    while (brt_next_permuted(&batch)) {
+        brt_take_places(cursors, batch.columns, batch.count);
+        for (int k = 0; stores && k < batch.count; k++) {
+            __builtin_prefetch(&inputs[batch.columns[k]], 1);
+        }
+        for (int k = 0; stores && k < batch.count; k++) {
+            inputs[batch.columns[k]] = (brt_input){batch.rows[k], batch.first + k};
         }
     }
 }
@@ -237,13 +240,17 @@ static bool plan_panels(const brt_supernodes *supernodes, brt_cpu_plan *plan) {
     return done;
 }
 
-/* The panels and the inputs need nothing of each other. */
-static void plan_parts(void *context, int64_t first, int64_t end, int thread) {
+static void run_inputs(brt_job *job, int thread) {
     (void)thread;
-    planning *p = context;
-    for (int64_t part = first; part < end; part++) {
-        p->is_done[part] = part ? list_inputs(p) : plan_panels(p->supernodes, p->plan);
-    }
+    ((planning *)job)->is_done = list_inputs((planning *)job);
+}
+
+/* The panels and the inputs need nothing of each other. The second's job follows the first's. */
+static void run_both(brt_job *job, int thread) {
+    (void)thread;
+    planning *p = (planning *)job;
+    brt_spawn(&p[1].job);
+    p->is_done = plan_panels(p->supernodes, p->plan);
 }
 
 berth_status brt_cpu_plan_build(const brt_pattern *pattern, const brt_symbolic *elimination,
@@ -261,13 +268,11 @@ berth_status brt_cpu_plan_build(const brt_pattern *pattern, const brt_symbolic *
     plan->order = supernodes.order;
     plan->column_of = supernodes.column_of;
     supernodes.order = supernodes.column_of = NULL;
-    planning parts = {pattern,
-                      &supernodes,
-                      plan,
-                      (int)brt_max(1, brt_threads_for(pattern->entries, threads) - 1),
-                      {false, false}};
-    brt_parallel_for(brt_threads_for(pattern->entries, threads), 2, 1, plan_parts, &parts);
-    const bool done = parts.is_done[0] && parts.is_done[1];
+    threads = brt_threads_for(pattern->entries, threads);
+    planning parts[] = {{{.run = run_both}, pattern, &supernodes, plan, threads, false},
+                        {{.run = run_inputs}, pattern, &supernodes, plan, threads, false}};
+    brt_wait(threads, &parts->job);
+    const bool done = parts[0].is_done && parts[1].is_done;
     brt_supernodes_free(&supernodes);
     if (!done) {
         brt_cpu_plan_free(plan);

@@ -3,32 +3,21 @@
 
 #include "base/numbers.h"
 #include "os/pool.h"
+#include "sparse/analysis/symbolic/permuted.h"
 
 #include <string.h>
 
-enum { TASKS = 256, BATCH = 64 };
+enum { TASKS = 256 };
 
-/* In a matrix that is numbered at random, each step of a search misses the cache. So a batch of
- * entries takes each step together. */
-static void index_batch(const brt_gpu_plan *plan, int32_t first, int count, int32_t *unknown) {
-    const brt_pattern pattern = *plan->spec->pattern;
-    const int32_t *column_of = brt_table_items(plan, TABLE_COLUMN_OF);
+static void index_batch(const brt_gpu_plan *plan, const brt_permuted *batch) {
     char *is_mirrored = brt_table_items(plan, TABLE_MIRRORED);
-    int32_t rows[BATCH];
-    int32_t columns[BATCH];
-    for (int k = 0; k < count; k++) {
-        *unknown += first + k == pattern.colptr[*unknown + 1];
-        const int32_t own = column_of[*unknown];
-        const int32_t other = column_of[pattern.rows[first + k]];
-        rows[k] = other < own ? own : other;
-        columns[k] = other < own ? other : own;
+    brt_prefetch_columns(plan, batch->columns, batch->count);
+    for (int k = 0; k < batch->count; k++) {
+        brt_set_value_index(plan, TABLE_VALUE_INDEX, batch->first + k, batch->rows[k],
+                            batch->columns[k]);
         if (is_mirrored) {
-            is_mirrored[first + k] = (char)(other < own);
+            is_mirrored[batch->first + k] = (char)batch->is_mirrored[k];
         }
-    }
-    brt_prefetch_columns(plan, columns, count);
-    for (int k = 0; k < count; k++) {
-        brt_set_value_index(plan, TABLE_VALUE_INDEX, first + k, rows[k], columns[k]);
     }
 }
 
@@ -39,14 +28,16 @@ static void write_value_index(void *context, int64_t first, int64_t end, int thr
     const int32_t *column_of = brt_table_items(plan, TABLE_COLUMN_OF);
     const int8_t *given_signs = plan->spec->rule.signs;
     int8_t *signs = brt_table_items(plan, TABLE_SIGNS);
-    int32_t unknown = brt_even_start(colptr, plan->n, (int)first, TASKS);
+    const int32_t unknown = brt_even_start(colptr, plan->n, (int)first, TASKS);
     const int32_t stop = brt_even_start(colptr, plan->n, (int)end, TASKS);
     memset(signs + unknown, 0, given_signs ? 0 : (size_t)(stop - unknown));
     for (int32_t j = unknown; given_signs && j < stop; j++) {
         signs[column_of[j]] = given_signs[j];
     }
-    for (int64_t entry = colptr[unknown]; entry < colptr[stop]; entry += BATCH) {
-        index_batch(plan, (int32_t)entry, (int)brt_min(colptr[stop] - entry, BATCH), &unknown);
+    brt_permuted batch;
+    brt_start_permuted(plan->spec->pattern, column_of, unknown, stop, &batch);
+    while (brt_next_permuted(&batch)) {
+        index_batch(plan, &batch);
     }
 }
 
