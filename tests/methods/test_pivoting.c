@@ -44,13 +44,32 @@ static void laplacians_have_the_inertia_of_their_eigenvalues(void **state) {
     }
 }
 
+/* Appends a definite block, one of whose rows has so many entries. */
+static const triplets *with_long_row(const triplets *a, int32_t length) {
+    triplets *whole = new_triplets(a->n + length, a->entries + 3 * length);
+    for (int32_t k = 0; k < a->entries; k++) {
+        put(whole, a->rows[k], a->columns[k], a->values[k]);
+    }
+    for (int32_t i = a->n; i < whole->n; i++) {
+        put(whole, i, i, i == a->n ? 2 * length : 1);
+        if (i > a->n) {
+            put(whole, i, a->n, 1);
+            put(whole, a->n, i, 1);
+        }
+    }
+    return whole;
+}
+
 /* A shift of a few roundings is negligible as a pivot, but leaves no eigenvalue zero. */
 static void a_tiny_eigenvalue_is_never_certain_to_be_zero(void **state) {
     int doubts = 0;
-    for (int trial = 0; trial < 16; trial++) {
+    for (int trial = 0; trial < 32; trial++) {
         int64_t exact[3], found[3];
-        const double shift = ldexp(trial % 2 ? 1 : -1, trial / 4 - 49);
-        const triplets *a = laplacian(2, 2 + trial / 2 % 2, true, shift, exact);
+        const double shift = ldexp(trial % 2 ? 1 : -1, trial / 4 % 4 - 49);
+        const int32_t length = trial < 16 ? 0 : 400;
+        const triplets *a =
+            with_long_row(laplacian(2, 2 + trial / 2 % 2, true, shift, exact), length);
+        exact[0] += length;
         exact[shift > 0] += exact[2];
         exact[2] = 0;
         berth_solver *solver = factored(symmetric(a), OPTIONS());

@@ -192,9 +192,10 @@ DEVICE double dot_product(ITEM_ARGUMENTS) {
                         with->a * on->other[item]);
 }
 
+/* Each entry of the item's row adds `a` to its share. */
 DEVICE double weighted_size(ITEM_ARGUMENTS) {
-    (void)with;
-    return on->weights[item] * magnitude(on->from[item]);
+    const double share = 1 + with->a * (on->rowptr[item + 1] - on->rowptr[item]);
+    return share * on->weights[item] * magnitude(on->from[item]);
 }
 
 /* NaN counts as infinite. */

@@ -138,16 +138,8 @@ void brt_check_inverse(const brt_spmat *a, const brt_inverse *inverse, const brt
     }
 }
 
-static int32_t longest_row(const brt_csr *rows) {
-    int32_t longest = 0;
-    for (int32_t row = 0; row < rows->n; row++) {
-        longest = (int32_t)brt_max(longest, rows->rowptr[row + 1] - rows->rowptr[row]);
-    }
-    return longest;
-}
-
 /* The error of z enters zᴴAz only squared, so this is far sharper than z's residual. One rounding
- * is allowed for A's entries, and the rest for the sums of its rows. */
+ * is allowed for A's entries, and an eighth for each term of a row's sum. */
 bool brt_is_null_to_rounding(const brt_spmat *a, const brt_inverse *inverse,
                              const brt_check_work *work) {
     const brt_dense z = work->error;
@@ -157,7 +149,10 @@ bool brt_is_null_to_rounding(const brt_spmat *a, const brt_inverse *inverse,
         a, &(brt_residual){.x = z, .r = work->image, .knows_x = true, .sizes = row_sizes},
         work->measures);
     double size;
-    brt_reduce(a->queue, (brt_call){OPERATION_weighted_size, z, .on.weights = row_sizes}, &size);
-    const double roundings = 1 + longest_row(&a->form->rows) / 8.0;
-    return fabs(brt_dot(a->queue, z, work->image)) <= roundings * 0x1p-53 * size;
+    brt_reduce(a->queue,
+               (brt_call){OPERATION_weighted_size, z,
+                          .on = {.weights = row_sizes, .rowptr = a->products->rows.rowptr},
+                          .with.a = 1.0 / 8},
+               &size);
+    return fabs(brt_dot(a->queue, z, work->image)) <= 0x1p-53 * size;
 }
