@@ -15,8 +15,9 @@ from ._errors import (
     SingularError,
     SingularWarning,
 )
+from ._functions import schur, solve
 from ._options import Options, Statistics
-from ._solver import Solver, schur, solve
+from ._solver import Solver
 
 __all__ = [
     "DeviceError",

@@ -18,9 +18,10 @@ import scipy.sparse.linalg
 
 from ._arrays import Array, Cupy, Dtype, library_of, on_host
 from ._errors import InputError, SingularError
+from ._functions import solve_once
 from ._matrix import Sparse
 from ._options import Options
-from ._solver import Solver, solve_once
+from ._solver import Solver
 
 __all__ = ["SingularMatrixError", "SuperLU", "factorized", "splu", "spsolve", "spsolve_triangular"]
 
