@@ -99,6 +99,7 @@ static void sized_release(void *block, void *context) {
 /* The estimate is of resident memory, and some arrays have room that is never touched. */
 static void the_peak_of_host_memory_counts_the_analysis(void **state) {
     (void)state;
+    enum { DRIVER_BYTES = 16 << 20 }; /* which no allocator sees */
     const berth_matrix matrix = symmetric(grid(sized(200, 100), 0));
     for (int i = 0; i < 2; i++) {
         held_bytes = most_bytes = 0;
@@ -109,8 +110,8 @@ static void the_peak_of_host_memory_counts_the_analysis(void **state) {
         const berth_statistics s = statistics(solver);
         berth_solver_free(solver);
         berth_set_allocator(NULL);
-        assert_in_range(most_bytes, 0.7 * (double)s.peak_host_bytes,
-                        1.5 * (double)s.peak_host_bytes);
+        const double own_bytes = (double)(s.peak_host_bytes - (s.device_bytes ? DRIVER_BYTES : 0));
+        assert_in_range(most_bytes, 0.7 * own_bytes, 1.5 * own_bytes);
     }
 }
 

@@ -71,14 +71,16 @@ static void describe_pivots(const berth_solver *solver, berth_statistics *s) {
     s->pivot_pairs = solver->system.stats->pairs;
 }
 
-/* While it orders, or else with the CPU's factor or all of a GPU's plan on the host. */
+/* While it orders, or else with the CPU's factor or all of a GPU's plan on the host. A driver
+ * also holds the kernels, and pinned memory for copies. */
 static int64_t peak_host_bytes(const berth_solver *solver) {
-    enum { PLANNING_BYTES_PER_COLUMN = 60 };
+    enum { PLANNING_BYTES_PER_COLUMN = 60, DRIVER_BYTES = 16 << 20 };
     const brt_needs *needs = &solver->factor.needs;
     const int64_t matrix =
         brt_matrix_bytes(&solver->matrix) + brt_transform_bytes(&solver->transform);
     const int64_t columns = solver->place.gpu ? solver->symbolic.n : 0;
-    return brt_max(matrix + solver->ordering_bytes,
+    return (solver->place.gpu ? DRIVER_BYTES : 0) +
+           brt_max(matrix + solver->ordering_bytes,
                    needs->host_bytes + needs->table_bytes + PLANNING_BYTES_PER_COLUMN * columns);
 }
 
