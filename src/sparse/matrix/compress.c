@@ -209,15 +209,6 @@ static void write_chunks(void *context, int64_t first, int64_t end, int thread) 
     }
 }
 
-static void copy_starts(void *context, int64_t first, int64_t end, int thread) {
-    (void)thread;
-    const berth_matrix given = ((compressor *)context)->given;
-    int32_t *starts = ((compressor *)context)->starts;
-    for (int64_t line = first; line < end; line++) {
-        starts[line] = given_index(&given, given.starts, (int32_t)line);
-    }
-}
-
 static bool count_entries(compressor *c, int threads) {
     const int32_t given = (int32_t)brt_entry_count(&c->given);
     const bool has_triplets = c->given.layout == BERTH_TRIPLETS;
@@ -226,8 +217,9 @@ static bool count_entries(compressor *c, int threads) {
                                             threads, c->starts))) {
         return false;
     }
-    brt_parallel_for(threads, has_triplets ? 0 : c->n + INT64_C(1), BRT_EVEN_RANGES, copy_starts,
-                     c);
+    for (int32_t line = 0; !has_triplets && line <= c->n; line++) {
+        c->starts[line] = given_index(&c->given, c->given.starts, line);
+    }
     brt_parallel_for(threads, c->chunks, 1, count_chunks, c);
     if (c->is_unsorted) {
         if (!(c->keys = BRT_NEW(entry_key, given))) {

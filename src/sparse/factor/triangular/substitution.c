@@ -27,41 +27,23 @@ typedef struct {
     void *context;
 } planning;
 
-/* Every row holds its diagonal, which ends the walk from either end. Clearing the levels here
- * spares the serial pass their page faults. */
-static void find_lengths(void *context, int64_t first, int64_t end, int thread) {
-    (void)thread;
-    const planner p = *(planner *)context;
-    const brt_csr rows = *p.rows;
-    const int step = p.is_lower ? 1 : -1;
-    for (int64_t row = first; row < end; row++) {
-        const int32_t *columns =
-            rows.columns + (p.is_lower ? rows.rowptr[row] : rows.rowptr[row + 1] - 1);
-        int32_t length = 0;
-        for (; *columns != row; columns += step) {
-            length++;
-        }
-        p.lengths[row] = length;
-        p.levels[row] = 0;
-    }
-}
-
-static inline void find_levels(const planner *p, const bool is_lower) {
+/* Every row holds its diagonal, which ends the walk from either end. */
+static inline void measure(const planner *p, const bool is_lower) {
     const brt_csr rows = *p->rows;
     int32_t *levels = p->levels;
     int32_t highest = 0;
     for (int32_t step = 0; step < rows.n; step++) {
         const int32_t row = is_lower ? step : rows.n - 1 - step;
-        const int32_t length = p->lengths[row];
         const int32_t *columns =
             rows.columns + (is_lower ? rows.rowptr[row] : rows.rowptr[row + 1] - 1);
-        int32_t below = -1;
-        for (int32_t k = 0; k < length; k++) {
-            const int32_t level = levels[columns[is_lower ? k : -k]];
-            below = level > below ? level : below;
+        int32_t level = 0;
+        int32_t length = 0;
+        for (int32_t column; (column = columns[is_lower ? length : -length]) != row; length++) {
+            level = levels[column] >= level ? levels[column] + 1 : level;
         }
-        levels[row] = below + 1;
-        highest = below >= highest ? below + 1 : highest;
+        highest = level > highest ? level : highest;
+        levels[row] = level;
+        p->lengths[row] = length;
     }
     p->plan->levels = highest + 1;
 }
@@ -83,11 +65,10 @@ static bool schedule_rows(const brt_gpu *gpu, int threads, planner *p) {
     if (!p->lengths || !p->levels) {
         return false;
     }
-    brt_parallel_for(threads, n, BRT_EVEN_RANGES, find_lengths, p);
     if (p->is_lower) {
-        find_levels(p, true);
+        measure(p, true);
     } else {
-        find_levels(p, false);
+        measure(p, false);
     }
     for (int32_t row = 0; !gpu && row < n; row++) {
         plan->order[row] = p->is_lower ? row : n - 1 - row;
