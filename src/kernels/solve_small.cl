@@ -1,5 +1,10 @@
 /* The solves over a bundle of small fronts, each of which is one product with its panel. */
 
+/* Short columns of real numbers share their cache lines, which must therefore stay. */
+DEVICE scalar read_entry(GLOBAL const scalar *from) {
+    return SCALAR_BYTES > 8 ? read_once(from) : *from;
+}
+
 /* A thread beyond the bundle's fronts gets one with no rows. */
 DEVICE front bundled_front(const solve_arrays *in, solve_task task) {
     const int index = THREAD / task.from;
@@ -18,7 +23,7 @@ DEVICE void forward_bundle(const solve_arrays *in, solve_task task, LOCAL solve_
     GLOBAL const scalar *panel = in->factor + f.panel + at;
     scalar entries[AHEAD];
     EACH_AHEAD(u) {
-        entries[u] = u < columns ? read_once(panel + small_column(&f, u)) : 0;
+        entries[u] = u < columns ? read_entry(panel + small_column(&f, u)) : 0;
     }
     scalar sums[WIDTH];
     clear(sums);
@@ -39,7 +44,7 @@ DEVICE void forward_bundle(const solve_arrays *in, solve_task task, LOCAL solve_
         }
         EACH_AHEAD(u) {
             const int j = first + AHEAD + u;
-            entries[u] = j < columns ? read_once(panel + small_column(&f, j)) : 0;
+            entries[u] = j < columns ? read_entry(panel + small_column(&f, j)) : 0;
         }
     }
     if (at < size) {
@@ -59,7 +64,7 @@ DEVICE void backward_bundle(const solve_arrays *in, solve_task task, LOCAL solve
     GLOBAL const scalar *panel = in->factor + f.panel + small_column(&f, column);
     scalar entries[AHEAD];
     EACH_AHEAD(u) {
-        entries[u] = start + u * parts < end ? read_once(panel + start + u * parts) : 0;
+        entries[u] = start + u * parts < end ? read_entry(panel + start + u * parts) : 0;
     }
     scalar sums[WIDTH];
     clear(sums);
@@ -81,7 +86,7 @@ DEVICE void backward_bundle(const solve_arrays *in, solve_task task, LOCAL solve
         }
         EACH_AHEAD(u) {
             const int i = first + (AHEAD + u) * parts;
-            entries[u] = i < end ? read_once(panel + i) : 0;
+            entries[u] = i < end ? read_entry(panel + i) : 0;
         }
     }
     BARRIER();
