@@ -74,14 +74,17 @@ static void describe_pivots(const berth_solver *solver, berth_statistics *s) {
 /* While it orders, or else with the CPU's factor or all of a GPU's plan on the host. A driver
  * also holds the kernels, and pinned memory for copies. */
 static int64_t peak_host_bytes(const berth_solver *solver) {
-    enum { PLANNING_BYTES_PER_COLUMN = 60, DRIVER_BYTES = 16 << 20 };
+    enum { PLANNING_BYTES_PER_COLUMN = 60, DRIVER_BYTES = 16 << 20, MOST_IDLE_BYTES = 32 << 20 };
     const brt_needs *needs = &solver->factor.needs;
     const int64_t matrix =
         brt_matrix_bytes(&solver->matrix) + brt_transform_bytes(&solver->transform);
-    const int64_t columns = solver->place.gpu ? solver->symbolic.n : 0;
+    /* The heap keeps some of the ordering's pages, which a CPU's factor is too large to reuse. */
+    const int64_t beside = solver->place.gpu
+                               ? PLANNING_BYTES_PER_COLUMN * (int64_t)solver->symbolic.n
+                               : brt_min(solver->ordering_bytes / 3, MOST_IDLE_BYTES);
     return (solver->place.gpu ? DRIVER_BYTES : 0) +
            brt_max(matrix + solver->ordering_bytes,
-                   needs->host_bytes + needs->table_bytes + PLANNING_BYTES_PER_COLUMN * columns);
+                   needs->host_bytes + needs->table_bytes + beside);
 }
 
 void brt_describe_solver(const berth_solver *solver, berth_statistics *s) {

@@ -31,7 +31,6 @@ typedef struct {
     int tries;
     int threads;
     int32_t reported;
-    int64_t items;
     _Atomic int32_t placed;
     _Atomic bool failed;
 } dissection;
@@ -203,9 +202,6 @@ static void dissect(dissection *d, part p, int32_t root, int thread) {
     if (!d->failed && (brt_is_cancelled() || !divide(d, &p, root, halves))) {
         d->failed = true;
     }
-    for (const brt_level *l = p.count == d->whole->n ? p.levels : NULL; l; l = l->coarser) {
-        d->items += l->graph.size + l->graph.n;
-    }
     count_placed(d, p.count - halves[0].count - halves[1].count, thread);
     brt_levels_free(p.count < d->whole->n ? p.levels : p.levels->coarser);
     bool shared = d->threads > 1 && halves[1].levels &&
@@ -226,7 +222,7 @@ static void run_part(brt_job *job, int thread) {
 }
 
 static bool dissect_whole(const brt_graph *graph, int32_t root, int tries, int threads,
-                          int32_t *order, int64_t *items) {
+                          int32_t *order) {
     for (int32_t v = 0; v < graph->n; v++) {
         order[v] = v;
     }
@@ -239,20 +235,19 @@ static bool dissect_whole(const brt_graph *graph, int32_t root, int tries, int t
         part_job whole = {{.run = run_part}, &d, {0, graph->n, &finest, LEVELS_MAY_WIN}, root};
         brt_wait(d.threads, &whole.job);
     }
-    *items = d.items;
     return !d.failed;
 }
 
-bool brt_dissect(const brt_graph *graph, int tries, int threads, int32_t *order, int64_t *items) {
+bool brt_dissect(const brt_graph *graph, int tries, int threads, int32_t *order) {
     /* Long edges miss the cache, and leave the blocks of the matching. */
     if (!brt_is_scattered(graph, BRT_MATCHING_BLOCK / 2)) {
-        return dissect_whole(graph, -1, tries, threads, order, items);
+        return dissect_whole(graph, -1, tries, threads, order);
     }
     int32_t *visits = BRT_NEW(int32_t, graph->n + 1);
     brt_graph near = {0};
     const int32_t components = visits ? brt_renumber(graph, threads, visits, &near) : -1;
     const bool ok = components > 0 && dissect_whole(&near, components == 1 ? graph->n - 1 : -1,
-                                                    tries, threads, order, items);
+                                                    tries, threads, order);
     for (int32_t k = 0; ok && k < graph->n; k++) {
         order[k] = visits[order[k]];
     }

@@ -4,8 +4,7 @@
 #include "sparse/matrix/graph.h"
 
 /* Nested dissection, with `tries` multilevel cuts for the first separator and fewer below it. The
- * order is the same at any count of threads. `items` receives the vertices and list entries of the
- * graph and its coarser ones, by which its memory goes. */
-bool brt_dissect(const brt_graph *graph, int tries, int threads, int32_t *order, int64_t *items);
+ * order is the same at any count of threads. */
+bool brt_dissect(const brt_graph *graph, int tries, int threads, int32_t *order);
 
 #endif

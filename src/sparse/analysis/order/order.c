@@ -31,7 +31,7 @@ enum { HIGH_STAKES = 10 };
 
 /* Resident memory beside the graph, as measured on the benchmark's sets. The elimination tree takes
  * a second copy of the lists, and a dissection the coarser graphs of a part and of its halves. */
-enum { BYTES_PER_UNKNOWN = 46, TREE_BYTES_PER_UNKNOWN = 24, DISSECTION_BYTES_PER_ITEM = 20 };
+enum { BYTES_PER_UNKNOWN = 46, TREE_BYTES_PER_UNKNOWN = 24, DISSECTION_BYTES_PER_ITEM = 44 };
 
 enum { MOST_TRIES = 8, LONG_CHAIN = 4096 };
 
@@ -200,14 +200,13 @@ static berth_status order_by_degree(ordering *o, brt_symbolic *elimination) {
 /* Each further try gains less, so they grow as the root of what is at stake. */
 static berth_status dissect(ordering *o, double saving_ms, brt_symbolic *elimination) {
     const brt_graph *reduced = &o->reduction.reduced;
-    int64_t items = 0;
+    o->dissection_bytes = DISSECTION_BYTES_PER_ITEM * (reduced->size + reduced->n);
     int tries = (int)fmax(1, fmin(sqrt(saving_ms / (dissection_ms(o) + 1)), MOST_TRIES));
     double start = brt_now_ms();
     int32_t *order = BRT_NEW(int32_t, reduced->n);
-    berth_status status = order && brt_dissect(reduced, tries, o->request->threads, order, &items)
+    berth_status status = order && brt_dissect(reduced, tries, o->request->threads, order)
                               ? expand(o, order, "dissection", start, elimination)
                               : checked(false, o);
-    o->dissection_bytes = DISSECTION_BYTES_PER_ITEM * items;
     brt_free(order);
     return status;
 }
