@@ -231,7 +231,7 @@ def write_symmetric(name: str, path: Path) -> None:
 
 def write_wide(shape: str, n: int, path: Path) -> None:
     """With every digit, since rounding could change the inertia."""
-    matrix = WIDE[shape](np.random.default_rng(SEED), n).tocsc()
+    matrix = WIDE[shape](np.random.default_rng(SEED), n).tocsc().sorted_indices()
     if shape in WIDE_UNSYMMETRIC:
         scipy.io.mmwrite(path, matrix.tocoo(), symmetry="general")
     else:

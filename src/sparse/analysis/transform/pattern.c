@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "os/pool.h"
+#include "sparse/matrix/compress.h"
 #include "sparse/matrix/counting_sort.h"
 
 #include <string.h>
@@ -27,18 +28,27 @@ static void note_places(void *context, int64_t first, int64_t end, int thread) {
 
 bool brt_symmetrise(const brt_csr *rows, int threads, brt_pattern *pattern) {
     const brt_csr unsorted = {rows->n, rows->entries, rows->rowptr, rows->columns, NULL};
+    const berth_matrix given = {.rows = rows->n,
+                                .cols = rows->n,
+                                .layout = BERTH_CSR,
+                                .index_bits = 32,
+                                .starts = rows->rowptr,
+                                .indices = rows->columns};
     brt_csr columns;
     brt_csr sorted = {0};
+    brt_matrix duplicates = {0}; /* it has none */
     int32_t *sources = NULL;
-    const bool done = brt_transpose(&unsorted, threads, &columns) &&
-                      brt_transpose(&columns, threads, &sorted) &&
-                      brt_fold(&columns, &sorted, threads, pattern, &sources) >= 0 && sources;
+    const bool done =
+        brt_transpose(&unsorted, threads, &columns) &&
+        !brt_sort_entries(&given, BERTH_CSR, BERTH_BOTH, threads, &sorted, &duplicates, NULL) &&
+        brt_fold(&columns, &sorted, threads, pattern, &sources) >= 0 && sources;
     if (done) {
         brt_parallel_for(brt_threads_for(rows->entries, threads), pattern->entries, BRT_EVEN_RANGES,
                          note_places, &(placing){sources, pattern->entries, rows->value_index});
     }
     brt_csr_free(&columns);
     brt_csr_free(&sorted);
+    brt_free(duplicates.lists);
     brt_free(sources);
     return done;
 }
