@@ -54,7 +54,7 @@ enum { BRT_MOST_CHUNKS = 32 };
 
 /* How many of `threads` are worth waking for a pass over so many items. */
 static inline int brt_threads_for(int64_t items, int threads) {
-    return (int)brt_min(1 + items / 32768, brt_min(threads, BRT_MOST_CHUNKS));
+    return (int)brt_min(1 + items / 12288, brt_min(threads, BRT_MOST_CHUNKS));
 }
 
 static inline int32_t brt_chunk_start(int32_t n, int chunk, int chunks) {
