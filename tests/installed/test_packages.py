@@ -113,7 +113,8 @@ def assert_pip_installs(shell, source):
 
 def test_a_self_contained_wheel(shell):
     shell('git clone --quiet "$ROOT" source')
-    shell('BERTH_WHEEL_TOOLS="$ROOT/build/wheel-tools" source/packaging/make-wheel')
+    one_cubin = "CMAKE_ARGS=-DBERTH_CUDA_ARCHITECTURES=90"
+    shell(f'{one_cubin} BERTH_WHEEL_TOOLS="$ROOT/build/wheel-tools" source/packaging/make-wheel')
     assert_pip_installs(shell, "source/dist/*-cp39-abi3-manylinux_2_28_x86_64.whl")
     for program in ("_core.abi3.so", "berth", "berth-probe"):
         libraries = shell(f"ldd new/lib/*/site-packages/berth/{program}")
