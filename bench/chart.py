@@ -44,7 +44,7 @@ def shapes(own: Report, theirs: Report, peer: str) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path)
-    parser.add_argument("--peer", default="cuDSS 0.7.1")
+    parser.add_argument("--peer", default="cuDSS 1.0.0")
     args = parser.parse_args()
     results = json.loads(args.results.read_text())
     width, height = LEFT + WIDTH + 50, TOP + ROW * len(GPU_SET) + 10
