@@ -6,8 +6,8 @@
 enum {
     PARTS = THREADS / TILE,
     SPAN = TILE / PARTS,
-    GATHERS_AT_ONCE = WIDTH > 1 ? 1 : 2,
-    SCATTERS_AT_ONCE = WIDTH > 1 ? 1 : 8,
+    GATHERS_AT_ONCE = WIDTH == 1 && MANY_REGISTERS ? 2 : 1,
+    SCATTERS_AT_ONCE = WIDTH == 1 && MANY_REGISTERS ? 8 : 1,
     /* A thread's entries of a small panel, as many as leave room for four work-groups. */
     AHEAD = WIDTH == 1 && SCALAR_BYTES > 8 ? 4 : SPAN
 };
