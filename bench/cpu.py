@@ -3,8 +3,8 @@
 
 A ratio above 1 means that Berth is faster. "factor" is the first factorisation, "first" adds the
 analysis to it, and "cold" a solve too, which for Berth is refined and judged. It exits 1 if a goal
-is missed, and needs the PyPI packages mkl and qdldl. QDLDL has one thread, so from 16 threads on the
-peer is PARDISO alone.
+is missed, and needs the PyPI packages mkl and qdldl. QDLDL has one thread, so from 16 threads on
+the peer is PARDISO alone.
 """
 
 import argparse
