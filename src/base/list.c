@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 
+#include <string.h>
+
 void *brt_list_extend(brt_list *list, int64_t count, size_t item_bytes) {
     list->item_bytes = item_bytes;
     if (!list->lacked_memory && (!list->items || list->count + count > list->capacity)) {
@@ -19,6 +21,13 @@ void *brt_list_extend(brt_list *list, int64_t count, size_t item_bytes) {
     }
     list->count += count;
     return (char *)list->items + (size_t)(list->count - count) * item_bytes;
+}
+
+void brt_list_add(brt_list *list, const void *item, size_t item_bytes) {
+    void *place = brt_list_extend(list, 1, item_bytes);
+    if (place) {
+        memcpy(place, item, item_bytes);
+    }
 }
 
 void brt_list_free(brt_list *list) {

@@ -5,7 +5,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <string.h>
 
 typedef struct {
     void *items; /* for brt_free */
@@ -17,16 +16,8 @@ typedef struct {
 
 /* Returns the first of `count` new items, which are not set, or NULL. Earlier items may move. */
 void *brt_list_extend(brt_list *list, int64_t count, size_t item_bytes);
+void brt_list_add(brt_list *list, const void *item, size_t item_bytes);
 void brt_list_free(brt_list *list);
-
-static inline void brt_list_add(brt_list *list, const void *item, size_t item_bytes) {
-    void *place = list->count < list->capacity && !list->lacked_memory
-                      ? (char *)list->items + (size_t)list->count++ * item_bytes
-                      : brt_list_extend(list, 1, item_bytes);
-    if (place) {
-        memcpy(place, item, item_bytes);
-    }
-}
 
 #define BRT_EXTEND(list, type, count) ((type *)brt_list_extend(list, count, sizeof(type)))
 #define BRT_ADD(list, type, ...) brt_list_add(list, &(type){__VA_ARGS__}, sizeof(type))

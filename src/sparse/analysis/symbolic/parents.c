@@ -9,7 +9,7 @@
 #include "base/list.h"
 #include "os/pool.h"
 
-enum { NONE = -1, SAMPLES = 256, PIVOTS_AHEAD = 8 };
+enum { NONE = -1, SAMPLES = 256 };
 
 typedef struct {
     brt_pivot_graph graph;
@@ -33,24 +33,10 @@ static inline int32_t climb(int32_t *ancestors, int32_t k, int32_t j) {
     return NONE;
 }
 
-/* A pivot's earlier neighbours lie anywhere in an order that is not local, and most are roots. */
-static inline void prefetch_roots(const joining *c, int32_t j) {
-    const int32_t *starts = c->graph.starts + 2 * (int64_t)j;
-    for (int32_t e = starts[0], end = (int32_t)brt_min(starts[1], e + 4); e < end; e++) {
-        const int32_t k = c->graph.neighbours[e];
-        __builtin_prefetch(&c->forest.ancestors[k], 1);
-        __builtin_prefetch(&c->forest.sizes[k]);
-        __builtin_prefetch(&c->forest.parents[k], 1);
-    }
-}
-
 static void join_chunk(const joining *c, int32_t first, int32_t end, brt_list *open) {
     const brt_forest f = c->forest;
     const brt_pivot_graph graph = c->graph;
     for (int32_t j = first; j < end && !brt_is_cancelled_at(j); j++) {
-        if (c->chunks == 1 && j < end - PIVOTS_AHEAD) {
-            prefetch_roots(c, j + PIVOTS_AHEAD);
-        }
         const int64_t listed = open->count;
         int32_t size = 1;
         f.ancestors[j] = j;
