@@ -58,9 +58,9 @@ conic_numbers brt_over_blocks(const berth_conic *solver, int first, int end) {
 #define KERNEL_NAME(name, threads, doubles) "brt_" #name,
 
 void brt_plan_extension(berth_conic *solver) {
-    static const brt_gpu_code code = {brt_conic_source, "-DREAL=double -DWIDTH=1",
-                                      brt_conic_images};
     static const char *const names[] = {CONIC_OPERATIONS(KERNEL_NAME) NULL};
+    static const brt_gpu_code code = {brt_conic_source, names, "-DREAL=double -DWIDTH=1",
+                                      brt_conic_images};
     conic_numbers *shape = &solver->shape;
     shape->stride = (brt_divide_up(shape->size + 1, STRIDE_STEP) | 1) * STRIDE_STEP;
     const int *starts = solver->cones.starts;
@@ -76,8 +76,7 @@ void brt_plan_extension(berth_conic *solver) {
         [ARRAY_history] = lookback ? (HISTORY_COLUMNS + 2 * lookback) * shape->stride : 0,
         [ARRAY_products] = (2 * lookback + FURTHER_ROWS) * (lookback + 1)};
     brt_extension *e = &solver->extension;
-    *e = (brt_extension){
-        .code = &code, .kernel_names = names, .array_count = CONIC_ARRAY_COUNT, .passes = PASSES};
+    *e = (brt_extension){.code = &code, .array_count = CONIC_ARRAY_COUNT, .passes = PASSES};
 #define ARRAY_BYTES(type, name) \
     e->array_bytes[ARRAY_##name] = brt_max(counts[ARRAY_##name], 1) * (int64_t)sizeof(type);
     CONIC_ARRAYS(ARRAY_BYTES)

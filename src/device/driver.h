@@ -101,11 +101,6 @@ bool brt_is_cuda_array(const void *array);
 bool brt_is_hip_array(const void *array);
 void brt_gpu_unload_programs(brt_gpu *gpu);
 
-/* The driver's `load`, or what a prefetch got from it. */
-berth_status brt_load_code(brt_gpu *gpu, const brt_gpu_code *code, void **handle,
-                           berth_error *error);
-void brt_drop_prefetch(brt_gpu *gpu);
-
 /* The `launch_flops` of a device whose compute units are known. */
 int64_t brt_launch_flops(const brt_gpu *gpu, bool has_watchdog);
 

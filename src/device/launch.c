@@ -6,69 +6,6 @@
 
 #include <string.h>
 
-struct brt_gpu_program {
-    brt_gpu_program *next;
-    const brt_gpu_code *code;
-    void *handle;
-    int count;
-    void *kernels[];
-};
-
-static berth_status load_program(brt_gpu *gpu, const brt_gpu_code *code, const char *const *names,
-                                 brt_gpu_program **loaded, berth_error *error) {
-    size_t count = 0;
-    while (names[count]) {
-        count++;
-    }
-    brt_gpu_program *program = brt_allocate_zeroed(1, sizeof *program + count * sizeof(void *));
-    if (!program) {
-        return brt_no_memory(error, "a device's kernels");
-    }
-    berth_status status = brt_fail_if_lost(gpu, error);
-    status = status ? status : brt_load_code(gpu, code, &program->handle, error);
-    while (!status && names[program->count]) {
-        status = gpu->driver->find(gpu, program->handle, names[program->count],
-                                   &program->kernels[program->count], error);
-        program->count += !status;
-    }
-    if (status) {
-        if (program->handle) {
-            gpu->driver->unload(gpu, program->handle, program->kernels, program->count);
-        }
-        brt_free(program);
-        return status;
-    }
-    program->code = code;
-    program->next = gpu->programs;
-    gpu->programs = *loaded = program;
-    return BERTH_OK;
-}
-
-berth_status brt_gpu_load(brt_gpu *gpu, const brt_gpu_code *code, const char *const *names,
-                          void **kernels, berth_error *error) {
-    brt_gpu_program *program = gpu->programs;
-    while (program && program->code != code) {
-        program = program->next;
-    }
-    berth_status status = program ? BERTH_OK : load_program(gpu, code, names, &program, error);
-    for (int i = 0; !status && i < program->count; i++) {
-        kernels[i] = program->kernels[i];
-    }
-    return status;
-}
-
-void brt_gpu_unload_programs(brt_gpu *gpu) {
-    brt_drop_prefetch(gpu);
-    while (gpu->programs) {
-        brt_gpu_program *program = gpu->programs;
-        gpu->programs = program->next;
-        if (!brt_is_lost(gpu)) {
-            gpu->driver->unload(gpu, program->handle, program->kernels, program->count);
-        }
-        brt_free(program);
-    }
-}
-
 brt_launch brt_make_launch(void *kernel, int64_t groups, int threads, const void *numbers,
                            size_t number_bytes, const void *const *arrays, size_t array_bytes) {
     brt_launch launch = {.kernel = kernel,

@@ -18,13 +18,14 @@ const brt_cuda_image *brt_find_cuda_image(const brt_cuda_image *images, int capa
 /* One program in the form that each API takes. */
 typedef struct {
     const char *source;
+    const char *const *names; /* of its kernels, up to a NULL */
     const char *defines;
     const brt_cuda_image *images; /* the best first, up to one with no gzip */
 } brt_gpu_code;
 
-/* Fills a kernel for each of the NULL-terminated `names`. They last until the GPU is closed. */
-berth_status brt_gpu_load(brt_gpu *gpu, const brt_gpu_code *code, const char *const *names,
-                          void **kernels, berth_error *error);
+/* Fills a kernel for each of its names. They last until the GPU is closed. */
+berth_status brt_gpu_load(brt_gpu *gpu, const brt_gpu_code *code, void **kernels,
+                          berth_error *error);
 
 /* Starts to compile a GPU's first programs on spare threads. Any failure is left to brt_gpu_load.
  */

@@ -1,15 +1,11 @@
 /* What the solves over small and tiled fronts share: their arrays, and the sums that give a front
  * its inputs. */
 
-#define TENSOR_SOLVES (TENSOR_CORES && WIDTH > 1 && !COMPLEX)
-
 enum {
     PARTS = THREADS / TILE,
     SPAN = TILE / PARTS,
     GATHERS_AT_ONCE = WIDTH == 1 && MANY_REGISTERS ? 2 : 1,
-    SCATTERS_AT_ONCE = WIDTH == 1 && MANY_REGISTERS ? 8 : 1,
-    /* A thread's entries of a small panel, as many as leave room for four work-groups. */
-    AHEAD = WIDTH == 1 && SCALAR_BYTES > 8 ? 4 : SPAN
+    SCATTERS_AT_ONCE = WIDTH == 1 && MANY_REGISTERS ? 8 : 1
 };
 
 typedef struct {
@@ -33,10 +29,6 @@ typedef struct {
     GLOBAL const int *slot_columns;
     int is_hermitian;
 } solve_arrays;
-
-#define EACH_OF_SPAN(u) UNROLLED for (int u = 0; u < SPAN; u++)
-#define EACH_AHEAD(u) UNROLLED for (int u = 0; u < AHEAD; u++)
-#define EACH_SHARED_SIDE(w) UNROLLED for (int w = 0; w < WIDTH; w += PARTS)
 
 DEVICE void clear(scalar *values) {
     EACH_SIDE(w) {

@@ -1,5 +1,10 @@
 /* The solves over a bundle of small fronts, each of which is one product with its panel. */
 
+/* A thread's entries of a panel, as many as leave room for four work-groups. */
+enum { AHEAD = WIDTH == 1 && SCALAR_BYTES > 8 ? 4 : SPAN };
+
+#define EACH_AHEAD(u) UNROLLED for (int u = 0; u < AHEAD; u++)
+
 /* Short columns of real numbers share their cache lines, which must therefore stay. */
 DEVICE scalar read_entry(GLOBAL const scalar *from) {
     return SCALAR_BYTES > 8 ? read_once(from) : *from;

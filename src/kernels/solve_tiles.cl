@@ -1,5 +1,10 @@
 /* The solves over a tiled front: forward a tile row for each task, and backward a strip. */
 
+#define TENSOR_SOLVES (TENSOR_CORES && WIDTH > 1 && !COMPLEX)
+
+#define EACH_OF_SPAN(u) UNROLLED for (int u = 0; u < SPAN; u++)
+#define EACH_SHARED_SIDE(w) UNROLLED for (int w = 0; w < WIDTH; w += PARTS)
+
 /* PARTS neighbouring threads share each result of a tile: its inputs while they multiply, and its
  * right-hand sides while they read and write. */
 DEVICE void load_tile(scalar *entries, const solve_arrays *in, const front *f, int tile, int strip,

@@ -23,10 +23,12 @@ brt_gpu *opened(brt_gpu_api api, int index) {
 
 berth_status load_test_kernel(brt_gpu *gpu, const char *kernels, void **kernel) {
     static char source[1 << 14];
-    static const brt_gpu_code code = {.source = source, .defines = "-DREAL=double -DWIDTH=1"};
+    static const char *const names[] = {"test", NULL};
+    static const brt_gpu_code code = {
+        .source = source, .names = names, .defines = "-DREAL=double -DWIDTH=1"};
     assert_in_range(snprintf(source, sizeof source, "%s%s", test_dialect, kernels), 0,
                     sizeof source - 1);
-    return brt_gpu_load(gpu, &code, (const char *[]){"test", NULL}, kernel, &error);
+    return brt_gpu_load(gpu, &code, kernel, &error);
 }
 
 void assert_numbers(brt_gpu *gpu, void *kernel, int groups, int members, int64_t group_flops) {

@@ -149,8 +149,8 @@ static berth_matrix saddle_point(berth_layout layout, berth_triangle triangle) {
 static double stored_value(const brt_matrix *m, int32_t index) {
     const int32_t source = brt_source_of(m, index);
     double sum = source >= 0 ? given.values[source] : 0;
-    for (int32_t k = 1; source <= SOURCE_LISTS && k <= m->lists[SOURCE_LISTS - source]; k++) {
-        sum += given.values[m->lists[SOURCE_LISTS - source + k]];
+    for (int32_t k = 1; source <= SOURCE_LISTS && k <= m->lists.items[SOURCE_LISTS - source]; k++) {
+        sum += given.values[m->lists.items[SOURCE_LISTS - source + k]];
     }
     return sum;
 }
@@ -192,6 +192,7 @@ static void every_layout_gives_every_form(void **state) {
         assert_ok(k < 6 ? brt_import_symmetric(&matrix, THREADS, &form, &error)
                         : brt_import_general(&matrix, (brt_unfolding){0}, THREADS, &form, &error),
                   &error);
+        assert_ok(brt_complete_matrix(&form, false, false, THREADS, &error), &error);
         assert_true(checksum_of(&form, is_transposed) == expected);
         brt_release_matrix(&form);
         given.columns[given.count / 2] = k % 2 ? N : -1;

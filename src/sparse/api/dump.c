@@ -34,6 +34,7 @@ static berth_status store(brt_dumper *self, const berth_matrix *given, const ber
                      ? brt_import_symmetric(&square, 1, &self->matrix, error)
                      : brt_import_general(&square, (brt_unfolding){0}, 1, &self->matrix, error);
     }
+    status = status ? status : brt_complete_matrix(&self->matrix, false, false, 1, error);
     self->matrix.type = brt_type_of(solver);
     self->matrix.is_hermitian =
         is_symmetric && solver->kind == BERTH_HERMITIAN && brt_is_complex(self->matrix.type);

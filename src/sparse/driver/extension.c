@@ -15,7 +15,7 @@ static berth_status attempt_extension(berth_solver *solver, void *context, berth
     berth_status status = brt_make_factor(solver, error);
     e->is_on_gpu = solver->place.gpu != NULL;
     if (!status && e->is_on_gpu) {
-        status = brt_gpu_load(solver->place.gpu, e->code, e->kernel_names, e->kernels, error);
+        status = brt_gpu_load(solver->place.gpu, e->code, e->kernels, error);
     }
     status = status ? status : job->attempt(job->job, error);
     const berth_status queued = brt_queue_status(&solver->system.queue, error);

@@ -17,7 +17,6 @@ enum { BRT_EXTENSION_ARRAYS = 8, BRT_EXTENSION_KERNELS = 64, BRT_EXTENSION_RECOR
 typedef struct {
     /* The extension sets these before the analysis. */
     const brt_gpu_code *code;
-    const char *const *kernel_names;
     int array_count;
     int64_t array_bytes[BRT_EXTENSION_ARRAYS];
     double passes; /* how many vectors it reads or writes for each solve */

@@ -128,10 +128,21 @@ berth_status brt_choose_method(berth_solver *solver, const berth_matrix *given,
     return BERTH_OK;
 }
 
+/* A symmetric matrix's upper triangle is the transpose of its lower one, and shares its levels. */
+static berth_status complete(const berth_solver *solver, brt_matrix *matrix, berth_error *error) {
+    const berth_options *options = &solver->options;
+    const bool is_triangular = options->method == BERTH_METHOD_TRIANGULAR;
+    const bool is_incomplete = brt_has_incomplete_factor(solver);
+    return brt_complete_matrix(
+        matrix, is_triangular ? options->triangle == BERTH_LOWER : is_incomplete,
+        is_triangular ? options->triangle != BERTH_LOWER : is_incomplete && !matrix->is_symmetric,
+        options->threads, error);
+}
+
 static berth_status unfold(berth_solver *solver, brt_unfolding how, berth_error *error) {
     brt_matrix unfolded;
-    const berth_status status =
-        brt_unfold(&solver->matrix, how, solver->options.threads, &unfolded, error);
+    berth_status status = brt_unfold(&solver->matrix, how, &unfolded, error);
+    status = status ? status : complete(solver, &unfolded, error);
     brt_release_matrix(status ? &unfolded : &solver->matrix);
     if (!status) {
         solver->matrix = unfolded;
@@ -193,8 +204,11 @@ berth_status brt_import_matrix(berth_solver *solver, const berth_matrix *given,
     if (!status && method == BERTH_METHOD_TRIANGULAR && options->triangle == BERTH_BOTH) {
         status = choose_triangle(solver, error);
     }
-    return status || stays_symmetric || !solver->matrix.is_symmetric
-               ? status
+    if (status) {
+        return status;
+    }
+    return stays_symmetric || !solver->matrix.is_symmetric
+               ? complete(solver, &solver->matrix, error)
                : unfold(solver,
                         (brt_unfolding){how.mirrors, options->triangle, how.has_unit_diagonal},
                         error);

@@ -56,7 +56,8 @@ void brt_plan_inner_block(berth_solver *solver) {
             brt_arena_lacks_memory(arena);
             return;
         }
-        brt_plan_product(arena, &inner->rows[op], s->columns, batch, &inner->products[op]);
+        brt_plan_product(arena, &inner->rows[op], s->columns, batch, solver->options.threads,
+                         &inner->products[op]);
         parts = brt_max(parts, inner->products[op].parts[0] + inner->products[op].parts[1]);
     }
     BRT_DECLARE_COLUMNS(arena, inner->parts, parts * batch, s->columns);

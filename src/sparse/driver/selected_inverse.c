@@ -28,8 +28,9 @@ static void list_entries(const brt_matrix *a, int32_t *entry_of) {
         if (source >= 0) {
             entry_of[source] = entry;
         }
-        for (int32_t k = 1; source <= SOURCE_LISTS && k <= a->lists[SOURCE_LISTS - source]; k++) {
-            entry_of[a->lists[SOURCE_LISTS - source + k]] = entry;
+        for (int32_t k = 1; source <= SOURCE_LISTS && k <= a->lists.items[SOURCE_LISTS - source];
+             k++) {
+            entry_of[a->lists.items[SOURCE_LISTS - source + k]] = entry;
         }
     }
 }

@@ -11,18 +11,17 @@ extern const brt_cuda_image brt_linalg_float64[], brt_linalg_complex128[];
 #define REDUCTION_NAME(name, how) KERNEL_NAME(name)
 
 const brt_gpu_code *brt_operations_code(bool is_complex) {
+    static const char *const names[] = {OPERATIONS(KERNEL_NAME, REDUCTION_NAME, KERNEL_NAME)
+                                            ROW_PASSES(KERNEL_NAME) "brt_join_parts",
+                                        NULL};
     static const brt_gpu_code codes[] = {
-        {brt_linalg_source, "-DREAL=double -DWIDTH=1", brt_linalg_float64},
-        {brt_linalg_source, "-DREAL=double -DCOMPLEX=1 -DWIDTH=1", brt_linalg_complex128}};
+        {brt_linalg_source, names, "-DREAL=double -DWIDTH=1", brt_linalg_float64},
+        {brt_linalg_source, names, "-DREAL=double -DCOMPLEX=1 -DWIDTH=1", brt_linalg_complex128}};
     return &codes[is_complex];
 }
 
 berth_status brt_load_operations(brt_queue *queue, berth_error *error) {
-    static const char *const names[] = {OPERATIONS(KERNEL_NAME, REDUCTION_NAME, KERNEL_NAME)
-                                            ROW_PASSES(KERNEL_NAME) "brt_join_parts",
-                                        NULL};
-    return brt_gpu_load(queue->gpu, brt_operations_code(queue->is_complex), names, queue->kernels,
-                        error);
+    return brt_gpu_load(queue->gpu, brt_operations_code(queue->is_complex), queue->kernels, error);
 }
 
 static void launch_for_each_vector(brt_queue *queue, brt_launch launch, const brt_dense *block) {

@@ -1,6 +1,7 @@
 #include "sparse/linalg/devices.h"
 
 #include "base/numbers.h"
+#include "os/pool.h"
 
 #include <string.h>
 
@@ -30,15 +31,12 @@ static bool fills_group(const int32_t *starts, int32_t count) {
     return spare >= 0;
 }
 
-brt_sum_grouping brt_group_sums(const int32_t *starts, int32_t first, int32_t end,
-                                brt_list *groups) {
-    const int64_t first_group = groups->count;
-    int partials = 0;
+static void group_piece(const int32_t *starts, int32_t first, int32_t end, brt_list *groups) {
     for (int sum = first; sum < end;) {
         int32_t terms = starts[sum + 1] - starts[sum];
         if (terms > SEGMENT) {
             for (int segment = 0; segment < brt_divide_up(terms, SEGMENT); segment++) {
-                BRT_ADD(groups, sum_group, sum, segment, THREADS, partials++);
+                BRT_ADD(groups, sum_group, sum, segment, THREADS, .partial = 0);
             }
             sum++;
             continue;
@@ -58,9 +56,49 @@ brt_sum_grouping brt_group_sums(const int32_t *starts, int32_t first, int32_t en
         }
         brt_list_add(groups, &group, sizeof group);
     }
+}
+
+/* The pieces do not depend on the threads, since a group's lanes set the order of its sums. */
+typedef struct {
+    const int32_t *starts;
+    int32_t first;
+    int32_t count;
+    int pieces;
+    brt_list *groups; /* the first piece's */
+    brt_list later[BRT_MOST_CHUNKS];
+} grouper;
+
+static void group_pieces(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    grouper *g = context;
+    for (int piece = (int)first; piece < end; piece++) {
+        brt_list own = piece ? (brt_list){0} : *g->groups;
+        group_piece(g->starts, g->first + brt_chunk_start(g->count, piece, g->pieces),
+                    g->first + brt_chunk_start(g->count, piece + 1, g->pieces), &own);
+        *(piece ? &g->later[piece] : g->groups) = own;
+    }
+}
+
+brt_sum_grouping brt_group_sums(const int32_t *starts, int32_t first, int32_t end, int threads,
+                                brt_list *groups) {
+    const int64_t first_group = groups->count;
+    grouper g = {starts, first, end - first, brt_threads_for(end - first, BRT_MOST_CHUNKS),
+                 .groups = groups};
+    brt_parallel_for(threads, g.pieces, 1, group_pieces, &g);
+    for (brt_list *piece = g.later + 1; piece < g.later + g.pieces; piece++) {
+        groups->lacked_memory |= piece->lacked_memory;
+        sum_group *place = BRT_EXTEND(groups, sum_group, piece->count);
+        if (place) {
+            memcpy(place, piece->items, (size_t)piece->count * sizeof *place);
+        }
+        brt_list_free(piece);
+    }
     const int64_t first_finishing = groups->count;
+    int partials = 0;
     for (int64_t i = first_group; i < first_finishing; i++) {
-        const sum_group head = ((sum_group *)groups->items)[i];
+        sum_group *group = (sum_group *)groups->items + i;
+        group->partial = group->partial < 0 ? -1 : partials++;
+        const sum_group head = *group;
         if (head.partial >= 0 && !head.count) {
             int segments = (int)brt_divide_up(starts[head.first + 1] - starts[head.first], SEGMENT);
             BRT_ADD(groups, sum_group, head.first, segments, THREADS, head.partial);
@@ -86,12 +124,13 @@ static void group_for_threads(const brt_csr *rows, brt_list *groups) {
     }
 }
 
-void brt_plan_product(brt_arena *arena, const brt_csr *rows, int cols, int batch,
+void brt_plan_product(brt_arena *arena, const brt_csr *rows, int cols, int batch, int threads,
                       brt_product *product) {
     brt_list groups = {0};
     *product = (brt_product){.rows = *rows};
     if (arena->gpu) {
-        const brt_sum_grouping grouping = brt_group_sums(rows->rowptr, 0, rows->n, &groups);
+        const brt_sum_grouping grouping =
+            brt_group_sums(rows->rowptr, 0, rows->n, threads, &groups);
         const int64_t units = brt_max(brt_gpu_traits_of(arena->gpu)->compute_units, 1);
         const int64_t resident = brt_divide_up(RESIDENT_GROUPS * units, batch);
         product->group_ends[0] = (int)grouping.first_finishing;

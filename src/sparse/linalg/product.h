@@ -16,7 +16,7 @@ typedef struct {
 } brt_product;
 
 /* The rows outlive the arena. A pass has at most `cols` vectors for each matrix of the batch. */
-void brt_plan_product(brt_arena *arena, const brt_csr *rows, int cols, int batch,
+void brt_plan_product(brt_arena *arena, const brt_csr *rows, int cols, int batch, int threads,
                       brt_product *product);
 
 /* The product and the blocks fill in their parts of `on` and `with`. There are as many vectors as y
@@ -41,7 +41,7 @@ typedef struct {
 
 /* Appends the work-groups for the sums `first` to `end`, and then those that finish the long ones.
  * Sum i has the terms from starts[i] to starts[i + 1]. */
-brt_sum_grouping brt_group_sums(const int32_t *starts, int32_t first, int32_t end,
+brt_sum_grouping brt_group_sums(const int32_t *starts, int32_t first, int32_t end, int threads,
                                 brt_list *groups);
 
 #endif

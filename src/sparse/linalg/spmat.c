@@ -30,18 +30,19 @@ void brt_plan_spmat(brt_queue *queue, const brt_matrix *form, int cols, int batc
                      form,
                      batch,
                      .sources = form->sources,
-                     .lists = form->lists,
+                     .lists = form->lists.items,
                      .conjugates = form->conjugates,
                      .diagonals = form->diagonals};
     int64_t parts = 0;
     for (int op = 0; op < (form->is_symmetric ? 1 : 2); op++) {
-        brt_plan_product(arena, op ? &form->columns : &form->rows, cols, batch, &a->products[op]);
+        brt_plan_product(arena, op ? &form->columns : &form->rows, cols, batch, queue->threads,
+                         &a->products[op]);
         parts = brt_max(parts, a->products[op].parts[0] + a->products[op].parts[1]);
     }
     const bool stages_values = queue->gpu && (form->sources || format_of(form));
     const int64_t staged = brt_max(stages_values ? form->given : 0, form->n);
     BRT_DECLARE(arena, BRT_BORROWED, a->sources, form->value_count);
-    BRT_DECLARE(arena, BRT_BORROWED, a->lists, form->list_items);
+    BRT_DECLARE(arena, BRT_BORROWED, a->lists, form->lists.count);
     BRT_DECLARE(arena, BRT_BORROWED, a->conjugates, form->value_count);
     BRT_DECLARE(arena, BRT_BORROWED, a->diagonals, form->n);
     BRT_DECLARE(arena, BRT_SPACE, a->values,

@@ -209,6 +209,15 @@ static void write_chunks(void *context, int64_t first, int64_t end, int thread) 
     }
 }
 
+static void copy_starts(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const berth_matrix given = ((compressor *)context)->given;
+    int32_t *starts = ((compressor *)context)->starts;
+    for (int64_t line = first; line < end; line++) {
+        starts[line] = given_index(&given, given.starts, (int32_t)line);
+    }
+}
+
 static bool count_entries(compressor *c, int threads) {
     const int32_t given = (int32_t)brt_entry_count(&c->given);
     const bool has_triplets = c->given.layout == BERTH_TRIPLETS;
@@ -217,9 +226,8 @@ static bool count_entries(compressor *c, int threads) {
                                             threads, c->starts))) {
         return false;
     }
-    for (int32_t line = 0; !has_triplets && line <= c->n; line++) {
-        c->starts[line] = given_index(&c->given, c->given.starts, line);
-    }
+    brt_parallel_for(threads, has_triplets ? 0 : c->n + INT64_C(1), BRT_EVEN_RANGES, copy_starts,
+                     c);
     brt_parallel_for(threads, c->chunks, 1, count_chunks, c);
     if (c->is_unsorted) {
         if (!(c->keys = BRT_NEW(entry_key, given))) {
@@ -235,7 +243,7 @@ static bool count_entries(compressor *c, int threads) {
     return true;
 }
 
-static berth_status write_entries(compressor *c, int threads, brt_matrix *matrix,
+static berth_status write_entries(compressor *c, int threads, brt_duplicates *lists,
                                   berth_error *error) {
     const counts all = c->before[c->chunks];
     if (all.list_items - SOURCE_LISTS > BRT_MOST_ENTRIES) {
@@ -243,8 +251,8 @@ static berth_status write_entries(compressor *c, int threads, brt_matrix *matrix
                         "the matrix's duplicates take %" PRId64 " places: they may take %d",
                         all.list_items - SOURCE_LISTS, BRT_MOST_ENTRIES);
     }
-    matrix->list_items = (int32_t)all.list_items;
-    c->lists = matrix->lists = BRT_NEW(int32_t, all.list_items);
+    *lists = (brt_duplicates){BRT_NEW(int32_t, all.list_items), (int32_t)all.list_items};
+    c->lists = lists->items;
     if (!brt_csr_allocate(c->n, all.entries, true, &c->result) || !c->lists) {
         return brt_no_memory(error, "the matrix's pattern");
     }
@@ -254,7 +262,8 @@ static berth_status write_entries(compressor *c, int threads, brt_matrix *matrix
 }
 
 berth_status brt_sort_entries(const berth_matrix *given, berth_layout layout, berth_triangle side,
-                              int threads, brt_csr *lines, brt_matrix *matrix, berth_error *error) {
+                              int threads, brt_csr *lines, brt_duplicates *lists,
+                              berth_error *error) {
     const bool by_rows = layout == BERTH_CSR;
     const bool has_triplets = given->layout == BERTH_TRIPLETS;
     threads = brt_threads_for(brt_entry_count(given), threads);
@@ -270,7 +279,7 @@ berth_status brt_sort_entries(const berth_matrix *given, berth_layout layout, be
                     .is_plain = BRT_NEW(bool, given->rows),
                     .chunks = threads > 1 ? CHUNKS_EACH * threads : 1};
     const berth_status status = c.starts && c.is_plain && count_entries(&c, threads)
-                                    ? write_entries(&c, threads, matrix, error)
+                                    ? write_entries(&c, threads, lists, error)
                                     : brt_no_memory(error, "the matrix's pattern");
     brt_free(c.starts);
     brt_free(c.keys);

@@ -6,8 +6,9 @@
 
 /* Each line gets its diagonal entry, and loses those that are not on `side`. Triplets become the
  * lines that `layout` names, and other layouts must be that one. The lines' value indices are their
- * sources, whose lists of duplicates go to `matrix`. Free both after a failure too. */
+ * sources, which may name `lists`. Free both after a failure too. */
 berth_status brt_sort_entries(const berth_matrix *given, berth_layout layout, berth_triangle side,
-                              int threads, brt_csr *lines, brt_matrix *matrix, berth_error *error);
+                              int threads, brt_csr *lines, brt_duplicates *lists,
+                              berth_error *error);
 
 #endif

@@ -101,7 +101,7 @@ bool brt_counting_sort(brt_sorting sorting, int threads, int32_t *starts) {
     starts[0] = 0;
     brt_parallel_for(s.chunks, s.chunks, BRT_EVEN_RANGES, visit_chunks, &s);
     brt_parallel_for(s.chunks, s.chunks - 1, 1, count_ranges, &s);
-    brt_add_up(s.key_starts, s.chunks - 1);
+    brt_add_up(s.key_starts, s.chunks - 1, 1);
     brt_parallel_for(s.chunks, s.chunks, 1, start_ranges, &s);
     s.stores = true;
     brt_parallel_for(s.chunks, s.chunks, BRT_EVEN_RANGES, visit_chunks, &s);
@@ -109,11 +109,44 @@ bool brt_counting_sort(brt_sorting sorting, int threads, int32_t *starts) {
     return !brt_is_cancelled();
 }
 
-int64_t brt_add_up(int32_t *starts, int32_t lines) {
-    int64_t sum = starts[0] = 0;
-    for (int32_t line = 0; line < lines; line++) {
-        sum += starts[line + 1];
-        starts[line + 1] = (int32_t)sum;
+typedef struct {
+    int32_t *counts;
+    int32_t lines;
+    int chunks;
+    int64_t sums[BRT_MOST_CHUNKS + 1]; /* before each chunk */
+} summing;
+
+static void sum_chunks(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    summing *s = context;
+    for (int chunk = (int)first; chunk < end; chunk++) {
+        const int32_t stop = brt_chunk_start(s->lines, chunk + 1, s->chunks);
+        int64_t sum = 0;
+        for (int32_t line = brt_chunk_start(s->lines, chunk, s->chunks); line < stop; line++) {
+            sum += s->counts[line];
+        }
+        s->sums[chunk + 1] = sum;
     }
-    return sum;
+}
+
+static void add_up_chunks(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const summing *s = context;
+    const int32_t stop = brt_chunk_start(s->lines, (int)end, s->chunks);
+    int32_t *counts = s->counts;
+    int64_t sum = s->sums[first];
+    for (int32_t line = brt_chunk_start(s->lines, (int)first, s->chunks); line < stop; line++) {
+        counts[line] = (int32_t)(sum += counts[line]);
+    }
+}
+
+int64_t brt_add_up(int32_t *starts, int32_t lines, int threads) {
+    summing s = {starts + 1, lines, .chunks = brt_threads_for(lines, threads)};
+    brt_parallel_for(s.chunks, s.chunks, BRT_EVEN_RANGES, sum_chunks, &s);
+    for (int chunk = 0; chunk < s.chunks; chunk++) {
+        s.sums[chunk + 1] += s.sums[chunk];
+    }
+    brt_parallel_for(s.chunks, s.chunks, BRT_EVEN_RANGES, add_up_chunks, &s);
+    starts[0] = 0;
+    return s.sums[s.chunks];
 }

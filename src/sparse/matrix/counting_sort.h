@@ -33,6 +33,6 @@ typedef struct {
 bool brt_counting_sort(brt_sorting sorting, int threads, int32_t *starts);
 
 /* Turns the counts in starts[1] to starts[lines] into starts, and returns their sum. */
-int64_t brt_add_up(int32_t *starts, int32_t lines);
+int64_t brt_add_up(int32_t *starts, int32_t lines, int threads);
 
 #endif

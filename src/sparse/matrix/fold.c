@@ -61,7 +61,7 @@ int64_t brt_fold(const brt_csr *columns, const brt_csr *rows, int threads, brt_p
     }
     brt_parallel_for(threads, n, LINES_PER_TASK, merge_lines,
                      &(folding){*columns, *rows, *triangle, NULL});
-    const int64_t entries = brt_add_up(triangle->colptr, n);
+    const int64_t entries = brt_add_up(triangle->colptr, n, threads);
     if (2 * entries > BRT_MOST_ENTRIES) {
         return entries;
     }

@@ -85,7 +85,7 @@ berth_status brt_import_symmetric(const berth_matrix *given, int threads, brt_ma
     brt_csr lines[2] = {{0}};
     *matrix = empty_form(given, true);
     berth_status status =
-        brt_sort_entries(given, layout, BERTH_BOTH, threads, lines, matrix, error);
+        brt_sort_entries(given, layout, BERTH_BOTH, threads, lines, &matrix->lists, error);
     const bool has_both = given->triangle == BERTH_BOTH;
     const bool has_left = !has_both && layout != wanted;
     if (!status && ((has_both && !brt_transpose(&lines[0], threads, &lines[1])) ||
@@ -133,7 +133,7 @@ berth_status brt_import_general(const berth_matrix *given, brt_unfolding how, in
     *matrix = empty_form(given, false);
     const berth_status status =
         brt_sort_entries(given, by_columns ? BERTH_CSC : BERTH_CSR, how.side, threads,
-                         by_columns ? columns : rows, matrix, error);
+                         by_columns ? columns : rows, &matrix->lists, error);
     bool has_room = !status && (!by_columns || brt_transpose_and_link(columns, threads, rows)) &&
                     (matrix->diagonals = BRT_NEW(int32_t, matrix->n));
     if (has_room) {
@@ -142,7 +142,6 @@ berth_status brt_import_general(const berth_matrix *given, brt_unfolding how, in
         matrix->entries = matrix->value_count = rows->entries;
         keep_sources(rows->value_index, threads, matrix);
         rows->value_index = NULL;
-        has_room = by_columns || brt_transpose(rows, threads, columns);
     }
     return status || has_room ? status : brt_no_memory(error, "the matrix's rows");
 }

@@ -42,12 +42,14 @@ static berth_status fold_mirrors(brt_matrix *matrix, const int32_t *originals, b
     }
     for (int32_t k = 0; is_hermitian && k < matrix->entries; k++) {
         const int32_t source = matrix->sources[k];
-        matrix->conjugates[k] = (source <= SOURCE_LISTS ? matrix->lists[SOURCE_LISTS - source + 1]
-                                                        : source) >= matrix->given;
+        matrix->conjugates[k] =
+            (source <= SOURCE_LISTS ? matrix->lists.items[SOURCE_LISTS - source + 1] : source) >=
+            matrix->given;
     }
     point_at_originals(matrix->sources, matrix->entries, matrix->given, originals);
-    for (int32_t at = 0; at < matrix->list_items; at += matrix->lists[at] + 1) {
-        point_at_originals(matrix->lists + at + 1, matrix->lists[at], matrix->given, originals);
+    for (int32_t at = 0; at < matrix->lists.count; at += matrix->lists.items[at] + 1) {
+        point_at_originals(matrix->lists.items + at + 1, matrix->lists.items[at], matrix->given,
+                           originals);
     }
     return BERTH_OK;
 }
@@ -132,24 +134,25 @@ static int32_t unfold_rows(const brt_matrix *from, brt_unfolding how, const brt_
     return to->rows.rowptr[from->n] = entry;
 }
 
-berth_status brt_unfold(const brt_matrix *symmetric, brt_unfolding how, int threads,
-                        brt_matrix *matrix, berth_error *error) {
+berth_status brt_unfold(const brt_matrix *symmetric, brt_unfolding how, brt_matrix *matrix,
+                        berth_error *error) {
     const int32_t n = symmetric->n;
     const bool conjugates =
         how.mirrors && symmetric->is_hermitian && symmetric->given_triangle != BERTH_BOTH;
-    *matrix = (brt_matrix){.n = n,
-                           .type = symmetric->type,
-                           .rows = {.n = n, .rowptr = BRT_NEW(int32_t, (int64_t)n + 1)},
-                           .diagonals = BRT_NEW(int32_t, n),
-                           .given = symmetric->given,
-                           .list_items = symmetric->list_items,
-                           .lists = BRT_NEW(int32_t, symmetric->list_items),
-                           .given_triangle = symmetric->given_triangle,
-                           .base = symmetric->base};
-    if (!matrix->rows.rowptr || !matrix->diagonals || !matrix->lists) {
+    *matrix =
+        (brt_matrix){.n = n,
+                     .type = symmetric->type,
+                     .rows = {.n = n, .rowptr = BRT_NEW(int32_t, (int64_t)n + 1)},
+                     .diagonals = BRT_NEW(int32_t, n),
+                     .given = symmetric->given,
+                     .lists = {BRT_NEW(int32_t, symmetric->lists.count), symmetric->lists.count},
+                     .given_triangle = symmetric->given_triangle,
+                     .base = symmetric->base};
+    if (!matrix->rows.rowptr || !matrix->diagonals || !matrix->lists.items) {
         return brt_no_memory(error, "the matrix's rows");
     }
-    memcpy(matrix->lists, symmetric->lists, (size_t)matrix->list_items * sizeof(int32_t));
+    memcpy(matrix->lists.items, symmetric->lists.items,
+           (size_t)matrix->lists.count * sizeof(int32_t));
     matrix->entries = unfold_rows(symmetric, how, matrix);
     matrix->value_count = matrix->rows.entries = matrix->entries;
     matrix->rows.columns = BRT_NEW(int32_t, matrix->entries);
@@ -157,9 +160,7 @@ berth_status brt_unfold(const brt_matrix *symmetric, brt_unfolding how, int thre
     matrix->conjugates = conjugates ? BRT_NEW(int32_t, matrix->entries) : NULL;
     if (matrix->rows.columns && matrix->sources && (matrix->conjugates || !conjugates)) {
         unfold_rows(symmetric, how, matrix);
-        if (brt_transpose(&matrix->rows, threads, &matrix->columns)) {
-            return BERTH_OK;
-        }
+        return BERTH_OK;
     }
     return brt_no_memory(error, "the matrix's rows");
 }
@@ -171,16 +172,19 @@ void brt_release_matrix(brt_matrix *matrix) {
     brt_pattern_free(&matrix->triangle);
     brt_csr_free(&matrix->rows);
     brt_csr_free(&matrix->columns);
+    brt_free(matrix->lower_levels.of_row);
+    brt_free(matrix->upper_levels.of_row);
     brt_free(matrix->sources);
-    brt_free(matrix->lists);
+    brt_free(matrix->lists.items);
     brt_free(matrix->conjugates);
     *matrix = (brt_matrix){0};
 }
 
 int64_t brt_matrix_bytes(const brt_matrix *matrix) {
-    const int64_t indices = (matrix->is_symmetric ? 2 : 3) * (int64_t)matrix->n +
+    const int levels = !!matrix->lower_levels.of_row + !!matrix->upper_levels.of_row;
+    const int64_t indices = ((matrix->is_symmetric ? 2 : 3) + levels) * (int64_t)matrix->n +
                             2 * (int64_t)matrix->rows.entries + matrix->entries +
-                            (matrix->sources ? matrix->value_count : 0) + matrix->list_items +
+                            (matrix->sources ? matrix->value_count : 0) + matrix->lists.count +
                             (matrix->conjugates ? matrix->entries : 0);
     return indices * (int64_t)sizeof(int32_t);
 }

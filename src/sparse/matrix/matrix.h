@@ -9,6 +9,18 @@
 #include "sparse/matrix/pattern.h"
 #include "sparse/matrix/scalars.h"
 
+/* In a triangle, a row's level is one more than the highest among those of its other columns. */
+typedef struct {
+    int32_t *of_row; /* NULL unless they were asked for */
+    int32_t count;
+} brt_levels;
+
+/* Of the caller's entries that are added up: for each list, its length and then its sources. */
+typedef struct {
+    int32_t *items;
+    int32_t count;
+} brt_duplicates;
+
 /* A symmetric matrix stores the values of its lower triangle. If the caller gives the upper one
  * too, its values follow in the same order, so that a residual is that of the caller's own matrix.
  */
@@ -23,11 +35,12 @@ typedef struct {
     brt_csr rows;         /* whole, whatever is stored */
     brt_csr columns;      /* of an unsymmetric matrix */
     int32_t *diagonals;   /* each row's value index */
+    brt_levels lower_levels;
+    brt_levels upper_levels;
 
     int32_t given;    /* how many values the caller passes for one matrix */
     int32_t *sources; /* for each value; NULL if the caller's are in this order */
-    int32_t list_items;
-    int32_t *lists;
+    brt_duplicates lists;
     int32_t *conjugates; /* whether each value is its source's conjugate; NULL if none is */
 
     /* An augmented matrix, [α I  T; Tᵀ 0], has this many rows in T. Otherwise it is 0. */
@@ -59,8 +72,13 @@ berth_status brt_import_general(const berth_matrix *given, brt_unfolding how, in
                                 brt_matrix *matrix, berth_error *error);
 
 /* The unsymmetric matrix with the same values from the caller. */
-berth_status brt_unfold(const brt_matrix *symmetric, brt_unfolding how, int threads,
-                        brt_matrix *matrix, berth_error *error);
+berth_status brt_unfold(const brt_matrix *symmetric, brt_unfolding how, brt_matrix *matrix,
+                        berth_error *error);
+
+/* It must follow the import or unfolding of an unsymmetric matrix, which may leave out its columns.
+ * It also finds the levels of the triangles that need them. */
+berth_status brt_complete_matrix(brt_matrix *matrix, bool needs_lower, bool needs_upper,
+                                 int threads, berth_error *error);
 
 /* Whether a sample of a general matrix's compressed lines shows that it is neither triangular,
  * symmetric nor Hermitian. Its values are on the host. */

@@ -203,7 +203,7 @@ static void contract_chunks(void *context, int64_t first, int64_t end, int threa
 static bool contract(const matching *m, int chunks, brt_level *coarse) {
     contraction c = {m, chunks, .coarse = coarse};
     brt_parallel_for(chunks, chunks, BRT_EVEN_RANGES, count_pairs, &c);
-    const int32_t n = (int32_t)brt_add_up(c.first_pairs, chunks);
+    const int32_t n = (int32_t)brt_add_up(c.first_pairs, chunks, 1);
     brt_parallel_for(chunks, chunks, BRT_EVEN_RANGES, number_pairs, &c);
     for (int s = 0; s < chunks; s++) {
         c.starts[s + 1] += c.starts[s];

@@ -51,7 +51,7 @@ int32_t brt_list_vertices(const brt_reduction *reduction, const int32_t *vertice
     listing l = {reduction, vertices, count,
                  .chunks = brt_threads_for(ITEMS_PER_VERTEX * (int64_t)count, threads)};
     brt_parallel_for(l.chunks, l.chunks, BRT_EVEN_RANGES, weigh_chunks, &l);
-    const int64_t total = brt_add_up(l.starts, l.chunks);
+    const int64_t total = brt_add_up(l.starts, l.chunks, 1);
     brt_parallel_for(l.chunks, l.chunks, BRT_EVEN_RANGES, list_chunks, &l);
     return (int32_t)total;
 }

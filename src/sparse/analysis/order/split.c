@@ -373,7 +373,7 @@ static bool list_cores(const splitter *s, brt_split *split) {
     const int threads = brt_threads_for(s->rows->entries, s->request->threads);
     core_listing listing = {s, split};
     brt_parallel_for(threads, core->n, BRT_EVEN_RANGES, list_core_rows, &listing);
-    const int64_t entries = brt_add_up(core->rowptr, core->n);
+    const int64_t entries = brt_add_up(core->rowptr, core->n, 1);
     if (entries > BRT_MOST_ENTRIES || !(core->columns = BRT_NEW(int32_t, entries))) {
         return false;
     }

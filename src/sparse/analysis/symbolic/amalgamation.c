@@ -279,7 +279,7 @@ static bool find_fundamentals(grouping *g) {
     }
     brt_parallel_for(g->chunks, n, BRT_EVEN_RANGES, mark_branches, g);
     brt_parallel_for(g->chunks, g->chunks, BRT_EVEN_RANGES, mark_starts, g);
-    const int64_t count = brt_add_up(g->first_nodes, g->chunks);
+    const int64_t count = brt_add_up(g->first_nodes, g->chunks, 1);
     g->nodes = BRT_NEW(fundamental, count);
     g->candidates = BRT_NEW(candidate, count);
     return g->nodes && g->candidates;

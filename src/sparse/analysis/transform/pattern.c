@@ -36,7 +36,7 @@ bool brt_symmetrise(const brt_csr *rows, int threads, brt_pattern *pattern) {
                                 .indices = rows->columns};
     brt_csr columns;
     brt_csr sorted = {0};
-    brt_matrix duplicates = {0}; /* it has none */
+    brt_duplicates duplicates = {0};
     int32_t *sources = NULL;
     const bool done =
         brt_transpose(&unsorted, threads, &columns) &&
@@ -48,7 +48,7 @@ bool brt_symmetrise(const brt_csr *rows, int threads, brt_pattern *pattern) {
     }
     brt_csr_free(&columns);
     brt_csr_free(&sorted);
-    brt_free(duplicates.lists);
+    brt_free(duplicates.items);
     brt_free(sources);
     return done;
 }
@@ -121,7 +121,7 @@ bool brt_matched_rows(const brt_matrix *matrix, const brt_transform *transform, 
     gathering g = {matrix, transform->row_of, *rows,
                    .chunks = brt_threads_for(matrix->entries, threads)};
     brt_parallel_for(g.chunks, g.chunks - 1, 1, bound_chunks, &g);
-    brt_add_up(g.starts, g.chunks - 1);
+    brt_add_up(g.starts, g.chunks - 1, 1);
     brt_parallel_for(g.chunks, g.chunks, 1, gather_rows, &g);
     rows->entries = close_gaps(&g);
     return true;

@@ -11,15 +11,43 @@ extern const brt_cuda_image EACH_IMAGE(factor, 1), EACH_IMAGE(gauss_jordan, 1),
     EACH_IMAGE(solve, 1), EACH_IMAGE(invert, 1), brt_solve_16_float64[], brt_solve_16_float32[],
     brt_solve_8_complex128[], brt_solve_8_complex64[], brt_measure_1_float64[];
 
+#define SMALL_NAME(rows) "brt_factor_small_" #rows,
+#define PIVOTING_NAME(rows) "brt_pivot_small_" #rows,
+
+/* In the order of the structs that take them. */
+static const char *const gauss_jordan_names[] = {SMALL_CLASSES(SMALL_NAME) "brt_factor_diagonal",
+                                                 NULL};
+static const char *const pivoting_names[] = {PIVOTING_CLASSES(PIVOTING_NAME) "brt_pivot_diagonal",
+                                             "brt_measure_tiled", "brt_measure_simplicial",
+                                             "brt_test_pivots", NULL};
+static const char *const factor_names[] = {"brt_place_norms",
+                                           "brt_clear_factor",
+                                           "brt_place_values",
+                                           "brt_regularise",
+                                           "brt_finish_simplicial",
+                                           "brt_extend_add",
+                                           "brt_update_tiles",
+                                           "brt_scale_tiles",
+                                           "brt_count_pivots",
+                                           "brt_take_complement",
+                                           NULL};
+static const char *const solve_names[] = {
+    "brt_sum_products", "brt_load_rows",    "brt_store_rows",     "brt_forward_small",
+    "brt_forward_any",  "brt_backward_any", "brt_backward_small", NULL};
+static const char *const invert_names[] = {
+    "brt_invert_columns", "brt_gather_square",     "brt_invert_below",   "brt_invert_pivots",
+    "brt_invert_small",   "brt_invert_simplicial", "brt_select_entries", NULL};
+static const char *const measure_names[] = {"brt_measure_multiply", "brt_measure_copy", NULL};
+
 #define DEFINES_float64 "-DREAL=double"
 #define DEFINES_float32 "-DREAL=float"
 #define DEFINES_complex128 "-DREAL=double -DCOMPLEX=1"
 #define DEFINES_complex64 "-DREAL=float -DCOMPLEX=1"
 
-#define WIDE_CODE(program, width, cuda_width, type)                \
-    {                                                              \
-        brt_##program##_source, DEFINES_##type " -DWIDTH=" #width, \
-            brt_##program##_##cuda_width##_##type                  \
+#define WIDE_CODE(program, width, cuda_width, type)                                 \
+    {                                                                               \
+        brt_##program##_source, program##_names, DEFINES_##type " -DWIDTH=" #width, \
+            brt_##program##_##cuda_width##_##type                                   \
     }
 #define CODE(program, width, type) WIDE_CODE(program, width, width, type)
 
@@ -63,67 +91,28 @@ void brt_prefetch_gpu_factor(const brt_factor_spec *spec) {
                      spec->threads);
 }
 
-#define SMALL_NAME(rows) "brt_factor_small_" #rows,
-
-static berth_status load_gauss_jordan_kernels(const brt_factor_spec *spec,
-                                              brt_gauss_jordan_kernels *kernels,
-                                              berth_error *error) {
-    static const char *const names[] = {SMALL_CLASSES(SMALL_NAME) "brt_factor_diagonal", NULL};
-    return brt_gpu_load(spec->gpu, diagonal_code(spec), names, (void **)kernels, error);
-}
-
-#define PIVOTING_NAME(rows) "brt_pivot_small_" #rows,
-
-static berth_status load_pivoting_kernels(const brt_factor_spec *spec,
-                                          brt_pivoting_kernels *kernels, berth_error *error) {
-    static const char *const names[] = {PIVOTING_CLASSES(PIVOTING_NAME) "brt_pivot_diagonal",
-                                        "brt_measure_tiled", "brt_measure_simplicial",
-                                        "brt_test_pivots", NULL};
-    return brt_gpu_load(spec->gpu, diagonal_code(spec), names, (void **)kernels, error);
-}
-
 berth_status brt_load_factor_kernels(const brt_factor_spec *spec, brt_factor_kernels *kernels,
                                      berth_error *error) {
-    static const char *const names[] = {"brt_place_norms",
-                                        "brt_clear_factor",
-                                        "brt_place_values",
-                                        "brt_regularise",
-                                        "brt_finish_simplicial",
-                                        "brt_extend_add",
-                                        "brt_update_tiles",
-                                        "brt_scale_tiles",
-                                        "brt_count_pivots",
-                                        "brt_take_complement",
-                                        NULL};
-    berth_status status =
-        brt_gpu_load(spec->gpu, factor_code(spec), names, (void **)kernels, error);
-    return status ? status
-           : spec->rule.most_growth > 0
-               ? load_pivoting_kernels(spec, &kernels->pivoting, error)
-               : load_gauss_jordan_kernels(spec, &kernels->gauss_jordan, error);
+    berth_status status = brt_gpu_load(spec->gpu, factor_code(spec), (void **)kernels, error);
+    void *diagonal =
+        spec->rule.most_growth > 0 ? (void *)&kernels->pivoting : (void *)&kernels->gauss_jordan;
+    return status ? status : brt_gpu_load(spec->gpu, diagonal_code(spec), diagonal, error);
 }
 
 berth_status brt_load_solve_kernels(const brt_factor_spec *spec, bool wide,
                                     brt_solve_kernels *kernels, berth_error *error) {
-    static const char *const names[] = {
-        "brt_sum_products", "brt_load_rows",    "brt_store_rows",     "brt_forward_small",
-        "brt_forward_any",  "brt_backward_any", "brt_backward_small", NULL};
     kernels->slices = wide ? brt_wide_width(spec->gpu, spec->is_complex) / 2 : 1;
-    return brt_gpu_load(spec->gpu, solve_code(spec, wide), names, (void **)kernels, error);
+    return brt_gpu_load(spec->gpu, solve_code(spec, wide), (void **)kernels, error);
 }
 
 berth_status brt_load_inverse_kernels(const brt_factor_spec *spec,
                                       void *kernels[INVERSE_KERNEL_COUNT], berth_error *error) {
     static const brt_gpu_code codes[] = EACH_CODE(invert, 1);
-    static const char *const names[] = {
-        "brt_invert_columns", "brt_gather_square",     "brt_invert_below",   "brt_invert_pivots",
-        "brt_invert_small",   "brt_invert_simplicial", "brt_select_entries", NULL};
-    return brt_gpu_load(spec->gpu, &codes[brt_factor_type(spec)], names, kernels, error);
+    return brt_gpu_load(spec->gpu, &codes[brt_factor_type(spec)], kernels, error);
 }
 
 berth_status brt_load_measure_kernels(brt_gpu *gpu, brt_measure_kernels *kernels,
                                       berth_error *error) {
     static const brt_gpu_code code = CODE(measure, 1, float64);
-    static const char *const names[] = {"brt_measure_multiply", "brt_measure_copy", NULL};
-    return brt_gpu_load(gpu, &code, names, (void **)kernels, error);
+    return brt_gpu_load(gpu, &code, (void **)kernels, error);
 }

@@ -181,8 +181,8 @@ static bool plan_products(simplicial_lists *self) {
         return false;
     }
     brt_parallel_for(threads, self->tasks, 1, pass_over_products, self);
-    brt_add_up(self->first_sums, plan->n);
-    brt_add_up(self->first_terms, plan->n);
+    brt_add_up(self->first_sums, plan->n, threads);
+    brt_add_up(self->first_terms, plan->n, threads);
     brt_list *tables = &plan->tables[TABLE_PRODUCTS];
     const int32_t sums = self->first_sums[plan->n];
     int32_t *sum_rowptr = BRT_EXTEND(&tables[SUM_ROWPTR], int32_t, sums + 1);

@@ -16,7 +16,7 @@ void brt_stage_sums(brt_gpu_plan *plan, brt_table kind, int64_t first, int64_t e
     const int64_t first_group = groups->count;
     const brt_sum_grouping grouping =
         brt_group_sums(brt_table_items(plan, brt_sum_table(kind, SUM_ROWPTR)), (int32_t)first,
-                       (int32_t)end, groups);
+                       (int32_t)end, plan->spec->threads, groups);
     plan->partials = brt_max(plan->partials, grouping.partials);
     add_stage(stages, WORK_SUMS, kind, first_group, grouping.first_finishing);
     add_stage(stages, WORK_FINISH_SUMS, kind, grouping.first_finishing, groups->count);

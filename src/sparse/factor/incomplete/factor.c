@@ -131,7 +131,8 @@ static void write_value(const brt_matrix *form, int32_t value_index, brt_number 
     const int32_t source = brt_source_of(form, value_index);
     if (source >= 0 || source <= SOURCE_LISTS) {
         brt_write_number(wide_type(form), values,
-                         source >= 0 ? source : form->lists[SOURCE_LISTS - source + 1], value);
+                         source >= 0 ? source : form->lists.items[SOURCE_LISTS - source + 1],
+                         value);
     }
 }
 

@@ -28,9 +28,10 @@ static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *symbol
         return brt_no_memory(error, "the plan");
     }
     *self = (triangular){.matrix = spec->matrix, .memory = brt_arena_on(spec->matrix->queue)};
+    const brt_levels *levels = spec->is_lower ? &form->lower_levels : &form->upper_levels;
     brt_substitution_planner planners[] = {
-        {&form->rows, spec->is_lower, .plan = &self->plans[BRT_PLAIN]},
-        {&form->columns, !spec->is_lower, .plan = &self->plans[BRT_TRANSPOSE]}};
+        {&form->rows, spec->is_lower, levels, false, .plan = &self->plans[BRT_PLAIN]},
+        {&form->columns, !spec->is_lower, levels, true, .plan = &self->plans[BRT_TRANSPOSE]}};
     brt_plan_substitutions(&self->memory, planners, 2, spec->threads, NULL, NULL);
     BRT_DECLARE_COLUMNS(&self->memory, self->work, brt_doubles(spec->matrix->queue, form->n),
                         spec->columns);

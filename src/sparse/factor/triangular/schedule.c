@@ -6,6 +6,7 @@
 #include "sparse/matrix/counting_sort.h"
 #include "sparse/matrix/pattern.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 enum {
@@ -29,7 +30,27 @@ typedef struct {
     const int32_t *lengths;
     int32_t *order;
     int classes;
+    _Atomic int32_t highest;
+    _Atomic int32_t longest;
 } sorter;
+
+static void raise_to(_Atomic int32_t *most, int32_t value) {
+    for (int32_t seen = *most; seen < value && !atomic_compare_exchange_weak(most, &seen, value);) {
+    }
+}
+
+static void find_extremes(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    sorter *s = context;
+    int32_t highest = 0;
+    int32_t longest = 0;
+    for (int64_t item = first; item < end; item++) {
+        highest = s->keys[item] > highest ? s->keys[item] : highest;
+        longest = s->lengths[item] > longest ? s->lengths[item] : longest;
+    }
+    raise_to(&s->highest, highest);
+    raise_to(&s->longest, longest);
+}
 
 static void find_keys(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
@@ -114,14 +135,11 @@ bool brt_plan_schedule(const brt_gpu *gpu, brt_items items, int threads, int32_t
     if (items.count == 0) {
         return true;
     }
-    int32_t highest = 0;
-    int32_t longest = 0;
-    for (int32_t item = 0; item < items.count; item++) {
-        highest = items.levels[item] > highest ? items.levels[item] : highest;
-        longest = items.lengths[item] > longest ? items.lengths[item] : longest;
-    }
-    const int32_t levels = highest + 1;
-    sorter s = {items.levels, items.lengths, order, count_classes(levels, longest)};
+    sorter s = {items.levels, items.lengths, .order = order};
+    brt_parallel_for(brt_threads_for(items.count, threads), items.count, BRT_EVEN_RANGES,
+                     find_extremes, &s);
+    const int32_t levels = s.highest + 1;
+    s.classes = count_classes(levels, s.longest);
     int32_t *starts = BRT_NEW(int32_t, (int64_t)levels * s.classes + 1);
     int32_t *level_starts = BRT_NEW(int32_t, levels + INT64_C(1));
     brt_parallel_for(brt_threads_for(items.count, threads), items.count, BRT_EVEN_RANGES, find_keys,

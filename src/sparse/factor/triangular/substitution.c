@@ -27,25 +27,23 @@ typedef struct {
     void *context;
 } planning;
 
-/* Every row holds its diagonal, which ends the walk from either end. */
-static inline void measure(const planner *p, const bool is_lower) {
-    const brt_csr rows = *p->rows;
-    int32_t *levels = p->levels;
-    int32_t highest = 0;
-    for (int32_t step = 0; step < rows.n; step++) {
-        const int32_t row = is_lower ? step : rows.n - 1 - step;
+/* The transpose's rows take the same levels, from the last to the first. */
+static void describe_rows(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const planner p = *(planner *)context;
+    const brt_csr rows = *p.rows;
+    const brt_levels levels = *p.levels;
+    for (int32_t row = (int32_t)first; row < end; row++) {
         const int32_t *columns =
-            rows.columns + (is_lower ? rows.rowptr[row] : rows.rowptr[row + 1] - 1);
-        int32_t level = 0;
+            rows.columns + (p.is_lower ? rows.rowptr[row] : rows.rowptr[row + 1] - 1);
         int32_t length = 0;
-        for (int32_t column; (column = columns[is_lower ? length : -length]) != row; length++) {
-            level = levels[column] >= level ? levels[column] + 1 : level;
+        while (columns[p.is_lower ? length : -length] != row) {
+            length++;
         }
-        highest = level > highest ? level : highest;
-        levels[row] = level;
-        p->lengths[row] = length;
+        p.lengths[row] = length;
+        p.positions[row] =
+            p.is_transposed ? levels.count - 1 - levels.of_row[row] : levels.of_row[row];
     }
-    p->plan->levels = highest + 1;
 }
 
 static void place_lengths(void *context, int64_t first, int64_t end, int thread) {
@@ -61,24 +59,21 @@ static bool schedule_rows(const brt_gpu *gpu, int threads, planner *p) {
     brt_substitution *plan = p->plan;
     const int32_t n = plan->schedule.count = p->rows->n;
     p->lengths = BRT_NEW(int32_t, n);
-    p->levels = BRT_NEW(int32_t, n);
-    if (!p->lengths || !p->levels) {
+    p->positions = BRT_NEW(int32_t, n);
+    if (!p->lengths || !p->positions) {
         return false;
     }
-    if (p->is_lower) {
-        measure(p, true);
-    } else {
-        measure(p, false);
-    }
+    plan->levels = p->levels->count;
+    brt_parallel_for(threads, n, BRT_EVEN_RANGES, describe_rows, p);
     for (int32_t row = 0; !gpu && row < n; row++) {
         plan->order[row] = p->is_lower ? row : n - 1 - row;
     }
-    if (gpu && !brt_plan_schedule(gpu, (brt_items){n, p->levels, p->lengths}, threads, plan->order,
-                                  &plan->schedule)) {
+    if (gpu && !brt_plan_schedule(gpu, (brt_items){n, p->positions, p->lengths}, threads,
+                                  plan->order, &plan->schedule)) {
         return false;
     }
     brt_parallel_for(threads, n, BRT_EVEN_RANGES, place_lengths, p);
-    brt_add_up(plan->terms.rowptr, n);
+    brt_add_up(plan->terms.rowptr, n, threads);
     return true;
 }
 
@@ -124,7 +119,7 @@ void brt_plan_substitutions(brt_arena *arena, planner *planners, int count, int 
             brt_arena_lacks_memory(arena);
         }
         brt_free(p->lengths);
-        brt_free(p->levels);
+        brt_free(p->positions);
     }
 }
 

@@ -14,14 +14,17 @@ typedef struct {
     brt_csr terms;  /* whose rows and columns are positions */
 } brt_substitution;
 
-/* One plan in the making. The caller sets only `rows`, `is_lower` and `plan`. */
+/* One plan in the making. The caller sets the fields up to `plan`. */
 typedef struct {
     const brt_csr *rows;
     bool is_lower; /* whether it takes the entries below the diagonal, or those above */
-    bool is_scheduled;
+    const brt_levels *levels;
+    bool is_transposed; /* the levels are those of its transpose */
     brt_substitution *plan;
+
+    bool is_scheduled;
     int32_t *lengths;
-    int32_t *levels;
+    int32_t *positions; /* its rows' levels, until they are scheduled */
 } brt_substitution_planner;
 
 /* Makes up to four plans side by side. `beside` may be NULL, or runs with them and may use the
