@@ -60,13 +60,35 @@ int64_t brt_entry_count(const berth_matrix *matrix) {
                : start_of(matrix, brt_line_count(matrix)) - matrix->base;
 }
 
-static berth_status check_count(const berth_matrix *matrix, berth_error *error) {
+typedef struct {
+    const berth_matrix *matrix;
+    _Atomic bool has_fault;
+} screening;
+
+static void screen_starts(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    screening *s = context;
+    const berth_matrix m = *s->matrix;
+    bool has_fault = false;
+    for (int64_t line = first; line < end; line++) {
+        has_fault |= start_of(&m, line + 1) < start_of(&m, line);
+    }
+    if (has_fault) {
+        s->has_fault = true;
+    }
+}
+
+static berth_status check_count(const berth_matrix *matrix, int threads, berth_error *error) {
     if (matrix->layout != BERTH_TRIPLETS) {
         if (start_of(matrix, 0) != matrix->base) {
             return brt_fail(error, BERTH_BAD_INDEX, "starts[0] is %" PRId64 ", not the base, %d",
                             start_of(matrix, 0), matrix->base);
         }
-        for (int64_t line = 1, lines = brt_line_count(matrix); line <= lines; line++) {
+        const int64_t lines = brt_line_count(matrix);
+        screening s = {matrix, false};
+        brt_parallel_for(brt_threads_for(lines, threads), lines, BRT_EVEN_RANGES, screen_starts,
+                         &s);
+        for (int64_t line = 1; s.has_fault && line <= lines; line++) {
             if (start_of(matrix, line) < start_of(matrix, line - 1)) {
                 return brt_fail(error, BERTH_BAD_INDEX,
                                 "starts[%" PRId64 "] is %" PRId64 ", less than the %" PRId64
@@ -108,11 +130,6 @@ static inline position position_of(const berth_matrix *matrix, int64_t k, int64_
     return matrix->layout == BERTH_CSC ? (position){index, *line + matrix->base}
                                        : (position){*line + matrix->base, index};
 }
-
-typedef struct {
-    const berth_matrix *matrix;
-    _Atomic bool has_fault;
-} screening;
 
 /* Whether an index lies outside a range. Both are without the base. */
 static bool any_is_outside(const berth_matrix *matrix, const void *indices, int64_t first,
@@ -169,7 +186,7 @@ static bool has_bad_entry(const berth_matrix *matrix, int threads) {
 }
 
 berth_status brt_check_entries(const berth_matrix *matrix, int threads, berth_error *error) {
-    const berth_status status = check_count(matrix, error);
+    const berth_status status = check_count(matrix, threads, error);
     if (status || !has_bad_entry(matrix, threads)) {
         return status;
     }

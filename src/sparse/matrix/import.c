@@ -107,11 +107,13 @@ berth_status brt_import_symmetric(const berth_matrix *given, int threads, brt_ma
 typedef struct {
     const brt_matrix *matrix;
     bool has_unit_diagonal;
+    _Atomic int32_t below;
 } diagonal_search;
 
 static void find_diagonals(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
-    const diagonal_search *search = context;
+    diagonal_search *search = context;
+    int32_t below = 0;
     const brt_csr rows = search->matrix->rows;
     for (int64_t row = first; row < end; row++) {
         int32_t diagonal = rows.rowptr[row];
@@ -119,10 +121,12 @@ static void find_diagonals(void *context, int64_t first, int64_t end, int thread
             diagonal++;
         }
         search->matrix->diagonals[row] = diagonal;
+        below += diagonal - rows.rowptr[row];
         if (search->has_unit_diagonal) {
             rows.value_index[diagonal] = SOURCE_IDENTITY;
         }
     }
+    search->below += below;
 }
 
 berth_status brt_import_general(const berth_matrix *given, brt_unfolding how, int threads,
@@ -137,8 +141,10 @@ berth_status brt_import_general(const berth_matrix *given, brt_unfolding how, in
     bool has_room = !status && (!by_columns || brt_transpose_and_link(columns, threads, rows)) &&
                     (matrix->diagonals = BRT_NEW(int32_t, matrix->n));
     if (has_room) {
+        diagonal_search search = {matrix, how.has_unit_diagonal, 0};
         brt_parallel_for(brt_threads_for(rows->entries, threads), matrix->n, BRT_EVEN_RANGES,
-                         find_diagonals, &(diagonal_search){matrix, how.has_unit_diagonal});
+                         find_diagonals, &search);
+        matrix->below = search.below;
         matrix->entries = matrix->value_count = rows->entries;
         keep_sources(rows->value_index, threads, matrix);
         rows->value_index = NULL;

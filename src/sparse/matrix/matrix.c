@@ -109,8 +109,8 @@ static int32_t unfolded_source(const brt_matrix *from, brt_unfolding how, int32_
 }
 
 /* Returns the number of entries. With no room for them yet, it only counts. */
-static int32_t unfold_rows(const brt_matrix *from, brt_unfolding how, const brt_matrix *to) {
-    int32_t entry = 0;
+static int32_t unfold_rows(const brt_matrix *from, brt_unfolding how, brt_matrix *to) {
+    int32_t entry = to->below = 0;
     for (int32_t row = 0; row < from->n; row++) {
         to->rows.rowptr[row] = entry;
         for (int32_t k = from->rows.rowptr[row]; k < from->rows.rowptr[row + 1]; k++) {
@@ -118,6 +118,7 @@ static int32_t unfold_rows(const brt_matrix *from, brt_unfolding how, const brt_
             const bool is_diagonal = from->rows.columns[k] == row;
             if (is_diagonal) {
                 to->diagonals[row] = entry;
+                to->below += entry - to->rows.rowptr[row];
             }
             if (to->sources && (is_diagonal || source != SOURCE_ZERO)) {
                 to->rows.columns[entry] = from->rows.columns[k];
@@ -211,11 +212,8 @@ brt_sides brt_count_sides(const brt_matrix *matrix) {
     if (matrix->is_symmetric) {
         return count_folded_sides(matrix);
     }
-    int32_t below = 0;
-    for (int32_t row = 0; row < matrix->n; row++) {
-        below += matrix->diagonals[row] - matrix->rows.rowptr[row];
-    }
-    return (brt_sides){.below = below, .above = matrix->entries - matrix->n - below};
+    return (brt_sides){.below = matrix->below,
+                       .above = matrix->entries - matrix->n - matrix->below};
 }
 
 berth_status brt_name_bad_value(const brt_matrix *matrix, int32_t value_index, double value,

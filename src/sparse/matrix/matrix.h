@@ -35,6 +35,7 @@ typedef struct {
     brt_csr rows;         /* whole, whatever is stored */
     brt_csr columns;      /* of an unsymmetric matrix */
     int32_t *diagonals;   /* each row's value index */
+    int32_t below;        /* how many entries of an unsymmetric matrix lie below the diagonal */
     brt_levels lower_levels;
     brt_levels upper_levels;
 

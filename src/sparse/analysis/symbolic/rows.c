@@ -37,14 +37,17 @@ static void list_holders(void *context, int32_t first, int32_t end, int32_t *cur
     while (brt_next_permuted(&batch)) {
         int count = 0;
         for (int k = 0; k < batch.count; k++) {
-            const int32_t row = batch.rows[count] = batch.rows[k];
-            const int32_t column = batch.columns[count] = batch.columns[k];
-            count += row != column;
+            batch.columns[k] =
+                batch.rows[k] == batch.columns[k] ? NONE : d.supernode_of[batch.columns[k]];
+        }
+        for (int k = 0; k < batch.count; k++) {
+            batch.rows[count] = batch.rows[k];
+            batch.columns[count] = batch.columns[k];
+            count += batch.columns[k] != NONE;
         }
         brt_take_places(cursors, batch.rows, count);
         for (int k = 0; stores && k < count; k++) {
             __builtin_prefetch(&d.holders[batch.rows[k]], 1);
-            batch.columns[k] = d.supernode_of[batch.columns[k]];
         }
         for (int k = 0; stores && k < count; k++) {
             d.holders[batch.rows[k]] = batch.columns[k];

@@ -66,6 +66,24 @@ static void invert_order(void *context, int64_t first, int64_t end, int thread) 
     }
 }
 
+typedef struct {
+    const brt_symbolic *tree;
+    const int32_t *column_of;
+    int32_t *supernode_of;
+} pruning;
+
+/* A column that has only the rows of its last child adds none to its supernode. */
+static void leave_out_implied(void *context, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    const pruning p = *(pruning *)context;
+    const brt_symbolic tree = *p.tree;
+    for (int64_t j = brt_max(first, 1); j < end; j++) {
+        if (tree.parent[j - 1] == j && tree.counts[j - 1] == tree.counts[j] + 1) {
+            p.supernode_of[p.column_of[tree.order[j]]] = NONE;
+        }
+    }
+}
+
 berth_status brt_find_supernodes(const brt_pattern *pattern, const brt_symbolic *elimination,
                                  brt_merge_rule *merge, const void *context, int threads,
                                  brt_supernodes *supernodes, berth_error *error) {
@@ -78,8 +96,11 @@ berth_status brt_find_supernodes(const brt_pattern *pattern, const brt_symbolic 
     result.column_of = BRT_NEW(int32_t, n);
     done = done && supernode_of && result.column_of && !brt_is_cancelled();
     if (done) {
-        brt_parallel_for(n >= THREADED_COLUMNS ? threads : 1, result.count, BRT_EVEN_RANGES,
-                         invert_order, &(inversion){&result, supernode_of});
+        const int team = n >= THREADED_COLUMNS ? threads : 1;
+        brt_parallel_for(team, result.count, BRT_EVEN_RANGES, invert_order,
+                         &(inversion){&result, supernode_of});
+        brt_parallel_for(team, elimination->blocks ? 0 : n, BRT_EVEN_RANGES, leave_out_implied,
+                         &(pruning){elimination, result.column_of, supernode_of});
         done = brt_find_rows(pattern, supernode_of, threads, &result);
     }
     brt_free(supernode_of);
