@@ -24,13 +24,6 @@ static inline int64_t brt_round_up(int64_t count, int64_t step) {
     return brt_divide_up(count, step) * step;
 }
 
-/* A hash of a number, which also serves as a random number that no thread's timing can change. */
-static inline uint64_t brt_scramble(uint64_t x) {
-    x = (x + 1) * UINT64_C(0x9E3779B97F4A7C15);
-    x = (x ^ x >> 32) * UINT64_C(0xD6E8FEB86659FD93);
-    return x ^ x >> 32;
-}
-
 /* The last bit of hypot differs between C libraries, and that of sqrt does not. */
 static inline double brt_hypot(double a, double b) {
     const double large = fabs(fabs(a) > fabs(b) ? a : b);

@@ -51,4 +51,11 @@ void brt_graph_free(brt_graph *graph);
 
 int32_t brt_graph_weight(const brt_graph *graph);
 
+/* A hash of a number, which also serves as a random number that no thread's timing can change. */
+static inline uint64_t brt_scramble(uint64_t x) {
+    x = (x + 1) * UINT64_C(0x9E3779B97F4A7C15);
+    x = (x ^ x >> 32) * UINT64_C(0xD6E8FEB86659FD93);
+    return x ^ x >> 32;
+}
+
 #endif

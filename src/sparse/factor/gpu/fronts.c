@@ -49,28 +49,21 @@ int32_t brt_lower_bound(const int32_t *values, int32_t count, int32_t wanted) {
     return low;
 }
 
-/* Entries often come in runs of one row, or of rows in turn, so the last place is tried first. */
-static int32_t find_row(const int32_t *rows, int32_t count, int32_t row, int32_t *last) {
-    const int32_t at = *last + (*last < count && rows[*last] < row);
-    return *last = at < count && rows[at] == row ? at : brt_lower_bound(rows, count, row);
-}
-
-static int32_t row_in_front(const brt_gpu_plan *plan, const front *f, int32_t column,
-                            int32_t *last) {
+static int32_t row_in_front(const brt_gpu_plan *plan, const front *f, int32_t column) {
     const int32_t *below = (int32_t *)brt_table_items(plan, TABLE_SLOT_COLUMNS) + f->slots;
     return column < f->column + f->pivots ? column - f->column
-                                          : f->pivots + find_row(below, f->below, column, last);
+                                          : f->pivots + brt_lower_bound(below, f->below, column);
 }
 
-static int64_t factor_index(const brt_gpu_plan *plan, int32_t row, int32_t column, int32_t *last) {
+static int64_t factor_index(const brt_gpu_plan *plan, int32_t row, int32_t column) {
     if (column < plan->simplicial) {
         const int32_t *colptr = brt_table_items(plan, TABLE_SIMPLICIAL_COLPTR);
         const int32_t *rows = plan->tables[TABLE_SIMPLICIAL_ROWS].items;
         return colptr[column] +
-               find_row(rows + colptr[column], colptr[column + 1] - colptr[column], row, last);
+               brt_lower_bound(rows + colptr[column], colptr[column + 1] - colptr[column], row);
     }
     const front *f = (front *)brt_table_items(plan, TABLE_FRONTS) + plan->front_of[column];
-    return panel_index(f, row_in_front(plan, f, row, last), column - f->column);
+    return panel_index(f, row_in_front(plan, f, row), column - f->column);
 }
 
 void brt_prefetch_columns(const brt_gpu_plan *plan, const int32_t *columns, int count) {
@@ -100,18 +93,13 @@ bool brt_extend_value_index(brt_gpu_plan *plan, int table, int64_t count) {
     return brt_list_extend(&plan->tables[table], count, bytes);
 }
 
-void brt_set_value_indices(const brt_gpu_plan *plan, int table, int64_t first, int32_t count,
-                           const int32_t *rows, const int32_t *columns, int column_step) {
-    void *items = brt_table_items(plan, table);
-    const bool is_wide = brt_index_kind(plan) == INDEX_64;
-    int32_t last = 0;
-    for (int64_t k = 0; k < count; k++) {
-        const int64_t index = factor_index(plan, rows[k], columns[k * column_step], &last);
-        if (is_wide) {
-            ((int64_t *)items)[first + k] = index;
-        } else {
-            ((uint32_t *)items)[first + k] = (uint32_t)index;
-        }
+void brt_set_value_index(const brt_gpu_plan *plan, int table, int64_t item, int32_t row,
+                         int32_t column) {
+    const int64_t index = factor_index(plan, row, column);
+    if (brt_index_kind(plan) == INDEX_64) {
+        ((int64_t *)brt_table_items(plan, table))[item] = index;
+    } else {
+        ((uint32_t *)brt_table_items(plan, table))[item] = (uint32_t)index;
     }
 }
 
@@ -137,8 +125,8 @@ static void fill_scatters(const brt_gpu_plan *plan, const front *f, int32_t chil
     int32_t *rowptr = (int32_t *)brt_table_items(plan, TABLE_SCATTER_ROWPTR) + f->scatters;
     scatter *scatters = brt_table_items(plan, TABLE_SCATTERS);
     memset(rowptr + 1, 0, (size_t)size * sizeof *rowptr);
-    for (int32_t slot = first->slots, place = 0; slot < last->slots + last->below; slot++) {
-        rows[slot - first->slots] = row_in_front(plan, f, columns[slot], &place);
+    for (int32_t slot = first->slots; slot < last->slots + last->below; slot++) {
+        rows[slot - first->slots] = row_in_front(plan, f, columns[slot]);
         rowptr[rows[slot - first->slots] + 1]++;
     }
     for (int32_t row = 0, start = rowptr[0]; row < size; row++) {

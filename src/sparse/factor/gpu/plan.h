@@ -189,10 +189,9 @@ static inline int brt_index_kind(const brt_gpu_plan *plan) {
 
 bool brt_extend_value_index(brt_gpu_plan *plan, int table, int64_t count);
 
-/* Makes items of that table the indices of L's entries in the factor. With a step of 0, all are in
- * one column. */
-void brt_set_value_indices(const brt_gpu_plan *plan, int table, int64_t first, int32_t count,
-                           const int32_t *rows, const int32_t *columns, int column_step);
+/* Makes an item of that table the index of L's entry in the factor. */
+void brt_set_value_index(const brt_gpu_plan *plan, int table, int64_t item, int32_t row,
+                         int32_t column);
 
 /* Starts to fetch what that call reads for these columns. */
 void brt_prefetch_columns(const brt_gpu_plan *plan, const int32_t *columns, int count);

@@ -127,10 +127,10 @@ static void fill_products(const simplicial_lists *self, int32_t j, int32_t *coun
     for (int32_t i = 0, start = self->first_terms[j]; i < sums; i++) {
         int32_t count = counts[touched[i]];
         counts[touched[i]] = sum_rowptr[self->first_sums[j] + i] = start;
+        brt_set_value_index(plan, TABLE_PRODUCTS + SUM_TARGETS, self->first_sums[j] + i, touched[i],
+                            j);
         start += count;
     }
-    brt_set_value_indices(plan, TABLE_PRODUCTS + SUM_TARGETS, self->first_sums[j], sums, touched,
-                          &j, 0);
     for (int32_t k = self->rowptr[j]; k < self->rowptr[j + 1]; k++) {
         term entry = self->row_terms[k];
         for (int32_t at = entry.left - self->scaled; at < self->colptr[entry.right + 1]; at++) {

@@ -12,10 +12,12 @@ enum { TASKS = 256 };
 static void index_batch(const brt_gpu_plan *plan, const brt_permuted *batch) {
     char *is_mirrored = brt_table_items(plan, TABLE_MIRRORED);
     brt_prefetch_columns(plan, batch->columns, batch->count);
-    brt_set_value_indices(plan, TABLE_VALUE_INDEX, batch->first, batch->count, batch->rows,
-                          batch->columns, 1);
-    for (int k = 0; is_mirrored && k < batch->count; k++) {
-        is_mirrored[batch->first + k] = (char)batch->is_mirrored[k];
+    for (int k = 0; k < batch->count; k++) {
+        brt_set_value_index(plan, TABLE_VALUE_INDEX, batch->first + k, batch->rows[k],
+                            batch->columns[k]);
+        if (is_mirrored) {
+            is_mirrored[batch->first + k] = (char)batch->is_mirrored[k];
+        }
     }
 }
 

@@ -34,10 +34,11 @@ static void describe_rows(void *context, int64_t first, int64_t end, int thread)
     const brt_csr rows = *p.rows;
     const brt_levels levels = *p.levels;
     for (int32_t row = (int32_t)first; row < end; row++) {
-        int32_t length = rows.rowptr[row + 1] - rows.rowptr[row] - 1;
-        for (int32_t k = rows.rowptr[row], stop = p.has_both_sides ? rows.rowptr[row + 1] : 0;
-             k < stop; k++) {
-            length -= p.is_lower ? rows.columns[k] > row : rows.columns[k] < row;
+        const int32_t *columns =
+            rows.columns + (p.is_lower ? rows.rowptr[row] : rows.rowptr[row + 1] - 1);
+        int32_t length = 0;
+        while (columns[p.is_lower ? length : -length] != row) {
+            length++;
         }
         p.lengths[row] = length;
         p.positions[row] =

@@ -20,7 +20,6 @@ typedef struct {
     bool is_lower; /* whether it takes the entries below the diagonal, or those above */
     const brt_levels *levels;
     bool is_transposed; /* the levels are those of its transpose */
-    bool has_both_sides;
     brt_substitution *plan;
 
     bool is_scheduled;
