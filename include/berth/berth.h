@@ -28,7 +28,7 @@ extern "C" {
 #define BERTH_API
 #endif
 
-#define BERTH_VERSION "0.1.0"
+#define BERTH_VERSION "0.2.0"
 
 /* The version of the library that is running, which may be newer than BERTH_VERSION. */
 BERTH_API const char *berth_version(void);

@@ -4,7 +4,7 @@
 # level-zero-devel, set LEVEL_ZERO_HEADERS to a folder of its headers, such as
 # /usr/include/level_zero.
 context:
-  version: 0.1.0
+  version: 0.2.0
   level_zero_headers: ${{ env.get("LEVEL_ZERO_HEADERS", default="") }}
 
 package:
