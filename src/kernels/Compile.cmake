@@ -38,6 +38,8 @@ function(berth_cuda_images target symbol source)
   list(TRANSFORM given_DEFINES PREPEND -D)
   list(JOIN given_DEFINES " " defines)
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/${symbol})
+  # A relative path lets a launcher such as ccache serve other build folders.
+  file(RELATIVE_PATH near_source ${CMAKE_CURRENT_BINARY_DIR} ${source})
   set(declarations)
   set(images)
   set(architectures)
@@ -58,10 +60,11 @@ function(berth_cuda_images target symbol source)
     set(ptx ${stem}_${tier}.ptx)
     add_custom_command(
       OUTPUT ${ptx}
-      COMMAND ${BERTH_CLANG} -x cuda --cuda-device-only -nocudainc -nocudalib
+      COMMAND $ENV{CMAKE_CUDA_COMPILER_LAUNCHER} ${BERTH_CLANG}
+              -x cu --cuda-device-only -nocudainc -nocudalib
               --cuda-path=/nonexistent --cuda-gpu-arch=sm_${tier}
               -Xclang -target-feature -Xclang +ptx${BERTH_ISA_${tier}} -O3 -Wall -Wextra
-              -I${PROJECT_SOURCE_DIR}/src ${given_DEFINES} -S ${source} -o ${ptx}
+              ${given_DEFINES} -S ${near_source} -o ${ptx}
       DEPENDS ${source}
       VERBATIM)
     foreach(architecture ${architectures})
