@@ -7,3 +7,5 @@ else()
 endif()
 add_test(NAME gpu-cuda COMMAND test-gpu cuda)
 set_tests_properties(gpu gpu-cuda PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
+
+berth_test(sum-groups SOURCES test_sum_groups.c LIBRARIES berth-sparse-static)

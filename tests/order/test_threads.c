@@ -240,11 +240,22 @@ static void the_matching_is_whole_and_its_entries_are_the_largest(void **state) 
     brt_release_matrix(&form);
 }
 
+static void a_start_that_falls_is_named(void **state) {
+    (void)state;
+    static int32_t starts[N + 1];
+    const berth_matrix matrix = {.rows = N, .cols = N, .starts = starts};
+    assert_ok(brt_check_entries(&matrix, THREADS, &error), &error);
+    starts[N - 1] = 1;
+    assert_int_equal(brt_check_entries(&matrix, THREADS, &error), BERTH_BAD_INDEX);
+    assert_non_null(strstr(error.message, "starts[90000] is 0"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_order_the_tree_and_the_rows_ignore_the_threads),
         cmocka_unit_test(a_large_ordering_survives_a_lack_of_memory),
         cmocka_unit_test(every_layout_gives_every_form),
+        cmocka_unit_test(a_start_that_falls_is_named),
         cmocka_unit_test(the_matching_is_whole_and_its_entries_are_the_largest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
