@@ -15,6 +15,7 @@ typedef struct {
 } brt_substitution;
 
 /* One plan in the making. The caller sets the fields up to `plan`. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there are at most four */
 typedef struct {
     const brt_csr *rows;
     bool is_lower; /* whether it takes the entries below the diagonal, or those above */
