@@ -197,5 +197,4 @@ def test_the_qdldl_interface_loses_nothing_to_tiny_diagonal_entries():
     for r, n in trials("qdldl"):
         A = QUASI_DEFINITE["linear programme"](r, 3 * n)
         b = A @ np.ones(len(A))
-        x = qdldl.Solver(A).solve(b)
-        assert abs(A @ x - b).max() <= 1e-12 * (abs(A).sum(1).max() * abs(x).max() + abs(b).max())
+        assert distance(A @ qdldl.Solver(A).solve(b), b) < 1e-13
