@@ -131,19 +131,22 @@ static void sum_chunks(void *context, int64_t first, int64_t end, int thread) {
 
 static void add_up_chunks(void *context, int64_t first, int64_t end, int thread) {
     (void)thread;
-    const summing *s = context;
+    summing *s = context;
     const int32_t stop = brt_chunk_start(s->lines, (int)end, s->chunks);
     int32_t *counts = s->counts;
     int64_t sum = s->sums[first];
     for (int32_t line = brt_chunk_start(s->lines, (int)first, s->chunks); line < stop; line++) {
         counts[line] = (int32_t)(sum += counts[line]);
     }
+    if (end == s->chunks) {
+        s->sums[end] = sum;
+    }
 }
 
 int64_t brt_add_up(int32_t *starts, int32_t lines, int threads) {
     summing s = {starts + 1, lines, .chunks = brt_threads_for(lines, threads)};
-    brt_parallel_for(s.chunks, s.chunks, BRT_EVEN_RANGES, sum_chunks, &s);
-    for (int chunk = 0; chunk < s.chunks; chunk++) {
+    brt_parallel_for(s.chunks, s.chunks - 1, BRT_EVEN_RANGES, sum_chunks, &s);
+    for (int chunk = 0; chunk + 1 < s.chunks; chunk++) {
         s.sums[chunk + 1] += s.sums[chunk];
     }
     brt_parallel_for(s.chunks, s.chunks, BRT_EVEN_RANGES, add_up_chunks, &s);

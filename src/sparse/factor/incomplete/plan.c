@@ -231,10 +231,11 @@ berth_status brt_plan_incomplete(const brt_factor_spec *spec, const brt_symbolic
     const brt_levels *lower = &form->lower_levels;
     const brt_levels *upper = form->is_symmetric ? lower : &form->upper_levels;
     brt_substitution_planner planners[] = {
-        {&form->rows, true, lower, false, .plan = &self->forward[BRT_PLAIN]},
-        {&form->rows, false, upper, form->is_symmetric, .plan = &self->backward[BRT_PLAIN]},
-        {&form->columns, true, upper, true, .plan = &self->forward[BRT_TRANSPOSE]},
-        {&form->columns, false, lower, true, .plan = &self->backward[BRT_TRANSPOSE]}};
+        {&form->rows, lower, &self->forward[BRT_PLAIN], .is_lower = true},
+        {&form->rows, upper, &self->backward[BRT_PLAIN], .is_transposed = form->is_symmetric},
+        {&form->columns, upper, &self->forward[BRT_TRANSPOSE], .is_lower = true,
+         .is_transposed = true},
+        {&form->columns, lower, &self->backward[BRT_TRANSPOSE], .is_transposed = true}};
     brt_plan_substitutions(arena, planners, form->is_symmetric ? 2 : 4, spec->threads,
                            plan_elimination, &job);
     for (int i = 0; i < (spec->sweeps ? 2 : 1); i++) {

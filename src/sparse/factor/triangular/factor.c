@@ -30,8 +30,9 @@ static berth_status plan(const brt_factor_spec *spec, const brt_symbolic *symbol
     *self = (triangular){.matrix = spec->matrix, .memory = brt_arena_on(spec->matrix->queue)};
     const brt_levels *levels = spec->is_lower ? &form->lower_levels : &form->upper_levels;
     brt_substitution_planner planners[] = {
-        {&form->rows, spec->is_lower, levels, false, .plan = &self->plans[BRT_PLAIN]},
-        {&form->columns, !spec->is_lower, levels, true, .plan = &self->plans[BRT_TRANSPOSE]}};
+        {&form->rows, levels, &self->plans[BRT_PLAIN], .is_lower = spec->is_lower},
+        {&form->columns, levels, &self->plans[BRT_TRANSPOSE], .is_lower = !spec->is_lower,
+         .is_transposed = true}};
     brt_plan_substitutions(&self->memory, planners, 2, spec->threads, NULL, NULL);
     BRT_DECLARE_COLUMNS(&self->memory, self->work, brt_doubles(spec->matrix->queue, form->n),
                         spec->columns);

@@ -14,14 +14,13 @@ typedef struct {
     brt_csr terms;  /* whose rows and columns are positions */
 } brt_substitution;
 
-/* One plan in the making. The caller sets the fields up to `plan`. */
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there are at most four */
+/* One plan in the making. The caller sets the fields up to `is_transposed`. */
 typedef struct {
     const brt_csr *rows;
-    bool is_lower; /* whether it takes the entries below the diagonal, or those above */
     const brt_levels *levels;
-    bool is_transposed; /* the levels are those of its transpose */
     brt_substitution *plan;
+    bool is_lower;      /* whether it takes the entries below the diagonal, or those above */
+    bool is_transposed; /* the levels are those of its transpose */
 
     bool is_scheduled;
     int32_t *lengths;
