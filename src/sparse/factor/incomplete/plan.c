@@ -13,6 +13,9 @@
 /* A row has at most its length squared in terms. This many keep a slice's lists in the cache. */
 enum { TERMS_PER_SLICE = 1 << 17, NEEDS_PER_TERM = 3 };
 
+/* Up to this length, walking a column is faster than a binary search. */
+enum { LONGEST_WALK = 16 };
+
 typedef struct {
     int32_t first_row;
     int32_t end_row;
@@ -38,9 +41,19 @@ typedef struct {
     int32_t *lengths;
 } planner;
 
+/* Whether the two stretches have indices in a common range. In a stencil most have none. */
+static bool may_have_terms(const planner *p, factor_entry e) {
+    return e.column_first < e.column_end &&
+           p->on.crossing[e.column_first] <= p->on.indices[e.row_end - 1] &&
+           p->on.indices[e.row_first] <= p->on.crossing[e.column_end - 1];
+}
+
 /* Narrows the row's stretch to its terms, since most candidates are none. */
 static void plan_entry(const planner *p, factor_entry e, slice *to) {
     const int mode = p->form->is_symmetric ? MODE_SYMMETRIC : MODE_PLAIN;
+    if (!e.is_pivot && !may_have_terms(p, e)) {
+        return;
+    }
     const int64_t start = to->needs.count;
     int32_t *terms =
         BRT_EXTEND(&to->needs, int32_t, 1 + NEEDS_PER_TERM * (int64_t)candidates_of(e));
@@ -68,26 +81,38 @@ static void plan_entry(const planner *p, factor_entry e, slice *to) {
     }
 }
 
+/* The place of the column's first row from `row` on. Its diagonal ends the walk. */
+static int32_t first_from(const planner *p, int32_t column, int32_t row) {
+    const int32_t *stretch = p->columns->rowptr + column;
+    int32_t place = stretch[0];
+    if (stretch[1] - place > LONGEST_WALK) {
+        return search(p->on.crossing, place, stretch[1], row);
+    }
+    while (p->on.crossing[place] < row) {
+        place++;
+    }
+    return place;
+}
+
 static void plan_row(const planner *p, int32_t row, slice *to) {
     const brt_csr *m = &p->form->rows;
     const int32_t diagonal = brt_diagonal_entry(p->form, row);
     const int32_t end = p->form->is_symmetric ? diagonal + 1 : m->rowptr[row + 1];
     for (int32_t entry = m->rowptr[row]; entry < end; entry++) {
         const int32_t column = m->columns[entry];
-        const int32_t *stretch = p->columns->rowptr + column;
         p->entry_levels[brt_value_index(m, entry)] = 0;
         if (entry != diagonal && brt_min(entry, diagonal) == m->rowptr[row]) {
             continue;
         }
-        plan_entry(p,
-                   (factor_entry){.entry = brt_value_index(m, entry),
-                                  .is_pivot = entry == diagonal,
-                                  .row_first = m->rowptr[row],
-                                  .row_end = (int)brt_min(entry, diagonal),
-                                  .column_first = stretch[0],
-                                  .column_end = search(p->on.crossing, stretch[0], stretch[1],
-                                                       (int)brt_min(row, column))},
-                   to);
+        plan_entry(
+            p,
+            (factor_entry){.entry = brt_value_index(m, entry),
+                           .is_pivot = entry == diagonal,
+                           .row_first = m->rowptr[row],
+                           .row_end = (int)brt_min(entry, diagonal),
+                           .column_first = p->columns->rowptr[column],
+                           .column_end = first_from(p, column, (int32_t)brt_min(row, column))},
+            to);
     }
 }
 

@@ -41,8 +41,10 @@ static void describe_rows(void *context, int64_t first, int64_t end, int thread)
             length++;
         }
         p.lengths[row] = length;
-        p.positions[row] =
-            p.is_transposed ? levels.count - 1 - levels.of_row[row] : levels.of_row[row];
+        if (p.positions) {
+            p.positions[row] =
+                p.is_transposed ? levels.count - 1 - levels.of_row[row] : levels.of_row[row];
+        }
     }
 }
 
@@ -59,8 +61,8 @@ static bool schedule_rows(const brt_gpu *gpu, int threads, planner *p) {
     brt_substitution *plan = p->plan;
     const int32_t n = plan->schedule.count = p->rows->n;
     p->lengths = BRT_NEW(int32_t, n);
-    p->positions = BRT_NEW(int32_t, n);
-    if (!p->lengths || !p->positions) {
+    p->positions = gpu ? BRT_NEW(int32_t, n) : NULL;
+    if (!p->lengths || (gpu && !p->positions)) {
         return false;
     }
     plan->levels = p->levels->count;
