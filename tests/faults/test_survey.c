@@ -147,6 +147,18 @@ static void slow_launches_count_against_a_gpu(void **state) {
     assert_true(graphs_ms < chains_ms && chains_ms < brt_gpu_job_ms(&job, &shape, &gpu));
 }
 
+/* Threads share a solve of a third of a millisecond, but would only wait on one of 20 µs. */
+static void more_threads_count_for_a_small_factor_but_not_a_tiny_one(void **state) {
+    (void)state;
+    const brt_workload two = {.factorisations = 1, .solves = 1000, .batch = 1, .threads = 2};
+    brt_workload sixteen = two;
+    sixteen.threads = 16;
+    const brt_symbolic small = {.n = 5000, .entries = 500000};
+    const brt_symbolic tiny = {.n = 1000, .entries = 20000};
+    assert_true(brt_cpu_job_ms(&sixteen, &small) < brt_cpu_job_ms(&two, &small) / 2);
+    assert_true(brt_cpu_job_ms(&sixteen, &tiny) >= brt_cpu_job_ms(&two, &tiny));
+}
+
 int main(int argc, char **argv) {
     faults = (opencl_faults){.poses_as_gpu = true, .miscomputes = getenv("MISCOMPUTES")};
     berth_probe_main(argc, argv);
@@ -160,6 +172,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test_setup(a_busy_gpu_is_tried_again, start_afresh),
         cmocka_unit_test_setup(a_small_job_looks_for_no_gpu, start_afresh),
         cmocka_unit_test(slow_launches_count_against_a_gpu),
+        cmocka_unit_test(more_threads_count_for_a_small_factor_but_not_a_tiny_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -186,6 +186,9 @@ extern const brt_factor_ops brt_jacobi_factor_ops;
 /* The most columns that a GPU's complete factor takes. The others take BRT_MOST_COLUMNS. */
 int brt_wide_width(const brt_gpu *gpu, bool is_complex);
 
+/* The work that repays another thread of the CPU. */
+enum { BRT_FACTOR_NS_PER_THREAD = 150000, BRT_SOLVE_NS_PER_THREAD = 50000 };
+
 /* Fixed models, so that an ordering never depends on a measurement or the thread count. */
 brt_speeds brt_cpu_speeds(void);
 brt_speeds brt_gpu_speeds(void);

@@ -23,14 +23,11 @@
  * that waits on memory does: each speeds up by a power of their number. */
 #define MODEL_THREADS 2.0
 #define ARITHMETIC_SCALING 0.8
-#define MEMORY_SCALING 0.5
-
-/* A thread beyond the model's gains nothing unless the factor has this many entries for it. */
-#define ENTRIES_PER_THREAD 3e6
+#define MEMORY_SCALING 0.55
 
 /* A refined solve also forms a residual, and often solves again. On a GPU much of a solve's time
  * is fixed. */
-#define CPU_REFINEMENT_COST 2.5
+#define CPU_REFINEMENT_COST 2.0
 #define GPU_REFINEMENT_COST 1.5
 
 /* Of a pass over a vector, on the model's threads. */
@@ -66,9 +63,11 @@ static double passed_bytes(const brt_workload *job, const brt_symbolic *shape) {
 }
 
 double brt_cpu_job_ms(const brt_workload *job, const brt_symbolic *shape) {
-    double useful = fmax(MODEL_THREADS, (double)shape->entries * job->batch / ENTRIES_PER_THREAD);
+    const brt_speeds speeds = brt_cpu_speeds();
+    double work_ns = 1e6 * MODEL_THREADS * job->batch * brt_predict_ms(&speeds.solve, shape);
+    double useful = fmax(MODEL_THREADS, work_ns / BRT_SOLVE_NS_PER_THREAD);
     double share = MODEL_THREADS / fmin(job->threads, useful);
-    return job_ms(job, shape, brt_cpu_speeds(), CPU_REFINEMENT_COST, pow(share, ARITHMETIC_SCALING),
+    return job_ms(job, shape, speeds, CPU_REFINEMENT_COST, pow(share, ARITHMETIC_SCALING),
                   pow(share, MEMORY_SCALING)) +
            beside_ms(job, false) +
            passed_bytes(job, shape) / CPU_BYTES_PER_MS * pow(share, MEMORY_SCALING);

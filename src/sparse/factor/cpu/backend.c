@@ -95,8 +95,8 @@ static void choose_threads(brt_cpu *cpu, int threads) {
     double allowance =
         32.0 * BRT_MIB + (2.0 * (double)plan->stored_entries + 100.0 * plan->n) * cpu->batch;
     int affordable = (int)fmin(threads, allowance / (double)scratch.used);
-    cpu->factor_throttle = throttle_for(cpu, affordable, plan->factor_ns, 150000);
-    cpu->solve_throttle = throttle_for(cpu, threads, plan->solve_ns, 50000);
+    cpu->factor_throttle = throttle_for(cpu, affordable, plan->factor_ns, BRT_FACTOR_NS_PER_THREAD);
+    cpu->solve_throttle = throttle_for(cpu, threads, plan->solve_ns, BRT_SOLVE_NS_PER_THREAD);
 }
 
 static void destroy(void *self) {
