@@ -19,6 +19,9 @@
 /* Entries this small, beside their scale, are rounding error under a negligible pivot. */
 #define NULL_COLUMN (16 * NEGLIGIBLE_PIVOT)
 
+/* No scaled entry starts above one, so one of this size has grown over many steps. */
+#define GROWN_ENTRY 1e6F
+
 /* A sign is 0, ±1, or ±SIGN_I for ±i. */
 enum { SIGN_I = 2 };
 
@@ -104,11 +107,14 @@ DEVICE int unsymmetric_step(rook_search *search, scalar entry, block_entry in_co
 }
 
 /* Completes the record of L's column, with that of U's row where the two differ. A negligible pivot
- * has become huge, and is null if its column and row are negligible too. */
+ * has become huge, and is null if its column and row are negligible too. For any other, the better
+ * side bounds one step's growth. Along a chain such steps compound, so then the worse counts. */
 DEVICE pivot_record test_pivot(pivot_record lower, pivot_record upper, real scale,
                                real most_growth) {
     const int is_negligible = lower.outcome == PIVOT_PERTURBED;
-    if (is_negligible ? upper.growth > lower.growth : upper.growth < lower.growth) {
+    const int has_grown =
+        lower.growth * lower.size > GROWN_ENTRY || upper.growth * lower.size > GROWN_ENTRY;
+    if (is_negligible || has_grown ? upper.growth > lower.growth : upper.growth < lower.growth) {
         lower.growth = upper.growth;
         lower.largest = upper.largest;
     }

@@ -13,6 +13,7 @@ import pytest
 import scipy.sparse as sp
 from berth import qdldl
 from scipy.io import mmread
+from scipy.linalg import expm
 
 SEED, COUNT, DEVICE = os.environ.get("BERTH_SWEEP", "1 25 cpu").split()
 
@@ -121,10 +122,13 @@ SINGULAR = {
 }
 
 
-def trials(name):
-    for k in range(int(COUNT)):
-        r = np.random.default_rng([int(SEED), k, *name.encode()])
-        yield r, int(r.integers(3, 10))
+def trial(name, seed, k):
+    r = np.random.default_rng([seed, k, *name.encode()])
+    return r, int(r.integers(3, 10))
+
+
+def trials(name, count=COUNT):
+    return (trial(name, int(SEED), k) for k in range(int(count)))
 
 
 def solve(A, b, r):
@@ -142,6 +146,14 @@ def solve(A, b, r):
         except berth.SingularError as error:
             result = error
     return result, any(w.category is berth.SingularWarning for w in caught)
+
+
+def shake(r, values):
+    return values * (1 + 2e-15 * r.uniform(-1, 1, values.shape))
+
+
+def backward_error(A, x, b):
+    return abs(b - A @ x).max() / (abs(A).sum(1).max() * abs(x).max() + abs(b).max())
 
 
 def distance(x, truth):
@@ -162,8 +174,8 @@ def test_an_answer_that_the_data_determine_is_found(name):
         truth = exact(A, b)
         if truth is None or not truth.any():
             continue
-        shaken = exact(*(v * (1 + 2e-15 * r.uniform(-1, 1, v.shape)) for v in (A, b)))
-        if distance(shaken, truth) < 1e-11:
+        # One perturbation can miss a sensitive direction, as when twin rows round alike.
+        if all(distance(exact(shake(r, A), shake(r, b)), truth) < 1e-11 for _ in range(2)):
             determined += 1
             refused += isinstance(x, Exception)
             assert isinstance(x, Exception) or distance(x, truth) < 1e-6
@@ -171,18 +183,70 @@ def test_an_answer_that_the_data_determine_is_found(name):
     assert refused <= (determined // 100 if name in REGULAR else 0)
 
 
+@pytest.mark.parametrize("name", ["linear programme", "symmetric 3 by 3"])
+def test_refinement_that_stalls_just_above_the_normwise_target_gets_a_better_factor(name):
+    """About one of these systems in 600 does so. The judge is the same on every device."""
+    for r, n in trials(name, 1500):
+        A = (QUASI_DEFINITE | REGULAR)[name](r, 3 * n)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", berth.SingularWarning)
+            solver = berth.Solver(sp.csc_array(A), device="cpu")
+            solver.solve(A @ np.ones(len(A)))
+        assert solver.statistics.backward_error <= 1e-14
+
+
+def check_singular(name, r, n):
+    A = SINGULAR[name](r, n)
+    b = A @ r.integers(1, 9, len(A))
+    x, has_warned = solve(A, b, r)
+    assert has_warned or not b.any()
+    assert abs(A @ x - b).max() <= 1e-9 * abs(b).max()
+
+    left_null = np.linalg.svd(A)[0][:, -1]
+    x, _ = solve(A, b + (1 + abs(b).max()) * left_null, r)
+    assert x.status == "BERTH_SINGULAR"
+
+
 @pytest.mark.parametrize("name", SINGULAR)
 def test_a_singular_system_fails_without_a_solution_and_warns_with_one(name):
     for r, n in trials(name):
-        A = SINGULAR[name](r, n)
-        b = A @ r.integers(1, 9, len(A))
-        x, has_warned = solve(A, b, r)
-        assert has_warned or not b.any()
-        assert abs(A @ x - b).max() <= 1e-9 * abs(b).max()
+        check_singular(name, r, n)
 
-        left_null = np.linalg.svd(A)[0][:, -1]
-        x, _ = solve(A, b + (1 + abs(b).max()) * left_null, r)
-        assert x.status == "BERTH_SINGULAR"
+
+@pytest.mark.parametrize(("seed", "k"), [(12, 59), (25, 217), (34, 41), (37, 112), (39, 289)])
+def test_a_null_vector_that_is_tiny_in_the_row_of_its_pivot_is_confirmed(seed, k):
+    check_singular("Markov chain", *trial("Markov chain", seed, k))
+
+
+@pytest.mark.parametrize(("n", "load"), [(300, 2.0), (300, 5.0), (1000, 2.0), (10000, 5.0)])
+@pytest.mark.parametrize("transpose", [False, True])
+def test_growth_that_compounds_along_a_chain_is_mended(n, load, transpose):
+    """An overloaded queue, normalised in the equation of its rarest state."""
+    rates = load * sp.eye(n, k=1) + sp.eye(n, k=-1)
+    balances = sp.csr_array((sp.diags(rates @ np.ones(n)) - rates).T)
+    A = sp.vstack([sp.csr_array(np.ones((1, n))), balances[1:]])
+    b = np.cos(np.arange(n))
+    A = sp.csc_array(A.T if transpose else A)
+    assert backward_error(A, berth.solve(A, b, device=DEVICE), b) < 2e-14
+
+
+def shooting(n, step):
+    """Multiple shooting, as in S. J. Wright, SIAM J. Sci. Comput. 14(1), 1993, 231-238."""
+    G = expm(step * np.array([[-1 / 6, 1], [1, -1 / 6]]))
+    return sp.csc_array(np.eye(n) - np.kron(np.eye(n // 2, k=-1), G) + np.eye(n, k=n - 2))
+
+
+@pytest.mark.parametrize("step", [0.3, 0.7, 1.5])
+def test_a_periodic_chain_is_solved_or_else_sent_to_least_squares(step):
+    for n in 200, 1200:
+        A, b = shooting(n, step), np.cos(np.arange(n))
+        try:
+            x = berth.solve(A, b, device=DEVICE)
+        except berth.Error as error:
+            if n == 200 or error.status != "BERTH_INACCURATE" or "least-squares" not in str(error):
+                raise
+            x = berth.solve(A, b, device=DEVICE, method="least-squares")
+        assert backward_error(A, x, b) < 1e-10
 
 
 @pytest.mark.skipif("BERTH_CORPUS" not in os.environ, reason="BERTH_CORPUS is not set")

@@ -36,17 +36,10 @@ static bool has_dropped_rows(const berth_solver *solver) {
     return solver->matrix.tall && solver->system.checks[0] == BRT_NULL_SPACE;
 }
 
-/* Single precision is there for speed, so it must do all that double would. So must the split of a
- * singular matrix, whose null pivots are sought in its core alone. */
 static bool falls_short(const berth_solver *solver, const brt_measure *m) {
-    if (has_dropped_rows(solver)) {
-        return !(brt_normwise_error(m) <= limits_of(solver)->most);
-    }
-    const bool is_strict = brt_may_promote(solver) || (brt_null_pivots(solver) > 0 &&
-                                                       !brt_is_one_core(&solver->transform.split));
-    return !brt_is_within(
-        m, is_strict ? limits_of(solver)->normwise : limits_of(solver)->componentwise,
-        limits_of(solver)->componentwise);
+    const brt_limits *limits = limits_of(solver);
+    return has_dropped_rows(solver) ? !(brt_normwise_error(m) <= limits->most)
+                                    : !brt_is_within(m, limits->normwise, limits->componentwise);
 }
 
 static berth_status reserve_gmres(berth_solver *solver, berth_error *error) {
@@ -197,8 +190,16 @@ static berth_status no_solution(const berth_solver *solver, int member, const br
                     cause.message, m->x, m->residual / m->b);
 }
 
+/* Delays have reached their limit, so the factor is no evidence about the matrix. */
+static bool has_unstable_pivots(const berth_solver *solver) {
+    return !solver->matrix.tall && solver->system.stats->failed > 0;
+}
+
 static const char *likely_cause(const berth_solver *solver) {
-    return brt_may_pivot(solver) ? "be nearly singular" : "be badly scaled, or need pivoting";
+    return has_unstable_pivots(solver)
+               ? "be singular, or need the method least-squares, since no stable pivots were found"
+           : brt_may_pivot(solver) ? "be nearly singular"
+                                   : "be badly scaled, or need pivoting";
 }
 
 static berth_status verdict_on(const berth_solver *solver, const brt_block_job *job, int member,
@@ -228,9 +229,10 @@ static berth_status verdict_on(const berth_solver *solver, const brt_block_job *
             : is_accurate && !is_excused && (converges || !brt_leaves_b(limits_of(solver), m))) {
         return brt_is_out_of_range(brt_type_of(solver), m->x) ? brt_out_of_range(error) : BERTH_OK;
     }
-    if (!solver->matrix.tall && (is_singular || is_accurate ||
-                                 (!converges && brt_leaves_b(limits_of(solver), m) &&
-                                  solver->system.stats[member].perturbed > 0))) {
+    if (!solver->matrix.tall &&
+        (is_singular || is_accurate ||
+         (!converges && brt_leaves_b(limits_of(solver), m) &&
+          solver->system.stats[member].perturbed > 0 && !has_unstable_pivots(solver)))) {
         return no_solution(solver, member, m, error);
     }
     if (isinf(brt_normwise_error(m)) || m->scaled_b < DBL_MIN) {

@@ -9,8 +9,9 @@
 
 #include <string.h>
 
-/* How often the plan may change for one set of values. */
-enum { MOST_REVISIONS = 50 };
+/* How often the plan may change for one set of values, and how often in a row for failed pivots
+ * before the ordering is doubted. */
+enum { MOST_REVISIONS = 50, PATIENT_REVISIONS = 12 };
 
 enum { MOST_OVERGROWTH = 4 };
 
@@ -259,19 +260,37 @@ static bool has_whole_diagonal(const brt_matrix *matrix, const double *values) {
     return is_whole;
 }
 
-/* With threshold pivoting and fresh scales. Where delays lead nowhere, an ordering for other values
- * may be to blame. */
-static berth_status revise(berth_solver *solver, brt_shortfall shortfall, const double *values,
-                           berth_error *error) {
-    const bool may_reorder = solver->system.stats->failed > 0 &&
-                             solver->pivoting.ordered_values != solver->transformed_values;
-    const berth_status status = brt_revise_pivots(solver, shortfall, error);
-    if (status || !solver->is_exhausted || !may_reorder) {
-        return status;
-    }
+/* Minimum degree eliminates a chain from its end, and in LU the growth then compounds at each link.
+ * Dissection takes a logarithmic number of steps. */
+static bool may_dissect(const berth_solver *solver) {
+    return !solver->matrix.is_symmetric && solver->options.ordering == BERTH_ORDER_AUTO &&
+           !solver->options.permutation && solver->ordering != BERTH_ORDER_DISSECTION;
+}
+
+static berth_status order_afresh(berth_solver *solver, bool dissects, const double *values,
+                                 berth_error *error) {
+    solver->options.ordering = dissects ? BERTH_ORDER_DISSECTION : solver->options.ordering;
     solver->is_exhausted = false;
     solver->pivoting.needed_flops = 0;
     return transform_to(solver, BRT_MATCHED, true, values, error);
+}
+
+/* With threshold pivoting and fresh scales. Where delays lead nowhere, the ordering may be to
+ * blame: it was made for other values, or by minimum degree. */
+static berth_status revise(berth_solver *solver, brt_shortfall shortfall, const double *values,
+                           berth_error *error) {
+    const brt_pivot_stats stats = *solver->system.stats;
+    if (may_dissect(solver) &&
+        (stats.first_not_finite >= 0 || solver->pivoting.failures >= PATIENT_REVISIONS)) {
+        return order_afresh(solver, true, values, error);
+    }
+    const berth_status status = brt_revise_pivots(solver, shortfall, error);
+    if (status || !solver->is_exhausted || stats.failed == 0) {
+        return status;
+    }
+    const bool is_outdated = solver->pivoting.ordered_values != solver->transformed_values;
+    return is_outdated || may_dissect(solver) ? order_afresh(solver, !is_outdated, values, error)
+                                              : BERTH_OK;
 }
 
 /* A core takes the simplicial pivots that are weak. Where that and the core's own delays lead

@@ -7,8 +7,8 @@
 #include <float.h>
 #include <math.h>
 
-/* Refinement goes on until both backward errors are within their targets. Above the componentwise
- * one the factor is to blame, and if nothing mends that, an answer above `most` fails.
+/* Refinement goes on until both backward errors are within their targets. If it stalls above
+ * either, the factor is to blame, and if nothing mends that, an answer above `most` fails.
  *
  * A huge x hides a singular matrix from both backward errors. Its sign is a residual, or the
  * rounding of one, above the share `singular` of b. */

@@ -36,30 +36,30 @@ brt_operator brt_inverse_operator(const brt_inverse *inverse) {
 }
 
 /* The error is kept in M's variables, in which all its parts count alike. */
-static brt_dense in_callers_variables(const brt_inverse *inverse, brt_dense error) {
+static brt_dense in_callers_variables(const brt_inverse *inverse, brt_op op, brt_dense error) {
     if (!inverse->work) {
         return error;
     }
-    brt_apply(inverse->right, BRT_PLAIN, error, work_like(inverse, error));
+    brt_apply(inverse->right, op, error, work_like(inverse, error));
     return work_like(inverse, error);
 }
 
 /* Returns the correction that it has subtracted. */
-static brt_dense take_step(const brt_spmat *a, const brt_inverse *inverse,
+static brt_dense take_step(const brt_spmat *a, const brt_inverse *inverse, brt_op op,
                            const brt_check_work *work) {
     const brt_dense y = inverse->work ? work_like(inverse, work->error) : work->image;
-    brt_multiply(a, BRT_PLAIN, in_callers_variables(inverse, work->error), work->image);
+    brt_multiply(a, op, in_callers_variables(inverse, op, work->error), work->image);
     if (inverse->work) {
-        brt_apply(inverse->left, BRT_PLAIN, work->image, y);
+        brt_apply(inverse->left, op, work->image, y);
     }
-    brt_apply(inverse->factor, BRT_PLAIN, y, y);
+    brt_apply(inverse->factor, op, y, y);
     brt_axpby(a->queue, -1, y, 1, work->error);
     return y;
 }
 
-static void look_for_null_vectors(const brt_spmat *a, const brt_inverse *inverse,
+static void look_for_null_vectors(const brt_spmat *a, const brt_inverse *inverse, brt_op op,
                                   const brt_check_work *work, brt_check_outcome *outcomes) {
-    brt_residual product = {.x = in_callers_variables(inverse, work->error), .r = work->image};
+    brt_residual product = {op, in_callers_variables(inverse, op, work->error), .r = work->image};
     brt_find_residual(a, &product, work->measures);
     product.knows_x = true;
     brt_find_residual(a, &product, work->measures);
@@ -78,13 +78,13 @@ static void look_for_null_vectors(const brt_spmat *a, const brt_inverse *inverse
 
 /* Refines the error until it vanishes or stalls, or with `settles` until its corrections do. Says
  * whether it may have become a null vector. */
-static bool refine_error(const brt_spmat *a, const brt_inverse *inverse, const brt_check_work *work,
-                         bool settles, brt_check_outcome *outcomes) {
+static bool refine_error(const brt_spmat *a, const brt_inverse *inverse, brt_op op,
+                         const brt_check_work *work, bool settles, brt_check_outcome *outcomes) {
     double *before = work->sizes + a->batch;
     int unchecked = a->batch;
     bool may_be_null = settles;
     for (int step = 1; unchecked > 0 || (may_be_null && step <= NULL_VECTOR_STEPS); step++) {
-        const brt_dense correction = take_step(a, inverse, work);
+        const brt_dense correction = take_step(a, inverse, op, work);
         brt_reduce(a->queue,
                    (brt_call){OPERATION_largest, .from = settles ? correction : work->error},
                    work->sizes);
@@ -121,20 +121,33 @@ static void randomise_error(const brt_spmat *a, const brt_inverse *inverse, brt_
     }
 }
 
+static void settle_on_null_vector(const brt_spmat *a, const brt_inverse *inverse, brt_op op,
+                                  const brt_check_work *work, brt_check_outcome *outcomes) {
+    outcomes[0] = BRT_CONVERGES;
+    randomise_error(a, inverse, work->error);
+    refine_error(a, inverse, op, work, true, outcomes);
+    look_for_null_vectors(a, inverse, op, work, outcomes);
+}
+
 void brt_check_inverse(const brt_spmat *a, const brt_inverse *inverse, const brt_check_work *work,
                        brt_check_outcome *outcomes) {
     randomise_error(a, inverse, work->error);
     if (inverse->has_null_pivots) {
         start_beside_null_pivots(a, inverse, work);
     }
-    bool may_be_null = refine_error(a, inverse, work, false, outcomes);
+    const bool may_be_null = refine_error(a, inverse, BRT_PLAIN, work, false, outcomes);
     /* An augmented matrix's null vectors have a test of their own. */
     if (inverse->has_null_pivots && outcomes[0] == BRT_CONVERGES && !a->form->tall) {
-        randomise_error(a, inverse, work->error);
-        may_be_null = refine_error(a, inverse, work, true, outcomes);
-    }
-    if (may_be_null) {
-        look_for_null_vectors(a, inverse, work, outcomes);
+        settle_on_null_vector(a, inverse, BRT_PLAIN, work, outcomes);
+        /* A null pivot's row gathers the rounding errors of all the others, and they swamp it where
+         * the null vector is small, as a Markov chain's often is. A left one still shows that A is
+         * singular, though a better factor may be had. */
+        if (outcomes[0] == BRT_STALLS && !a->form->is_symmetric) {
+            settle_on_null_vector(a, inverse, BRT_TRANSPOSE, work, outcomes);
+            outcomes[0] = outcomes[0] == BRT_NULL_SPACE ? BRT_NULL_VECTOR : outcomes[0];
+        }
+    } else if (may_be_null) {
+        look_for_null_vectors(a, inverse, BRT_PLAIN, work, outcomes);
     }
 }
 
@@ -143,7 +156,7 @@ void brt_check_inverse(const brt_spmat *a, const brt_inverse *inverse, const brt
 bool brt_is_null_to_rounding(const brt_spmat *a, const brt_inverse *inverse,
                              const brt_check_work *work) {
     const brt_dense z = work->error;
-    brt_axpby(a->queue, 1, in_callers_variables(inverse, z), 0, z);
+    brt_axpby(a->queue, 1, in_callers_variables(inverse, BRT_PLAIN, z), 0, z);
     double *row_sizes = inverse->work;
     brt_find_residual(
         a, &(brt_residual){.x = z, .r = work->image, .knows_x = true, .sizes = row_sizes},
