@@ -195,27 +195,30 @@ def test_refinement_that_stalls_just_above_the_normwise_target_gets_a_better_fac
         assert solver.statistics.backward_error <= 1e-14
 
 
-def check_singular(name, r, n):
-    A = SINGULAR[name](r, n)
-    b = A @ r.integers(1, 9, len(A))
-    x, has_warned = solve(A, b, r)
-    assert has_warned or not b.any()
-    assert abs(A @ x - b).max() <= 1e-9 * abs(b).max()
-
-    left_null = np.linalg.svd(A)[0][:, -1]
-    x, _ = solve(A, b + (1 + abs(b).max()) * left_null, r)
-    assert x.status == "BERTH_SINGULAR"
-
-
 @pytest.mark.parametrize("name", SINGULAR)
 def test_a_singular_system_fails_without_a_solution_and_warns_with_one(name):
     for r, n in trials(name):
-        check_singular(name, r, n)
+        A = SINGULAR[name](r, n)
+        b = A @ r.integers(1, 9, len(A))
+        x, has_warned = solve(A, b, r)
+        assert has_warned or not b.any()
+        assert abs(A @ x - b).max() <= 1e-9 * abs(b).max()
+
+        left_null = np.linalg.svd(A)[0][:, -1]
+        x, _ = solve(A, b + (1 + abs(b).max()) * left_null, r)
+        assert x.status == "BERTH_SINGULAR"
 
 
 @pytest.mark.parametrize(("seed", "k"), [(12, 59), (25, 217), (34, 41), (37, 112), (39, 289)])
 def test_a_null_vector_that_is_tiny_in_the_row_of_its_pivot_is_confirmed(seed, k):
-    check_singular("Markov chain", *trial("Markov chain", seed, k))
+    A = SINGULAR["Markov chain"](*trial("Markov chain", seed, k))
+    solver = berth.Solver(sp.csc_array(A.T), device=DEVICE)
+    solver.update(sp.csc_array(A.T))
+    with pytest.warns(berth.SingularWarning):
+        solver.solve(A @ np.arange(len(A)), transpose=True)
+    with pytest.raises(berth.SingularError) as raised:
+        solver.solve(np.ones(len(A)), transpose=True)
+    assert raised.value.status == "BERTH_SINGULAR"
 
 
 @pytest.mark.parametrize(("n", "load"), [(300, 2.0), (300, 5.0), (1000, 2.0), (10000, 5.0)])
