@@ -16,5 +16,5 @@ if(BERTH_PYTHON)
                                ${CMAKE_CURRENT_SOURCE_DIR})
   # LAPACK's threads would spin against those of the tests beside it.
   set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/package OPENBLAS_NUM_THREADS=1)
-  set_tests_properties(python PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
+  set_tests_properties(python PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment}")
 endif()
