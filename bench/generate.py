@@ -9,8 +9,9 @@ and power flows of networks.py. The others are what an ADMM solver factors for a
 
 so K has one positive eigenvalue per variable and one negative per constraint.
 
-The wide set's shapes come from meshes.py and graphs.py. NAME-xSCALE, such as heat2d-x0.1, has SCALE
-times the unknowns. Random data is seeded: given versions of NumPy and SciPy write the same matrix.
+The wide set's shapes and long-rows come from meshes.py and graphs.py. NAME-xSCALE, such as
+heat2d-x0.1, has SCALE times the unknowns. Random data is seeded: given versions of NumPy and SciPy
+write the same matrix.
 """
 
 import argparse
@@ -217,6 +218,7 @@ WIDE: dict[str, Callable[[np.random.Generator, int], Sparse]] = {
     "network-flow": graphs.network_flow,
     "barrier": graphs.barrier,
     "power-law": graphs.power_law,
+    "long-rows": graphs.long_rows,
 }
 NAMES = [*SYSTEMS, *CONVECTION, *NETWORKS, *WIDE]
 

@@ -99,3 +99,16 @@ def power_law(rng: np.random.Generator, n: int) -> Sparse:
     early = (late * rng.random(late.size) ** 4).astype(np.int64)
     arcs = incidence(np.stack([late, early], axis=1))
     return arcs @ arcs.T + DAMPING * sp.eye_array(n)
+
+
+def long_rows(rng: np.random.Generator, n: int) -> Sparse:
+    """The shifted Laplacian of a chain with sqrt(n) / 4 hubs, of 8 sqrt(n) neighbours each.
+
+    That is the slow case for minimum degree, which sets a row aside from 10 sqrt(n) entries on.
+    """
+    hubs, length = int(np.sqrt(n) / 4), int(8 * np.sqrt(n))
+    chain = np.arange(hubs, n - 1)[:, None] + [0, 1]
+    ends = np.concatenate([hubs + rng.choice(n - hubs, length, replace=False) for _ in range(hubs)])
+    spokes = np.stack([np.repeat(np.arange(hubs), length), ends], axis=1)
+    arcs = incidence(np.vstack([chain, spokes]))
+    return arcs @ arcs.T + DAMPING * sp.eye_array(n)

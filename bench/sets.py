@@ -100,6 +100,9 @@ WIDE_SET = {
     "power-law": 300_000,
 }
 
+# The shape beside those is for timing the analysis.
+SHAPE_SIZES = WIDE_SET | {"long-rows": 300_000}
+
 # These have no inertia. Each of the others is [H A'; A -C] with H positive definite, and either A
 # of full rank and C zero, or C positive definite; A may be empty. So it has a positive eigenvalue
 # for each positive diagonal entry, and all the rest are negative.
@@ -108,11 +111,11 @@ FEWEST_UNKNOWNS = 200
 
 
 def wide_form(name: str) -> tuple[str, int] | None:
-    """The shape and the size that a name stands for, if it is one of the wide set's."""
+    """The shape and the size that a name stands for, if it is one of SHAPE_SIZES."""
     found = re.fullmatch(r"(.+?)(?:-x(\d+(?:\.\d+)?))?", name)
-    if not found or found[1] not in WIDE_SET:
+    if not found or found[1] not in SHAPE_SIZES:
         return None
-    return found[1], max(round(WIDE_SET[found[1]] * float(found[2] or 1)), FEWEST_UNKNOWNS)
+    return found[1], max(round(SHAPE_SIZES[found[1]] * float(found[2] or 1)), FEWEST_UNKNOWNS)
 
 
 def wide_names(scale: float) -> list[str]:
