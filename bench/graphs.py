@@ -27,6 +27,11 @@ def incidence(arcs: Array) -> Sparse:
     return assemble(arcs, np.arange(len(arcs))[:, None], signs)
 
 
+def shifted_laplacian(arcs: Array) -> Sparse:
+    signs = incidence(arcs)
+    return signs @ signs.T + DAMPING * sp.eye_array(signs.shape[0])
+
+
 def bundle(rng: np.random.Generator, n: int) -> Sparse:
     """Cameras of 9 unknowns on a closed path, and then points of 3 that nearby cameras see."""
     cameras = max(n // 400, 4)
@@ -97,8 +102,7 @@ def power_law(rng: np.random.Generator, n: int) -> Sparse:
     """The shifted Laplacian of a graph in order of arrival, whose early nodes have become hubs."""
     late = np.concatenate([np.arange(1, n), rng.integers(1, n, n // 10)])
     early = (late * rng.random(late.size) ** 4).astype(np.int64)
-    arcs = incidence(np.stack([late, early], axis=1))
-    return arcs @ arcs.T + DAMPING * sp.eye_array(n)
+    return shifted_laplacian(np.stack([late, early], axis=1))
 
 
 def long_rows(rng: np.random.Generator, n: int) -> Sparse:
@@ -110,5 +114,4 @@ def long_rows(rng: np.random.Generator, n: int) -> Sparse:
     chain = np.arange(hubs, n - 1)[:, None] + [0, 1]
     ends = np.concatenate([hubs + rng.choice(n - hubs, length, replace=False) for _ in range(hubs)])
     spokes = np.stack([np.repeat(np.arange(hubs), length), ends], axis=1)
-    arcs = incidence(np.vstack([chain, spokes]))
-    return arcs @ arcs.T + DAMPING * sp.eye_array(n)
+    return shifted_laplacian(np.vstack([chain, spokes]))
